@@ -1,0 +1,24 @@
+"""A real, throw-away Kubernetes control plane on loopback, for the demo, the tests and the benchmarks."""
+
+from .api import Api, ApiError, Object, path_of
+from .binaries import DEFAULT_VERSION, find_binary
+from .certificates import Authority, KeyPair
+from .errors import LaunchError
+from .plane import ControlPlane
+from .process import Process, free_port, until
+
+__all__ = [
+    "DEFAULT_VERSION",
+    "Api",
+    "ApiError",
+    "Authority",
+    "ControlPlane",
+    "KeyPair",
+    "LaunchError",
+    "Object",
+    "Process",
+    "find_binary",
+    "free_port",
+    "path_of",
+    "until",
+]

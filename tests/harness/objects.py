@@ -1,0 +1,111 @@
+"""Builders for the Kubernetes objects and config fragments that tests use. Keyword arguments go into the spec."""
+
+from typing import Any
+
+from controlplane import Object
+
+SCHEDULER_NAME = "berth"
+HOST = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+GPU = "example.test/gpu"
+
+Strings = dict[str, str]
+
+
+def resource(api_version: str, kind: str, name: str, namespace: str | None = None, **fields: Any) -> Object:
+    metadata = {"name": name, "namespace": namespace} if namespace else {"name": name}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+
+def node(
+    name: str,
+    cpu: str = "4",
+    memory: str = "16Gi",
+    labels: Strings | None = None,
+    extra: Strings | None = None,
+    **spec: Any,
+) -> Object:
+    """`extra` adds to the allocatable resources, or overrides them."""
+    size = {"cpu": cpu, "memory": memory, "pods": "110", "ephemeral-storage": "100Gi", **(extra or {})}
+    status = {"capacity": size, "allocatable": size, "conditions": [{"type": "Ready", "status": "True"}]}
+    made = resource("v1", "Node", name, spec=spec, status=status)
+    made["metadata"]["labels"] = {HOST: name, **(labels or {})}
+    return made
+
+
+def container(name: str = "app", requests: Strings | None = None, **fields: Any) -> Object:
+    requests = requests or {}
+    # The API server insists on equal limits for what cannot be overcommitted.
+    limits = {key: value for key, value in requests.items() if "/" in key or key.startswith("hugepages-")}
+    return {
+        "name": name,
+        "image": "example.test/app:1",
+        "resources": {"requests": requests, "limits": limits},
+        **fields,
+    }
+
+
+def pod(
+    name: str,
+    cpu: str | None = None,
+    memory: str | None = None,
+    labels: Strings | None = None,
+    extra: Strings | None = None,
+    namespace: str = "default",
+    **spec: Any,
+) -> Object:
+    """A pod for Berth with one container. `extra` adds to its requests."""
+    requests = {key: value for key, value in {"cpu": cpu, "memory": memory, **(extra or {})}.items() if value}
+    spec = {"schedulerName": SCHEDULER_NAME, "containers": [container(requests=requests)], **spec}
+    made = resource("v1", "Pod", name, namespace, spec=spec)
+    made["metadata"]["labels"] = labels or {}
+    return made
+
+
+def priority_class(name: str, value: int, **fields: Any) -> Object:
+    return resource("scheduling.k8s.io/v1", "PriorityClass", name, value=value, **fields)
+
+
+def service(name: str, selector: Strings) -> Object:
+    spec = {"selector": selector, "clusterIP": "None", "ports": [{"port": 80}]}
+    return resource("v1", "Service", name, "default", spec=spec)
+
+
+def taint(key: str, effect: str = "NoSchedule", value: str = "") -> Object:
+    return {"key": key, "value": value, "effect": effect}
+
+
+def expression(key: str, operator: str, *values: str) -> Object:
+    return {"key": key, "operator": operator, "values": list(values)}
+
+
+def require_nodes(*terms: Object) -> Object:
+    """A pod's `affinity` that requires one of the node selector terms."""
+    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": list(terms)}}}
+
+
+def prefer_nodes(*preferences: tuple[int, Object]) -> Object:
+    """A pod's `affinity` from pairs of weight and expression."""
+    terms = [{"weight": weight, "preference": {"matchExpressions": [match]}} for weight, match in preferences]
+    return {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": terms}}
+
+
+def profile(
+    name: str = SCHEDULER_NAME, score_only: str | None = None, args: dict[str, Object] | None = None, **fields: Any
+) -> Object:
+    """A scheduler profile. `args` maps plugin names to their arguments."""
+    made: Object = {"schedulerName": name, **fields}
+    if score_only:
+        made["plugins"] = {"score": {"disabled": [{"name": "*"}], "enabled": [{"name": score_only, "weight": 1}]}}
+    if args:
+        made["pluginConfig"] = [{"name": plugin, "args": values} for plugin, values in args.items()]
+    return made
+
+
+def name_of(obj: Object) -> str:
+    return str(obj["metadata"]["name"])
+
+
+def condition_of(live: Object, kind: str = "PodScheduled") -> Object:
+    """That condition of an object read from the server, or {}."""
+    return next((found for found in live.get("status", {}).get("conditions", []) if found["type"] == kind), {})
