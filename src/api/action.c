@@ -1,0 +1,39 @@
+#include "api/action.h"
+
+#include "base/atom.h"
+
+struct action *action_create(enum action_type type, const struct pod *pod, const char *node)
+{
+    struct action *action = xmalloc(sizeof(*action));
+    *action = (struct action){ .type = type, .pod = object_ref(pod), .node = atom_ref(node) };
+    return action;
+}
+
+struct action *action_create_request(const char *method, char *path, const char *content_type, char *body)
+{
+    struct action *action = action_create(ACTION_REQUEST, NULL, NULL);
+    action->method = method;
+    action->path = path;
+    action->content_type = content_type;
+    action->body = body;
+    return action;
+}
+
+void action_cancel(struct action *action)
+{
+    action->cancelled = true;
+    action->done = NULL;
+}
+
+void action_finish(struct action *action, const struct reply *reply)
+{
+    if (action->done)
+        action->done(action, reply);
+    object_unref(action->pod);
+    atom_unref(action->node);
+    atom_unref(action->reason);
+    atom_unref(action->message);
+    free(action->path);
+    free(action->body);
+    free(action);
+}

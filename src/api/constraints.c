@@ -1,0 +1,102 @@
+#include "api/constraints.h"
+
+#include "base/text.h"
+#include "base/vec.h"
+
+typedef VEC(ContainerPort *) port_list;
+
+static const char *image_with_tag(const char *image, struct arena *arena)
+{
+    const char *colon = strrchr(image, ':'), *slash = strrchr(image, '/');
+    cleanup_free char *tagged = xasprintf("%s%s", image, colon && (!slash || colon > slash) ? "" : ":latest");
+    return arena_atom(arena, tagged);
+}
+
+static struct host_port port_from_message(const ContainerPort *port, struct arena *arena)
+{
+    return (struct host_port){
+        .address = string_equals(port->host_ip, "0.0.0.0") ? NULL : arena_atom_nonempty(arena, port->host_ip),
+        .protocol = arena_atom(arena, string_or(port->protocol, "TCP")),
+        .number = port->host_port,
+    };
+}
+
+static void build_constraints(void *value, const void *source)
+{
+    struct constraints *constraints = value;
+    const ConstraintsShape *shape = source;
+    struct arena *arena = &constraints->arena;
+    constraints->tolerations = tolerations_from_messages(shape->tolerations, shape->n_tolerations, arena);
+
+    constraints->n_ports = shape->n_host_ports;
+    constraints->ports = arena_array(arena, struct host_port, shape->n_host_ports);
+    for (size_t i = 0; i < shape->n_host_ports; i++)
+        constraints->ports[i] = port_from_message(shape->host_ports[i], arena);
+
+    constraints->n_images = shape->n_images;
+    constraints->images = arena_array(arena, const char *, shape->n_images);
+    for (size_t i = 0; i < shape->n_images; i++)
+        constraints->images[i] = image_with_tag(shape->images[i], arena);
+
+    constraints->n_gates = shape->n_gates;
+    constraints->gates = arena_array(arena, const char *, shape->n_gates);
+    for (size_t i = 0; i < shape->n_gates; i++)
+        constraints->gates[i] = arena_atom(arena, shape->gates[i]->name);
+}
+
+static void destroy_constraints(const void *value)
+{
+    arena_free(&((struct constraints *)value)->arena);
+}
+
+static void add_container(ConstraintsShape *shape, port_list *ports, const Container *container, bool keeps_running)
+{
+    shape->images[shape->n_images++] = (char *)string_or(container->image, "");
+    for (size_t i = 0; keeps_running && i < container->n_ports; i++)
+        if (container->ports[i]->host_port > 0)
+            vec_push(ports, container->ports[i]);
+}
+
+const struct constraints *constraints_from_pod(const PodSpec *spec, const char *ns, struct arena *scratch)
+{
+    static struct pool pool = { .build = build_constraints,
+                                .destroy = destroy_constraints,
+                                .value_size = sizeof(struct constraints) };
+    ConstraintsShape shape = CONSTRAINTS_SHAPE__INIT;
+    port_list ports = { 0 };
+    shape.images = arena_array(scratch, char *, spec->n_init_containers + spec->n_containers);
+    for (size_t i = 0; i < spec->n_init_containers; i++)
+        add_container(&shape, &ports, spec->init_containers[i],
+                      string_equals(spec->init_containers[i]->restart_policy, "Always"));
+    for (size_t i = 0; i < spec->n_containers; i++)
+        add_container(&shape, &ports, spec->containers[i], true);
+    shape.host_ports = ports.items;
+    shape.n_host_ports = ports.count;
+    shape.tolerations = spec->tolerations;
+    shape.n_tolerations = spec->n_tolerations;
+    shape.gates = spec->scheduling_gates;
+    shape.n_gates = spec->n_scheduling_gates;
+    shape.spread = spec->topology_spread_constraints;
+    shape.n_spread = spec->n_topology_spread_constraints;
+    shape.affinity = OR_EMPTY(spec->affinity)->pod_affinity;
+    shape.anti_affinity = OR_EMPTY(spec->affinity)->pod_anti_affinity;
+    shape.namespace_ = shape.affinity || shape.anti_affinity ? (char *)ns : NULL;
+    const struct constraints *constraints = message_intern(&pool, &shape.base, scratch);
+    vec_free(&ports);
+    return constraints;
+}
+
+bool host_ports_clash(const struct host_port *a, const struct host_port *b)
+{
+    return a->number == b->number && a->protocol == b->protocol &&
+           (!a->address || !b->address || a->address == b->address);
+}
+
+bool constraints_share_a_port(const struct constraints *a, const struct constraints *b)
+{
+    for (size_t i = 0; i < a->n_ports; i++)
+        for (size_t j = 0; j < b->n_ports; j++)
+            if (host_ports_clash(&a->ports[i], &b->ports[j]))
+                return true;
+    return false;
+}

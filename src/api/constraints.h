@@ -1,0 +1,27 @@
+/* constraints.h: what a pod asks of its place, other than resources and node rules. All strings are atoms. */
+#pragma once
+#include "api/taints.h"
+
+struct host_port {
+    const char *address; /* NULL for every address. */
+    const char *protocol;
+    int32_t number;
+};
+
+/* Interned: release it with pool_unref(). */
+struct constraints {
+    struct arena arena;
+    struct tolerations tolerations;
+    struct host_port *ports;
+    size_t n_ports;
+    const char **images; /* One for each container and init container, with ":latest" filled in. */
+    size_t n_images;
+    const char **gates;
+    size_t n_gates;
+};
+
+const struct constraints *constraints_from_pod(const PodSpec *spec, const char *ns, struct arena *scratch);
+
+bool host_ports_clash(const struct host_port *a, const struct host_port *b);
+/* Some host port of one clashes with one of the other. */
+bool constraints_share_a_port(const struct constraints *a, const struct constraints *b);

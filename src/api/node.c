@@ -1,0 +1,56 @@
+#include "api/node.h"
+
+#include "base/atom.h"
+#include "base/text.h"
+
+static void retain_images(void *value, UNUSED const void *source)
+{
+    const struct images *images = value;
+    for (size_t i = 0; i < images->count; i++)
+        atom_ref(images->items[i].name);
+}
+
+static void release_images(const void *value)
+{
+    const struct images *images = value;
+    for (size_t i = 0; i < images->count; i++)
+        atom_unref(images->items[i].name);
+}
+
+static const struct images *images_from_status(const NodeStatus *status, struct arena *scratch)
+{
+    static struct pool pool = { .build = retain_images, .destroy = release_images };
+    size_t count = 0;
+    for (size_t i = 0; i < status->n_images; i++)
+        count += status->images[i]->n_names;
+    struct images *draft = arena_alloc(scratch, sizeof(*draft) + count * sizeof(draft->items[0]));
+    struct image *next = draft->items;
+    for (size_t i = 0; i < status->n_images; i++)
+        for (size_t j = 0; j < status->images[i]->n_names; j++)
+            *next++ = (struct image){ status->images[i]->names[j], clamp_to_int64(status->images[i]->size_bytes) };
+    qsort(draft->items, count, sizeof(draft->items[0]), string_compare_indirect);
+    for (size_t i = 0; i < count; i++) {
+        struct image image = draft->items[i];
+        if (draft->count == 0 || !string_equals(image.name, draft->items[draft->count - 1].name))
+            draft->items[draft->count++] = (struct image){ atom_get(image.name), image.size };
+    }
+    const struct images *images =
+        pool_intern(&pool, draft, sizeof(*draft) + draft->count * sizeof(draft->items[0]), NULL);
+    release_images(draft);
+    return images;
+}
+
+void node_convert(struct object *object, const void *message, struct arena *arena, struct arena *scratch)
+{
+    struct node *node = (struct node *)object;
+    const Node *wire = message;
+    const NodeSpec *spec = OR_EMPTY(wire->spec);
+    const NodeStatus *status = OR_EMPTY(wire->status);
+    node->unschedulable = spec->unschedulable;
+    node->taints = taints_from_messages(spec->taints, spec->n_taints, scratch);
+    node->allocatable = allocatable_from_node(status, scratch);
+    node->images = images_from_status(status, scratch);
+    arena_defer(arena, pool_unref, node->taints);
+    arena_defer(arena, pool_unref, node->allocatable);
+    arena_defer(arena, pool_unref, node->images);
+}

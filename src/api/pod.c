@@ -1,0 +1,121 @@
+#include "api/pod.h"
+
+#include "base/atom.h"
+
+static enum owner_kind owner_kind_of(const OwnerReference *owner)
+{
+    static const struct {
+        const char *api_version, *kind;
+    } known[] = {
+        [OWNER_REPLICATION_CONTROLLER] = { "v1", "ReplicationController" },
+        [OWNER_REPLICA_SET] = { "apps/v1", "ReplicaSet" },
+        [OWNER_STATEFUL_SET] = { "apps/v1", "StatefulSet" },
+        [OWNER_DAEMON_SET] = { "apps/v1", "DaemonSet" },
+        [OWNER_JOB] = { "batch/v1", "Job" },
+    };
+    for (enum owner_kind kind = OWNER_OTHER + 1; kind < ARRAY_LEN(known); kind++)
+        if (string_equals(owner->api_version, known[kind].api_version) && string_equals(owner->kind, known[kind].kind))
+            return kind;
+    return OWNER_OTHER;
+}
+
+static void read_owner(struct pod *pod, const ObjectMeta *meta)
+{
+    for (size_t i = 0; i < meta->n_owner_references && pod->owner_kind == OWNER_NONE; i++) {
+        if (meta->owner_references[i]->controller) {
+            pod->owner_kind = (uint8_t)owner_kind_of(meta->owner_references[i]);
+            pod->owner_name = atom_get_nonempty(meta->owner_references[i]->name);
+        }
+    }
+}
+
+static void read_status(struct pod *pod, const PodStatus *status)
+{
+    pod->started = time_from_message(status->start_time);
+    pod->finished = string_equals(status->phase, "Succeeded") || string_equals(status->phase, "Failed");
+    if (!pod->node_name)
+        pod->nominated_node = atom_get_nonempty(status->nominated_node_name);
+    for (size_t i = 0; i < status->n_conditions; i++) {
+        const PodCondition *condition = status->conditions[i];
+        if (string_equals(condition->type, "DisruptionTarget")) {
+            pod->preempted =
+                string_equals(condition->status, "True") && string_equals(condition->reason, "PreemptionByScheduler");
+        } else if (!pod->node_name && !pod->verdict_reason && string_equals(condition->type, "PodScheduled") &&
+                   string_equals(condition->status, "False")) {
+            pod->verdict_reason = atom_get(string_or(condition->reason, ""));
+            pod->verdict_message = atom_get_nonempty(condition->message);
+        }
+    }
+}
+
+static const char *find_unsupported(const PodSpec *spec)
+{
+    const Affinity *affinity = OR_EMPTY(spec->affinity);
+    if (spec->n_topology_spread_constraints > 0)
+        return "spec.topologySpreadConstraints";
+    if (affinity->pod_affinity || affinity->pod_anti_affinity)
+        return affinity->pod_affinity ? "spec.affinity.podAffinity" : "spec.affinity.podAntiAffinity";
+    for (size_t i = 0; i < spec->n_volumes; i++) {
+        const VolumeSource *source = OR_EMPTY(spec->volumes[i]->inline_source);
+        if (source->persistent_volume_claim || source->ephemeral || source->gce_persistent_disk || source->iscsi ||
+            source->aws_elastic_block_store || source->rbd || source->cinder || source->azure_disk ||
+            source->portworx_volume)
+            return "spec.volumes with claims or disks";
+    }
+    if (spec->n_resource_claims > 0)
+        return "spec.resourceClaims";
+    if (spec->workload_ref)
+        return "spec.workloadRef";
+    return spec->scheduling_group ? "spec.schedulingGroup" : NULL;
+}
+
+static struct pod *allocate_named(const ObjectMeta *meta, const char *ns, struct arena *scratch)
+{
+    const char *uid = string_is_empty(meta->uid) ? arena_printf(scratch, "%s/%s", ns, meta->name) : meta->uid;
+    const char *version = string_or(meta->resource_version, "");
+    struct pod *pod = xcalloc(1, sizeof(*pod) + strlen(meta->name) + strlen(uid) + strlen(version) + 3);
+    char *uid_copy = stpcpy(pod->strings, meta->name) + 1, *version_copy = stpcpy(uid_copy, uid) + 1;
+    pod->meta.name = pod->strings;
+    pod->meta.uid = uid_copy;
+    pod->meta.version = memcpy(version_copy, version, strlen(version) + 1);
+    return pod;
+}
+
+struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch)
+{
+    const PodSpec *spec = OR_EMPTY(message->spec);
+    const PodStatus *status = OR_EMPTY(message->status);
+    struct pod *pod = allocate_named(message->metadata, ns, scratch);
+    pod->requests = requests_from_pod(spec, status, scratch);
+    pod->node_rules = node_rules_from_messages(spec->node_selector, spec->n_node_selector,
+                                               OR_EMPTY(spec->affinity)->node_affinity, scratch);
+    pod->constraints = constraints_from_pod(spec, ns, scratch);
+    pod->scheduler_name = atom_get(string_or(spec->scheduler_name, "default-scheduler"));
+    pod->node_name = atom_get_nonempty(spec->node_name);
+    pod->priority_class = atom_get_nonempty(spec->priority_class_name);
+    pod->unsupported = find_unsupported(spec);
+    pod->generation = message->metadata->generation;
+    pod->gone_by = time_from_message(message->metadata->deletion_timestamp);
+    pod->priority = spec->priority;
+    pod->has_priority = spec->has_priority;
+    pod->never_preempts = string_equals(spec->preemption_policy, "Never");
+    pod->has_preemption_policy = !string_is_empty(spec->preemption_policy);
+    read_owner(pod, message->metadata);
+    read_status(pod, status);
+    return pod;
+}
+
+void pod_destroy(struct pod *pod)
+{
+    pool_unref(pod->requests);
+    pool_unref(pod->node_rules);
+    pool_unref(pod->constraints);
+    atom_unref(pod->scheduler_name);
+    atom_unref(pod->node_name);
+    atom_unref(pod->priority_class);
+    atom_unref(pod->owner_name);
+    atom_unref(pod->nominated_node);
+    atom_unref(pod->verdict_reason);
+    atom_unref(pod->verdict_message);
+    free(pod);
+}

@@ -1,0 +1,52 @@
+/* pod.h: Pod. What replicas have in common is interned, so comparing pointers shows what an update changed.
+ * Strings outside `meta` are atoms, and NULL if empty. */
+#pragma once
+#include "api/constraints.h"
+#include "api/node_rules.h"
+#include "api/object.h"
+#include "api/resources.h"
+
+enum owner_kind {
+    OWNER_NONE,
+    OWNER_OTHER,
+    OWNER_REPLICATION_CONTROLLER,
+    OWNER_REPLICA_SET,
+    OWNER_STATEFUL_SET,
+    OWNER_DAEMON_SET,
+    OWNER_JOB
+};
+
+struct pod {
+    struct object meta; /* A pod without a uid gets "NAMESPACE/NAME" for one. */
+    const struct requests *requests;
+    const struct node_rules *node_rules;
+    const struct constraints *constraints;
+    const char *scheduler_name;
+    const char *node_name;
+    const char *priority_class;
+    const char *owner_name;  /* Of its controller. */
+    const char *unsupported; /* Static: a field that the pod sets and Berth cannot honour. */
+
+    /* Only while it has no node: the nomination, and the condition PodScheduled=False. */
+    const char *nominated_node;
+    const char *verdict_reason, *verdict_message;
+
+    int64_t generation;
+    int64_t started; /* Wall time; 0 if it has not started. */
+    int64_t gone_by; /* Wall time at which a deleted pod's grace period ends. */
+
+    /* Where the spec lacks these two, the cache fills them in from the PriorityClass. */
+    int32_t priority;
+    bool never_preempts;
+    bool has_priority : 1, has_preemption_policy : 1;
+    bool finished : 1;  /* Succeeded or Failed. */
+    bool preempted : 1; /* A scheduler has marked it as a DisruptionTarget. */
+    uint8_t owner_kind;
+    char strings[]; /* Name, uid and version. */
+};
+
+/* For object.c alone; others use object_from_message() and object_unref(). */
+struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch);
+void pod_destroy(struct pod *pod);
+
+#define LOG_POD(key, pod) LOG_NAME((key), (pod)->meta.ns, (pod)->meta.name)

@@ -1,0 +1,51 @@
+/* resources.h: what a pod requests and a node offers. Amounts are millicores for cpu and whole units for the rest,
+ * and are never negative. Both structs are interned: release them with pool_unref(). */
+#pragma once
+#include "api/quantity.h"
+
+#define RESOURCE_CPU "cpu"
+#define RESOURCE_MEMORY "memory"
+#define RESOURCE_EPHEMERAL "ephemeral-storage"
+#define RESOURCE_PODS "pods"
+
+/* A request too large to represent. No node offers this much, so it fits nowhere. */
+#define AMOUNT_TOO_LARGE INT64_MAX
+
+struct request {
+    const char *resource; /* An atom. */
+    int64_t amount;       /* What the pod is charged. */
+    /* kube-scheduler's scores count containers without cpu or memory requests as 100m and 200 MiB: */
+    int64_t scored_when_placed;   /* once the pod is on a node; */
+    int64_t scored_when_incoming; /* while it is being placed, when pod-level requests are overlooked. */
+};
+
+enum {
+    REQUEST_CPU,
+    REQUEST_MEMORY
+};
+
+struct requests {
+    size_t count;
+    struct request items[]; /* cpu, memory, then any others by name. */
+};
+
+struct amount {
+    const char *resource; /* An atom. */
+    int64_t amount;
+};
+
+struct allocatable {
+    size_t count;
+    struct amount items[];
+};
+
+const struct requests *requests_from_pod(const PodSpec *spec, const PodStatus *status, struct arena *scratch);
+/* NULL if the pod does not name that resource, which is an atom. */
+const struct request *requests_find(const struct requests *requests, const char *resource);
+
+const struct allocatable *allocatable_from_node(const NodeStatus *status, struct arena *scratch);
+int64_t allocatable_amount(const struct allocatable *allocatable, const char *resource);
+
+/* Extended resources are those of other vendors; scalar ones also include huge pages and Kubernetes' own. */
+bool resource_is_extended(const char *name);
+bool resource_is_scalar(const char *name);

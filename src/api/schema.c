@@ -1,0 +1,45 @@
+#include "api/schema.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+const uint64_t empty_message[128];
+
+static void *allocate_in_arena(void *arena, size_t size)
+{
+    return arena_alloc_raw(arena, size);
+}
+
+static void leave_in_arena(UNUSED void *arena, UNUSED void *memory)
+{
+}
+
+void *message_unpack(const ProtobufCMessageDescriptor *type, const void *bytes, size_t size, struct arena *arena,
+                     struct error *err)
+{
+    ProtobufCAllocator allocator = { allocate_in_arena, leave_in_arena, arena };
+    void *message = protobuf_c_message_unpack(type, &allocator, size, bytes);
+    if (!message)
+        error_format(err, "malformed protobuf in a %s of %zu bytes", type->name, size);
+    return message;
+}
+
+const void *message_intern(struct pool *pool, const ProtobufCMessage *message, struct arena *scratch)
+{
+    uint8_t *packed = arena_alloc_raw(scratch, protobuf_c_message_get_packed_size(message));
+    return pool_intern(pool, packed, protobuf_c_message_pack(message, packed), message);
+}
+
+const char *entries_get(StringEntry *const *entries, size_t count, const char *key)
+{
+    for (size_t i = 0; i < count; i++)
+        if (string_equals(entries[i]->key, key))
+            return entries[i]->value;
+    return NULL;
+}
+
+int64_t time_from_message(const Time *time)
+{
+    const int64_t year_10000 = 253402300800;
+    return time && time->seconds > 0 && time->seconds < year_10000 ? time->seconds * SECOND : 0;
+}

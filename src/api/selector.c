@@ -1,0 +1,159 @@
+#include "api/selector.h"
+
+static const char *const operator_names[] = { "In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt" };
+
+struct draft {
+    const char *text;
+    const struct requirement *requirements;
+    size_t count;
+};
+
+static bool is_well_formed(struct requirement *requirement)
+{
+    switch (requirement->op) {
+    case MATCH_IN:
+    case MATCH_NOT_IN:
+        return requirement->n_values > 0;
+    case MATCH_EXISTS:
+    case MATCH_DOES_NOT_EXIST:
+        return requirement->n_values == 0;
+    default:
+        return requirement->n_values == 1 && string_to_int64(requirement->values[0], &requirement->bound);
+    }
+}
+
+struct requirement requirement_from_message(const Requirement *message, struct arena *arena)
+{
+    struct requirement requirement = {
+        .key = arena_atom(arena, message->key),
+        .values = arena_atoms(arena, message->values, message->n_values),
+        .n_values = message->n_values,
+    };
+    while (requirement.op < MATCH_MALFORMED && !string_equals(message->operator_, operator_names[requirement.op]))
+        requirement.op++;
+    if (!is_well_formed(&requirement))
+        requirement.op = MATCH_MALFORMED;
+    return requirement;
+}
+
+static bool is_listed(const struct requirement *requirement, const char *value)
+{
+    for (size_t i = 0; i < requirement->n_values; i++)
+        if (requirement->values[i] == value)
+            return true;
+    return false;
+}
+
+bool requirement_admits(const struct requirement *requirement, const char *value)
+{
+    int64_t number;
+    switch (requirement->op) {
+    case MATCH_IN:
+        return is_listed(requirement, value);
+    case MATCH_NOT_IN:
+        return !is_listed(requirement, value);
+    case MATCH_EXISTS:
+        return value != NULL;
+    case MATCH_DOES_NOT_EXIST:
+        return value == NULL;
+    case MATCH_GREATER:
+        return value && string_to_int64(value, &number) && number > requirement->bound;
+    case MATCH_LESS:
+        return value && string_to_int64(value, &number) && number < requirement->bound;
+    default:
+        return false;
+    }
+}
+
+void requirement_describe(const struct requirement *requirement, struct text *text)
+{
+    static const char *const signs[] = { "=", "!=", "", "", ">", "<", " (malformed) " };
+    bool several = requirement->op <= MATCH_NOT_IN && requirement->n_values > 1;
+    text_add(text, requirement->op == MATCH_DOES_NOT_EXIST ? "!" : "");
+    text_add(text, requirement->key);
+    text_add(text, !several ? signs[requirement->op] : requirement->op == MATCH_IN ? " in (" : " notin (");
+    for (size_t i = 0; i < requirement->n_values; i++) {
+        text_add(text, i > 0 ? "," : "");
+        /* Quoting what could pass for syntax keeps the text unique to the selector, which it interns. */
+        (label_value_is_valid(requirement->values[i]) ? text_add : text_add_quoted)(text, requirement->values[i]);
+    }
+    text_add(text, several ? ")" : "");
+}
+
+static void build_selector(void *value, const void *source)
+{
+    struct selector *selector = value;
+    const struct draft *draft = source;
+    selector->text = arena_strdup(&selector->arena, draft->text);
+    selector->count = draft->count;
+    selector->requirements =
+        arena_copy(&selector->arena, draft->requirements, draft->count * sizeof(*draft->requirements));
+    for (size_t i = 0; i < selector->count; i++) {
+        struct requirement *copy = &selector->requirements[i];
+        copy->key = arena_atom(&selector->arena, copy->key);
+        copy->values = arena_atoms(&selector->arena, (char *const *)copy->values, copy->n_values);
+    }
+}
+
+static void destroy_selector(const void *value)
+{
+    arena_free(&((struct selector *)value)->arena);
+}
+
+const struct selector *selector_from_requirements(const struct requirement *requirements, size_t count,
+                                                  struct arena *arena)
+{
+    static struct pool pool = { .build = build_selector,
+                                .destroy = destroy_selector,
+                                .value_size = sizeof(struct selector) };
+    cleanup_text struct text text = { 0 };
+    for (size_t i = 0; i < count; i++) {
+        text_add(&text, i > 0 ? "," : "");
+        requirement_describe(&requirements[i], &text);
+    }
+    struct draft draft = { text_string(&text), requirements, count };
+    const struct selector *selector = pool_intern(&pool, draft.text, text.length, &draft);
+    arena_defer(arena, pool_unref, selector);
+    return selector;
+}
+
+const struct selector *selector_from_message(const LabelSelector *message, struct arena *arena)
+{
+    if (!message)
+        return NULL;
+    cleanup_arena struct arena scratch = { 0 };
+    const struct labels *labels = labels_from_entries(message->match_labels, message->n_match_labels, &scratch);
+    arena_defer(&scratch, pool_unref, labels);
+    size_t count = labels->count;
+    struct requirement *requirements = arena_array(&scratch, struct requirement, count + message->n_match_expressions);
+    for (size_t i = 0; i < count; i++)
+        requirements[i] =
+            (struct requirement){ MATCH_IN, labels->items[i].key, (const char **)&labels->items[i].value, 1, 0 };
+    for (size_t i = 0; i < message->n_match_expressions; i++)
+        requirements[count++] = requirement_from_message(message->match_expressions[i], &scratch);
+    return selector_from_requirements(requirements, count, arena);
+}
+
+const struct selector *selector_from_entries(StringEntry *const *entries, size_t count, struct arena *arena)
+{
+    return selector_from_message(&(LabelSelector){ .match_labels = (StringEntry **)entries, .n_match_labels = count },
+                                 arena);
+}
+
+const struct selector *selector_and(const struct selector *a, const struct selector *b, struct arena *arena)
+{
+    if (!a || !b)
+        return NULL;
+    cleanup_free struct requirement *both = xcalloc(a->count + b->count, sizeof(*both));
+    memcpy(both, a->requirements, a->count * sizeof(*both));
+    memcpy(both + a->count, b->requirements, b->count * sizeof(*both));
+    return selector_from_requirements(both, a->count + b->count, arena);
+}
+
+bool selector_matches(const struct selector *selector, const struct labels *labels)
+{
+    for (size_t i = 0; selector && i < selector->count; i++)
+        if (!requirement_admits(&selector->requirements[i], labels_get(labels, selector->requirements[i].key)))
+            return false;
+    return selector != NULL;
+}

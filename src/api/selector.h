@@ -1,0 +1,46 @@
+/* selector.h: requirements on labels, and label selectors made of them. */
+#pragma once
+#include "api/labels.h"
+#include "base/text.h"
+
+enum match_operator {
+    MATCH_IN,
+    MATCH_NOT_IN,
+    MATCH_EXISTS,
+    MATCH_DOES_NOT_EXIST,
+    MATCH_GREATER,
+    MATCH_LESS,
+    MATCH_MALFORMED
+};
+
+struct requirement {
+    enum match_operator op;
+    const char *key;     /* An atom, */
+    const char **values; /* as these are. */
+    size_t n_values;
+    int64_t bound; /* For MATCH_GREATER and MATCH_LESS. */
+};
+
+/* Interned: release it with pool_unref(). NULL selects nothing; one without requirements selects everything. */
+struct selector {
+    struct arena arena;
+    const char *text; /* As kubectl spells it. */
+    struct requirement *requirements;
+    size_t count;
+};
+
+/* The requirement's strings belong to `arena`. */
+struct requirement requirement_from_message(const Requirement *message, struct arena *arena);
+/* `value` is the label's value, or NULL if the label is absent. */
+bool requirement_admits(const struct requirement *requirement, const char *value);
+void requirement_describe(const struct requirement *requirement, struct text *text);
+
+/* These return a reference that `arena` holds. */
+const struct selector *selector_from_message(const LabelSelector *message, struct arena *arena);
+const struct selector *selector_from_entries(StringEntry *const *entries, size_t count, struct arena *arena);
+const struct selector *selector_from_requirements(const struct requirement *requirements, size_t count,
+                                                  struct arena *arena);
+/* Selects what both select. */
+const struct selector *selector_and(const struct selector *a, const struct selector *b, struct arena *arena);
+
+bool selector_matches(const struct selector *selector, const struct labels *labels);

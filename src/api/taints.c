@@ -1,0 +1,82 @@
+#include "api/taints.h"
+
+#include "base/atom.h"
+#include "base/text.h"
+
+static unsigned effect_from_name(const char *name)
+{
+    if (string_equals(name, "NoSchedule"))
+        return TAINT_NO_SCHEDULE;
+    if (string_equals(name, "PreferNoSchedule"))
+        return TAINT_PREFER_NO_SCHEDULE;
+    return string_equals(name, "NoExecute") ? TAINT_NO_EXECUTE : TAINT_UNKNOWN_EFFECT;
+}
+
+static void retain_taints(void *value, UNUSED const void *source)
+{
+    const struct taints *taints = value;
+    for (size_t i = 0; i < taints->count; i++) {
+        atom_ref(taints->items[i].key);
+        atom_ref(taints->items[i].value);
+    }
+}
+
+static void release_taints(const void *value)
+{
+    const struct taints *taints = value;
+    for (size_t i = 0; i < taints->count; i++) {
+        atom_unref(taints->items[i].key);
+        atom_unref(taints->items[i].value);
+    }
+}
+
+const struct taints *taints_from_messages(Taint *const *messages, size_t count, struct arena *scratch)
+{
+    static struct pool pool = { .build = retain_taints, .destroy = release_taints };
+    size_t size = sizeof(struct taints) + count * sizeof(struct taint);
+    struct taints *draft = arena_alloc(scratch, size);
+    draft->count = count;
+    for (size_t i = 0; i < count; i++)
+        draft->items[i] = (struct taint){ atom_get_nonempty(messages[i]->key), atom_get_nonempty(messages[i]->value),
+                                          effect_from_name(messages[i]->effect) };
+    const struct taints *taints = pool_intern(&pool, draft, size, NULL);
+    release_taints(draft);
+    return taints;
+}
+
+struct tolerations tolerations_from_messages(Toleration *const *messages, size_t count, struct arena *arena)
+{
+    struct tolerations tolerations = { .items = arena_array(arena, struct toleration, count) };
+    for (size_t i = 0; i < count; i++) {
+        const Toleration *message = messages[i];
+        bool any_value = string_equals(message->operator_, "Exists");
+        if (!any_value && !string_equals(string_or(message->operator_, "Equal"), "Equal"))
+            continue; /* An operator from a later Kubernetes tolerates nothing here. */
+        tolerations.items[tolerations.count++] = (struct toleration){
+            .key = arena_atom_nonempty(arena, message->key),
+            .value = arena_atom_nonempty(arena, message->value),
+            .any_value = any_value,
+            .effects = string_is_empty(message->effect) ? ~0U : effect_from_name(message->effect),
+        };
+    }
+    return tolerations;
+}
+
+bool tolerates(struct tolerations tolerations, const struct taint *taint)
+{
+    for (size_t i = 0; i < tolerations.count; i++) {
+        const struct toleration *toleration = &tolerations.items[i];
+        if ((toleration->effects & taint->effect) && (!toleration->key || toleration->key == taint->key) &&
+            (toleration->any_value || toleration->value == taint->value))
+            return true;
+    }
+    return false;
+}
+
+const struct taint *taints_first_repelling(const struct taints *taints, struct tolerations tolerations)
+{
+    for (size_t i = 0; i < taints->count; i++)
+        if ((taints->items[i].effect & TAINT_REPELS) && !tolerates(tolerations, &taints->items[i]))
+            return &taints->items[i];
+    return NULL;
+}

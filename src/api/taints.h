@@ -1,0 +1,42 @@
+/* taints.h: taints and tolerations. All strings are atoms, and NULL if empty. */
+#pragma once
+#include "api/schema.h"
+
+enum {
+    TAINT_NO_SCHEDULE = 1,
+    TAINT_PREFER_NO_SCHEDULE = 2,
+    TAINT_NO_EXECUTE = 4,
+    TAINT_UNKNOWN_EFFECT = 8
+};
+enum {
+    TAINT_REPELS = TAINT_NO_SCHEDULE | TAINT_NO_EXECUTE
+};
+
+struct taint {
+    const char *key, *value;
+    uint64_t effect;
+};
+
+/* Interned: release it with pool_unref(). */
+struct taints {
+    size_t count;
+    struct taint items[];
+};
+
+struct toleration {
+    const char *key, *value;
+    bool any_value;
+    unsigned effects;
+};
+
+struct tolerations {
+    struct toleration *items;
+    size_t count;
+};
+
+const struct taints *taints_from_messages(Taint *const *messages, size_t count, struct arena *scratch);
+struct tolerations tolerations_from_messages(Toleration *const *messages, size_t count, struct arena *arena);
+
+bool tolerates(struct tolerations tolerations, const struct taint *taint);
+/* The first taint that keeps such a pod off the node, or NULL. */
+const struct taint *taints_first_repelling(const struct taints *taints, struct tolerations tolerations);

@@ -1,0 +1,26 @@
+/* watcher.h: lists and then watches one kind, for as long as it exists. */
+#pragma once
+#include "api/object.h"
+#include "client/client.h"
+
+struct watcher;
+
+struct watch_handlers {
+    /* A list starts, or starts over. Whatever is not put before on_current() no longer exists. */
+    void (*on_list)(void *context, enum kind kind);
+    /* The object is borrowed. */
+    void (*on_put)(void *context, const struct object *object);
+    void (*on_delete)(void *context, const struct object *object);
+    /* A list is complete, or a watch that was reported stale has resumed. */
+    void (*on_current)(void *context, enum kind kind);
+    /* Changes may be going unseen. `status` is the HTTP status, or 0. Called for each failed try, but not when the
+     * server ends a healthy watch and it resumes at once. */
+    void (*on_stale)(void *context, enum kind kind, int status, const char *message);
+    void *context;
+};
+
+struct watcher *watcher_create(struct client *client, enum kind kind, const struct watch_handlers *handlers);
+void watcher_destroy(struct watcher *watcher);
+
+/* Drops the watch and takes a fresh, consistent list. */
+void watcher_relist(struct watcher *watcher);
