@@ -40,6 +40,11 @@ def path_of(obj: Object) -> str:
     return f"{collection_of(obj)}/{obj['metadata']['name']}"
 
 
+def condition_of(live: Object, kind: str = "PodScheduled") -> Object:
+    """That condition of an object read from the server, or {}."""
+    return next((found for found in live.get("status", {}).get("conditions", []) if found["type"] == kind), {})
+
+
 class Api:
     """Safe to share between threads: each keeps a connection of its own."""
 

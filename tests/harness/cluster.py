@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from controlplane import ControlPlane, Object, Process, until
+from controlplane import ControlPlane, Object, Process, condition_of, until
 
-from .objects import condition_of, name_of, priority_class
+from .objects import name_of, priority_class
 
 T = TypeVar("T")
 
@@ -59,6 +59,13 @@ class Cluster:
 
     def set_status(self, obj: Object, **fields: Any) -> None:
         self.api.patch(obj, {"status": fields}, "status")
+
+    def grant(self, pod: Object, requests: dict[str, str], **status: Any) -> None:
+        """Reports, as a kubelet does around an in-place resize, what the pod's first container really has."""
+        spec = pod["spec"]["containers"][0]
+        running = {"name": spec["name"], "image": spec["image"], "imageID": "", "ready": True, "restartCount": 0}
+        granted = {"allocatedResources": requests, "resources": {"requests": requests}}
+        self.set_status(pod, containerStatuses=[{**running, **granted}], **status)
 
     def host(self, pod: Object) -> str | None:
         host: str | None = self.live(pod)["spec"].get("nodeName")

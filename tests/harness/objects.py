@@ -104,8 +104,3 @@ def profile(
 
 def name_of(obj: Object) -> str:
     return str(obj["metadata"]["name"])
-
-
-def condition_of(live: Object, kind: str = "PodScheduled") -> Object:
-    """That condition of an object read from the server, or {}."""
-    return next((found for found in live.get("status", {}).get("conditions", []) if found["type"] == kind), {})

@@ -65,6 +65,12 @@ class Scheduler(Process):
             assert status == 0, f"SIGTERM ended the scheduler with status {status}:\n{output[-4000:]}"
 
 
+class UpstreamScheduler(Scheduler):
+    def stop(self) -> None:
+        """How kube-scheduler ends is not under test."""
+        self.kill()
+
+
 class Schedulers:
     """Starts schedulers against one control plane. With no `binary` they are kube-scheduler, serving Berth's name."""
 
@@ -77,7 +83,8 @@ class Schedulers:
     def spawn(self, *args: str | Path, env: Mapping[str, str] | None = None) -> Scheduler:
         """Starts it with exactly these arguments, and these variables added to an isolated environment."""
         environment = isolated_environment(self.plane.dir, env)
-        self.started.append(Scheduler([self.binary, *args], self.plane.new_path("scheduler.log"), environment))
+        kind = UpstreamScheduler if self.upstream else Scheduler
+        self.started.append(kind([self.binary, *args], self.plane.new_path("scheduler.log"), environment))
         return self.started[-1]
 
     def start(self, *flags: str, kubeconfig: Path | None = None, **settings: Any) -> Scheduler:
@@ -90,23 +97,23 @@ class Schedulers:
         return self.spawn(source, "--secure-port=0", *flags)
 
     def write_config(self, kubeconfig: Path, settings: Object) -> Path:
-        rate: Object = {"qps": 10000, "burst": 10000} if self.upstream else {}
-        config = {
+        connection: Object = {"kubeconfig": str(kubeconfig)}
+        if self.upstream:  # Berth has no rate cap to lift.
+            connection.update(qps=10000, burst=10000)
+        config: Object = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
             "leaderElection": {"leaderElect": False},
             "profiles": [profile()],
             **settings,
-            "clientConnection": {"kubeconfig": str(kubeconfig), **rate, **settings.get("clientConnection", {})},
+            "clientConnection": {**connection, **settings.get("clientConnection", {})},
         }
         return self.plane.write_file("config.json", json.dumps(config, indent=2))
 
     def stop_all(self) -> None:
-        """Stops every scheduler. Berth has to end cleanly; kube-scheduler is not under test."""
         try:
-            if not self.upstream:
-                for scheduler in self.started:
-                    scheduler.stop()
+            for scheduler in self.started:
+                scheduler.stop()
         finally:
             for scheduler in self.started:
                 scheduler.kill()

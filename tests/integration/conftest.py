@@ -30,7 +30,10 @@ def plane():
 
 
 @pytest.fixture
-def cluster(plane):
+def cluster(request, plane):
+    since = request.node.get_closest_marker("since")
+    if since and int(plane.api.request("GET", "/version")["minor"].rstrip("+")) < since.args[0]:
+        pytest.skip(f"needs Kubernetes 1.{since.args[0]}")
     used = Cluster(plane)
     yield used
     used.empty()

@@ -1,0 +1,8 @@
+# Apply this before pods/priority.yaml: the API server rejects a pod whose class does not exist.
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: example-urgent
+value: 1000
+preemptionPolicy: Never
+description: Goes to the front of the queue, and evicts nothing.

@@ -1,0 +1,49 @@
+"""The examples in manifests/ do what their comments say, and deploy/demo shows it."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.objects import node, pod
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def test_the_sample_config_spreads_with_one_profile_and_packs_with_the_other(cluster, berth):
+    cluster.add(node("empty"), node("busy"), pod("resident", "2", "8Gi", nodeName="busy"))
+    sample = (ROOT / "manifests/scheduler-config.yaml").read_text()
+    connection = f"clientConnection: {{kubeconfig: {cluster.plane.kubeconfig}}}\n"
+    berth.spawn(f"--config={cluster.plane.write_file('config.yaml', sample + connection)}", "--secure-port=0")
+    cluster.lands(cluster.add(pod("packed", "1", "1Gi", schedulerName="berth-batch")), "busy")
+    cluster.lands(cluster.add(pod("spread", "1", "1Gi")), "empty")
+
+
+@pytest.mark.berth_only
+def test_the_demo_places_the_examples_and_cleans_up(berth_binary, tmp_path):
+    own_kubeconfig = tmp_path / "kubeconfig"
+    environment = {**os.environ, "BERTH_BINARY": str(berth_binary), "KUBECONFIG": str(own_kubeconfig)}
+    rows = {}
+    with subprocess.Popen([ROOT / "deploy/demo", "--keep"], stdout=subprocess.PIPE, text=True, env=environment) as demo:
+        try:
+            for line in demo.stdout:
+                first, _, rest = line.strip().partition(" ")
+                rows[first] = rest.strip()
+                if first == "No":  # The last line of the instructions.
+                    break
+            advice = f"alias {rows['alias']}\nkubectl get pods"
+            listing = subprocess.check_output(["bash", "-O", "expand_aliases", "-c", advice], text=True)
+        finally:
+            demo.send_signal(signal.SIGTERM)
+            demo.communicate(timeout=30)
+    assert demo.returncode == 0
+    assert (rows["requests"], rows["trainer"]) == ("large", "gpu")
+    assert rows["needs-ssd"] == rows["prefers-ssd"] == "medium"
+    assert len({rows["ingress-1"], rows["ingress-2"]} & {"small", "medium", "large"}) == 2
+    assert rows["priority"] in ("small", "medium", "large")
+    assert "0/4 nodes are available: 1 node(s) had untolerated taint(s), 3 Insufficient cpu." in rows["too-big"]
+    assert "too-big" in listing
+    assert not Path(rows["tail"].removeprefix("-f ")).parent.exists()
+    assert not own_kubeconfig.exists()
