@@ -40,4 +40,4 @@
 
 /* Declares `item`, a pointer to each element in turn. */
 #define vec_for_each(item, vec) \
-    for (__typeof__(&(vec)->items[0]) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+    for (__typeof__(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)

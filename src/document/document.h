@@ -3,6 +3,13 @@
 #include "base/arena.h"
 #include "base/error.h"
 
+/* Input past any of these is refused. */
+enum {
+    DOCUMENT_MOST_BYTES = 16 << 20, /* Of a file, and again of the text that its aliases repeat. */
+    DOCUMENT_MOST_VALUES = 1000000, /* In a file, with aliases expanded. */
+    DOCUMENT_DEEPEST = 100
+};
+
 enum value_type {
     VALUE_NULL,
     VALUE_BOOL,
@@ -19,7 +26,7 @@ struct value {
     const char *file;
     const struct value *parent;
     const char *key;            /* If the parent is a map. */
-    const char *text;           /* A scalar as written, unquoted, so that numbers stay exact. */
+    const char *text;           /* A scalar as written, unquoted; integers are in decimal. "" for other types. */
     const struct value **items; /* A list's elements or a map's members. */
     size_t count;
 };
@@ -41,6 +48,7 @@ int value_expect(const struct value *value, enum value_type type, struct error *
 int value_to_string(const struct value *value, const char **result, struct error *err);
 int value_to_bool(const struct value *value, bool *result, struct error *err);
 int value_to_integer(const struct value *value, int64_t least, int64_t most, int64_t *result, struct error *err);
+int value_to_double(const struct value *value, double *result, struct error *err);
 /* In microseconds, from "1m30s" and the like. */
 int value_to_duration(const struct value *value, int64_t *result, struct error *err);
 /* The index of the string among the NULL-terminated `choices`; an error offers the nearest. */

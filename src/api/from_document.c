@@ -1,0 +1,238 @@
+#include "api/from_document.h"
+
+#include <ctype.h>
+
+#include "api/quantity.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/vec.h"
+
+struct decoder {
+    enum unknown_fields unknown;
+    struct arena *arena;
+    struct error *err;
+};
+
+struct json_name {
+    char text[96];
+};
+
+struct names {
+    VEC(const char *) list;
+};
+
+static bool ends_with(const char *string, const char *suffix)
+{
+    size_t length = strlen(string), n_suffix = strlen(suffix);
+    return length >= n_suffix && string_equals(string + length - n_suffix, suffix);
+}
+
+static struct json_name json_name(const ProtobufCFieldDescriptor *field)
+{
+    struct json_name name = { "" };
+    size_t length = 0;
+    for (const char *next = field->name; *next && length < sizeof(name.text) - 1; next++)
+        if (*next != '_')
+            name.text[length++] = (char)(next > field->name && next[-1] == '_' ? toupper(*next) : *next);
+    if (length > 0 && (ends_with(field->name, "_id") || ends_with(field->name, "_ip")))
+        name.text[length - 1] = (char)toupper(name.text[length - 1]);
+    return name;
+}
+
+static bool is_inline(const ProtobufCFieldDescriptor *field)
+{
+    return string_starts_with(field->name, "inline_");
+}
+
+static bool is_map(const ProtobufCFieldDescriptor *field)
+{
+    const ProtobufCMessageDescriptor *type = field->descriptor;
+    return field->type == PROTOBUF_C_TYPE_MESSAGE && ends_with(type->name, "Entry");
+}
+
+static void *new_message(const ProtobufCMessageDescriptor *type, struct arena *arena)
+{
+    void *message = arena_alloc_raw(arena, type->sizeof_message);
+    protobuf_c_message_init(type, message);
+    return message;
+}
+
+static void collect_names(const ProtobufCMessageDescriptor *type, struct names *names, struct arena *arena)
+{
+    for (const ProtobufCFieldDescriptor *field = type->fields; field < type->fields + type->n_fields; field++) {
+        if (is_inline(field))
+            collect_names(field->descriptor, names, arena);
+        else
+            vec_push(&names->list, arena_strdup(arena, json_name(field).text));
+    }
+}
+
+static int refuse_unknown(const struct decoder *decoder, const ProtobufCMessageDescriptor *type,
+                          const struct value *value)
+{
+    struct names names = { 0 };
+    collect_names(type, &names, decoder->arena);
+    vec_push(&names.list, NULL);
+    int status = value_check_keys(value, names.list.items, decoder->err);
+    vec_free(&names.list);
+    return status;
+}
+
+static int decode_quantity(const struct decoder *decoder, const struct value *value, Quantity *message)
+{
+    quantity_t quantity;
+    if (value->type != VALUE_NUMBER && value_expect(value, VALUE_STRING, decoder->err) < 0)
+        return -1;
+    if (!quantity_parse(value->text, &quantity))
+        return value_error(value, decoder->err, "\"%.60s\" is not a quantity, such as 2, 0.5, 500m, 64Mi or 1G",
+                           value->text);
+    message->text = (char *)value->text;
+    return 0;
+}
+
+static int decode_time(const struct decoder *decoder, const struct value *value, Time *message)
+{
+    int64_t wall;
+    if (value->type != VALUE_STRING || !timestamp_parse(value->text, &wall))
+        return value_error(value, decoder->err, "expected a time such as 2006-01-02T15:04:05Z");
+    message->has_seconds = true;
+    message->seconds = wall / SECOND;
+    return 0;
+}
+
+static int decode_fields(const struct decoder *decoder, const ProtobufCMessageDescriptor *type,
+                         const struct value *value, char *message);
+
+static int decode_message(const struct decoder *decoder, const ProtobufCMessageDescriptor *type,
+                          const struct value *value, void **result)
+{
+    *result = new_message(type, decoder->arena);
+    if (!value)
+        return 0;
+    if (type == &quantity__descriptor)
+        return decode_quantity(decoder, value, *result);
+    if (type == &time__descriptor)
+        return decode_time(decoder, value, *result);
+    if (value_expect(value, VALUE_MAP, decoder->err) < 0)
+        return -1;
+    if (decoder->unknown == UNKNOWN_FIELDS_REFUSED && type != &opaque__descriptor &&
+        refuse_unknown(decoder, type, value) < 0)
+        return -1;
+    return decode_fields(decoder, type, value, *result);
+}
+
+/* Stores one value of the field's type in `slot`. Null gives the zero value, as in Go. */
+static int decode_one(const struct decoder *decoder, const ProtobufCFieldDescriptor *field, const struct value *value,
+                      void *slot)
+{
+    const struct value *given = value->type == VALUE_NULL ? NULL : value;
+    int64_t number = 0;
+    bool flag = false;
+    int status;
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return decode_message(decoder, field->descriptor, given, slot);
+    case PROTOBUF_C_TYPE_STRING:
+        *(const char **)slot = "";
+        return value_to_string(given, slot, decoder->err);
+    case PROTOBUF_C_TYPE_INT64:
+        return value_to_integer(given, INT64_MIN, INT64_MAX, slot, decoder->err);
+    case PROTOBUF_C_TYPE_INT32:
+        status = value_to_integer(given, INT32_MIN, INT32_MAX, &number, decoder->err);
+        *(int32_t *)slot = (int32_t)number;
+        return status;
+    case PROTOBUF_C_TYPE_BOOL:
+        status = value_to_bool(given, &flag, decoder->err);
+        *(protobuf_c_boolean *)slot = flag;
+        return status;
+    default:
+        return value_error(value, decoder->err, "a field of this type cannot be read from JSON or YAML");
+    }
+}
+
+static size_t element_size(const ProtobufCFieldDescriptor *field)
+{
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_INT32:
+        return sizeof(int32_t);
+    case PROTOBUF_C_TYPE_INT64:
+        return sizeof(int64_t);
+    case PROTOBUF_C_TYPE_BOOL:
+        return sizeof(protobuf_c_boolean);
+    default:
+        return sizeof(void *);
+    }
+}
+
+static int decode_entry(const struct decoder *decoder, const ProtobufCMessageDescriptor *type,
+                        const struct value *member, void **result)
+{
+    char *entry = *result = new_message(type, decoder->arena);
+    *(const char **)(entry + type->fields[0].offset) = member->key;
+    return decode_one(decoder, &type->fields[1], member, entry + type->fields[1].offset);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return strcmp((*(const struct value *const *)a)->key, (*(const struct value *const *)b)->key);
+}
+
+static int decode_repeated(const struct decoder *decoder, const ProtobufCFieldDescriptor *field,
+                           const struct value *value, char *message)
+{
+    bool map = is_map(field);
+    if (value_expect(value, map ? VALUE_MAP : VALUE_LIST, decoder->err) < 0)
+        return -1;
+    if (value->count == 0)
+        return 0;
+    const struct value **items = value->items;
+    if (map) {
+        /* The API server sends entries in key order, and equal shapes must pack to equal bytes. */
+        items = arena_copy(decoder->arena, items, value->count * sizeof(*items));
+        qsort(items, value->count, sizeof(*items), compare_keys);
+    }
+    char *elements = arena_alloc(decoder->arena, value->count * element_size(field));
+    *(void **)(message + field->offset) = elements;
+    *(size_t *)(message + field->quantifier_offset) = value->count;
+    for (size_t i = 0; i < value->count; i++) {
+        void *slot = elements + i * element_size(field);
+        if ((map ? decode_entry(decoder, field->descriptor, items[i], slot)
+                 : decode_one(decoder, field, items[i], slot)) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int decode_field(const struct decoder *decoder, const ProtobufCFieldDescriptor *field, const struct value *map,
+                        char *message)
+{
+    void *slot = message + field->offset;
+    if (is_inline(field)) {
+        *(void **)slot = new_message(field->descriptor, decoder->arena);
+        return decode_fields(decoder, field->descriptor, map, *(void **)slot);
+    }
+    const struct value *member = value_get(map, json_name(field).text);
+    if (!member)
+        return 0;
+    if (field->label == PROTOBUF_C_LABEL_REPEATED)
+        return decode_repeated(decoder, field, member, message);
+    if (field->quantifier_offset)
+        *(protobuf_c_boolean *)(message + field->quantifier_offset) = true;
+    return decode_one(decoder, field, member, slot);
+}
+
+static int decode_fields(const struct decoder *decoder, const ProtobufCMessageDescriptor *type,
+                         const struct value *value, char *message)
+{
+    for (unsigned i = 0; i < type->n_fields; i++)
+        if (decode_field(decoder, &type->fields[i], value, message) < 0)
+            return -1;
+    return 0;
+}
+
+void *message_from_value(const ProtobufCMessageDescriptor *type, const struct value *value, enum unknown_fields unknown,
+                         struct arena *arena, struct error *err)
+{
+    void *message;
+    return decode_message(&(struct decoder){ unknown, arena, err }, type, value, &message) < 0 ? NULL : message;
+}

@@ -1,0 +1,15 @@
+/* suggest.h: the valid name nearest to a misspelt one. Lists of names end with NULL. */
+#pragma once
+#include "base/alloc.h"
+
+/* NULL only if there are no names. */
+const char *suggest_nearest(const char *word, const char *const *names);
+/* The nearest name if `word` looks like a slip for it, else NULL. */
+const char *suggest_near_miss(const char *word, const char *const *names);
+
+struct suggestion {
+    char text[256];
+};
+
+/* A phrase to end an error with: `did you mean "x"?` or, if nothing is close, what would be valid. */
+struct suggestion suggest(const char *word, const char *const *names);

@@ -1,0 +1,350 @@
+/* read.c: builds trees from libyaml's events. The parser is pulled, and read_value() takes exactly one value's events
+ * from it, so no more of the input is held than the value being built. */
+#include <errno.h>
+#include <sys/stat.h>
+#include <yaml.h>
+
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/vec.h"
+#include "document/scalar.h"
+#include "document/source.h"
+
+struct reader {
+    struct source source;
+    yaml_parser_t parser;
+    yaml_event_t event; /* The current one. */
+    const char *file;
+    struct arena *arena;
+    struct error *err;
+    struct map anchors; /* Of the current document. Each is a value whose key is the anchor's name. */
+    size_t n_values;
+    size_t n_repeated_bytes;
+};
+
+/* The elements of a list or the members of a map, until their number is known. */
+struct members {
+    VEC(const struct value *) values;
+    struct map by_key;
+};
+
+static void members_free(struct members *members)
+{
+    vec_free(&members->values);
+    map_free(&members->by_key);
+}
+
+static void members_settle(const struct members *members, struct value *parent, struct arena *arena)
+{
+    parent->count = members->values.count;
+    parent->items = arena_array(arena, const struct value *, parent->count);
+    for (size_t i = 0; i < parent->count; i++)
+        parent->items[i] = members->values.items[i];
+}
+
+static bool has_key(const void *value, const void *key)
+{
+    return string_equals(((const struct value *)value)->key, key);
+}
+
+static struct value *find_by_key(const struct map *map, const char *key)
+{
+    return map_find(map, hash_string(key), has_key, key);
+}
+
+static void members_add(struct members *members, struct value *member)
+{
+    vec_push(&members->values, member);
+    if (member->key)
+        map_add(&members->by_key, hash_string(member->key), member);
+}
+
+static int syntax_error(const struct reader *reader)
+{
+    const yaml_parser_t *parser = &reader->parser;
+    if (*reader->source.fault.message)
+        return error_set(reader->err, "%s:%d: %s", reader->file, reader->source.n_lines + 1,
+                         reader->source.fault.message);
+    const char *problem = string_or(parser->problem, "out of memory");
+    if (string_starts_with(problem, "found character that cannot start"))
+        problem = "found a tab in the indentation, or a value that starts with @, ` or % and needs quotes";
+    size_t line = parser->problem_mark.line + 1;
+    if (!parser->context || parser->context_mark.line + 1 == line)
+        return error_set(reader->err, "%s:%zu: %s", reader->file, line, problem);
+    return error_set(reader->err, "%s:%zu: %s, %s that starts on line %zu", reader->file, line, problem,
+                     parser->context, parser->context_mark.line + 1);
+}
+
+static int next_event(struct reader *reader)
+{
+    yaml_event_delete(&reader->event);
+    return yaml_parser_parse(&reader->parser, &reader->event) ? 0 : syntax_error(reader);
+}
+
+static int event_line(const struct reader *reader)
+{
+    return (int)reader->event.start_mark.line + 1;
+}
+
+static int fail_at_event(const struct reader *reader, const char *cause, int limit, const char *unit)
+{
+    return error_set(reader->err, "%s:%d: %s the limit of %d %s", reader->file, event_line(reader), cause, limit, unit);
+}
+
+static int check_limits(struct reader *reader, int depth)
+{
+    if (depth > DOCUMENT_DEEPEST)
+        return fail_at_event(reader, "nested deeper than", DOCUMENT_DEEPEST, "levels");
+    if (++reader->n_values > DOCUMENT_MOST_VALUES)
+        return fail_at_event(reader, "with aliases expanded, holds more than", DOCUMENT_MOST_VALUES, "values");
+    if (reader->n_repeated_bytes > DOCUMENT_MOST_BYTES)
+        return fail_at_event(reader, "aliases repeat more text than", DOCUMENT_MOST_BYTES >> 20, "MiB");
+    return 0;
+}
+
+static struct value *new_value(struct reader *reader, const struct value *parent)
+{
+    struct value *value = arena_new(reader->arena, struct value);
+    *value = (struct value){ .line = event_line(reader), .file = reader->file, .parent = parent, .text = "" };
+    return value;
+}
+
+/* An alias is a copy, so that every value has one path. */
+static int copy_contents(struct reader *reader, struct value *to, const struct value *from, int depth)
+{
+    reader->n_repeated_bytes += strlen(from->text) + strlen(string_or(to->key, ""));
+    if (check_limits(reader, depth) < 0)
+        return -1;
+    to->type = from->type;
+    to->text = from->text;
+    to->count = from->count;
+    to->items = arena_array(reader->arena, const struct value *, from->count);
+    for (size_t i = 0; i < from->count; i++) {
+        struct value *item = arena_copy(reader->arena, from->items[i], sizeof(*item));
+        item->parent = to;
+        to->items[i] = item;
+        if (copy_contents(reader, item, from->items[i], depth + 1) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static void define_anchor(struct reader *reader, const char *name, const struct value *value)
+{
+    struct value *anchor = find_by_key(&reader->anchors, name);
+    if (!anchor) {
+        anchor = arena_new(reader->arena, struct value);
+        map_add(&reader->anchors, hash_string(name), anchor);
+    }
+    *anchor = *value;
+    anchor->key = name;
+}
+
+static int read_alias(struct reader *reader, struct value *value, int depth)
+{
+    const char *name = (const char *)reader->event.data.alias.anchor;
+    const struct value *anchor = find_by_key(&reader->anchors, name);
+    if (!anchor)
+        return value_error(value, reader->err, "alias *%s has no anchor that ends before it", name);
+    return copy_contents(reader, value, anchor, depth);
+}
+
+static int read_scalar(struct reader *reader, struct value *value, bool is_key)
+{
+    const char *text = (const char *)reader->event.data.scalar.value, *tag = (char *)reader->event.data.scalar.tag;
+    if (strlen(text) != reader->event.data.scalar.length)
+        return value_error(value, reader->err, "text may not contain a NUL character");
+    value->type = VALUE_STRING;
+    value->text = arena_strdup(reader->arena, text);
+    bool typed = tag ? string_equals(tag, YAML_INT_TAG) || string_equals(tag, YAML_FLOAT_TAG) ||
+                           string_equals(tag, YAML_BOOL_TAG) || string_equals(tag, YAML_NULL_TAG)
+                     : reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    if (typed && !is_key)
+        scalar_resolve(value, reader->arena);
+    return 0;
+}
+
+static int read_value(struct reader *reader, struct value *value, int depth);
+
+static int read_list(struct reader *reader, struct value *list, int depth)
+{
+    cleanup(members_free) struct members members = { 0 };
+    list->type = VALUE_LIST;
+    while (next_event(reader) == 0) {
+        if (reader->event.type == YAML_SEQUENCE_END_EVENT) {
+            members_settle(&members, list, reader->arena);
+            return 0;
+        }
+        struct value *item = new_value(reader, list);
+        list->count = members.values.count; /* Gives the unfinished item its index in an error. */
+        if (read_value(reader, item, depth + 1) < 0)
+            return -1;
+        members_add(&members, item);
+    }
+    return -1;
+}
+
+/* Reads a key, and moves on to the first event of its value. */
+static int read_key(struct reader *reader, struct value *member, int depth)
+{
+    struct value *key = new_value(reader, NULL);
+    if (reader->event.type == YAML_SCALAR_EVENT) {
+        if (read_scalar(reader, key, true) < 0)
+            return -1;
+        if (reader->event.data.scalar.anchor)
+            define_anchor(reader, arena_strdup(reader->arena, (char *)reader->event.data.scalar.anchor), key);
+    } else if (reader->event.type == YAML_ALIAS_EVENT && read_alias(reader, key, depth) < 0) {
+        return -1;
+    }
+    if (key->type == VALUE_NULL || key->type == VALUE_LIST || key->type == VALUE_MAP)
+        return value_error(key, reader->err, "a key must be text; is this a template that was not rendered?");
+    member->key = key->text;
+    return next_event(reader);
+}
+
+/* A map's own keys win over merged ones, and earlier merged maps over later ones. */
+static int merge_into(struct reader *reader, struct members *members, const struct value *map, const struct value *from)
+{
+    if (from->type != VALUE_MAP)
+        return value_error(from, reader->err, "only maps can be merged");
+    for (size_t i = 0; i < from->count; i++) {
+        struct value *member = (struct value *)from->items[i]; /* Read or copied for this merge alone. */
+        if (!find_by_key(&members->by_key, member->key)) {
+            member->parent = map;
+            members_add(members, member);
+        }
+    }
+    return 0;
+}
+
+static int finish_map(struct reader *reader, struct value *map, struct members *members, const struct members *merges)
+{
+    vec_for_each (merge, &merges->values) {
+        bool several = (*merge)->type == VALUE_LIST;
+        for (size_t i = 0; i < (several ? (*merge)->count : 1); i++)
+            if (merge_into(reader, members, map, several ? (*merge)->items[i] : *merge) < 0)
+                return -1;
+    }
+    members_settle(members, map, reader->arena);
+    return 0;
+}
+
+static int read_map(struct reader *reader, struct value *map, int depth)
+{
+    cleanup(members_free) struct members members = { 0 };
+    cleanup(members_free) struct members merges = { 0 };
+    map->type = VALUE_MAP;
+    while (next_event(reader) == 0) {
+        if (reader->event.type == YAML_MAPPING_END_EVENT)
+            return finish_map(reader, map, &members, &merges);
+        bool plain = reader->event.type == YAML_SCALAR_EVENT && reader->event.data.scalar.plain_implicit;
+        struct value *member = new_value(reader, map);
+        if (read_key(reader, member, depth) < 0)
+            return -1;
+        const struct value *first = find_by_key(&members.by_key, member->key);
+        if (first)
+            return value_error(member, reader->err, "repeated key, first set on line %d", first->line);
+        if (read_value(reader, member, depth + 1) < 0)
+            return -1;
+        if (plain && string_equals(member->key, "<<"))
+            vec_push(&merges.values, member);
+        else
+            members_add(&members, member);
+    }
+    return -1;
+}
+
+/* Starts on the value's first event and ends on its last. */
+static int read_value(struct reader *reader, struct value *value, int depth)
+{
+    const yaml_event_t *event = &reader->event;
+    if (event->type == YAML_ALIAS_EVENT)
+        return read_alias(reader, value, depth);
+    if (check_limits(reader, depth) < 0)
+        return -1;
+    bool is_scalar = event->type == YAML_SCALAR_EVENT, is_list = event->type == YAML_SEQUENCE_START_EVENT;
+    const yaml_char_t *name = is_scalar ? event->data.scalar.anchor
+                              : is_list ? event->data.sequence_start.anchor
+                                        : event->data.mapping_start.anchor;
+    const char *anchor = arena_strdup(reader->arena, (const char *)name);
+    int status = is_scalar ? read_scalar(reader, value, false)
+                 : is_list ? read_list(reader, value, depth)
+                           : read_map(reader, value, depth);
+    if (status == 0 && anchor)
+        define_anchor(reader, anchor, value);
+    return status;
+}
+
+static const struct value *read_documents(struct reader *reader)
+{
+    cleanup(members_free) struct members documents = { 0 };
+    struct value *all = new_value(reader, NULL);
+    all->type = VALUE_LIST;
+    while (next_event(reader) == 0) {
+        if (reader->event.type == YAML_STREAM_END_EVENT) {
+            members_settle(&documents, all, reader->arena);
+            return all;
+        }
+        if (reader->event.type != YAML_DOCUMENT_START_EVENT)
+            continue;
+        map_free(&reader->anchors);
+        if (next_event(reader) < 0)
+            break;
+        struct value *root = new_value(reader, NULL);
+        if (read_value(reader, root, 1) < 0)
+            break;
+        if (root->type != VALUE_NULL)
+            members_add(&documents, root);
+    }
+    return NULL;
+}
+
+/* Closes the stream. `size` is 0 if it is not known beforehand. */
+static const struct value *read_stream(struct arena *arena, const char *name, FILE *stream, size_t size,
+                                       struct error *err)
+{
+    struct reader reader = { .source = { .stream = stream, .most_bytes = DOCUMENT_MOST_BYTES },
+                             .file = arena_strdup(arena, name),
+                             .arena = arena,
+                             .err = err };
+    const struct value *documents = NULL;
+    if (size > DOCUMENT_MOST_BYTES) {
+        error_format(err, "%s: larger than the limit of %d MiB", name, DOCUMENT_MOST_BYTES >> 20);
+    } else if (!yaml_parser_initialize(&reader.parser)) {
+        error_format(err, "%s: out of memory", name);
+    } else {
+        yaml_parser_set_input(&reader.parser, source_read, &reader.source);
+        yaml_parser_set_encoding(&reader.parser, YAML_UTF8_ENCODING);
+        documents = read_documents(&reader);
+        yaml_event_delete(&reader.event);
+        yaml_parser_delete(&reader.parser);
+    }
+    map_free(&reader.anchors);
+    source_free(&reader.source);
+    fclose(stream);
+    return documents;
+}
+
+const struct value *document_read_file(struct arena *arena, const char *path, struct error *err)
+{
+    struct stat status;
+    FILE *stream = NULL;
+    if (stat(path, &status) == 0) {
+        errno = EISDIR;
+        stream = S_ISDIR(status.st_mode) ? NULL : fopen(path, "re");
+    }
+    if (stream)
+        return read_stream(arena, path, stream, (size_t)status.st_size, err);
+    error_format(err, "open %s: %s", path, strerror(errno));
+    return NULL;
+}
+
+const struct value *document_read_text(struct arena *arena, const char *name, const char *text, size_t length,
+                                       struct error *err)
+{
+    FILE *stream = length > 0 ? fmemopen((void *)text, length, "r") : fmemopen("\n", 1, "r");
+    if (stream)
+        return read_stream(arena, name, stream, length, err);
+    error_format(err, "%s: %s", name, strerror(errno));
+    return NULL;
+}
