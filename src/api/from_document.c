@@ -172,11 +172,6 @@ static int decode_entry(const struct decoder *decoder, const ProtobufCMessageDes
     return decode_one(decoder, &type->fields[1], member, entry + type->fields[1].offset);
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return strcmp((*(const struct value *const *)a)->key, (*(const struct value *const *)b)->key);
-}
-
 static int decode_repeated(const struct decoder *decoder, const ProtobufCFieldDescriptor *field,
                            const struct value *value, char *message)
 {
@@ -185,12 +180,8 @@ static int decode_repeated(const struct decoder *decoder, const ProtobufCFieldDe
         return -1;
     if (value->count == 0)
         return 0;
-    const struct value **items = value->items;
-    if (map) {
-        /* The API server sends entries in key order, and equal shapes must pack to equal bytes. */
-        items = arena_copy(decoder->arena, items, value->count * sizeof(*items));
-        qsort(items, value->count, sizeof(*items), compare_keys);
-    }
+    /* The API server sends entries in key order, and equal shapes must pack to equal bytes. */
+    const struct value **items = map ? value_sorted_members(value, decoder->arena) : value->items;
     char *elements = arena_alloc(decoder->arena, value->count * element_size(field));
     *(void **)(message + field->offset) = elements;
     *(size_t *)(message + field->quantifier_offset) = value->count;

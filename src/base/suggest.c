@@ -10,6 +10,14 @@ enum {
     MOST_LISTED = 6
 };
 
+int name_index(const char *word, const char *const *names)
+{
+    for (int i = 0; names[i]; i++)
+        if (string_equals(names[i], word))
+            return i;
+    return -1;
+}
+
 static bool same_letter(char a, char b)
 {
     return tolower((unsigned char)a) == tolower((unsigned char)b);

@@ -39,6 +39,8 @@ const struct value *document_read_text(struct arena *arena, const char *name, co
 
 /* A map's member. NULL if it is absent or null, or if `map` is NULL or no map. */
 const struct value *value_get(const struct value *map, const char *key);
+/* A map's `count` members in the order of their keys. */
+const struct value **value_sorted_members(const struct value *map, struct arena *arena);
 
 /* Sets "FILE:LINE: path.to[2].field: cause" and returns -1. */
 int value_error(const struct value *value, struct error *err, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -20,6 +20,18 @@ const struct value *value_get(const struct value *map, const char *key)
     return NULL;
 }
 
+static int compare_keys(const void *a, const void *b)
+{
+    return strcmp((*(const struct value *const *)a)->key, (*(const struct value *const *)b)->key);
+}
+
+const struct value **value_sorted_members(const struct value *map, struct arena *arena)
+{
+    const struct value **members = arena_copy(arena, map->items, map->count * sizeof(*members));
+    qsort(members, map->count, sizeof(*members), compare_keys);
+    return members;
+}
+
 static void add_path(struct text *path, const struct value *value)
 {
     const struct value *parent = value->parent;
@@ -126,21 +138,13 @@ int value_to_duration(const struct value *value, int64_t *result, struct error *
     return 0;
 }
 
-static int index_among(const char *word, const char *const *names)
-{
-    for (int i = 0; names[i]; i++)
-        if (string_equals(names[i], word))
-            return i;
-    return -1;
-}
-
 int value_to_choice(const struct value *value, const char *const *choices, int *result, struct error *err)
 {
     if (!value)
         return 0;
     if (value_expect(value, VALUE_STRING, err) < 0)
         return -1;
-    int index = index_among(value->text, choices);
+    int index = name_index(value->text, choices);
     if (index < 0)
         return value_error(value, err, "unknown value \"%.100s\"; %s", value->text, suggest(value->text, choices).text);
     *result = index;
@@ -153,7 +157,7 @@ int value_check_keys(const struct value *map, const char *const *known, struct e
         return -1;
     for (size_t i = 0; map && i < map->count; i++) {
         const char *key = map->items[i]->key;
-        if (index_among(key, known) < 0)
+        if (name_index(key, known) < 0)
             return value_error(map->items[i], err, "unknown field \"%.100s\"; %s", key, suggest(key, known).text);
     }
     return 0;

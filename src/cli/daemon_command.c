@@ -1,0 +1,183 @@
+#include "cli/daemon_command.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "cli/common_flags.h"
+#include "cli/upstream_flags.h"
+#include "daemon/daemon.h"
+
+struct options {
+    struct common_options common;
+    struct flag_value write_config_to, max_parked, version;
+    struct flag_value elect, lease_duration, renew_deadline, retry_period, lock, lease_name, lease_namespace;
+    struct flag_value secure_port, bind_address;
+};
+
+#define INTO(member) .offset = offsetof(struct options, member)
+
+static const struct flag daemon_flags[] = {
+    { "write-config-to", FLAG_TEXT, "FILE", "Write the effective configuration and exit; - is standard output.",
+      INTO(write_config_to) },
+    { "pod-max-in-unschedulable-pods-duration", FLAG_DURATION, "DURATION",
+      "Try an unschedulable pod again at least this often (default 5m).", INTO(max_parked) },
+    { "version", FLAG_SWITCH, NULL, "Print the version and exit.", INTO(version) },
+    { 0 },
+};
+
+static const char *const lock_kinds[] = { "leases", NULL };
+
+static const struct flag election_flags[] = {
+    { "leader-elect", FLAG_SWITCH, NULL, "Whether replicas elect a leader.", INTO(elect) },
+    { "leader-elect-lease-duration", FLAG_DURATION, "DURATION",
+      "How long a standby waits for a silent leader (default 15s).", INTO(lease_duration) },
+    { "leader-elect-renew-deadline", FLAG_DURATION, "DURATION",
+      "How long a leader goes on without a renewal (default 10s).", INTO(renew_deadline) },
+    { "leader-elect-retry-period", FLAG_DURATION, "DURATION",
+      "The time between attempts to take or renew the Lease (default 2s).", INTO(retry_period) },
+    { "leader-elect-resource-lock", FLAG_CHOICE, "KIND", "Only leases.", INTO(lock), .choices = lock_kinds },
+    { "leader-elect-resource-name", FLAG_TEXT, "NAME", "The Lease's name (default the scheduler's name).",
+      INTO(lease_name) },
+    { "leader-elect-resource-namespace", FLAG_TEXT, "NAME", "The Lease's namespace (default kube-system).",
+      INTO(lease_namespace) },
+    { 0 },
+};
+
+static const struct flag serving_flags[] = {
+    { "secure-port", FLAG_INTEGER, "PORT", "0 turns serving off (default 10259).", INTO(secure_port),
+      .most = UINT16_MAX },
+    { "bind-address", FLAG_TEXT, "IP", "The address to listen on (default 0.0.0.0).", INTO(bind_address) },
+    { 0 },
+};
+
+static int check_arguments(const struct options *options, const struct flag_remainder *rest, struct error *err)
+{
+    struct in6_addr parsed;
+    const char *address = options->bind_address.text, *operand = rest->operands[0];
+    if (operand) {
+        bool is_bool = string_equals(operand, "true") || string_equals(operand, "false");
+        return error_set(err, "unexpected argument \"%.100s\"%s", operand,
+                         is_bool ? "; a switch takes its value after =, as in --leader-elect=false" : "");
+    }
+    if (address && inet_pton(AF_INET, address, &parsed) != 1 && inet_pton(AF_INET6, address, &parsed) != 1)
+        return error_set(err, "invalid value \"%.100s\" for --bind-address: expected an IP address", address);
+    return 0;
+}
+
+static struct config *load_config(const struct options *options, struct error *err)
+{
+    struct election_config election = {
+        .mode = !options->elect.given ? ELECTION_IN_CLUSTER
+                : options->elect.on   ? ELECTION_ON
+                                      : ELECTION_OFF,
+        .lease_duration = options->lease_duration.number,
+        .renew_deadline = options->renew_deadline.number,
+        .retry_period = options->retry_period.number,
+        .lease_namespace = options->lease_namespace.text,
+        .lease_name = options->lease_name.text,
+    };
+    struct config *config = common_load_config(&options->common, (struct config_source){ .election = election }, err);
+    if (!config)
+        return NULL;
+    if (options->max_parked.given)
+        config->scheduler.max_parked = options->max_parked.number;
+    if (options->secure_port.given)
+        config->serving.port = (int)options->secure_port.number;
+    config->serving.address = string_or(options->bind_address.text, config->serving.address);
+    return config;
+}
+
+static bool same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static int write_config(const struct config *config, const char *path, const char *source, struct error *err)
+{
+    if (same_file(path, source) || same_file(path, config->connection.kubeconfig))
+        return error_set(err, "--write-config-to would overwrite %s, which is also an input", path);
+    cleanup_text struct text yaml = { 0 };
+    config_write(config, &yaml);
+    FILE *file = string_equals(path, "-") ? stdout : fopen(path, "we");
+    if (!file)
+        return error_set(err, "open %s: %s", path, strerror(errno));
+    bool written = fputs(yaml.bytes, file) >= 0;
+    if ((file == stdout ? fflush(file) : fclose(file)) != 0 || !written)
+        return error_set(err, "write %s: %s", path, strerror(errno));
+    return 0;
+}
+
+static void warn_of_unused_settings(const struct options *options, const struct config *config,
+                                    const struct flag **ignored)
+{
+    for (; *ignored; ignored++)
+        log_info("Flag has no effect", LOG_TEXT("flag", (*ignored)->name), LOG_TEXT("reason", (*ignored)->help));
+    if (config->election.mode == ELECTION_ON)
+        log_warning("This version holds no leader election; run one replica");
+    if (options->secure_port.number != 0)
+        log_warning("This version serves no HTTPS endpoints", LOG_NUMBER("port", config->serving.port));
+}
+
+/* Plain for a person, and a log line where a program reads the log. */
+static int report_failure(const struct options *options, const struct error *err)
+{
+    if (options->common.logging_format.number == LOG_FORMAT_JSON)
+        log_error("Cannot start", LOG_TEXT("err", err->message));
+    else
+        fprintf(stderr, "berth: %s\n", err->message);
+    return EXIT_FAILURE;
+}
+
+static int run(const struct options *options, const struct flag **ignored)
+{
+    struct error err;
+    common_configure_log(&options->common);
+    struct config *config = load_config(options, &err);
+    if (!config)
+        return report_failure(options, &err);
+    int status;
+    if (string_is_empty(options->write_config_to.text)) {
+        warn_of_unused_settings(options, config, ignored);
+        status = daemon_run(config, &err);
+    } else {
+        status = write_config(config, options->write_config_to.text, options->common.config.text, &err);
+    }
+    config_destroy(config);
+    return status < 0 ? report_failure(options, &err) : EXIT_SUCCESS;
+}
+
+int daemon_command(char *const *arguments)
+{
+    struct options options = { 0 };
+    const struct flag_group groups[] = {
+        { "Scheduling", policy_flags, &options.common },
+        { "Cluster", cluster_flags, &options.common },
+        { "Output", output_flags, &options.common },
+        { "Other", daemon_flags, &options },
+        { "Leader election (checked, but this version holds no election)", election_flags, &options },
+        { "Serving (checked, but this version serves nothing)", serving_flags, &options },
+        { "kube-scheduler's flags that are accepted and have no effect", upstream_flags, NULL },
+        { 0 },
+    };
+    cleanup_arena struct arena arena = { 0 };
+    struct flag_remainder rest;
+    struct error err;
+    if (flags_parse(groups, arguments, &rest, &arena, &err) < 0 || check_arguments(&options, &rest, &err) < 0) {
+        fprintf(stderr, "berth: %s\nRun \"berth --help\" for the flags.\n", err.message);
+        return EXIT_USAGE;
+    }
+    if (options.common.help.on) {
+        puts("Berth is a secondary scheduler for Kubernetes. It places the pods whose spec.schedulerName is berth.\n\n"
+             "Usage: berth [FLAGS]");
+        flags_print_help(groups, stdout);
+    } else if (options.version.on) {
+        puts("berth " BERTH_VERSION);
+    } else {
+        return run(&options, rest.ignored);
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,61 @@
+/* config.h: everything that the operator can set, from a KubeSchedulerConfiguration, a preset or flags. */
+#pragma once
+#include "base/text.h"
+#include "framework/scheduler.h"
+
+#define CONFIG_API_VERSION "kubescheduler.config.k8s.io/v1"
+#define CONFIG_KIND "KubeSchedulerConfiguration"
+
+struct connection_config {
+    const char *kubeconfig, *context, *server; /* Each may be NULL. */
+    double qps;                                /* 0 or less: no cap. */
+    int burst;
+};
+
+enum election_mode {
+    ELECTION_IN_CLUSTER, /* Not chosen: on with in-cluster credentials, and otherwise off. */
+    ELECTION_ON,
+    ELECTION_OFF
+};
+
+struct election_config {
+    enum election_mode mode;
+    int64_t lease_duration, renew_deadline, retry_period;
+    const char *lease_namespace, *lease_name;
+};
+
+struct serving_config {
+    const char *address;
+    int port; /* 0: off. */
+};
+
+struct config {
+    struct arena arena;
+    struct scheduler_options scheduler; /* The config owns its profiles. The seed starts as 0. */
+    struct connection_config connection;
+    struct election_config election;
+    struct serving_config serving;
+    struct profile_plan *plans; /* What each profile was built from. */
+    VEC(const char *) warnings; /* For the caller to show. */
+};
+
+/* What to load. With neither `path` nor `text`, the defaults. Any field may be NULL or zero; the others override the
+ * file. */
+struct config_source {
+    const char *path;
+    const char *text; /* A file's content, for tests. */
+    const char *scheduler_name;
+    const char *strategy;
+    struct connection_config connection;
+    struct election_config election;
+};
+
+/* The names that `strategy` can have, NULL-terminated. */
+extern const char *const config_strategies[];
+
+/* The caller owns the result. NULL on error. */
+struct config *config_load(const struct config_source *source, struct error *err);
+void config_destroy(struct config *config);
+
+/* Adds the effective configuration, as YAML that config_load() reads back. */
+void config_write(const struct config *config, struct text *out);

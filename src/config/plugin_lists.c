@@ -1,0 +1,146 @@
+/* plugin_lists.c: kube-scheduler's rules for merging `enabled` and `disabled` with the default plugins. */
+#include <assert.h>
+
+#include "config/plan.h"
+#include "plugins/registry.h"
+
+/* What a file says of one extension point, or of multiPoint. */
+struct plugin_set {
+    struct plugin_list enabled, disabled;
+    bool all_disabled;
+};
+
+#define MULTI_POINT POINT_COUNT
+
+const struct plugin_choice *plugin_list_find(const struct plugin_list *list, const struct plugin *plugin)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].plugin == plugin)
+            return &list->items[i];
+    return NULL;
+}
+
+/* A plugin that is already there keeps its place and weight. */
+static void add(struct plugin_list *list, struct plugin_choice choice)
+{
+    if (!choice.plugin || plugin_list_find(list, choice.plugin))
+        return;
+    assert(list->count < ARRAY_LEN(list->items));
+    list->items[list->count++] = choice;
+}
+
+void plugin_list_defaults(struct plugin_list *list)
+{
+    list->count = 0;
+    for (const struct registration *entry = plugin_registry; entry->plugin; entry++)
+        if (entry->by_default)
+            add(list, (struct plugin_choice){ entry->plugin, entry->weight });
+}
+
+static const struct value *read_entry(const struct value *list, size_t index, int32_t *weight, struct error *err)
+{
+    const struct value *name = plugin_entry_name(list, index, NAMES("name", "weight"), err);
+    int64_t number = 0;
+    if (!name || value_to_integer(value_get(list->items[index], "weight"), 0, INT32_MAX, &number, err) < 0)
+        return NULL;
+    *weight = (int32_t)number;
+    return name;
+}
+
+static int read_enabled(struct plugin_set *set, const struct value *list, enum extension_point point, struct error *err)
+{
+    for (size_t i = 0; list && i < list->count; i++) {
+        struct plugin_choice choice;
+        const struct value *name = read_entry(list, i, &choice.weight, err);
+        if (!name || plugin_from_enabled_name(name, &choice.plugin, err) < 0 ||
+            check_listed_once(list, i, "name", err) < 0)
+            return -1;
+        if (choice.plugin && point != MULTI_POINT && !plugin_serves(choice.plugin, point))
+            return value_error(name, err, "%s is not a %s plugin", name->text, extension_point_name(point));
+        add(&set->enabled, choice);
+    }
+    return 0;
+}
+
+static int read_disabled(struct plugin_set *set, const struct value *list, struct config *config, struct error *err)
+{
+    for (size_t i = 0; list && i < list->count; i++) {
+        struct plugin_choice choice = { 0 };
+        const struct value *name = read_entry(list, i, &choice.weight, err);
+        if (!name)
+            return -1;
+        if (string_equals(name->text, "*"))
+            set->all_disabled = true;
+        else if (plugin_from_mentioned_name(name, &choice.plugin, config, err) < 0)
+            return -1;
+        add(&set->disabled, choice);
+    }
+    return 0;
+}
+
+static int read_set(struct plugin_set *set, const struct value *value, enum extension_point point,
+                    struct config *config, struct error *err)
+{
+    const struct value *enabled = value_get(value, "enabled"), *disabled = value_get(value, "disabled");
+    *set = (struct plugin_set){ 0 };
+    if (value_check_keys(value, NAMES("enabled", "disabled"), err) < 0 || check_list(enabled, err) < 0 ||
+        check_list(disabled, err) < 0 || read_enabled(set, enabled, point, err) < 0)
+        return -1;
+    return read_disabled(set, disabled, config, err);
+}
+
+static bool survives(const struct plugin_set *set, const struct plugin *plugin)
+{
+    return !set->all_disabled && !plugin_list_find(&set->disabled, plugin);
+}
+
+/* An enabled default keeps its place but takes the file's weight; the rest go last. */
+static void merge_multi_point(struct plugin_list *merged, const struct plugin_set *set)
+{
+    struct plugin_list defaults;
+    plugin_list_defaults(&defaults);
+    for (size_t i = 0; i < defaults.count; i++) {
+        const struct plugin_choice *listed = plugin_list_find(&set->enabled, defaults.items[i].plugin);
+        if (survives(set, defaults.items[i].plugin))
+            add(merged, listed ? *listed : defaults.items[i]);
+    }
+    for (size_t i = 0; i < set->enabled.count; i++)
+        add(merged, set->enabled.items[i]);
+}
+
+/* First the point's own mentions of multiPoint plugins, then the rest of multiPoint, then the rest of its own. */
+static void merge_point(struct plugin_list *merged, const struct plugin_set *set, const struct plugin_list *multi_point,
+                        enum extension_point point)
+{
+    for (size_t i = 0; i < set->enabled.count; i++)
+        if (plugin_list_find(multi_point, set->enabled.items[i].plugin) && survives(set, set->enabled.items[i].plugin))
+            add(merged, set->enabled.items[i]);
+    for (size_t i = 0; i < multi_point->count; i++)
+        if (plugin_serves(multi_point->items[i].plugin, point) && survives(set, multi_point->items[i].plugin))
+            add(merged, multi_point->items[i]);
+    for (size_t i = 0; i < set->enabled.count; i++)
+        add(merged, set->enabled.items[i]);
+    for (size_t i = 0; i < merged->count; i++)
+        if (point != POINT_SCORE || merged->items[i].weight == 0)
+            merged->items[i].weight = 1;
+}
+
+int plan_read_plugins(struct profile_plan *plan, const struct value *plugins, struct config *config, struct error *err)
+{
+    const char *keys[POINT_COUNT + 2] = { [MULTI_POINT] = "multiPoint" };
+    for (enum extension_point point = 0; point < POINT_COUNT; point++)
+        keys[point] = extension_point_name(point);
+
+    struct plugin_set set;
+    struct plugin_list multi_point = { 0 };
+    if (value_check_keys(plugins, keys, err) < 0 ||
+        read_set(&set, value_get(plugins, keys[MULTI_POINT]), MULTI_POINT, config, err) < 0)
+        return -1;
+    merge_multi_point(&multi_point, &set);
+    for (enum extension_point point = 0; point < POINT_COUNT; point++) {
+        if (read_set(&set, value_get(plugins, keys[point]), point, config, err) < 0)
+            return -1;
+        merge_point(&plan->points[point], &set, &multi_point, point);
+    }
+    return 0;
+}

@@ -1,0 +1,32 @@
+/* presets.c: the strategies, each written as a profile. Only their `score` lists and args count. */
+#include "base/suggest.h"
+#include "config/plan.h"
+
+const char *const config_strategies[] = { "default", "pack", "first-fit", "most-free", NULL };
+
+/* In the order of their names. */
+static const char *const presets[ARRAY_LEN(config_strategies) - 1] = {
+    "pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: LeastAllocated}}}]",
+
+    /* Each of the three disabled scores can favour an empty node by more than MostAllocated favours a used one. */
+    "plugins:\n"
+    "  score:\n"
+    "    disabled: [{name: NodeResourcesBalancedAllocation}, {name: PodTopologySpread}, {name: ImageLocality}]\n"
+    "pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}]",
+
+    "plugins: {score: {disabled: [{name: '*'}], enabled: [{name: FirstFit}]}}",
+
+    "plugins: {score: {disabled: [{name: '*'}], enabled: [{name: MostFree}]}}",
+};
+
+const struct value *preset_read(const char *strategy, struct arena *arena, struct error *err)
+{
+    int index = name_index(strategy, config_strategies);
+    if (index < 0) {
+        error_format(err, "unknown strategy \"%.100s\"; %s", strategy, suggest(strategy, config_strategies).text);
+        return NULL;
+    }
+    const char *name = arena_printf(arena, "strategy %s", strategy);
+    const struct value *documents = document_read_text(arena, name, presets[index], strlen(presets[index]), err);
+    return documents ? documents->items[0] : NULL;
+}
