@@ -20,6 +20,7 @@ struct watch_handlers {
 };
 
 struct watcher *watcher_create(struct client *client, enum kind kind, const struct watch_handlers *handlers);
+/* Not from one of its own handlers. */
 void watcher_destroy(struct watcher *watcher);
 
 /* Drops the watch and takes a fresh, consistent list. */

@@ -18,3 +18,8 @@ bool writer_has_room(const struct writer *writer);
 /* Actions, and events, that are waiting or in flight. */
 size_t writer_pending_actions(const struct writer *writer);
 size_t writer_pending_events(const struct writer *writer);
+/* Events that will never be written: there were too many, or the server refused them or stayed out of reach. */
+uint64_t writer_dropped_events(const struct writer *writer);
+
+/* While is_open() is false, every write is held back. It is asked again just before a request's first byte leaves. */
+void writer_set_gate(struct writer *writer, bool (*is_open)(void *context), void *context);

@@ -1,0 +1,52 @@
+#include "client/client.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "client/client_parts.h"
+
+struct client *client_create(struct event_base *loop, const struct client_options *options, struct error *err)
+{
+    struct client *client = xmalloc(sizeof(*client));
+    *client = (struct client){ .loop = loop, .qps = options->qps, .burst = options->burst };
+    if (access_load(&client->access, options, &client->arena, err) == 0)
+        client->credentials = credentials_create(loop, &client->access.user, err);
+    if (client->credentials)
+        client->http = client_create_http(client, err);
+    if (!client->http) {
+        client_destroy(client);
+        return NULL;
+    }
+    if (client->access.endpoint.insecure)
+        log_warning("The server's certificate is not verified", LOG_TEXT("server", client_server(client)));
+    return client;
+}
+
+void client_destroy(struct client *client)
+{
+    if (!client)
+        return;
+    http_destroy(client->http);
+    credentials_destroy(client->credentials);
+    arena_free(&client->arena);
+    free(client);
+}
+
+struct http *client_create_http(const struct client *client, struct error *err)
+{
+    return http_create(client->loop, &client->access.endpoint, client->credentials, err);
+}
+
+const char *client_server(const struct client *client)
+{
+    return client->access.endpoint.url;
+}
+
+const char *client_namespace(const struct client *client)
+{
+    return string_or(client->access.ns, "default");
+}
+
+bool client_is_in_cluster(const struct client *client)
+{
+    return client->access.in_cluster;
+}

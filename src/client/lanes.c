@@ -1,0 +1,38 @@
+#include "client/lanes.h"
+
+enum {
+    BURST_IN_FLIGHT = 8, /* So many urgent writes at once are a burst, which events sit out. */
+    VERDICT_PATIENCE = 7
+};
+
+static bool can_start(const struct lanes *lanes, enum lane lane)
+{
+    return lanes->ready[lane] && (lane == LANE_URGENT || lanes->in_flight[lane] < MAX_MINOR_IN_FLIGHT);
+}
+
+static enum lane best_lane(const struct lanes *lanes)
+{
+    bool verdicts = can_start(lanes, LANE_VERDICTS), events = can_start(lanes, LANE_EVENTS);
+    if (events && lanes->events_overdue && lanes->passed_over[LANE_EVENTS] > 0)
+        return LANE_EVENTS;
+    if (verdicts && lanes->passed_over[LANE_VERDICTS] >= VERDICT_PATIENCE)
+        return LANE_VERDICTS;
+    if (can_start(lanes, LANE_URGENT))
+        return LANE_URGENT;
+    if (verdicts)
+        return LANE_VERDICTS;
+    bool burst = lanes->in_flight[LANE_URGENT] >= BURST_IN_FLIGHT;
+    return events && (lanes->events_overdue || !burst) ? LANE_EVENTS : LANE_COUNT;
+}
+
+enum lane lanes_choose(struct lanes *lanes)
+{
+    unsigned total = lanes->in_flight[LANE_URGENT] + lanes->in_flight[LANE_VERDICTS] + lanes->in_flight[LANE_EVENTS];
+    enum lane chosen = total < MAX_IN_FLIGHT ? best_lane(lanes) : LANE_COUNT;
+    if (chosen == LANE_COUNT)
+        return chosen;
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        lanes->passed_over[lane] = lane == chosen ? 0 : lanes->passed_over[lane] + lanes->ready[lane];
+    lanes->in_flight[chosen]++;
+    return chosen;
+}

@@ -1,0 +1,296 @@
+#include "client/watcher.h"
+
+#include <sys/param.h>
+
+#include "base/hash.h"
+#include "base/log.h"
+#include "client/client_parts.h"
+#include "client/decoder.h"
+#include "client/pacing.h"
+#include "client/timer.h"
+
+#define PAGE_SIZE_QUERY "limit=500"
+#define LIST_TIMEOUT (75 * SECOND) /* The server gives up after 60 s. */
+/* HTTP/1.1 has no ping, so watches are short: one that outlives its time shows that something on the way is stuck. */
+#define WATCH_SECONDS 25
+#define WATCH_JITTER_SECONDS 10
+#define WATCH_GRACE (10 * SECOND)
+/* A resumed watch first brings what was missed, or says that its version is too old. */
+#define CATCH_UP_TIME (250 * MILLISECOND)
+#define HEALTHY_AFTER SECOND
+#define FRUITLESS_WATCHES_BEFORE_RELIST 3
+
+struct watcher {
+    struct client *client;
+    struct watch_handlers handlers;
+    struct decoder decoder;
+    struct http_call *call;
+    struct event *next_request, *caught_up;
+    struct backoff backoff;
+    struct log_limit warnings;
+
+    enum stream_type stream; /* Of the current request, or of the next. */
+    struct text version, page, next_page;
+    bool unpaged; /* The last list's pages expired before it was finished. */
+    bool stale;
+    int64_t opened; /* When the current watch was accepted, or 0. */
+    bool advanced;
+    int fruitless_watches;
+};
+
+static void assign(struct text *text, const char *string)
+{
+    text_clear(text);
+    text_add(text, string_or(string, ""));
+}
+
+static void stop(struct watcher *watcher)
+{
+    http_abort(take_ptr(&watcher->call));
+    event_del(watcher->caught_up);
+    watcher->opened = 0;
+}
+
+static void need_list(struct watcher *watcher)
+{
+    watcher->stream = STREAM_LIST;
+    watcher->fruitless_watches = 0;
+    text_clear(&watcher->page);
+}
+
+static bool has_been_healthy(const struct watcher *watcher)
+{
+    return watcher->opened && (watcher->advanced || clock_steady() - watcher->opened >= HEALTHY_AFTER);
+}
+
+static void fail(struct watcher *watcher, int status, int64_t retry_after, const char *message)
+{
+    if (has_been_healthy(watcher))
+        watcher->backoff.failures = 0;
+    stop(watcher);
+    watcher->stale = true;
+    bool lasting = status == 403 || status == 404;
+    int64_t delay = backoff_next(&watcher->backoff, lasting ? BACKOFF_SLOW_CAP : BACKOFF_CAP);
+    if (retry_after > 0)
+        delay = backoff_as_asked(&watcher->backoff, MAX(retry_after, delay));
+    timer_set(watcher->next_request, delay);
+    watcher->handlers.on_stale(watcher->handlers.context, watcher->decoder.kind, status, message);
+}
+
+static void fail_and_relist(struct watcher *watcher, int status, int64_t retry_after, const char *message)
+{
+    need_list(watcher);
+    fail(watcher, status, retry_after, message);
+}
+
+static void report_current(struct watcher *watcher)
+{
+    watcher->stale = false;
+    watcher->handlers.on_current(watcher->handlers.context, watcher->decoder.kind);
+}
+
+static void on_caught_up(UNUSED evutil_socket_t fd, UNUSED short what, void *watcher)
+{
+    report_current(watcher);
+}
+
+static void on_notice(void *context, const struct notice *notice)
+{
+    struct watcher *watcher = context;
+    if (!watcher->call) /* The rest of a chunk, after the request was dropped. */
+        return;
+    if (notice->version && !string_equals(notice->version, watcher->version.bytes)) {
+        assign(&watcher->version, notice->version);
+        watcher->advanced = true;
+    }
+    switch (notice->type) {
+    case NOTICE_PUT:
+        watcher->handlers.on_put(watcher->handlers.context, notice->object);
+        break;
+    case NOTICE_DELETE:
+        watcher->handlers.on_delete(watcher->handlers.context, notice->object);
+        break;
+    case NOTICE_POSITION:
+        assign(&watcher->next_page, notice->next_page);
+        break;
+    case NOTICE_FAILURE:
+        if (notice->status != 429)
+            need_list(watcher);
+        fail(watcher, notice->status, notice->retry_after, notice->message);
+        break;
+    case NOTICE_MALFORMED:
+        if (log_limit_allows(&watcher->warnings, clock_steady()))
+            log_warning("Skipping a malformed object", LOG_TEXT("resource", kind_info(watcher->decoder.kind)->resource),
+                        LOG_TEXT("error", notice->message));
+        break;
+    }
+}
+
+static void on_open(void *context, const char *content_type)
+{
+    struct watcher *watcher = context;
+    struct error err;
+    if (decoder_begin(&watcher->decoder, watcher->stream, content_type, &err) < 0) {
+        fail_and_relist(watcher, 0, 0, err.message);
+    } else if (watcher->stream == STREAM_WATCH) {
+        watcher->opened = clock_steady();
+        watcher->advanced = false;
+        if (watcher->stale)
+            timer_set(watcher->caught_up, CATCH_UP_TIME);
+    } else {
+        text_clear(&watcher->version);
+        text_clear(&watcher->next_page);
+        if (watcher->page.length == 0)
+            watcher->handlers.on_list(watcher->handlers.context, watcher->decoder.kind);
+    }
+}
+
+static void on_data(void *context, const char *bytes, size_t length)
+{
+    struct watcher *watcher = context;
+    struct error err;
+    if (framer_feed(&watcher->decoder.framer, (struct span){ bytes, length }, &err) < 0 && watcher->call)
+        fail_and_relist(watcher, 0, 0, err.message);
+}
+
+static void on_page_end(struct watcher *watcher)
+{
+    struct error err;
+    if (framer_finish(&watcher->decoder.framer, &err) < 0) {
+        fail_and_relist(watcher, 0, 0, err.message);
+    } else if (watcher->version.length == 0) {
+        fail_and_relist(watcher, 0, 0, "the list has no resourceVersion");
+    } else if (watcher->next_page.length == 0) {
+        watcher->stream = STREAM_WATCH;
+        watcher->unpaged = false;
+        timer_fire_soon(watcher->next_request);
+        report_current(watcher);
+    } else if (string_equals(watcher->next_page.bytes, watcher->page.bytes)) {
+        fail_and_relist(watcher, 0, 0, "the list's pages repeat");
+    } else {
+        assign(&watcher->page, watcher->next_page.bytes);
+        timer_fire_soon(watcher->next_request);
+    }
+}
+
+static void on_watch_end(struct watcher *watcher, const struct http_response *response)
+{
+    if (response->timed_out) {
+        fail(watcher, 0, 0, "the watch went silent");
+    } else if (has_been_healthy(watcher)) {
+        stop(watcher);
+        watcher->backoff.failures = 0;
+        watcher->fruitless_watches = 0;
+        timer_fire_soon(watcher->next_request);
+    } else {
+        if (++watcher->fruitless_watches == FRUITLESS_WATCHES_BEFORE_RELIST)
+            need_list(watcher);
+        fail(watcher, 0, 0, string_or(response->failure, "the watch ended as soon as it began"));
+    }
+}
+
+/* Whether the refusal says nothing about the version or the page that was asked for. */
+static bool is_passing(int status)
+{
+    return status == 401 || status == 429 || status == 502 || status == 503;
+}
+
+static void on_refusal(struct watcher *watcher, const struct http_response *response)
+{
+    struct error refusal;
+    decode_refusal(response->status, response->content_type, (struct span){ response->body, response->length },
+                   &refusal);
+    if (response->status == 410 && watcher->stream == STREAM_LIST && watcher->page.length > 0)
+        watcher->unpaged = true;
+    if (!is_passing(response->status))
+        need_list(watcher);
+    fail(watcher, response->status, response->retry_after, refusal.message);
+}
+
+static void on_done(void *context, const struct http_response *response)
+{
+    struct watcher *watcher = context;
+    watcher->call = NULL;
+    if (watcher->opened)
+        on_watch_end(watcher, response);
+    else if (response->failure && watcher->stream == STREAM_LIST)
+        fail_and_relist(watcher, 0, 0, response->failure);
+    else if (response->failure)
+        fail(watcher, 0, 0, response->failure);
+    else if (response->status == 200)
+        on_page_end(watcher);
+    else
+        on_refusal(watcher, response);
+}
+
+static void add_parameter(struct text *query, const char *name, const char *value)
+{
+    if (string_is_empty(value))
+        return;
+    text_join(query, "&", name);
+    text_add(query, "=");
+    text_add_url_part(query, value);
+}
+
+static void send_request(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+{
+    struct watcher *watcher = context;
+    cleanup_text struct text query = { 0 };
+    int64_t timeout = LIST_TIMEOUT;
+    if (watcher->stream == STREAM_WATCH) {
+        int seconds = WATCH_SECONDS + (int)random_below(&watcher->backoff.random, WATCH_JITTER_SECONDS);
+        timeout = seconds * SECOND + WATCH_GRACE;
+        text_printf(&query, "watch=true&allowWatchBookmarks=true&timeoutSeconds=%d", seconds);
+        add_parameter(&query, "resourceVersion", watcher->version.bytes);
+    } else { /* With no resourceVersion, a list is consistent. */
+        text_add(&query, watcher->unpaged ? "" : PAGE_SIZE_QUERY);
+        add_parameter(&query, "continue", watcher->page.bytes);
+    }
+    add_parameter(&query, "fieldSelector", kind_info(watcher->decoder.kind)->field_selector);
+    cleanup_free char *collection = object_path(watcher->decoder.kind, NULL, NULL);
+    cleanup_free char *path = xasprintf("%s%s%s", collection, query.length > 0 ? "?" : "", text_string(&query));
+    const struct http_request request = { .method = "GET",
+                                          .path = path,
+                                          .accept = MEDIA_PROTOBUF_OR_JSON,
+                                          .timeout = timeout,
+                                          .on_open = on_open,
+                                          .on_data = on_data,
+                                          .on_done = on_done,
+                                          .context = watcher };
+    watcher->call = http_start(watcher->client->http, &request);
+}
+
+struct watcher *watcher_create(struct client *client, enum kind kind, const struct watch_handlers *handlers)
+{
+    struct watcher *watcher = xmalloc(sizeof(*watcher));
+    *watcher = (struct watcher){ .client = client,
+                                 .handlers = *handlers,
+                                 .decoder = { .kind = kind, .on_notice = on_notice, .context = watcher },
+                                 .next_request = evtimer_new(client->loop, send_request, watcher),
+                                 .caught_up = evtimer_new(client->loop, on_caught_up, watcher),
+                                 .backoff = backoff_create() };
+    watcher_relist(watcher);
+    return watcher;
+}
+
+void watcher_destroy(struct watcher *watcher)
+{
+    if (!watcher)
+        return;
+    stop(watcher);
+    event_free(watcher->next_request);
+    event_free(watcher->caught_up);
+    decoder_free(&watcher->decoder);
+    text_free(&watcher->version);
+    text_free(&watcher->page);
+    text_free(&watcher->next_page);
+    free(watcher);
+}
+
+void watcher_relist(struct watcher *watcher)
+{
+    stop(watcher);
+    need_list(watcher);
+    event_del(watcher->next_request);
+    timer_fire_soon(watcher->next_request);
+}
