@@ -21,7 +21,7 @@ enum {
 /* Small at first, because thousands of objects each have an arena. */
 enum {
     FIRST_BLOCK = 232,
-    LARGEST_DOUBLING = 1 << 20,
+    LARGEST_DOUBLING = 1 << 24,
     ALIGNMENT = 8
 };
 

@@ -1,0 +1,71 @@
+#include "cache/internal.h"
+
+struct cache *cache_create(void (*listener)(void *context, const struct change *change), void *context)
+{
+    struct cache *cache = xcalloc(1, sizeof(*cache));
+    columns_init(&cache->columns);
+    cache->listener = listener;
+    cache->listener_context = context;
+    return cache;
+}
+
+void cache_destroy(struct cache *cache)
+{
+    if (!cache)
+        return;
+    cache->listener = NULL;
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        cache_begin_list(cache, kind);
+        object_list objects = cache_unlisted(cache, kind);
+        vec_for_each (object, &objects) {
+            if (kind == KIND_POD)
+                cache_remove_pod(cache, cache_find_pod(cache, (*object)->uid));
+            else if (kind == KIND_NODE)
+                cache_remove_node(cache, (*object)->name);
+            else
+                cache_remove_object(cache, kind, (*object)->ns, (*object)->name);
+            object_unref(*object);
+        }
+        vec_free(&objects);
+    }
+    columns_free(&cache->columns);
+    free(cache->nodes.words);
+    free(cache->hosts);
+    free(cache->name_hashes);
+    free(cache);
+}
+
+void cache_notify(struct cache *cache, struct change change)
+{
+    if (cache->listener && change.what)
+        cache->listener(cache->listener_context, &change);
+}
+
+void cache_begin_list(struct cache *cache, enum kind kind)
+{
+    if (kind == KIND_POD)
+        map_for_each (struct pod_entry, entry, &cache->pods)
+            entry->listed = false;
+    if (kind == KIND_NODE)
+        map_for_each (struct host, host, &cache->hosts_by_name)
+            host->listed = false;
+    map_for_each (struct stored_object, stored, &cache->objects[kind])
+        stored->listed = false;
+}
+
+object_list cache_unlisted(const struct cache *cache, enum kind kind)
+{
+    object_list objects = { 0 };
+    if (kind == KIND_POD)
+        map_for_each (const struct pod_entry, entry, &cache->pods)
+            if (!entry->listed)
+                vec_push(&objects, object_ref(entry->pod));
+    if (kind == KIND_NODE)
+        map_for_each (const struct host, host, &cache->hosts_by_name)
+            if (host->node && !host->listed)
+                vec_push(&objects, object_ref(host->node));
+    map_for_each (const struct stored_object, stored, &cache->objects[kind])
+        if (!stored->listed)
+            vec_push(&objects, object_ref(stored->object));
+    return objects;
+}

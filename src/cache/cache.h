@@ -1,0 +1,78 @@
+/* cache.h: the cluster as the scheduler believes it to be: what the API server reported, plus our own placements
+ * that it has not confirmed yet. No I/O. The fields are for reading; what a function returns is borrowed until the
+ * cache next changes. Functions that are given an object take their own reference. */
+#pragma once
+#include "cache/change.h"
+#include "cache/columns.h"
+#include "cache/node_index.h"
+
+struct cache {
+    /* Nodes have dense slots, below n_slots, which is a multiple of 64. */
+    uint32_t n_slots;
+    uint32_t n_nodes;
+    struct bitset nodes;
+    struct host **hosts;   /* By slot. */
+    uint64_t *name_hashes; /* By slot. */
+    struct columns columns;
+    struct node_index index;
+
+    struct map hosts_by_name;
+    struct map pods;            /* struct pod_entry by the hash of its uid */
+    struct map nominated_hosts; /* Those with nominees. */
+    size_t n_placed, n_assumed;
+    size_t n_by_class; /* Pods whose priority or preemption policy comes from a PriorityClass. */
+    struct map objects[KIND_COUNT];
+
+    /* Told of each change once it is complete. It must not change the cache. */
+    void (*listener)(void *context, const struct change *change);
+    void *listener_context;
+};
+
+/* The caller owns the result and releases it with cache_destroy(), which accepts NULL. `listener` may be NULL. */
+struct cache *cache_create(void (*listener)(void *context, const struct change *change), void *context);
+void cache_destroy(struct cache *cache);
+
+/* ---- Nodes. Names are atoms. */
+
+void cache_put_node(struct cache *cache, const struct node *node);
+void cache_remove_node(struct cache *cache, const char *name);
+/* NULL unless the node exists. */
+struct host *cache_find_node(const struct cache *cache, const char *name);
+
+/* Narrow `nodes` to those that match. */
+void cache_narrow_to_term(const struct cache *cache, const struct node_term *term, struct bitset nodes,
+                          struct arena *scratch);
+void cache_narrow_to_rules(const struct cache *cache, const struct node_rules *rules, struct bitset nodes,
+                           struct arena *scratch);
+
+/* ---- Pods */
+
+/* An assumed pod stays charged while its updates show it unbound. Nominations are left to cache_nominate(). */
+struct pod_entry *cache_put_pod(struct cache *cache, const struct pod *pod);
+void cache_remove_pod(struct cache *cache, struct pod_entry *entry);
+struct pod_entry *cache_find_pod(const struct cache *cache, const char *uid);
+
+/* Charges a pod ahead of its Binding, so that the next cycle cannot spend the same room. Ends its nomination. */
+void cache_assume(struct cache *cache, struct pod_entry *entry, struct host *host);
+/* Undoes that, unless the API server has shown the pod bound. */
+void cache_forget(struct cache *cache, struct pod_entry *entry);
+/* Makes an unplaced pod hold room on the node of that name, or on none. */
+void cache_nominate(struct cache *cache, struct pod_entry *entry, const char *node_name);
+
+/* Fills in the priority and preemption policy of a pod whose spec lacks them. True if that changed anything. */
+bool cache_resolve_priority(const struct cache *cache, const struct pod *pod);
+
+/* ---- Other kinds. `ns` and `name` are atoms. */
+
+void cache_put_object(struct cache *cache, const struct object *object);
+void cache_remove_object(struct cache *cache, enum kind kind, const char *ns, const char *name);
+const void *cache_find_object(const struct cache *cache, enum kind kind, const char *ns, const char *name);
+const void *cache_next_object(const struct cache *cache, enum kind kind, uint32_t *cursor);
+
+/* ---- Lists, which replace what was known of a kind. */
+
+typedef VEC(const struct object *) object_list;
+
+void cache_begin_list(struct cache *cache, enum kind kind);
+/* The objects not put since cache_begin_list(). The caller owns the list, and a reference to each. */
+object_list cache_unlisted(const struct cache *cache, enum kind kind);

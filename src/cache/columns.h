@@ -1,0 +1,43 @@
+/* columns.h: what each node offers and what its pods request, as one array per resource, indexed by slot. */
+#pragma once
+#include "api/resources.h"
+#include "cache/host.h"
+
+/* Sums stop at INT64_MAX. Free slots hold zeros. */
+struct column {
+    const char *resource;
+    int64_t *allocatable;
+    int64_t *requested;
+    int64_t *scored;  /* The sum of scored_when_placed. */
+    uint32_t n_large; /* Values of VECTOR_EXACT_BELOW or more. */
+    size_t users;
+};
+
+struct columns {
+    uint32_t n_slots;
+    struct map by_resource;
+    struct column *cpu, *memory, *pods; /* These always exist. Each pod requests one of `pods`. */
+};
+
+void columns_init(struct columns *columns);
+void columns_free(struct columns *columns);
+void columns_grow(struct columns *columns, uint32_t n_slots);
+
+/* NULL if no node offers the resource, an atom, and no placed pod requests it. */
+static inline const struct column *columns_find(const struct columns *columns, const char *resource)
+{
+    return map_get(&columns->by_resource, map_key(resource));
+}
+
+/* Either may be NULL. */
+void columns_set_allocatable(struct columns *columns, uint32_t slot, const struct allocatable *before,
+                             const struct allocatable *after);
+void columns_add_pod(struct columns *columns, const struct host *host, const struct requests *requests);
+/* The pod must have left host->pods already. */
+void columns_remove_pod(struct columns *columns, const struct host *host, const struct requests *requests);
+
+/* Negative if the node is overcommitted. */
+static inline int64_t column_free(const struct column *column, uint32_t slot)
+{
+    return column ? column->allocatable[slot] - column->requested[slot] : 0;
+}

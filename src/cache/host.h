@@ -1,0 +1,28 @@
+/* host.h: the cache's records of a node and of a pod. Only the cache changes them. */
+#pragma once
+#include "api/node.h"
+#include "api/pod.h"
+#include "base/vec.h"
+
+/* A node's name, and the pods under it. It lives while the node exists or any pod names it. */
+struct host {
+    const char *name;
+    const struct node *node; /* NULL while no such node is known; its pods then count for nothing. */
+    uint32_t slot;           /* Its index in columns and node sets, while the node exists. */
+    uint32_t holds;
+    bool listed;
+    VEC(struct pod_entry *) pods;       /* Bound or assumed. */
+    VEC(struct pod_entry *) port_users; /* Those of them that have host ports. */
+    VEC(struct pod_entry *) nominees;
+};
+
+/* Any scheduler's pod, placed or not. */
+struct pod_entry {
+    const struct pod *pod;   /* The newest version, which is also the one charged. */
+    struct host *host;       /* Where it is charged, or NULL. */
+    struct host *nominated;  /* Where it holds room while it has no host, or NULL. */
+    struct pending *pending; /* The framework's, for our own pods until they are bound. */
+    uint32_t position;       /* In host->pods. */
+    bool assumed;            /* Charged on our word; the API server has not shown it bound. */
+    bool listed;
+};

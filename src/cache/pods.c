@@ -1,0 +1,129 @@
+/* Pods by uid: bound, assumed, nominated or merely pending. */
+#include <assert.h>
+
+#include "base/hash.h"
+#include "cache/internal.h"
+
+static bool has_uid(const void *entry, const void *uid)
+{
+    return strcmp(((const struct pod_entry *)entry)->pod->meta.uid, uid) == 0;
+}
+
+struct pod_entry *cache_find_pod(const struct cache *cache, const char *uid)
+{
+    return map_find(&cache->pods, hash_string(uid), has_uid, uid);
+}
+
+static void set_assumed(struct cache *cache, struct pod_entry *entry, bool assumed)
+{
+    cache->n_assumed += assumed - entry->assumed;
+    entry->assumed = assumed;
+}
+
+static void place(struct cache *cache, struct pod_entry *entry, const char *node_name)
+{
+    host_add_pod(cache, host_hold(cache, node_name), entry);
+    /* Only now, or the nomination's room would seem free for a moment. */
+    cache_nominate(cache, entry, NULL);
+    cache_notify(cache, (struct change){ .what = CHANGE_POD_PLACED, .host = entry->host, .pod_after = entry->pod });
+}
+
+static void unplace(struct cache *cache, struct pod_entry *entry)
+{
+    struct host *host = entry->host;
+    if (!host)
+        return;
+    set_assumed(cache, entry, false);
+    host_remove_pod(cache, entry);
+    cache_notify(cache, (struct change){ .what = CHANGE_POD_REMOVED, .host = host, .pod_before = entry->pod });
+    host_release(cache, host);
+}
+
+static void replace(struct cache *cache, struct pod_entry *entry, const struct pod *after)
+{
+    const struct pod *before = entry->pod;
+    struct host *host = entry->host ? entry->host : entry->nominated;
+    uint64_t what = (before->meta.labels != after->meta.labels ? CHANGE_POD_LABELS : 0) |
+                    (before->requests != after->requests ? CHANGE_POD_REQUESTS : 0) |
+                    (before->meta.deleting != after->meta.deleting ? CHANGE_POD_TERMINATING : 0);
+    bool recharge = entry->host && (what || before->constraints != after->constraints);
+    if (recharge)
+        host_remove_pod(cache, entry);
+    entry->pod = object_ref(after);
+    if (recharge)
+        host_add_pod(cache, host, entry);
+    if (host)
+        cache_notify(cache, (struct change){ .what = what, .host = host, .pod_before = before, .pod_after = after });
+    cache->n_by_class += before->has_priority - after->has_priority;
+    object_unref(before);
+}
+
+struct pod_entry *cache_put_pod(struct cache *cache, const struct pod *pod)
+{
+    cache_resolve_priority(cache, pod);
+    struct pod_entry *entry = cache_find_pod(cache, pod->meta.uid);
+    if (entry) {
+        bool stays = pod->node_name ? entry->host && entry->host->name == pod->node_name : entry->assumed;
+        if (!stays)
+            unplace(cache, entry);
+        replace(cache, entry, pod);
+    } else {
+        entry = xcalloc(1, sizeof(*entry));
+        entry->pod = object_ref(pod);
+        map_add(&cache->pods, hash_string(pod->meta.uid), entry);
+        cache->n_by_class += !pod->has_priority;
+    }
+    entry->listed = true;
+    if (pod->node_name) {
+        set_assumed(cache, entry, false);
+        if (!entry->host)
+            place(cache, entry, pod->node_name);
+    }
+    return entry;
+}
+
+void cache_remove_pod(struct cache *cache, struct pod_entry *entry)
+{
+    map_drop(&cache->pods, hash_string(entry->pod->meta.uid), entry);
+    cache_nominate(cache, entry, NULL);
+    unplace(cache, entry);
+    cache->n_by_class -= !entry->pod->has_priority;
+    object_unref(entry->pod);
+    free(entry);
+}
+
+void cache_assume(struct cache *cache, struct pod_entry *entry, struct host *host)
+{
+    assert(!entry->host);
+    set_assumed(cache, entry, true);
+    place(cache, entry, host->name);
+}
+
+void cache_forget(struct cache *cache, struct pod_entry *entry)
+{
+    if (entry->assumed)
+        unplace(cache, entry);
+}
+
+void cache_nominate(struct cache *cache, struct pod_entry *entry, const char *node_name)
+{
+    struct host *before = entry->nominated;
+    if (entry->host)
+        node_name = NULL;
+    if (before ? before->name == node_name : !node_name)
+        return;
+    entry->nominated = node_name ? host_hold(cache, node_name) : NULL;
+    if (entry->nominated) {
+        vec_push(&entry->nominated->nominees, entry);
+        map_put(&cache->nominated_hosts, map_key(entry->nominated), entry->nominated);
+    }
+    if (before) {
+        vec_remove_value(&before->nominees, entry);
+        if (before->nominees.count == 0)
+            map_remove(&cache->nominated_hosts, map_key(before));
+        if (before != entry->host)
+            cache_notify(cache,
+                         (struct change){ .what = CHANGE_POD_REMOVED, .host = before, .pod_before = entry->pod });
+        host_release(cache, before);
+    }
+}

@@ -1,0 +1,103 @@
+/* The scheduling cycle: filter, then choose a node or record why there is none. */
+#include "framework/internal.h"
+
+static void fail(struct cycle *cycle, const char *message)
+{
+    struct scheduler *scheduler = cycle->scheduler;
+    struct pending *pending = cycle->entry->pending;
+    queue_retry_later(scheduler->queue, &pending->queued, scheduler_now(scheduler));
+    report_failure(scheduler, pending, true, message);
+    cycle_destroy(cycle);
+}
+
+static void reject(struct cycle *cycle, uint64_t rejected_by, const char *message)
+{
+    struct scheduler *scheduler = cycle->scheduler;
+    struct pending *pending = cycle->entry->pending;
+    /* What a plugin learned while the cycle waited may predate a change that would have woken the pod. */
+    if ((rejected_by & cycle->waited_for) && cycle->changes_seen != scheduler->n_changes)
+        queue_retry_later(scheduler->queue, &pending->queued, scheduler_now(scheduler));
+    else
+        queue_reject(scheduler->queue, &pending->queued, rejected_by, scheduler_now(scheduler), cycle->retry_by);
+    report_failure(scheduler, pending, false, message);
+    cycle_destroy(cycle);
+}
+
+static void run_post_filters(struct cycle *cycle)
+{
+    cleanup_text struct text remarks = { 0 };
+    for_each_run (run, cycle, POINT_POST_FILTER) {
+        struct verdict verdict = run->plugin->post_filter(run, cycle, cycle->sieve);
+        if (verdict.code == VERDICT_WAIT) {
+            cycle_suspend(cycle);
+            return;
+        }
+        cycle->sieve->rejected_by |= run->bit;
+        if (verdict.code != VERDICT_UNSCHEDULABLE)
+            text_clear(&remarks);
+        if (verdict.reason)
+            text_join(&remarks, ", ", verdict.reason);
+        if (verdict.code != VERDICT_UNSCHEDULABLE)
+            break;
+    }
+    const char *message = sieve_message(cycle->sieve);
+    if (remarks.length > 0)
+        message = arena_printf(cycle->scratch, "%s %s", message, text_string(&remarks));
+    reject(cycle, cycle->sieve->rejected_by, message);
+}
+
+/* The nominated node is taken without scoring, since that is where room was made. */
+static struct verdict choose(struct cycle *cycle, struct host **chosen)
+{
+    struct bitset feasible = cycle->sieve->nodes;
+    struct host *nominated = cycle->entry->nominated;
+    if (nominated && nominated->node && bitset_has(feasible, nominated->slot))
+        *chosen = nominated;
+    else if (bitset_count(feasible) == 1)
+        *chosen = cycle->cache->hosts[bitset_first(feasible)];
+    else
+        return cycle_score(cycle, chosen);
+    return OK;
+}
+
+static void decide(struct cycle *cycle)
+{
+    if (cycle->cache->n_nodes == 0) {
+        reject(cycle, NO_NODES_BIT, "no nodes available to schedule pods");
+        return;
+    }
+    struct verdict verdict = cycle_filter(cycle);
+    struct host *chosen = NULL;
+    if (verdict.code == VERDICT_OK && !bitset_is_empty(cycle->sieve->nodes))
+        verdict = choose(cycle, &chosen);
+
+    if (verdict.code == VERDICT_WAIT)
+        cycle_suspend(cycle);
+    else if (verdict.code != VERDICT_OK)
+        fail(cycle, verdict.reason);
+    else if (chosen)
+        binding_start(cycle, chosen);
+    else
+        run_post_filters(cycle);
+}
+
+void attempt_start(struct scheduler *scheduler, struct pending *pending)
+{
+    log_detail(3, "Attempting to schedule pod", LOG_POD("pod", pending->entry->pod));
+    pending->cycle = cycle_create(scheduler, pending->profile, pending->entry);
+    decide(pending->cycle);
+}
+
+void attempt_resume(struct cycle *cycle)
+{
+    struct verdict outcome = cycle->outcome;
+    cycle->outcome = OK;
+    if (!verdict_passes(outcome)) {
+        fail(cycle, outcome.reason);
+        return;
+    }
+    /* The plugins' state may point into the version that they last saw. */
+    arena_defer(&cycle->arena, object_unref, cycle->pod);
+    cycle->pod = object_ref(cycle->entry->pod);
+    decide(cycle);
+}

@@ -1,0 +1,199 @@
+/* A cycle's life: creation, waiting, the requests that it has out, and its end. */
+#include "framework/internal.h"
+
+struct call {
+    struct link link;
+    struct cycle *cycle;
+    struct plugin_run *run;
+    struct action *action;
+    void (*done)(struct plugin_run *self, struct cycle *cycle, const struct reply *reply);
+};
+
+struct cycle *cycle_create(struct scheduler *scheduler, struct running_profile *profile, struct pod_entry *entry)
+{
+    size_t runs_size = profile->profile->plugins.count * sizeof(struct plugin_run);
+    struct cycle *cycle = xmalloc(sizeof(*cycle) + runs_size);
+    *cycle = (struct cycle){
+        .pod = object_ref(entry->pod),
+        .entry = entry,
+        .cache = scheduler->cache,
+        .scheduler = scheduler,
+        .profile = profile->profile,
+        .scratch = &scheduler->scratch,
+        .changes_seen = scheduler->n_changes,
+        .retry_by = NEVER,
+    };
+    memcpy(cycle->runs, profile->runs, runs_size);
+    list_append(&scheduler->open_cycles, &cycle->open_link);
+    return cycle;
+}
+
+void cycle_destroy(struct cycle *cycle)
+{
+    cycle_stop_waiting(cycle);
+    list_remove(&cycle->scheduler->open_cycles, &cycle->open_link);
+    if (cycle->entry->pending && cycle->entry->pending->cycle == cycle)
+        cycle->entry->pending->cycle = NULL;
+    arena_free(&cycle->arena);
+    object_unref(cycle->pod);
+    free(cycle);
+}
+
+static void leave_lists(struct cycle *cycle)
+{
+    struct scheduler *scheduler = cycle->scheduler;
+    if (cycle->has_timer)
+        heap_remove(&scheduler->cycle_timers, &cycle->timer);
+    if (cycle->resumable)
+        list_remove(&scheduler->resumable_cycles, &cycle->resumable_link);
+    if (cycle->listening)
+        list_remove(&scheduler->listening_cycles, &cycle->listening_link);
+    cycle->has_timer = cycle->resumable = cycle->listening = false;
+}
+
+void cycle_stop_waiting(struct cycle *cycle)
+{
+    leave_lists(cycle);
+    cycle->suspended = false;
+    cycle->n_waiting = 0;
+    for (uint32_t i = 0; i < cycle->profile->plugins.count; i++)
+        cycle->runs[i].waiting = false;
+    list_for_each (struct call, call, &cycle->calls, link) {
+        action_cancel(call->action);
+        list_remove(&cycle->calls, &call->link);
+        free(call);
+    }
+}
+
+void cycle_suspend(struct cycle *cycle)
+{
+    struct scheduler *scheduler = cycle->scheduler;
+    leave_lists(cycle);
+    cycle->suspended = true;
+    if (cycle->n_waiting == 0 || cycle->outcome.code != VERDICT_OK) {
+        cycle->resumable = true;
+        list_append(&scheduler->resumable_cycles, &cycle->resumable_link);
+        return;
+    }
+    cycle->deadline = NEVER;
+    for (const struct plugin_run *run = cycle->runs; run < cycle->runs + cycle->profile->plugins.count; run++) {
+        cycle->listening |= run->waiting && run->plugin->on_change && cycle->stage < STAGE_AWAIT_WATCH;
+        if (run->waiting && run->deadline < cycle->deadline)
+            cycle->deadline = run->deadline;
+    }
+    cycle->has_timer = cycle->deadline != NEVER;
+    if (cycle->has_timer)
+        heap_push(&scheduler->cycle_timers, &cycle->timer);
+    if (cycle->listening)
+        list_append(&scheduler->listening_cycles, &cycle->listening_link);
+}
+
+struct verdict cycle_wait(struct cycle *cycle, struct plugin_run *self, int64_t timeout, struct verdict on_timeout)
+{
+    cycle->n_waiting += !self->waiting;
+    cycle->waited_for |= self->bit;
+    self->waiting = true;
+    self->deadline = timeout == NEVER ? NEVER : scheduler_now(cycle->scheduler) + timeout;
+    if (timeout != NEVER) {
+        on_timeout.reason = arena_strdup(&cycle->arena, on_timeout.reason);
+        self->on_timeout = arena_copy(&cycle->arena, &on_timeout, sizeof(on_timeout));
+    }
+    return VERDICT(VERDICT_WAIT, NULL);
+}
+
+void cycle_resume(struct cycle *cycle, struct plugin_run *self, struct verdict verdict)
+{
+    if (!self->waiting)
+        return;
+    self->waiting = false;
+    cycle->n_waiting--;
+    if (cycle->outcome.code == VERDICT_OK) {
+        cycle->outcome = VERDICT(verdict.code, arena_strdup(&cycle->arena, verdict.reason));
+        cycle->outcome_from = self;
+    }
+    if (cycle->suspended)
+        cycle_suspend(cycle);
+}
+
+static void finish_call(struct action *action, const struct reply *reply)
+{
+    cleanup_free struct call *call = action->context;
+    list_remove(&call->cycle->calls, &call->link);
+    call->done(call->run, call->cycle, reply);
+}
+
+void cycle_send(struct cycle *cycle, struct plugin_run *self, struct action *action,
+                void (*done)(struct plugin_run *self, struct cycle *cycle, const struct reply *reply))
+{
+    struct call *call = xmalloc(sizeof(*call));
+    *call = (struct call){ .cycle = cycle, .run = self, .action = action, .done = done };
+    list_append(&cycle->calls, &call->link);
+    action->done = finish_call;
+    action->context = call;
+    cycle->scheduler->driver.send(cycle->scheduler->driver.context, action);
+}
+
+static bool expires_before(const struct heap_link *a, const struct heap_link *b, UNUSED const void *context)
+{
+    return CONTAINER_OF(a, struct cycle, timer)->deadline < CONTAINER_OF(b, struct cycle, timer)->deadline;
+}
+
+void cycles_init(struct scheduler *scheduler)
+{
+    scheduler->cycle_timers = (struct heap){ .before = expires_before };
+}
+
+int64_t cycles_next_deadline(const struct scheduler *scheduler)
+{
+    const struct heap_link *first = heap_first(&scheduler->cycle_timers);
+    return first ? CONTAINER_OF(first, struct cycle, timer)->deadline : NEVER;
+}
+
+void cycles_expire(struct scheduler *scheduler, int64_t now)
+{
+    while (cycles_next_deadline(scheduler) <= now) {
+        struct cycle *cycle = CONTAINER_OF(heap_first(&scheduler->cycle_timers), struct cycle, timer);
+        for (struct plugin_run *run = cycle->runs; run < cycle->runs + cycle->profile->plugins.count; run++)
+            if (run->waiting && run->deadline <= now)
+                cycle_resume(cycle, run, *run->on_timeout);
+    }
+}
+
+void cycles_notify(struct scheduler *scheduler, const struct change *change)
+{
+    list_for_each (struct cycle, cycle, &scheduler->listening_cycles, listening_link)
+        for (struct plugin_run *run = cycle->runs; run < cycle->runs + cycle->profile->plugins.count; run++)
+            if (run->waiting && run->plugin->on_change && (run->plugin->wakes_on & change->what))
+                run->plugin->on_change(run, cycle, change);
+}
+
+struct cycle *scheduler_find_cycle(struct scheduler *scheduler, const char *uid)
+{
+    const struct pod_entry *entry = cache_find_pod(scheduler->cache, uid);
+    return entry && entry->pending ? entry->pending->cycle : NULL;
+}
+
+struct plugin_run *cycle_find_run(struct cycle *cycle, const struct plugin *plugin)
+{
+    for (uint32_t i = 0; i < cycle->profile->plugins.count; i++)
+        if (cycle->runs[i].plugin == plugin)
+            return &cycle->runs[i];
+    return NULL;
+}
+
+struct verdict cycle_blame(struct cycle *cycle, const char *point, const struct plugin_run *run, struct verdict verdict)
+{
+    return FAILED(arena_printf(&cycle->arena, "running %s plugin \"%s\": %s", point, run->plugin->name,
+                               string_or(verdict.reason, "no reason given")));
+}
+
+void cycle_retry_within(struct cycle *cycle, int64_t duration)
+{
+    int64_t time = scheduler_now(cycle->scheduler) + duration;
+    cycle->retry_by = time < cycle->retry_by ? time : cycle->retry_by;
+}
+
+struct bitset cycle_node_set(struct cycle *cycle)
+{
+    return bitset_in(cycle->scratch, cycle->cache->nodes.n_words);
+}

@@ -1,0 +1,91 @@
+/* cycle.h: one attempt to place one pod, from PreFilter to PostBind, and what a plugin may do during it. */
+#pragma once
+#include "api/action.h"
+#include "base/clock.h"
+#include "base/list.h"
+#include "cache/trial.h"
+#include "framework/profile.h"
+#include "framework/scores.h"
+#include "framework/sieve.h"
+
+enum stage {
+    STAGE_DECIDE,
+    STAGE_PERMIT,
+    STAGE_PRE_BIND,
+    STAGE_BIND,
+    STAGE_AWAIT_WATCH,
+    STAGE_ASK_SERVER
+};
+
+struct cycle {
+    const struct pod *pod;
+    struct pod_entry *entry;
+    struct cache *cache;
+    struct scheduler *scheduler;
+    const struct profile *profile;
+    struct arena arena;    /* Lasts as long as the cycle. */
+    struct arena *scratch; /* Lasts until the cycle ends or waits. */
+    struct sieve *sieve;   /* In `scratch`; from PreFilter on. */
+    struct host *host;     /* The chosen node, from Reserve on. */
+
+    /* The framework's. */
+    enum stage stage;
+    uint32_t position; /* In the stage's list of plugins. */
+    uint32_t n_waiting, n_doubts;
+    bool suspended, resumable, listening, has_timer, must_recheck;
+    struct verdict outcome; /* Of the wait. */
+    const struct plugin_run *outcome_from;
+    const char *doubt; /* Why the last Bind may have failed. */
+    uint64_t waited_for, changes_seen;
+    int64_t deadline, retry_by;
+    struct link open_link, resumable_link, listening_link;
+    struct heap_link timer;
+    struct list calls;
+    struct plugin_run runs[]; /* Parallel to profile->plugins. */
+};
+
+/* ---- For filters */
+
+/* From PreFilter: only these nodes are worth filtering. */
+void cycle_narrow(struct cycle *cycle, const struct plugin_run *self, struct bitset nodes);
+/* A rejection that names the cause if any of the KIND_BIT()s cannot be read; else OK. The plugin's `wakes_on` must
+ * hold those kinds. */
+struct verdict cycle_require(struct cycle *cycle, uint32_t kinds);
+/* If the pod ends up parked, it is tried again after this long at the latest. */
+void cycle_retry_within(struct cycle *cycle, int64_t duration);
+/* An empty set of nodes, in `scratch`. */
+struct bitset cycle_node_set(struct cycle *cycle);
+/* The same for a pod, a node and a seed in every driver: the larger wins a tie. */
+uint64_t cycle_tie_break(const struct cycle *cycle, const struct host *host);
+
+/* ---- For what-ifs, such as preemption. Unlike trial_add() and its kin, these keep the plugins' state in step. */
+
+void cycle_trial_add(struct cycle *cycle, struct trial *trial, struct pod_entry *entry, struct host *host);
+void cycle_trial_remove(struct cycle *cycle, struct trial *trial, struct pod_entry *entry);
+void cycle_trial_undo(struct cycle *cycle, struct trial *trial);
+void cycle_trial_roll_back(struct cycle *cycle, struct trial *trial);
+/* Runs the filters on one node, nominations included. A plugin that rejects it will wake the pod. */
+struct verdict cycle_filter_node(struct cycle *cycle, struct host *host);
+
+/* ---- Suspension */
+
+/* Return this from a hook to suspend the cycle until cycle_resume(); or, after `timeout`, as if resumed with
+ * `on_timeout`. `timeout` may be NEVER. */
+struct verdict cycle_wait(struct cycle *cycle, struct plugin_run *self, int64_t timeout, struct verdict on_timeout);
+/* Ends this plugin's wait, if it has one. The verdict, which is copied, stands for the result of the hook. Before a
+ * node is chosen, OK means "start again". The cycle goes on later, never inside this call. */
+void cycle_resume(struct cycle *cycle, struct plugin_run *self, struct verdict verdict);
+/* Sends the action, which it takes over. If the cycle ends first, the action is cancelled and `done` is not called. */
+void cycle_send(struct cycle *cycle, struct plugin_run *self, struct action *action,
+                void (*done)(struct plugin_run *self, struct cycle *cycle, const struct reply *reply));
+
+/* The open cycle of the pod with that uid, and a plugin's part in it; NULL if there is none. */
+struct cycle *scheduler_find_cycle(struct scheduler *scheduler, const char *uid);
+struct plugin_run *cycle_find_run(struct cycle *cycle, const struct plugin *plugin);
+
+/* ---- Beyond the cycle */
+
+int64_t scheduler_now(const struct scheduler *scheduler);
+int64_t scheduler_wall_time(const struct scheduler *scheduler);
+/* NULL if the kind's view is current; else why it is not. */
+const char *scheduler_view_problem(const struct scheduler *scheduler, enum kind kind);

@@ -1,0 +1,197 @@
+/* PreFilter, Filter and review: which nodes can take the pod. */
+#include "framework/internal.h"
+
+void cycle_narrow(struct cycle *cycle, const struct plugin_run *self, struct bitset nodes)
+{
+    const char *reason = arena_printf(cycle->scratch, "node(s) didn't satisfy plugin(s) [%s]", self->plugin->name);
+    sieve_keep(cycle->sieve, nodes, UNRESOLVABLE(reason));
+}
+
+struct verdict cycle_require(struct cycle *cycle, uint32_t kinds)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        const char *problem = kinds & KIND_BIT(kind) ? scheduler_view_problem(cycle->scheduler, kind) : NULL;
+        if (problem)
+            return UNRESOLVABLE(arena_strdup(cycle->scratch, problem));
+    }
+    return OK;
+}
+
+static void adjust(struct cycle *cycle, const struct pod *pod, const struct host *host, int delta)
+{
+    for_each_run (run, cycle, POINT_FILTER)
+        if (run->plugin->adjust && !run->skips_filter)
+            run->plugin->adjust(run, cycle, pod, host, delta);
+}
+
+void cycle_trial_add(struct cycle *cycle, struct trial *trial, struct pod_entry *entry, struct host *host)
+{
+    trial_add(trial, entry, host);
+    adjust(cycle, entry->pod, host, +1);
+}
+
+void cycle_trial_remove(struct cycle *cycle, struct trial *trial, struct pod_entry *entry)
+{
+    const struct host *host = entry->host;
+    trial_remove(trial, entry);
+    adjust(cycle, entry->pod, host, -1);
+}
+
+void cycle_trial_undo(struct cycle *cycle, struct trial *trial)
+{
+    struct trial_step step = trial_undo(trial);
+    adjust(cycle, step.entry->pod, step.host, step.added ? -1 : +1);
+}
+
+void cycle_trial_roll_back(struct cycle *cycle, struct trial *trial)
+{
+    while (trial->steps.count > 0)
+        cycle_trial_undo(cycle, trial);
+    trial_roll_back(trial);
+}
+
+static struct verdict run_filter(struct cycle *cycle, struct plugin_run *run, const struct host *host)
+{
+    struct verdict verdict = run->plugin->filter(run, cycle, host);
+    if (verdict_passes(verdict) || verdict_rejects(verdict))
+        return verdict;
+    return FAILED(arena_printf(cycle->scratch, "running \"%s\" filter plugin: %s", run->plugin->name, verdict.reason));
+}
+
+static struct verdict run_filters(struct cycle *cycle, const struct host *host)
+{
+    for_each_run (run, cycle, POINT_FILTER) {
+        struct verdict verdict = run->skips_filter || !run->plugin->filter ? OK : run_filter(cycle, run, host);
+        if (!verdict_passes(verdict)) {
+            cycle->sieve->rejected_by |= run->bit;
+            return verdict;
+        }
+    }
+    return OK;
+}
+
+/* A nomination holds room against pods of lower or equal priority. */
+static bool holds_room(const struct pod_entry *nominee, const struct cycle *cycle)
+{
+    return nominee != cycle->entry && !nominee->host && nominee->pod->priority >= cycle->pod->priority;
+}
+
+/* The pod must fit both with the nominees, who may come, and without them, since it cannot count on their company. */
+struct verdict cycle_filter_node(struct cycle *cycle, struct host *host)
+{
+    struct trial trial = { .cache = cycle->cache };
+    vec_for_each (nominee, &host->nominees)
+        if (holds_room(*nominee, cycle))
+            cycle_trial_add(cycle, &trial, *nominee, host);
+    struct verdict verdict = trial.steps.count > 0 ? run_filters(cycle, host) : OK;
+    cycle_trial_roll_back(cycle, &trial);
+    return verdict_passes(verdict) ? run_filters(cycle, host) : verdict;
+}
+
+static struct verdict run_pre_filters(struct cycle *cycle)
+{
+    struct sieve *sieve = cycle->sieve = sieve_create(cycle->cache->nodes, cycle->scratch);
+    if (cycle->pod->unsupported) {
+        sieve_reject_all(sieve, UNRESOLVABLE(arena_printf(cycle->scratch, "pod uses %s, which Berth does not support",
+                                                          cycle->pod->unsupported)));
+        return OK;
+    }
+    /* After a rejection that eviction might lift, the other plugins still prepare, for preemption's sake. */
+    struct verdict rejection = OK;
+    uint64_t rejected_by = 0;
+    for_each_run (run, cycle, POINT_PRE_FILTER) {
+        sieve->plugin_bit = run->bit;
+        struct verdict verdict = run->plugin->pre_filter(run, cycle);
+        run->skips_filter = verdict.code == VERDICT_SKIP;
+        if (verdict_passes(verdict))
+            continue;
+        if (!verdict_rejects(verdict))
+            return cycle_blame(cycle, "PreFilter", run, verdict);
+        rejection = verdict;
+        rejected_by |= run->bit;
+        if (verdict.code == VERDICT_UNRESOLVABLE)
+            break;
+    }
+    sieve->plugin_bit = rejected_by;
+    if (rejected_by)
+        sieve_reject_all(sieve, rejection);
+    return OK;
+}
+
+/* Nodes with nominees need trials, so they are filtered one by one. Takes them all out of the sieve, and returns
+ * those that passed. */
+static struct bitset filter_nominated_nodes(struct cycle *cycle)
+{
+    struct bitset passed = cycle_node_set(cycle);
+    cycle->sieve->plugin_bit = 0;
+    map_for_each (struct host, host, &cycle->cache->nominated_hosts) {
+        if (!host->node || !bitset_has(cycle->sieve->nodes, host->slot))
+            continue;
+        struct verdict verdict = cycle_filter_node(cycle, host);
+        sieve_apply(cycle->sieve, host->slot, verdict);
+        if (verdict_passes(verdict))
+            bitset_add(passed, host->slot);
+    }
+    bitset_subtract(cycle->sieve->nodes, passed);
+    return passed;
+}
+
+static void filter_with(struct cycle *cycle, struct plugin_run *run)
+{
+    struct sieve *sieve = cycle->sieve;
+    sieve->plugin_bit = run->bit;
+    if (run->plugin->filter_set && !cycle->scheduler->options.node_by_node) {
+        run->plugin->filter_set(run, cycle, sieve);
+        return;
+    }
+    bitset_for_each (slot, sieve->nodes) {
+        sieve_apply(sieve, slot, run_filter(cycle, run, cycle->cache->hosts[slot]));
+        if (sieve->error)
+            return;
+    }
+}
+
+static struct verdict run_reviews(struct cycle *cycle)
+{
+    for_each_run (run, cycle, POINT_FILTER) {
+        if (!run->plugin->review || run->skips_filter || bitset_is_empty(cycle->sieve->nodes))
+            continue;
+        cycle->sieve->plugin_bit = run->bit;
+        struct verdict verdict = run->plugin->review(run, cycle, cycle->sieve);
+        if (verdict_rejects(verdict))
+            sieve_reject_all(cycle->sieve, verdict);
+        else if (!verdict_passes(verdict))
+            return verdict;
+    }
+    return OK;
+}
+
+struct verdict cycle_filter(struct cycle *cycle)
+{
+    struct verdict verdict = run_pre_filters(cycle);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    struct sieve *sieve = cycle->sieve;
+    struct bitset passed = filter_nominated_nodes(cycle);
+    for_each_run (run, cycle, POINT_FILTER)
+        if (run->plugin->filter && !run->skips_filter && !sieve->error && !bitset_is_empty(sieve->nodes))
+            filter_with(cycle, run);
+    bitset_unite(sieve->nodes, passed);
+    return sieve->error ? FAILED(sieve->error) : run_reviews(cycle);
+}
+
+/* Nominations are left out: whoever was nominated meanwhile has already counted this pod in. */
+struct verdict cycle_recheck(struct cycle *cycle)
+{
+    struct trial trial = { .cache = cycle->cache };
+    trial_remove(&trial, cycle->entry);
+    struct cycle *probe = cycle_create(cycle->scheduler, cycle->entry->pending->profile, cycle->entry);
+    struct verdict verdict = run_pre_filters(probe);
+    if (verdict.code == VERDICT_OK)
+        verdict =
+            probe->sieve->common_reason ? UNRESOLVABLE(probe->sieve->common_reason) : run_filters(probe, cycle->host);
+    verdict = VERDICT(verdict.code, arena_strdup(cycle->scratch, verdict.reason));
+    cycle_destroy(probe);
+    trial_roll_back(&trial);
+    return verdict;
+}

@@ -1,0 +1,144 @@
+/* The cluster going in: objects, lists, and how far each kind's view can be trusted. */
+#include "framework/internal.h"
+
+#define ESSENTIAL_KINDS (KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE))
+
+static void delete_pod(struct scheduler *scheduler, const char *uid)
+{
+    struct pod_entry *entry = cache_find_pod(scheduler->cache, uid);
+    if (!entry)
+        return;
+    pending_drop(scheduler, entry);
+    cache_remove_pod(scheduler->cache, entry);
+}
+
+static void put_pod(struct scheduler *scheduler, const struct pod *pod)
+{
+    if (pod->finished) {
+        delete_pod(scheduler, pod->meta.uid);
+        return;
+    }
+    struct pod_entry *entry = cache_find_pod(scheduler->cache, pod->meta.uid);
+    if (entry && entry->pending && pod->node_name) {
+        if (entry->pending->cycle)
+            binding_overtaken(entry->pending->cycle, pod->node_name);
+        pending_drop(scheduler, entry);
+    }
+    const struct pod *before = entry ? object_ref(entry->pod) : NULL;
+    entry = cache_put_pod(scheduler->cache, pod);
+    if (!pod->node_name)
+        pending_update(scheduler, entry, before);
+    object_unref(before);
+}
+
+static void delete_node(struct scheduler *scheduler, const char *name)
+{
+    const struct host *host = cache_find_node(scheduler->cache, name);
+    if (!host)
+        return;
+    list_for_each (struct cycle, cycle, &scheduler->open_cycles, open_link)
+        if (cycle->host == host)
+            binding_retract(cycle, "the node was deleted");
+    cache_remove_node(scheduler->cache, name);
+}
+
+static void put_node(struct scheduler *scheduler, const struct node *node)
+{
+    const struct host *host = cache_find_node(scheduler->cache, node->meta.name);
+    if (host && !string_equals(host->node->meta.uid, node->meta.uid))
+        delete_node(scheduler, node->meta.name);
+    cache_put_node(scheduler->cache, node);
+}
+
+/* A new priority can change who may evict whom, so every waiting pod gets another try. */
+static void reprioritise(struct scheduler *scheduler)
+{
+    bool changed = false;
+    if (scheduler->cache->n_by_class == 0)
+        return;
+    map_for_each (struct pod_entry, entry, &scheduler->cache->pods) {
+        if (!cache_resolve_priority(scheduler->cache, entry->pod))
+            continue;
+        changed = true;
+        if (entry->pending)
+            queue_update(scheduler->queue, &entry->pending->queued, entry->pod);
+    }
+    map_for_each (struct pod_entry, entry, &scheduler->cache->pods)
+        if (changed && entry->pending)
+            pending_wake(scheduler, entry->pending);
+}
+
+void scheduler_put(struct scheduler *scheduler, const struct object *object)
+{
+    if (object->kind == KIND_POD)
+        put_pod(scheduler, (const struct pod *)object);
+    else if (object->kind == KIND_NODE)
+        put_node(scheduler, (const struct node *)object);
+    else
+        cache_put_object(scheduler->cache, object);
+    if (object->kind == KIND_PRIORITY_CLASS)
+        reprioritise(scheduler);
+}
+
+void scheduler_delete(struct scheduler *scheduler, const struct object *object)
+{
+    if (object->kind == KIND_POD)
+        delete_pod(scheduler, object->uid);
+    else if (object->kind == KIND_NODE)
+        delete_node(scheduler, object->name);
+    else
+        cache_remove_object(scheduler->cache, object->kind, object->ns, object->name);
+    if (object->kind == KIND_PRIORITY_CLASS)
+        reprioritise(scheduler);
+}
+
+uint32_t scheduler_kinds(const struct scheduler *scheduler)
+{
+    return scheduler->kinds;
+}
+
+void scheduler_view_listing(struct scheduler *scheduler, enum kind kind)
+{
+    scheduler->views[kind].current = false;
+    cache_begin_list(scheduler->cache, kind);
+    if (kind == KIND_POD)
+        queue_set_listing(scheduler->queue, true);
+}
+
+void scheduler_view_current(struct scheduler *scheduler, enum kind kind)
+{
+    object_list gone = cache_unlisted(scheduler->cache, kind);
+    vec_for_each (object, &gone) {
+        scheduler_delete(scheduler, *object);
+        object_unref(*object);
+    }
+    vec_free(&gone);
+    if (kind == KIND_POD)
+        queue_set_listing(scheduler->queue, false);
+    cleanup_free char *problem = take_ptr(&scheduler->views[kind].problem);
+    scheduler->views[kind].current = true;
+    if (problem && !(KIND_BIT(kind) & ESSENTIAL_KINDS))
+        scheduler_notify(scheduler, &(struct change){ .what = CHANGE_OBJECT(kind) });
+}
+
+void scheduler_view_unavailable(struct scheduler *scheduler, enum kind kind, const char *why)
+{
+    free(scheduler->views[kind].problem);
+    scheduler->views[kind] = (struct view){ .problem = xstrdup(why) };
+}
+
+const char *scheduler_view_problem(const struct scheduler *scheduler, enum kind kind)
+{
+    return scheduler->views[kind].problem;
+}
+
+bool scheduler_is_ready(const struct scheduler *scheduler)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        const struct view *view = &scheduler->views[kind];
+        if ((scheduler->kinds & KIND_BIT(kind)) && !view->current &&
+            (!view->problem || (KIND_BIT(kind) & ESSENTIAL_KINDS)))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,131 @@
+/* internal.h: what the framework's own files share. */
+#pragma once
+#include "base/log.h"
+#include "framework/cycle.h"
+#include "framework/scheduler.h"
+
+/* Blocks the pods that found no node at all. Plugins have the bits below it. */
+#define NO_NODES_BIT (UINT64_C(1) << (QUEUE_MAX_PLUGINS - 1))
+
+struct running_profile {
+    const struct profile *profile;
+    struct plugin_run *runs; /* Each cycle starts from a copy. */
+};
+
+struct view {
+    bool current;
+    char *problem; /* If it is neither current nor being listed. */
+};
+
+/* One of our pods, until it is bound. */
+struct pending {
+    struct queued_pod queued;
+    struct pod_entry *entry;
+    struct running_profile *profile;
+    struct cycle *cycle;
+
+    /* The condition that it should show; atoms, and NULL before its first failure. */
+    const char *reason, *message;
+    struct action *report;       /* The status patch in flight. */
+    uint64_t reported_version;   /* A hash of the resourceVersion that the last patch was based on. */
+    const char *sent_nomination; /* An atom: what that patch nominated. */
+    bool report_failed;
+    struct link failed_link;
+    int64_t next_event; /* A repeat of the same failure leaves no event before this time. */
+};
+
+struct scheduler {
+    struct scheduler_options options;
+    struct driver driver;
+    struct cache *cache;
+    struct queue *queue;
+    struct arena scratch;
+    struct running_profile *profiles;
+    VEC(struct plugin_run *) plugins; /* One run of each enabled plugin; its index is its bit. */
+    uint32_t kinds;
+    struct view views[KIND_COUNT];
+    uint64_t n_changes;
+    bool draining;
+
+    struct list open_cycles, resumable_cycles, listening_cycles;
+    struct heap cycle_timers;
+
+    struct list failed_reports;
+    int64_t report_retry_at, report_retry_delay;
+    struct log_limit report_warnings, bind_warnings;
+};
+
+/* The plugin at that position in a point's list, or NULL past its end. */
+static inline struct plugin_run *run_at(const struct profile *profile, struct plugin_run *runs,
+                                        enum extension_point point, uint32_t position)
+{
+    return position < profile->order[point].count ? &runs[profile->order[point].items[position]] : NULL;
+}
+
+/* Declares `struct plugin_run *run` for each plugin that `owner`, a cycle or a running profile, has at the point. */
+#define for_each_run(run, owner, point)                                           \
+    for (uint32_t run##_position = 0, run##_once = 1; run##_once; run##_once = 0) \
+        for (struct plugin_run * run; (run = run_at((owner)->profile, (owner)->runs, (point), run##_position++));)
+
+/* ---- scheduler.c */
+
+/* Passes a change to the plugins, the waiting cycles and the parked pods. */
+void scheduler_notify(struct scheduler *scheduler, const struct change *change);
+
+/* ---- cycle.c */
+
+struct cycle *cycle_create(struct scheduler *scheduler, struct running_profile *profile, struct pod_entry *entry);
+void cycle_destroy(struct cycle *cycle);
+/* Call once a hook has returned VERDICT_WAIT; and the other to take the cycle out of whatever it waits for. */
+void cycle_suspend(struct cycle *cycle);
+void cycle_stop_waiting(struct cycle *cycle);
+void cycles_init(struct scheduler *scheduler);
+void cycles_expire(struct scheduler *scheduler, int64_t now);
+int64_t cycles_next_deadline(const struct scheduler *scheduler);
+void cycles_notify(struct scheduler *scheduler, const struct change *change);
+/* An error whose text says which plugin failed, and where. */
+struct verdict cycle_blame(struct cycle *cycle, const char *point, const struct plugin_run *run,
+                           struct verdict verdict);
+
+/* ---- filtering.c and scoring.c */
+
+/* Leaves the feasible nodes in cycle->sieve. Returns OK even if there are none; else an error or a wait. */
+struct verdict cycle_filter(struct cycle *cycle);
+/* Whether the pod still fits the node to which it is charged. */
+struct verdict cycle_recheck(struct cycle *cycle);
+/* Sets *best to the feasible node with the highest total. */
+struct verdict cycle_score(struct cycle *cycle, struct host **best);
+
+/* ---- attempt.c: the scheduling cycle. Each of these may destroy the cycle. */
+
+void attempt_start(struct scheduler *scheduler, struct pending *pending);
+void attempt_resume(struct cycle *cycle);
+
+/* ---- binding.c: the binding cycle. Each of these may destroy the cycle. */
+
+void binding_start(struct cycle *cycle, struct host *host);
+void binding_resume(struct cycle *cycle);
+/* Ends a cycle at any stage because its pod is bound, to `node_name`, or gone, if that is NULL. */
+void binding_overtaken(struct cycle *cycle, const char *node_name);
+/* Gives up the chosen node and queues the pod again; once a Binding may be under way, only after asking the server. */
+void binding_retract(struct cycle *cycle, const char *why);
+
+/* ---- pending.c */
+
+/* Brings the queue in line with a pod's new version. `before` is NULL for a new pod. */
+void pending_update(struct scheduler *scheduler, struct pod_entry *entry, const struct pod *before);
+void pending_drop(struct scheduler *scheduler, struct pod_entry *entry);
+/* Runs PreEnqueue. If a plugin refuses, gates the pod and returns true. */
+bool pending_gate(struct scheduler *scheduler, struct pending *pending);
+void pending_wake(struct scheduler *scheduler, struct pending *pending);
+void pending_wake_for(struct scheduler *scheduler, const struct change *change);
+
+/* ---- report.c */
+
+/* Records a failed attempt: the condition, the nomination and an event. */
+void report_failure(struct scheduler *scheduler, struct pending *pending, bool is_error, const char *message);
+/* Sends a status patch if the pod does not show what it should. */
+void report_sync(struct scheduler *scheduler, struct pending *pending);
+void report_withdraw(struct scheduler *scheduler, struct pending *pending);
+void report_retry_failed(struct scheduler *scheduler, int64_t now);
+void report_event(struct scheduler *scheduler, const struct pending *pending, struct pod_event event);

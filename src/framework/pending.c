@@ -1,0 +1,137 @@
+/* Our unbound pods: admitting them to the queue, and waking them. */
+#include "base/atom.h"
+#include "framework/internal.h"
+
+struct waking {
+    struct scheduler *scheduler;
+    const struct change *change;
+    uint64_t plugins; /* Those that wake on it. */
+};
+
+static struct running_profile *profile_for(struct scheduler *scheduler, const struct pod *pod)
+{
+    for (size_t i = 0; i < scheduler->options.n_profiles; i++)
+        if (scheduler->profiles[i].profile->name == pod->scheduler_name)
+            return &scheduler->profiles[i];
+    return NULL;
+}
+
+bool pending_gate(struct scheduler *scheduler, struct pending *pending)
+{
+    for_each_run (run, pending->profile, POINT_PRE_ENQUEUE) {
+        struct verdict verdict = run->plugin->pre_enqueue(run, pending->entry->pod);
+        if (!verdict_passes(verdict)) {
+            log_detail(4, "Pod is gated", LOG_POD("pod", pending->entry->pod), LOG_TEXT("plugin", run->plugin->name),
+                       LOG_TEXT("reason", verdict.reason));
+            queue_gate(scheduler->queue, &pending->queued, run->bit);
+            return true;
+        }
+    }
+    return false;
+}
+
+void pending_wake(struct scheduler *scheduler, struct pending *pending)
+{
+    if (pending->queued.place != PLACE_GATED)
+        queue_wake(scheduler->queue, &pending->queued, scheduler_now(scheduler));
+    else if (!pending_gate(scheduler, pending))
+        queue_add(scheduler->queue, &pending->queued);
+}
+
+static void admit(struct scheduler *scheduler, struct pod_entry *entry, struct running_profile *profile)
+{
+    struct pending *pending = entry->pending = xcalloc(1, sizeof(*pending));
+    pending->queued.pod = entry->pod;
+    pending->entry = entry;
+    pending->profile = profile;
+    if (!pending_gate(scheduler, pending))
+        queue_add(scheduler->queue, &pending->queued);
+}
+
+void pending_drop(struct scheduler *scheduler, struct pod_entry *entry)
+{
+    struct pending *pending = entry->pending;
+    if (!pending)
+        return;
+    if (pending->cycle)
+        binding_overtaken(pending->cycle, NULL);
+    queue_remove(scheduler->queue, &pending->queued);
+    report_withdraw(scheduler, pending);
+    atom_unref(pending->sent_nomination);
+    free(take_ptr(&entry->pending));
+}
+
+/* Status updates, our own among them, must not wake a pod, or it would loop. */
+static bool asks_differently(const struct pod *before, const struct pod *after)
+{
+    return before->requests != after->requests || before->constraints != after->constraints ||
+           before->node_rules != after->node_rules || before->meta.labels != after->meta.labels ||
+           before->owner_name != after->owner_name || before->priority != after->priority;
+}
+
+/* For our own pods the nomination in memory is the truth, and the status only echoes it; unless somebody else, such
+ * as the previous leader, wrote the status. */
+static void follow_nomination(struct scheduler *scheduler, struct pod_entry *entry, const struct pod *before)
+{
+    const struct pending *pending = entry->pending;
+    const char *nominated = entry->pod->nominated_node;
+    bool is_echo = pending && pending->reported_version != 0 && nominated == pending->sent_nomination;
+    if (entry->pod->meta.deleting)
+        cache_nominate(scheduler->cache, entry, NULL);
+    else if (!before || (nominated != before->nominated_node && !is_echo))
+        cache_nominate(scheduler->cache, entry, nominated);
+}
+
+void pending_update(struct scheduler *scheduler, struct pod_entry *entry, const struct pod *before)
+{
+    const struct pod *pod = entry->pod;
+    struct pending *pending = entry->pending;
+    if (pending)
+        queue_update(scheduler->queue, &pending->queued, pod);
+    follow_nomination(scheduler, entry, before);
+    if (pod->meta.deleting) {
+        if (pending && !(pending->cycle && pending->cycle->stage >= STAGE_BIND))
+            pending_drop(scheduler, entry);
+    } else if (pending) {
+        if (pending->queued.place == PLACE_GATED || asks_differently(before, pod))
+            pending_wake(scheduler, pending);
+        report_sync(scheduler, pending);
+    } else if (!entry->host && profile_for(scheduler, pod)) {
+        admit(scheduler, entry, profile_for(scheduler, pod));
+    }
+}
+
+static bool could_help(const struct pending *pending, const struct waking *waking)
+{
+    const struct change *change = waking->change;
+    uint64_t plugins = pending->queued.blocked_by & waking->plugins;
+    if (plugins & NO_NODES_BIT)
+        return true;
+    bool whole_kind = !change->before && !change->after;
+    for (uint32_t i = 0; i < pending->profile->profile->plugins.count; i++) {
+        struct plugin_run *run = &pending->profile->runs[i];
+        if ((run->bit & plugins) &&
+            (whole_kind || !run->plugin->could_help || run->plugin->could_help(run, pending->entry->pod, change)))
+            return true;
+    }
+    return false;
+}
+
+static void wake_if_helped(void *context, struct queued_pod *item)
+{
+    const struct waking *waking = context;
+    struct pending *pending = CONTAINER_OF(item, struct pending, queued);
+    if (could_help(pending, waking))
+        pending_wake(waking->scheduler, pending);
+}
+
+void pending_wake_for(struct scheduler *scheduler, const struct change *change)
+{
+    if (change->host && !change->host->node && !(change->what & CHANGE_NODE_REMOVED))
+        return; /* Pods on an unknown node count for nothing. */
+    struct waking waking = { scheduler, change, change->what & CHANGE_NODE_ADDED ? NO_NODES_BIT : 0 };
+    vec_for_each (run, &scheduler->plugins)
+        if ((*run)->plugin->wakes_on & change->what)
+            waking.plugins |= (*run)->bit;
+    queue_visit_parked(scheduler->queue, waking.plugins, wake_if_helped, &waking);
+}

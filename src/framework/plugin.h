@@ -1,0 +1,113 @@
+/* plugin.h: the extension points. A plugin is a table of hooks; those that it leaves out are skipped.
+ * docs/plugins.md walks through writing one. */
+#pragma once
+#include "cache/cache.h"
+#include "framework/verdict.h"
+#include "queue/queue.h"
+
+struct cycle;
+struct scheduler;
+struct scores;
+struct sieve;
+
+/* Those that a configuration file can name, in the order in which they run. */
+enum extension_point {
+    POINT_PRE_ENQUEUE,
+    POINT_QUEUE_SORT,
+    POINT_PRE_FILTER,
+    POINT_FILTER,
+    POINT_POST_FILTER,
+    POINT_PRE_SCORE,
+    POINT_SCORE,
+    POINT_RESERVE,
+    POINT_PERMIT,
+    POINT_PRE_BIND,
+    POINT_BIND,
+    POINT_POST_BIND,
+    POINT_COUNT,
+};
+
+#define POINT_BIT(point) (1U << (point))
+
+/* One plugin's part in one cycle; or, for the hooks that have no cycle, in one profile. */
+struct plugin_run {
+    const struct plugin *plugin;
+    const void *args; /* What `configure` returned. */
+    void *shared;     /* What `start` returned. */
+    void *state;      /* The plugin's own, for this cycle. NULL at first. */
+    struct scheduler *scheduler;
+    struct cache *cache;
+
+    /* The framework's. */
+    uint64_t bit;
+    int32_t weight;
+    bool skips_filter, waiting;
+    int64_t deadline;
+    const struct verdict *on_timeout;
+};
+
+struct plugin {
+    const char *name;
+    /* Points where kube-scheduler's plugin of this name runs and this one needs no hook; a file may name them. */
+    unsigned also_named_at;
+    /* The kinds, other than pods and nodes, that it reads from the cache: KIND_BIT()s. */
+    uint32_t reads;
+
+    /* Checks `args`, which is NULL for the defaults, and returns them in a form that lives in `arena`; NULL on error.
+     * Maps of args may also hold apiVersion and kind. A plugin without this hook takes no args. */
+    const void *(*configure)(const struct value *args, struct arena *arena, struct error *err);
+    /* State that all of a scheduler's profiles and cycles share, and a look at every change in `wakes_on`. */
+    void *(*start)(struct plugin_run *self);
+    void (*stop)(void *shared);
+    void (*observe)(struct plugin_run *self, const struct change *change);
+
+    /* ---- Queueing */
+
+    /* Anything but OK keeps the pod gated, until it changes or could_help() says so. */
+    struct verdict (*pre_enqueue)(struct plugin_run *self, const struct pod *pod);
+    bool (*queue_sort)(const struct queued_pod *a, const struct queued_pod *b);
+    /* A pod that this plugin rejected is woken by the CHANGE_ bits in `wakes_on`, if could_help() agrees or is
+     * missing. It must agree whenever one of its rejections may have ended, or eviction may now end it. */
+    uint64_t wakes_on;
+    bool (*could_help)(struct plugin_run *self, const struct pod *pod, const struct change *change);
+
+    /* ---- The scheduling cycle. It sees one state of the cache, unless it waits; then it starts again from PreFilter
+     * with every plugin's `state` kept. */
+
+    struct verdict (*pre_filter)(struct plugin_run *self, struct cycle *cycle);
+    /* A trial added (+1) or removed (-1) a pod on the node about to be filtered: mend what PreFilter worked out. */
+    void (*adjust)(struct plugin_run *self, struct cycle *cycle, const struct pod *pod, const struct host *host,
+                   int delta);
+    /* `filter` defines the rule. `filter_set` is an optional faster form for many nodes, and must agree with it. */
+    struct verdict (*filter)(struct plugin_run *self, struct cycle *cycle, const struct host *host);
+    void (*filter_set)(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);
+    /* Runs after all filters, on the nodes that passed them, if there are any. It may reject more, fail or wait. */
+    struct verdict (*review)(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);
+    /* No node fits. OK means that it made room, and UNSCHEDULABLE that the next plugin may try. It may wait. */
+    struct verdict (*post_filter)(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve);
+
+    struct verdict (*pre_score)(struct plugin_run *self, struct cycle *cycle, struct bitset feasible);
+    /* Again `score` defines, and `score_set` is faster. After `normalize`, scores are from 0 to 100. */
+    int64_t (*score)(struct plugin_run *self, struct cycle *cycle, const struct host *host);
+    void (*score_set)(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
+    void (*normalize)(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
+
+    /* ---- The binding cycle. The pod is charged to cycle->host. Permit, PreBind and Bind may wait while other pods go
+     * on; after a wait, the filters check the node again before Bind. */
+
+    struct verdict (*reserve)(struct plugin_run *self, struct cycle *cycle);
+    /* Runs for every Reserve plugin, last first, on any later failure; its own `reserve` may not have run. */
+    void (*unreserve)(struct plugin_run *self, struct cycle *cycle);
+    struct verdict (*permit)(struct plugin_run *self, struct cycle *cycle);
+    struct verdict (*pre_bind)(struct plugin_run *self, struct cycle *cycle);
+    struct verdict (*bind)(struct plugin_run *self, struct cycle *cycle);
+    void (*post_bind)(struct plugin_run *self, struct cycle *cycle);
+
+    /* While the cycle waits on this plugin: a change in `wakes_on`. It may call cycle_resume(), and nothing else. */
+    void (*on_change)(struct plugin_run *self, struct cycle *cycle, const struct change *change);
+};
+
+/* "preFilter", as in a configuration file. */
+const char *extension_point_name(enum extension_point point);
+/* Whether a configuration may enable the plugin there. */
+bool plugin_serves(const struct plugin *plugin, enum extension_point point);

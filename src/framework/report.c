@@ -1,0 +1,121 @@
+/* Telling users why a pod is pending. The status is reconciled, not fired and forgotten: each patch is conditional on
+ * the version that we saw, so it cannot land on a bound pod, and a patch that loses is made again on the next version.
+ */
+#include "base/atom.h"
+#include "base/hash.h"
+#include "framework/internal.h"
+
+#define EVENT_REPEAT_INTERVAL MINUTE
+#define FIRST_RETRY_DELAY SECOND
+#define LONGEST_RETRY_DELAY (8 * SECOND)
+
+void report_event(struct scheduler *scheduler, const struct pending *pending, struct pod_event event)
+{
+    event.reporter = pending->profile->profile->name;
+    event.pod = event.pod ? event.pod : pending->entry->pod;
+    scheduler->driver.record(scheduler->driver.context, &event);
+}
+
+static void set_failed(struct scheduler *scheduler, struct pending *pending, bool failed)
+{
+    if (pending->report_failed != failed)
+        (failed ? list_append : list_remove)(&scheduler->failed_reports, &pending->failed_link);
+    pending->report_failed = failed;
+}
+
+static void retry_later(struct scheduler *scheduler, struct pending *pending, const struct reply *reply)
+{
+    int64_t now = scheduler_now(scheduler);
+    if (log_limit_allows(&scheduler->report_warnings, now))
+        log_warning("Cannot update the pod's status", LOG_POD("pod", pending->entry->pod),
+                    LOG_NUMBER("status", reply->status), LOG_TEXT("err", reply->message));
+    if (scheduler->failed_reports.count == 0) {
+        int64_t delay = scheduler->report_retry_delay ? scheduler->report_retry_delay * 2 : FIRST_RETRY_DELAY;
+        scheduler->report_retry_delay = delay < LONGEST_RETRY_DELAY ? delay : LONGEST_RETRY_DELAY;
+        scheduler->report_retry_at = now + scheduler->report_retry_delay;
+    }
+    set_failed(scheduler, pending, true);
+}
+
+static void finish_report(struct action *action, const struct reply *reply)
+{
+    enum {
+        NOT_FOUND = 404,
+        CONFLICT = 409
+    };
+    struct pending *pending = action->context;
+    struct scheduler *scheduler = pending->profile->runs[0].scheduler;
+    pending->report = NULL;
+    if (reply_succeeded(reply))
+        scheduler->report_retry_delay = 0;
+    if (reply_succeeded(reply) || reply->status == CONFLICT || reply->status == NOT_FOUND)
+        report_sync(scheduler, pending);
+    else
+        retry_later(scheduler, pending, reply);
+}
+
+void report_sync(struct scheduler *scheduler, struct pending *pending)
+{
+    const struct pod *pod = pending->entry->pod;
+    const char *nominated = pending->entry->nominated ? pending->entry->nominated->name : NULL;
+    uint64_t version = hash_string(pod->meta.version) | 1;
+    if (!pending->reason || pending->report || scheduler->draining ||
+        (version == pending->reported_version && !pending->report_failed))
+        return;
+    set_failed(scheduler, pending, false);
+    if (pod->verdict_reason == pending->reason && pod->verdict_message == pending->message &&
+        pod->nominated_node == nominated)
+        return;
+    struct action *action = pending->report = action_create(ACTION_VERDICT, pod, nominated);
+    action->reason = atom_ref(pending->reason);
+    action->message = atom_ref(pending->message);
+    action->done = finish_report;
+    action->context = pending;
+    pending->reported_version = version;
+    atom_assign(&pending->sent_nomination, nominated);
+    scheduler->driver.send(scheduler->driver.context, action);
+}
+
+void report_retry_failed(struct scheduler *scheduler, int64_t now)
+{
+    if (scheduler->report_retry_at > now || scheduler->draining)
+        return;
+    list_for_each (struct pending, pending, &scheduler->failed_reports, failed_link)
+        report_sync(scheduler, pending);
+}
+
+void report_failure(struct scheduler *scheduler, struct pending *pending, bool is_error, const char *message)
+{
+    const struct pod *pod = pending->entry->pod;
+    int64_t now = scheduler_now(scheduler);
+    if (!is_error)
+        log_detail(2, "Unable to schedule pod; no fit; waiting", LOG_POD("pod", pod), LOG_TEXT("err", message));
+    else if (log_limit_allows(&scheduler->report_warnings, now))
+        log_error("Error scheduling pod; retrying", LOG_POD("pod", pod), LOG_TEXT("err", message));
+
+    if (!string_equals(message, pending->message) || now >= pending->next_event) {
+        pending->next_event = now + EVENT_REPEAT_INTERVAL;
+        report_event(
+            scheduler, pending,
+            (struct pod_event){
+                .type = EVENT_WARNING, .reason = "FailedScheduling", .action = "Scheduling", .note = message });
+    }
+    /* Cluster autoscalers act on exactly the reason "Unschedulable". */
+    const char *reason = atom_get(is_error ? "SchedulerError" : "Unschedulable"), *text = atom_get_nonempty(message);
+    atom_unref(pending->reason);
+    atom_unref(pending->message);
+    pending->reason = reason;
+    pending->message = text;
+    report_sync(scheduler, pending);
+}
+
+void report_withdraw(struct scheduler *scheduler, struct pending *pending)
+{
+    if (pending->report) {
+        action_cancel(take_ptr(&pending->report));
+        pending->reported_version = 0; /* It may never be sent, so no new version need come of it. */
+    }
+    set_failed(scheduler, pending, false);
+    atom_assign(&pending->reason, NULL);
+    atom_assign(&pending->message, NULL);
+}

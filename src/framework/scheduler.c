@@ -1,0 +1,183 @@
+/* Setting the core up, and running its work. */
+#include <assert.h>
+
+#include "framework/internal.h"
+
+static void on_change(void *context, const struct change *change)
+{
+    scheduler_notify(context, change);
+}
+
+void scheduler_notify(struct scheduler *scheduler, const struct change *change)
+{
+    scheduler->n_changes++;
+    vec_for_each (run, &scheduler->plugins)
+        if ((*run)->plugin->observe && ((*run)->plugin->wakes_on & change->what))
+            (*run)->plugin->observe(*run, change);
+    cycles_notify(scheduler, change);
+    pending_wake_for(scheduler, change);
+}
+
+/* Every profile's run of one plugin has the same bit and the same shared state. */
+static void start_plugin(struct scheduler *scheduler, struct plugin_run *run)
+{
+    vec_for_each (first, &scheduler->plugins) {
+        if ((*first)->plugin == run->plugin) {
+            run->bit = (*first)->bit;
+            run->shared = (*first)->shared;
+            return;
+        }
+    }
+    run->bit = UINT64_C(1) << scheduler->plugins.count;
+    assert(run->bit != NO_NODES_BIT);
+    run->shared = run->plugin->start ? run->plugin->start(run) : NULL;
+    scheduler->kinds |= run->plugin->reads;
+    vec_push(&scheduler->plugins, run);
+}
+
+static struct running_profile start_profile(struct scheduler *scheduler, const struct profile *profile)
+{
+    struct plugin_run *runs = xcalloc(profile->plugins.count, sizeof(*runs));
+    for (uint32_t i = 0; i < profile->plugins.count; i++) {
+        const struct profile_plugin *entry = &profile->plugins.items[i];
+        runs[i] = (struct plugin_run){ .plugin = entry->plugin,
+                                       .args = entry->args,
+                                       .weight = entry->weight,
+                                       .scheduler = scheduler,
+                                       .cache = scheduler->cache };
+        if (entry->points)
+            start_plugin(scheduler, &runs[i]);
+    }
+    return (struct running_profile){ profile, runs };
+}
+
+struct scheduler *scheduler_create(const struct scheduler_options *options, const struct driver *driver)
+{
+    struct scheduler *scheduler = xcalloc(1, sizeof(*scheduler));
+    scheduler->options = *options;
+    scheduler->driver = *driver;
+    scheduler->kinds = KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE) | KIND_BIT(KIND_PRIORITY_CLASS);
+    scheduler->cache = cache_create(on_change, scheduler);
+    cycles_init(scheduler);
+    scheduler->profiles = xcalloc(options->n_profiles, sizeof(*scheduler->profiles));
+    for (size_t i = 0; i < options->n_profiles; i++)
+        scheduler->profiles[i] = start_profile(scheduler, options->profiles[i]);
+    const struct running_profile *first = &scheduler->profiles[0];
+    scheduler->queue = queue_create(&(struct queue_options){
+        .comes_before = run_at(first->profile, first->runs, POINT_QUEUE_SORT, 0)->plugin->queue_sort,
+        .initial_backoff = options->initial_backoff,
+        .max_backoff = options->max_backoff,
+        .max_parked = options->max_parked,
+    });
+    return scheduler;
+}
+
+void scheduler_destroy(struct scheduler *scheduler)
+{
+    if (!scheduler)
+        return;
+    scheduler->cache->listener = NULL;
+    map_for_each (struct pod_entry, entry, &scheduler->cache->pods)
+        pending_drop(scheduler, entry);
+    arena_free(&scheduler->scratch);
+    vec_for_each (run, &scheduler->plugins)
+        if ((*run)->plugin->stop)
+            (*run)->plugin->stop((*run)->shared);
+    cache_destroy(scheduler->cache);
+    queue_destroy(scheduler->queue);
+    heap_free(&scheduler->cycle_timers);
+    for (size_t i = 0; i < scheduler->options.n_profiles; i++)
+        free(scheduler->profiles[i].runs);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        free(scheduler->views[kind].problem);
+    vec_free(&scheduler->plugins);
+    free(scheduler->profiles);
+    free(scheduler);
+}
+
+/* While the view is stale, a cycle goes on only to record a Binding that has succeeded. */
+static struct cycle *next_resumable(const struct scheduler *scheduler)
+{
+    bool ready = scheduler_is_ready(scheduler);
+    list_for_each (struct cycle, cycle, &scheduler->resumable_cycles, resumable_link)
+        if (ready || (cycle->stage == STAGE_BIND && cycle->outcome.code == VERDICT_OK))
+            return cycle;
+    return NULL;
+}
+
+void scheduler_continue(struct scheduler *scheduler)
+{
+    int64_t now = scheduler_now(scheduler);
+    queue_flush(scheduler->queue, now);
+    cycles_expire(scheduler, now);
+    report_retry_failed(scheduler, now);
+    /* Cycles that these resume in turn are left to the next call, so that the driver gets a word in. */
+    struct cycle *cycle;
+    for (size_t left = scheduler->resumable_cycles.count; left > 0 && (cycle = next_resumable(scheduler)); left--) {
+        cycle_stop_waiting(cycle);
+        arena_reset(&scheduler->scratch);
+        (cycle->stage == STAGE_DECIDE ? attempt_resume : binding_resume)(cycle);
+    }
+}
+
+bool scheduler_decide_next(struct scheduler *scheduler)
+{
+    struct queued_pod *next =
+        !scheduler->draining && scheduler_is_ready(scheduler) ? queue_pop(scheduler->queue) : NULL;
+    if (!next)
+        return false;
+    struct pending *pending = CONTAINER_OF(next, struct pending, queued);
+    arena_reset(&scheduler->scratch);
+    if (pending->entry->pod->meta.deleting)
+        pending_drop(scheduler, pending->entry);
+    else if (!pending_gate(scheduler, pending))
+        attempt_start(scheduler, pending);
+    return true;
+}
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+int64_t scheduler_next_deadline(const struct scheduler *scheduler)
+{
+    if (next_resumable(scheduler))
+        return 0;
+    bool reports_wait = scheduler->failed_reports.count > 0 && !scheduler->draining;
+    return earlier(earlier(queue_next_flush(scheduler->queue), cycles_next_deadline(scheduler)),
+                   reports_wait ? scheduler->report_retry_at : NEVER);
+}
+
+void scheduler_drain(struct scheduler *scheduler)
+{
+    scheduler->draining = true;
+    list_for_each (struct cycle, cycle, &scheduler->open_cycles, open_link)
+        if (cycle->stage < STAGE_BIND)
+            binding_retract(cycle, "shutting down");
+}
+
+size_t scheduler_open_cycles(const struct scheduler *scheduler)
+{
+    return scheduler->open_cycles.count;
+}
+
+struct cache *scheduler_cache(const struct scheduler *scheduler)
+{
+    return scheduler->cache;
+}
+
+const struct queue *scheduler_queue(const struct scheduler *scheduler)
+{
+    return scheduler->queue;
+}
+
+int64_t scheduler_now(const struct scheduler *scheduler)
+{
+    return scheduler->driver.steady_time(scheduler->driver.context);
+}
+
+int64_t scheduler_wall_time(const struct scheduler *scheduler)
+{
+    return scheduler->driver.wall_time(scheduler->driver.context);
+}

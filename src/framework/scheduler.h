@@ -1,0 +1,57 @@
+/* scheduler.h: the core, as its drivers see it. Objects and replies go in; actions and events come out.
+ * It does no I/O, reads no clock and never blocks. */
+#pragma once
+#include "api/action.h"
+#include "framework/profile.h"
+
+struct driver {
+    /* Takes over the action, and finishes it later. */
+    void (*send)(void *context, struct action *action);
+    void (*record)(void *context, const struct pod_event *event);
+    int64_t (*steady_time)(void *context);
+    int64_t (*wall_time)(void *context);
+    void *context;
+};
+
+struct scheduler_options {
+    struct profile **profiles; /* Borrowed; they must outlive the scheduler. */
+    size_t n_profiles;
+    uint64_t seed; /* Breaks ties. */
+    int64_t initial_backoff, max_backoff;
+    int64_t max_parked; /* The longest that an unschedulable pod goes without another attempt. */
+    bool node_by_node;  /* Use no plugin's set form: the plain computation that tests compare with. */
+};
+
+struct scheduler *scheduler_create(const struct scheduler_options *options, const struct driver *driver);
+/* Cancels the actions that are still out. Accepts NULL. */
+void scheduler_destroy(struct scheduler *scheduler);
+
+/* ---- The cluster, going in. Objects are borrowed. */
+
+/* The KIND_BIT()s of the kinds to mirror. Nothing is decided until each is current or, other than pods and nodes,
+ * unavailable. */
+uint32_t scheduler_kinds(const struct scheduler *scheduler);
+void scheduler_put(struct scheduler *scheduler, const struct object *object);
+void scheduler_delete(struct scheduler *scheduler, const struct object *object);
+/* A list starts: what is not put again before scheduler_view_current() is deleted then. */
+void scheduler_view_listing(struct scheduler *scheduler, enum kind kind);
+void scheduler_view_current(struct scheduler *scheduler, enum kind kind);
+/* The kind cannot be read at present. Pods that depend on it are told `why`. */
+void scheduler_view_unavailable(struct scheduler *scheduler, enum kind kind, const char *why);
+bool scheduler_is_ready(const struct scheduler *scheduler);
+
+/* ---- Work */
+
+/* Runs timers, and the cycles whose wait is over. Call it after replies and changes, and at the next deadline. */
+void scheduler_continue(struct scheduler *scheduler);
+/* Makes one attempt for the next pod. False if there is none, or the scheduler is not ready. */
+bool scheduler_decide_next(struct scheduler *scheduler);
+/* Steady time, or NEVER. It may be in the past. */
+int64_t scheduler_next_deadline(const struct scheduler *scheduler);
+
+/* Starts nothing more, and gives up the cycles that have not reached Bind. */
+void scheduler_drain(struct scheduler *scheduler);
+size_t scheduler_open_cycles(const struct scheduler *scheduler);
+
+struct cache *scheduler_cache(const struct scheduler *scheduler);
+const struct queue *scheduler_queue(const struct scheduler *scheduler);

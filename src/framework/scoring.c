@@ -1,0 +1,94 @@
+/* PreScore, Score and NormalizeScore: which of the feasible nodes is best. */
+#include "base/hash.h"
+#include "framework/internal.h"
+
+enum {
+    SCORE_VERBOSITY = 10
+};
+
+static uint64_t pod_hash(const struct cycle *cycle)
+{
+    return hash_combine(cycle->scheduler->options.seed, hash_string(cycle->pod->meta.name));
+}
+
+uint64_t cycle_tie_break(const struct cycle *cycle, const struct host *host)
+{
+    return hash_mix(pod_hash(cycle) ^ cycle->cache->name_hashes[host->slot]);
+}
+
+static struct host *break_tie(const struct cycle *cycle, struct bitset tied)
+{
+    const uint64_t *name_hashes = cycle->cache->name_hashes;
+    uint64_t pod = pod_hash(cycle), highest = 0;
+    uint32_t winner = 0;
+    bitset_for_each (slot, tied) {
+        uint64_t draw = hash_mix(pod ^ name_hashes[slot]);
+        if (draw >= highest) {
+            highest = draw;
+            winner = slot;
+        }
+    }
+    return cycle->cache->hosts[winner];
+}
+
+static void score_with(struct cycle *cycle, struct plugin_run *run, struct scores *scores)
+{
+    if (run->plugin->score_set && !cycle->scheduler->options.node_by_node)
+        run->plugin->score_set(run, cycle, scores);
+    else
+        bitset_for_each (slot, scores->nodes)
+            scores->of[slot] = run->plugin->score(run, cycle, cycle->cache->hosts[slot]);
+    if (run->plugin->normalize && !scores->uniform)
+        run->plugin->normalize(run, cycle, scores);
+}
+
+static void log_scores(const struct cycle *cycle, const struct plugin_run *run, const struct scores *scores)
+{
+    bitset_for_each (slot, scores->nodes)
+        log_detail(SCORE_VERBOSITY, "Plugin scored node for pod", LOG_POD("pod", cycle->pod),
+                   LOG_TEXT("plugin", run->plugin->name), LOG_TEXT("node", cycle->cache->hosts[slot]->name),
+                   LOG_NUMBER("score", run->weight * (scores->uniform ? scores->common : scores->of[slot])));
+}
+
+static void log_totals(const struct cycle *cycle, const int64_t *totals, int64_t common)
+{
+    bitset_for_each (slot, cycle->sieve->nodes)
+        log_detail(SCORE_VERBOSITY, "Calculated node's final score for pod", LOG_POD("pod", cycle->pod),
+                   LOG_TEXT("node", cycle->cache->hosts[slot]->name), LOG_NUMBER("score", totals[slot] + common));
+}
+
+struct verdict cycle_score(struct cycle *cycle, struct host **best)
+{
+    struct bitset feasible = cycle->sieve->nodes;
+    uint64_t skipped = 0;
+    for_each_run (run, cycle, POINT_PRE_SCORE) {
+        bool is_idle =
+            run->plugin->score && !(cycle->profile->plugins.items[run - cycle->runs].points & POINT_BIT(POINT_SCORE));
+        struct verdict verdict = is_idle ? SKIP : run->plugin->pre_score(run, cycle, feasible);
+        if (!verdict_passes(verdict))
+            return cycle_blame(cycle, "PreScore", run, verdict);
+        skipped |= verdict.code == VERDICT_SKIP ? run->bit : 0;
+    }
+
+    int64_t *totals = arena_array(cycle->scratch, int64_t, cycle->cache->n_slots), common = 0;
+    int64_t *raw = arena_alloc_raw(cycle->scratch, cycle->cache->n_slots * sizeof(*raw));
+    for_each_run (run, cycle, POINT_SCORE) {
+        if (skipped & run->bit)
+            continue;
+        struct scores scores = { .nodes = feasible, .of = memset(raw, 0, cycle->cache->n_slots * sizeof(*raw)) };
+        score_with(cycle, run, &scores);
+        if (scores.uniform)
+            common += scores.common * run->weight;
+        else
+            scores_add_weighted(totals, &scores, run->weight);
+        if (log_enabled(SCORE_VERBOSITY))
+            log_scores(cycle, run, &scores);
+    }
+    if (log_enabled(SCORE_VERBOSITY))
+        log_totals(cycle, totals, common);
+
+    struct bitset tied = bitset_clone(cycle->scratch, feasible);
+    scores_keep_highest(totals, tied);
+    *best = break_tie(cycle, tied);
+    return OK;
+}

@@ -1,0 +1,76 @@
+/* ImageLocality: prefers nodes that already hold the pod's images. A rare image counts for less, so that its pods do
+ * not all crowd onto the few nodes that have it. */
+#include "framework/cycle.h"
+
+#define MEBIBYTE (INT64_C(1) << 20)
+#define WORTHLESS_BELOW (23 * MEBIBYTE)
+#define CEILING_PER_CONTAINER (1000 * MEBIBYTE)
+
+static int64_t ceiling_of(const struct cycle *cycle)
+{
+    return CEILING_PER_CONTAINER * (int64_t)cycle->pod->constraints->n_images;
+}
+
+static const struct image_holders *holders_of(const struct cycle *cycle, size_t container)
+{
+    return map_get(&cycle->cache->index.images, map_key(cycle->pod->constraints->images[container]));
+}
+
+static int64_t worth(const struct cycle *cycle, const struct image_holders *holders)
+{
+    double spread = (double)holders->nodes.count / cycle->cache->n_nodes;
+    double bytes = (double)holders->image.size * spread;
+    return bytes < (double)ceiling_of(cycle) ? (int64_t)bytes : ceiling_of(cycle);
+}
+
+static int64_t scale(const struct cycle *cycle, int64_t sum)
+{
+    int64_t ceiling = ceiling_of(cycle);
+    if (sum <= WORTHLESS_BELOW)
+        return 0;
+    return MAX_SCORE * ((sum < ceiling ? sum : ceiling) - WORTHLESS_BELOW) / (ceiling - WORTHLESS_BELOW);
+}
+
+static bool has_image(const struct node *node, const char *name)
+{
+    return bsearch(&name, node->images->items, node->images->count, sizeof(struct image), string_compare_indirect);
+}
+
+static int64_t score(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host)
+{
+    int64_t sum = 0;
+    for (size_t i = 0; i < cycle->pod->constraints->n_images; i++)
+        if (has_image(host->node, cycle->pod->constraints->images[i]))
+            sum += worth(cycle, holders_of(cycle, i));
+    return scale(cycle, sum);
+}
+
+static void score_set(UNUSED struct plugin_run *self, struct cycle *cycle, struct scores *scores)
+{
+    bool any = false;
+    for (size_t i = 0; i < cycle->pod->constraints->n_images; i++) {
+        const struct image_holders *holders = holders_of(cycle, i);
+        if (holders)
+            slot_set_credit(&holders->nodes, scores->of, worth(cycle, holders));
+        any |= holders != NULL;
+    }
+    if (!any) {
+        scores_set_uniform(scores, 0);
+        return;
+    }
+    /* Neighbours mostly hold the same images, which saves the division. */
+    int64_t last_sum = 0, last_score = 0;
+    bitset_for_each (slot, scores->nodes) {
+        if (scores->of[slot] != last_sum) {
+            last_sum = scores->of[slot];
+            last_score = scale(cycle, last_sum);
+        }
+        scores->of[slot] = last_score;
+    }
+}
+
+const struct plugin image_locality_plugin = {
+    .name = "ImageLocality",
+    .score = score,
+    .score_set = score_set,
+};

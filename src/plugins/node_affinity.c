@@ -1,0 +1,158 @@
+/* NodeAffinity: a pod's nodeSelector and node affinity, and the profile's addedAffinity. */
+#include "api/from_document.h"
+#include "framework/cycle.h"
+
+#define NOT_ADDED UNRESOLVABLE("node(s) didn't match scheduler-enforced node affinity")
+#define NOT_OWN UNRESOLVABLE("node(s) didn't match Pod's node affinity/selector")
+
+static bool any_malformed(const struct node_selector *selector)
+{
+    for (size_t i = 0; selector && i < selector->count; i++)
+        if (selector->terms[i].malformed)
+            return true;
+    return false;
+}
+
+/* The args are the added rules themselves. */
+static const void *configure(const struct value *args, struct arena *arena, struct error *err)
+{
+    if (args && value_check_keys(args, NAMES("apiVersion", "kind", "addedAffinity"), err) < 0)
+        return NULL;
+    cleanup_arena struct arena scratch = { 0 };
+    const struct value *added = value_get(args, "addedAffinity");
+    NodeAffinity *affinity =
+        added ? message_from_value(&node_affinity__descriptor, added, UNKNOWN_FIELDS_REFUSED, &scratch, err) : NULL;
+    if (added && !affinity)
+        return NULL;
+    const struct node_rules *rules = node_rules_from_messages(NULL, 0, affinity, &scratch);
+    arena_defer(arena, pool_unref, rules);
+    if (any_malformed(rules->required) || any_malformed(&rules->preferred)) {
+        value_error(added, err, "a term has an unknown operator, or values that do not suit its operator");
+        return NULL;
+    }
+    return rules;
+}
+
+/* The one node that a term allows by name: NULL if it names none, and "" if it names several. */
+static const char *pinned_name(const struct node_term *term)
+{
+    const char *name = NULL;
+    for (size_t i = 0; i < term->n_on_name; i++)
+        if (term->on_name[i].op == MATCH_IN)
+            name = !name || name == term->on_name[i].values[0] ? term->on_name[i].values[0] : "";
+    return name;
+}
+
+/* DaemonSet pods name their node. The other nodes then get a reason of their own, as in kube-scheduler. */
+static struct verdict narrow_to_named_nodes(struct plugin_run *self, struct cycle *cycle,
+                                            const struct node_selector *required)
+{
+    struct bitset named = cycle_node_set(cycle);
+    bool any_name = false;
+    for (size_t i = 0; i < required->count; i++) {
+        const char *name = pinned_name(&required->terms[i]);
+        if (!name)
+            return OK;
+        const struct host *host = cache_find_node(cycle->cache, name);
+        if (host)
+            bitset_add(named, host->slot);
+        any_name |= *name != '\0';
+    }
+    if (!any_name)
+        return UNRESOLVABLE("pod affinity terms conflict");
+    cycle_narrow(cycle, self, named);
+    return OK;
+}
+
+static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
+{
+    const struct node_rules *own = cycle->pod->node_rules;
+    if (own->required && own->required->count > 0)
+        return narrow_to_named_nodes(self, cycle, own->required);
+    return node_rules_restrict(own) || node_rules_restrict(self->args) ? OK : SKIP;
+}
+
+static struct verdict judge(const struct plugin_run *self, const struct pod *pod, const struct node *node)
+{
+    if (!node_rules_admit(self->args, node->meta.name, node->meta.labels))
+        return NOT_ADDED;
+    return node_rules_admit(pod->node_rules, node->meta.name, node->meta.labels) ? OK : NOT_OWN;
+}
+
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct host *host)
+{
+    return judge(self, cycle->pod, host->node);
+}
+
+static void filter_set(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+{
+    struct bitset admitted = bitset_clone(cycle->scratch, sieve->nodes);
+    cache_narrow_to_rules(cycle->cache, self->args, admitted, cycle->scratch);
+    sieve_keep(sieve, admitted, NOT_ADDED);
+    cache_narrow_to_rules(cycle->cache, cycle->pod->node_rules, admitted, cycle->scratch);
+    sieve_keep(sieve, admitted, NOT_OWN);
+}
+
+static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, UNUSED struct bitset feasible)
+{
+    const struct node_rules *added = self->args, *own = cycle->pod->node_rules;
+    if (any_malformed(&own->preferred))
+        return FAILED("a preferred node affinity term has values that do not suit its operator");
+    return added->preferred.count + own->preferred.count > 0 ? OK : SKIP;
+}
+
+static int64_t weigh(const struct node_rules *rules, const struct node *node)
+{
+    int64_t sum = 0;
+    for (size_t i = 0; i < rules->preferred.count; i++)
+        if (node_term_matches(&rules->preferred.terms[i], node->meta.name, node->meta.labels))
+            sum += rules->preferred.terms[i].weight;
+    return sum;
+}
+
+static int64_t score(struct plugin_run *self, struct cycle *cycle, const struct host *host)
+{
+    return weigh(self->args, host->node) + weigh(cycle->pod->node_rules, host->node);
+}
+
+static void weigh_set(const struct node_rules *rules, struct cycle *cycle, struct scores *scores)
+{
+    struct bitset matching = cycle_node_set(cycle);
+    for (size_t i = 0; i < rules->preferred.count; i++) {
+        bitset_copy(matching, scores->nodes);
+        cache_narrow_to_term(cycle->cache, &rules->preferred.terms[i], matching, cycle->scratch);
+        bitset_for_each (slot, matching)
+            scores->of[slot] += rules->preferred.terms[i].weight;
+    }
+}
+
+static void score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores)
+{
+    weigh_set(self->args, cycle, scores);
+    weigh_set(cycle->pod->node_rules, cycle, scores);
+}
+
+static void normalize(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle, struct scores *scores)
+{
+    scores_scale_to_highest(scores);
+}
+
+static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+{
+    return judge(self, pod, change->node_after).code == VERDICT_OK &&
+           (!change->node_before || judge(self, pod, change->node_before).code != VERDICT_OK);
+}
+
+const struct plugin node_affinity_plugin = {
+    .name = "NodeAffinity",
+    .configure = configure,
+    .pre_filter = pre_filter,
+    .filter = filter,
+    .filter_set = filter_set,
+    .pre_score = pre_score,
+    .score = score,
+    .score_set = score_set,
+    .normalize = normalize,
+    .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS,
+    .could_help = could_help,
+};

@@ -1,0 +1,38 @@
+/* NodeUnschedulable: keeps pods off cordoned nodes, unless they tolerate the cordon's taint. */
+#include "base/atom.h"
+#include "framework/cycle.h"
+
+#define CORDONED UNRESOLVABLE("node(s) were unschedulable")
+
+static bool tolerates_cordon(const struct pod *pod)
+{
+    struct taint cordon = { .key = atom_find("node.kubernetes.io/unschedulable"), .effect = TAINT_NO_SCHEDULE };
+    return tolerates(pod->constraints->tolerations, &cordon);
+}
+
+static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host)
+{
+    return host->node->unschedulable && !tolerates_cordon(cycle->pod) ? CORDONED : OK;
+}
+
+static void filter_set(UNUSED struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+{
+    if (cycle->cache->index.cordoned.count == 0 || tolerates_cordon(cycle->pod))
+        return;
+    struct bitset cordoned = cycle_node_set(cycle);
+    slot_set_add_to(&cycle->cache->index.cordoned, cordoned);
+    sieve_reject(sieve, cordoned, CORDONED);
+}
+
+static bool could_help(UNUSED struct plugin_run *self, UNUSED const struct pod *pod, const struct change *change)
+{
+    return !change->node_after->unschedulable && (!change->node_before || change->node_before->unschedulable);
+}
+
+const struct plugin node_unschedulable_plugin = {
+    .name = "NodeUnschedulable",
+    .filter = filter,
+    .filter_set = filter_set,
+    .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_TAINTS,
+    .could_help = could_help,
+};

@@ -1,0 +1,38 @@
+#include "plugins/registry.h"
+
+/* Each plugin is the variable ID_plugin in a file of its own.
+ *   X(ID, in the default profile, default weight) */
+#define PLUGINS(X)                  \
+    X(scheduling_gates, true, 0)    \
+    X(priority_sort, true, 0)       \
+    X(node_unschedulable, true, 0)  \
+    X(node_name, true, 0)           \
+    X(taint_toleration, true, 3)    \
+    X(node_affinity, true, 2)       \
+    X(node_ports, true, 0)          \
+    X(node_resources_fit, true, 1)  \
+    X(balanced_allocation, true, 1) \
+    X(image_locality, true, 1)      \
+    X(default_binder, true, 0)      \
+    X(first_fit, false, 1)          \
+    X(most_free, false, 1)
+
+#define DECLARE(id, by_default, weight) extern const struct plugin id##_plugin;
+#define REGISTER(id, by_default, weight) { &id##_plugin, by_default, weight },
+
+PLUGINS(DECLARE)
+
+const struct registration plugin_registry[] = { PLUGINS(REGISTER){ 0 } };
+
+const char *const absent_plugins[] = {
+    "VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding",     "VolumeZone", "PodTopologySpread",
+    "InterPodAffinity",   "DynamicResources", "DefaultPreemption", NULL,
+};
+
+const struct plugin *plugin_find(const char *name)
+{
+    for (const struct registration *each = plugin_registry; each->plugin; each++)
+        if (string_equals(each->plugin->name, name))
+            return each->plugin;
+    return NULL;
+}

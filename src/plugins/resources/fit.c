@@ -1,0 +1,160 @@
+/* NodeResourcesFit: a node must have room for what the pod requests. */
+#include "plugins/resources/fit.h"
+
+#include "base/vector.h"
+
+struct need {
+    const char *resource;
+    int64_t amount;
+    const char *reason; /* Spelled when first needed. */
+};
+
+struct needs {
+    size_t count;
+    struct need items[];
+};
+
+static bool is_ignored(const struct fit_args *args, const char *resource)
+{
+    if (args->ignored_resources.count + args->ignored_groups.count == 0 || !resource_is_extended(resource))
+        return false;
+    for (size_t i = 0; i < args->ignored_resources.count; i++)
+        if (args->ignored_resources.items[i] == resource)
+            return true;
+    for (size_t i = 0; i < args->ignored_groups.count; i++)
+        if (string_starts_with(resource, args->ignored_groups.items[i]) &&
+            resource[strlen(args->ignored_groups.items[i])] == '/')
+            return true;
+    return false;
+}
+
+/* A request of zero fits even an overcommitted node. */
+static bool counts(const struct fit_args *args, const struct request *request)
+{
+    return request->amount > 0 && !is_ignored(args, request->resource);
+}
+
+static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
+{
+    const struct requests *requests = cycle->pod->requests;
+    struct needs *needs = self->state =
+        arena_alloc(cycle->scratch, sizeof(*needs) + (requests->count + 1) * sizeof(struct need));
+    needs->items[needs->count++] = (struct need){ cycle->cache->columns.pods->resource, 1, "Too many pods" };
+    for (size_t i = 0; i < requests->count; i++)
+        if (counts(self->args, &requests->items[i]))
+            needs->items[needs->count++] =
+                (struct need){ requests->items[i].resource, requests->items[i].amount, NULL };
+    return OK;
+}
+
+static const char *reason_for(struct need *need, struct cycle *cycle)
+{
+    if (!need->reason)
+        need->reason = arena_printf(cycle->scratch, "Insufficient %s", need->resource);
+    return need->reason;
+}
+
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct host *host)
+{
+    struct needs *needs = self->state;
+    struct verdict verdict = OK;
+    for (struct need *need = needs->items; need < needs->items + needs->count; need++) {
+        const struct column *column = columns_find(&cycle->cache->columns, need->resource);
+        if (need->amount <= column_free(column, host->slot))
+            continue;
+        bool never_fits =
+            !column || (column != cycle->cache->columns.pods && need->amount > column->allocatable[host->slot]);
+        verdict = (struct verdict){
+            .code = never_fits || verdict.code == VERDICT_UNRESOLVABLE ? VERDICT_UNRESOLVABLE : VERDICT_UNSCHEDULABLE,
+            .reason = reason_for(need, cycle),
+            .also = verdict.reason ? arena_copy(cycle->scratch, &verdict, sizeof(verdict)) : NULL,
+        };
+    }
+    return verdict;
+}
+
+/* Of `nodes`, those with less than `amount` free, and those of them that offer less than that in all. */
+VECTORISED(find_short,
+           (const struct column *column, int64_t amount, struct bitset nodes, struct bitset full, struct bitset small),
+           (column, amount, nodes, full, small))
+{
+    for (uint32_t word = 0; word < nodes.n_words; word++) {
+        const int64_t *allocatable = column->allocatable + word * 64, *requested = column->requested + word * 64;
+        uint64_t is_full = 0, is_small = 0;
+        if (nodes.words[word])
+            for (uint64_t i = 0; i < 64; i++)
+                is_full |= (uint64_t)(amount > allocatable[i] - requested[i]) << i;
+        if (is_full & nodes.words[word])
+            for (uint64_t i = 0; i < 64; i++)
+                is_small |= (uint64_t)(amount > allocatable[i]) << i;
+        full.words[word] = is_full & nodes.words[word];
+        small.words[word] = is_small & nodes.words[word];
+    }
+}
+
+static void filter_set(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+{
+    struct needs *needs = self->state;
+    struct bitset full = cycle_node_set(cycle), small = cycle_node_set(cycle);
+    for (struct need *need = needs->items; need < needs->items + needs->count; need++) {
+        const struct column *column = columns_find(&cycle->cache->columns, need->resource);
+        if (!column) {
+            sieve_note(sieve, sieve->nodes, UNRESOLVABLE(reason_for(need, cycle)));
+            continue;
+        }
+        find_short(column, need->amount, sieve->nodes, full, small);
+        if (bitset_is_empty(full))
+            continue;
+        if (column == cycle->cache->columns.pods)
+            bitset_clear(small);
+        bitset_subtract(full, small);
+        sieve_note(sieve, full, UNSCHEDULABLE(reason_for(need, cycle)));
+        sieve_note(sieve, small, UNRESOLVABLE(reason_for(need, cycle)));
+    }
+    sieve_settle(sieve);
+}
+
+/* What the pods that `pod` could evict take of a resource; of the node's pod count if that is NULL. */
+static __int128 evictable(const struct pod *pod, const struct host *host, const char *resource)
+{
+    __int128 sum = 0;
+    for (uint32_t i = 0; !pod->never_preempts && i < host->pods.count; i++) {
+        const struct pod *other = host->pods.items[i]->pod;
+        if (other->priority >= pod->priority)
+            continue;
+        const struct request *request = resource ? requests_find(other->requests, resource) : NULL;
+        sum += !resource ? 1 : request ? request->amount : 0;
+    }
+    return sum;
+}
+
+static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+{
+    const struct columns *columns = &self->cache->columns;
+    const struct host *host = change->host;
+    for (size_t i = 0; i < pod->requests->count; i++) {
+        const struct request *request = &pod->requests->items[i];
+        const struct column *column = columns_find(columns, request->resource);
+        int64_t room = column_free(column, host->slot);
+        if (request->amount <= room || !counts(self->args, request))
+            continue;
+        if (!column || request->amount > column->allocatable[host->slot] ||
+            request->amount > room + evictable(pod, host, request->resource))
+            return false;
+    }
+    int64_t room = column_free(columns->pods, host->slot);
+    return room > 0 || room + evictable(pod, host, NULL) > 0;
+}
+
+const struct plugin node_resources_fit_plugin = {
+    .name = "NodeResourcesFit",
+    .configure = fit_configure,
+    .pre_filter = pre_filter,
+    .filter = filter,
+    .filter_set = filter_set,
+    .pre_score = fit_pre_score,
+    .score = fit_score,
+    .score_set = fit_score_set,
+    .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_ALLOCATABLE | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
+    .could_help = could_help,
+};

@@ -1,0 +1,70 @@
+/* TaintToleration: keeps pods off nodes whose taints they do not tolerate, and steers them from PreferNoSchedule. */
+#include "framework/cycle.h"
+
+#define UNTOLERATED UNRESOLVABLE("node(s) had untolerated taint(s)")
+
+static bool repels(const struct node *node, const struct pod *pod)
+{
+    return taints_first_repelling(node->taints, pod->constraints->tolerations) != NULL;
+}
+
+static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host)
+{
+    return repels(host->node, cycle->pod) ? UNTOLERATED : OK;
+}
+
+static void filter_set(UNUSED struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+{
+    struct bitset tainted = cycle_node_set(cycle);
+    node_index_add_untolerated(&cycle->cache->index, cycle->pod->constraints->tolerations, TAINT_REPELS, tainted);
+    sieve_reject(sieve, tainted, UNTOLERATED);
+}
+
+static bool discourages(const struct taint *taint, const struct pod *pod)
+{
+    return taint->effect == TAINT_PREFER_NO_SCHEDULE && !tolerates(pod->constraints->tolerations, taint);
+}
+
+static int64_t score(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < host->node->taints->count; i++)
+        count += discourages(&host->node->taints->items[i], cycle->pod);
+    return count;
+}
+
+static void score_set(UNUSED struct plugin_run *self, struct cycle *cycle, struct scores *scores)
+{
+    bool any = false;
+    map_for_each (const struct tainted_nodes, tainted, &cycle->cache->index.taints) {
+        if (discourages(&tainted->taint, cycle->pod)) {
+            slot_set_credit(&tainted->nodes, scores->of, 1);
+            any = true;
+        }
+    }
+    if (!any)
+        scores_set_uniform(scores, MAX_SCORE);
+}
+
+static void normalize(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle, struct scores *scores)
+{
+    scores_scale_to_highest(scores);
+    scores_reverse(scores);
+}
+
+static bool could_help(UNUSED struct plugin_run *self, const struct pod *pod, const struct change *change)
+{
+    return !repels(change->node_after, pod) && (!change->node_before || repels(change->node_before, pod));
+}
+
+const struct plugin taint_toleration_plugin = {
+    .name = "TaintToleration",
+    .also_named_at = POINT_BIT(POINT_PRE_SCORE),
+    .filter = filter,
+    .filter_set = filter_set,
+    .score = score,
+    .score_set = score_set,
+    .normalize = normalize,
+    .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_TAINTS,
+    .could_help = could_help,
+};

@@ -1,0 +1,79 @@
+/* queue.h: pods that wait for an attempt. It owns none of them, and is told the time.
+ *
+ *   active    ready to be tried, in QueueSort order
+ *   back-off  worth another try once a delay has run out, or sooner if there is nothing better to do
+ *   parked    unschedulable or gated: woken by a change that could help, or by the flush of pods parked too long */
+#pragma once
+#include "api/pod.h"
+#include "base/heap.h"
+
+enum queue_place {
+    PLACE_NONE,
+    PLACE_ACTIVE,
+    PLACE_BACKOFF,
+    PLACE_UNSCHEDULABLE,
+    PLACE_GATED,
+    PLACE_COUNT
+};
+
+enum {
+    QUEUE_MAX_PLUGINS = 64
+};
+
+/* Zero it and set `pod`. Change `pod` with queue_update(). */
+struct queued_pod {
+    const struct pod *pod;
+    uint64_t arrival; /* Rises each time a pod is added or put back. The pods of one list share a value. */
+    uint32_t attempts;
+    uint64_t blocked_by; /* While parked: a bit for each plugin that rejected or gates it. */
+    enum queue_place place;
+
+    uint32_t rejections, errors_in_a_row;
+    bool may_skip_backoff;
+    int64_t backoff_ends, due;
+    struct heap_link order, timer;
+    uint32_t parked_at;
+};
+
+struct queue_options {
+    bool (*comes_before)(const struct queued_pod *a, const struct queued_pod *b);
+    int64_t initial_backoff, max_backoff;
+    int64_t max_parked;
+};
+
+struct queue;
+
+struct queue *queue_create(const struct queue_options *options);
+void queue_destroy(struct queue *queue);
+
+/* Pods added while `listing` is on count as having arrived together. */
+void queue_set_listing(struct queue *queue, bool listing);
+
+/* These take a pod from wherever it is. */
+void queue_add(struct queue *queue, struct queued_pod *item);
+void queue_gate(struct queue *queue, struct queued_pod *item, uint64_t gated_by);
+void queue_remove(struct queue *queue, struct queued_pod *item);
+/* Also restores the order after the pod's priority changed. */
+void queue_update(struct queue *queue, struct queued_pod *item, const struct pod *pod);
+
+/* The next pod to try, which leaves the queue; or NULL. */
+struct queued_pod *queue_pop(struct queue *queue);
+
+/* After a failed attempt. A rejected pod is parked, until `retry_by` at the latest. After an error, it sits out the
+ * whole of its back-off. */
+void queue_reject(struct queue *queue, struct queued_pod *item, uint64_t rejected_by, int64_t now, int64_t retry_by);
+void queue_retry_later(struct queue *queue, struct queued_pod *item, int64_t now);
+
+/* Moves an unschedulable pod to back-off or active. */
+void queue_wake(struct queue *queue, struct queued_pod *item, int64_t now);
+/* Offers each parked pod that one of `plugins` blocks to `visit`, which may move that pod. */
+void queue_visit_parked(struct queue *queue, uint64_t plugins, void (*visit)(void *context, struct queued_pod *item),
+                        void *context);
+
+/* The two flushes: pods whose back-off has run out, and pods parked for too long, become active. */
+void queue_flush(struct queue *queue, int64_t now);
+int64_t queue_next_flush(const struct queue *queue);
+
+size_t queue_length(const struct queue *queue, enum queue_place place);
+/* How many parked pods the plugin with that bit blocks. */
+size_t queue_blocked_by(const struct queue *queue, unsigned plugin_bit);
