@@ -171,7 +171,7 @@ int daemon_command(char *const *arguments)
         return EXIT_USAGE;
     }
     if (options.common.help.on) {
-        puts("Berth is a secondary scheduler for Kubernetes. It places the pods whose spec.schedulerName is berth.\n\n"
+        puts("Berth is a secondary scheduler for Kubernetes. It places pods whose spec.schedulerName is berth.\n\n"
              "Usage: berth [FLAGS]");
         flags_print_help(groups, stdout);
     } else if (options.version.on) {
