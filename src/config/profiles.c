@@ -1,4 +1,6 @@
 /* profiles.c: the `profiles` list, with --scheduler-name and --strategy laid over it. */
+#include <ctype.h>
+
 #include "config/plan.h"
 
 static int check_args_type(const struct value *args, const char *plugin, struct arena *arena, struct error *err)
@@ -95,6 +97,13 @@ static void apply_preset(struct profile_plan *plan, const struct profile_plan *p
     }
 }
 
+static bool has_unseen_characters(const char *name)
+{
+    while (isgraph((unsigned char)*name))
+        name++;
+    return *name != '\0';
+}
+
 static int choose_name(struct profile_plan *plan, const struct value *list, size_t index, const char *wanted,
                        struct config *config, struct error *err)
 {
@@ -110,6 +119,9 @@ static int choose_name(struct profile_plan *plan, const struct value *list, size
     if (wanted && name && !string_equals(wanted, plan->name))
         config_warn(config, name, "replaced by --scheduler-name");
     plan->name = wanted ? arena_strdup(&config->arena, wanted) : string_or(plan->name, "berth");
+    if (has_unseen_characters(plan->name))
+        config_warn(config, wanted ? NULL : name,
+                    "the scheduler's name has white space or non-ASCII characters, which pods must match");
     if (string_equals(plan->name, "default-scheduler"))
         config_warn(config, wanted ? NULL : name,
                     "Berth will take the pods of default-scheduler; kube-scheduler must not serve them too");

@@ -70,9 +70,9 @@ static int syntax_error(const struct reader *reader)
         problem = "found a tab in the indentation, or a value that starts with @, ` or % and needs quotes";
     size_t line = parser->problem_mark.line + 1;
     if (!parser->context || parser->context_mark.line + 1 == line)
-        return error_set(reader->err, "%s:%zu: %s", reader->file, line, problem);
-    return error_set(reader->err, "%s:%zu: %s, %s that starts on line %zu", reader->file, line, problem,
-                     parser->context, parser->context_mark.line + 1);
+        return error_set(reader->err, "%s:%zu: %s%s", reader->file, line, problem, reader->source.hint);
+    return error_set(reader->err, "%s:%zu: %s, %s that starts on line %zu%s", reader->file, line, problem,
+                     parser->context, parser->context_mark.line + 1, reader->source.hint);
 }
 
 static int next_event(struct reader *reader)

@@ -4,6 +4,7 @@
 
 enum {
     END = -1,
+    NO_BREAK_SPACE = 0xa0,
     BYTE_ORDER_MARK = 0xfeff,
     REPLACEMENT = 0xfffd
 };
@@ -191,10 +192,22 @@ static bool follow_json(struct source *source, int32_t character, bool starts_li
     return character > 0 && character < 0x7f && strchr("}],:0123456789+-.Eaeflnrstu", character);
 }
 
+static void note_likely_slip(struct source *source, int32_t character)
+{
+    const char *slip = NULL;
+    if (character == NO_BREAK_SPACE)
+        slip = "a no-break space";
+    else if (character == '/' && !source->json.ruled_out && source->json.dashes == 0)
+        slip = "a comment, which JSON does not allow";
+    if (slip && !*source->hint)
+        snprintf(source->hint, sizeof(source->hint), "; line %d has %s", source->n_lines + 1, slip);
+}
+
 static bool advance(struct source *source)
 {
     bool starts_line = source->previous == '\n';
     int32_t character = next_character(source);
+    note_likely_slip(source, character);
     if (source->json.ruled_out || character == ' ' || character == '\n' || character == '\r') {
         emit(source, character);
     } else if (character == '\t') {

@@ -20,6 +20,7 @@ struct source {
     size_t n_bytes;
     int n_lines;        /* Complete ones. */
     struct error fault; /* Why reading stopped; empty if all is well. */
+    char hint[80];      /* The first thing seen that often explains a syntax error, to add to one. */
     enum encoding encoding;
     int32_t previous; /* The last character read. */
     struct text ready;

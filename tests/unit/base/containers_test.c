@@ -12,9 +12,9 @@ enum {
 };
 
 struct item {
-    struct heap_link in_heap;
     struct link in_list;
     uint64_t rank;
+    struct heap_link in_heap;
     bool present;
 };
 

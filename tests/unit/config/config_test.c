@@ -176,6 +176,7 @@ static const struct complaint warnings[] = {
     { "the default scheduler's name", FILE_SAYS(PROFILE("schedulerName: default-scheduler")),
       "kube-scheduler must not" },
     { "the default scheduler's Lease", { .election.lease_name = "kube-scheduler" }, "one of its own" },
+    { "a pasted no-break space", FILE_SAYS(PROFILE("schedulerName: berth\u00a0")), "has white space" },
     { "a renamed profile",
       { .text = PROFILE("schedulerName: a"), .scheduler_name = "b" },
       "schedulerName: replaced by --scheduler-name" },

@@ -85,6 +85,8 @@ static const struct row refused[] = {
     { "a template", INPUT("a: {{ .Values.a }}"), "f:1: a key must be text" },
     { "tab indentation", INPUT("a:\n\tb: 1"), "f:2: found a tab" },
     { "an open quote", INPUT("a: 1\nb: \"x\nc: 2\n"), "that starts on line 2" },
+    { "a pasted no-break space", INPUT("a:\u00a0x\nb: 1"), "; line 1 has a no-break space" },
+    { "a comment in JSON", INPUT("// note\n{\n\"a\": 1}"), "; line 1 has a comment" },
     { "truncated JSON", INPUT("{\"a\": [\"x"), "f:1: found unexpected end of stream" },
     { "Latin-1", INPUT("a: 1\nb: caf\xe9 x\n"), "f:2: not valid UTF-8" },
     { "a NUL byte", INPUT("a: 1\n\nb: \0"), "f:3: contains a control character" },
