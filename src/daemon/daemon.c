@@ -1,6 +1,7 @@
 #include "daemon/daemon.h"
 
 #include <event2/event.h>
+#include <inttypes.h>
 #include <signal.h>
 
 #include "base/clock.h"
@@ -132,10 +133,11 @@ static int start(struct daemon *daemon, const struct config *config, struct erro
     daemon->scheduler = scheduler_create(&config->scheduler,
                                          &(struct driver){ send_action, record_event, steady_time, wall_time, daemon });
     daemon->mirror = mirror_create(daemon->client, daemon->scheduler);
+    cleanup_free char *seed = xasprintf("%" PRIu64, config->scheduler.seed);
     for (size_t i = 0; i < config->scheduler.n_profiles; i++)
         log_info("Starting Berth", LOG_TEXT("version", BERTH_VERSION),
                  LOG_TEXT("schedulerName", config->scheduler.profiles[i]->name),
-                 LOG_TEXT("server", client_server(daemon->client)));
+                 LOG_TEXT("server", client_server(daemon->client)), LOG_TEXT("seed", seed));
     return 0;
 }
 

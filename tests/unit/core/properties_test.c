@@ -1,0 +1,157 @@
+/* Every shortcut against the plain computation, in seeded random clusters. */
+#include "base/vector.h"
+#include "core/world.h"
+#include "framework/internal.h"
+
+enum {
+    SEEDS = 12,
+    CHANGES = 250
+};
+
+/* Some clusters span several words of a node set, and some are small enough to fill up. */
+static unsigned size_for(uint64_t seed)
+{
+    return seed % 4 == 0 ? 150 : 3 + (unsigned)seed % 7;
+}
+
+/* The events name every placement and every refusal, with its counts. */
+static char *history(uint64_t seed, bool node_by_node, bool avx2)
+{
+    bool had_avx2 = vector_avx2;
+    vector_avx2 &= avx2;
+    cleanup_rig struct rig *rig = rig_configure(world_profile(seed));
+    rig->config->scheduler.node_by_node = node_by_node;
+    rig_start(rig);
+    struct world world = world_create(rig, seed, size_for(seed));
+    for (int i = 0; i < CHANGES; i++) {
+        world_change(&world);
+        rig_settle(rig);
+    }
+    vector_avx2 = had_avx2;
+    return text_take(&rig->events);
+}
+
+static void set_forms_and_vectors_decide_as_the_plain_hooks_do(UNUSED void **state)
+{
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        cleanup_free char *plain = history(seed, true, false), *portable = history(seed, false, false),
+                          *vector = history(seed, false, true);
+        assert_contains(plain, "Scheduled");
+        assert_string_equal(portable, plain);
+        assert_string_equal(vector, plain);
+    }
+}
+
+static bool would_fit(struct rig *rig, struct pod_entry *entry)
+{
+    struct cycle *cycle = cycle_create(rig->scheduler, entry->pending->profile, entry);
+    bool fits =
+        rig->cache->n_nodes > 0 && cycle_filter(cycle).code == VERDICT_OK && !bitset_is_empty(cycle->sieve->nodes);
+    cycle_destroy(cycle);
+    return fits;
+}
+
+static void no_parked_pod_would_fit(UNUSED void **state)
+{
+    unsigned n_checked = 0;
+    for (uint64_t seed = 100; seed < 100 + 2 * SEEDS; seed++) {
+        cleanup_rig struct rig *rig = rig_create("");
+        struct world world = world_create(rig, seed, 2 + (unsigned)seed % 6);
+        for (int i = 0; i < CHANGES; i++) {
+            world_change(&world);
+            rig_settle(rig);
+            map_for_each (struct pod_entry, entry, &rig->cache->pods) {
+                if (!entry->pending || entry->pending->queued.place != PLACE_UNSCHEDULABLE)
+                    continue;
+                n_checked++;
+                if (would_fit(rig, entry))
+                    fail_msg("seed %d, change %d: %s is parked and would fit: %s", (int)seed, i, entry->pod->meta.name,
+                             entry->pending->message);
+            }
+        }
+    }
+    assert_true(n_checked > 1000);
+}
+
+static void assert_columns_are_sums(const struct rig *rig, const struct host *host)
+{
+    map_for_each (const struct column, column, &rig->cache->columns.by_resource) {
+        int64_t sum = 0;
+        vec_for_each (stored, &rig->pods) {
+            if ((*stored)->gone || !string_equals((*stored)->node, host->name))
+                continue;
+            const struct request *request =
+                requests_find(((const struct pod *)(*stored)->shown)->requests, column->resource);
+            sum += column == rig->cache->columns.pods ? 1 : request ? request->amount : 0;
+        }
+        assert_int_equal(column->requested[host->slot], sum);
+        assert_int_equal(column->allocatable[host->slot],
+                         allocatable_amount(host->node->allocatable, column->resource));
+    }
+}
+
+static void columns_equal_a_recount_from_the_server(UNUSED void **state)
+{
+    for (uint64_t seed = 200; seed < 200 + SEEDS; seed++) {
+        cleanup_rig struct rig *rig = rig_create("");
+        struct world world = world_create(rig, seed, 6);
+        for (int i = 0; i < CHANGES; i++) {
+            world_change(&world);
+            rig_settle(rig);
+            bitset_for_each (slot, rig->cache->nodes)
+                assert_columns_are_sums(rig, rig->cache->hosts[slot]);
+        }
+    }
+}
+
+static void a_change_that_cannot_help_wakes_nobody(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_node(rig, "node", "cpu: 4", "", "");
+    rig_resident(rig, "large", "node", "cpu: 3", "", "");
+    struct stored_pod *small = rig_resident(rig, "small", "node", "cpu: 1", "", "");
+    rig_pod(rig, "hungry", "cpu: 2", "", "");
+    rig_pod(rig, "choosy", "", "", "nodeSelector: {disk: ssd}");
+    rig_settle(rig);
+    rig_delete_pod(rig, small);
+    rig_node(rig, "node", "cpu: 4", "disk: hdd", "taints: [{key: k, effect: PreferNoSchedule}]");
+    rig_node(rig, "tiny", "cpu: 1", "", "");
+    rig_pass(rig, MINUTE);
+    assert_int_equal(rig->n_attempts, 2);
+}
+
+static char *placements(uint64_t seed, bool reversed)
+{
+    cleanup_rig struct rig *rig = rig_configure("");
+    rig->config->scheduler.seed = seed;
+    rig_start(rig);
+    scheduler_view_listing(rig->scheduler, KIND_POD);
+    for (int i = 0; i < 20; i++) {
+        int number = reversed ? 19 - i : i;
+        rig_node(rig, arena_printf(&rig->arena, "n%d", number), "cpu: 4", "", "");
+        rig_pod(rig, arena_printf(&rig->arena, "p%d", number), "cpu: 1", "", "");
+    }
+    scheduler_view_current(rig->scheduler, KIND_POD);
+    rig_settle(rig);
+    return text_take(&rig->events);
+}
+
+static void the_seed_breaks_ties_whatever_the_order_of_arrival(UNUSED void **state)
+{
+    cleanup_free char *forward = placements(1, false), *backward = placements(1, true),
+                      *reseeded = placements(2, false);
+    assert_string_equal(forward, backward);
+    assert_string_not_equal(forward, reseeded);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(set_forms_and_vectors_decide_as_the_plain_hooks_do),
+        cmocka_unit_test(no_parked_pod_would_fit),
+        cmocka_unit_test(columns_equal_a_recount_from_the_server),
+        cmocka_unit_test(a_change_that_cannot_help_wakes_nobody),
+        cmocka_unit_test(the_seed_breaks_ties_whatever_the_order_of_arrival),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

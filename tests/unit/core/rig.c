@@ -1,0 +1,305 @@
+#include "core/rig.h"
+
+#include "base/atom.h"
+
+#define WALL_AT_START (INT64_C(1800000000) * SECOND)
+
+static int n_rigs;
+
+static void send_action(void *context, struct action *action)
+{
+    struct rig *rig = context;
+    vec_push(&rig->outbox, action);
+}
+
+static void record_event(void *context, const struct pod_event *event)
+{
+    struct rig *rig = context;
+    text_printf(&rig->events, "%s %s: %s;", event->reason, event->pod->meta.name,
+                event->note ? event->note : event->bound_to);
+}
+
+static int64_t steady_time(void *context)
+{
+    return ((struct rig *)context)->now;
+}
+
+static int64_t wall_time(void *context)
+{
+    return WALL_AT_START + steady_time(context);
+}
+
+struct rig *rig_configure(const char *profile)
+{
+    struct rig *rig = xcalloc(1, sizeof(*rig));
+    struct error err;
+    const char *text = arena_printf(&rig->arena, "{apiVersion: %s, kind: %s, profiles: [{schedulerName: berth, %s}]}",
+                                    CONFIG_API_VERSION, CONFIG_KIND, profile);
+    rig->config = config_load(&(struct config_source){ .text = text }, &err);
+    if (!rig->config)
+        fail_msg("%s", err.message);
+    rig->now = SECOND;
+    n_rigs++;
+    return rig;
+}
+
+void rig_start(struct rig *rig)
+{
+    rig->scheduler = scheduler_create(&rig->config->scheduler,
+                                      &(struct driver){ send_action, record_event, steady_time, wall_time, rig });
+    rig->cache = scheduler_cache(rig->scheduler);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        scheduler_view_current(rig->scheduler, kind);
+}
+
+struct rig *rig_create(const char *profile)
+{
+    struct rig *rig = rig_configure(profile);
+    rig_start(rig);
+    return rig;
+}
+
+void rig_destroy(struct rig *rig)
+{
+    scheduler_destroy(rig->scheduler);
+    vec_for_each (action, &rig->outbox)
+        rig_answer(*action, 0);
+    vec_for_each (pod, &rig->pods)
+        object_unref((*pod)->shown);
+    vec_free(&rig->outbox);
+    vec_free(&rig->pods);
+    text_free(&rig->events);
+    config_destroy(rig->config);
+    arena_free(&rig->arena);
+    free(rig);
+    if (--n_rigs == 0)
+        assert_int_equal(atom_count(), 0);
+}
+
+void rig_destroy_indirect(struct rig **rig)
+{
+    rig_destroy(*rig);
+}
+
+static struct object *parse(enum kind kind, const char *text)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    struct error err;
+    const struct value *documents = document_read_text(&scratch, "test", text, strlen(text), &err);
+    struct object *object = documents ? object_from_value(kind, documents->items[0], &scratch, &err) : NULL;
+    if (!object)
+        fail_msg("%s in %s", err.message, text);
+    return object;
+}
+
+void rig_put(struct rig *rig, enum kind kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    cleanup_free char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    struct object *object = parse(kind, text);
+    scheduler_put(rig->scheduler, object);
+    object_unref(object);
+}
+
+void rig_delete(struct rig *rig, enum kind kind, const char *ns, const char *name)
+{
+    cleanup_free char *text = xasprintf("{metadata: {name: %s, namespace: %s}}", name, string_or(ns, "default"));
+    struct object *object = parse(kind, text);
+    scheduler_delete(rig->scheduler, object);
+    object_unref(object);
+}
+
+void rig_node(struct rig *rig, const char *name, const char *allocatable, const char *labels, const char *spec)
+{
+    rig_put(
+        rig, KIND_NODE,
+        "{metadata: {name: %s, labels: {kubernetes.io/hostname: %s, %s}}, spec: {%s}, status: {allocatable: {%s%s}}}",
+        name, name, labels, spec, strstr(allocatable, "pods") ? "" : "pods: 110, ", allocatable);
+}
+
+static void add_field(struct text *text, const char *key, const char *value)
+{
+    if (!value)
+        return;
+    text_printf(text, "%s: ", key);
+    text_add_quoted(text, value);
+    text_add(text, ", ");
+}
+
+static void render(struct rig *rig, const struct stored_pod *pod, struct text *text)
+{
+    text_printf(text, "{metadata: {name: %s, uid: %s, resourceVersion: '%u', ", pod->name, pod->name, ++rig->version);
+    struct timestamp gone_by = timestamp_format(pod->gone_by);
+    add_field(text, "deletionTimestamp", pod->gone_by ? gone_by.text : NULL);
+    text_printf(text, "%s}, spec: {", pod->metadata);
+    add_field(text, "nodeName", pod->node);
+    add_field(text, "schedulerName", strstr(pod->spec, "schedulerName") ? NULL : "berth");
+    text_printf(text, "%s}, status: {", pod->spec);
+    add_field(text, "nominatedNodeName", pod->nominated);
+    text_add(text, "conditions: [");
+    if (pod->is_victim)
+        text_add(text, "{type: DisruptionTarget, status: 'True', reason: PreemptionByScheduler}, ");
+    if (pod->reason) {
+        text_add(text, "{type: PodScheduled, status: 'False', ");
+        add_field(text, "reason", pod->reason);
+        add_field(text, "message", pod->message);
+        text_add(text, "}");
+    }
+    text_printf(text, "], %s}}", string_or(pod->status, ""));
+}
+
+void rig_show(struct rig *rig, struct stored_pod *pod)
+{
+    if (rig->watch_stalled)
+        return;
+    cleanup_text struct text text = { 0 };
+    render(rig, pod, &text);
+    object_unref(pod->shown);
+    pod->shown = parse(KIND_POD, text.bytes);
+    (pod->gone ? scheduler_delete : scheduler_put)(rig->scheduler, pod->shown);
+}
+
+struct stored_pod *rig_resident(struct rig *rig, const char *name, const char *node, const char *requests,
+                                const char *metadata, const char *spec)
+{
+    struct stored_pod *pod = arena_new(&rig->arena, struct stored_pod);
+    pod->name = arena_strdup(&rig->arena, name);
+    pod->node = arena_strdup(&rig->arena, node);
+    pod->metadata = arena_strdup(&rig->arena, metadata);
+    pod->spec =
+        strstr(spec, "containers:")
+            ? arena_strdup(&rig->arena, spec)
+            : arena_printf(&rig->arena, "containers: [{name: c, resources: {requests: {%s}}}], %s", requests, spec);
+    vec_push(&rig->pods, pod);
+    rig_show(rig, pod);
+    return pod;
+}
+
+struct stored_pod *rig_pod(struct rig *rig, const char *name, const char *requests, const char *metadata,
+                           const char *spec)
+{
+    return rig_resident(rig, name, NULL, requests, metadata, spec);
+}
+
+void rig_delete_pod(struct rig *rig, struct stored_pod *pod)
+{
+    pod->gone = true;
+    rig_show(rig, pod);
+}
+
+void rig_step(struct rig *rig)
+{
+    for (int turns = 0;; turns++) {
+        assert_true(turns < 100000); /* The scheduler must not spin. */
+        scheduler_continue(rig->scheduler);
+        if (scheduler_decide_next(rig->scheduler))
+            rig->n_attempts++;
+        else if (scheduler_next_deadline(rig->scheduler) > rig->now)
+            return;
+    }
+}
+
+struct action *rig_take(struct rig *rig, enum action_type type)
+{
+    assert_true(rig->outbox.count > 0);
+    struct action *action = rig->outbox.items[0];
+    assert_int_equal(action->type, type);
+    memmove(rig->outbox.items, rig->outbox.items + 1, --rig->outbox.count * sizeof(*rig->outbox.items));
+    return action;
+}
+
+static struct stored_pod *find_pod(const struct rig *rig, const char *name)
+{
+    vec_for_each (pod, &rig->pods)
+        if (!(*pod)->gone && string_equals((*pod)->name, name))
+            return *pod;
+    return NULL;
+}
+
+/* The status with which the server would answer. */
+static int judge(const struct rig *rig, const struct action *action)
+{
+    const struct stored_pod *pod = find_pod(rig, action->pod->meta.name);
+    if (!pod)
+        return 404;
+    if (action->type == ACTION_VERDICT)
+        return pod->node || !string_equals(pod->shown->version, action->pod->meta.version) ? 409 : 200;
+    return action->type == ACTION_BIND && (pod->node || pod->gone_by) ? 409 : 200;
+}
+
+void rig_apply(struct rig *rig, const struct action *action)
+{
+    if (judge(rig, action) != 200)
+        return;
+    struct stored_pod *pod = find_pod(rig, action->pod->meta.name);
+    if (action->type == ACTION_BIND) {
+        pod->node = arena_strdup(&rig->arena, action->node);
+        pod->reason = pod->message = NULL;
+    } else if (action->type == ACTION_VERDICT) {
+        pod->reason = arena_strdup(&rig->arena, action->reason);
+        pod->message = arena_strdup(&rig->arena, action->message);
+        pod->nominated = arena_strdup(&rig->arena, action->node);
+        pod->n_verdicts++;
+    } else if (action->type == ACTION_MARK_VICTIM) {
+        pod->is_victim = true;
+    } else if (!pod->gone_by) {
+        pod->gone_by = wall_time(rig) + 30 * SECOND;
+    }
+    rig_show(rig, pod);
+}
+
+void rig_answer(struct action *action, int status)
+{
+    action_finish(action,
+                  &(struct reply){
+                      .status = status, .uncertain = status == 0 || status >= 500, .message = "refused", .body = "" });
+}
+
+static void serve_get(struct rig *rig, struct action *action)
+{
+    const struct stored_pod *pod = find_pod(rig, strrchr(action->path, '/') + 1);
+    if (!pod) {
+        rig_answer(action, 404);
+        return;
+    }
+    cleanup_free char *body = xasprintf("{\"metadata\":{\"uid\":\"%s\"},\"spec\":{\"nodeName\":\"%s\"}}", pod->name,
+                                        string_or(pod->node, ""));
+    action_finish(action, &(struct reply){ .status = 200, .message = "", .body = body, .length = strlen(body) });
+}
+
+void rig_serve(struct rig *rig, struct action *action)
+{
+    if (action->cancelled) {
+        rig_answer(action, 0);
+    } else if (action->type == ACTION_REQUEST) {
+        serve_get(rig, action);
+    } else {
+        int status = judge(rig, action);
+        rig_apply(rig, action);
+        rig_answer(action, status);
+    }
+}
+
+void rig_settle(struct rig *rig)
+{
+    for (int turns = 0; rig_step(rig), rig->outbox.count > 0; turns++) {
+        assert_true(turns < 100000);
+        rig_serve(rig, rig_take(rig, rig->outbox.items[0]->type));
+    }
+}
+
+void rig_pass(struct rig *rig, int64_t duration)
+{
+    int64_t end = rig->now + duration;
+    for (rig_settle(rig); rig->now < end; rig_settle(rig)) {
+        int64_t next = scheduler_next_deadline(rig->scheduler);
+        rig->now = next < end ? next : end;
+    }
+}
+
+int64_t rig_cpu_charged(const struct rig *rig, const char *node)
+{
+    return rig->cache->columns.cpu->requested[cache_find_node(rig->cache, atom_find(node))->slot];
+}

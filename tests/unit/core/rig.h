@@ -1,0 +1,78 @@
+/* rig.h: a driver for the core that has its own clock and plays the API server's part, one step at a time.
+ * Objects are written as the insides of YAML flow maps. */
+#pragma once
+#include "base/clock.h"
+#include "config/config.h"
+#include "framework/cycle.h"
+#include "unit.h"
+
+/* A pod as the server holds it. Its uid is its name. */
+struct stored_pod {
+    const char *name, *metadata, *spec, *status;
+    const char *node, *reason, *message, *nominated;
+    int64_t gone_by; /* Not 0 once it is terminating. */
+    bool is_victim, gone;
+    unsigned n_verdicts;
+    const struct object *shown; /* Its last version. */
+};
+
+struct rig {
+    struct arena arena;
+    struct config *config;
+    struct scheduler *scheduler;
+    struct cache *cache;
+    int64_t now;
+    unsigned version;
+    VEC(struct stored_pod *) pods;
+    VEC(struct action *) outbox; /* Sent, and not yet answered; oldest first. */
+    struct text events;          /* "reason pod: note;" for each. */
+    unsigned n_attempts;
+    bool watch_stalled; /* Changes to pods are stored but not shown. */
+};
+
+/* `profile` is the inside of the one element of `profiles`. Change rig->config, if need be, before rig_start(). */
+struct rig *rig_configure(const char *profile);
+void rig_start(struct rig *rig);
+struct rig *rig_create(const char *profile);
+/* Also checks that every interned string has been freed, once no other rig is left. */
+void rig_destroy(struct rig *rig);
+void rig_destroy_indirect(struct rig **rig);
+#define cleanup_rig cleanup(rig_destroy_indirect)
+
+/* Any kind but Pod, from a whole document. */
+void rig_put(struct rig *rig, enum kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
+void rig_delete(struct rig *rig, enum kind kind, const char *ns, const char *name);
+/* With room for 110 pods and a hostname label. */
+void rig_node(struct rig *rig, const char *name, const char *allocatable, const char *labels, const char *spec);
+
+/* One of ours unless `spec` has a schedulerName. `requests` goes in its one container, unless `spec` has its own. */
+struct stored_pod *rig_pod(struct rig *rig, const char *name, const char *requests, const char *metadata,
+                           const char *spec);
+struct stored_pod *rig_resident(struct rig *rig, const char *name, const char *node, const char *requests,
+                                const char *metadata, const char *spec);
+/* Shows the scheduler the pod as it is stored now. */
+void rig_show(struct rig *rig, struct stored_pod *pod);
+void rig_delete_pod(struct rig *rig, struct stored_pod *pod);
+
+/* Lets the scheduler do all that it can without a reply. */
+void rig_step(struct rig *rig);
+/* Takes the oldest action, which must be of that type, out of the outbox. */
+struct action *rig_take(struct rig *rig, enum action_type type);
+/* Does what the server would, without answering; and answers, without doing anything. */
+void rig_apply(struct rig *rig, const struct action *action);
+void rig_answer(struct action *action, int status);
+/* Does both. */
+void rig_serve(struct rig *rig, struct action *action);
+/* Steps and serves until nothing is left to do now; and the same as time passes. */
+void rig_settle(struct rig *rig);
+void rig_pass(struct rig *rig, int64_t duration);
+
+/* Millicores charged to the node. */
+int64_t rig_cpu_charged(const struct rig *rig, const char *node);
+
+#define assert_on(pod, name) assert_string_equal(string_or((pod)->node, string_or((pod)->message, "pending")), (name))
+#define assert_refused(pod, saying)                \
+    do {                                           \
+        assert_null((pod)->node);                  \
+        assert_contains((pod)->message, (saying)); \
+    } while (0)

@@ -1,0 +1,175 @@
+#include "core/world.h"
+
+#include "base/hash.h"
+
+#define ONE_OF(world, ...) pick((world), (const char *const[]){ __VA_ARGS__, NULL })
+#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
+#define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
+
+uint64_t world_below(struct world *world, uint64_t bound)
+{
+    return random_below(&world->random, bound);
+}
+
+static bool chance(struct world *world, unsigned percent)
+{
+    return world_below(world, 100) < percent;
+}
+
+static const char *pick(struct world *world, const char *const *choices)
+{
+    size_t count = 1;
+    while (choices[count])
+        count++;
+    return choices[world_below(world, count)];
+}
+
+const char *world_profile(uint64_t seed)
+{
+    static const char *const profiles[] = {
+        "",
+        "pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated, resources: [{name: cpu, "
+        "weight: 2}, {name: memory}, {name: a.test/gpu, weight: 5}]}}},"
+        " {name: NodeResourcesBalancedAllocation, args: {resources: [{name: cpu}, {name: memory}, {name: "
+        "a.test/gpu}]}}]",
+        "pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: RequestedToCapacityRatio, "
+        "requestedToCapacityRatio: {shape: [{utilization: 10, score: 0}, {utilization: 70, score: 10}, {utilization: "
+        "90, score: 3}]}}}}]",
+    };
+    return profiles[seed % ARRAY_LEN(profiles)];
+}
+
+static const char *any_node(struct world *world)
+{
+    return arena_printf(&world->rig->arena, "n%u", (unsigned)world_below(world, world->n_node_names));
+}
+
+static void put_node(struct world *world, const char *name)
+{
+    cleanup_text struct text text = { 0 };
+    text_printf(&text, "{metadata: {name: %s, labels: {kubernetes.io/hostname: %s, gen: '%d', ", name, name,
+                (int)world_below(world, 5));
+    if (chance(world, 90))
+        text_printf(&text, "topology.kubernetes.io/zone: %s", ONE_OF(world, "x", "w", "z"));
+    text_printf(&text, "}}, spec: {unschedulable: %s, taints: [", chance(world, 8) ? "true" : "false");
+    for (int i = 0; i < 2; i++)
+        if (chance(world, 20))
+            text_printf(&text, "{key: t%d, effect: %s}, ", i,
+                        ONE_OF(world, "NoSchedule", "NoExecute", "PreferNoSchedule"));
+    text_printf(&text, "]}, status: {allocatable: {pods: %s, ", ONE_OF(world, "2", "110", "110"));
+    text_printf(&text, "cpu: %s, ", ONE_OF(world, "0", "2", "3920m", "8"));
+    text_printf(&text, "memory: %s, ", chance(world, 1) ? "2Ei" : ONE_OF(world, "4Gi", "15e9", "7901244Ki"));
+    text_printf(&text, "a.test/gpu: %s}, images: [", ONE_OF(world, "0", "0", "2"));
+    for (int i = 1; i <= 2; i++)
+        if (chance(world, 40))
+            text_printf(&text, "{names: ['i%d:latest'], sizeBytes: %d}, ", i, i * 700000000);
+    rig_put(world->rig, KIND_NODE, "%s]}}", text.bytes);
+}
+
+static void add_node_term(struct world *world, struct text *spec)
+{
+    if (chance(world, 15))
+        text_printf(spec, "{matchFields: [{key: metadata.name, values: [%s], ", any_node(world));
+    else
+        text_printf(spec, "{matchExpressions: [{key: gen, values: ['%d'], ", (int)world_below(world, 5));
+    text_printf(spec, "operator: %s}]}", ONE_OF(world, "In", "NotIn"));
+}
+
+static void add_node_affinity(struct world *world, struct text *spec)
+{
+    text_add(spec, "nodeAffinity: {");
+    if (chance(world, 20)) {
+        text_add(spec, REQUIRED ": {nodeSelectorTerms: [");
+        add_node_term(world, spec);
+        text_add(spec, ONE_OF(world, "", ", {}", ", {matchExpressions: [{key: gen, operator: Gt, values: ['2']}]}",
+                              ", {matchExpressions: [{key: topology.kubernetes.io/zone, operator: DoesNotExist}]}"));
+        text_add(spec, "]}, ");
+    }
+    text_add(spec, PREFERRED ": [");
+    while (chance(world, 25)) {
+        text_printf(spec, "{weight: %d, preference: ", 1 + (int)world_below(world, 100));
+        add_node_term(world, spec);
+        text_add(spec, "}, ");
+    }
+    text_add(spec, "]}, ");
+}
+
+static const char *random_spec(struct world *world)
+{
+    cleanup_text struct text spec = { 0 };
+    text_printf(&spec, "containers: [{name: c, image: %s, ", ONE_OF(world, "i1", "i2", "i3"));
+    text_add(&spec, chance(world, 15)
+                        ? ONE_OF(world, "ports: [{hostPort: 80}], ", "ports: [{hostPort: 80, hostIP: 127.0.0.1}], ")
+                        : "");
+    text_printf(&spec, "resources: {requests: {%s",
+                ONE_OF(world, "", "cpu: 0, ", "cpu: 700m, ", "cpu: 1, ", "cpu: 2500m, "));
+    text_add(&spec, ONE_OF(world, "", "memory: 64Mi, ", "memory: 1.5Gi, ", "memory: 3e9, "));
+    text_printf(&spec, "%s}}}], ", chance(world, 12) ? "a.test/gpu: 1" : "");
+    text_printf(&spec, "priority: %s, ", ONE_OF(world, "0", "0", "5", "9"));
+    text_add(&spec, ONE_OF(world, "", "", "tolerations: [{operator: Exists}], ", "tolerations: [{key: t1}], "));
+    text_add(&spec, chance(world, 10) ? "nodeSelector: {topology.kubernetes.io/zone: x}, " : "");
+    text_add(&spec, "affinity: {");
+    add_node_affinity(world, &spec);
+    return arena_printf(&world->rig->arena, "%s}", spec.bytes);
+}
+
+static const char *random_metadata(struct world *world, const char *ns)
+{
+    return arena_printf(&world->rig->arena, "namespace: %s, labels: {app: %s}", ns, ONE_OF(world, "a", "b", "c"));
+}
+
+static void add_pod(struct world *world, const char *node, bool ours)
+{
+    const char *name = arena_printf(&world->rig->arena, "p%u", world->n_pods_made++);
+    const char *spec =
+        arena_printf(&world->rig->arena, "%s%s", ours ? "" : "schedulerName: other, ", random_spec(world));
+    struct stored_pod *pod =
+        rig_resident(world->rig, name, node, "", random_metadata(world, ONE_OF(world, "default", "team")), spec);
+    if (!node && !ours) {
+        pod->nominated = any_node(world);
+        rig_show(world->rig, pod);
+    }
+}
+
+static void change_pod(struct world *world)
+{
+    struct rig *rig = world->rig;
+    struct stored_pod *pod = rig->pods.count > 0 ? rig->pods.items[world_below(world, rig->pods.count)] : NULL;
+    if (!pod || pod->gone || !pod->shown)
+        return;
+    uint64_t change = world_below(world, 10);
+    if (change < 6 || pod->gone_by)
+        pod->gone = true;
+    else if (change == 6)
+        pod->gone_by = scheduler_wall_time(rig->scheduler) + 30 * SECOND;
+    else if (change == 7 && pod->node)
+        pod->status = ONE_OF(world, "", "containerStatuses: [{name: c, resources: {requests: {cpu: 3}}}]");
+    else
+        pod->metadata = random_metadata(world, pod->shown->ns);
+    rig_show(rig, pod);
+}
+
+void world_change(struct world *world)
+{
+    uint64_t roll = world_below(world, 100);
+    if (roll < 35)
+        add_pod(world, NULL, true);
+    else if (roll < 40)
+        add_pod(world, any_node(world), false);
+    else if (roll < 43)
+        add_pod(world, NULL, false);
+    else if (roll < 85)
+        change_pod(world);
+    else if (roll < 97)
+        put_node(world, any_node(world));
+    else
+        rig_delete(world->rig, KIND_NODE, NULL, any_node(world));
+}
+
+struct world world_create(struct rig *rig, uint64_t seed, unsigned n_node_names)
+{
+    struct world world = { .rig = rig, .random = seed, .n_node_names = n_node_names };
+    for (unsigned i = 0; i < n_node_names; i++)
+        put_node(&world, any_node(&world));
+    return world;
+}

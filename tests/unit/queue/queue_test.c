@@ -1,0 +1,93 @@
+#include "queue/queue.h"
+
+#include "base/clock.h"
+#include "unit.h"
+
+static const struct pod low = { .priority = 1 }, high = { .priority = 2 };
+
+static bool by_priority(const struct queued_pod *a, const struct queued_pod *b)
+{
+    return a->pod->priority != b->pod->priority ? a->pod->priority > b->pod->priority : a->arrival < b->arrival;
+}
+
+static int set_up(void **state)
+{
+    *state = queue_create(&(struct queue_options){ by_priority, SECOND, 10 * SECOND, 5 * MINUTE });
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    queue_destroy(*state);
+    return 0;
+}
+
+static void back_off_doubles_up_to_its_limit(void **state)
+{
+    struct queued_pod item = { .pod = &low };
+    int64_t now = 0;
+    for (const int *delay = (const int[]){ 1, 2, 4, 8, 10, 10, 0 }; *delay; delay++) {
+        queue_retry_later(*state, &item, now);
+        now += *delay * SECOND;
+        queue_flush(*state, now - 1);
+        assert_null(queue_pop(*state));
+        queue_flush(*state, now);
+        assert_ptr_equal(queue_pop(*state), &item);
+    }
+}
+
+static void a_parked_pod_is_flushed_in_the_end(void **state)
+{
+    struct queued_pod patient = { .pod = &low }, timed = { .pod = &low };
+    queue_reject(*state, &patient, 1, 0, NEVER);
+    queue_reject(*state, &timed, 1, 0, MINUTE);
+    queue_flush(*state, 5 * MINUTE - 1);
+    assert_ptr_equal(queue_pop(*state), &timed);
+    assert_null(queue_pop(*state));
+    queue_flush(*state, 5 * MINUTE);
+    assert_ptr_equal(queue_pop(*state), &patient);
+}
+
+static void woken_pods_go_by_priority_but_after_fresh_ones(void **state)
+{
+    struct queued_pod rested = { .pod = &low, .attempts = 1 }, backing_off = { .pod = &high, .attempts = 1 },
+                      fresh = { .pod = &low };
+    queue_add(*state, &fresh);
+    queue_reject(*state, &rested, 1, 0, NEVER);
+    queue_reject(*state, &backing_off, 1, MINUTE, NEVER);
+    queue_wake(*state, &rested, MINUTE);
+    queue_wake(*state, &backing_off, MINUTE);
+    assert_int_equal(queue_length(*state, PLACE_BACKOFF), 1);
+    assert_ptr_equal(queue_pop(*state), &fresh);
+    assert_ptr_equal(queue_pop(*state), &backing_off);
+    assert_ptr_equal(queue_pop(*state), &rested);
+}
+
+static void wake(void *queue, struct queued_pod *item)
+{
+    queue_wake(queue, item, 0);
+}
+
+static void only_pods_that_the_plugin_blocks_are_visited(void **state)
+{
+    struct queued_pod items[9] = { 0 };
+    for (size_t i = 0; i < ARRAY_LEN(items); i++) {
+        items[i].pod = &low;
+        queue_reject(*state, &items[i], i % 3 + 1, 0, NEVER);
+    }
+    queue_visit_parked(*state, 2, wake, *state);
+    for (size_t i = 0; i < ARRAY_LEN(items); i++)
+        assert_int_equal(items[i].place, i % 3 == 0 ? PLACE_UNSCHEDULABLE : PLACE_BACKOFF);
+    assert_int_equal(queue_blocked_by(*state, 0), 3);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(back_off_doubles_up_to_its_limit, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_parked_pod_is_flushed_in_the_end, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(woken_pods_go_by_priority_but_after_fresh_ones, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(only_pods_that_the_plugin_blocks_are_visited, set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
