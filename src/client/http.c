@@ -1,5 +1,6 @@
 #include "client/http.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/param.h>
 
@@ -204,6 +205,14 @@ static const char *describe_failure(const struct http_call *call, CURLcode resul
     return string_or(call->failure, curl_easy_strerror(result));
 }
 
+static bool has_timed_out(CURL *easy, CURLcode result)
+{
+    long cause = 0;
+    if (result == CURLE_RECV_ERROR) /* That is how unanswered keep-alive probes show. */
+        curl_easy_getinfo(easy, CURLINFO_OS_ERRNO, &cause);
+    return result == CURLE_OPERATION_TIMEDOUT || cause == ETIMEDOUT;
+}
+
 static void on_finished(CURL *easy, CURLcode result)
 {
     char *owner = NULL;
@@ -213,7 +222,7 @@ static void on_finished(CURL *easy, CURLcode result)
         move_call(call, CALL_IDLE);
         return;
     }
-    struct http_response response = { .timed_out = result == CURLE_OPERATION_TIMEDOUT };
+    struct http_response response = { .timed_out = has_timed_out(easy, result) };
     if (result == CURLE_OK) {
         curl_off_t seconds = 0;
         curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &seconds);

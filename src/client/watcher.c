@@ -17,6 +17,7 @@
 #define WATCH_GRACE (10 * SECOND)
 /* A resumed watch first brings what was missed, or says that its version is too old. */
 #define CATCH_UP_TIME (250 * MILLISECOND)
+#define RESUME_PATIENCE (2 * SECOND)
 #define HEALTHY_AFTER SECOND
 #define FRUITLESS_WATCHES_BEFORE_RELIST 3
 
@@ -25,7 +26,7 @@ struct watcher {
     struct watch_handlers handlers;
     struct decoder decoder;
     struct http_call *call;
-    struct event *next_request, *caught_up;
+    struct event *next_request, *checkup;
     struct backoff backoff;
     struct log_limit warnings;
 
@@ -47,7 +48,7 @@ static void assign(struct text *text, const char *string)
 static void stop(struct watcher *watcher)
 {
     http_abort(take_ptr(&watcher->call));
-    event_del(watcher->caught_up);
+    event_del(watcher->checkup);
     watcher->opened = 0;
 }
 
@@ -63,18 +64,23 @@ static bool has_been_healthy(const struct watcher *watcher)
     return watcher->opened && (watcher->advanced || clock_steady() - watcher->opened >= HEALTHY_AFTER);
 }
 
+static void report_stale(struct watcher *watcher, int status, const char *message)
+{
+    watcher->stale = true;
+    watcher->handlers.on_stale(watcher->handlers.context, watcher->decoder.kind, status, message);
+}
+
 static void fail(struct watcher *watcher, int status, int64_t retry_after, const char *message)
 {
     if (has_been_healthy(watcher))
         watcher->backoff.failures = 0;
     stop(watcher);
-    watcher->stale = true;
     bool lasting = status == 403 || status == 404;
     int64_t delay = backoff_next(&watcher->backoff, lasting ? BACKOFF_SLOW_CAP : BACKOFF_CAP);
     if (retry_after > 0)
         delay = backoff_as_asked(&watcher->backoff, MAX(retry_after, delay));
     timer_set(watcher->next_request, delay);
-    watcher->handlers.on_stale(watcher->handlers.context, watcher->decoder.kind, status, message);
+    report_stale(watcher, status, message);
 }
 
 static void fail_and_relist(struct watcher *watcher, int status, int64_t retry_after, const char *message)
@@ -89,9 +95,13 @@ static void report_current(struct watcher *watcher)
     watcher->handlers.on_current(watcher->handlers.context, watcher->decoder.kind);
 }
 
-static void on_caught_up(UNUSED evutil_socket_t fd, UNUSED short what, void *watcher)
+static void on_checkup(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
-    report_current(watcher);
+    struct watcher *watcher = context;
+    if (!watcher->opened && !watcher->stale)
+        report_stale(watcher, 0, "the server is slow to accept the watch");
+    else if (watcher->opened && watcher->stale)
+        report_current(watcher);
 }
 
 static void on_notice(void *context, const struct notice *notice)
@@ -135,8 +145,7 @@ static void on_open(void *context, const char *content_type)
     } else if (watcher->stream == STREAM_WATCH) {
         watcher->opened = clock_steady();
         watcher->advanced = false;
-        if (watcher->stale)
-            timer_set(watcher->caught_up, CATCH_UP_TIME);
+        timer_set(watcher->checkup, CATCH_UP_TIME);
     } else {
         text_clear(&watcher->version);
         text_clear(&watcher->next_page);
@@ -240,6 +249,7 @@ static void send_request(UNUSED evutil_socket_t fd, UNUSED short what, void *con
     if (watcher->stream == STREAM_WATCH) {
         int seconds = WATCH_SECONDS + (int)random_below(&watcher->backoff.random, WATCH_JITTER_SECONDS);
         timeout = seconds * SECOND + WATCH_GRACE;
+        timer_set(watcher->checkup, RESUME_PATIENCE);
         text_printf(&query, "watch=true&allowWatchBookmarks=true&timeoutSeconds=%d", seconds);
         add_parameter(&query, "resourceVersion", watcher->version.bytes);
     } else { /* With no resourceVersion, a list is consistent. */
@@ -267,7 +277,7 @@ struct watcher *watcher_create(struct client *client, enum kind kind, const stru
                                  .handlers = *handlers,
                                  .decoder = { .kind = kind, .on_notice = on_notice, .context = watcher },
                                  .next_request = evtimer_new(client->loop, send_request, watcher),
-                                 .caught_up = evtimer_new(client->loop, on_caught_up, watcher),
+                                 .checkup = evtimer_new(client->loop, on_checkup, watcher),
                                  .backoff = backoff_create() };
     watcher_relist(watcher);
     return watcher;
@@ -279,7 +289,7 @@ void watcher_destroy(struct watcher *watcher)
         return;
     stop(watcher);
     event_free(watcher->next_request);
-    event_free(watcher->caught_up);
+    event_free(watcher->checkup);
     decoder_free(&watcher->decoder);
     text_free(&watcher->version);
     text_free(&watcher->page);

@@ -13,8 +13,8 @@ struct watch_handlers {
     void (*on_delete)(void *context, const struct object *object);
     /* A list is complete, or a watch that was reported stale has resumed. */
     void (*on_current)(void *context, enum kind kind);
-    /* Changes may be going unseen. `status` is the HTTP status, or 0. Called for each failed try, but not when the
-     * server ends a healthy watch and it resumes at once. */
+    /* Changes may be going unseen. `status` is the HTTP status, or 0. Called for each failed try, and if a watch
+     * is slow to resume, but not when the server ends a healthy watch and it resumes at once. */
     void (*on_stale)(void *context, enum kind kind, int status, const char *message);
     void *context;
 };

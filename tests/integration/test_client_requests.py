@@ -188,3 +188,20 @@ def test_an_event_outlasts_server_errors(cluster, berth, relay):
     berth.start(kubeconfig=relay.kubeconfig)
     placed = cluster.add(pod("p"))
     assert [event["reason"] for event in eventually(lambda: cluster.events(placed), "an event")] == ["Scheduled"]
+
+
+def test_a_watch_that_is_slow_to_resume_is_reported(cluster, berth, relay):
+    release = threading.Event()
+
+    def hold(request):
+        if request.watches("nodes"):
+            release.wait()
+
+    relay.refuse = hold
+    try:
+        berth.start(kubeconfig=relay.kubeconfig).logs("slow to accept the watch")
+    finally:
+        release.set()
+    cluster.add(node("n"))
+    cluster.lands(cluster.add(pod("p")))
+    assert len(watches(relay, "nodes")) == 1
