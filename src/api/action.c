@@ -25,6 +25,12 @@ void action_cancel(struct action *action)
     action->done = NULL;
 }
 
+bool action_is_cancelled(struct action *action)
+{
+    action->cancelled = action->cancelled || (action->is_wanted && !action->is_wanted(action));
+    return action->cancelled;
+}
+
 void action_finish(struct action *action, const struct reply *reply)
 {
     if (action->done)

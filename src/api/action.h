@@ -36,6 +36,8 @@ struct action {
     /* Gets the reply; may be NULL. The action is freed afterwards. */
     void (*done)(struct action *action, const struct reply *reply);
     void *context;
+    /* May be NULL. If it says no, the action counts as cancelled, but `done` is still called. */
+    bool (*is_wanted)(struct action *action);
     bool cancelled; /* Nobody waits for it any more: a driver that has not sent it yet finishes it unsent. */
 };
 
@@ -61,6 +63,8 @@ struct action *action_create(enum action_type type, const struct pod *pod, const
 /* Takes over `path` and `body`. */
 struct action *action_create_request(const char *method, char *path, const char *content_type, char *body);
 void action_cancel(struct action *action);
+/* A driver asks this at the last moment before each try, since a decision goes stale while it waits. */
+bool action_is_cancelled(struct action *action);
 /* The driver calls this exactly once for each action, and never from inside the call that handed it over. */
 void action_finish(struct action *action, const struct reply *reply);
 

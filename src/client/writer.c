@@ -84,7 +84,7 @@ static void finish(struct job *job, const struct reply *reply)
 
 static bool is_cancelled(const struct job *job)
 {
-    return job->action && job->action->cancelled;
+    return job->action && action_is_cancelled(job->action);
 }
 
 /* Every try of every write passes here. */

@@ -24,6 +24,7 @@ struct daemon {
     struct mirror *mirror;
     bool announced;
     int64_t stopping_since; /* 0 until a signal comes. */
+    int64_t drained_since;  /* 0 until the last bind after it has ended. */
 };
 
 static void send_action(void *context, struct action *action)
@@ -72,14 +73,16 @@ static bool decide_for_a_while(struct daemon *daemon)
 }
 
 /* When the daemon should exit: NEVER while it runs, and 0 once nothing is left to finish. */
-static int64_t exit_time(const struct daemon *daemon)
+static int64_t exit_time(struct daemon *daemon)
 {
     if (!daemon->stopping_since)
         return NEVER;
     if (scheduler_open_cycles(daemon->scheduler) > 0)
         return daemon->stopping_since + BIND_DRAIN_LIMIT;
     bool writes_left = writer_pending_actions(daemon->writer) + writer_pending_events(daemon->writer) > 0;
-    return writes_left ? daemon->stopping_since + EVENT_DRAIN_LIMIT : 0;
+    if (!daemon->drained_since)
+        daemon->drained_since = clock_steady();
+    return writes_left ? daemon->drained_since + EVENT_DRAIN_LIMIT : 0;
 }
 
 static void announce_readiness(struct daemon *daemon)

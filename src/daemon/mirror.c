@@ -64,7 +64,7 @@ static void on_stale(void *context, enum kind kind, int status, const char *mess
                     LOG_TEXT("err", message));
     free(mirror->problems[kind]);
     mirror->problems[kind] = problem;
-    scheduler_view_unavailable(mirror->scheduler, kind, problem);
+    scheduler_view_unavailable(mirror->scheduler, kind, problem, status == FORBIDDEN || status == NOT_FOUND);
 }
 
 struct mirror *mirror_create(struct client *client, struct scheduler *scheduler)

@@ -26,6 +26,8 @@ static void reject(struct cycle *cycle, uint64_t rejected_by, const char *messag
 static void run_post_filters(struct cycle *cycle)
 {
     cleanup_text struct text remarks = { 0 };
+    if (cycle->profile->order[POINT_POST_FILTER].count == 0)
+        cache_nominate(cycle->cache, cycle->entry, NULL); /* Nothing will make room there. */
     for_each_run (run, cycle, POINT_POST_FILTER) {
         struct verdict verdict = run->plugin->post_filter(run, cycle, cycle->sieve);
         if (verdict.code == VERDICT_WAIT) {
@@ -62,6 +64,10 @@ static struct verdict choose(struct cycle *cycle, struct host **chosen)
 
 static void decide(struct cycle *cycle)
 {
+    if (cycle->scheduler->views[KIND_NODE].problem) {
+        fail(cycle, cycle->scheduler->views[KIND_NODE].problem);
+        return;
+    }
     if (cycle->cache->n_nodes == 0) {
         reject(cycle, NO_NODES_BIT, "no nodes available to schedule pods");
         return;

@@ -35,6 +35,8 @@ void cycle_destroy(struct cycle *cycle)
     if (cycle->entry->pending && cycle->entry->pending->cycle == cycle)
         cycle->entry->pending->cycle = NULL;
     arena_free(&cycle->arena);
+    free(cycle->doubt.reason);
+    free(cycle->outcome_text);
     object_unref(cycle->pod);
     free(cycle);
 }
@@ -94,10 +96,7 @@ struct verdict cycle_wait(struct cycle *cycle, struct plugin_run *self, int64_t 
     cycle->waited_for |= self->bit;
     self->waiting = true;
     self->deadline = timeout == NEVER ? NEVER : scheduler_now(cycle->scheduler) + timeout;
-    if (timeout != NEVER) {
-        on_timeout.reason = arena_strdup(&cycle->arena, on_timeout.reason);
-        self->on_timeout = arena_copy(&cycle->arena, &on_timeout, sizeof(on_timeout));
-    }
+    self->on_timeout = VERDICT(on_timeout.code, arena_strdup(&cycle->arena, on_timeout.reason));
     return VERDICT(VERDICT_WAIT, NULL);
 }
 
@@ -108,7 +107,11 @@ void cycle_resume(struct cycle *cycle, struct plugin_run *self, struct verdict v
     self->waiting = false;
     cycle->n_waiting--;
     if (cycle->outcome.code == VERDICT_OK) {
-        cycle->outcome = VERDICT(verdict.code, arena_strdup(&cycle->arena, verdict.reason));
+        char *reason = xstrdup(verdict.reason);
+        free(cycle->outcome_text);
+        cycle->outcome_text = reason;
+        cycle->outcome =
+            VERDICT(verdict.code == VERDICT_SKIP && cycle->stage != STAGE_BIND ? VERDICT_OK : verdict.code, reason);
         cycle->outcome_from = self;
     }
     if (cycle->suspended)
@@ -122,6 +125,13 @@ static void finish_call(struct action *action, const struct reply *reply)
     call->done(call->run, call->cycle, reply);
 }
 
+static bool bind_is_wanted(struct action *action)
+{
+    struct cycle *cycle = ((struct call *)action->context)->cycle;
+    cycle->withdrawn = !binding_holds(cycle);
+    return !cycle->withdrawn;
+}
+
 void cycle_send(struct cycle *cycle, struct plugin_run *self, struct action *action,
                 void (*done)(struct plugin_run *self, struct cycle *cycle, const struct reply *reply))
 {
@@ -130,6 +140,7 @@ void cycle_send(struct cycle *cycle, struct plugin_run *self, struct action *act
     list_append(&cycle->calls, &call->link);
     action->done = finish_call;
     action->context = call;
+    action->is_wanted = cycle->stage == STAGE_BIND ? bind_is_wanted : NULL;
     cycle->scheduler->driver.send(cycle->scheduler->driver.context, action);
 }
 
@@ -155,7 +166,7 @@ void cycles_expire(struct scheduler *scheduler, int64_t now)
         struct cycle *cycle = CONTAINER_OF(heap_first(&scheduler->cycle_timers), struct cycle, timer);
         for (struct plugin_run *run = cycle->runs; run < cycle->runs + cycle->profile->plugins.count; run++)
             if (run->waiting && run->deadline <= now)
-                cycle_resume(cycle, run, *run->on_timeout);
+                cycle_resume(cycle, run, run->on_timeout);
     }
 }
 
@@ -183,7 +194,7 @@ struct plugin_run *cycle_find_run(struct cycle *cycle, const struct plugin *plug
 
 struct verdict cycle_blame(struct cycle *cycle, const char *point, const struct plugin_run *run, struct verdict verdict)
 {
-    return FAILED(arena_printf(&cycle->arena, "running %s plugin \"%s\": %s", point, run->plugin->name,
+    return FAILED(arena_printf(cycle->scratch, "running %s plugin \"%s\": %s", point, run->plugin->name,
                                string_or(verdict.reason, "no reason given")));
 }
 

@@ -31,11 +31,17 @@ struct cycle {
     /* The framework's. */
     enum stage stage;
     uint32_t position; /* In the stage's list of plugins. */
-    uint32_t n_waiting, n_doubts;
-    bool suspended, resumable, listening, has_timer, must_recheck;
+    uint32_t n_waiting;
+    bool suspended, resumable, listening, has_timer;
+    bool must_recheck;      /* Since the node was chosen, the cycle has waited or the node has changed. */
+    bool withdrawn;         /* So its Binding was not sent. */
     struct verdict outcome; /* Of the wait. */
+    char *outcome_text;
     const struct plugin_run *outcome_from;
-    const char *doubt; /* Why the last Bind may have failed. */
+    struct {
+        char *reason; /* Not NULL once a Bind may have failed. */
+        int64_t may_land_until, asked_at, pause;
+    } doubt;
     uint64_t waited_for, changes_seen;
     int64_t deadline, retry_by;
     struct link open_link, resumable_link, listening_link;

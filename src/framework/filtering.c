@@ -181,17 +181,17 @@ struct verdict cycle_filter(struct cycle *cycle)
 }
 
 /* Nominations are left out: whoever was nominated meanwhile has already counted this pod in. */
-struct verdict cycle_recheck(struct cycle *cycle)
+bool cycle_still_fits(struct cycle *cycle)
 {
+    if (!cycle->host->node)
+        return false;
     struct trial trial = { .cache = cycle->cache };
     trial_remove(&trial, cycle->entry);
     struct cycle *probe = cycle_create(cycle->scheduler, cycle->entry->pending->profile, cycle->entry);
-    struct verdict verdict = run_pre_filters(probe);
-    if (verdict.code == VERDICT_OK)
-        verdict =
-            probe->sieve->common_reason ? UNRESOLVABLE(probe->sieve->common_reason) : run_filters(probe, cycle->host);
-    verdict = VERDICT(verdict.code, arena_strdup(cycle->scratch, verdict.reason));
+    probe->scratch = &probe->arena;
+    bool fits = run_pre_filters(probe).code == VERDICT_OK && !probe->sieve->common_reason &&
+                run_filters(probe, cycle->host).code == VERDICT_OK;
     cycle_destroy(probe);
     trial_roll_back(&trial);
-    return verdict;
+    return fits;
 }

@@ -37,7 +37,7 @@ static void delete_node(struct scheduler *scheduler, const char *name)
     if (!host)
         return;
     list_for_each (struct cycle, cycle, &scheduler->open_cycles, open_link)
-        if (cycle->host == host)
+        if (cycle->host == host && cycle->stage < STAGE_BIND)
             binding_retract(cycle, "the node was deleted");
     cache_remove_node(scheduler->cache, name);
 }
@@ -116,15 +116,15 @@ void scheduler_view_current(struct scheduler *scheduler, enum kind kind)
     if (kind == KIND_POD)
         queue_set_listing(scheduler->queue, false);
     cleanup_free char *problem = take_ptr(&scheduler->views[kind].problem);
-    scheduler->views[kind].current = true;
+    scheduler->views[kind] = (struct view){ .current = true };
     if (problem && !(KIND_BIT(kind) & ESSENTIAL_KINDS))
         scheduler_notify(scheduler, &(struct change){ .what = CHANGE_OBJECT(kind) });
 }
 
-void scheduler_view_unavailable(struct scheduler *scheduler, enum kind kind, const char *why)
+void scheduler_view_unavailable(struct scheduler *scheduler, enum kind kind, const char *why, bool refused)
 {
     free(scheduler->views[kind].problem);
-    scheduler->views[kind] = (struct view){ .problem = xstrdup(why) };
+    scheduler->views[kind] = (struct view){ .problem = xstrdup(why), .refused = refused };
 }
 
 const char *scheduler_view_problem(const struct scheduler *scheduler, enum kind kind)

@@ -14,6 +14,7 @@ struct running_profile {
 
 struct view {
     bool current;
+    bool refused;  /* The problem will last until an operator acts. */
     char *problem; /* If it is neither current nor being listed. */
 };
 
@@ -92,7 +93,7 @@ struct verdict cycle_blame(struct cycle *cycle, const char *point, const struct 
 /* Leaves the feasible nodes in cycle->sieve. Returns OK even if there are none; else an error or a wait. */
 struct verdict cycle_filter(struct cycle *cycle);
 /* Whether the pod still fits the node to which it is charged. */
-struct verdict cycle_recheck(struct cycle *cycle);
+bool cycle_still_fits(struct cycle *cycle);
 /* Sets *best to the feasible node with the highest total. */
 struct verdict cycle_score(struct cycle *cycle, struct host **best);
 
@@ -107,8 +108,23 @@ void binding_start(struct cycle *cycle, struct host *host);
 void binding_resume(struct cycle *cycle);
 /* Ends a cycle at any stage because its pod is bound, to `node_name`, or gone, if that is NULL. */
 void binding_overtaken(struct cycle *cycle, const char *node_name);
-/* Gives up the chosen node and queues the pod again; once a Binding may be under way, only after asking the server. */
+/* Both give up the chosen node, for which no Binding may be under way: one queues the pod again at once, and the other
+ * reports the failure. */
 void binding_retract(struct cycle *cycle, const char *why);
+void binding_fail(struct cycle *cycle, const char *point, const struct plugin_run *run, struct verdict verdict);
+/* Runs the Bind plugins, from the one that binding_plugin() returns. */
+void binding_bind(struct cycle *cycle);
+
+/* These never destroy it. */
+struct plugin_run *binding_plugin(struct cycle *cycle);
+/* Whether the Binding may be sent now: the view is current, and the pod fits its node despite what has changed. */
+bool binding_holds(struct cycle *cycle);
+void binding_note_change(const struct cache *cache, const struct change *change);
+
+/* ---- settling.c: after a Bind of unknown outcome. Both may destroy the cycle. */
+
+void settling_start(struct cycle *cycle, struct verdict verdict);
+void settling_resume(struct cycle *cycle, struct verdict outcome);
 
 /* ---- pending.c */
 

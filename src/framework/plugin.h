@@ -1,5 +1,5 @@
 /* plugin.h: the extension points. A plugin is a table of hooks; those that it leaves out are skipped.
- * docs/plugins.md walks through writing one. */
+ * docs/writing-a-plugin.md walks through writing one. */
 #pragma once
 #include "cache/cache.h"
 #include "framework/verdict.h"
@@ -43,7 +43,7 @@ struct plugin_run {
     int32_t weight;
     bool skips_filter, waiting;
     int64_t deadline;
-    const struct verdict *on_timeout;
+    struct verdict on_timeout;
 };
 
 struct plugin {

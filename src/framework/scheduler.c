@@ -11,6 +11,7 @@ static void on_change(void *context, const struct change *change)
 void scheduler_notify(struct scheduler *scheduler, const struct change *change)
 {
     scheduler->n_changes++;
+    binding_note_change(scheduler->cache, change);
     vec_for_each (run, &scheduler->plugins)
         if ((*run)->plugin->observe && ((*run)->plugin->wakes_on & change->what))
             (*run)->plugin->observe(*run, change);
@@ -122,8 +123,10 @@ void scheduler_continue(struct scheduler *scheduler)
 
 bool scheduler_decide_next(struct scheduler *scheduler)
 {
-    struct queued_pod *next =
-        !scheduler->draining && scheduler_is_ready(scheduler) ? queue_pop(scheduler->queue) : NULL;
+    /* Without leave to read nodes, every attempt fails, and says why. */
+    bool can_answer =
+        scheduler_is_ready(scheduler) || (scheduler->views[KIND_POD].current && scheduler->views[KIND_NODE].refused);
+    struct queued_pod *next = can_answer && !scheduler->draining ? queue_pop(scheduler->queue) : NULL;
     if (!next)
         return false;
     struct pending *pending = CONTAINER_OF(next, struct pending, queued);
@@ -155,6 +158,8 @@ void scheduler_drain(struct scheduler *scheduler)
     list_for_each (struct cycle, cycle, &scheduler->open_cycles, open_link)
         if (cycle->stage < STAGE_BIND)
             binding_retract(cycle, "shutting down");
+        else if (cycle->stage > STAGE_BIND)
+            cycle_destroy(cycle); /* The pod stays charged. */
 }
 
 size_t scheduler_open_cycles(const struct scheduler *scheduler)

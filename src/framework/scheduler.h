@@ -36,8 +36,9 @@ void scheduler_delete(struct scheduler *scheduler, const struct object *object);
 /* A list starts: what is not put again before scheduler_view_current() is deleted then. */
 void scheduler_view_listing(struct scheduler *scheduler, enum kind kind);
 void scheduler_view_current(struct scheduler *scheduler, enum kind kind);
-/* The kind cannot be read at present. Pods that depend on it are told `why`. */
-void scheduler_view_unavailable(struct scheduler *scheduler, enum kind kind, const char *why);
+/* The kind cannot be read at present. Pods that depend on it are told `why`. `refused` means that it is forbidden
+ * or not served, as opposed to a passing fault. */
+void scheduler_view_unavailable(struct scheduler *scheduler, enum kind kind, const char *why, bool refused);
 bool scheduler_is_ready(const struct scheduler *scheduler);
 
 /* ---- Work */

@@ -42,6 +42,14 @@ static void score_with(struct cycle *cycle, struct plugin_run *run, struct score
         run->plugin->normalize(run, cycle, scores);
 }
 
+/* Checking costs a pass over the nodes, which is spared the plugins that go to the trouble of a set form. */
+static bool is_in_range(const struct scores *scores)
+{
+    struct score_range range = scores->uniform ? (struct score_range){ scores->common, scores->common }
+                                               : scores_range(scores->of, scores->nodes);
+    return range.lowest >= 0 && range.highest <= MAX_SCORE;
+}
+
 static void log_scores(const struct cycle *cycle, const struct plugin_run *run, const struct scores *scores)
 {
     bitset_for_each (slot, scores->nodes)
@@ -77,6 +85,8 @@ struct verdict cycle_score(struct cycle *cycle, struct host **best)
             continue;
         struct scores scores = { .nodes = feasible, .of = memset(raw, 0, cycle->cache->n_slots * sizeof(*raw)) };
         score_with(cycle, run, &scores);
+        if (!run->plugin->score_set && !is_in_range(&scores))
+            return cycle_blame(cycle, "Score", run, FAILED("a score is outside 0 to 100"));
         if (scores.uniform)
             common += scores.common * run->weight;
         else

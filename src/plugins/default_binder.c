@@ -7,12 +7,10 @@ static void take_reply(struct plugin_run *self, struct cycle *cycle, const struc
     enum {
         CONFLICT = 409
     };
-    if (reply_succeeded(reply))
-        cycle_resume(cycle, self, OK);
-    else
-        cycle_resume(
-            cycle, self,
-            VERDICT(reply->uncertain || reply->status == CONFLICT ? VERDICT_UNKNOWN : VERDICT_ERROR, reply->message));
+    enum verdict_code failure = reply->uncertain            ? VERDICT_UNKNOWN
+                                : reply->status == CONFLICT ? VERDICT_CONFLICT
+                                                            : VERDICT_ERROR;
+    cycle_resume(cycle, self, reply_succeeded(reply) ? OK : VERDICT(failure, reply->message));
 }
 
 static struct verdict bind(struct plugin_run *self, struct cycle *cycle)

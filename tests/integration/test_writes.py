@@ -157,3 +157,23 @@ def test_a_long_refusal_is_whole_in_the_condition_and_cut_in_the_event(cluster, 
     message = cluster.waits(refused)
     assert message.count("Insufficient") == 20
     assert event_of(cluster, refused)["note"] == message[:1020] + " ..."
+
+
+@pytest.mark.berth_only
+@pytest.mark.parametrize("reply", [failure(429, "TooManyRequests", 1), failure(500, "InternalError")])
+def test_a_refused_binding_is_not_repeated_onto_a_node_that_has_filled(cluster, berth, relay, reply):
+    waiting = cluster.add(pod("p", "4"), node("n"))
+    replies, rivals = [reply], []
+
+    def fill_and_refuse(request):
+        if request.binds() and replies:
+            rivals.append(cluster.add(pod("rival", "4", nodeName="n")))
+            return replies.pop()
+
+    relay.refuse = fill_and_refuse
+    berth.start(kubeconfig=relay.kubeconfig)
+    eventually(lambda: rivals, "the first Binding")
+    # Its answer shows that Berth has come back to the pod.
+    eventually(lambda: cluster.condition(waiting) or any(r.path.endswith("/pods/p") for r in relay.seen), "a second look")
+    cluster.lands(cluster.add(pod("later")))
+    assert not cluster.host(waiting)

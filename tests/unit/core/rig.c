@@ -224,6 +224,8 @@ static int judge(const struct rig *rig, const struct action *action)
     const struct stored_pod *pod = find_pod(rig, action->pod->meta.name);
     if (!pod)
         return 404;
+    if (action->type == ACTION_BIND && rig->bind_status)
+        return rig->bind_status;
     if (action->type == ACTION_VERDICT)
         return pod->node || !string_equals(pod->shown->version, action->pod->meta.version) ? 409 : 200;
     return action->type == ACTION_BIND && (pod->node || pod->gone_by) ? 409 : 200;
@@ -271,8 +273,8 @@ static void serve_get(struct rig *rig, struct action *action)
 
 void rig_serve(struct rig *rig, struct action *action)
 {
-    if (action->cancelled) {
-        rig_answer(action, 0);
+    if (action_is_cancelled(action)) {
+        action_finish(action, &(struct reply){ .message = "cancelled", .body = "" });
     } else if (action->type == ACTION_REQUEST) {
         serve_get(rig, action);
     } else {

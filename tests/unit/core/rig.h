@@ -27,6 +27,7 @@ struct rig {
     VEC(struct action *) outbox; /* Sent, and not yet answered; oldest first. */
     struct text events;          /* "reason pod: note;" for each. */
     unsigned n_attempts;
+    int bind_status;    /* If not 0, every Binding is refused with it. */
     bool watch_stalled; /* Changes to pods are stored but not shown. */
 };
 

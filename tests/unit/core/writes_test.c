@@ -48,6 +48,58 @@ static void a_lost_bind_is_sent_again_to_the_same_node(UNUSED void **state)
     assert_null(b->node);
 }
 
+static void a_bind_that_could_still_land_keeps_its_room_and_says_so(UNUSED void **state)
+{
+    struct stored_pod *a, *b;
+    cleanup_rig struct rig *rig = rig_with_a_bind_out(&a, &b);
+    rig->bind_status = 504;
+    rig_pass(rig, 2 * MINUTE);
+    assert_string_equal(a->reason, "SchedulerError");
+    rig->bind_status = 403;
+    rig_pass(rig, 30 * SECOND);
+    assert_string_equal(b->reason, "Unschedulable");
+    rig_pass(rig, 10 * SECOND);
+    assert_string_equal(b->reason, "SchedulerError"); /* It has had its turn. */
+}
+
+static void a_stale_choice_is_neither_sent_nor_sent_again(UNUSED void **state)
+{
+    for (int was_sent = 0; was_sent <= 1; was_sent++) {
+        struct stored_pod *a, *b;
+        cleanup_rig struct rig *rig = rig_with_a_bind_out(&a, &b);
+        if (was_sent)
+            rig_answer(rig_take(rig, ACTION_BIND), 500);
+        rig_resident(rig, "intruder", "node", "cpu: 1", "", "");
+        rig_pass(rig, MINUTE);
+        assert_refused(a, "1 Insufficient cpu");
+    }
+}
+
+static void pods_are_told_when_nodes_are_forbidden(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_node(rig, "node", "cpu: 1", "", "");
+    scheduler_view_unavailable(rig->scheduler, KIND_NODE, "may not read nodes", true);
+    struct stored_pod *pod = rig_pod(rig, "p", "", "", "");
+    rig_settle(rig);
+    assert_refused(pod, "may not read nodes");
+    scheduler_view_current(rig->scheduler, KIND_NODE);
+    rig_pass(rig, SECOND);
+    assert_on(pod, "node");
+}
+
+static void a_nomination_that_leads_nowhere_is_dropped(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_node(rig, "node", "cpu: 4", "", "");
+    struct stored_pod *huge = rig_pod(rig, "huge", "cpu: 9", "", ""), *small = rig_pod(rig, "small", "cpu: 1", "", "");
+    huge->nominated = "node";
+    rig_show(rig, huge);
+    rig_settle(rig);
+    assert_null(huge->nominated);
+    assert_on(small, "node");
+}
+
 static void a_pod_bound_by_another_moves_its_charge(UNUSED void **state)
 {
     for (int watch_stalled = 0; watch_stalled <= 1; watch_stalled++) {
@@ -155,6 +207,10 @@ int main(void)
         cmocka_unit_test(a_refused_bind_frees_its_room),
         cmocka_unit_test(a_bind_that_landed_unheard_keeps_its_room),
         cmocka_unit_test(a_lost_bind_is_sent_again_to_the_same_node),
+        cmocka_unit_test(a_bind_that_could_still_land_keeps_its_room_and_says_so),
+        cmocka_unit_test(a_stale_choice_is_neither_sent_nor_sent_again),
+        cmocka_unit_test(pods_are_told_when_nodes_are_forbidden),
+        cmocka_unit_test(a_nomination_that_leads_nowhere_is_dropped),
         cmocka_unit_test(a_pod_bound_by_another_moves_its_charge),
         cmocka_unit_test(an_assumed_pod_is_charged_once),
         cmocka_unit_test(a_condition_is_written_only_when_it_changes),
