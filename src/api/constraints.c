@@ -42,6 +42,12 @@ static void build_constraints(void *value, const void *source)
     constraints->gates = arena_array(arena, const char *, shape->n_gates);
     for (size_t i = 0; i < shape->n_gates; i++)
         constraints->gates[i] = arena_atom(arena, shape->gates[i]->name);
+
+    pod_terms_from_messages(shape->affinity, shape->anti_affinity, shape->namespace_, constraints->terms, arena);
+    constraints->spread =
+        (struct spread_constraints){ arena_array(arena, struct spread_constraint, shape->n_spread), shape->n_spread };
+    for (size_t i = 0; i < shape->n_spread; i++)
+        constraints->spread.items[i] = spread_constraint_from_message(shape->spread[i], arena);
 }
 
 static void destroy_constraints(const void *value)

@@ -1,6 +1,7 @@
 /* constraints.h: what a pod asks of its place, other than resources and node rules. All strings are atoms. */
 #pragma once
 #include "api/taints.h"
+#include "api/topology_rules.h"
 
 struct host_port {
     const char *address; /* NULL for every address. */
@@ -18,6 +19,8 @@ struct constraints {
     size_t n_images;
     const char **gates;
     size_t n_gates;
+    struct pod_terms terms[TERM_ROLES];
+    struct spread_constraints spread;
 };
 
 const struct constraints *constraints_from_pod(const PodSpec *spec, const char *ns, struct arena *scratch);

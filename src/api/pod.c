@@ -48,20 +48,8 @@ static void read_status(struct pod *pod, const PodStatus *status)
     }
 }
 
-static bool has_terms(const PodAffinity *affinity)
-{
-    return affinity && affinity->n_required_during_scheduling_ignored_during_execution +
-                               affinity->n_preferred_during_scheduling_ignored_during_execution >
-                           0;
-}
-
 static const char *find_unsupported(const PodSpec *spec)
 {
-    const Affinity *affinity = OR_EMPTY(spec->affinity);
-    if (spec->n_topology_spread_constraints > 0)
-        return "spec.topologySpreadConstraints";
-    if (has_terms(affinity->pod_affinity) || has_terms(affinity->pod_anti_affinity))
-        return has_terms(affinity->pod_affinity) ? "spec.affinity.podAffinity" : "spec.affinity.podAntiAffinity";
     for (size_t i = 0; i < spec->n_volumes; i++) {
         const VolumeSource *source = OR_EMPTY(spec->volumes[i]->inline_source);
         if (source->persistent_volume_claim || source->ephemeral || source->gce_persistent_disk || source->iscsi ||

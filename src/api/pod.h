@@ -13,7 +13,8 @@ enum owner_kind {
     OWNER_REPLICA_SET,
     OWNER_STATEFUL_SET,
     OWNER_DAEMON_SET,
-    OWNER_JOB
+    OWNER_JOB,
+    OWNER_KINDS
 };
 
 struct pod {
@@ -48,5 +49,11 @@ struct pod {
 /* For object.c alone; others use object_from_message() and object_unref(). */
 struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch);
 void pod_destroy(struct pod *pod);
+
+/* A pod that has not started counts as the youngest. */
+static inline int64_t pod_start_time(const struct pod *pod)
+{
+    return pod->started ? pod->started : INT64_MAX;
+}
 
 #define LOG_POD(key, pod) LOG_NAME((key), (pod)->meta.ns, (pod)->meta.name)

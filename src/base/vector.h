@@ -37,3 +37,12 @@ static ALWAYS_INLINE double vector_double(int64_t number)
     memcpy(&shifted, &bits, sizeof(shifted));
     return shifted - 0x1p52;
 }
+
+/* The reverse, for a whole number in that range. */
+static ALWAYS_INLINE int64_t vector_integer(double number)
+{
+    double shifted = number + 0x1p52;
+    uint64_t bits;
+    memcpy(&bits, &shifted, sizeof(bits));
+    return (int64_t)(bits & ((UINT64_C(1) << 52) - 1));
+}

@@ -14,6 +14,7 @@ void cache_destroy(struct cache *cache)
     if (!cache)
         return;
     cache->listener = NULL;
+    counters_forget(cache, false);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         cache_begin_list(cache, kind);
         object_list objects = cache_unlisted(cache, kind);
@@ -30,6 +31,8 @@ void cache_destroy(struct cache *cache)
     }
     columns_free(&cache->columns);
     free(cache->nodes.words);
+    free(cache->stale_priorities.words);
+    free(cache->lowest_priorities);
     free(cache->hosts);
     free(cache->name_hashes);
     free(cache);

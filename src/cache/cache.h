@@ -2,9 +2,12 @@
  * that it has not confirmed yet. No I/O. The fields are for reading; what a function returns is borrowed until the
  * cache next changes. Functions that are given an object take their own reference. */
 #pragma once
+#include "api/selecting.h"
 #include "cache/change.h"
 #include "cache/columns.h"
+#include "cache/counts.h"
 #include "cache/node_index.h"
+#include "cache/pod_index.h"
 
 struct cache {
     /* Nodes have dense slots, below n_slots, which is a multiple of 64. */
@@ -15,6 +18,8 @@ struct cache {
     uint64_t *name_hashes; /* By slot. */
     struct columns columns;
     struct node_index index;
+    int32_t *lowest_priorities; /* By slot, of its pods; read it through cache_find_lower_priority(). */
+    struct bitset stale_priorities;
 
     struct map hosts_by_name;
     struct map pods;            /* struct pod_entry by the hash of its uid */
@@ -22,6 +27,10 @@ struct cache {
     size_t n_placed, n_assumed;
     size_t n_by_class; /* Pods whose priority or preemption policy comes from a PriorityClass. */
     struct map objects[KIND_COUNT];
+    struct selector_index selectors[KIND_COUNT]; /* Of Services and budgets. */
+    struct pod_index pod_index;
+    struct counters counters;
+    struct term_index terms;
 
     /* Told of each change once it is complete. It must not change the cache. */
     void (*listener)(void *context, const struct change *change);
@@ -60,7 +69,10 @@ void cache_forget(struct cache *cache, struct pod_entry *entry);
 void cache_nominate(struct cache *cache, struct pod_entry *entry, const char *node_name);
 
 /* Fills in the priority and preemption policy of a pod whose spec lacks them. True if that changed anything. */
-bool cache_resolve_priority(const struct cache *cache, const struct pod *pod);
+bool cache_resolve_priority(struct cache *cache, const struct pod *pod);
+/* Whether the node holds a pod of lower priority; and the set of those that do. */
+bool cache_holds_lower_priority(struct cache *cache, const struct host *host, int32_t priority);
+void cache_find_lower_priority(struct cache *cache, int32_t priority, struct bitset nodes);
 
 /* ---- Other kinds. `ns` and `name` are atoms. */
 
@@ -68,6 +80,11 @@ void cache_put_object(struct cache *cache, const struct object *object);
 void cache_remove_object(struct cache *cache, enum kind kind, const char *ns, const char *name);
 const void *cache_find_object(const struct cache *cache, enum kind kind, const char *ns, const char *name);
 const void *cache_next_object(const struct cache *cache, enum kind kind, uint32_t *cursor);
+
+typedef VEC(const struct selecting_object *) selecting_list;
+
+/* The Services or PodDisruptionBudgets that select the pod. The caller frees the list. */
+selecting_list cache_find_selecting(const struct cache *cache, enum kind kind, const struct pod *pod);
 
 /* ---- Lists, which replace what was known of a kind. */
 

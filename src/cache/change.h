@@ -16,12 +16,17 @@ enum {
     CHANGE_POD_TERMINATING = 1 << 9,
 };
 
+#define CHANGES_OF_NODES \
+    (CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_NODE_TAINTS | CHANGE_NODE_ALLOCATABLE)
+
 /* An object of another kind came, changed or went, or the kind itself became readable. */
 #define CHANGE_OBJECT(kind) (UINT64_C(1) << (32 + (kind)))
+#define CHANGE_KINDS(kind_bits) ((uint64_t)(kind_bits) << 32)
 
 struct change {
     uint64_t what;
-    const struct host *host; /* The node, or the pod's; its `node` is NULL if there is none. */
+    bool is_nominee;         /* The pod only holds or held a nomination there, and was never charged. */
+    const struct host *host; /* The node, or the pod's; NULL for other kinds. Its `node` may be NULL. */
     /* Either may be NULL. `what` says which pair applies. */
     union {
         const struct object *before;

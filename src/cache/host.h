@@ -2,6 +2,7 @@
 #pragma once
 #include "api/node.h"
 #include "api/pod.h"
+#include "base/list.h"
 #include "base/vec.h"
 
 /* A node's name, and the pods under it. It lives while the node exists or any pod names it. */
@@ -22,6 +23,7 @@ struct pod_entry {
     struct host *host;       /* Where it is charged, or NULL. */
     struct host *nominated;  /* Where it holds room while it has no host, or NULL. */
     struct pending *pending; /* The framework's, for our own pods until they are bound. */
+    struct link group_link;  /* In the pod index. */
     uint32_t position;       /* In host->pods. */
     bool assumed;            /* Charged on our word; the API server has not shown it bound. */
     bool listed;

@@ -4,6 +4,7 @@
 
 struct stored_object {
     const struct object *object;
+    struct filing filing; /* If its kind's selectors are indexed. */
     bool listed;
 };
 
@@ -16,3 +17,10 @@ void host_release(struct cache *cache, struct host *host);
 /* Put a pod on a host and take it off, with every sum and count. They neither hold the host nor notify. */
 void host_add_pod(struct cache *cache, struct host *host, struct pod_entry *entry);
 void host_remove_pod(struct cache *cache, struct pod_entry *entry);
+
+/* The pod is on a node that exists, and has just come (+1) or is about to go (-1). */
+void counters_update(struct cache *cache, const struct pod_entry *entry, int delta);
+void term_index_update(struct term_index *index, const struct pod_entry *entry, int delta);
+void priorities_update(struct cache *cache, const struct pod_entry *entry, int delta);
+/* Counters that are dropped are seeded again when they are next asked for. */
+void counters_forget(struct cache *cache, bool only_by_namespace_labels);

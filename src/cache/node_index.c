@@ -8,13 +8,16 @@ static void add_label(struct node_index *index, uint32_t slot, struct label labe
     struct label_key *key = map_get(&index->label_keys, map_key(label.key));
     if (!key) {
         key = xmalloc(sizeof(*key));
-        *key = (struct label_key){ .key = atom_ref(label.key), .id_limit = 1 };
+        *key = (struct label_key){ .key = atom_ref(label.key) };
+        vec_push(&key->by_id, NULL);
         map_put(&index->label_keys, map_key(label.key), key);
     }
     struct domain *domain = map_get(&key->domains, map_key(label.value));
     if (!domain) {
-        uint32_t id = key->free_ids.count > 0 ? key->free_ids.items[--key->free_ids.count] : key->id_limit++;
-        domain = xmalloc(sizeof(*domain));
+        if (key->free_ids.count == 0)
+            vec_push(&key->by_id, NULL);
+        uint32_t id = key->free_ids.count > 0 ? key->free_ids.items[--key->free_ids.count] : key->by_id.count - 1;
+        domain = key->by_id.items[id] = xmalloc(sizeof(*domain));
         *domain = (struct domain){ .value = atom_ref(label.value), .id = id };
         map_put(&key->domains, map_key(label.value), domain);
     }
@@ -42,6 +45,7 @@ static void remove_label(struct node_index *index, uint32_t slot, struct label l
         map_remove(&index->label_keys, map_key(label.key));
         atom_unref(key->key);
         vec_free(&key->free_ids);
+        vec_free(&key->by_id);
         free(key->domain_of);
         free(key);
     }

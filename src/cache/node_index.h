@@ -15,8 +15,8 @@ struct domain {
 struct label_key {
     const char *key;
     struct slot_set nodes;
-    struct map domains; /* By value. */
-    uint32_t id_limit;  /* Every id is below this. */
+    struct map domains;         /* By value. */
+    VEC(struct domain *) by_id; /* Id 0 and those in free_ids are not in use. */
     VEC(uint32_t) free_ids;
     uint32_t *domain_of; /* By slot, 0 without the label. Built once the key is used as a topology. */
 };

@@ -27,6 +27,15 @@ void host_release(struct cache *cache, struct host *host)
     free(host);
 }
 
+static void count_pod(struct cache *cache, const struct pod_entry *entry, int delta)
+{
+    if (!entry->host->node)
+        return;
+    counters_update(cache, entry, delta);
+    term_index_update(&cache->terms, entry, delta);
+    priorities_update(cache, entry, delta);
+}
+
 void host_add_pod(struct cache *cache, struct host *host, struct pod_entry *entry)
 {
     entry->host = host;
@@ -35,12 +44,14 @@ void host_add_pod(struct cache *cache, struct host *host, struct pod_entry *entr
     if (entry->pod->constraints->n_ports > 0)
         vec_push(&host->port_users, entry);
     cache->n_placed++;
+    count_pod(cache, entry, +1);
     if (host->node)
         columns_add_pod(&cache->columns, host, entry->pod->requests);
 }
 
 void host_remove_pod(struct cache *cache, struct pod_entry *entry)
 {
+    count_pod(cache, entry, -1);
     struct host *host = take_ptr(&entry->host);
     vec_swap_remove(&host->pods, entry->position);
     host->pods.items[entry->position]->position = entry->position;
@@ -51,12 +62,19 @@ void host_remove_pod(struct cache *cache, struct pod_entry *entry)
         columns_remove_pod(&cache->columns, host, entry->pod->requests);
 }
 
+static void add_word(struct bitset *set)
+{
+    set->words = xgrow(set->words, set->n_words, set->n_words + 1, sizeof(*set->words));
+    set->n_words++;
+}
+
 static uint32_t take_slot(struct cache *cache)
 {
     if (cache->n_nodes == cache->n_slots) {
         uint32_t n_slots = cache->n_slots + 64;
-        cache->nodes.words = xgrow(cache->nodes.words, cache->nodes.n_words, n_slots / 64, sizeof(uint64_t));
-        cache->nodes.n_words = n_slots / 64;
+        add_word(&cache->nodes);
+        add_word(&cache->stale_priorities);
+        cache->lowest_priorities = xgrow(cache->lowest_priorities, cache->n_slots, n_slots, sizeof(int32_t));
         cache->hosts = xgrow(cache->hosts, cache->n_slots, n_slots, sizeof(*cache->hosts));
         cache->name_hashes = xgrow(cache->name_hashes, cache->n_slots, n_slots, sizeof(*cache->name_hashes));
         columns_grow(&cache->columns, n_slots);
@@ -79,6 +97,7 @@ static void switch_existence(struct cache *cache, struct host *host, const struc
     if (node) {
         host->slot = take_slot(cache);
         cache->name_hashes[host->slot] = hash_string(host->name);
+        cache->lowest_priorities[host->slot] = INT32_MAX;
     }
     (node ? bitset_add : bitset_remove)(cache->nodes, host->slot);
     cache->hosts[host->slot] = node ? host : NULL;

@@ -1,7 +1,12 @@
 /* The mirrored kinds other than pods and nodes, by namespace and name. */
-#include "api/priority_class.h"
+
 #include "base/hash.h"
 #include "cache/internal.h"
+
+struct search {
+    const struct labels *labels;
+    selecting_list found;
+};
 
 static uint64_t hash_of(const char *ns, const char *name)
 {
@@ -19,6 +24,27 @@ static struct stored_object *find(const struct cache *cache, enum kind kind, con
     return map_find(&cache->objects[kind], hash_of(ns, name), has_name, &(struct object){ .ns = ns, .name = name });
 }
 
+static const struct selector *indexed_selector(const struct object *object)
+{
+    bool is_indexed = object && (object->kind == KIND_SERVICE || object->kind == KIND_DISRUPTION_BUDGET);
+    return is_indexed ? ((const struct selecting_object *)object)->selector : NULL;
+}
+
+/* `after` may be NULL. */
+static void replace(struct cache *cache, enum kind kind, struct stored_object *stored, const struct object *after)
+{
+    const struct object *before = stored->object;
+    stored->object = object_ref(after);
+    if (indexed_selector(before))
+        selector_index_remove(&cache->selectors[kind], stored->filing, (void *)before);
+    if (indexed_selector(after))
+        stored->filing = selector_index_add(&cache->selectors[kind], after->ns, indexed_selector(after), (void *)after);
+    if (kind == KIND_NAMESPACE && (!before || !after || before->labels != after->labels))
+        counters_forget(cache, true);
+    cache_notify(cache, (struct change){ .what = CHANGE_OBJECT(kind), .before = before, .after = after });
+    object_unref(before);
+}
+
 void cache_put_object(struct cache *cache, const struct object *object)
 {
     struct stored_object *stored = find(cache, object->kind, object->ns, object->name);
@@ -28,11 +54,8 @@ void cache_put_object(struct cache *cache, const struct object *object)
     }
     const struct object *before = stored->object;
     stored->listed = true;
-    if (before && *before->version && string_equals(before->version, object->version))
-        return;
-    stored->object = object_ref(object);
-    cache_notify(cache, (struct change){ .what = CHANGE_OBJECT(object->kind), .before = before, .after = object });
-    object_unref(before);
+    if (!before || !*before->version || !string_equals(before->version, object->version))
+        replace(cache, object->kind, stored, object);
 }
 
 void cache_remove_object(struct cache *cache, enum kind kind, const char *ns, const char *name)
@@ -41,8 +64,7 @@ void cache_remove_object(struct cache *cache, enum kind kind, const char *ns, co
     if (!stored)
         return;
     map_drop(&cache->objects[kind], hash_of(ns, name), stored);
-    cache_notify(cache, (struct change){ .what = CHANGE_OBJECT(kind), .before = stored->object });
-    object_unref(stored->object);
+    replace(cache, kind, stored, NULL);
     free(stored);
 }
 
@@ -58,27 +80,17 @@ const void *cache_next_object(const struct cache *cache, enum kind kind, uint32_
     return stored ? stored->object : NULL;
 }
 
-/* Of several global defaults, admission takes the lowest. */
-static const struct priority_class *default_class(const struct cache *cache)
+static void add_if_selecting(void *context, void *item)
 {
-    const struct priority_class *lowest = NULL, *each;
-    for (uint32_t cursor = 0; (each = cache_next_object(cache, KIND_PRIORITY_CLASS, &cursor));)
-        if (each->global_default && (!lowest || each->value < lowest->value))
-            lowest = each;
-    return lowest;
+    struct search *search = context;
+    const struct selecting_object *object = item;
+    if (selector_matches(object->selector, search->labels))
+        vec_push(&search->found, object);
 }
 
-bool cache_resolve_priority(const struct cache *cache, const struct pod *pod)
+selecting_list cache_find_selecting(const struct cache *cache, enum kind kind, const struct pod *pod)
 {
-    if (pod->has_priority)
-        return false;
-    const struct priority_class *found = pod->priority_class
-                                             ? cache_find_object(cache, KIND_PRIORITY_CLASS, NULL, pod->priority_class)
-                                             : default_class(cache);
-    int32_t priority = found ? found->value : 0;
-    bool never_preempts = pod->has_preemption_policy ? pod->never_preempts : found && found->never_preempts;
-    bool changed = priority != pod->priority || never_preempts != pod->never_preempts;
-    ((struct pod *)pod)->priority = priority;
-    ((struct pod *)pod)->never_preempts = never_preempts;
-    return changed;
+    struct search search = { .labels = pod->meta.labels };
+    selector_index_visit(&cache->selectors[kind], pod->meta.ns, pod->meta.labels, add_if_selecting, &search);
+    return search.found;
 }

@@ -49,11 +49,18 @@ static void replace(struct cache *cache, struct pod_entry *entry, const struct p
     bool recharge = entry->host && (what || before->constraints != after->constraints);
     if (recharge)
         host_remove_pod(cache, entry);
+    if (what & CHANGE_POD_LABELS)
+        pod_index_remove(&cache->pod_index, entry);
     entry->pod = object_ref(after);
+    if (what & CHANGE_POD_LABELS)
+        pod_index_add(&cache->pod_index, entry);
     if (recharge)
         host_add_pod(cache, host, entry);
     if (host)
-        cache_notify(cache, (struct change){ .what = what, .host = host, .pod_before = before, .pod_after = after });
+        cache_notify(
+            cache,
+            (struct change){
+                .what = what, .is_nominee = !entry->host, .host = host, .pod_before = before, .pod_after = after });
     cache->n_by_class += before->has_priority - after->has_priority;
     object_unref(before);
 }
@@ -71,6 +78,7 @@ struct pod_entry *cache_put_pod(struct cache *cache, const struct pod *pod)
         entry = xcalloc(1, sizeof(*entry));
         entry->pod = object_ref(pod);
         map_add(&cache->pods, hash_string(pod->meta.uid), entry);
+        pod_index_add(&cache->pod_index, entry);
         cache->n_by_class += !pod->has_priority;
     }
     entry->listed = true;
@@ -85,6 +93,7 @@ struct pod_entry *cache_put_pod(struct cache *cache, const struct pod *pod)
 void cache_remove_pod(struct cache *cache, struct pod_entry *entry)
 {
     map_drop(&cache->pods, hash_string(entry->pod->meta.uid), entry);
+    pod_index_remove(&cache->pod_index, entry);
     cache_nominate(cache, entry, NULL);
     unplace(cache, entry);
     cache->n_by_class -= !entry->pod->has_priority;
@@ -122,8 +131,9 @@ void cache_nominate(struct cache *cache, struct pod_entry *entry, const char *no
         if (before->nominees.count == 0)
             map_remove(&cache->nominated_hosts, map_key(before));
         if (before != entry->host)
-            cache_notify(cache,
-                         (struct change){ .what = CHANGE_POD_REMOVED, .host = before, .pod_before = entry->pod });
+            cache_notify(
+                cache, (struct change){
+                           .what = CHANGE_POD_REMOVED, .is_nominee = true, .host = before, .pod_before = entry->pod });
         host_release(cache, before);
     }
 }

@@ -51,6 +51,17 @@ void slot_set_add_to(const struct slot_set *set, struct bitset nodes)
         bitset_add(nodes, set->slots[i]);
 }
 
+bool slot_set_meets(const struct slot_set *set, struct bitset nodes)
+{
+    for (uint32_t i = 0; i < set->n_words; i++)
+        if (nodes.words[i] & set->words[i])
+            return true;
+    for (uint32_t i = 0; set->n_words == 0 && i < set->count; i++)
+        if (bitset_has(nodes, set->slots[i]))
+            return true;
+    return false;
+}
+
 void slot_set_credit(const struct slot_set *set, int64_t *sums, int64_t amount)
 {
     struct bitset members = { set->words, set->n_words };

@@ -17,5 +17,6 @@ void slot_set_add(struct slot_set *set, uint32_t slot);
 void slot_set_remove(struct slot_set *set, uint32_t slot);
 
 void slot_set_add_to(const struct slot_set *set, struct bitset nodes);
+bool slot_set_meets(const struct slot_set *set, struct bitset nodes);
 /* Adds `amount` to sums[slot] for each member. */
 void slot_set_credit(const struct slot_set *set, int64_t *sums, int64_t amount);

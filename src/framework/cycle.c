@@ -141,7 +141,7 @@ void cycle_send(struct cycle *cycle, struct plugin_run *self, struct action *act
     action->done = finish_call;
     action->context = call;
     action->is_wanted = cycle->stage == STAGE_BIND ? bind_is_wanted : NULL;
-    cycle->scheduler->driver.send(cycle->scheduler->driver.context, action);
+    scheduler_send(cycle->scheduler, action);
 }
 
 static bool expires_before(const struct heap_link *a, const struct heap_link *b, UNUSED const void *context)

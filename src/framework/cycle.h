@@ -73,6 +73,22 @@ void cycle_trial_roll_back(struct cycle *cycle, struct trial *trial);
 /* Runs the filters on one node, nominations included. A plugin that rejects it will wake the pod. */
 struct verdict cycle_filter_node(struct cycle *cycle, struct host *host);
 
+/* A node, and the pods that would have to leave it. */
+struct candidate {
+    struct host *host;
+    struct pod_entry **victims;
+    size_t n_victims;
+    size_t n_violations; /* Victims that overdraw a PodDisruptionBudget. */
+};
+
+struct candidates {
+    struct candidate *items;
+    size_t count;
+};
+
+/* Runs the plugins' review_victims hooks. */
+struct verdict cycle_review_victims(struct cycle *cycle, struct candidates *candidates);
+
 /* ---- Suspension */
 
 /* Return this from a hook to suspend the cycle until cycle_resume(); or, after `timeout`, as if resumed with
@@ -95,3 +111,13 @@ int64_t scheduler_now(const struct scheduler *scheduler);
 int64_t scheduler_wall_time(const struct scheduler *scheduler);
 /* NULL if the kind's view is current; else why it is not. */
 const char *scheduler_view_problem(const struct scheduler *scheduler, enum kind kind);
+/* For requests and events that outlive a cycle. The first takes over the action. */
+void scheduler_send(struct scheduler *scheduler, struct action *action);
+void scheduler_record(struct scheduler *scheduler, const struct pod_event *event);
+
+/* These leave other schedulers' pods alone. */
+void scheduler_wake_pod(struct scheduler *scheduler, struct pod_entry *entry);
+void scheduler_retry_pod_within(struct scheduler *scheduler, struct pod_entry *entry, int64_t duration);
+void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_entry *entry);
+/* Takes a pod that waits between Reserve and Bind off its node and queues it again. False for any other pod. */
+bool scheduler_recall_pod(struct pod_entry *entry, const char *why);

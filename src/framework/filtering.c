@@ -166,6 +166,17 @@ static struct verdict run_reviews(struct cycle *cycle)
     return OK;
 }
 
+struct verdict cycle_review_victims(struct cycle *cycle, struct candidates *candidates)
+{
+    for_each_run (run, cycle, POINT_FILTER) {
+        bool takes_part = run->plugin->review_victims && !run->skips_filter && candidates->count > 0;
+        struct verdict verdict = takes_part ? run->plugin->review_victims(run, cycle, candidates) : OK;
+        if (!verdict_passes(verdict))
+            return verdict;
+    }
+    return OK;
+}
+
 struct verdict cycle_filter(struct cycle *cycle)
 {
     struct verdict verdict = run_pre_filters(cycle);

@@ -135,3 +135,33 @@ void pending_wake_for(struct scheduler *scheduler, const struct change *change)
             waking.plugins |= (*run)->bit;
     queue_visit_parked(scheduler->queue, waking.plugins, wake_if_helped, &waking);
 }
+
+void scheduler_wake_pod(struct scheduler *scheduler, struct pod_entry *entry)
+{
+    if (entry->pending)
+        pending_wake(scheduler, entry->pending);
+}
+
+void scheduler_retry_pod_within(struct scheduler *scheduler, struct pod_entry *entry, int64_t duration)
+{
+    if (entry->pending)
+        queue_retry_by(scheduler->queue, &entry->pending->queued, scheduler_now(scheduler) + duration);
+}
+
+void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_entry *entry)
+{
+    if (!entry->pending)
+        return;
+    cache_nominate(scheduler->cache, entry, NULL);
+    pending_wake(scheduler, entry->pending);
+    report_sync(scheduler, entry->pending);
+}
+
+bool scheduler_recall_pod(struct pod_entry *entry, const char *why)
+{
+    struct cycle *cycle = entry->pending ? entry->pending->cycle : NULL;
+    if (!cycle || cycle->stage >= STAGE_BIND)
+        return false;
+    binding_retract(cycle, why);
+    return true;
+}

@@ -5,6 +5,7 @@
 #include "framework/verdict.h"
 #include "queue/queue.h"
 
+struct candidates;
 struct cycle;
 struct scheduler;
 struct scores;
@@ -56,9 +57,10 @@ struct plugin {
     /* Checks `args`, which is NULL for the defaults, and returns them in a form that lives in `arena`; NULL on error.
      * Maps of args may also hold apiVersion and kind. A plugin without this hook takes no args. */
     const void *(*configure)(const struct value *args, struct arena *arena, struct error *err);
-    /* State that all of a scheduler's profiles and cycles share, and a look at every change in `wakes_on`. */
+    /* State that all of a scheduler's profiles and cycles share, and a look at every change in `observes`. */
     void *(*start)(struct plugin_run *self);
     void (*stop)(void *shared);
+    uint64_t observes;
     void (*observe)(struct plugin_run *self, const struct change *change);
 
     /* ---- Queueing */
@@ -85,6 +87,8 @@ struct plugin {
     struct verdict (*review)(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);
     /* No node fits. OK means that it made room, and UNSCHEDULABLE that the next plugin may try. It may wait. */
     struct verdict (*post_filter)(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve);
+    /* For a plugin with `review`: preemption has found these candidates. It may drop or amend them, fail or wait. */
+    struct verdict (*review_victims)(struct plugin_run *self, struct cycle *cycle, struct candidates *candidates);
 
     struct verdict (*pre_score)(struct plugin_run *self, struct cycle *cycle, struct bitset feasible);
     /* Again `score` defines, and `score_set` is faster. After `normalize`, scores are from 0 to 100. */

@@ -13,7 +13,7 @@ void report_event(struct scheduler *scheduler, const struct pending *pending, st
 {
     event.reporter = pending->profile->profile->name;
     event.pod = event.pod ? event.pod : pending->entry->pod;
-    scheduler->driver.record(scheduler->driver.context, &event);
+    scheduler_record(scheduler, &event);
 }
 
 static void set_failed(struct scheduler *scheduler, struct pending *pending, bool failed)
@@ -73,7 +73,7 @@ void report_sync(struct scheduler *scheduler, struct pending *pending)
     action->context = pending;
     pending->reported_version = version;
     atom_assign(&pending->sent_nomination, nominated);
-    scheduler->driver.send(scheduler->driver.context, action);
+    scheduler_send(scheduler, action);
 }
 
 void report_retry_failed(struct scheduler *scheduler, int64_t now)

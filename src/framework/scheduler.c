@@ -13,7 +13,7 @@ void scheduler_notify(struct scheduler *scheduler, const struct change *change)
     scheduler->n_changes++;
     binding_note_change(scheduler->cache, change);
     vec_for_each (run, &scheduler->plugins)
-        if ((*run)->plugin->observe && ((*run)->plugin->wakes_on & change->what))
+        if ((*run)->plugin->observes & change->what)
             (*run)->plugin->observe(*run, change);
     cycles_notify(scheduler, change);
     pending_wake_for(scheduler, change);
@@ -185,4 +185,14 @@ int64_t scheduler_now(const struct scheduler *scheduler)
 int64_t scheduler_wall_time(const struct scheduler *scheduler)
 {
     return scheduler->driver.wall_time(scheduler->driver.context);
+}
+
+void scheduler_send(struct scheduler *scheduler, struct action *action)
+{
+    scheduler->driver.send(scheduler->driver.context, action);
+}
+
+void scheduler_record(struct scheduler *scheduler, const struct pod_event *event)
+{
+    scheduler->driver.record(scheduler->driver.context, event);
 }

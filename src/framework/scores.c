@@ -28,16 +28,23 @@ struct score_range scores_range(const int64_t *of, struct bitset nodes)
     return range;
 }
 
-VECTORISED(scale, (int64_t * of, struct bitset nodes, int64_t highest), (of, nodes, highest))
+VECTORISED(scale, (int64_t * of, struct bitset nodes, double offset, double sign, double highest),
+           (of, nodes, offset, sign, highest))
 {
     for (uint32_t word = 0; word < nodes.n_words; word++, of += 64) {
         if (!nodes.words[word])
             continue;
         for (int i = 0; i < 64; i++) {
-            int64_t score = of[i] < 0 ? 0 : of[i] > highest ? highest : of[i];
-            of[i] = (int32_t)(MAX_SCORE * vector_double(score) / vector_double(highest));
+            double score = offset + sign * vector_double(of[i]);
+            score = score > 0 ? score : 0; /* Slots outside the set may hold anything. */
+            of[i] = (int32_t)(MAX_SCORE * (score < highest ? score : highest) / highest);
         }
     }
+}
+
+void scores_scale(struct scores *scores, int64_t offset, int sign, int64_t highest)
+{
+    scale(scores->of, scores->nodes, (double)offset, sign, (double)highest);
 }
 
 void scores_scale_to_highest(struct scores *scores)
@@ -46,7 +53,7 @@ void scores_scale_to_highest(struct scores *scores)
     if (highest <= 0)
         scores_set_uniform(scores, 0);
     else if (highest < VECTOR_EXACT_BELOW)
-        scale(scores->of, scores->nodes, highest);
+        scores_scale(scores, 0, +1, highest);
     else
         bitset_for_each (slot, scores->nodes)
             scores->of[slot] = (int64_t)((__int128)scores->of[slot] * MAX_SCORE / highest);

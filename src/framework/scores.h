@@ -25,6 +25,8 @@ struct score_range {
 
 /* Over `nodes`; INT64_MAX and INT64_MIN if there are none. */
 struct score_range scores_range(const int64_t *of, struct bitset nodes);
+/* 100 x (offset + sign x score) / highest, where the bracket lies in [0, highest] and highest is below 2^46. */
+void scores_scale(struct scores *scores, int64_t offset, int sign, int64_t highest);
 /* 100 x score / highest, for scores that are not negative; all 0 if the highest is. */
 void scores_scale_to_highest(struct scores *scores);
 /* 100 - score. */

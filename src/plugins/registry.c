@@ -11,6 +11,9 @@
     X(node_affinity, true, 2)       \
     X(node_ports, true, 0)          \
     X(node_resources_fit, true, 1)  \
+    X(pod_topology_spread, true, 2) \
+    X(inter_pod_affinity, true, 2)  \
+    X(default_preemption, true, 0)  \
     X(balanced_allocation, true, 1) \
     X(image_locality, true, 1)      \
     X(default_binder, true, 0)      \
@@ -25,8 +28,7 @@ PLUGINS(DECLARE)
 const struct registration plugin_registry[] = { PLUGINS(REGISTER){ 0 } };
 
 const char *const absent_plugins[] = {
-    "VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding",     "VolumeZone", "PodTopologySpread",
-    "InterPodAffinity",   "DynamicResources", "DefaultPreemption", NULL,
+    "VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding", "VolumeZone", "DynamicResources", NULL,
 };
 
 const struct plugin *plugin_find(const char *name)

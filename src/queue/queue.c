@@ -203,6 +203,15 @@ void queue_wake(struct queue *queue, struct queued_pod *item, int64_t now)
     insert(queue, item, item->backoff_ends > now ? PLACE_BACKOFF : PLACE_ACTIVE);
 }
 
+void queue_retry_by(struct queue *queue, struct queued_pod *item, int64_t time)
+{
+    if (item->place != PLACE_UNSCHEDULABLE || item->due <= time)
+        return;
+    queue_remove(queue, item);
+    item->due = time;
+    insert(queue, item, PLACE_UNSCHEDULABLE);
+}
+
 void queue_visit_parked(struct queue *queue, uint64_t plugins, void (*visit)(void *context, struct queued_pod *item),
                         void *context)
 {

@@ -66,6 +66,8 @@ void queue_retry_later(struct queue *queue, struct queued_pod *item, int64_t now
 
 /* Moves an unschedulable pod to back-off or active. */
 void queue_wake(struct queue *queue, struct queued_pod *item, int64_t now);
+/* Brings the flush of an unschedulable pod forward. */
+void queue_retry_by(struct queue *queue, struct queued_pod *item, int64_t time);
 /* Offers each parked pod that one of `plugins` blocks to `visit`, which may move that pod. */
 void queue_visit_parked(struct queue *queue, uint64_t plugins, void (*visit)(void *context, struct queued_pod *item),
                         void *context);

@@ -115,10 +115,12 @@ static void filter_set(struct plugin_run *self, struct cycle *cycle, struct siev
 }
 
 /* What the pods that `pod` could evict take of a resource; of the node's pod count if that is NULL. */
-static __int128 evictable(const struct pod *pod, const struct host *host, const char *resource)
+static __int128 evictable(struct cache *cache, const struct pod *pod, const struct host *host, const char *resource)
 {
+    if (pod->never_preempts || !cache_holds_lower_priority(cache, host, pod->priority))
+        return 0;
     __int128 sum = 0;
-    for (uint32_t i = 0; !pod->never_preempts && i < host->pods.count; i++) {
+    for (uint32_t i = 0; i < host->pods.count; i++) {
         const struct pod *other = host->pods.items[i]->pod;
         if (other->priority >= pod->priority)
             continue;
@@ -139,11 +141,11 @@ static bool could_help(struct plugin_run *self, const struct pod *pod, const str
         if (request->amount <= room || !counts(self->args, request))
             continue;
         if (!column || request->amount > column->allocatable[host->slot] ||
-            request->amount > room + evictable(pod, host, request->resource))
+            request->amount > room + evictable(self->cache, pod, host, request->resource))
             return false;
     }
     int64_t room = column_free(columns->pods, host->slot);
-    return room > 0 || room + evictable(pod, host, NULL) > 0;
+    return room > 0 || room + evictable(self->cache, pod, host, NULL) > 0;
 }
 
 const struct plugin node_resources_fit_plugin = {

@@ -11,7 +11,7 @@ enum {
 /* Some clusters span several words of a node set, and some are small enough to fill up. */
 static unsigned size_for(uint64_t seed)
 {
-    return seed % 4 == 0 ? 150 : 3 + (unsigned)seed % 7;
+    return seed % 3 == 0 ? 150 : 3 + (unsigned)seed % 7;
 }
 
 /* The events name every placement and every refusal, with its counts. */
@@ -55,8 +55,8 @@ static void no_parked_pod_would_fit(UNUSED void **state)
 {
     unsigned n_checked = 0;
     for (uint64_t seed = 100; seed < 100 + 2 * SEEDS; seed++) {
-        cleanup_rig struct rig *rig = rig_create("");
-        struct world world = world_create(rig, seed, 2 + (unsigned)seed % 6);
+        cleanup_rig struct rig *rig = rig_create(world_profile(seed % 2));
+        struct world world = world_create(rig, seed, 2 + (unsigned)seed % 5);
         for (int i = 0; i < CHANGES; i++) {
             world_change(&world);
             rig_settle(rig);

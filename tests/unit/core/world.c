@@ -28,6 +28,9 @@ const char *world_profile(uint64_t seed)
 {
     static const char *const profiles[] = {
         "",
+        "pluginConfig: [{name: DefaultPreemption, args: {enforceDisruptionBudgets: true}}, {name: PodTopologySpread, "
+        "args: {defaultingType: List, defaultConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, "
+        "whenUnsatisfiable: DoNotSchedule}]}}]",
         "pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated, resources: [{name: cpu, "
         "weight: 2}, {name: memory}, {name: a.test/gpu, weight: 5}]}}},"
         " {name: NodeResourcesBalancedAllocation, args: {resources: [{name: cpu}, {name: memory}, {name: "
@@ -94,6 +97,54 @@ static void add_node_affinity(struct world *world, struct text *spec)
     text_add(spec, "]}, ");
 }
 
+static void add_selector(struct world *world, struct text *spec)
+{
+    if (chance(world, 70))
+        text_printf(spec, "labelSelector: {matchLabels: {app: %s}}, ", ONE_OF(world, "a", "b", "c"));
+    else
+        text_add(spec, ONE_OF(world, "", "labelSelector: {}, ",
+                              "labelSelector: {matchExpressions: [{key: app, operator: NotIn, values: [a]}]}, ",
+                              "labelSelector: {matchExpressions: [{key: app, operator: In, values: [a, b, a]}]}, "));
+    text_printf(spec, "topologyKey: %s, ", ONE_OF(world, LABEL_HOSTNAME, LABEL_ZONE));
+}
+
+static void add_pod_term(struct world *world, struct text *spec)
+{
+    text_add(spec, "{");
+    add_selector(world, spec);
+    text_add(spec, ONE_OF(world, "}", "}", "namespaces: [default, team]}", "namespaceSelector: {}}",
+                          "namespaceSelector: {matchLabels: {tier: gold}}}"));
+}
+
+static void add_pod_affinity(struct world *world, const char *field, struct text *spec)
+{
+    text_printf(spec, "%s: {" REQUIRED ": [", field);
+    for (unsigned percent = 12; chance(world, percent); percent = 30) {
+        add_pod_term(world, spec);
+        text_add(spec, ", ");
+    }
+    text_add(spec, "], " PREFERRED ": [");
+    while (chance(world, 20)) {
+        text_printf(spec, "{weight: %d, podAffinityTerm: ", 1 + (int)world_below(world, 100));
+        add_pod_term(world, spec);
+        text_add(spec, "}, ");
+    }
+    text_add(spec, "]}, ");
+}
+
+static void add_spread(struct world *world, struct text *spec)
+{
+    text_add(spec, "topologySpreadConstraints: [");
+    while (chance(world, 30)) {
+        text_printf(spec, "{maxSkew: %s, ", ONE_OF(world, "1", "1", "2"));
+        add_selector(world, spec);
+        text_add(spec, ONE_OF(world, "", "", "minDomains: 3, ", "nodeTaintsPolicy: Honor, ",
+                              "nodeAffinityPolicy: Ignore, ", "matchLabelKeys: [app], "));
+        text_printf(spec, "whenUnsatisfiable: %s}, ", ONE_OF(world, "DoNotSchedule", "ScheduleAnyway"));
+    }
+    text_add(spec, "], ");
+}
+
 static const char *random_spec(struct world *world)
 {
     cleanup_text struct text spec = { 0 };
@@ -108,7 +159,11 @@ static const char *random_spec(struct world *world)
     text_printf(&spec, "priority: %s, ", ONE_OF(world, "0", "0", "5", "9"));
     text_add(&spec, ONE_OF(world, "", "", "tolerations: [{operator: Exists}], ", "tolerations: [{key: t1}], "));
     text_add(&spec, chance(world, 10) ? "nodeSelector: {topology.kubernetes.io/zone: x}, " : "");
+    text_add(&spec, chance(world, 20) ? "preemptionPolicy: Never, " : "");
+    add_spread(world, &spec);
     text_add(&spec, "affinity: {");
+    add_pod_affinity(world, "podAffinity", &spec);
+    add_pod_affinity(world, "podAntiAffinity", &spec);
     add_node_affinity(world, &spec);
     return arena_printf(&world->rig->arena, "%s}", spec.bytes);
 }
@@ -149,6 +204,24 @@ static void change_pod(struct world *world)
     rig_show(rig, pod);
 }
 
+static void change_other_kind(struct world *world)
+{
+    const char *ns = ONE_OF(world, "default", "team"), *app = ONE_OF(world, "a", "b", "c");
+    uint64_t change = world_below(world, 4);
+    if (change == 0)
+        rig_put(world->rig, KIND_NAMESPACE, "{metadata: {name: %s, labels: {tier: %s}}}", ns,
+                ONE_OF(world, "gold", "tin"));
+    else if (change == 1)
+        rig_put(world->rig, KIND_SERVICE, "{metadata: {name: s, namespace: %s}, spec: {selector: {app: %s}}}", ns, app);
+    else if (change == 2)
+        rig_put(world->rig, KIND_DISRUPTION_BUDGET,
+                "{metadata: {name: s, namespace: %s}, spec: {selector: {matchLabels: {app: %s}}}, status: "
+                "{disruptionsAllowed: %s}}",
+                ns, app, ONE_OF(world, "0", "1"));
+    else
+        rig_delete(world->rig, chance(world, 50) ? KIND_SERVICE : KIND_DISRUPTION_BUDGET, ns, "s");
+}
+
 void world_change(struct world *world)
 {
     uint64_t roll = world_below(world, 100);
@@ -158,8 +231,10 @@ void world_change(struct world *world)
         add_pod(world, any_node(world), false);
     else if (roll < 43)
         add_pod(world, NULL, false);
-    else if (roll < 85)
+    else if (roll < 80)
         change_pod(world);
+    else if (roll < 86)
+        change_other_kind(world);
     else if (roll < 97)
         put_node(world, any_node(world));
     else

@@ -1,0 +1,47 @@
+/* counts.h: how many matching pods each node holds, and whose affinity terms. The cache keeps both current, through
+ * trials too, so that no decision walks the pods. Counting by node rather than by domain leaves nothing to repair
+ * when a node's labels change. */
+#pragma once
+#include "api/topology_rules.h"
+#include "cache/host.h"
+#include "cache/host_counts.h"
+#include "cache/selector_index.h"
+
+struct cache;
+
+/* The counters in use, and the most recently used of the others. */
+struct counters {
+    struct map by_query;
+    struct selector_index index;
+    struct list by_use;
+};
+
+/* The placed pods that carry one affinity term. */
+struct term_holders {
+    const struct pod_matcher *matcher;
+    const char *topology_key;
+    int32_t weight;
+    enum term_role role;
+    struct host_counts counts;
+    struct filing filing;
+};
+
+struct term_index {
+    struct map holders;
+    struct selector_index by_role[TERM_ROLES];
+};
+
+enum terminating_pods {
+    TERMINATING_COUNT,
+    TERMINATING_DO_NOT_COUNT
+};
+
+bool cache_pod_matches(const struct cache *cache, const struct pod_matcher *matcher, const struct pod *pod);
+
+/* The pods that all of the matchers match. Valid until the next call, or until the cache changes. */
+const struct host_counts *cache_count_pods(struct cache *cache, const struct pod_matcher *const *matchers,
+                                           size_t n_matchers, enum terminating_pods terminating);
+
+/* Visits the placed terms of that role that select the pod's labels. Their namespaces are not checked. */
+void cache_visit_terms(const struct cache *cache, enum term_role role, const struct pod *pod,
+                       void (*visit)(void *context, const struct term_holders *holders), void *context);

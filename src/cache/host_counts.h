@@ -1,0 +1,39 @@
+/* host_counts.h: a count for each node, stored only where it is not zero. A zeroed struct is all zeros. */
+#pragma once
+#include "base/map.h"
+
+struct host_counts {
+    struct map by_slot;
+};
+
+struct host_count {
+    uint32_t slot;
+    int64_t count;
+};
+
+static inline int64_t host_counts_get(const struct host_counts *counts, uint32_t slot)
+{
+    return (intptr_t)map_get(&counts->by_slot, slot);
+}
+
+static inline void host_counts_add(struct host_counts *counts, uint32_t slot, int delta)
+{
+    intptr_t count = (intptr_t)host_counts_get(counts, slot) + delta;
+    if (count != 0)
+        map_put(&counts->by_slot, slot, (void *)count);
+    else
+        map_remove(&counts->by_slot, slot);
+}
+
+/* Start with *cursor at 0. False once there are no more. */
+static inline bool host_counts_next(const struct host_counts *counts, uint32_t *cursor, struct host_count *next)
+{
+    while (*cursor < counts->by_slot.capacity) {
+        const struct map_entry *entry = &counts->by_slot.entries[(*cursor)++];
+        if (entry->value) {
+            *next = (struct host_count){ (uint32_t)entry->key, (intptr_t)entry->value };
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,60 @@
+/* Pods' priorities: those that come from a PriorityClass, and the lowest on each node. */
+#include "api/priority_class.h"
+#include "cache/internal.h"
+
+/* Of several global defaults, admission takes the lowest. */
+static const struct priority_class *default_class(const struct cache *cache)
+{
+    const struct priority_class *lowest = NULL, *each;
+    for (uint32_t cursor = 0; (each = cache_next_object(cache, KIND_PRIORITY_CLASS, &cursor));)
+        if (each->global_default && (!lowest || each->value < lowest->value))
+            lowest = each;
+    return lowest;
+}
+
+bool cache_resolve_priority(struct cache *cache, const struct pod *pod)
+{
+    if (pod->has_priority)
+        return false;
+    const struct priority_class *found = pod->priority_class
+                                             ? cache_find_object(cache, KIND_PRIORITY_CLASS, NULL, pod->priority_class)
+                                             : default_class(cache);
+    int32_t priority = found ? found->value : 0;
+    bool never_preempts = pod->has_preemption_policy ? pod->never_preempts : found && found->never_preempts;
+    bool changed = priority != pod->priority || never_preempts != pod->never_preempts;
+    ((struct pod *)pod)->priority = priority;
+    ((struct pod *)pod)->never_preempts = never_preempts;
+    if (changed && cache->n_slots > 0)
+        bitset_copy(cache->stale_priorities, cache->nodes);
+    return changed;
+}
+
+void priorities_update(struct cache *cache, const struct pod_entry *entry, int delta)
+{
+    int32_t *lowest = &cache->lowest_priorities[entry->host->slot];
+    if (entry->pod->priority > *lowest)
+        return;
+    if (delta > 0)
+        *lowest = entry->pod->priority;
+    else
+        bitset_add(cache->stale_priorities, entry->host->slot);
+}
+
+bool cache_holds_lower_priority(struct cache *cache, const struct host *host, int32_t priority)
+{
+    int32_t *lowest = &cache->lowest_priorities[host->slot];
+    if (bitset_has(cache->stale_priorities, host->slot)) {
+        bitset_remove(cache->stale_priorities, host->slot);
+        *lowest = INT32_MAX;
+        vec_for_each (entry, &host->pods)
+            *lowest = (*entry)->pod->priority < *lowest ? (*entry)->pod->priority : *lowest;
+    }
+    return *lowest < priority;
+}
+
+void cache_find_lower_priority(struct cache *cache, int32_t priority, struct bitset nodes)
+{
+    bitset_for_each (slot, cache->nodes)
+        if (cache_holds_lower_priority(cache, cache->hosts[slot], priority))
+            bitset_add(nodes, slot);
+}

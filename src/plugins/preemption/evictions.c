@@ -1,0 +1,201 @@
+/* Evicting a victim: mark it as a DisruptionTarget, then delete it. This outlives the cycle that chose it. */
+#include "base/atom.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "plugins/preemption/preemption.h"
+
+/* A victim that was not healthy never changes its budget's status. The disruption controller waits as long. */
+#define DEBIT_LIFETIME (2 * MINUTE)
+#define RETRY_DELAY (2 * SECOND)
+
+struct eviction {
+    struct evictions *evictions;
+    const struct pod *victim, *preemptor;
+    const char *node; /* An atom. */
+    struct action *action;
+    bool seen_leaving, debits_budgets;
+};
+
+/* A victim that has left, and one version of a budget that does not count it yet. */
+struct debit {
+    struct link link;
+    const struct disruption_budget *budget;
+    int64_t expires;
+};
+
+static bool is_of_victim(const void *eviction, const void *uid)
+{
+    return string_equals(((const struct eviction *)eviction)->victim->meta.uid, uid);
+}
+
+static struct eviction *find(const struct evictions *evictions, const struct pod *pod)
+{
+    return evictions->under_way.count > 0
+               ? map_find(&evictions->under_way, hash_string(pod->meta.uid), is_of_victim, pod->meta.uid)
+               : NULL;
+}
+
+bool eviction_is_under_way(const struct evictions *evictions, const struct pod *pod)
+{
+    return find(evictions, pod) != NULL;
+}
+
+static void forget(struct eviction *eviction)
+{
+    if (eviction->action)
+        action_cancel(eviction->action);
+    map_drop(&eviction->evictions->under_way, hash_string(eviction->victim->meta.uid), eviction);
+    object_unref(eviction->victim);
+    object_unref(eviction->preemptor);
+    atom_unref(eviction->node);
+    free(eviction);
+}
+
+static void drop_debits_until(struct evictions *evictions, int64_t now)
+{
+    for (struct debit *debit; (debit = list_first(&evictions->debits, struct debit, link)) && debit->expires <= now;) {
+        list_remove(&evictions->debits, &debit->link);
+        object_unref(debit->budget);
+        free(debit);
+    }
+}
+
+int64_t evictions_debited_to(struct evictions *evictions, const struct disruption_budget *budget)
+{
+    int64_t count = 0;
+    drop_debits_until(evictions, scheduler_now(evictions->scheduler));
+    list_for_each (struct debit, debit, &evictions->debits, link)
+        count += debit->budget == budget;
+    for (uint32_t cursor = 0; evictions->any_debits_budgets && cursor < evictions->under_way.capacity;) {
+        const struct eviction *eviction = map_next(&evictions->under_way, &cursor);
+        count += eviction && eviction->debits_budgets && !eviction->seen_leaving &&
+                 eviction->victim->meta.ns == budget->base.meta.ns &&
+                 selector_matches(budget->base.selector, eviction->victim->meta.labels);
+    }
+    return count;
+}
+
+static void debit_budgets(struct evictions *evictions, const struct pod *victim)
+{
+    selecting_list budgets = cache_find_selecting(evictions->cache, KIND_DISRUPTION_BUDGET, victim);
+    vec_for_each (budget, &budgets) {
+        struct debit *debit = xmalloc(sizeof(*debit));
+        *debit = (struct debit){ .budget = object_ref(*budget),
+                                 .expires = scheduler_now(evictions->scheduler) + DEBIT_LIFETIME };
+        list_append(&evictions->debits, &debit->link);
+    }
+    vec_free(&budgets);
+}
+
+void evictions_observe(struct evictions *evictions, const struct change *change)
+{
+    struct eviction *eviction =
+        change->what & CHANGES_OF_NODES || change->is_nominee ? NULL : find(evictions, change->pod_before);
+    if (!eviction || eviction->seen_leaving)
+        return;
+    eviction->seen_leaving = true;
+    if (eviction->debits_budgets)
+        debit_budgets(evictions, eviction->victim);
+    if (!eviction->action)
+        forget(eviction);
+}
+
+static void send(struct eviction *eviction, struct action *action, void (*done)(struct action *, const struct reply *))
+{
+    eviction->action = action;
+    action->done = done;
+    action->context = eviction;
+    scheduler_send(eviction->evictions->scheduler, action);
+}
+
+/* Ends the eviction unless the call worked. A victim that is gone already has made its room; after any other failure
+ * the preemptor chooses again. */
+static bool goes_on(struct eviction *eviction, const struct reply *reply)
+{
+    enum {
+        NOT_FOUND = 404,
+        CONFLICT = 409
+    };
+    struct evictions *evictions = eviction->evictions;
+    eviction->action = NULL;
+    if (reply_succeeded(reply))
+        return true;
+    bool is_gone = reply->status == NOT_FOUND || reply->status == CONFLICT;
+    if (!is_gone && log_limit_allows(&evictions->warnings, scheduler_now(evictions->scheduler)))
+        log_warning("Cannot preempt pod", LOG_POD("victim", eviction->victim),
+                    LOG_POD("preemptor", eviction->preemptor), LOG_TEXT("err", reply->message));
+    struct pod_entry *preemptor = cache_find_pod(evictions->cache, eviction->preemptor->meta.uid);
+    if (preemptor)
+        scheduler_retry_pod_within(evictions->scheduler, preemptor, RETRY_DELAY);
+    forget(eviction);
+    return false;
+}
+
+static void on_deleted(struct action *action, const struct reply *reply)
+{
+    struct eviction *eviction = action->context;
+    if (!goes_on(eviction, reply))
+        return;
+    cleanup_free char *note =
+        xasprintf("Preempted by pod %s on node %s", eviction->preemptor->meta.uid, eviction->node);
+    log_detail(2, "Preemptor Pod preempted victim Pod", LOG_POD("preemptor", eviction->preemptor),
+               LOG_POD("victim", eviction->victim), LOG_TEXT("node", eviction->node));
+    scheduler_record(eviction->evictions->scheduler,
+                     &(struct pod_event){ .type = EVENT_NORMAL,
+                                          .reason = "Preempted",
+                                          .action = "Preempting",
+                                          .reporter = eviction->preemptor->scheduler_name,
+                                          .pod = eviction->victim,
+                                          .related = eviction->preemptor,
+                                          .note = note });
+    if (eviction->seen_leaving)
+        forget(eviction);
+}
+
+static void on_marked(struct action *action, const struct reply *reply)
+{
+    struct eviction *eviction = action->context;
+    if (goes_on(eviction, reply))
+        send(eviction, action_create(ACTION_DELETE, eviction->victim, NULL), on_deleted);
+}
+
+void evict(struct plugin_run *self, struct cycle *cycle, struct pod_entry *victim)
+{
+    struct evictions *evictions = self->shared;
+    const struct pod *pod = victim->pod;
+    if (scheduler_recall_pod(victim, "preempted") || (pod->meta.deleting && pod->preempted) || find(evictions, pod))
+        return;
+    struct eviction *eviction = xmalloc(sizeof(*eviction));
+    *eviction = (struct eviction){
+        .evictions = evictions,
+        .victim = object_ref(pod),
+        .preemptor = object_ref(cycle->pod),
+        .node = atom_ref(victim->host->name),
+        .seen_leaving = pod->meta.deleting,
+        .debits_budgets = ((const struct preemption_args *)self->args)->budgets_veto,
+    };
+    evictions->any_debits_budgets |= eviction->debits_budgets;
+    map_add(&evictions->under_way, hash_string(pod->meta.uid), eviction);
+    struct action *mark = action_create(ACTION_MARK_VICTIM, pod, NULL);
+    mark->reason = atom_get("PreemptionByScheduler");
+    mark->message = atom_get(arena_printf(cycle->scratch, "%s: preempting to accommodate a higher priority pod",
+                                          cycle->pod->scheduler_name));
+    send(eviction, mark, on_marked);
+}
+
+void *evictions_start(struct plugin_run *self)
+{
+    struct evictions *evictions = xmalloc(sizeof(*evictions));
+    *evictions = (struct evictions){ .scheduler = self->scheduler, .cache = self->cache };
+    return evictions;
+}
+
+void evictions_stop(void *shared)
+{
+    struct evictions *evictions = shared;
+    cleanup_free void **all = map_values(&evictions->under_way);
+    for (void **each = all; *each; each++)
+        forget(*each);
+    drop_debits_until(evictions, NEVER);
+    free(evictions);
+}

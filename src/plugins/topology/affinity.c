@@ -1,0 +1,195 @@
+/* InterPodAffinity: a pod's required affinity and anti-affinity, and the anti-affinity of the pods already placed. */
+#include "plugins/topology/affinity.h"
+
+#define LACKS_COMPANY UNRESOLVABLE("node(s) didn't match pod affinity rules")
+#define AVOIDS_A_POD UNSCHEDULABLE("node(s) didn't match pod anti-affinity rules")
+#define AVOIDED_BY_A_POD UNSCHEDULABLE("node(s) didn't satisfy existing pods anti-affinity rules")
+
+struct neighbours {
+    struct cycle *cycle;
+    const struct pod_terms *attracting, *repelling;
+    struct domain_sums *wanted;    /* By attracting term: the pods that match all of those terms at once. */
+    int64_t n_wanted;              /* Those sums, added up. */
+    bool may_be_first;             /* The pod matches its own terms, so it may start its group anywhere. */
+    struct sums_by_key *unwanted;  /* The pods that it avoids. */
+    struct sums_by_key *objecting; /* The pods that avoid it. */
+    bool reads_namespaces;
+
+    /* What a trial has added to the node that is being filtered. */
+    int64_t wanted_in_trial, unwanted_in_trial, objections_in_trial;
+};
+
+static const void *configure(const struct value *args, struct arena *arena, struct error *err)
+{
+    struct affinity_args *parsed = arena_new(arena, struct affinity_args);
+    parsed->hard_weight = 1;
+    if ((args && value_check_keys(
+                     args, NAMES("apiVersion", "kind", "hardPodAffinityWeight", "ignorePreferredTermsOfExistingPods"),
+                     err) < 0) ||
+        value_to_integer(value_get(args, "hardPodAffinityWeight"), 0, MAX_SCORE, &parsed->hard_weight, err) < 0 ||
+        value_to_bool(value_get(args, "ignorePreferredTermsOfExistingPods"), &parsed->ignore_others_preferences, err) <
+            0)
+        return NULL;
+    return parsed;
+}
+
+static bool is_wanted(const struct cache *cache, const struct pod *pod, const struct pod *other)
+{
+    const struct pod_terms *terms = &pod->constraints->terms[TERM_ATTRACTS];
+    for (size_t i = 0; i < terms->count; i++)
+        if (!cache_pod_matches(cache, terms->items[i].incoming_matcher, other))
+            return false;
+    return terms->count > 0;
+}
+
+static void count_wanted(struct neighbours *state)
+{
+    struct cycle *cycle = state->cycle;
+    size_t count = state->attracting->count;
+    const struct pod_matcher **matchers = arena_array(cycle->scratch, const struct pod_matcher *, count);
+    for (size_t i = 0; i < count; i++) {
+        matchers[i] = state->attracting->items[i].incoming_matcher;
+        state->reads_namespaces |= pod_matcher_reads_namespaces(matchers[i]);
+    }
+    const struct host_counts *counts = cache_count_pods(cycle->cache, matchers, count, TERMINATING_COUNT);
+    state->wanted = arena_array(cycle->scratch, struct domain_sums, count);
+    for (size_t i = 0; i < count; i++) {
+        struct domain_sums *sums = &state->wanted[i];
+        *sums = domain_sums_create(cycle, state->attracting->items[i].topology_key);
+        domain_sums_add(sums, counts, 1, NULL);
+        for (uint32_t j = 0; j < sums->n_touched; j++)
+            state->n_wanted += sums->of[sums->touched[j]];
+    }
+    state->may_be_first = is_wanted(cycle->cache, cycle->pod, cycle->pod);
+}
+
+static void count_objections(void *context, const struct term_holders *holders)
+{
+    struct neighbours *state = context;
+    state->reads_namespaces |= pod_matcher_reads_namespaces(holders->matcher);
+    if (cache_pod_matches(state->cycle->cache, holders->matcher, state->cycle->pod))
+        domain_sums_add(sums_for_key(state->cycle, &state->objecting, holders->topology_key), &holders->counts, 1,
+                        NULL);
+}
+
+static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
+{
+    struct neighbours *state = self->state = arena_new(cycle->scratch, struct neighbours);
+    state->cycle = cycle;
+    state->attracting = &cycle->pod->constraints->terms[TERM_ATTRACTS];
+    state->repelling = &cycle->pod->constraints->terms[TERM_REPELS];
+    if (state->attracting->count > 0)
+        count_wanted(state);
+    for (size_t i = 0; i < state->repelling->count; i++) {
+        const struct pod_term *term = &state->repelling->items[i];
+        state->reads_namespaces |= pod_matcher_reads_namespaces(term->incoming_matcher);
+        domain_sums_add(sums_for_key(cycle, &state->unwanted, term->topology_key),
+                        cache_count_pods(cycle->cache, &term->incoming_matcher, 1, TERMINATING_COUNT), 1, NULL);
+    }
+    cache_visit_terms(cycle->cache, TERM_REPELS, cycle->pod, count_objections, state);
+    struct verdict readable = state->reads_namespaces ? cycle_require(cycle, KIND_BIT(KIND_NAMESPACE)) : OK;
+    if (readable.code != VERDICT_OK)
+        return readable;
+    /* A nominee may object too, and is counted only in a trial. */
+    return state->wanted || state->unwanted || state->objecting || cycle->cache->nominated_hosts.count > 0 ? OK : SKIP;
+}
+
+/* How many of the terms match the pod and have their key on the node. */
+static int count_matches(const struct cache *cache, const struct pod_terms *terms, bool incoming, const struct pod *pod,
+                         const struct node *node)
+{
+    int count = 0;
+    for (const struct pod_term *term = terms->items; term < terms->items + terms->count; term++)
+        count += labels_get(node->meta.labels, term->topology_key) &&
+                 cache_pod_matches(cache, incoming ? term->incoming_matcher : term->matcher, pod);
+    return count;
+}
+
+static void adjust(struct plugin_run *self, struct cycle *cycle, const struct pod *pod, const struct host *host,
+                   int delta)
+{
+    struct neighbours *state = self->state;
+    state->wanted_in_trial += is_wanted(cycle->cache, cycle->pod, pod) ? delta : 0;
+    state->unwanted_in_trial += delta * count_matches(cycle->cache, state->repelling, true, pod, host->node);
+    state->objections_in_trial +=
+        delta * count_matches(cycle->cache, &pod->constraints->terms[TERM_REPELS], false, cycle->pod, host->node);
+}
+
+static bool has_company(const struct neighbours *state, const struct host *host)
+{
+    bool everywhere = true;
+    for (size_t i = 0; i < state->attracting->count; i++) {
+        if (domain_of(&state->wanted[i], host->slot) == 0)
+            return false;
+        everywhere &= domain_sum_at(&state->wanted[i], host->slot) + state->wanted_in_trial > 0;
+    }
+    return everywhere ||
+           (state->may_be_first && state->n_wanted + state->wanted_in_trial * (int64_t)state->attracting->count == 0);
+}
+
+/* No sum is negative, so the total is zero only if each is. */
+static int64_t total_at(const struct sums_by_key *list, const struct host *host)
+{
+    int64_t total = 0;
+    for (; list; list = list->next)
+        total += domain_sum_at(&list->sums, host->slot);
+    return total;
+}
+
+static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+{
+    const struct neighbours *state = self->state;
+    if (!has_company(state, host))
+        return LACKS_COMPANY;
+    if (total_at(state->unwanted, host) + state->unwanted_in_trial > 0)
+        return AVOIDS_A_POD;
+    return total_at(state->objecting, host) + state->objections_in_trial > 0 ? AVOIDED_BY_A_POD : OK;
+}
+
+static void filter_set(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+{
+    const struct neighbours *state = self->state;
+    bool is_first = state->may_be_first && state->n_wanted == 0;
+    for (size_t i = 0; i < state->attracting->count; i++)
+        sieve_keep(sieve,
+                   is_first ? nodes_with_key(cycle, &state->wanted[i])
+                            : nodes_with_sum_above(cycle, &state->wanted[i], 0),
+                   LACKS_COMPANY);
+    for (const struct sums_by_key *each = state->unwanted; each; each = each->next)
+        sieve_reject(sieve, nodes_with_sum_above(cycle, &each->sums, 0), AVOIDS_A_POD);
+    for (const struct sums_by_key *each = state->objecting; each; each = each->next)
+        sieve_reject(sieve, nodes_with_sum_above(cycle, &each->sums, 0), AVOIDED_BY_A_POD);
+}
+
+static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+{
+    if (!change->host)
+        return !change->before || !change->after || change->before->labels != change->after->labels;
+    if (change->what & CHANGES_OF_NODES)
+        return true;
+    const struct pod *before = change->pod_before, *after = change->pod_after;
+    /* The last wanted pod leaving lets the pod be the first of its group. */
+    if ((before && is_wanted(self->cache, pod, before)) != (after && is_wanted(self->cache, pod, after)))
+        return true;
+    return before &&
+           (count_matches(self->cache, &pod->constraints->terms[TERM_REPELS], true, before, change->host->node) > 0 ||
+            (!after &&
+             count_matches(self->cache, &before->constraints->terms[TERM_REPELS], false, pod, change->host->node) > 0));
+}
+
+const struct plugin inter_pod_affinity_plugin = {
+    .name = "InterPodAffinity",
+    .reads = KIND_BIT(KIND_NAMESPACE),
+    .configure = configure,
+    .pre_filter = pre_filter,
+    .adjust = adjust,
+    .filter = filter,
+    .filter_set = filter_set,
+    .pre_score = affinity_pre_score,
+    .score = affinity_score,
+    .score_set = affinity_score_set,
+    .normalize = affinity_normalize,
+    .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_POD_PLACED | CHANGE_POD_REMOVED |
+                CHANGE_POD_LABELS | CHANGE_OBJECT(KIND_NAMESPACE),
+    .could_help = could_help,
+};

@@ -1,0 +1,73 @@
+#include "plugins/topology/domain_sums.h"
+
+struct domain_sums domain_sums_create(struct cycle *cycle, const char *key)
+{
+    const struct label_key *topology = node_index_topology(&cycle->cache->index, key);
+    uint32_t id_limit = topology ? topology->by_id.count : 1;
+    return (struct domain_sums){
+        .key = key,
+        .topology = topology,
+        .of = arena_array(cycle->scratch, int64_t, id_limit),
+        .touched = arena_alloc_raw(cycle->scratch, id_limit * sizeof(uint32_t)),
+        .is_touched = bitset_in(cycle->scratch, id_limit / 64 + 1),
+    };
+}
+
+void domain_sums_add(struct domain_sums *sums, const struct host_counts *counts, int64_t weight,
+                     const struct bitset *only)
+{
+    struct host_count each;
+    for (uint32_t cursor = 0; host_counts_next(counts, &cursor, &each);) {
+        uint32_t id = domain_of(sums, each.slot);
+        if (id == 0 || (only && !bitset_has(*only, each.slot)))
+            continue;
+        if (!bitset_has(sums->is_touched, id))
+            sums->touched[sums->n_touched++] = id;
+        bitset_add(sums->is_touched, id);
+        sums->of[id] += weight * each.count;
+    }
+}
+
+struct bitset nodes_with_key(struct cycle *cycle, const struct domain_sums *sums)
+{
+    struct bitset nodes = cycle_node_set(cycle);
+    if (sums->topology)
+        slot_set_add_to(&sums->topology->nodes, nodes);
+    return nodes;
+}
+
+struct bitset nodes_with_sum_above(struct cycle *cycle, const struct domain_sums *sums, int64_t limit)
+{
+    struct bitset nodes = cycle_node_set(cycle);
+    for (uint32_t i = 0; i < sums->n_touched; i++)
+        if (sums->of[sums->touched[i]] > limit)
+            slot_set_add_to(&sums->topology->by_id.items[sums->touched[i]]->nodes, nodes);
+    return nodes;
+}
+
+uint32_t count_domains(struct cycle *cycle, const struct domain_sums *sums, struct bitset nodes)
+{
+    const struct label_key *topology = sums->topology;
+    if (!topology)
+        return 0;
+    if (topology->domains.count == topology->nodes.count) { /* A domain for each node, as with host names. */
+        struct bitset labelled = nodes_with_key(cycle, sums);
+        bitset_intersect(labelled, nodes);
+        return bitset_count(labelled);
+    }
+    uint32_t count = 0;
+    map_for_each (const struct domain, domain, &topology->domains)
+        count += slot_set_meets(&domain->nodes, nodes);
+    return count;
+}
+
+struct domain_sums *sums_for_key(struct cycle *cycle, struct sums_by_key **list, const char *key)
+{
+    while (*list && (*list)->sums.key != key)
+        list = &(*list)->next;
+    if (!*list) {
+        *list = arena_new(cycle->scratch, struct sums_by_key);
+        (*list)->sums = domain_sums_create(cycle, key);
+    }
+    return &(*list)->sums;
+}

@@ -1,0 +1,154 @@
+/* PodTopologySpread: a domain may hold at most maxSkew more matching pods than the emptiest domain. */
+#include "plugins/topology/spread.h"
+
+#define NO_LABEL UNRESOLVABLE("node(s) didn't match pod topology spread constraints (missing required label)")
+#define TOO_SKEWED UNSCHEDULABLE("node(s) didn't match pod topology spread constraints")
+
+struct skew {
+    int64_t lowest, second_lowest; /* Of the domains' sums. */
+    bool too_few_domains;          /* The emptiest then counts as 0. */
+    int64_t allowance;             /* How far above the emptiest a domain may be before the pod joins it. */
+    int64_t in_trial;              /* What a trial has added to the node that is being filtered. */
+};
+
+struct hard_rules {
+    struct spread_rules rules;
+    struct skew skews[];
+};
+
+static void note_sum(struct skew *skew, int64_t sum)
+{
+    if (sum < skew->lowest) {
+        skew->second_lowest = skew->lowest;
+        skew->lowest = sum;
+    } else if (sum < skew->second_lowest) {
+        skew->second_lowest = sum;
+    }
+}
+
+static struct skew measure(struct cycle *cycle, struct spread_rule *rule)
+{
+    domain_sums_add(&rule->sums, spread_count_pods(cycle, rule), 1, &rule->eligible);
+    uint32_t n_domains = count_domains(cycle, &rule->sums, rule->eligible);
+    struct skew skew = {
+        .lowest = INT32_MAX,
+        .second_lowest = INT32_MAX,
+        .too_few_domains = (int64_t)n_domains < rule->constraint->min_domains,
+        .allowance = rule->constraint->max_skew - cache_pod_matches(cycle->cache, rule->matcher, cycle->pod),
+    };
+    for (uint32_t i = 0; i < n_domains && i < rule->sums.n_touched + 2; i++)
+        note_sum(&skew, i < rule->sums.n_touched ? rule->sums.of[rule->sums.touched[i]] : 0);
+    return skew;
+}
+
+static bool has_hard_defaults(const struct spread_args *args, const struct pod *pod)
+{
+    for (size_t i = 0; spread_constraints_of(args, pod) == &args->defaults && i < args->defaults.count; i++)
+        if (args->defaults.items[i].is_hard)
+            return true;
+    return false;
+}
+
+static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
+{
+    struct verdict readable = has_hard_defaults(self->args, cycle->pod) ? cycle_require(cycle, SPREAD_KINDS) : OK;
+    if (readable.code != VERDICT_OK)
+        return readable;
+    struct spread_rules rules = spread_rules_for(cycle, self->args, true);
+    if (rules.count == 0)
+        return SKIP;
+    struct hard_rules *hard = self->state =
+        arena_alloc(cycle->scratch, sizeof(*hard) + rules.count * sizeof(struct skew));
+    hard->rules = rules;
+    for (size_t i = 0; i < rules.count; i++)
+        hard->skews[i] = measure(cycle, &rules.items[i]);
+    return OK;
+}
+
+static void adjust(struct plugin_run *self, struct cycle *cycle, const struct pod *pod, const struct host *host,
+                   int delta)
+{
+    struct hard_rules *hard = self->state;
+    for (size_t i = 0; !pod->meta.deleting && i < hard->rules.count; i++)
+        if (bitset_has(hard->rules.items[i].eligible, host->slot) &&
+            cache_pod_matches(cycle->cache, hard->rules.items[i].matcher, pod))
+            hard->skews[i].in_trial += delta;
+}
+
+static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+{
+    const struct hard_rules *hard = self->state;
+    for (size_t i = 0; i < hard->rules.count; i++) {
+        const struct domain_sums *sums = &hard->rules.items[i].sums;
+        const struct skew *skew = &hard->skews[i];
+        if (domain_of(sums, host->slot) == 0)
+            return NO_LABEL;
+        int64_t sum = domain_sum_at(sums, host->slot);
+        int64_t emptiest_other = skew->too_few_domains ? 0 : sum == skew->lowest ? skew->second_lowest : skew->lowest;
+        if (sum + skew->in_trial - emptiest_other > skew->allowance)
+            return TOO_SKEWED;
+    }
+    return OK;
+}
+
+static void filter_set(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+{
+    const struct hard_rules *hard = self->state;
+    for (size_t i = 0; i < hard->rules.count; i++) {
+        const struct domain_sums *sums = &hard->rules.items[i].sums;
+        const struct skew *skew = &hard->skews[i];
+        sieve_keep(sieve, nodes_with_key(cycle, sums), NO_LABEL);
+        sieve_reject(sieve,
+                     nodes_with_sum_above(cycle, sums, (skew->too_few_domains ? 0 : skew->lowest) + skew->allowance),
+                     TOO_SKEWED);
+    }
+}
+
+/* A default constraint's selector is not worked out here, so any pod of the namespace may count for it. */
+static bool may_count(const struct spread_constraint *constraint, bool by_default, const struct pod *pod,
+                      const struct pod *other)
+{
+    return other && other->meta.ns == pod->meta.ns && !other->meta.deleting &&
+           (by_default || selector_matches(constraint->selector, other->meta.labels));
+}
+
+static bool has_key(const struct node *node, const char *key)
+{
+    return node && labels_get(node->meta.labels, key);
+}
+
+static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+{
+    const struct spread_constraints *constraints = spread_constraints_of(self->args, pod);
+    bool by_default = constraints != &pod->constraints->spread;
+    if (!change->host)
+        return by_default && (change->after ? change->after : change->before)->ns == pod->meta.ns;
+    for (const struct spread_constraint *each = constraints->items; each < constraints->items + constraints->count;
+         each++) {
+        if (!each->is_hard || (change->what == CHANGE_NODE_TAINTS && !each->honours_taints))
+            continue;
+        if (change->what & CHANGES_OF_NODES
+                ? has_key(change->node_before, each->topology_key) || has_key(change->node_after, each->topology_key)
+                : may_count(each, by_default, pod, change->pod_before) ||
+                      may_count(each, by_default, pod, change->pod_after))
+            return true;
+    }
+    return false;
+}
+
+const struct plugin pod_topology_spread_plugin = {
+    .name = "PodTopologySpread",
+    .reads = SPREAD_KINDS,
+    .configure = spread_configure,
+    .pre_filter = pre_filter,
+    .adjust = adjust,
+    .filter = filter,
+    .filter_set = filter_set,
+    .pre_score = spread_pre_score,
+    .score = spread_score,
+    .score_set = spread_score_set,
+    .normalize = spread_normalize,
+    .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_NODE_TAINTS | CHANGE_POD_PLACED |
+                CHANGE_POD_REMOVED | CHANGE_POD_LABELS | CHANGE_POD_TERMINATING | CHANGE_KINDS(SPREAD_KINDS),
+    .could_help = could_help,
+};
