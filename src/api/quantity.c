@@ -86,7 +86,7 @@ bool quantity_parse(const char *text, quantity_t *quantity)
         length--;
     if (length > QUANTITY_LONGEST)
         return false;
-    char trimmed[QUANTITY_LONGEST + 1];
+    char trimmed[QUANTITY_LONGEST + 1] = { 0 };
     memcpy(trimmed, text, length);
     trimmed[length] = '\0';
 

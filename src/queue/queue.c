@@ -83,6 +83,7 @@ void queue_remove(struct queue *queue, struct queued_pod *item)
 {
     if (item->place == PLACE_NONE)
         return;
+    queue->lengths[item->place]--;
     struct heap *order = order_of(queue, item);
     if (order)
         heap_remove(order, &item->order);
@@ -93,7 +94,7 @@ void queue_remove(struct queue *queue, struct queued_pod *item)
         queue->parked.items[item->parked_at]->parked_at = item->parked_at;
         count_blockers(queue, item->blocked_by, -1);
     }
-    queue->lengths[item->place]--;
+
     item->place = PLACE_NONE;
 }
 

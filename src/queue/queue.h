@@ -23,16 +23,16 @@ enum {
 /* Zero it and set `pod`. Change `pod` with queue_update(). */
 struct queued_pod {
     const struct pod *pod;
-    uint64_t arrival; /* Rises each time a pod is added or put back. The pods of one list share a value. */
-    uint32_t attempts;
+    uint64_t arrival;    /* Rises each time a pod is added or put back. The pods of one list share a value. */
     uint64_t blocked_by; /* While parked: a bit for each plugin that rejected or gates it. */
+    uint32_t attempts;
     enum queue_place place;
 
-    uint32_t rejections, errors_in_a_row;
-    bool may_skip_backoff;
     int64_t backoff_ends, due;
+    uint32_t rejections, errors_in_a_row;
     struct heap_link order, timer;
     uint32_t parked_at;
+    bool may_skip_backoff;
 };
 
 struct queue_options {

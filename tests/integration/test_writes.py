@@ -169,11 +169,11 @@ def test_a_refused_binding_is_not_repeated_onto_a_node_that_has_filled(cluster, 
         if request.binds() and replies:
             rivals.append(cluster.add(pod("rival", "4", nodeName="n")))
             return replies.pop()
+        return None
 
     relay.refuse = fill_and_refuse
     berth.start(kubeconfig=relay.kubeconfig)
     eventually(lambda: rivals, "the first Binding")
-    # Its answer shows that Berth has come back to the pod.
-    eventually(lambda: cluster.condition(waiting) or any(r.path.endswith("/pods/p") for r in relay.seen), "a second look")
+    eventually(lambda: cluster.condition(waiting) or any(r.path.endswith("/pods/p") for r in relay.seen), "a retry")
     cluster.lands(cluster.add(pod("later")))
     assert not cluster.host(waiting)

@@ -1,0 +1,185 @@
+/* Whom preemption evicts, and what it does when that goes wrong. */
+#include "core/rig.h"
+
+#define VETO "pluginConfig: [{name: DefaultPreemption, args: {enforceDisruptionBudgets: true}}]"
+#define GUARDED "labels: {app: guarded}"
+
+struct resident {
+    const char *name, *node;
+    int cpu, priority, started_minute;
+    const char *metadata;
+};
+
+static struct rig *rig_with(const char *profile, const struct resident *residents)
+{
+    struct rig *rig = rig_create(profile);
+    for (const struct resident *each = residents; each->name; each++) {
+        rig_node(rig, each->node, "cpu: 4", "", "");
+        struct stored_pod *pod =
+            rig_resident(rig, each->name, each->node, arena_printf(&rig->arena, "cpu: %d", each->cpu),
+                         string_or(each->metadata, ""), arena_printf(&rig->arena, "priority: %d", each->priority));
+        pod->status = arena_printf(&rig->arena, "startTime: '2026-01-01T00:%02d:00Z'", each->started_minute);
+        rig_show(rig, pod);
+    }
+    return rig;
+}
+
+static void put_budget(struct rig *rig, int allowed)
+{
+    rig_put(rig, KIND_DISRUPTION_BUDGET,
+            "{metadata: {name: b}, spec: {selector: {matchLabels: {app: guarded}}}, status: {disruptionsAllowed: %d}}",
+            allowed);
+}
+
+static struct stored_pod *preemptor(struct rig *rig, const char *name, int cpu)
+{
+    return rig_pod(rig, name, arena_printf(&rig->arena, "cpu: %d", cpu), "", "priority: 100");
+}
+
+static void assert_evicted(struct rig *rig, const char *names)
+{
+    cleanup_text struct text evicted = { 0 };
+    vec_for_each (pod, &rig->pods)
+        if ((*pod)->gone_by && (*pod)->is_victim)
+            text_join(&evicted, " ", (*pod)->name);
+    assert_string_equal(text_string(&evicted), names);
+}
+
+/* The budget allows one disruption. */
+static const struct row {
+    const char *name, *profile;
+    struct resident residents[6];
+    int cpu;
+    const char *evicted;
+} rows[] = {
+    { "equal priority is safe", "", { { "a", "n1", 4, 100, 0, NULL } }, 1, "" },
+    { "no more than is needed", "", { { "a", "n1", 2, 2, 0, NULL }, { "b", "n1", 2, 1, 0, NULL } }, 2, "b" },
+    { "the younger of equals goes", "", { { "a", "n1", 2, 1, 9, NULL }, { "b", "n1", 2, 1, 1, NULL } }, 2, "a" },
+    { "the lowest top priority",
+      "",
+      { { "a", "n1", 4, 5, 0, NULL }, { "b", "n2", 2, 4, 0, NULL }, { "c", "n2", 2, 4, 0, NULL } },
+      4,
+      "b c" },
+    { "then the fewest, even below zero",
+      "",
+      { { "a", "n1", 4, -1, 0, NULL }, { "b", "n2", 2, -1, 0, NULL }, { "c", "n2", 2, -9, 0, NULL } },
+      4,
+      "a" },
+    { "then the latest start", "", { { "a", "n1", 4, 1, 1, NULL }, { "b", "n2", 4, 1, 2, NULL } }, 4, "b" },
+    { "a budget outweighs priority",
+      "",
+      { { "a", "n1", 2, 1, 0, GUARDED }, { "b", "n1", 2, 1, 0, GUARDED }, { "c", "n2", 4, 9, 0, NULL } },
+      4,
+      "c" },
+    { "but is only a preference", "", { { "a", "n1", 2, 1, 0, GUARDED }, { "b", "n1", 2, 1, 0, GUARDED } }, 4, "a b" },
+    { "unless it is a veto", VETO, { { "a", "n1", 2, 1, 0, GUARDED }, { "b", "n1", 2, 1, 0, GUARDED } }, 4, "" },
+    { "a veto counts only those that leave",
+      VETO,
+      { { "a", "n1", 1, 2, 0, GUARDED }, { "b", "n1", 3, 1, 0, GUARDED } },
+      3,
+      "b" },
+};
+
+static void check_row(void **state)
+{
+    const struct row *row = *state;
+    cleanup_rig struct rig *rig = rig_with(row->profile, row->residents);
+    put_budget(rig, 1);
+    struct stored_pod *pod = preemptor(rig, "p", row->cpu);
+    rig_pass(rig, 10 * SECOND);
+    assert_evicted(rig, row->evicted);
+    assert_int_equal(pod->nominated != NULL, *row->evicted != '\0');
+}
+
+static const struct resident two_full_nodes[] = { { "a", "n1", 4, 1, 0, GUARDED },
+                                                  { "b", "n2", 4, 2, 0, GUARDED },
+                                                  { 0 } };
+
+static void the_nomination_holds_the_room(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_with("", two_full_nodes);
+    struct stored_pod *pod = preemptor(rig, "p", 4);
+    rig_settle(rig);
+    assert_contains(rig->events.bytes, "Preempted a: Preempted by pod p on node n1;");
+    rig_delete_pod(rig, rig->pods.items[0]);
+    struct stored_pod *thief = rig_pod(rig, "thief", "cpu: 1", "", "priority: 100, preemptionPolicy: Never");
+    rig_settle(rig);
+    assert_on(pod, "n1");
+    assert_refused(thief, "preemption: not eligible due to preemptionPolicy=Never.");
+}
+
+static void a_victim_that_never_exits_is_given_up(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_with("", two_full_nodes);
+    struct stored_pod *pod = preemptor(rig, "p", 4);
+    rig_pass(rig, 49 * SECOND);
+    assert_evicted(rig, "a");
+    rig_pass(rig, SECOND); /* 30 s of grace and a margin of 20 s. */
+    assert_evicted(rig, "a b");
+    assert_string_equal(pod->nominated, "n2");
+}
+
+static void a_failed_eviction_is_tried_again(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_with("", two_full_nodes);
+    preemptor(rig, "p", 4);
+    rig_step(rig);
+    rig_answer(rig_take(rig, ACTION_MARK_VICTIM), 500);
+    rig_settle(rig);
+    assert_evicted(rig, "");
+    rig_pass(rig, 2 * SECOND);
+    assert_evicted(rig, "a");
+}
+
+static void a_veto_counts_evictions_that_the_budget_does_not_show_yet(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_with(VETO, two_full_nodes);
+    put_budget(rig, 1);
+    preemptor(rig, "p", 4);
+    struct stored_pod *second = preemptor(rig, "q", 4);
+    rig_pass(rig, 10 * SECOND);
+    assert_evicted(rig, "a");
+    assert_refused(second, "Preemption would violate a PodDisruptionBudget");
+    put_budget(rig, 0);
+    rig_settle(rig);
+    assert_evicted(rig, "a");
+    put_budget(rig, 1);
+    rig_settle(rig);
+    assert_evicted(rig, "a b");
+}
+
+static void a_nominee_that_loses_its_room_looks_elsewhere(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_with("", two_full_nodes);
+    struct stored_pod *pod = preemptor(rig, "p", 4);
+    rig_settle(rig);
+    struct stored_pod *higher = rig_pod(rig, "higher", "cpu: 4", "", "priority: 200");
+    rig_settle(rig);
+    assert_string_equal(higher->nominated, "n1");
+    assert_string_equal(pod->nominated, "n2");
+}
+
+static void nobody_is_evicted_while_budgets_cannot_be_read(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_with("", two_full_nodes);
+    scheduler_view_unavailable(rig->scheduler, KIND_DISRUPTION_BUDGET, "budgets are forbidden", true);
+    struct stored_pod *pod = preemptor(rig, "p", 4);
+    rig_settle(rig);
+    assert_refused(pod, "preemption: budgets are forbidden");
+    scheduler_view_current(rig->scheduler, KIND_DISRUPTION_BUDGET);
+    rig_settle(rig);
+    assert_evicted(rig, "a");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_nomination_holds_the_room),
+        cmocka_unit_test(a_victim_that_never_exits_is_given_up),
+        cmocka_unit_test(a_failed_eviction_is_tried_again),
+        cmocka_unit_test(a_veto_counts_evictions_that_the_budget_does_not_show_yet),
+        cmocka_unit_test(a_nominee_that_loses_its_room_looks_elsewhere),
+        cmocka_unit_test(nobody_is_evicted_while_budgets_cannot_be_read),
+    };
+    return run_rows(rows, check_row) + cmocka_run_group_tests(tests, NULL, NULL);
+}
