@@ -34,8 +34,9 @@ static struct json_name json_name(const ProtobufCFieldDescriptor *field)
     for (const char *next = field->name; *next && length < sizeof(name.text) - 1; next++)
         if (*next != '_')
             name.text[length++] = (char)(next > field->name && next[-1] == '_' ? toupper(*next) : *next);
-    if (length > 0 && (ends_with(field->name, "_id") || ends_with(field->name, "_ip")))
-        name.text[length - 1] = (char)toupper(name.text[length - 1]);
+    if (ends_with(field->name, "_id") || ends_with(field->name, "_ip") || ends_with(field->name, "_uri"))
+        for (size_t i = length - strlen(strrchr(field->name, '_') + 1); i < length; i++)
+            name.text[i] = (char)toupper(name.text[i]);
     return name;
 }
 

@@ -2,30 +2,55 @@
 #include "api/pod.h"
 #include "api/priority_class.h"
 #include "api/selecting.h"
+#include "api/storage.h"
+
+#define CLUSTER_WIDE(kind, api_group, plural, wire, type)                                                        \
+    .name = (kind), .group = (api_group), .version = "v1", .resource = (plural), .message = &wire##__descriptor, \
+    .size = sizeof(struct type)
+#define NAMESPACED(...) CLUSTER_WIDE(__VA_ARGS__), .namespaced = true
+
+#define STORAGE "storage.k8s.io"
+
+static const struct kind_info kinds[KIND_COUNT] = {
+    /* A pod that finishes leaves the selection, and so arrives as a deletion. */
+    [KIND_POD] = { NAMESPACED("Pod", "", "pods", pod, pod),
+                   .field_selector = "status.phase!=Succeeded,status.phase!=Failed" },
+    [KIND_NODE] = { CLUSTER_WIDE("Node", "", "nodes", node, node), .convert = node_convert },
+    [KIND_PRIORITY_CLASS] = { CLUSTER_WIDE("PriorityClass", "scheduling.k8s.io", "priorityclasses", priority_class,
+                                           priority_class),
+                              .convert = priority_class_convert },
+    [KIND_NAMESPACE] = { CLUSTER_WIDE("Namespace", "", "namespaces", any_object, object) },
+    [KIND_SERVICE] = { NAMESPACED("Service", "", "services", plain_selecting, selecting_object),
+                       .convert = selecting_convert_plain },
+    [KIND_REPLICATION_CONTROLLER] = { NAMESPACED("ReplicationController", "", "replicationcontrollers", plain_selecting,
+                                                 selecting_object),
+                                      .convert = selecting_convert_plain },
+    [KIND_REPLICA_SET] = { NAMESPACED("ReplicaSet", "apps", "replicasets", selecting, selecting_object),
+                           .convert = selecting_convert },
+    [KIND_STATEFUL_SET] = { NAMESPACED("StatefulSet", "apps", "statefulsets", selecting, selecting_object),
+                            .convert = selecting_convert },
+    [KIND_DISRUPTION_BUDGET] = { NAMESPACED("PodDisruptionBudget", "policy", "poddisruptionbudgets",
+                                            pod_disruption_budget, disruption_budget),
+                                 .convert = disruption_budget_convert },
+    [KIND_VOLUME_CLAIM] = { NAMESPACED("PersistentVolumeClaim", "", "persistentvolumeclaims", persistent_volume_claim,
+                                       volume_claim),
+                            .convert = volume_claim_convert },
+    [KIND_VOLUME] = { CLUSTER_WIDE("PersistentVolume", "", "persistentvolumes", persistent_volume, volume),
+                      .convert = volume_convert, .group_of = volume_group },
+    [KIND_STORAGE_CLASS] = { CLUSTER_WIDE("StorageClass", STORAGE, "storageclasses", storage_class, storage_class),
+                             .convert = storage_class_convert },
+    [KIND_CSI_NODE] = { CLUSTER_WIDE("CSINode", STORAGE, "csinodes", csi_node, csi_node), .convert = csi_node_convert },
+    [KIND_CSI_DRIVER] = { CLUSTER_WIDE("CSIDriver", STORAGE, "csidrivers", csi_driver, csi_driver),
+                          .convert = csi_driver_convert },
+    [KIND_STORAGE_CAPACITY] = { NAMESPACED("CSIStorageCapacity", STORAGE, "csistoragecapacities", csi_storage_capacity,
+                                           storage_capacity),
+                                .convert = storage_capacity_convert, .group_of = storage_capacity_group },
+    [KIND_VOLUME_ATTACHMENT] = { CLUSTER_WIDE("VolumeAttachment", STORAGE, "volumeattachments", volume_attachment,
+                                              volume_attachment),
+                                 .convert = volume_attachment_convert, .group_of = volume_attachment_group },
+};
 
 const struct kind_info *kind_info(enum kind kind)
 {
-    /* A pod that finishes leaves the selection, and so arrives as a deletion. */
-    static const char unfinished[] = "status.phase!=Succeeded,status.phase!=Failed";
-    static const struct kind_info kinds[KIND_COUNT] = {
-        [KIND_POD] = { "Pod", "", "v1", "pods", true, unfinished, &pod__descriptor, sizeof(struct pod), NULL },
-        [KIND_NODE] = { "Node", "", "v1", "nodes", false, NULL, &node__descriptor, sizeof(struct node), node_convert },
-        [KIND_PRIORITY_CLASS] = { "PriorityClass", "scheduling.k8s.io", "v1", "priorityclasses", false, NULL,
-                                  &priority_class__descriptor, sizeof(struct priority_class), priority_class_convert },
-        [KIND_NAMESPACE] = { "Namespace", "", "v1", "namespaces", false, NULL, &any_object__descriptor,
-                             sizeof(struct object), NULL },
-        [KIND_SERVICE] = { "Service", "", "v1", "services", true, NULL, &plain_selecting__descriptor,
-                           sizeof(struct selecting_object), selecting_convert_plain },
-        [KIND_REPLICATION_CONTROLLER] = { "ReplicationController", "", "v1", "replicationcontrollers", true, NULL,
-                                          &plain_selecting__descriptor, sizeof(struct selecting_object),
-                                          selecting_convert_plain },
-        [KIND_REPLICA_SET] = { "ReplicaSet", "apps", "v1", "replicasets", true, NULL, &selecting__descriptor,
-                               sizeof(struct selecting_object), selecting_convert },
-        [KIND_STATEFUL_SET] = { "StatefulSet", "apps", "v1", "statefulsets", true, NULL, &selecting__descriptor,
-                                sizeof(struct selecting_object), selecting_convert },
-        [KIND_DISRUPTION_BUDGET] = { "PodDisruptionBudget", "policy", "v1", "poddisruptionbudgets", true, NULL,
-                                     &pod_disruption_budget__descriptor, sizeof(struct disruption_budget),
-                                     disruption_budget_convert },
-    };
     return &kinds[kind];
 }

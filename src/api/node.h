@@ -22,4 +22,4 @@ struct node {
     const struct images *images;
 };
 
-void node_convert(struct object *object, const void *message, struct arena *arena, struct arena *scratch);
+object_converter node_convert;

@@ -2,6 +2,7 @@
  * An object is counted, and never changes once it is shared: an update is a new object. */
 #pragma once
 #include "api/labels.h"
+#include "base/hash.h"
 #include "document/document.h"
 
 enum kind {
@@ -14,6 +15,13 @@ enum kind {
     KIND_REPLICA_SET,
     KIND_STATEFUL_SET,
     KIND_DISRUPTION_BUDGET,
+    KIND_VOLUME_CLAIM,
+    KIND_VOLUME,
+    KIND_STORAGE_CLASS,
+    KIND_CSI_NODE,
+    KIND_CSI_DRIVER,
+    KIND_STORAGE_CAPACITY,
+    KIND_VOLUME_ATTACHMENT,
     KIND_COUNT,
 };
 
@@ -32,6 +40,17 @@ struct object {
     int64_t created; /* Wall time. */
 };
 
+/* Fills in the rest of a zeroed struct. What it keeps, it puts in `arena`, which the object owns. */
+typedef void object_converter(struct object *object, const void *message, struct arena *arena, struct arena *scratch);
+/* The name_key() under which the cache files the object, beside its own name. */
+typedef uint64_t object_grouper(const struct object *object);
+
+/* A map key for two atoms, either of which may be NULL. */
+static inline uint64_t name_key(const char *ns, const char *name)
+{
+    return hash_combine(map_key(ns), map_key(name));
+}
+
 struct kind_info {
     const char *name;     /* "PriorityClass" */
     const char *group;    /* "scheduling.k8s.io", or "" for the core group */
@@ -41,8 +60,8 @@ struct kind_info {
     const char *field_selector; /* Narrows lists and watches; may be NULL. */
     const ProtobufCMessageDescriptor *message;
     size_t size; /* Of the compact struct. */
-    /* Fills in the rest of a zeroed struct. What it keeps, it puts in `arena`, which the object owns. */
-    void (*convert)(struct object *object, const void *message, struct arena *arena, struct arena *scratch);
+    object_converter *convert;
+    object_grouper *group_of; /* May be NULL. */
 };
 
 const struct kind_info *kind_info(enum kind kind);

@@ -21,11 +21,10 @@ static enum owner_kind owner_kind_of(const OwnerReference *owner)
 
 static void read_owner(struct pod *pod, const ObjectMeta *meta)
 {
-    for (size_t i = 0; i < meta->n_owner_references && pod->owner_kind == OWNER_NONE; i++) {
-        if (meta->owner_references[i]->controller) {
-            pod->owner_kind = (uint8_t)owner_kind_of(meta->owner_references[i]);
-            pod->owner_name = atom_get_nonempty(meta->owner_references[i]->name);
-        }
+    const OwnerReference *owner = controller_of(meta);
+    if (owner) {
+        pod->owner_kind = (uint8_t)owner_kind_of(owner);
+        pod->owner_name = atom_get_nonempty(owner->name);
     }
 }
 
@@ -50,13 +49,6 @@ static void read_status(struct pod *pod, const PodStatus *status)
 
 static const char *find_unsupported(const PodSpec *spec)
 {
-    for (size_t i = 0; i < spec->n_volumes; i++) {
-        const VolumeSource *source = OR_EMPTY(spec->volumes[i]->inline_source);
-        if (source->persistent_volume_claim || source->ephemeral || source->gce_persistent_disk || source->iscsi ||
-            source->aws_elastic_block_store || source->rbd || source->cinder || source->azure_disk ||
-            source->portworx_volume)
-            return "spec.volumes with claims or disks";
-    }
     if (spec->n_resource_claims > 0)
         return "spec.resourceClaims";
     if (spec->workload_ref)
@@ -85,6 +77,7 @@ struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch
     pod->node_rules = node_rules_from_messages(spec->node_selector, spec->n_node_selector,
                                                OR_EMPTY(spec->affinity)->node_affinity, scratch);
     pod->constraints = constraints_from_pod(spec, ns, scratch);
+    pod->volumes = pod_volumes_from_spec(spec, pod->meta.name, scratch);
     pod->scheduler_name = atom_get(string_or(spec->scheduler_name, "default-scheduler"));
     pod->node_name = atom_get_nonempty(spec->node_name);
     pod->priority_class = atom_get_nonempty(spec->priority_class_name);
@@ -105,6 +98,7 @@ void pod_destroy(struct pod *pod)
     pool_unref(pod->requests);
     pool_unref(pod->node_rules);
     pool_unref(pod->constraints);
+    pool_unref(pod->volumes);
     atom_unref(pod->scheduler_name);
     atom_unref(pod->node_name);
     atom_unref(pod->priority_class);

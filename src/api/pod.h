@@ -4,6 +4,7 @@
 #include "api/constraints.h"
 #include "api/node_rules.h"
 #include "api/object.h"
+#include "api/pod_volumes.h"
 #include "api/resources.h"
 
 enum owner_kind {
@@ -22,6 +23,7 @@ struct pod {
     const struct requests *requests;
     const struct node_rules *node_rules;
     const struct constraints *constraints;
+    const struct pod_volumes *volumes; /* NULL if it has none that matter. */
     const char *scheduler_name;
     const char *node_name;
     const char *priority_class;

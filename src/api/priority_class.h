@@ -9,4 +9,4 @@ struct priority_class {
     bool never_preempts;
 };
 
-void priority_class_convert(struct object *object, const void *message, struct arena *arena, struct arena *scratch);
+object_converter priority_class_convert;

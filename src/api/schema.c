@@ -38,6 +38,14 @@ const char *entries_get(StringEntry *const *entries, size_t count, const char *k
     return NULL;
 }
 
+const OwnerReference *controller_of(const ObjectMeta *meta)
+{
+    for (size_t i = 0; i < meta->n_owner_references; i++)
+        if (meta->owner_references[i]->controller)
+            return meta->owner_references[i];
+    return NULL;
+}
+
 int64_t time_from_message(const Time *time)
 {
     const int64_t year_10000 = 253402300800;

@@ -26,5 +26,8 @@ const void *message_intern(struct pool *pool, const ProtobufCMessage *message, s
 /* The value of a key in a map field, or NULL. */
 const char *entries_get(StringEntry *const *entries, size_t count, const char *key);
 
+/* The owner that controls the object, or NULL. */
+const OwnerReference *controller_of(const ObjectMeta *meta);
+
 /* Microseconds of wall time; 0 if unset. */
 int64_t time_from_message(const Time *time);

@@ -16,6 +16,4 @@ struct disruption_budget {
     size_t n_disrupted;
 };
 
-void selecting_convert_plain(struct object *object, const void *message, struct arena *arena, struct arena *scratch);
-void selecting_convert(struct object *object, const void *message, struct arena *arena, struct arena *scratch);
-void disruption_budget_convert(struct object *object, const void *message, struct arena *arena, struct arena *scratch);
+object_converter selecting_convert_plain, selecting_convert, disruption_budget_convert;

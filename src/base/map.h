@@ -26,6 +26,16 @@ void *map_get(const struct map *map, uint64_t key);
 void *map_put(struct map *map, uint64_t key, void *value);
 void *map_remove(struct map *map, uint64_t key);
 
+/* For a map whose values are counts: adds to one, and forgets it at zero. */
+static inline void map_count(struct map *map, uint64_t key, int delta)
+{
+    intptr_t count = (intptr_t)map_get(map, key) + delta;
+    if (count != 0)
+        map_put(map, key, (void *)count);
+    else
+        map_remove(map, key);
+}
+
 void *map_find(const struct map *map, uint64_t hash, bool (*matches)(const void *value, const void *wanted),
                const void *wanted);
 void map_add(struct map *map, uint64_t hash, void *value);

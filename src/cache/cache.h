@@ -27,6 +27,8 @@ struct cache {
     size_t n_placed, n_assumed;
     size_t n_by_class; /* Pods whose priority or preemption policy comes from a PriorityClass. */
     struct map objects[KIND_COUNT];
+    struct map groups[KIND_COUNT];               /* Sets of objects, by their kind's group_of(). */
+    struct map claim_users;                      /* How many placed pods name a claim, by its name_key(). */
     struct selector_index selectors[KIND_COUNT]; /* Of Services and budgets. */
     struct pod_index pod_index;
     struct counters counters;
@@ -53,6 +55,12 @@ void cache_narrow_to_term(const struct cache *cache, const struct node_term *ter
                           struct arena *scratch);
 void cache_narrow_to_rules(const struct cache *cache, const struct node_rules *rules, struct bitset nodes,
                            struct arena *scratch);
+/* NULL admits every node. */
+void cache_narrow_to_selector(const struct cache *cache, const struct node_selector *selector, struct bitset nodes,
+                              struct arena *scratch);
+/* NULL admits none. */
+void cache_narrow_to_labels(const struct cache *cache, const struct selector *selector, struct bitset nodes,
+                            struct arena *scratch);
 
 /* ---- Pods */
 
@@ -68,6 +76,9 @@ void cache_forget(struct cache *cache, struct pod_entry *entry);
 /* Makes an unplaced pod hold room on the node of that name, or on none. */
 void cache_nominate(struct cache *cache, struct pod_entry *entry, const char *node_name);
 
+/* Whether a placed pod names the claim, other than as an ephemeral volume. */
+bool cache_claim_is_used(const struct cache *cache, const char *ns, const char *name);
+
 /* Fills in the priority and preemption policy of a pod whose spec lacks them. True if that changed anything. */
 bool cache_resolve_priority(struct cache *cache, const struct pod *pod);
 /* Whether the node holds a pod of lower priority; and the set of those that do. */
@@ -80,6 +91,8 @@ void cache_put_object(struct cache *cache, const struct object *object);
 void cache_remove_object(struct cache *cache, enum kind kind, const char *ns, const char *name);
 const void *cache_find_object(const struct cache *cache, enum kind kind, const char *ns, const char *name);
 const void *cache_next_object(const struct cache *cache, enum kind kind, uint32_t *cursor);
+/* The objects for which their kind's group_of() gives that key; never NULL. */
+const struct map *cache_find_group(const struct cache *cache, enum kind kind, uint64_t key);
 
 typedef VEC(const struct selecting_object *) selecting_list;
 

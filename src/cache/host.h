@@ -12,8 +12,10 @@ struct host {
     uint32_t slot;           /* Its index in columns and node sets, while the node exists. */
     uint32_t holds;
     bool listed;
-    VEC(struct pod_entry *) pods;       /* Bound or assumed. */
-    VEC(struct pod_entry *) port_users; /* Those of them that have host ports. */
+    VEC(struct pod_entry *) pods;         /* Bound or assumed. */
+    VEC(struct pod_entry *) port_users;   /* Those of them that have host ports. */
+    VEC(struct pod_entry *) volume_users; /* And those that have volumes, */
+    size_t n_volumes;                     /* and how many, repeats included. */
     VEC(struct pod_entry *) nominees;
 };
 

@@ -18,11 +18,7 @@ static inline int64_t host_counts_get(const struct host_counts *counts, uint32_t
 
 static inline void host_counts_add(struct host_counts *counts, uint32_t slot, int delta)
 {
-    intptr_t count = (intptr_t)host_counts_get(counts, slot) + delta;
-    if (count != 0)
-        map_put(&counts->by_slot, slot, (void *)count);
-    else
-        map_remove(&counts->by_slot, slot);
+    map_count(&counts->by_slot, slot, delta);
 }
 
 /* Start with *cursor at 0. False once there are no more. */

@@ -22,5 +22,6 @@ void host_remove_pod(struct cache *cache, struct pod_entry *entry);
 void counters_update(struct cache *cache, const struct pod_entry *entry, int delta);
 void term_index_update(struct term_index *index, const struct pod_entry *entry, int delta);
 void priorities_update(struct cache *cache, const struct pod_entry *entry, int delta);
+void volume_users_update(struct cache *cache, struct pod_entry *entry, int delta);
 /* Counters that are dropped are seeded again when they are next asked for. */
 void counters_forget(struct cache *cache, bool only_by_namespace_labels);

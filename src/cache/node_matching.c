@@ -25,19 +25,34 @@ void cache_narrow_to_term(const struct cache *cache, const struct node_term *ter
         narrow_to_name(cache, &term->on_name[i], nodes);
 }
 
+void cache_narrow_to_selector(const struct cache *cache, const struct node_selector *selector, struct bitset nodes,
+                              struct arena *scratch)
+{
+    if (!selector)
+        return;
+    struct bitset matching = bitset_in(scratch, nodes.n_words), by_term = bitset_in(scratch, nodes.n_words);
+    for (size_t i = 0; i < selector->count; i++) {
+        bitset_copy(by_term, nodes);
+        cache_narrow_to_term(cache, &selector->terms[i], by_term, scratch);
+        bitset_unite(matching, by_term);
+    }
+    bitset_copy(nodes, matching);
+}
+
+void cache_narrow_to_labels(const struct cache *cache, const struct selector *selector, struct bitset nodes,
+                            struct arena *scratch)
+{
+    struct bitset spare = bitset_in(scratch, nodes.n_words);
+    if (!selector)
+        bitset_clear(nodes);
+    for (size_t i = 0; selector && i < selector->count; i++)
+        node_index_narrow(&cache->index, &selector->requirements[i], nodes, spare);
+}
+
 void cache_narrow_to_rules(const struct cache *cache, const struct node_rules *rules, struct bitset nodes,
                            struct arena *scratch)
 {
-    struct bitset spare = bitset_in(scratch, nodes.n_words);
-    for (size_t i = 0; rules->labels && i < rules->labels->count; i++)
-        node_index_narrow(&cache->index, &rules->labels->requirements[i], nodes, spare);
-    if (!rules->required)
-        return;
-    struct bitset matching = bitset_in(scratch, nodes.n_words);
-    for (size_t i = 0; i < rules->required->count; i++) {
-        bitset_copy(spare, nodes);
-        cache_narrow_to_term(cache, &rules->required->terms[i], spare, scratch);
-        bitset_unite(matching, spare);
-    }
-    bitset_copy(nodes, matching);
+    if (rules->labels)
+        cache_narrow_to_labels(cache, rules->labels, nodes, scratch);
+    cache_narrow_to_selector(cache, rules->required, nodes, scratch);
 }

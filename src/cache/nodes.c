@@ -23,17 +23,20 @@ void host_release(struct cache *cache, struct host *host)
     atom_unref(host->name);
     vec_free(&host->pods);
     vec_free(&host->port_users);
+    vec_free(&host->volume_users);
     vec_free(&host->nominees);
     free(host);
 }
 
-static void count_pod(struct cache *cache, const struct pod_entry *entry, int delta)
+static void count_pod(struct cache *cache, struct pod_entry *entry, int delta)
 {
     if (!entry->host->node)
         return;
     counters_update(cache, entry, delta);
     term_index_update(&cache->terms, entry, delta);
     priorities_update(cache, entry, delta);
+    if (entry->pod->volumes)
+        volume_users_update(cache, entry, delta);
 }
 
 void host_add_pod(struct cache *cache, struct host *host, struct pod_entry *entry)

@@ -1,17 +1,10 @@
 /* The mirrored kinds other than pods and nodes, by namespace and name. */
-
-#include "base/hash.h"
 #include "cache/internal.h"
 
 struct search {
     const struct labels *labels;
     selecting_list found;
 };
-
-static uint64_t hash_of(const char *ns, const char *name)
-{
-    return hash_combine(map_key(ns), map_key(name));
-}
 
 static bool has_name(const void *value, const void *wanted)
 {
@@ -21,13 +14,30 @@ static bool has_name(const void *value, const void *wanted)
 
 static struct stored_object *find(const struct cache *cache, enum kind kind, const char *ns, const char *name)
 {
-    return map_find(&cache->objects[kind], hash_of(ns, name), has_name, &(struct object){ .ns = ns, .name = name });
+    return map_find(&cache->objects[kind], name_key(ns, name), has_name, &(struct object){ .ns = ns, .name = name });
 }
 
 static const struct selector *indexed_selector(const struct object *object)
 {
     bool is_indexed = object && (object->kind == KIND_SERVICE || object->kind == KIND_DISRUPTION_BUDGET);
     return is_indexed ? ((const struct selecting_object *)object)->selector : NULL;
+}
+
+static void regroup(struct map *groups, object_grouper *group_of, const struct object *before,
+                    const struct object *after)
+{
+    if (before) {
+        struct map *group = map_get(groups, group_of(before));
+        map_remove(group, map_key(before));
+        if (group->count == 0)
+            free(map_remove(groups, group_of(before)));
+    }
+    if (after) {
+        struct map *group = map_get(groups, group_of(after));
+        if (!group)
+            map_put(groups, group_of(after), group = xcalloc(1, sizeof(*group)));
+        map_put(group, map_key(after), (void *)after);
+    }
 }
 
 /* `after` may be NULL. */
@@ -39,6 +49,8 @@ static void replace(struct cache *cache, enum kind kind, struct stored_object *s
         selector_index_remove(&cache->selectors[kind], stored->filing, (void *)before);
     if (indexed_selector(after))
         stored->filing = selector_index_add(&cache->selectors[kind], after->ns, indexed_selector(after), (void *)after);
+    if (kind_info(kind)->group_of)
+        regroup(&cache->groups[kind], kind_info(kind)->group_of, before, after);
     if (kind == KIND_NAMESPACE && (!before || !after || before->labels != after->labels))
         counters_forget(cache, true);
     cache_notify(cache, (struct change){ .what = CHANGE_OBJECT(kind), .before = before, .after = after });
@@ -50,7 +62,7 @@ void cache_put_object(struct cache *cache, const struct object *object)
     struct stored_object *stored = find(cache, object->kind, object->ns, object->name);
     if (!stored) {
         stored = xcalloc(1, sizeof(*stored));
-        map_add(&cache->objects[object->kind], hash_of(object->ns, object->name), stored);
+        map_add(&cache->objects[object->kind], name_key(object->ns, object->name), stored);
     }
     const struct object *before = stored->object;
     stored->listed = true;
@@ -63,7 +75,7 @@ void cache_remove_object(struct cache *cache, enum kind kind, const char *ns, co
     struct stored_object *stored = find(cache, kind, ns, name);
     if (!stored)
         return;
-    map_drop(&cache->objects[kind], hash_of(ns, name), stored);
+    map_drop(&cache->objects[kind], name_key(ns, name), stored);
     replace(cache, kind, stored, NULL);
     free(stored);
 }
@@ -78,6 +90,13 @@ const void *cache_next_object(const struct cache *cache, enum kind kind, uint32_
 {
     const struct stored_object *stored = map_next(&cache->objects[kind], cursor);
     return stored ? stored->object : NULL;
+}
+
+const struct map *cache_find_group(const struct cache *cache, enum kind kind, uint64_t key)
+{
+    static const struct map empty;
+    const struct map *group = map_get(&cache->groups[kind], key);
+    return group ? group : &empty;
 }
 
 static void add_if_selecting(void *context, void *item)

@@ -46,7 +46,8 @@ static void replace(struct cache *cache, struct pod_entry *entry, const struct p
     uint64_t what = (before->meta.labels != after->meta.labels ? CHANGE_POD_LABELS : 0) |
                     (before->requests != after->requests ? CHANGE_POD_REQUESTS : 0) |
                     (before->meta.deleting != after->meta.deleting ? CHANGE_POD_TERMINATING : 0);
-    bool recharge = entry->host && (what || before->constraints != after->constraints);
+    bool recharge =
+        entry->host && (what || before->constraints != after->constraints || before->volumes != after->volumes);
     if (recharge)
         host_remove_pod(cache, entry);
     if (what & CHANGE_POD_LABELS)

@@ -107,7 +107,7 @@ struct plugin {
     struct verdict (*bind)(struct plugin_run *self, struct cycle *cycle);
     void (*post_bind)(struct plugin_run *self, struct cycle *cycle);
 
-    /* While the cycle waits on this plugin: a change in `wakes_on`. It may call cycle_resume(), and nothing else. */
+    /* While the cycle waits on this plugin: a change in `wakes_on`. It must not change the cache. */
     void (*on_change)(struct plugin_run *self, struct cycle *cycle, const struct change *change);
 };
 

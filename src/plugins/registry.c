@@ -11,6 +11,10 @@
     X(node_affinity, true, 2)       \
     X(node_ports, true, 0)          \
     X(node_resources_fit, true, 1)  \
+    X(volume_restrictions, true, 0) \
+    X(node_volume_limits, true, 0)  \
+    X(volume_binding, true, 0)      \
+    X(volume_zone, true, 0)         \
     X(pod_topology_spread, true, 2) \
     X(inter_pod_affinity, true, 2)  \
     X(default_preemption, true, 0)  \
@@ -27,9 +31,7 @@ PLUGINS(DECLARE)
 
 const struct registration plugin_registry[] = { PLUGINS(REGISTER){ 0 } };
 
-const char *const absent_plugins[] = {
-    "VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding", "VolumeZone", "DynamicResources", NULL,
-};
+const char *const absent_plugins[] = { "DynamicResources", NULL };
 
 const struct plugin *plugin_find(const char *name)
 {

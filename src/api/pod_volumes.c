@@ -1,0 +1,169 @@
+#include "api/pod_volumes.h"
+
+#include "base/text.h"
+
+enum cloud {
+    CLOUD_AWS,
+    CLOUD_GCE,
+    CLOUD_AZURE,
+    CLOUD_CINDER,
+    CLOUD_PORTWORX
+};
+
+static const struct {
+    const char *plugin, *driver;
+} migrations[] = {
+    [CLOUD_AWS] = { "kubernetes.io/aws-ebs", "ebs.csi.aws.com" },
+    [CLOUD_GCE] = { "kubernetes.io/gce-pd", "pd.csi.storage.gke.io" },
+    [CLOUD_AZURE] = { "kubernetes.io/azure-disk", "disk.csi.azure.com" },
+    [CLOUD_CINDER] = { "kubernetes.io/cinder", "cinder.csi.openstack.org" },
+    [CLOUD_PORTWORX] = { "kubernetes.io/portworx-volume", DRIVER_PORTWORX },
+};
+
+const char *migrated_provisioner(const char *provisioner)
+{
+    for (size_t i = 0; i < ARRAY_LEN(migrations); i++)
+        if (string_equals(provisioner, migrations[i].plugin))
+            return migrations[i].driver;
+    return NULL;
+}
+
+static struct attachable migrated(enum cloud cloud, const char *handle, struct arena *arena)
+{
+    return (struct attachable){ arena_atom(arena, migrations[cloud].driver), arena_atom(arena, handle), true };
+}
+
+struct attachable attachable_in_tree(const VolumeSource *source, struct arena *arena)
+{
+    if (source->aws_elastic_block_store) {
+        const char *id = source->aws_elastic_block_store->volume_id; /* It may be aws://ZONE/ID. */
+        return migrated(CLOUD_AWS, strrchr(id, '/') ? strrchr(id, '/') + 1 : id, arena);
+    }
+    if (source->gce_persistent_disk)
+        return migrated(CLOUD_GCE, source->gce_persistent_disk->pd_name, arena);
+    if (source->azure_disk)
+        return migrated(CLOUD_AZURE, source->azure_disk->disk_uri, arena);
+    if (source->cinder)
+        return migrated(CLOUD_CINDER, source->cinder->volume_id, arena);
+    if (source->portworx_volume)
+        return migrated(CLOUD_PORTWORX, source->portworx_volume->volume_id, arena);
+    return (struct attachable){ 0 };
+}
+
+static struct disk exclusive(enum disk_type type, const char *id, bool read_only, struct arena *arena)
+{
+    return (struct disk){ .type = type, .id = arena_atom(arena, id), .read_only = read_only };
+}
+
+static struct disk disk_from_source(const VolumeSource *source, struct arena *arena)
+{
+    struct disk disk = { .type = DISK_FREELY_SHARED };
+    if (source->aws_elastic_block_store) {
+        disk = exclusive(DISK_AWS, source->aws_elastic_block_store->volume_id, false, arena);
+    } else if (source->gce_persistent_disk) {
+        const GceDisk *gce = source->gce_persistent_disk;
+        disk = exclusive(DISK_GCE, gce->pd_name, gce->read_only, arena);
+    } else if (source->iscsi) {
+        disk = exclusive(DISK_ISCSI, source->iscsi->iqn, source->iscsi->read_only, arena);
+    } else if (source->rbd) {
+        const RbdDisk *rbd = source->rbd;
+        disk = exclusive(DISK_RBD, arena_printf(arena, "%s/%s", rbd->pool, rbd->image), rbd->read_only, arena);
+        disk.monitors = arena_atoms(arena, rbd->monitors, rbd->n_monitors);
+        disk.n_monitors = rbd->n_monitors;
+    }
+    disk.attachable = attachable_in_tree(source, arena);
+    return disk;
+}
+
+static void build_volumes(void *value, const void *source)
+{
+    struct pod_volumes *volumes = value;
+    const VolumesShape *shape = source;
+    size_t n_claims = 0;
+    for (size_t i = 0; i < shape->n_sources; i++)
+        n_claims += shape->sources[i]->persistent_volume_claim != NULL;
+    volumes->claims = arena_array(&volumes->arena, struct claim_use, n_claims);
+    volumes->disks = arena_array(&volumes->arena, struct disk, shape->n_sources - n_claims);
+    for (size_t i = 0; i < shape->n_sources; i++) {
+        const VolumeSource *each = shape->sources[i];
+        if (each->persistent_volume_claim)
+            volumes->claims[volumes->n_claims++] =
+                (struct claim_use){ arena_atom(&volumes->arena, each->persistent_volume_claim->claim_name),
+                                    each->ephemeral != NULL };
+        else
+            volumes->disks[volumes->n_disks++] = disk_from_source(each, &volumes->arena);
+    }
+}
+
+static void destroy_volumes(const void *value)
+{
+    arena_free(&((struct pod_volumes *)value)->arena);
+}
+
+static bool bears_on_placement(const VolumeSource *source)
+{
+    return source->persistent_volume_claim || source->ephemeral || source->gce_persistent_disk || source->iscsi ||
+           source->aws_elastic_block_store || source->rbd || source->cinder || source->azure_disk ||
+           source->portworx_volume;
+}
+
+static VolumeSource *with_claim_named(const Volume *volume, const char *pod_name, struct arena *scratch)
+{
+    VolumeSource *source = arena_copy(scratch, volume->inline_source, sizeof(*source));
+    source->persistent_volume_claim = arena_new(scratch, ClaimSource);
+    claim_source__init(source->persistent_volume_claim);
+    source->persistent_volume_claim->claim_name = arena_printf(scratch, "%s-%s", pod_name, string_or(volume->name, ""));
+    return source;
+}
+
+const struct pod_volumes *pod_volumes_from_spec(const PodSpec *spec, const char *pod_name, struct arena *scratch)
+{
+    static struct pool pool = { .build = build_volumes,
+                                .destroy = destroy_volumes,
+                                .value_size = sizeof(struct pod_volumes) };
+    VolumesShape shape = VOLUMES_SHAPE__INIT;
+    shape.sources = arena_array(scratch, VolumeSource *, spec->n_volumes);
+    for (size_t i = 0; i < spec->n_volumes; i++) {
+        VolumeSource *source = spec->volumes[i]->inline_source;
+        if (source && bears_on_placement(source))
+            shape.sources[shape.n_sources++] =
+                source->ephemeral ? with_claim_named(spec->volumes[i], pod_name, scratch) : source;
+    }
+    return shape.n_sources > 0 ? message_intern(&pool, &shape.base, scratch) : NULL;
+}
+
+static bool disks_clash(const struct disk *a, const struct disk *b)
+{
+    if (a->type == DISK_FREELY_SHARED || a->type != b->type || a->id != b->id || (a->read_only && b->read_only))
+        return false;
+    for (size_t i = 0; i < a->n_monitors; i++)
+        for (size_t j = 0; j < b->n_monitors; j++)
+            if (a->monitors[i] == b->monitors[j])
+                return true;
+    return a->type != DISK_RBD;
+}
+
+bool pod_volumes_clash(const struct pod_volumes *a, const struct pod_volumes *b)
+{
+    for (size_t i = 0; a && b && i < a->n_disks; i++)
+        for (size_t j = 0; j < b->n_disks; j++)
+            if (disks_clash(&a->disks[i], &b->disks[j]))
+                return true;
+    return false;
+}
+
+bool pod_volumes_use_claim(const struct pod_volumes *volumes, const char *name)
+{
+    for (size_t i = 0; volumes && i < volumes->n_claims; i++)
+        if (volumes->claims[i].name == name)
+            return true;
+    return false;
+}
+
+bool pod_volumes_share_a_claim(const struct pod_volumes *a, const struct pod_volumes *b)
+{
+    for (size_t i = 0; a && i < a->n_claims; i++)
+        if (pod_volumes_use_claim(b, a->claims[i].name))
+            return true;
+    return false;
+}

@@ -1,0 +1,21 @@
+/* Which placed pods have volumes, and which claims they use. */
+#include "cache/internal.h"
+
+void volume_users_update(struct cache *cache, struct pod_entry *entry, int delta)
+{
+    const struct pod_volumes *volumes = entry->pod->volumes;
+    struct host *host = entry->host;
+    if (delta > 0)
+        vec_push(&host->volume_users, entry);
+    else
+        vec_remove_value(&host->volume_users, entry);
+    host->n_volumes += delta * (volumes->n_claims + volumes->n_disks);
+    for (size_t i = 0; i < volumes->n_claims; i++)
+        if (!volumes->claims[i].is_ephemeral)
+            map_count(&cache->claim_users, name_key(entry->pod->meta.ns, volumes->claims[i].name), delta);
+}
+
+bool cache_claim_is_used(const struct cache *cache, const char *ns, const char *name)
+{
+    return map_get(&cache->claim_users, name_key(ns, name)) != NULL;
+}

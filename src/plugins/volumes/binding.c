@@ -1,0 +1,174 @@
+/* VolumeBinding: a pod's claims must be bound to volumes that its node can reach, or be able to get one there. */
+#include "plugins/volumes/binding.h"
+
+#define READS (READS_CLAIMS | KIND_BIT(KIND_CSI_DRIVER) | KIND_BIT(KIND_STORAGE_CAPACITY))
+
+struct obstacle {
+    struct bitset nodes;
+    const char *reason;
+};
+
+struct obstacles {
+    struct obstacle items[4];
+};
+
+static const void *configure(const struct value *args, struct arena *arena, struct error *err)
+{
+    int64_t seconds = 600;
+    if ((args && value_check_keys(args, NAMES("apiVersion", "kind", "bindTimeoutSeconds", "shape"), err) < 0) ||
+        value_to_integer(value_get(args, "bindTimeoutSeconds"), 0, INT32_MAX, &seconds, err) < 0)
+        return NULL;
+    if (value_get(args, "shape")) {
+        value_error(value_get(args, "shape"), err, "needs the alpha feature StorageCapacityScoring, which Berth lacks");
+        return NULL;
+    }
+    return arena_copy(arena, &(struct binding_args){ seconds * SECOND }, sizeof(struct binding_args));
+}
+
+static struct verdict check_claim(struct cycle *cycle, const struct claim_use *use, const struct volume_claim *claim)
+{
+    const struct object *pod = &cycle->pod->meta;
+    struct arena *arena = cycle->scratch;
+    if (!claim && use->is_ephemeral)
+        return UNRESOLVABLE(arena_printf(
+            arena, "waiting for ephemeral volume controller to create the persistentvolumeclaim \"%s\"", use->name));
+    if (!claim)
+        return not_found(cycle, "persistentvolumeclaim", use->name);
+    if (claim->is_lost)
+        return UNRESOLVABLE(arena_printf(arena,
+                                         "persistentvolumeclaim \"%s\" bound to non-existent persistentvolume \"%s\"",
+                                         use->name, string_or(claim->volume_name, "")));
+    if (claim->meta.deleting)
+        return UNRESOLVABLE(arena_printf(arena, "persistentvolumeclaim \"%s\" is being deleted", use->name));
+    if (use->is_ephemeral && !string_equals(claim->controller_uid, pod->uid))
+        return UNRESOLVABLE(arena_printf(arena, "PVC %s/%s was not created for pod %s/%s (pod is not owner)", pod->ns,
+                                         use->name, pod->ns, pod->name));
+    return OK;
+}
+
+/* A node is blamed for the first bound claim that fails on it, and no other. */
+static void add_bound(struct cycle *cycle, struct binding_state *state, const struct volume_claim *claim)
+{
+    struct bitset failing = bitset_clone(cycle->scratch, cycle->cache->nodes);
+    bitset_subtract(failing, state->volume_missing);
+    bitset_subtract(failing, state->volume_elsewhere);
+    const struct volume *volume = claim_volume(cycle->cache, claim);
+    if (volume) {
+        struct bitset admitted = bitset_clone(cycle->scratch, failing);
+        cache_narrow_to_selector(cycle->cache, volume->affinity, admitted, cycle->scratch);
+        bitset_subtract(failing, admitted);
+    }
+    bitset_unite(volume ? state->volume_elsewhere : state->volume_missing, failing);
+}
+
+static void add_delayed(struct binding_state *state, const struct volume_claim *claim)
+{
+    for (size_t i = 0; i < state->n_delayed; i++)
+        if (state->delayed[i].claim == claim)
+            return; /* Two of the pod's volumes name it. */
+    state->delayed[state->n_delayed++].claim = claim;
+}
+
+static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
+{
+    size_t n_claims = pod_claim_count(cycle->pod);
+    if (n_claims == 0)
+        return SKIP;
+    struct verdict verdict = claims_require_views(cycle);
+    for (size_t i = 0; i < n_claims && verdict.code == VERDICT_OK; i++)
+        verdict = check_claim(cycle, &cycle->pod->volumes->claims[i], pod_claim(cycle->cache, cycle->pod, i));
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+
+    struct binding_state *state = self->state = arena_new(&cycle->arena, struct binding_state);
+    *state = (struct binding_state){ .volume_missing = cycle_node_set(cycle),
+                                     .volume_elsewhere = cycle_node_set(cycle),
+                                     .unbindable = cycle_node_set(cycle),
+                                     .out_of_space = cycle_node_set(cycle),
+                                     .delayed = arena_array(cycle->scratch, struct delayed_claim, n_claims) };
+    for (size_t i = 0; i < n_claims; i++) {
+        const struct volume_claim *claim = pod_claim(cycle->cache, cycle->pod, i);
+        const struct storage_class *class = claim_class(cycle->cache, claim);
+        if (claim->is_bound)
+            add_bound(cycle, state, claim);
+        else if (!claim->volume_name && class && class->waits_for_consumer)
+            add_delayed(state, claim);
+        else
+            return UNRESOLVABLE("pod has unbound immediate PersistentVolumeClaims");
+    }
+    return match_delayed_claims(self, cycle, state);
+}
+
+static struct obstacles obstacles_of(const struct binding_state *state)
+{
+    return (struct obstacles){ {
+        { state->volume_elsewhere, "node(s) didn't match PersistentVolume's node affinity" },
+        { state->unbindable, "node(s) didn't find available persistent volumes to bind" },
+        { state->out_of_space, "node(s) did not have enough free storage" },
+        { state->volume_missing, "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)" },
+    } };
+}
+
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct host *host)
+{
+    struct obstacles obstacles = obstacles_of(self->state);
+    struct verdict verdict = OK;
+    for (size_t i = 0; i < ARRAY_LEN(obstacles.items); i++)
+        if (bitset_has(obstacles.items[i].nodes, host->slot))
+            verdict = (struct verdict){ VERDICT_UNRESOLVABLE, obstacles.items[i].reason,
+                                        verdict.reason ? arena_copy(cycle->scratch, &verdict, sizeof(verdict)) : NULL };
+    return verdict;
+}
+
+static void filter_set(struct plugin_run *self, UNUSED struct cycle *cycle, struct sieve *sieve)
+{
+    struct obstacles obstacles = obstacles_of(self->state);
+    for (size_t i = 0; i < ARRAY_LEN(obstacles.items); i++)
+        sieve_note(sieve, obstacles.items[i].nodes, UNRESOLVABLE(obstacles.items[i].reason));
+    sieve_settle(sieve);
+}
+
+static bool could_help_to_bind(const struct pod *pod, const struct volume_claim *claim, const struct change *change)
+{
+    const struct volume *before = (const struct volume *)change->before, *after = (const struct volume *)change->after;
+    if (change->what == CHANGE_OBJECT(KIND_VOLUME)) /* One that was set aside for the claim may have been in the way. */
+        return (after && volume_could_serve(after, claim)) || (before && volume_names_claim(before, claim));
+    if (change->what == CHANGE_OBJECT(KIND_STORAGE_CAPACITY))
+        return change->after && ((const struct storage_capacity *)change->after)->class_name == claim->terms.class_name;
+    /* A pod's promises come and go with its place. */
+    if (change->what == CHANGE_POD_PLACED)
+        return pod_volumes_share_a_claim(pod->volumes, change->pod_after->volumes);
+    if (change->what == CHANGE_POD_REMOVED)
+        return !change->pod_before->node_name && pod_claim_count(change->pod_before) > 0;
+    return change->what == CHANGE_OBJECT(KIND_CSI_DRIVER);
+}
+
+static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+{
+    if ((change->what & CHANGES_OF_NODES) ||
+        ((change->what & CHANGE_KINDS(READS_CLAIMS)) && change_touches_claims(self->cache, pod, change)))
+        return true;
+    for (size_t i = 0; i < pod_claim_count(pod); i++) {
+        const struct volume_claim *claim = pod_claim(self->cache, pod, i);
+        if (claim && !claim->volume_name && could_help_to_bind(pod, claim, change))
+            return true;
+    }
+    return false;
+}
+
+const struct plugin volume_binding_plugin = {
+    .name = "VolumeBinding",
+    .also_named_at = POINT_BIT(POINT_PRE_SCORE) | POINT_BIT(POINT_SCORE),
+    .reads = READS,
+    .configure = configure,
+    .start = reservations_start,
+    .stop = free,
+    .pre_filter = pre_filter,
+    .filter = filter,
+    .filter_set = filter_set,
+    .reserve = reservations_make,
+    .pre_bind = handover_start,
+    .on_change = handover_on_change,
+    .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
+    .could_help = could_help,
+};

@@ -1,0 +1,58 @@
+/* binding.h: what the files of VolumeBinding share. */
+#pragma once
+#include "plugins/volumes/claims.h"
+
+struct binding_args {
+    int64_t timeout;
+};
+
+/* Choices that open cycles have made and the cache may not show yet. */
+struct reservations {
+    struct map by_volume; /* Of struct promise, by the name_key() of the volume, */
+    struct map by_claim;  /* and of the claim. Pods that share a claim each have one. */
+};
+
+/* How one delayed claim is to be bound, and how far that has got. */
+struct promise {
+    struct reservations *reservations;
+    const struct volume_claim *claim; /* A reference, as the cycle first saw it. */
+    const char *volume_name;          /* An atom; NULL if a volume is to be provisioned. */
+    const char *node_name;            /* An atom. */
+    const char *patched_version;      /* Of the object that the last patch was based on. */
+    bool seen_written;
+};
+
+/* A claim that waits for its first consumer. */
+struct delayed_claim {
+    const struct volume_claim *claim;
+    const char *selected_node;
+    const struct volume **matches; /* By slot; NULL where it needs provisioning. */
+};
+
+struct binding_state {
+    /* From PreFilter, in scratch memory: the nodes ruled out for each reason. */
+    struct bitset volume_missing, volume_elsewhere, unbindable, out_of_space;
+    struct delayed_claim *delayed;
+    size_t n_delayed;
+
+    struct promise *promises; /* From Reserve, parallel to `delayed`, for as long as the cycle lasts. */
+};
+
+/* ---- matching.c */
+
+/* Fills in each delayed claim's matches, and the nodes on which some claim can be neither matched nor provisioned. */
+struct verdict match_delayed_claims(struct plugin_run *self, struct cycle *cycle, struct binding_state *state);
+bool volume_could_serve(const struct volume *volume, const struct volume_claim *claim);
+
+/* ---- reservations.c */
+
+void *reservations_start(struct plugin_run *self);
+/* Each is NULL if there is none. */
+const struct promise *promise_of_volume(const struct reservations *reservations, const struct volume *volume);
+const struct promise *promise_to_claim(const struct reservations *reservations, const struct volume_claim *claim);
+struct verdict reservations_make(struct plugin_run *self, struct cycle *cycle);
+
+/* ---- handover.c */
+
+struct verdict handover_start(struct plugin_run *self, struct cycle *cycle);
+void handover_on_change(struct plugin_run *self, struct cycle *cycle, const struct change *change);

@@ -1,0 +1,125 @@
+/* NodeVolumeLimits: a CSI driver can attach only so many volumes to a node. */
+#include "plugins/volumes/claims.h"
+
+#define READS (READS_CLAIMS | KIND_BIT(KIND_CSI_NODE) | KIND_BIT(KIND_VOLUME_ATTACHMENT))
+
+/* One volume. Until it exists, its claim stands for it. */
+struct slot_taker {
+    const char *driver;
+    const void *identity;
+    bool is_in_tree;
+};
+
+struct takers {
+    size_t count;
+    struct slot_taker items[];
+};
+
+static struct slot_taker taker_of(struct attachable attachable)
+{
+    return (struct slot_taker){ attachable.driver, attachable.handle, attachable.is_in_tree };
+}
+
+/* The pod's claims come first, then its disks. */
+static struct slot_taker nth_taker(const struct cache *cache, const struct pod *pod, size_t n)
+{
+    if (n >= pod->volumes->n_claims)
+        return taker_of(pod->volumes->disks[n - pod->volumes->n_claims].attachable);
+    const struct volume_claim *claim = pod_claim(cache, pod, n);
+    const struct volume *volume = claim ? claim_volume(cache, claim) : NULL;
+    const struct storage_class *class = claim && !volume ? claim_class(cache, claim) : NULL;
+    if (class)
+        return (struct slot_taker){ string_or(class->migrated_driver, class->provisioner), claim,
+                                    class->migrated_driver != NULL };
+    return volume ? taker_of(volume->attachable) : (struct slot_taker){ 0 };
+}
+
+static bool counts_for(struct slot_taker taker, const struct csi_node *node, const char *driver)
+{
+    return taker.driver == driver &&
+           (!taker.is_in_tree || node->migrates_portworx || !string_equals(driver, DRIVER_PORTWORX));
+}
+
+static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
+{
+    const struct pod_volumes *volumes = cycle->pod->volumes;
+    if (!volumes)
+        return SKIP;
+    struct verdict readable = claims_require_views(cycle);
+    if (readable.code != VERDICT_OK)
+        return readable;
+    size_t n_volumes = volumes->n_claims + volumes->n_disks;
+    struct takers *takers = self->state =
+        arena_alloc(cycle->scratch, sizeof(*takers) + n_volumes * sizeof(takers->items[0]));
+    for (size_t i = 0; i < n_volumes; i++)
+        if ((takers->items[takers->count] = nth_taker(cycle->cache, cycle->pod, i)).driver)
+            takers->count++;
+    if (takers->count == 0)
+        return SKIP;
+    bool any_limits = cycle->cache->objects[KIND_CSI_NODE].count > 0;
+    readable = cycle_require(cycle, any_limits ? READS : KIND_BIT(KIND_CSI_NODE));
+    return readable.code == VERDICT_OK && !any_limits ? SKIP : readable;
+}
+
+static void add_to(struct map *set, const void *identity)
+{
+    map_put(set, map_key(identity), (void *)identity);
+}
+
+static bool exceeds(const struct cache *cache, const struct host *host, const struct csi_node *node,
+                    struct volume_limit limit, const struct takers *wanted)
+{
+    const struct map *attachments = cache_find_group(cache, KIND_VOLUME_ATTACHMENT, name_key(NULL, host->name));
+    if ((int64_t)(host->n_volumes + attachments->count + wanted->count) <= limit.count)
+        return false;
+    struct map used = { 0 }, fresh = { 0 };
+    vec_for_each (user, &host->volume_users) {
+        const struct pod *pod = (*user)->pod;
+        for (size_t i = 0; i < pod->volumes->n_claims + pod->volumes->n_disks; i++) {
+            struct slot_taker taker = nth_taker(cache, pod, i);
+            if (counts_for(taker, node, limit.driver))
+                add_to(&used, taker.identity);
+        }
+    }
+    for (const struct slot_taker *taker = wanted->items; taker < wanted->items + wanted->count; taker++)
+        if (counts_for(*taker, node, limit.driver) && !map_get(&used, map_key(taker->identity)))
+            add_to(&fresh, taker->identity);
+    /* Only now, so that a volume of the pod's that is merely attached counts twice, as in kube-scheduler. */
+    map_for_each (const struct volume_attachment, attachment, attachments) {
+        const struct volume *volume = cache_find_object(cache, KIND_VOLUME, NULL, attachment->volume_name);
+        if (attachment->attacher == limit.driver && volume && volume->attachable.driver &&
+            !volume->attachable.is_in_tree)
+            add_to(&used, volume->attachable.handle);
+    }
+    bool is_over = fresh.count > 0 && used.count + fresh.count > limit.count;
+    map_free(&used);
+    map_free(&fresh);
+    return is_over;
+}
+
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct host *host)
+{
+    const struct csi_node *node = cache_find_object(cycle->cache, KIND_CSI_NODE, NULL, host->name);
+    for (size_t i = 0; node && i < node->n_limits; i++)
+        if (exceeds(cycle->cache, host, node, node->limits[i], self->state))
+            return UNSCHEDULABLE("node(s) exceed max volume count");
+    return OK;
+}
+
+/* A pod that arrives can help too: a volume that it brings is no longer a new one there. */
+static bool could_help(UNUSED struct plugin_run *self, const struct pod *pod, const struct change *change)
+{
+    if (change->what == CHANGE_POD_PLACED)
+        return change->pod_after->volumes &&
+               (pod->volumes->n_disks > 0 || pod_volumes_share_a_claim(pod->volumes, change->pod_after->volumes));
+    return change->what != CHANGE_POD_REMOVED || change->pod_before->volumes;
+}
+
+const struct plugin node_volume_limits_plugin = {
+    .name = "NodeVolumeLimits",
+    .reads = READS,
+    .pre_filter = pre_filter,
+    .filter = filter,
+    .wakes_on = CHANGE_NODE_ADDED | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
+    .could_help = could_help,
+};

@@ -1,0 +1,167 @@
+/* Finding a volume for each delayed claim, on all nodes at once: each volume, smallest first, serves those of its
+ * nodes that still lack one. Going node by node would take nodes times volumes where volumes are local. */
+#include "plugins/volumes/binding.h"
+
+typedef VEC(const struct volume *) volume_list;
+
+static bool has_the_shape(const struct volume *volume, const struct volume_claim *claim)
+{
+    const struct storage_terms *offer = &volume->terms, *wish = &claim->terms;
+    return offer->class_name == wish->class_name && offer->bytes >= wish->bytes && offer->is_block == wish->is_block &&
+           offer->attributes_class == wish->attributes_class && !volume->meta.deleting;
+}
+
+bool volume_could_serve(const struct volume *volume, const struct volume_claim *claim)
+{
+    if (!has_the_shape(volume, claim))
+        return false;
+    if (volume->claim_name)
+        return volume_names_claim(volume, claim);
+    return volume->is_available && !(claim->terms.access_modes & ~volume->terms.access_modes) &&
+           (!claim->selector || selector_matches(claim->selector, volume->meta.labels));
+}
+
+static int compare_volumes(const void *a, const void *b)
+{
+    const struct volume *first = *(const struct volume *const *)a, *second = *(const struct volume *const *)b;
+    if (first->terms.bytes != second->terms.bytes)
+        return first->terms.bytes < second->terms.bytes ? -1 : 1;
+    return strcmp(first->meta.name, second->meta.name);
+}
+
+/* A volume that is set aside for the claim is its only candidate. */
+static volume_list find_candidates(struct plugin_run *self, const struct volume_claim *claim)
+{
+    volume_list found = { 0 };
+    const struct promise *promise = promise_to_claim(self->shared, claim);
+    const struct volume *promised =
+        promise ? cache_find_object(self->cache, KIND_VOLUME, NULL, promise->volume_name) : NULL;
+    if (promised && volume_could_serve(promised, claim))
+        vec_push(&found, promised);
+    const struct map *naming = cache_find_group(self->cache, KIND_VOLUME, name_key(claim->meta.ns, claim->meta.name));
+    map_for_each (const struct volume, volume, naming)
+        if (volume_could_serve(volume, claim))
+            vec_push(&found, volume);
+    bool is_set_aside = found.count > 0;
+    const struct map *unclaimed = cache_find_group(self->cache, KIND_VOLUME, name_key(NULL, claim->terms.class_name));
+    if (!is_set_aside)
+        map_for_each (const struct volume, volume, unclaimed)
+            if (volume_could_serve(volume, claim) && !promise_of_volume(self->shared, volume))
+                vec_push(&found, volume);
+    vec_sort(&found, compare_volumes);
+    found.count = is_set_aside ? 1 : found.count;
+    return found;
+}
+
+static bool is_taken_on(const struct binding_state *state, const struct delayed_claim *later,
+                        const struct volume *volume, uint32_t slot)
+{
+    for (const struct delayed_claim *earlier = state->delayed; earlier < later; earlier++)
+        if (earlier->matches[slot] == volume)
+            return true;
+    return false;
+}
+
+/* Takes the nodes for which it finds a volume out of `lacking`. */
+static void match(struct plugin_run *self, const struct binding_state *state, const struct delayed_claim *delayed,
+                  struct bitset lacking)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    volume_list candidates = find_candidates(self, delayed->claim);
+    for (uint32_t i = 0; i < candidates.count && !bitset_is_empty(lacking); i++) {
+        const struct volume *volume = candidates.items[i];
+        arena_reset(&scratch);
+        struct bitset served = bitset_clone(&scratch, lacking);
+        cache_narrow_to_selector(self->cache, volume->affinity, served, &scratch);
+        bitset_for_each (slot, served) {
+            if (!is_taken_on(state, delayed, volume, slot)) {
+                delayed->matches[slot] = volume;
+                bitset_remove(lacking, slot);
+            }
+        }
+    }
+    vec_free(&candidates);
+}
+
+/* Takes the nodes that have room for the claim out of `cramped`. */
+static void find_space(const struct cache *cache, const struct volume_claim *claim, struct bitset cramped)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    map_for_each (const struct storage_capacity, capacity,
+                  cache_find_group(cache, KIND_STORAGE_CAPACITY, name_key(NULL, claim->terms.class_name))) {
+        if (capacity->largest_volume < claim->terms.bytes)
+            continue;
+        arena_reset(&scratch);
+        struct bitset roomy = bitset_clone(&scratch, cramped);
+        cache_narrow_to_labels(cache, capacity->nodes, roomy, &scratch);
+        bitset_subtract(cramped, roomy);
+    }
+}
+
+/* A node is blamed for the first claim that cannot be provisioned on it, and no other. */
+static struct verdict provision(struct cycle *cycle, struct binding_state *state, const struct volume_claim *claim,
+                                struct bitset needing)
+{
+    const struct storage_class *class = claim_class(cycle->cache, claim);
+    bitset_subtract(needing, state->unbindable);
+    bitset_subtract(needing, state->out_of_space);
+    struct bitset allowed = class->provisioner ? bitset_clone(cycle->scratch, needing) : cycle_node_set(cycle);
+    cache_narrow_to_selector(cycle->cache, class->topologies, allowed, cycle->scratch);
+    bitset_subtract(needing, allowed);
+    bitset_unite(state->unbindable, needing);
+    if (bitset_is_empty(allowed) || claim->terms.bytes == 0)
+        return OK;
+
+    const struct csi_driver *driver = cache_find_object(cycle->cache, KIND_CSI_DRIVER, NULL, class->provisioner);
+    if (!driver || !driver->reports_capacity)
+        return cycle_require(cycle, KIND_BIT(KIND_CSI_DRIVER));
+    find_space(cycle->cache, claim, allowed);
+    bitset_unite(state->out_of_space, allowed);
+    return cycle_require(cycle, KIND_BIT(KIND_CSI_DRIVER) | KIND_BIT(KIND_STORAGE_CAPACITY));
+}
+
+static bool goes_before(const struct delayed_claim *a, const struct delayed_claim *b)
+{
+    return !b->selected_node && (a->selected_node || a->claim->terms.bytes < b->claim->terms.bytes);
+}
+
+/* Claims that have a node already come first, then the others by size; ties keep their order. */
+static void sort_claims(struct delayed_claim *claims, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct delayed_claim moved = claims[i];
+        size_t gap = i;
+        for (; gap > 0 && goes_before(&moved, &claims[gap - 1]); gap--)
+            claims[gap] = claims[gap - 1];
+        claims[gap] = moved;
+    }
+}
+
+static void rule_out_all_but(struct cycle *cycle, struct binding_state *state, const char *node_name)
+{
+    const struct host *host = cache_find_node(cycle->cache, node_name);
+    struct bitset others = bitset_clone(cycle->scratch, cycle->cache->nodes);
+    if (host)
+        bitset_remove(others, host->slot);
+    bitset_unite(state->unbindable, others);
+}
+
+struct verdict match_delayed_claims(struct plugin_run *self, struct cycle *cycle, struct binding_state *state)
+{
+    for (struct delayed_claim *each = state->delayed; each < state->delayed + state->n_delayed; each++) {
+        const struct promise *promise = promise_to_claim(self->shared, each->claim);
+        each->selected_node = promise && !promise->volume_name ? promise->node_name : each->claim->selected_node;
+        each->matches = arena_array(cycle->scratch, const struct volume *, cycle->cache->n_slots);
+        if (each->selected_node)
+            rule_out_all_but(cycle, state, each->selected_node);
+    }
+    sort_claims(state->delayed, state->n_delayed);
+    struct verdict verdict = OK;
+    for (size_t i = 0; i < state->n_delayed && verdict.code == VERDICT_OK; i++) {
+        struct bitset lacking = bitset_clone(cycle->scratch, cycle->cache->nodes);
+        if (!state->delayed[i].selected_node)
+            match(self, state, &state->delayed[i], lacking);
+        verdict = provision(cycle, state, state->delayed[i].claim, lacking);
+    }
+    return verdict;
+}

@@ -1,0 +1,117 @@
+/* VolumeZone: a volume that is labelled with zones or regions can be used only there. */
+#include "base/atom.h"
+#include "plugins/volumes/claims.h"
+
+/* The two older keys come first; where a node lacks one of them, its successor stands in. */
+static const char *const topology_keys[] = { "failure-domain.beta.kubernetes.io/zone",
+                                             "failure-domain.beta.kubernetes.io/region", LABEL_ZONE,
+                                             "topology.kubernetes.io/region" };
+enum {
+    N_KEYS = ARRAY_LEN(topology_keys),
+    N_OLD_KEYS = N_KEYS / 2
+};
+
+struct confinement {
+    size_t key;
+    const char **values; /* Atoms, or NULL for one that no node has. */
+    size_t n_values;
+};
+
+struct zones {
+    const char *keys[N_KEYS]; /* Atoms, likewise. */
+    size_t count;
+    struct confinement items[];
+};
+
+/* The label holds values joined by "__". One with an empty member confines nothing. */
+static void add_confinement(struct zones *zones, size_t key, const char *label, struct arena *arena)
+{
+    struct confinement confinement = { key, arena_array(arena, const char *, strlen(label)), 0 };
+    for (const char *next = label; next;) {
+        const char *end = strstr(next, "__");
+        const char *value = end ? arena_strndup(arena, next, end - next) : next;
+        if (!*value)
+            return;
+        confinement.values[confinement.n_values++] = atom_find(value);
+        next = end ? end + 2 : NULL;
+    }
+    zones->items[zones->count++] = confinement;
+}
+
+static struct verdict add_claim(struct zones *zones, struct cycle *cycle, size_t index)
+{
+    const struct volume_claim *claim = pod_claim(cycle->cache, cycle->pod, index);
+    if (!claim)
+        return not_found(cycle, "persistentvolumeclaim", cycle->pod->volumes->claims[index].name);
+    if (!claim->volume_name) {
+        const struct storage_class *class = claim_class(cycle->cache, claim);
+        if (!claim->terms.class_name)
+            return UNRESOLVABLE("PersistentVolumeClaim had no pv name and storageClass name");
+        if (!class)
+            return not_found(cycle, "storageclass.storage.k8s.io", claim->terms.class_name);
+        return class->waits_for_consumer ? OK : UNRESOLVABLE("PersistentVolume had no name");
+    }
+    const struct volume *volume = claim_volume(cycle->cache, claim);
+    if (!volume)
+        return not_found(cycle, "persistentvolume", claim->volume_name);
+    for (size_t key = 0; key < N_KEYS; key++) {
+        const char *label = labels_get(volume->meta.labels, zones->keys[key]);
+        if (label)
+            add_confinement(zones, key, label, cycle->scratch);
+    }
+    return OK;
+}
+
+static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
+{
+    size_t n_claims = pod_claim_count(cycle->pod);
+    if (n_claims == 0)
+        return SKIP;
+    struct zones *zones = self->state =
+        arena_alloc(cycle->scratch, sizeof(*zones) + n_claims * N_KEYS * sizeof(zones->items[0]));
+    for (size_t key = 0; key < N_KEYS; key++)
+        zones->keys[key] = atom_find(topology_keys[key]);
+    struct verdict verdict = claims_require_views(cycle);
+    for (size_t i = 0; i < n_claims && verdict.code == VERDICT_OK; i++)
+        if (!cycle->pod->volumes->claims[i].is_ephemeral)
+            verdict = add_claim(zones, cycle, i);
+    return verdict.code == VERDICT_OK && zones->count == 0 ? SKIP : verdict;
+}
+
+static bool admits(const struct confinement *confinement, const char *const *node_values)
+{
+    const char *value = node_values[confinement->key];
+    if (!value && confinement->key < N_OLD_KEYS)
+        value = node_values[confinement->key + N_OLD_KEYS];
+    for (size_t i = 0; value && i < confinement->n_values; i++)
+        if (confinement->values[i] == value)
+            return true;
+    return false;
+}
+
+static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+{
+    const struct zones *zones = self->state;
+    const char *values[N_KEYS];
+    bool is_zoned = false;
+    for (size_t key = 0; key < N_KEYS; key++)
+        is_zoned |= (values[key] = labels_get(host->node->meta.labels, zones->keys[key])) != NULL;
+    for (size_t i = 0; is_zoned && i < zones->count; i++)
+        if (!admits(&zones->items[i], values))
+            return UNRESOLVABLE("node(s) had no available volume zone");
+    return OK;
+}
+
+static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+{
+    return change->host || change_touches_claims(self->cache, pod, change);
+}
+
+const struct plugin volume_zone_plugin = {
+    .name = "VolumeZone",
+    .reads = READS_CLAIMS,
+    .pre_filter = pre_filter,
+    .filter = filter,
+    .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS | CHANGE_KINDS(READS_CLAIMS),
+    .could_help = could_help,
+};
