@@ -78,7 +78,9 @@ static void assert_columns_are_sums(const struct rig *rig, const struct host *ho
     map_for_each (const struct column, column, &rig->cache->columns.by_resource) {
         int64_t sum = 0;
         vec_for_each (stored, &rig->pods) {
-            if ((*stored)->gone || !string_equals((*stored)->node, host->name))
+            const struct pod_entry *entry = cache_find_pod(rig->cache, (*stored)->name);
+            bool awaits_volumes = entry && entry->assumed && entry->host == host;
+            if ((*stored)->gone || !(awaits_volumes || string_equals((*stored)->node, host->name)))
                 continue;
             const struct request *request =
                 requests_find(((const struct pod *)(*stored)->shown)->requests, column->resource);

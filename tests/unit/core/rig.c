@@ -69,6 +69,7 @@ void rig_destroy(struct rig *rig)
     vec_free(&rig->outbox);
     vec_free(&rig->pods);
     text_free(&rig->events);
+    text_free(&rig->patches);
     config_destroy(rig->config);
     arena_free(&rig->arena);
     free(rig);
@@ -275,6 +276,9 @@ void rig_serve(struct rig *rig, struct action *action)
 {
     if (action_is_cancelled(action)) {
         action_finish(action, &(struct reply){ .message = "cancelled", .body = "" });
+    } else if (action->type == ACTION_REQUEST && action->body) {
+        text_printf(&rig->patches, "%s %s;", action->path, action->body);
+        rig_answer(action, 200);
     } else if (action->type == ACTION_REQUEST) {
         serve_get(rig, action);
     } else {
@@ -304,4 +308,9 @@ void rig_pass(struct rig *rig, int64_t duration)
 int64_t rig_cpu_charged(const struct rig *rig, const char *node)
 {
     return rig->cache->columns.cpu->requested[cache_find_node(rig->cache, atom_find(node))->slot];
+}
+
+const char *rig_outcome(const struct stored_pod *pod)
+{
+    return string_or(pod->node, string_or(pod->message, "pending"));
 }

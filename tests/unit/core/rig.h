@@ -26,6 +26,7 @@ struct rig {
     VEC(struct stored_pod *) pods;
     VEC(struct action *) outbox; /* Sent, and not yet answered; oldest first. */
     struct text events;          /* "reason pod: note;" for each. */
+    struct text patches;         /* "path body;" for each patch of another kind. They succeed, and change nothing. */
     unsigned n_attempts;
     int bind_status;    /* If not 0, every Binding is refused with it. */
     bool watch_stalled; /* Changes to pods are stored but not shown. */
@@ -71,9 +72,13 @@ void rig_pass(struct rig *rig, int64_t duration);
 /* Millicores charged to the node. */
 int64_t rig_cpu_charged(const struct rig *rig, const char *node);
 
-#define assert_on(pod, name) assert_string_equal(string_or((pod)->node, string_or((pod)->message, "pending")), (name))
-#define assert_refused(pod, saying)                \
-    do {                                           \
-        assert_null((pod)->node);                  \
-        assert_contains((pod)->message, (saying)); \
+/* Where the pod is, or else why it is not. */
+const char *rig_outcome(const struct stored_pod *pod);
+
+#define assert_on(pod, name) assert_string_equal(rig_outcome(pod), (name))
+#define assert_refused(pod, saying)                  \
+    do {                                             \
+        const struct stored_pod *refused = (pod);    \
+        assert_null(refused->node);                  \
+        assert_contains(refused->message, (saying)); \
     } while (0)

@@ -1,10 +1,17 @@
 #include "core/world.h"
 
+#include <assert.h>
+
 #include "base/hash.h"
 
 #define ONE_OF(world, ...) pick((world), (const char *const[]){ __VA_ARGS__, NULL })
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 #define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
+#define DRIVER "pd.csi.storage.gke.io"
+
+enum {
+    N_CLAIMS = 4
+};
 
 uint64_t world_below(struct world *world, uint64_t bound)
 {
@@ -145,6 +152,19 @@ static void add_spread(struct world *world, struct text *spec)
     text_add(spec, "], ");
 }
 
+static void add_volumes(struct world *world, struct text *spec)
+{
+    text_add(spec, "volumes: [");
+    while (chance(world, 25)) {
+        if (chance(world, 80))
+            text_printf(spec, "{persistentVolumeClaim: {claimName: c%d}}, ", (int)world_below(world, N_CLAIMS));
+        else
+            text_add(spec, ONE_OF(world, "{gcePersistentDisk: {pdName: d}}, ",
+                                  "{gcePersistentDisk: {pdName: e, readOnly: true}}, "));
+    }
+    text_add(spec, "], ");
+}
+
 static const char *random_spec(struct world *world)
 {
     cleanup_text struct text spec = { 0 };
@@ -161,6 +181,7 @@ static const char *random_spec(struct world *world)
     text_add(&spec, chance(world, 10) ? "nodeSelector: {topology.kubernetes.io/zone: x}, " : "");
     text_add(&spec, chance(world, 20) ? "preemptionPolicy: Never, " : "");
     add_spread(world, &spec);
+    add_volumes(world, &spec);
     text_add(&spec, "affinity: {");
     add_pod_affinity(world, "podAffinity", &spec);
     add_pod_affinity(world, "podAntiAffinity", &spec);
@@ -222,10 +243,94 @@ static void change_other_kind(struct world *world)
         rig_delete(world->rig, chance(world, 50) ? KIND_SERVICE : KIND_DISRUPTION_BUDGET, ns, "s");
 }
 
+static void put_claim(struct world *world, int number)
+{
+    cleanup_text struct text text = { 0 };
+    bool is_bound = chance(world, 50);
+    text_printf(&text, "{metadata: {name: c%d, namespace: %s, annotations: {", number,
+                ONE_OF(world, "default", "team"));
+    if (is_bound)
+        text_add(&text, "pv.kubernetes.io/bind-completed: 'yes'");
+    else if (chance(world, 15))
+        text_printf(&text, "volume.kubernetes.io/selected-node: %s", any_node(world));
+    text_printf(&text, "}}, spec: {storageClassName: k, accessModes: [%s], ",
+                ONE_OF(world, "ReadWriteOnce", "ReadWriteOncePod"));
+    text_printf(&text, "resources: {requests: {storage: %s}}, ", ONE_OF(world, "1", "3"));
+    if (is_bound)
+        text_printf(&text, "volumeName: v%d", number);
+    rig_put(world->rig, KIND_VOLUME_CLAIM, "%s}}", text.bytes);
+}
+
+static void put_volume(struct world *world, int number)
+{
+    cleanup_text struct text text = { 0 };
+    text_printf(&text, "{metadata: {name: v%d, labels: {%s}}, ", number, ONE_OF(world, "", "", LABEL_ZONE ": x__w"));
+    text_printf(&text,
+                "spec: {storageClassName: k, accessModes: [ReadWriteOnce, ReadWriteOncePod], "
+                "csi: {driver: " DRIVER ", volumeHandle: h%d}, capacity: {storage: %s}, ",
+                number, ONE_OF(world, "2", "4"));
+    if (chance(world, 20))
+        text_printf(&text, "claimRef: {namespace: default, name: c%d}, ", (int)world_below(world, N_CLAIMS));
+    if (chance(world, 60)) {
+        text_add(&text, "nodeAffinity: {required: {nodeSelectorTerms: [");
+        add_node_term(world, &text);
+        text_add(&text, "]}}");
+    }
+    rig_put(world->rig, KIND_VOLUME, "%s}, status: {phase: Available}}", text.bytes);
+}
+
+static void put_storage(struct world *world, enum kind kind, int number)
+{
+    struct rig *rig = world->rig;
+    if (kind == KIND_VOLUME_CLAIM)
+        put_claim(world, number);
+    else if (kind == KIND_VOLUME)
+        put_volume(world, number);
+    else if (kind == KIND_STORAGE_CLASS)
+        rig_put(rig, kind, "{metadata: {name: k}, volumeBindingMode: WaitForFirstConsumer, %s}",
+                ONE_OF(world, "", "provisioner: " DRIVER,
+                       "provisioner: " DRIVER
+                       ", allowedTopologies: [{matchLabelExpressions: [{key: gen, values: ['1', '2']}]}]"));
+    else if (kind == KIND_CSI_NODE)
+        rig_put(rig, kind, "{metadata: {name: n%d}, spec: {drivers: [{name: " DRIVER ", allocatable: {count: %s}}]}}",
+                number, ONE_OF(world, "0", "1", "2"));
+    else if (kind == KIND_CSI_DRIVER)
+        rig_put(rig, kind, "{metadata: {name: " DRIVER "}, spec: {storageCapacity: %s}}",
+                ONE_OF(world, "true", "false"));
+    else if (kind == KIND_STORAGE_CAPACITY)
+        rig_put(rig, kind,
+                "{metadata: {name: s%d}, storageClassName: k, capacity: %s, nodeTopology: {matchLabels: {gen: '%d'}}}",
+                number, ONE_OF(world, "2", "9"), number);
+    else
+        rig_put(rig, kind,
+                "{metadata: {name: a%d}, spec: {attacher: " DRIVER
+                ", nodeName: %s, source: {persistentVolumeName: v%d}}}",
+                number, any_node(world), number);
+}
+
+static void change_storage(struct world *world)
+{
+    static const struct {
+        enum kind kind;
+        const char *prefix;
+    } kinds[] = { { KIND_VOLUME_CLAIM, "c" },  { KIND_VOLUME_CLAIM, "c" },     { KIND_VOLUME, "v" },
+                  { KIND_VOLUME, "v" },        { KIND_STORAGE_CLASS, "k" },    { KIND_CSI_NODE, "n" },
+                  { KIND_CSI_DRIVER, DRIVER }, { KIND_STORAGE_CAPACITY, "s" }, { KIND_VOLUME_ATTACHMENT, "a" } };
+    size_t which = world_below(world, ARRAY_LEN(kinds));
+    int number = (int)world_below(world, N_CLAIMS);
+    if (chance(world, 85))
+        put_storage(world, kinds[which].kind, number);
+    else
+        rig_delete(world->rig, kinds[which].kind, NULL,
+                   arena_printf(&world->rig->arena, "%s%d", kinds[which].prefix, number));
+}
+
 void world_change(struct world *world)
 {
-    uint64_t roll = world_below(world, 100);
-    if (roll < 35)
+    uint64_t roll = world_below(world, 120);
+    if (roll >= 100)
+        change_storage(world);
+    else if (roll < 35)
         add_pod(world, NULL, true);
     else if (roll < 40)
         add_pod(world, any_node(world), false);
@@ -243,8 +348,11 @@ void world_change(struct world *world)
 
 struct world world_create(struct rig *rig, uint64_t seed, unsigned n_node_names)
 {
+    assert(n_node_names > 0);
     struct world world = { .rig = rig, .random = seed, .n_node_names = n_node_names };
     for (unsigned i = 0; i < n_node_names; i++)
         put_node(&world, any_node(&world));
+    for (int i = 0; i < 30; i++)
+        change_storage(&world);
     return world;
 }

@@ -1,0 +1,271 @@
+/* The volume plugins: their rules one by one, and the hand-over step by step. */
+#include "api/storage.h"
+#include "core/rig.h"
+
+#define USES(claim) "volumes: [{persistentVolumeClaim: {claimName: " claim "}}]"
+#define BOUND "pv.kubernetes.io/bind-completed: 'yes'"
+#define ON(node)                                                                                                     \
+    "nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, " \
+    "values: [" node "]}]}]}}"
+#define NO_VOLUMES "didn't find available persistent volumes to bind"
+
+static void put_claim(struct rig *rig, const char *name, const char *annotations, const char *spec)
+{
+    rig_put(rig, KIND_VOLUME_CLAIM,
+            "{metadata: {name: %s, uid: %s-uid, resourceVersion: '%u', annotations: {%s}}, spec: {storageClassName: k, "
+            "resources: {requests: {storage: 2}}, %s}}",
+            name, name, ++rig->version, annotations, spec);
+}
+
+static void put_volume(struct rig *rig, const char *name, int size, const char *spec)
+{
+    rig_put(rig, KIND_VOLUME,
+            "{metadata: {name: %s, resourceVersion: '%u'}, spec: {storageClassName: k, capacity: {storage: %d}, %s}, "
+            "status: {phase: Available}}",
+            name, ++rig->version, size, spec);
+}
+
+static struct rig *two_nodes(const char *class)
+{
+    struct rig *rig = rig_create("pluginConfig: [{name: VolumeBinding, args: {bindTimeoutSeconds: 60}}]");
+    rig_node(rig, "a", "cpu: 4", LABEL_ZONE ": east", "");
+    rig_node(rig, "b", "cpu: 4", LABEL_ZONE ": west", "");
+    rig_put(rig, KIND_STORAGE_CLASS, "{metadata: {name: k}, volumeBindingMode: WaitForFirstConsumer, %s}", class);
+    put_claim(rig, "data", "", "");
+    return rig;
+}
+
+static struct stored_pod *settled_pod(struct rig *rig, const char *name, const char *spec)
+{
+    struct stored_pod *pod = rig_pod(rig, name, "cpu: 1", "", spec);
+    rig_settle(rig);
+    return pod;
+}
+
+static void the_smallest_volume_that_suits_is_handed_over(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("");
+    put_volume(rig, "tiny", 1, ON("b"));
+    put_volume(rig, "block", 2, "volumeMode: Block, " ON("b"));
+    put_volume(rig, "taken", 2, "claimRef: {namespace: default, name: other}, " ON("b"));
+    put_volume(rig, "large", 9, ON("b"));
+    put_volume(rig, "snug", 3, ON("b"));
+    struct stored_pod *pod = settled_pod(rig, "db", USES("data"));
+    assert_contains(rig->patches.bytes, "/api/v1/persistentvolumes/snug {\"metadata\":{\"resourceVersion\":\"6\"");
+    assert_contains(rig->patches.bytes, "\"name\":\"data\",\"uid\":\"data-uid\"");
+    assert_contains(rig->events.bytes, "WaitingForVolumes db: Chose node b");
+
+    put_claim(rig, "data", BOUND, "volumeName: snug");
+    rig_settle(rig);
+    assert_null(pod->node); /* Until the cache shows the volume taken, the promise must stand. */
+    put_volume(rig, "snug", 3, "claimRef: {namespace: default, name: data, uid: data-uid}, " ON("b"));
+    rig_settle(rig);
+    assert_on(pod, "b");
+}
+
+static void a_promised_volume_is_not_offered_again_until_it_is_released(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("");
+    put_claim(rig, "more", "", "");
+    put_volume(rig, "only", 2, "");
+    struct stored_pod *first = settled_pod(rig, "first", USES("data")),
+                      *second = settled_pod(rig, "second", USES("more"));
+    assert_refused(second, "2 node(s) " NO_VOLUMES);
+    rig_delete_pod(rig, first);
+    rig_settle(rig);
+    assert_contains(rig->patches.bytes, "\"name\":\"more\"");
+}
+
+static void two_claims_of_a_pod_take_different_volumes(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("");
+    put_claim(rig, "more", "", "");
+    put_volume(rig, "anywhere", 2, "");
+    struct stored_pod *pod = settled_pod(
+        rig, "db", "volumes: [{persistentVolumeClaim: {claimName: data}}, {persistentVolumeClaim: {claimName: more}}]");
+    assert_refused(pod, NO_VOLUMES);
+    put_volume(rig, "local", 5, ON("a"));
+    rig_settle(rig);
+    assert_contains(rig->events.bytes, "Chose node a");
+    assert_contains(rig->patches.bytes, "/anywhere");
+    assert_contains(rig->patches.bytes, "/local");
+}
+
+static void a_patch_that_loses_is_made_again_only_while_the_volume_is_free(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("");
+    put_volume(rig, "v", 2, "");
+    struct stored_pod *pod = rig_pod(rig, "db", "cpu: 1", "", USES("data"));
+    rig_step(rig);
+    rig_answer(rig_take(rig, ACTION_REQUEST), 409);
+    put_volume(rig, "v", 3, "");
+    rig_answer(rig_take(rig, ACTION_REQUEST), 409);
+    put_volume(rig, "v", 3, "claimRef: {namespace: default, name: rival, uid: r}");
+    rig_settle(rig);
+    assert_refused(pod, "the claim can no longer have persistentvolume \"v\"");
+    assert_int_equal(rig->patches.length, 0);
+    assert_int_equal(rig_cpu_charged(rig, "a") + rig_cpu_charged(rig, "b"), 0);
+}
+
+static void pods_that_share_a_claim_follow_its_selected_node(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("provisioner: p.test");
+    struct stored_pod *first = settled_pod(rig, "first", USES("data")),
+                      *second = settled_pod(rig, "second", USES("data"));
+    put_volume(rig, "made", 2, "claimRef: {namespace: default, name: data, uid: data-uid}");
+    put_claim(rig, "data", BOUND, "volumeName: made");
+    rig_settle(rig);
+    assert_non_null(first->node);
+    assert_on(second, first->node);
+}
+
+static void a_provisioner_can_ask_for_another_node(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes(
+        "provisioner: p.test, allowedTopologies: [{matchLabelExpressions: [{key: " LABEL_ZONE ", values: [west]}]}]");
+    struct stored_pod *pod = settled_pod(rig, "db", USES("data"));
+    assert_contains(rig->patches.bytes, "/persistentvolumeclaims/data {");
+    assert_contains(rig->patches.bytes, "selected-node\":\"b\"");
+    put_claim(rig, "data", ANNOTATION_SELECTED_NODE ": b", "");
+    put_claim(rig, "data", "", "");
+    rig_settle(rig);
+    assert_refused(pod, "binding volumes: provisioning failed for PVC \"data\"");
+    text_clear(&rig->patches);
+    rig_pass(rig, 2 * SECOND);
+    assert_contains(rig->patches.bytes, "selected-node");
+}
+
+static void a_claim_that_is_never_bound_times_out_and_frees_the_room(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("provisioner: p.test");
+    struct stored_pod *pod = settled_pod(rig, "db", USES("data"));
+    assert_non_null(settled_pod(rig, "bystander", "")->node);
+    rig_pass(rig, MINUTE);
+    assert_refused(pod, "running PreBind plugin \"VolumeBinding\": binding volumes: context deadline exceeded");
+    assert_int_equal(rig_cpu_charged(rig, "a") + rig_cpu_charged(rig, "b"), 1000);
+}
+
+static void a_volume_made_out_of_reach_fails_the_attempt(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("provisioner: p.test");
+    put_claim(rig, "data", ANNOTATION_SELECTED_NODE ": a", "");
+    struct stored_pod *pod = settled_pod(rig, "db", USES("data"));
+    put_volume(rig, "made", 2, ON("b"));
+    put_claim(rig, "data", BOUND, "volumeName: made");
+    rig_settle(rig);
+    assert_refused(pod, "does not match the node affinity of pv \"made\"");
+    rig_pass(rig, 2 * SECOND);
+    assert_on(pod, "b");
+}
+
+static void provisioning_needs_reported_capacity(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("provisioner: p.test");
+    rig_put(rig, KIND_CSI_DRIVER, "{metadata: {name: p.test}, spec: {storageCapacity: true}}");
+    rig_put(rig, KIND_STORAGE_CAPACITY,
+            "{metadata: {name: all}, storageClassName: k, nodeTopology: {}, capacity: 9, maximumVolumeSize: 1}");
+    assert_refused(settled_pod(rig, "db", USES("data")), "2 node(s) did not have enough free storage");
+    rig_put(rig, KIND_STORAGE_CAPACITY,
+            "{metadata: {name: west}, storageClassName: k, nodeTopology: {matchLabels: {" LABEL_ZONE
+            ": west}}, capacity: 2}");
+    rig_settle(rig);
+    assert_contains(rig->events.bytes, "Chose node b");
+}
+
+static void the_holder_of_an_exclusive_claim_can_be_preempted(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("");
+    put_volume(rig, "v", 2, "");
+    put_claim(rig, "data", BOUND, "volumeName: v, accessModes: [ReadWriteOncePod]");
+    struct stored_pod *holder = rig_resident(rig, "holder", "b", "", "", USES("data"));
+    struct stored_pod *pod = settled_pod(rig, "db", "priority: 5, " USES("data"));
+    assert_refused(pod, "2 node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod");
+    assert_true(holder->is_victim);
+    rig_delete_pod(rig, holder);
+    rig_settle(rig);
+    assert_on(pod, "b");
+}
+
+static void a_volume_in_use_on_the_node_takes_no_further_slot(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("");
+    rig_delete(rig, KIND_NODE, NULL, "b");
+    rig_put(rig, KIND_CSI_NODE,
+            "{metadata: {name: a}, spec: {drivers: [{name: ebs.csi.aws.com, allocatable: {count: 2}}]}}");
+    put_volume(rig, "v", 2, "csi: {driver: ebs.csi.aws.com, volumeHandle: vol-1}");
+    put_volume(rig, "left", 2, "csi: {driver: ebs.csi.aws.com, volumeHandle: vol-2}");
+    put_claim(rig, "data", BOUND, "volumeName: v");
+    rig_put(
+        rig, KIND_VOLUME_ATTACHMENT,
+        "{metadata: {name: x}, spec: {attacher: ebs.csi.aws.com, nodeName: a, source: {persistentVolumeName: left}}}");
+    assert_on(settled_pod(rig, "first", USES("data")), "a");
+    assert_on(settled_pod(rig, "sharer", USES("data")), "a");
+    struct stored_pod *inline_disk = settled_pod(rig, "inline", "volumes: [{awsElasticBlockStore: {volumeID: vol-3}}]");
+    assert_refused(inline_disk, "1 node(s) exceed max volume count");
+    rig_delete(rig, KIND_VOLUME_ATTACHMENT, NULL, "x");
+    rig_settle(rig);
+    assert_on(inline_disk, "a");
+}
+
+static void only_the_pods_that_need_a_missing_kind_are_held(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("provisioner: p.test");
+    put_volume(rig, "v", 2, "");
+    put_claim(rig, "old", BOUND, "volumeName: v");
+    scheduler_view_unavailable(rig->scheduler, KIND_STORAGE_CLASS, "cannot list storageclasses", true);
+    assert_non_null(settled_pod(rig, "bound", USES("old"))->node);
+    assert_refused(settled_pod(rig, "unbound", USES("data")), "cannot list storageclasses");
+    scheduler_view_current(rig->scheduler, KIND_STORAGE_CLASS);
+    rig_settle(rig);
+    assert_contains(rig->events.bytes, "WaitingForVolumes unbound");
+}
+
+static const struct sharing {
+    const char *name, *resident, *incoming;
+    bool clashes;
+} sharings[] = {
+    { "one EBS volume, even read-only", "awsElasticBlockStore: {volumeID: v, readOnly: true}",
+      "awsElasticBlockStore: {volumeID: v, readOnly: true}", true },
+    { "a GCE disk that one writes", "gcePersistentDisk: {pdName: v}", "gcePersistentDisk: {pdName: v, readOnly: true}",
+      true },
+    { "a GCE disk that both read", "gcePersistentDisk: {pdName: v, readOnly: true}",
+      "gcePersistentDisk: {pdName: v, readOnly: true}", false },
+    { "one name in two clouds", "gcePersistentDisk: {pdName: v}", "awsElasticBlockStore: {volumeID: v}", false },
+    { "one iSCSI target", "iscsi: {iqn: v}", "iscsi: {iqn: v}", true },
+    { "an RBD image with a monitor in common", "rbd: {image: v, monitors: [a, b]}",
+      "rbd: {image: v, pool: rbd, monitors: [b]}", true },
+    { "an RBD image of another cluster", "rbd: {image: v, monitors: [a]}", "rbd: {image: v, monitors: [b]}", false },
+    { "an Azure disk", "azureDisk: {diskURI: v}", "azureDisk: {diskURI: v}", false },
+};
+
+static void check_sharing(void **state)
+{
+    const struct sharing *row = *state;
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_node(rig, "a", "cpu: 4", "", "");
+    rig_resident(rig, "resident", "a", "", "", arena_printf(&rig->arena, "volumes: [{%s}]", row->resident));
+    struct stored_pod *pod = settled_pod(rig, "pod", arena_printf(&rig->arena, "volumes: [{%s}]", row->incoming));
+    if (row->clashes)
+        assert_refused(pod, "1 node(s) had no available disk");
+    else
+        assert_on(pod, "a");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_smallest_volume_that_suits_is_handed_over),
+        cmocka_unit_test(a_promised_volume_is_not_offered_again_until_it_is_released),
+        cmocka_unit_test(two_claims_of_a_pod_take_different_volumes),
+        cmocka_unit_test(a_patch_that_loses_is_made_again_only_while_the_volume_is_free),
+        cmocka_unit_test(pods_that_share_a_claim_follow_its_selected_node),
+        cmocka_unit_test(a_provisioner_can_ask_for_another_node),
+        cmocka_unit_test(a_claim_that_is_never_bound_times_out_and_frees_the_room),
+        cmocka_unit_test(a_volume_made_out_of_reach_fails_the_attempt),
+        cmocka_unit_test(provisioning_needs_reported_capacity),
+        cmocka_unit_test(the_holder_of_an_exclusive_claim_can_be_preempted),
+        cmocka_unit_test(a_volume_in_use_on_the_node_takes_no_further_slot),
+        cmocka_unit_test(only_the_pods_that_need_a_missing_kind_are_held),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows(sharings, check_sharing);
+}
