@@ -27,7 +27,13 @@ def node_row(node: Object) -> tuple[str, ...]:
 
 
 def pod_row(pod: Object) -> tuple[str, ...]:
-    return pod["metadata"]["name"], pod["spec"].get("nodeName", "-"), condition_of(pod).get("message", "")
+    remark = condition_of(pod, "DisruptionTarget") or condition_of(pod)
+    return pod["metadata"]["name"], pod["spec"].get("nodeName", "-"), remark.get("message", "")
+
+
+def is_judged(pod: Object) -> bool:
+    """A pod that came with its node is there to be preempted."""
+    return bool(condition_of(pod) or condition_of(pod, "DisruptionTarget"))
 
 
 def check_running(berth: Process) -> None:
@@ -39,7 +45,7 @@ def await_verdicts(plane: ControlPlane, berth: Process) -> list[Object]:
     def judged_pods() -> list[Object]:
         check_running(berth)
         pods = plane.api.items("/api/v1/pods")
-        return pods if all(map(condition_of, pods)) else []
+        return pods if all(map(is_judged, pods)) else []
 
     pods = until(judged_pods, VERDICT_SECONDS)
     if not pods:
@@ -72,7 +78,7 @@ def demonstrate(binary: Path, keep: bool) -> None:
         plane.kubectl("apply", "-f", MANIFESTS / "pods")
         pods = await_verdicts(plane, berth)
         print_table([("NODE", "CPU", "MEMORY", "LABELS", "TAINTS"), *map(node_row, plane.api.items("/api/v1/nodes"))])
-        print_table([("POD", "NODE", "WHY NOT"), *map(pod_row, pods)])
+        print_table([("POD", "NODE", "REMARK"), *map(pod_row, pods)])
         if keep:
             keep_running(plane, berth)
         berth.terminate()

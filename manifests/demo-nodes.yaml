@@ -46,6 +46,6 @@ spec:
   taints:
     - {key: example.com/gpu, effect: NoSchedule}
 status:
-  capacity: {cpu: "8", memory: 32Gi, pods: "110", example.com/gpu: "2"}
+  capacity: {cpu: "8", memory: 32Gi, pods: "110", example.com/gpu: "2", example.com/licence: "1"}
   conditions:
     - {type: Ready, status: "True"}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from controlplane import ControlPlane, Object, Process, condition_of, until
+from controlplane import ControlPlane, Object, Process, condition_of, path_of, until
 
 from .objects import name_of, priority_class
 
@@ -21,6 +21,7 @@ SWEPT = (
     "/apis/apps/v1/namespaces/{}/replicasets",
     "/apis/coordination.k8s.io/v1/namespaces/{}/leases",
     "/api/v1/namespaces/{}/pods",
+    "/api/v1/namespaces/{}/persistentvolumeclaims",
     "/api/v1/namespaces/{}/events",
 )
 
@@ -66,6 +67,19 @@ class Cluster:
         running = {"name": spec["name"], "image": spec["image"], "imageID": "", "ready": True, "restartCount": 0}
         granted = {"allocatedResources": requests, "resources": {"requests": requests}}
         self.set_status(pod, containerStatuses=[{**running, **granted}], **status)
+
+    def terminate(self, obj: Object, grace_seconds: int = 30) -> None:
+        """Starts a graceful deletion, which no kubelet will finish."""
+        self.api.request("DELETE", f"{path_of(obj)}?gracePeriodSeconds={grace_seconds}")
+
+    def victims(self) -> list[str]:
+        """The names of the pods that were marked as preempted and are terminating, in order."""
+        return sorted(
+            name_of(live)
+            for live in self.api.items("/api/v1/pods")
+            if "deletionTimestamp" in live["metadata"]
+            and condition_of(live, "DisruptionTarget").get("reason") == "PreemptionByScheduler"
+        )
 
     def host(self, pod: Object) -> str | None:
         host: str | None = self.live(pod)["spec"].get("nodeName")

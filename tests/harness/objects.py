@@ -8,6 +8,8 @@ SCHEDULER_NAME = "berth"
 HOST = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 GPU = "example.test/gpu"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 Strings = dict[str, str]
 
@@ -66,9 +68,42 @@ def priority_class(name: str, value: int, **fields: Any) -> Object:
     return resource("scheduling.k8s.io/v1", "PriorityClass", name, value=value, **fields)
 
 
-def service(name: str, selector: Strings) -> Object:
+def service(name: str, selector: Strings, namespace: str = "default") -> Object:
     spec = {"selector": selector, "clusterIP": "None", "ports": [{"port": 80}]}
-    return resource("v1", "Service", name, "default", spec=spec)
+    return resource("v1", "Service", name, namespace, spec=spec)
+
+
+def namespace(name: str, labels: Strings | None = None) -> Object:
+    made = resource("v1", "Namespace", name)
+    made["metadata"]["labels"] = labels or {}
+    return made
+
+
+def controller(kind: str, name: str, selector: Strings, namespace: str = "default") -> Object:
+    """A ReplicaSet, StatefulSet or ReplicationController that wants no pods of its own."""
+    legacy = kind == "ReplicationController"
+    template: Object = {"metadata": {"labels": selector}, "spec": {"containers": [container()]}}
+    spec: Object = {"replicas": 0, "selector": {"matchLabels": selector}, "template": template}
+    if legacy:
+        spec["selector"] = selector
+    return resource("v1" if legacy else "apps/v1", kind, name, namespace, spec=spec)
+
+
+def adopt(obj: Object, owner: Object) -> Object:
+    """Makes `owner` the controller of `obj`, which it returns."""
+    reference: Object = {
+        "apiVersion": owner["apiVersion"],
+        "kind": owner["kind"],
+        "name": name_of(owner),
+        "controller": True,
+    }
+    obj["metadata"]["ownerReferences"] = [{**reference, "uid": owner["metadata"].get("uid", "unknown")}]
+    return obj
+
+
+def budget(name: str, selector: Object) -> Object:
+    """A PodDisruptionBudget. It allows no disruption until its status says so."""
+    return resource("policy/v1", "PodDisruptionBudget", name, "default", spec={"minAvailable": 1, "selector": selector})
 
 
 def taint(key: str, effect: str = "NoSchedule", value: str = "") -> Object:
@@ -81,13 +116,31 @@ def expression(key: str, operator: str, *values: str) -> Object:
 
 def require_nodes(*terms: Object) -> Object:
     """A pod's `affinity` that requires one of the node selector terms."""
-    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": list(terms)}}}
+    return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": list(terms)}}}
 
 
 def prefer_nodes(*preferences: tuple[int, Object]) -> Object:
     """A pod's `affinity` from pairs of weight and expression."""
     terms = [{"weight": weight, "preference": {"matchExpressions": [match]}} for weight, match in preferences]
-    return {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": terms}}
+    return {"nodeAffinity": {PREFERRED: terms}}
+
+
+def term(app: str, key: str = HOST, **fields: Any) -> Object:
+    """An affinity term about the pods labelled app=`app`."""
+    return {"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key, **fields}
+
+
+def require_pods(*terms: Object) -> Object:
+    return {"podAffinity": {REQUIRED: list(terms)}}
+
+
+def repel(*terms: Object) -> Object:
+    return {"podAntiAffinity": {REQUIRED: list(terms)}}
+
+
+def spread(app: str, key: str = HOST, **fields: Any) -> Object:
+    """A spread constraint, by default a hard one with a skew of 1."""
+    return {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", **term(app, key), **fields}
 
 
 def profile(

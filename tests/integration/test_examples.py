@@ -44,6 +44,10 @@ def test_the_demo_places_the_examples_and_cleans_up(berth_binary, tmp_path):
     assert len({rows["ingress-1"], rows["ingress-2"]} & {"small", "medium", "large"}) == 2
     assert rows["priority"] in ("small", "medium", "large")
     assert "0/4 nodes are available: 1 node(s) had untolerated taint(s), 3 Insufficient cpu." in rows["too-big"]
+    assert {rows[f"spread-{i}"] for i in (1, 2, 3)} == {"small", "medium", "large"}
+    assert rows["near-cache"] == rows["cache"] != rows["far-from-cache"]
+    assert "preempting to accommodate a higher priority pod" in rows["evicted"]
+    assert "4 Insufficient example.com/licence" in rows["preemptor"]
     assert "too-big" in listing
     assert not Path(rows["tail"].removeprefix("-f ")).parent.exists()
     assert not own_kubeconfig.exists()
