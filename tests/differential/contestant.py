@@ -1,0 +1,88 @@
+"""A running scheduler that can be asked for its verdict on a pod."""
+
+import time
+from dataclasses import replace
+
+from controlplane import Object, condition_of, until
+from harness.cluster import PATIENCE, Cluster
+from harness.objects import adopt, name_of, resource
+from harness.scheduler import Schedulers
+
+from .stage import install
+from .verdict import Verdict, scores_in
+
+POLL = 0.004
+PODS = "/api/v1/namespaces/default/pods"
+
+
+def _ephemeral_claims(pod: Object) -> list[Object]:
+    namespace = pod["metadata"]["namespace"]
+    templates = {v["name"]: v["ephemeral"] for v in pod["spec"].get("volumes", []) if "ephemeral" in v}
+    return [
+        resource("v1", "PersistentVolumeClaim", f"{name_of(pod)}-{name}", namespace, **source["volumeClaimTemplate"])
+        for name, source in templates.items()
+    ]
+
+
+def _is_decided(live: Object) -> bool:
+    condition = condition_of(live)
+    return bool(condition) and condition.get("reason") != "SchedulingGated"
+
+
+class Contestant:
+    """`lag`, in its methods, is the time that watches get to deliver what has just been written."""
+
+    def __init__(self, cluster: Cluster, schedulers: Schedulers, profile: Object, *flags: str) -> None:
+        self.cluster = cluster
+        self.name = profile["schedulerName"]
+        verbosity = "--vmodule=schedule_one=10" if schedulers.upstream else "-v=10"
+        self.process = schedulers.start(verbosity, *flags, profiles=[profile])
+
+    def ask(self, pod: Object, lag: float) -> Verdict:
+        """The pod stays until withdraw()."""
+        offset = self.process.log.stat().st_size
+        self._submit({**pod, "spec": {**pod["spec"], "schedulerName": self.name}}, lag)
+        live = until(lambda: found if _is_decided(found := self.cluster.live(pod)) else None, 2 * PATIENCE, POLL)
+        assert live, f"{self.name} gave no verdict on {name_of(pod)}:\n{self.process.output()[-4000:]}"
+        if node := live["spec"].get("nodeName"):
+            with self.process.log.open() as log:
+                log.seek(offset)
+                return Verdict(node, scores_in(log.read(), f"{pod['metadata']['namespace']}/{name_of(pod)}"))
+        refusal = condition_of(live)
+        nominated = live["status"].get("nominatedNodeName")
+        return Verdict(reason=refusal["reason"], message=refusal["message"], nominated=nominated)
+
+    def withdraw(self, pod: Object) -> None:
+        for obj in [pod, *_ephemeral_claims(pod)]:
+            self.cluster.api.delete(obj)
+
+    def ask_among(self, residents: list[Object], pod: Object, lag: float) -> Verdict:
+        """Lets the pod preempt, and leaves no pod behind."""
+        install(self.cluster, residents)
+        time.sleep(lag)
+        verdict = self.ask(pod, lag)
+        if verdict.nominated:
+            leaving = {name_of(each) for each in residents if "deletionGracePeriodSeconds" in each["metadata"]}
+            verdict = replace(verdict, victims=tuple(sorted(self._await_victims(lag) - leaving)))
+        self.withdraw(pod)
+        self.cluster.api.request("DELETE", PODS, {"gracePeriodSeconds": 0})
+        return verdict
+
+    def _submit(self, pod: Object, lag: float) -> None:
+        """Stands in for the controller that makes ephemeral claims, while a gate holds the pod."""
+        if not (claims := _ephemeral_claims(pod)):
+            self.cluster.api.create(pod)
+            return
+        gated = self.cluster.api.create({**pod, "spec": {**pod["spec"], "schedulingGates": [{"name": "claims"}]}})
+        self.cluster.add(*(adopt(claim, gated) for claim in claims))
+        time.sleep(lag)
+        self.cluster.api.patch(pod, {"spec": {"schedulingGates": None}})
+
+    def _await_victims(self, lag: float) -> set[str]:
+        """Nothing announces the last eviction, so this waits until they stop."""
+        victims = until(self.cluster.victims, 20 * lag, POLL) or []
+        while True:
+            time.sleep(2 * lag)
+            earlier, victims = victims, self.cluster.victims()
+            if victims == earlier:
+                return set(victims)

@@ -1,0 +1,108 @@
+"""Plays one seed: a stream of placements in a changing cluster, then some preemptions."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from controlplane import ControlPlane, Object
+from harness.cluster import Cluster
+from harness.scheduler import Schedulers
+
+from .changes import change_something
+from .contestant import Contestant
+from .generators.crowds import PRIORITY_CLASSES, Crowd, random_crowd
+from .generators.dice import Dice
+from .generators.world import World
+from .judge import fault_in
+from .stage import install
+from .verdict import Verdict
+
+# Each kind of object has its own watch, so a pod can overtake a change. A disagreement is put again with the long lag.
+SHORT_LAG, LONG_LAG = 0.04, 0.5
+CHANGE_RATE = 0.25
+
+
+@dataclass(frozen=True)
+class Plan:
+    binary: Path | None  # None has kube-scheduler play both parts.
+    flags: tuple[str, ...] = ()
+    pods: int = 80
+    preemptions: int = 3
+
+
+@dataclass(frozen=True)
+class Decision:
+    seed: int
+    pod: Object
+    expected: Verdict
+    actual: Verdict
+    asked_twice: bool
+
+    @property
+    def fault(self) -> str | None:
+        return fault_in(self.actual, self.expected)
+
+
+class Match:
+    def __init__(self, cluster: Cluster, seed: int, oracle: Contestant, subject: Contestant) -> None:
+        self.cluster, self.seed, self.oracle, self.subject = cluster, seed, oracle, subject
+
+    def _decide(self, pod: Object, ask_both: Callable[[float], tuple[Verdict, Verdict]]) -> Decision:
+        decision = Decision(self.seed, pod, *ask_both(SHORT_LAG), asked_twice=False)
+        if not decision.fault:
+            return decision
+        self.subject.withdraw(pod)
+        time.sleep(LONG_LAG)
+        return Decision(self.seed, pod, *ask_both(LONG_LAG), asked_twice=True)
+
+    def place(self, pod: Object) -> Decision:
+        """The subject's placement stays, so the cluster fills up."""
+
+        def ask_both(lag: float) -> tuple[Verdict, Verdict]:
+            expected = self.oracle.ask(pod, lag)
+            self.oracle.withdraw(pod)
+            return expected, self.subject.ask(pod, lag)
+
+        decision = self._decide(pod, ask_both)
+        if not decision.actual.node:
+            self.subject.withdraw(pod)
+        return decision
+
+    def preempt(self, crowd: Crowd) -> Decision:
+        def ask_both(lag: float) -> tuple[Verdict, Verdict]:
+            expected = self.oracle.ask_among(crowd.residents, crowd.preemptor, lag)
+            return expected, self.subject.ask_among(crowd.residents, crowd.preemptor, lag)
+
+        self.cluster.empty()
+        install(self.cluster, PRIORITY_CLASSES + crowd.setting)
+        return self._decide(crowd.preemptor, ask_both)
+
+
+def play(plane: ControlPlane, plan: Plan, seed: int) -> Iterator[Decision]:
+    """Each decision is yielded while the cluster is still as the subject left it. Afterwards the cluster is empty."""
+    world, cluster = World(seed), Cluster(plane)
+    oracles, subjects = Schedulers(plane, None), Schedulers(plane, plan.binary)
+    # With dice of their own, changes and crowds do not shift the stream of pods, nor depend on its length.
+    change_dice, crowd_dice = Dice(f"changes {seed}"), Dice(f"crowds {seed}")
+    try:
+        install(cluster, world.namespaces)
+        install(cluster, world.objects)
+        oracle = Contestant(cluster, oracles, {**world.profile, "schedulerName": "oracle"})
+        flags = (f"--seed={seed}", *plan.flags) if plan.binary else plan.flags
+        match = Match(cluster, seed, oracle, Contestant(cluster, subjects, world.profile, *flags))
+        for _ in range(plan.pods):
+            yield match.place(world.next_pod())
+            if change_dice.chance(CHANGE_RATE):
+                change_something(cluster, change_dice)
+                time.sleep(SHORT_LAG)
+        for i in range(plan.preemptions):
+            yield match.preempt(random_crowd(crowd_dice, f"s{seed}-preemptor{i}"))
+    finally:
+        try:
+            oracles.stop_all()
+            subjects.stop_all()
+        finally:
+            cluster.empty()
+        for scheduler in oracles.started + subjects.started:
+            scheduler.log.unlink()  # Score lines add up to gigabytes over a long run.

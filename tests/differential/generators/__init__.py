@@ -1,0 +1,1 @@
+"""Seeded makers of random clusters. They return plain objects and never talk to a server."""
