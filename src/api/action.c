@@ -39,6 +39,9 @@ void action_finish(struct action *action, const struct reply *reply)
     atom_unref(action->node);
     atom_unref(action->reason);
     atom_unref(action->message);
+    vec_for_each (insertion, &action->insertions)
+        object_unref(insertion->object);
+    vec_free(&action->insertions);
     free(action->path);
     free(action->body);
     free(action);

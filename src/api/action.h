@@ -1,6 +1,8 @@
 /* action.h: what the core asks its driver to do, and what comes back. */
 #pragma once
+#include "api/extender.h"
 #include "api/pod.h"
+#include "base/vec.h"
 
 enum action_type {
     /* Post a Binding of `pod` to `node`, with the pod's uid. */
@@ -14,6 +16,8 @@ enum action_type {
     ACTION_DELETE,
     /* Any other call, in JSON: `method` on `path`, with `body` of `content_type` if there is one. */
     ACTION_REQUEST,
+    /* Post `body`, with its `insertions`, to `extender`'s `verb`. It is about `pod`. */
+    ACTION_EXTENDER,
 };
 
 struct reply {
@@ -21,9 +25,16 @@ struct reply {
     /* The request failed but may have taken effect all the same: a try that was sent met a transport error, a 5xx or
      * a dead connection. If false, a failure is known to have changed nothing. */
     bool uncertain;
+    bool unasked;        /* Of a call to an extender: the failure is on our side, so it says nothing of the extender. */
     const char *message; /* Why it failed, in the server's or the transport's words; never NULL. */
     const char *body;    /* JSON, NUL-terminated; never NULL. */
     size_t length;
+};
+
+/* The JSON of a whole pod or node belongs at this place in a body. */
+struct insertion {
+    size_t offset;
+    const struct object *object; /* A reference. */
 };
 
 struct action {
@@ -32,6 +43,9 @@ struct action {
     const char *node, *reason, *message; /* References to atoms, or NULL. */
     const char *method, *content_type;   /* Static. */
     char *path, *body;                   /* Owned. */
+    const struct extender *extender;
+    enum extender_verb verb;
+    VEC(struct insertion) insertions;
 
     /* Gets the reply; may be NULL. The action is freed afterwards. */
     void (*done)(struct action *action, const struct reply *reply);

@@ -74,6 +74,7 @@ struct write write_for_action(const struct action *action, int64_t wall)
     case ACTION_DELETE:
         return pod_write(action, "DELETE", "", MEDIA_JSON, delete_options(action));
     case ACTION_REQUEST:
+    case ACTION_EXTENDER:
         break;
     }
     return (struct write){ action->method, MEDIA_JSON, action->content_type, xstrdup(action->path),

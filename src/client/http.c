@@ -191,6 +191,8 @@ static void complete(struct http_call *call, struct http_response *response)
     call->request.on_done(call->request.context, response);
     if (call->download.capacity > KEPT_BUFFER_SIZE)
         text_free(&call->download);
+    if (call->upload.capacity > KEPT_BUFFER_SIZE)
+        text_free(&call->upload);
     move_call(call, CALL_IDLE);
 }
 

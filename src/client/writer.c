@@ -91,8 +91,7 @@ static bool is_cancelled(const struct job *job)
 static bool may_send(void *context)
 {
     const struct job *job = context;
-    const struct writer *writer = job->writer;
-    return !is_cancelled(job) && (!writer->is_open || writer->is_open(writer->gate_context));
+    return !is_cancelled(job) && writer_gate_is_open(job->writer);
 }
 
 /* How long to wait before another try, or NEVER. */
@@ -124,7 +123,9 @@ static void on_response(void *context, const struct http_response *response)
         timer_set(job->retry, delay);
         return;
     }
-    struct reply reply = { response->status, false, "", response->body, response->length };
+    struct reply reply = {
+        .status = response->status, .message = "", .body = response->body, .length = response->length
+    };
     struct error refusal;
     if (!reply_succeeded(&reply)) {
         if (!response->failure)
@@ -308,6 +309,11 @@ size_t writer_pending_events(const struct writer *writer)
 uint64_t writer_dropped_events(const struct writer *writer)
 {
     return writer->events.dropped;
+}
+
+bool writer_gate_is_open(const struct writer *writer)
+{
+    return !writer->is_open || writer->is_open(writer->gate_context);
 }
 
 void writer_set_gate(struct writer *writer, bool (*is_open)(void *context), void *context)

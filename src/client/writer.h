@@ -23,3 +23,4 @@ uint64_t writer_dropped_events(const struct writer *writer);
 
 /* While is_open() is false, every write is held back. It is asked again just before a request's first byte leaves. */
 void writer_set_gate(struct writer *writer, bool (*is_open)(void *context), void *context);
+bool writer_gate_is_open(const struct writer *writer);

@@ -150,13 +150,6 @@ static int check_inert_fields(const struct value *root, struct error *err)
     return value_to_bool(value_get(root, "delayCacheUntilActive"), &flag, err);
 }
 
-static int refuse_extenders(const struct value *list, struct error *err)
-{
-    if (value_expect(list, VALUE_LIST, err) < 0)
-        return -1;
-    return list && list->count > 0 ? value_error(list, err, "extenders are not supported") : 0;
-}
-
 static int check_root(const struct value *root, struct error *err)
 {
     if (value_check_keys(root,
@@ -169,7 +162,7 @@ static int check_root(const struct value *root, struct error *err)
     if (!value_get(root, "apiVersion") || !value_get(root, "kind"))
         return value_error(root, err, "\"apiVersion: %s\" and \"kind: %s\" are required", CONFIG_API_VERSION,
                            CONFIG_KIND);
-    return check_inert_fields(root, err) < 0 ? -1 : refuse_extenders(value_get(root, "extenders"), err);
+    return check_inert_fields(root, err);
 }
 
 static bool is_configuration(const struct value *document)
@@ -215,6 +208,7 @@ static int load(struct config *config, const struct config_source *source, struc
     }
     if (read_backoff(config, root, err) < 0 ||
         read_connection(config, value_get(root, "clientConnection"), &source->connection, err) < 0 ||
+        config_read_extenders(config, value_get(root, "extenders"), err) < 0 ||
         config_read_profiles(config, value_get(root, "profiles"), source, err) < 0)
         return -1;
     return read_election(config, value_get(root, "leaderElection"), &source->election, err);

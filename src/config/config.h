@@ -35,8 +35,11 @@ struct config {
     struct connection_config connection;
     struct election_config election;
     struct serving_config serving;
-    struct profile_plan *plans; /* What each profile was built from. */
-    VEC(const char *) warnings; /* For the caller to show. */
+    struct extender_list extenders;
+    const struct value *extenders_as_written; /* NULL if there are none. */
+    const struct value *extenders_fit_args;   /* What `ignoredByScheduler` sets in NodeResourcesFit; may be NULL. */
+    struct profile_plan *plans;               /* What each profile was built from. */
+    VEC(const char *) warnings;               /* For the caller to show. */
 };
 
 /* What to load. With neither `path` nor `text`, the defaults. Any field may be NULL or zero; the others override the

@@ -52,6 +52,11 @@ int check_list(const struct value *list, struct error *err);
 /* Fails if an element before `index` has the same `key`. */
 int check_listed_once(const struct value *list, size_t index, const char *key, struct error *err);
 
+/* ---- extenders.c */
+
+/* Before the profiles. `list` may be NULL. */
+int config_read_extenders(struct config *config, const struct value *list, struct error *err);
+
 /* ---- presets.c */
 
 /* The preset as an element of `profiles`. NULL on error. */
@@ -62,6 +67,9 @@ const struct value *preset_read(const char *strategy, struct arena *arena, struc
 /* Builds the config's profiles from the file's list, which may be NULL. */
 int config_read_profiles(struct config *config, const struct value *list, const struct config_source *source,
                          struct error *err);
+
+/* White space, control characters or anything outside ASCII. */
+bool has_unseen_characters(const char *name);
 
 /* ---- config.c */
 

@@ -8,11 +8,14 @@ const char *const config_strategies[] = { "default", "pack", "first-fit", "most-
 static const char *const presets[ARRAY_LEN(config_strategies) - 1] = {
     "pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: LeastAllocated}}}]",
 
-    /* Each of the three disabled scores can favour an empty node by more than MostAllocated favours a used one. */
+    /* The two disabled scores, and the built-in spread constraints, can each favour an empty node by more than
+     * MostAllocated favours a used one. Constraints that a pod or the file spells out still count. */
     "plugins:\n"
     "  score:\n"
-    "    disabled: [{name: NodeResourcesBalancedAllocation}, {name: PodTopologySpread}, {name: ImageLocality}]\n"
-    "pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}]",
+    "    disabled: [{name: NodeResourcesBalancedAllocation}, {name: ImageLocality}]\n"
+    "pluginConfig:\n"
+    "- {name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}\n"
+    "- {name: PodTopologySpread, args: {defaultingType: List}}",
 
     "plugins: {score: {disabled: [{name: '*'}], enabled: [{name: FirstFit}]}}",
 

@@ -2,6 +2,8 @@
 #include <ctype.h>
 
 #include "config/plan.h"
+#include "plugins/extenders/extenders.h"
+#include "plugins/registry.h"
 
 static int check_args_type(const struct value *args, const char *plugin, struct arena *arena, struct error *err)
 {
@@ -48,16 +50,18 @@ static int read_plan(struct profile_plan *plan, const struct value *entry, struc
 }
 
 /* The preset's args, and those of the file's that the preset does not set. */
-static const struct value *overlay_args(const struct value *own, const struct value *preset, struct config *config)
+static const struct value *overlay_args(const struct value *own, const struct value *preset, const char *warning,
+                                        struct config *config)
 {
     struct value *merged = arena_copy(&config->arena, own, sizeof(*own));
     merged->items = arena_array(&config->arena, const struct value *, own->count + preset->count);
     merged->count = 0;
     for (size_t i = 0; i < own->count; i++) {
-        if (value_get(preset, own->items[i]->key))
-            config_warn(config, own->items[i], "replaced by --strategy");
-        else
+        const struct value *replacement = value_get(preset, own->items[i]->key);
+        if (!replacement)
             merged->items[merged->count++] = own->items[i];
+        else if (replacement->type != VALUE_STRING || !string_equals(replacement->text, own->items[i]->text))
+            config_warn(config, own->items[i], warning);
     }
     for (size_t i = 0; i < preset->count; i++)
         merged->items[merged->count++] = preset->items[i];
@@ -93,11 +97,11 @@ static void apply_preset(struct profile_plan *plan, const struct profile_plan *p
         if (i == plan->n_args)
             plan->args[plan->n_args++] = *wanted;
         else
-            plan->args[i].args = overlay_args(plan->args[i].args, wanted->args, config);
+            plan->args[i].args = overlay_args(plan->args[i].args, wanted->args, "replaced by --strategy", config);
     }
 }
 
-static bool has_unseen_characters(const char *name)
+bool has_unseen_characters(const char *name)
 {
     while (isgraph((unsigned char)*name))
         name++;
@@ -128,17 +132,31 @@ static int choose_name(struct profile_plan *plan, const struct value *list, size
     return 0;
 }
 
+static int ignore_managed_resources(struct profile *profile, const struct profile_plan *plan, struct config *config,
+                                    struct error *err)
+{
+    const struct plugin *fit = plugin_find("NodeResourcesFit");
+    const struct value *args = config->extenders_fit_args;
+    for (size_t i = 0; args && i < plan->n_args; i++)
+        if (plan->args[i].plugin == fit)
+            args = overlay_args(plan->args[i].args, args, "replaced by the extenders' ignoredByScheduler", config);
+    return args ? profile_configure(profile, fit, args, err) : 0;
+}
+
 static int build_profile(struct config *config, const struct profile_plan *plan, const struct value *entry,
                          struct error *err)
 {
     struct profile *profile = profile_create(plan->name);
     config->scheduler.profiles[config->scheduler.n_profiles++] = profile;
+    profile_add_extenders(profile, &config->extenders);
     for (enum extension_point point = 0; point < POINT_COUNT; point++)
         for (size_t i = 0; i < plan->points[point].count; i++)
             profile_enable(profile, point, plan->points[point].items[i].plugin, plan->points[point].items[i].weight);
     for (size_t i = 0; i < plan->n_args; i++)
         if (profile_configure(profile, plan->args[i].plugin, plan->args[i].args, err) < 0)
             return -1;
+    if (ignore_managed_resources(profile, plan, config, err) < 0)
+        return -1;
 
     struct error cause;
     if (profile_finish(profile, &cause) < 0)

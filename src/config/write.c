@@ -91,6 +91,15 @@ static void write_election(struct text *out, const struct election_config *elect
     write_string(out, "  resourceName: ", election->lease_name);
 }
 
+static void write_extenders(struct text *out, const struct value *list)
+{
+    for (size_t i = 0; list && i < list->count; i++) {
+        text_add(out, i == 0 ? "extenders:\n- " : "- ");
+        write_value(out, list->items[i]);
+        text_add(out, "\n");
+    }
+}
+
 void config_write(const struct config *config, struct text *out)
 {
     text_add(out, "apiVersion: " CONFIG_API_VERSION "\nkind: " CONFIG_KIND "\nclientConnection:\n");
@@ -101,4 +110,5 @@ void config_write(const struct config *config, struct text *out)
                 config->scheduler.initial_backoff / SECOND, config->scheduler.max_backoff / SECOND);
     for (size_t i = 0; i < config->scheduler.n_profiles; i++)
         write_profile(out, &config->plans[i]);
+    write_extenders(out, config->extenders_as_written);
 }

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "client/writer.h"
+#include "client/extender_calls.h"
 #include "daemon/mirror.h"
 
 /* The longest run of decisions between two looks at the watches. */
@@ -20,6 +20,7 @@ struct daemon {
     struct event *alarm, *signals[2];
     struct client *client;
     struct writer *writer;
+    struct extender_calls *extenders;
     struct scheduler *scheduler;
     struct mirror *mirror;
     bool announced;
@@ -29,7 +30,11 @@ struct daemon {
 
 static void send_action(void *context, struct action *action)
 {
-    writer_send(((struct daemon *)context)->writer, action);
+    struct daemon *daemon = context;
+    if (action->type == ACTION_EXTENDER)
+        extender_calls_send(daemon->extenders, action);
+    else
+        writer_send(daemon->writer, action);
 }
 
 static void record_event(void *context, const struct pod_event *event)
@@ -133,6 +138,9 @@ static int start(struct daemon *daemon, const struct config *config, struct erro
     if (!daemon->client)
         return -1;
     daemon->writer = writer_create(daemon->client);
+    daemon->extenders = extender_calls_create(daemon->loop, daemon->writer, &config->extenders, err);
+    if (!daemon->extenders)
+        return -1;
     daemon->scheduler = scheduler_create(&config->scheduler,
                                          &(struct driver){ send_action, record_event, steady_time, wall_time, daemon });
     daemon->mirror = mirror_create(daemon->client, daemon->scheduler);
@@ -148,6 +156,7 @@ static void release(struct daemon *daemon)
 {
     mirror_destroy(daemon->mirror);
     scheduler_destroy(daemon->scheduler);
+    extender_calls_destroy(daemon->extenders);
     if (daemon->writer)
         writer_destroy(daemon->writer);
     if (daemon->client)

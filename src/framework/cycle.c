@@ -204,6 +204,15 @@ void cycle_retry_within(struct cycle *cycle, int64_t duration)
     cycle->retry_by = time < cycle->retry_by ? time : cycle->retry_by;
 }
 
+void cycle_retry_after_backoff(struct cycle *cycle)
+{
+    const struct scheduler_options *options = &cycle->scheduler->options;
+    int64_t backoff = options->initial_backoff;
+    for (uint32_t i = 0; i < cycle->entry->pending->queued.rejections && backoff < options->max_backoff; i++)
+        backoff *= 2;
+    cycle_retry_within(cycle, backoff < options->max_backoff ? backoff : options->max_backoff);
+}
+
 struct bitset cycle_node_set(struct cycle *cycle)
 {
     return bitset_in(cycle->scratch, cycle->cache->nodes.n_words);

@@ -59,6 +59,8 @@ void cycle_narrow(struct cycle *cycle, const struct plugin_run *self, struct bit
 struct verdict cycle_require(struct cycle *cycle, uint32_t kinds);
 /* If the pod ends up parked, it is tried again after this long at the latest. */
 void cycle_retry_within(struct cycle *cycle, int64_t duration);
+/* Or after its back-off, which grows with each rejection: for a verdict that no change in the cluster ends. */
+void cycle_retry_after_backoff(struct cycle *cycle);
 /* An empty set of nodes, in `scratch`. */
 struct bitset cycle_node_set(struct cycle *cycle);
 /* The same for a pod, a node and a seed in every driver: the larger wins a tie. */
@@ -100,6 +102,9 @@ void cycle_resume(struct cycle *cycle, struct plugin_run *self, struct verdict v
 /* Sends the action, which it takes over. If the cycle ends first, the action is cancelled and `done` is not called. */
 void cycle_send(struct cycle *cycle, struct plugin_run *self, struct action *action,
                 void (*done)(struct plugin_run *self, struct cycle *cycle, const struct reply *reply));
+
+/* From a Bind plugin that passes the pod on although its own attempt may yet bind it: the room is kept. */
+void cycle_doubt_binding(struct cycle *cycle, const char *reason);
 
 /* The open cycle of the pod with that uid, and a plugin's part in it; NULL if there is none. */
 struct cycle *scheduler_find_cycle(struct scheduler *scheduler, const char *uid);

@@ -90,6 +90,7 @@ struct plugin {
     /* For a plugin with `review`: preemption has found these candidates. It may drop or amend them, fail or wait. */
     struct verdict (*review_victims)(struct plugin_run *self, struct cycle *cycle, struct candidates *candidates);
 
+    /* It may wait. */
     struct verdict (*pre_score)(struct plugin_run *self, struct cycle *cycle, struct bitset feasible);
     /* Again `score` defines, and `score_set` is faster. After `normalize`, scores are from 0 to 100. */
     int64_t (*score)(struct plugin_run *self, struct cycle *cycle, const struct host *host);

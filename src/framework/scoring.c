@@ -73,6 +73,8 @@ struct verdict cycle_score(struct cycle *cycle, struct host **best)
         bool is_idle =
             run->plugin->score && !(cycle->profile->plugins.items[run - cycle->runs].points & POINT_BIT(POINT_SCORE));
         struct verdict verdict = is_idle ? SKIP : run->plugin->pre_score(run, cycle, feasible);
+        if (verdict.code == VERDICT_WAIT)
+            return verdict;
         if (!verdict_passes(verdict))
             return cycle_blame(cycle, "PreScore", run, verdict);
         skipped |= verdict.code == VERDICT_SKIP ? run->bit : 0;

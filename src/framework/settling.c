@@ -22,6 +22,13 @@ static void await_watch(struct cycle *cycle)
     cycle_suspend(cycle);
 }
 
+void cycle_doubt_binding(struct cycle *cycle, const char *reason)
+{
+    cycle->doubt.may_land_until = scheduler_now(cycle->scheduler) + LANDS_WITHIN;
+    free(cycle->doubt.reason);
+    cycle->doubt.reason = xstrdup(reason);
+}
+
 void settling_start(struct cycle *cycle, struct verdict verdict)
 {
     struct scheduler *scheduler = cycle->scheduler;

@@ -115,3 +115,11 @@ def test_the_manual_has_every_flag_and_a_config_that_loads(run_berth, effective,
     config = tmp_path / "config.yaml"
     config.write_text(re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)[0])
     assert "berth-batch" in effective("--config", config)
+
+
+def test_the_manuals_extender_loads_and_is_written_back(effective, tmp_path):
+    config, written = tmp_path / "config.yaml", tmp_path / "written.yaml"
+    config.write_text(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "extenders.md").read_text(), re.DOTALL)[0])
+    written.write_text(effective("--config", config))
+    assert '"ignoredByScheduler": true' in written.read_text()
+    assert effective("--config", written) == written.read_text()

@@ -8,8 +8,11 @@
 #define PROFILE(members) HEADER "profiles: [{" members "}]"
 #define PLUGINS(members) PROFILE("plugins: {" members "}")
 #define FIT_ARGS(members) PROFILE("pluginConfig: [{name: NodeResourcesFit, args: {" members "}}]")
-#define DEFAULT_SCORES \
-    "TaintToleration=3 NodeAffinity=2 NodeResourcesFit=1 NodeResourcesBalancedAllocation=1 ImageLocality=1"
+#define EXTENDERS(members) HEADER "extenders: [{urlPrefix: 'https://e', " members "}]"
+#define TOPOLOGY_SCORES "PodTopologySpread=2 InterPodAffinity=2"
+#define DEFAULT_SCORES                                                     \
+    "TaintToleration=3 NodeAffinity=2 NodeResourcesFit=1 " TOPOLOGY_SCORES \
+    " NodeResourcesBalancedAllocation=1 ImageLocality=1"
 #define cleanup_config cleanup(destroy_config)
 
 static void destroy_config(struct config **config)
@@ -25,11 +28,13 @@ static struct config *load(struct config_source source)
     return config;
 }
 
-/* The caller frees the result. */
-static char *describe(const struct profile *profile, enum extension_point point)
+/* Leaves out the plugins with `omitted`, which may be NULL, in their name. The caller frees the result. */
+static char *describe(const struct profile *profile, enum extension_point point, const char *omitted)
 {
     struct text text = { 0 };
     vec_for_each (index, &profile->order[point]) {
+        if (omitted && strstr(profile->plugins.items[*index].plugin->name, omitted))
+            continue;
         text_join(&text, " ", profile->plugins.items[*index].plugin->name);
         if (point == POINT_SCORE)
             text_printf(&text, "=%d", profile->plugins.items[*index].weight);
@@ -46,10 +51,12 @@ static const struct merge {
     { "an empty list of profiles", HEADER "profiles: []\nextenders: []", NULL, POINT_SCORE, DEFAULT_SCORES },
     { "multiPoint replaces a default in place, and its weight",
       PLUGINS("multiPoint: {enabled: [{name: ImageLocality, weight: 5}, {name: TaintToleration}]}"), NULL, POINT_SCORE,
-      "TaintToleration=1 NodeAffinity=2 NodeResourcesFit=1 NodeResourcesBalancedAllocation=1 ImageLocality=5" },
+      "TaintToleration=1 NodeAffinity=2 NodeResourcesFit=1 " TOPOLOGY_SCORES
+      " NodeResourcesBalancedAllocation=1 ImageLocality=5" },
     { "disabling and enabling moves to the end",
       PLUGINS("multiPoint: {disabled: [{name: NodeName}, {name: NodePorts}], enabled: [{name: NodeName}]}"), NULL,
-      POINT_FILTER, "NodeUnschedulable TaintToleration NodeAffinity NodeResourcesFit NodeName" },
+      POINT_FILTER,
+      "NodeUnschedulable TaintToleration NodeAffinity NodeResourcesFit PodTopologySpread InterPodAffinity NodeName" },
     { "multiPoint from nothing",
       PLUGINS("multiPoint: {disabled: [{name: '*'}], enabled: [{name: DefaultBinder}, {name: NodePorts}, {name: "
               "PrioritySort}]}"),
@@ -58,7 +65,8 @@ static const struct merge {
       PLUGINS("score: {enabled: [{name: MostFree, weight: 4}, {name: ImageLocality, weight: 9}], disabled: [{name: "
               "NodeAffinity}]}"),
       NULL, POINT_SCORE,
-      "ImageLocality=9 TaintToleration=3 NodeResourcesFit=1 NodeResourcesBalancedAllocation=1 MostFree=4" },
+      "ImageLocality=9 TaintToleration=3 NodeResourcesFit=1 " TOPOLOGY_SCORES
+      " NodeResourcesBalancedAllocation=1 MostFree=4" },
     { "a star leaves exactly the enabled",
       PLUGINS("score: {disabled: [{name: '*'}], enabled: [{name: FirstFit}, {name: TaintToleration}]}"), NULL,
       POINT_SCORE, "FirstFit=1 TaintToleration=1" },
@@ -67,7 +75,8 @@ static const struct merge {
     { "upstream's plugins may be named at their points",
       PLUGINS("preBind: {enabled: [{name: VolumeBinding}]}, preScore: {enabled: [{name: TaintToleration}]}"), NULL,
       POINT_SCORE, DEFAULT_SCORES },
-    { "pack", NULL, "pack", POINT_SCORE, "TaintToleration=3 NodeAffinity=2 NodeResourcesFit=1" },
+    { "pack", NULL, "pack", POINT_SCORE, "TaintToleration=3 NodeAffinity=2 NodeResourcesFit=1 " TOPOLOGY_SCORES },
+    { "an extender binds first", EXTENDERS("bindVerb: b"), NULL, POINT_BIND, "Extenders DefaultBinder" },
     { "first-fit", NULL, "first-fit", POINT_SCORE, "FirstFit=1" },
     { "most-free", NULL, "most-free", POINT_SCORE, "MostFree=1" },
     { "a strategy replaces the file's scores", PLUGINS("score: {disabled: [{name: '*'}]}"), "default", POINT_SCORE,
@@ -81,7 +90,7 @@ static void check_merge(void **state)
 {
     const struct merge *row = *state;
     cleanup_config struct config *config = load((struct config_source){ .text = row->text, .strategy = row->strategy });
-    cleanup_free char *got = describe(config->scheduler.profiles[0], row->point);
+    cleanup_free char *got = describe(config->scheduler.profiles[0], row->point, "Volume");
     assert_string_equal(got, row->want);
 
     cleanup_text struct text written = { 0 }, rewritten = { 0 };
@@ -155,8 +164,19 @@ static const struct complaint errors[] = {
     { "a short lease", FILE_SAYS(HEADER "leaderElection: {leaseDuration: 10s}"), "longer than the renew deadline" },
     { "slow retries", { .election.retry_period = 9 * SECOND }, "1.2 times the retry period (9s)" },
     { "an old lock", FILE_SAYS(HEADER "leaderElection: {resourceLock: endpoints}"), "the only supported lock" },
-    { "extenders", FILE_SAYS(HEADER "extenders: [{urlPrefix: x}]"),
-      "config:3: extenders: extenders are not supported" },
+    { "two binders", FILE_SAYS(EXTENDERS("bindVerb: b},\n {urlPrefix: x, bindVerb: b")),
+      "config:4: extenders[1].bindVerb: only one extender can bind, and the one on line 3 does" },
+    { "a prioritizer with no weight", FILE_SAYS(EXTENDERS("prioritizeVerb: p")), "needs a weight above 0" },
+    { "a verb with no URL", FILE_SAYS(HEADER "extenders: [{filterVerb: f}]"), "urlPrefix is required" },
+    { "a verb with a space", FILE_SAYS(EXTENDERS("filterVerb: a b")), "cannot hold white space" },
+    { "a managed cpu", FILE_SAYS(EXTENDERS("managedResources: [{name: cpu}]")), "is not an extended resource" },
+    { "a resource managed twice",
+      FILE_SAYS(EXTENDERS("managedResources: [{name: a.io/b}]}, {managedResources: [{name: a.io/b}]")),
+      "extenders[1].managedResources[0].name: \"a.io/b\" is already managed" },
+    { "a CA that would not be used", FILE_SAYS(EXTENDERS("tlsConfig: {insecure: true, caFile: a}")),
+      "insecure: cannot be set together" },
+    { "a negative time-out", FILE_SAYS(EXTENDERS("httpTimeout: -1s")), "httpTimeout: " },
+    { "the extenders' plugin", FILE_SAYS(PLUGINS("bind: {enabled: [{name: Extenders}]}")), "unknown plugin" },
 };
 
 static void check_error(void **state)
@@ -186,6 +206,13 @@ static const struct complaint warnings[] = {
     { "replaced args",
       { .text = FIT_ARGS("scoringStrategy: {type: LeastAllocated}"), .strategy = "pack" },
       "scoringStrategy: replaced by --strategy" },
+    { "HTTPS with no CA", FILE_SAYS(EXTENDERS("enableHTTPS: true")), "is not verified" },
+    { "TLS without https", FILE_SAYS(HEADER "extenders: [{urlPrefix: 'http://e', enableHTTPS: true}]"), "no effect" },
+    { "a certificate with no key", FILE_SAYS(EXTENDERS("tlsConfig: {certFile: a}")), "none is presented" },
+    { "replaced ignored resources",
+      FILE_SAYS(FIT_ARGS("ignoredResources: [a.io/a]") "\nextenders: [{managedResources: [{name: a.io/b, "
+                                                       "ignoredByScheduler: true}]}]"),
+      "ignoredResources: replaced by the extenders'" },
     { "a burst with no rate", FILE_SAYS(HEADER "clientConnection: {burst: 5}"), "no effect without qps" },
 };
 
@@ -217,8 +244,8 @@ static void upstream_defaults_load_unchanged(UNUSED void **state)
         load((struct config_source){ .path = PROJECT_ROOT "/tests/unit/config/upstream-defaults.yaml" });
     cleanup_config struct config *own = load((struct config_source){ 0 });
     for (enum extension_point point = 0; point < POINT_COUNT; point++) {
-        cleanup_free char *got = describe(config->scheduler.profiles[0], point);
-        cleanup_free char *want = describe(own->scheduler.profiles[0], point);
+        cleanup_free char *got = describe(config->scheduler.profiles[0], point, NULL);
+        cleanup_free char *want = describe(own->scheduler.profiles[0], point, NULL);
         assert_string_equal(got, want);
     }
     assert_true(config->connection.qps == 50 && config->connection.burst == 100);
@@ -249,6 +276,33 @@ static void a_strategy_keeps_the_other_args(UNUSED void **state)
     assert_int_equal(config->warnings.count, 0);
 }
 
+static void pack_keeps_a_files_default_constraints(UNUSED void **state)
+{
+    cleanup_config struct config *config = load((struct config_source){
+        .text = PROFILE("pluginConfig: [{name: PodTopologySpread, args: {defaultingType: List, defaultConstraints: "
+                        "[{topologyKey: rack, maxSkew: 1, whenUnsatisfiable: DoNotSchedule}]}}]"),
+        .strategy = "pack" });
+    cleanup_text struct text written = { 0 };
+    config_write(config, &written);
+    assert_contains(written.bytes, "\"rack\"");
+    assert_int_equal(config->warnings.count, 0);
+}
+
+static void extenders_read_back(UNUSED void **state)
+{
+    cleanup_config struct config *config = load((struct config_source){
+        .text = EXTENDERS("ignorable: yes}, {urlPrefix: 'https://f', prioritizeVerb: p, weight: 3, httpTimeout: 2s, "
+                          "tlsConfig: {certFile: c, keyData: a2V5}") });
+    cleanup_text struct text written = { 0 };
+    config_write(config, &written);
+    cleanup_config struct config *reread = load((struct config_source){ .text = written.bytes });
+    assert_int_equal(reread->extenders.count, 2);
+    const struct extender *required = &reread->extenders.items[0], *ignorable = &reread->extenders.items[1];
+    assert_true(required->weight == 3 && required->timeout == 2 * SECOND);
+    assert_string_equal(required->key.data->text, "a2V5");
+    assert_true(ignorable->ignorable && ignorable->timeout == 5 * SECOND);
+}
+
 static void long_lists_are_refused(UNUSED void **state)
 {
     cleanup_text struct text text = { 0 };
@@ -267,6 +321,8 @@ int main(void)
         cmocka_unit_test(upstream_defaults_load_unchanged),
         cmocka_unit_test(overrides_beat_the_file),
         cmocka_unit_test(a_strategy_keeps_the_other_args),
+        cmocka_unit_test(pack_keeps_a_files_default_constraints),
+        cmocka_unit_test(extenders_read_back),
         cmocka_unit_test(long_lists_are_refused),
     };
     int failed = run_rows(errors, check_error);

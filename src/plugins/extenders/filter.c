@@ -1,0 +1,143 @@
+/* The filter verb. */
+#include "base/atom.h"
+#include "plugins/extenders/consultation.h"
+
+#define UNEXPLAINED "node(s) were rejected by an extender"
+
+enum {
+    MOST_WHOLE_NODES = 500, /* In one request, since the reply repeats them and is limited in size. */
+    LONGEST_REASON = 512
+};
+
+/* What a node has from the request until the reply is read. */
+static struct verdict unanswered = { .code = VERDICT_UNRESOLVABLE, .reason = UNEXPLAINED };
+static struct verdict accepted = { .code = VERDICT_OK };
+
+static int read_survivors(struct answers *answers, const struct extender *extender, const struct value *answer,
+                          struct error *err)
+{
+    const struct value *names = extender->caches_nodes ? answer_get(answer, "NodeNames") : NULL;
+    const struct value *nodes = answer_get(answer, "Nodes"), *list = names ? names : answer_get(nodes, "items");
+    if (value_expect(nodes, VALUE_MAP, err) < 0 || value_expect(list, VALUE_LIST, err) < 0)
+        return answer_blame(extender, err);
+    for (size_t i = 0; list && i < list->count; i++) {
+        const char *name = "";
+        if (value_to_string(names ? list->items[i] : answer_get(answer_get(list->items[i], "metadata"), "name"), &name,
+                            err) < 0)
+            return answer_blame(extender, err);
+        if (!map_get(&answers->verdicts, map_key(atom_find(name))))
+            return error_set(
+                err, "extender \"%s\" claims a filtered node \"%.253s\" which is not found in the input node list",
+                extender->url->text, name);
+        map_put(&answers->verdicts, map_key(atom_find(name)), &accepted);
+    }
+    return 0;
+}
+
+/* A node keeps the first verdict that it gets. */
+static int read_failures(struct answers *answers, const struct value *reasons, enum verdict_code code,
+                         struct arena *arena, struct error *err)
+{
+    if (value_expect(reasons, VALUE_MAP, err) < 0)
+        return -1;
+    for (size_t i = 0; reasons && i < reasons->count; i++) {
+        const struct value *reason = reasons->items[i];
+        uint64_t node = map_key(atom_find(reason->key));
+        if (reason->type != VALUE_NULL && value_expect(reason, VALUE_STRING, err) < 0)
+            return -1;
+        if (map_get(&answers->verdicts, node) != &unanswered)
+            continue;
+        struct verdict *verdict = arena_new(arena, struct verdict);
+        *verdict = VERDICT(code, arena_printf(arena, "%.*s", LONGEST_REASON, string_or(reason->text, UNEXPLAINED)));
+        map_put(&answers->verdicts, node, verdict);
+    }
+    return 0;
+}
+
+static int read_verdicts(struct consultation *consultation, const struct reply *reply, struct error *err)
+{
+    const struct extender *extender = consultation->extender;
+    struct answers *answers = &consultation->answers[extender->index];
+    struct arena *kept = &consultation->cycle->arena;
+    cleanup_arena struct arena arena = { 0 };
+    const struct value *answer = answer_parse(extender, VERB_FILTER, reply, &arena, err);
+    if (!answer || read_survivors(answers, extender, answer, err) < 0)
+        return -1;
+    if (read_failures(answers, answer_get(answer, "FailedAndUnresolvableNodes"), VERDICT_UNRESOLVABLE, kept, err) < 0 ||
+        read_failures(answers, answer_get(answer, "FailedNodes"), VERDICT_UNSCHEDULABLE, kept, err) < 0)
+        return answer_blame(extender, err);
+    return 0;
+}
+
+static void take_reply(struct plugin_run *self, struct cycle *cycle, const struct reply *reply)
+{
+    struct consultation *consultation = self->state;
+    const struct extender *extender = consultation->extender;
+    struct error err;
+    bool failed = read_verdicts(consultation, reply, &err) < 0;
+    bool is_ignored = failed && extender->ignorable && !reply->unasked;
+    if (is_ignored) {
+        consultation->answers[extender->index].gave_no_verdicts = true;
+        consultation_warn_of_failure(self, cycle, extender, err.message);
+    }
+    cycle_resume(cycle, self, failed && !is_ignored ? FAILED(err.message) : OK);
+}
+
+static struct verdict ask(struct consultation *consultation, const struct extender *extender, struct bitset nodes)
+{
+    struct verdict turn = consultation_take_turn(consultation, extender);
+    if (turn.code != VERDICT_OK)
+        return turn;
+    struct cycle *cycle = consultation->cycle;
+    struct answers *answers = &consultation->answers[extender->index];
+    size_t count = 0;
+    bitset_for_each (slot, nodes) {
+        answers->has_more_to_filter = !extender->caches_nodes && ++count > MOST_WHOLE_NODES;
+        if (answers->has_more_to_filter)
+            bitset_remove(nodes, slot);
+        else
+            map_put(&answers->verdicts, map_key(arena_atom(&cycle->arena, cycle->cache->hosts[slot]->name)),
+                    &unanswered);
+    }
+    struct question question = question_create(extender, VERB_FILTER, cycle->pod);
+    question_add_pod_and_nodes(&question, cycle, nodes);
+    return question_ask(&question, consultation->run, cycle, take_reply);
+}
+
+static struct verdict filter_with(struct consultation *consultation, const struct extender *extender,
+                                  struct sieve *sieve)
+{
+    struct cycle *cycle = consultation->cycle;
+    const struct answers *answers = &consultation->answers[extender->index];
+    if (answers->gave_no_verdicts)
+        return OK;
+    struct bitset unasked = cycle_node_set(cycle);
+    bitset_for_each (slot, sieve->nodes) {
+        const struct verdict *verdict = map_get(&answers->verdicts, map_key(cycle->cache->hosts[slot]->name));
+        if (verdict)
+            sieve_apply(sieve, slot, *verdict);
+        else
+            bitset_add(unasked, slot);
+    }
+    /* Nodes that have come to fit since the request are worth another only if no other node is left. */
+    bitset_subtract(sieve->nodes, unasked);
+    bool must_ask = !bitset_is_empty(unasked) && (answers->has_more_to_filter || bitset_is_empty(sieve->nodes));
+    return must_ask ? ask(consultation, extender, unasked) : OK;
+}
+
+struct verdict extenders_filter(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+{
+    const struct extender_list *list = extenders_of(self);
+    for (const struct extender *extender = list->items; extender < list->items + list->count; extender++) {
+        if (!extender_serves(extender, VERB_FILTER, cycle->pod))
+            continue;
+        struct verdict verdict = filter_with(consultation_of(self, cycle), extender, sieve);
+        if (verdict.code != VERDICT_OK)
+            return verdict;
+        if (bitset_is_empty(sieve->nodes)) {
+            cycle_retry_after_backoff(cycle); /* No event says that an extender has changed its mind. */
+            break;
+        }
+    }
+    return OK;
+}
