@@ -20,7 +20,7 @@ struct eviction {
 struct debit {
     struct link link;
     const struct disruption_budget *budget;
-    int64_t expires;
+    int64_t since;
 };
 
 static bool is_of_victim(const void *eviction, const void *uid)
@@ -53,19 +53,33 @@ static void forget(struct eviction *eviction)
 
 static void drop_debits_until(struct evictions *evictions, int64_t now)
 {
-    for (struct debit *debit; (debit = list_first(&evictions->debits, struct debit, link)) && debit->expires <= now;) {
+    for (struct debit *debit;
+         (debit = list_first(&evictions->debits, struct debit, link)) && debit->since <= now - DEBIT_LIFETIME;) {
         list_remove(&evictions->debits, &debit->link);
         object_unref(debit->budget);
         free(debit);
     }
 }
 
+bool evictions_have_debits(struct evictions *evictions)
+{
+    drop_debits_until(evictions, scheduler_now(evictions->scheduler));
+    return evictions->debits.count > 0;
+}
+
+static bool is_outstanding(const struct debit *debit, const struct disruption_budget *budget, int64_t now)
+{
+    const struct object *debited = &debit->budget->base.meta, *current = &budget->base.meta;
+    return debited == current || (now - debit->since < BUDGET_LAG && debited->ns == current->ns &&
+                                  string_equals(debited->name, current->name));
+}
+
 int64_t evictions_debited_to(struct evictions *evictions, const struct disruption_budget *budget)
 {
-    int64_t count = 0;
-    drop_debits_until(evictions, scheduler_now(evictions->scheduler));
+    int64_t count = 0, now = scheduler_now(evictions->scheduler);
+    drop_debits_until(evictions, now);
     list_for_each (struct debit, debit, &evictions->debits, link)
-        count += debit->budget == budget;
+        count += is_outstanding(debit, budget, now);
     for (uint32_t cursor = 0; evictions->any_debits_budgets && cursor < evictions->under_way.capacity;) {
         const struct eviction *eviction = map_next(&evictions->under_way, &cursor);
         count += eviction && eviction->debits_budgets && !eviction->seen_leaving &&
@@ -80,8 +94,7 @@ static void debit_budgets(struct evictions *evictions, const struct pod *victim)
     selecting_list budgets = cache_find_selecting(evictions->cache, KIND_DISRUPTION_BUDGET, victim);
     vec_for_each (budget, &budgets) {
         struct debit *debit = xmalloc(sizeof(*debit));
-        *debit = (struct debit){ .budget = object_ref(*budget),
-                                 .expires = scheduler_now(evictions->scheduler) + DEBIT_LIFETIME };
+        *debit = (struct debit){ .budget = object_ref(*budget), .since = scheduler_now(evictions->scheduler) };
         list_append(&evictions->debits, &debit->link);
     }
     vec_free(&budgets);

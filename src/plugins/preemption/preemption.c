@@ -93,9 +93,10 @@ static struct verdict find_candidates(struct plugin_run *self, struct cycle *cyc
         bitset_is_empty(tried->nodes) ? OK : cycle_require(cycle, KIND_BIT(KIND_DISRUPTION_BUDGET));
     if (readable.code != VERDICT_OK)
         return UNSCHEDULABLE(readable.reason);
-    if (args->budgets_veto && !bitset_is_empty(tried->nodes))
-        cycle_retry_within(cycle, VETO_RETRY);
+    bool may_be_vetoed = args->budgets_veto && !bitset_is_empty(tried->nodes);
     *found = search(self, cycle, tried, share > args->min_candidates_absolute ? share : args->min_candidates_absolute);
+    if (may_be_vetoed)
+        cycle_retry_within(cycle, evictions_have_debits(self->shared) ? BUDGET_LAG : VETO_RETRY);
     if (tried->error)
         return FAILED(tried->error);
     if (found->count == 0)

@@ -4,6 +4,8 @@
 #include "framework/cycle.h"
 
 #define NO_VICTIMS UNRESOLVABLE("No preemption victims found for incoming pod")
+/* For this long after a victim leaves, even a new status of its budget may have been worked out without it. */
+#define BUDGET_LAG (5 * SECOND)
 
 struct preemption_args {
     int64_t min_candidates_percentage, min_candidates_absolute;
@@ -45,5 +47,6 @@ void evictions_stop(void *shared);
 void evictions_observe(struct evictions *evictions, const struct change *change);
 void evict(struct plugin_run *self, struct cycle *cycle, struct pod_entry *victim);
 bool eviction_is_under_way(const struct evictions *evictions, const struct pod *pod);
+bool evictions_have_debits(struct evictions *evictions);
 /* How many of our evictions the budget's status has yet to count. */
 int64_t evictions_debited_to(struct evictions *evictions, const struct disruption_budget *budget);

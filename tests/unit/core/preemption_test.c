@@ -148,6 +148,24 @@ static void a_veto_counts_evictions_that_the_budget_does_not_show_yet(UNUSED voi
     assert_evicted(rig, "a b");
 }
 
+static void a_veto_distrusts_a_status_that_counts_only_some_victims(UNUSED void **state)
+{
+    static const struct resident residents[] = {
+        { "a", "n1", 2, 1, 0, GUARDED }, { "b", "n1", 2, 1, 0, GUARDED }, { "c", "n2", 4, 2, 0, GUARDED }, { 0 }
+    };
+    cleanup_rig struct rig *rig = rig_with(VETO, residents);
+    put_budget(rig, 2);
+    preemptor(rig, "p", 4);
+    preemptor(rig, "q", 4);
+    rig_settle(rig);
+    assert_evicted(rig, "a b");
+    put_budget(rig, 1); /* The controller has seen only "a" go. */
+    rig_pass(rig, 2 * SECOND);
+    assert_evicted(rig, "a b");
+    rig_pass(rig, 10 * SECOND); /* By now that status is the last word. */
+    assert_evicted(rig, "a b c");
+}
+
 static void a_nominee_that_loses_its_room_looks_elsewhere(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_with("", two_full_nodes);
@@ -178,6 +196,7 @@ int main(void)
         cmocka_unit_test(a_victim_that_never_exits_is_given_up),
         cmocka_unit_test(a_failed_eviction_is_tried_again),
         cmocka_unit_test(a_veto_counts_evictions_that_the_budget_does_not_show_yet),
+        cmocka_unit_test(a_veto_distrusts_a_status_that_counts_only_some_victims),
         cmocka_unit_test(a_nominee_that_loses_its_room_looks_elsewhere),
         cmocka_unit_test(nobody_is_evicted_while_budgets_cannot_be_read),
     };
