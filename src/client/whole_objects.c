@@ -61,7 +61,6 @@ static bool keep(struct whole_objects *objects, const struct object *object, con
     }
     json_object_object_del(root, "apiVersion");
     json_object_object_del(root, "kind");
-    json_object_object_del(metadata, "managedFields");
     if (objects->wholes.count >= objects->sweep_at)
         sweep(objects, false);
     struct whole *whole = xmalloc(sizeof(*whole));

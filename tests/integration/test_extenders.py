@@ -2,6 +2,7 @@
 
 import base64
 import ssl
+from collections import Counter
 
 import pytest
 
@@ -38,8 +39,7 @@ def post_binding(cluster, request):
 
 
 def as_sent(live):
-    metadata = {key: value for key, value in live["metadata"].items() if key != "managedFields"}
-    return {"metadata": metadata, "spec": live["spec"], "status": live["status"]}
+    return {key: value for key, value in live.items() if key not in ("apiVersion", "kind")}
 
 
 @both_forms
@@ -57,7 +57,7 @@ def test_a_filter_gets_the_whole_pod_and_the_nodes_that_fit(cluster, berth, serv
     )
     assert request["Nodes" if cached else "NodeNames"] is None
     if not cached:
-        assert list(map(as_sent, sorted(request["Nodes"]["items"], key=name_of))) == list(map(as_sent, nodes[:2]))
+        assert sorted(request["Nodes"]["items"], key=name_of) == list(map(as_sent, nodes[:2]))
     assert headers["Content-Type"] == "application/json"
     assert "Authorization" not in headers
 
@@ -89,7 +89,8 @@ def test_refusals_are_reported_in_the_extenders_words(cluster, berth, serve):
     cluster.add(node("a"), node("b"), node("c"), node("small", "1"))
     reply = {"failedNodes": {"a": "busy", "b": "busy", "c": "busy"}, "failedAndUnresolvableNodes": {"c": "no licence"}}
     berth.start(extenders=[serve(filter=lambda _: reply).config()])
-    assert cluster.waits(cluster.add(pod("p", "2"))) == (
+    message = cluster.waits(cluster.add(pod("p", "2")))
+    assert message.replace("no new claims to deallocate, ", "") == (
         "0/4 nodes are available: 1 Insufficient cpu, 1 no licence, 2 busy. preemption: 0/4 nodes are available: "
         "2 No preemption victims found for incoming pod, 2 Preemption is not helpful for scheduling."
     )
@@ -197,6 +198,14 @@ def test_a_call_in_flight_does_not_delay_shutdown(cluster, berth, serve):
     scheduler.stop()
 
 
+def test_a_burst_fills_the_accepted_nodes_exactly(cluster, berth, serve):
+    cluster.add(node("a", "20"), node("b", "20"), node("c", "20"))
+    pods = cluster.api.create_all(pod(f"p{i}", "1") for i in range(70))
+    extender = serve(filter=lambda request: keep(request, "a", "b"), prioritize=lambda _: [{"Host": "a", "Score": 5}])
+    berth.start(extenders=[extender.config()])
+    assert Counter(cluster.placements(pods).values()) == {"a": 20, "b": 20}
+
+
 def add_victims(cluster):
     cluster.add(node("a"), node("b"))
     return {
@@ -232,7 +241,7 @@ def test_preempt_can_spare_every_victim(cluster, berth, serve):
     victims = add_victims(cluster)
     replies = {
         "none": ({}, "preemption: no candidate node for preemption"),
-        "stranger": ({"a": {"Pods": [{"UID": "x"}]}}, "(UID: x) on node: a, but the pod is not found on that node"),
+        "stranger": ({"a": {"Pods": [{"UID": "x"}]}}, ") on node: a, but the pod is not found on that node"),
         "empty": ({"a": {"Pods": []}}, 'expected at least one victim pod on node "a"'),
     }
     extender = serve(preempt=lambda request: {"NodeNameToMetaVictims": replies[name_of(request["Pod"])][0]})

@@ -5,6 +5,7 @@
 #include <event2/bufferevent.h>
 #include <event2/http.h>
 
+#include "client/extender_calls.h"
 #include "client/timer.h"
 #include "support.h"
 
@@ -17,6 +18,7 @@ static struct fixture {
     struct evhttp *peer;
     struct client *client;
     struct writer *writer;
+    char url[32];
     const int *script; /* The peer's answers. */
     int received, finished;
     struct reply reply;
@@ -39,9 +41,9 @@ static int set_up(UNUSED void **state)
     struct sockaddr_in address = { 0 };
     getsockname(evhttp_bound_socket_get_fd(evhttp_bind_socket_with_handle(the.peer, "127.0.0.1", 0)),
                 (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
-    cleanup_free char *url = xasprintf("http://127.0.0.1:%d", ntohs(address.sin_port));
+    snprintf(the.url, sizeof(the.url), "http://127.0.0.1:%d", ntohs(address.sin_port));
     struct error err;
-    the.client = client_create(the.loop, &(struct client_options){ .server = url }, &err);
+    the.client = client_create(the.loop, &(struct client_options){ .server = the.url }, &err);
     the.writer = the.client ? writer_create(the.client) : NULL;
     return the.writer ? 0 : -1;
 }
@@ -162,9 +164,43 @@ static void room_is_bounded_and_everything_is_finished_at_the_end(UNUSED void **
     assert_int_equal(the.finished, count);
 }
 
+static bool count_refusals(void *refusals)
+{
+    ++*(int *)refusals;
+    return false;
+}
+
+static void the_gate_holds_back_an_extenders_bind(UNUSED void **state)
+{
+    struct extender extender = { .url = &(struct value){ .text = the.url },
+                                 .verbs[VERB_BIND] = "bind",
+                                 .timeout = MINUTE };
+    struct error err;
+    struct extender_calls *calls =
+        extender_calls_create(the.loop, the.writer, &(struct extender_list){ &extender, 1 }, &err);
+    struct action *action = action_create(ACTION_EXTENDER, NULL, NULL);
+    action->extender = &extender;
+    action->verb = VERB_BIND;
+    action->body = xstrdup("{}");
+    action->done = keep_reply;
+    the.script = (const int[]){ 200 };
+    int refusals = 0;
+    writer_set_gate(the.writer, count_refusals, &refusals);
+    extender_calls_send(calls, action);
+    while (refusals < 3 && !the.finished)
+        event_base_loop(the.loop, EVLOOP_ONCE);
+    assert_int_equal(the.received + the.finished, 0);
+    writer_set_gate(the.writer, NULL, NULL);
+    while (!the.finished)
+        event_base_loop(the.loop, EVLOOP_ONCE);
+    assert_int_equal(the.reply.status, 200);
+    extender_calls_destroy(calls);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(the_gate_holds_back_an_extenders_bind, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_refused_connection_changed_nothing, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_cancelled_action_is_never_sent, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_shut_gate_holds_a_write_back, set_up, tear_down),
