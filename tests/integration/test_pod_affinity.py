@@ -37,6 +37,7 @@ def test_a_burst_with_anti_affinity_takes_one_node_each(cluster, berth):
     assert sorted(cluster.placements(pods).values()) == ["n0", "n1", "n2"]
 
 
+@pytest.mark.berth_only  # kube-scheduler misses this wake-up.
 def test_a_running_pods_anti_affinity_repels_until_it_goes(cluster, berth):
     repeller = cluster.add(pod("repeller", nodeName="n", affinity=repel(term("b"))), node("n"))
     berth.start()

@@ -3,7 +3,7 @@
 import pytest
 
 from harness.cluster import eventually
-from harness.objects import budget, name_of, namespace, node, pod, profile, repel, term
+from harness.objects import budget, namespace, node, pod, profile, repel, term
 from harness.relay import answer, failure
 
 GUARDED = {"app": "guarded"}
@@ -123,6 +123,14 @@ def test_another_schedulers_nomination_holds_room(cluster, berth):
 
 
 @pytest.mark.berth_only
+def test_a_nominees_anti_affinity_repels(cluster, berth):
+    cluster.add(node("n", "5"), running("victim", "n"))
+    berth.start()
+    evicts(cluster, cluster.add(urgent(affinity=repel(term("x")))), "n", "victim")
+    cluster.waits(cluster.add(pod("x", labels={"app": "x"})), "existing pods anti-affinity rules")
+
+
+@pytest.mark.berth_only
 def test_a_victims_namesake_is_not_deleted(cluster, berth, relay):
     victim = cluster.add(running("victim", "n"), node("n"), node("other", "1"))
 
@@ -152,6 +160,6 @@ def test_a_victim_that_never_exits_is_given_up(cluster, berth):
     cluster.add(node("n1"), node("n2"), running("stuck", "n1", terminationGracePeriodSeconds=1))
     next_best = cluster.add(running("next-best", "n2", "mid"))
     berth.start(profiles=with_args(victimExitMarginSeconds=1))
-    evicts(cluster, preemptor := cluster.add(urgent()), "n2", "stuck", name_of(next_best))
+    evicts(cluster, preemptor := cluster.add(urgent()), "n2", "stuck", "next-best")
     cluster.api.delete(next_best)
     cluster.lands(preemptor, "n2")
