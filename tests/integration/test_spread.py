@@ -82,6 +82,16 @@ def test_services_and_owners_give_default_constraints(cluster, berth, kind):
     cluster.lands(cluster.add(replica if kind == "Service" else adopt(replica, source)), "small")
 
 
+def test_a_replication_controllers_selector_overrides_a_services(cluster, berth):
+    old, new = {"rev": "1"}, {"rev": "2"}
+    owner = cluster.add(controller("ReplicationController", "web", old), service("web", new))
+    cluster.add(
+        node("large", "64"), node("small", "4"), *(web(f"r{i}", labels=old, nodeName="large") for i in range(3))
+    )
+    berth.start()
+    cluster.lands(cluster.add(adopt(web("relabelled", labels=new, cpu="1"), owner)), "small")
+
+
 def test_listed_default_constraints_can_be_hard(cluster, berth):
     front = cluster.add(service("web", WEB), node("roomy"), node("full", "0"), web("first", nodeName="roomy"))
     rule = {"maxSkew": 1, "topologyKey": HOST, "whenUnsatisfiable": "DoNotSchedule"}

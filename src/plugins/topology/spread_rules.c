@@ -13,6 +13,25 @@ static const struct selector *narrow(const struct selector *so_far, const struct
     return so_far ? selector_and(so_far, further, arena) : further;
 }
 
+static bool mentions(const struct selector *selector, const char *key)
+{
+    for (size_t i = 0; selector && i < selector->count; i++)
+        if (selector->requirements[i].key == key)
+            return true;
+    return false;
+}
+
+static const struct selector *without_keys_of(const struct selector *selector, const struct selector *other,
+                                              struct arena *arena)
+{
+    struct requirement *kept = arena_array(arena, struct requirement, selector->count);
+    size_t count = 0;
+    for (size_t i = 0; i < selector->count; i++)
+        if (!mentions(other, selector->requirements[i].key))
+            kept[count++] = selector->requirements[i];
+    return selector_from_requirements(kept, count, arena);
+}
+
 /* What the pod's Services and its owner all select; NULL if it has none of them. */
 static const struct selector *default_selector(struct cycle *cycle)
 {
@@ -30,6 +49,9 @@ static const struct selector *default_selector(struct cycle *cycle)
     enum kind kind = owner_kinds[pod->owner_kind];
     const struct selecting_object *owner =
         KIND_BIT(kind) & SPREAD_KINDS ? cache_find_object(cycle->cache, kind, pod->meta.ns, pod->owner_name) : NULL;
+    /* kube-scheduler merges these two as maps, so where they conflict the controller wins. */
+    if (selector && owner && kind == KIND_REPLICATION_CONTROLLER)
+        selector = without_keys_of(selector, owner->selector, cycle->scratch);
     return owner ? narrow(selector, owner->selector, cycle->scratch) : selector;
 }
 
