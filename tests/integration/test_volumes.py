@@ -17,10 +17,8 @@ CLAIM_SPEC = {
 }
 
 
-def late_class(provisioner="kubernetes.io/no-provisioner", **fields):
-    return resource(
-        STORAGE, "StorageClass", "late", provisioner=provisioner, volumeBindingMode="WaitForFirstConsumer", **fields
-    )
+def late_class(name, provisioner):
+    return resource(STORAGE, "StorageClass", name, provisioner=provisioner, volumeBindingMode="WaitForFirstConsumer")
 
 
 def claim(name, **spec):
@@ -98,20 +96,25 @@ def test_inline_disks_are_not_shared_on_a_node(cluster, berth):
 
 
 def test_the_controller_completes_static_and_provisioned_bindings(cluster, berth):
-    cluster.add(node("a"), node("b"), late_class(DRIVER), volume("large", "9Gi", on="b"), volume("snug", "2Gi", on="b"))
+    cluster.add(node("a"), node("b"), volume("large", "9Gi", on="b"), volume("snug", "2Gi", on="b"))
+    cluster.add(late_class("late", "kubernetes.io/no-provisioner"), late_class("to-order", DRIVER))
     cluster.add(resource(STORAGE, "CSIDriver", DRIVER, spec={"storageCapacity": True}))
-    static, dynamic = claim("static"), claim("dynamic", resources={"requests": {"storage": "50Gi"}})
+    static, dynamic = claim("static"), claim("dynamic", storageClassName="to-order")
     cluster.add(static, dynamic)
     start_controllers(cluster, "ephemeral-volume")
     berth.start()
 
     slow = cluster.add(user_of("dynamic"))
     cluster.waits(slow, "2 node(s) did not have enough free storage")
-    room = {"storageClassName": "late", "nodeTopology": {"matchLabels": {HOST: "a"}}, "capacity": "1Ti"}
-    capacity = cluster.add(resource(STORAGE, "CSIStorageCapacity", "room", "default", **room))
+    room = {"storageClassName": "to-order", "nodeTopology": {"matchLabels": {HOST: "a"}}, "capacity": "1Ti"}
+    cluster.add(resource(STORAGE, "CSIStorageCapacity", "room", "default", **room))
     assert eventually(lambda: selected_node(cluster, dynamic), "the claim to be told its node") == "a"
-    cluster.api.delete(capacity)
 
+    eventually(
+        lambda: all(cluster.live(volume(name))["status"]["phase"] == "Available" for name in ("large", "snug")),
+        "free volumes",
+        40,
+    )
     cluster.lands(cluster.add(user_of("static")), "b", within=40)
     assert cluster.live(static)["spec"]["volumeName"] == "snug"
     scratch = [{"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": CLAIM_SPEC}}}]
@@ -120,7 +123,7 @@ def test_the_controller_completes_static_and_provisioned_bindings(cluster, berth
 
     assert not cluster.host(slow)
     reference = {"namespace": "default", "name": "dynamic", "uid": cluster.live(dynamic)["metadata"]["uid"]}
-    cluster.add(volume("made", "50Gi", on="a", claimRef=reference))
+    cluster.add(volume("made", on="a", storageClassName="to-order", claimRef=reference))
     cluster.lands(slow, "a", within=40)
 
 
@@ -131,7 +134,9 @@ def test_the_example_stateful_set_gets_a_volume_for_each_pod(cluster, berth):
     try:
         start_controllers(cluster, "statefulset")
         berth.start()
-        assert cluster.placements([pod("store-0"), pod("store-1")], within=40).keys() == {"store-0", "store-1"}
+        for replica in (pod("store-0"), pod("store-1")):
+            eventually(lambda replica=replica: cluster.api.get(replica), "the controller to create the pod", 40)
+            cluster.lands(replica, within=40)
         volumes = {each["spec"]["volumeName"] for each in cluster.api.items(CLAIMS)}
         assert volumes == {"berth-example-1", "berth-example-2"}
     finally:

@@ -112,10 +112,11 @@ static void make_room(struct plugin_run *self, struct cycle *cycle, const struct
     for (uint32_t i = host->nominees.count; i-- > 0;)
         if (host->nominees.items[i]->pod->priority < cycle->pod->priority)
             scheduler_withdraw_nomination(cycle->scheduler, host->nominees.items[i]);
+    uint32_t n_residents = host->pods.count;
     for (size_t i = 0; i < chosen->n_victims; i++)
         evict(self, cycle, chosen->victims[i]);
-    /* With no victim to wait for, the room is free now. */
-    if (!awaits_victims(self, cycle, cycle->sieve))
+    /* A victim that was not bound yet has left already, too early to wake this pod. */
+    if (!awaits_victims(self, cycle, cycle->sieve) || host->pods.count < n_residents)
         cycle_retry_within(cycle, 0);
 }
 

@@ -186,6 +186,21 @@ static void the_holder_of_an_exclusive_claim_can_be_preempted(UNUSED void **stat
     assert_on(pod, "b");
 }
 
+static void a_victim_that_only_waits_for_its_claim_makes_room_at_once(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("provisioner: p.test");
+    rig_delete(rig, KIND_NODE, NULL, "b");
+    struct stored_pod *leaving = rig_resident(rig, "leaving", "a", "", "", "");
+    leaving->is_victim = true;
+    leaving->gone_by = scheduler_wall_time(rig->scheduler) + 30 * SECOND;
+    rig_show(rig, leaving);
+    struct stored_pod *waiting = settled_pod(rig, "waiting", USES("data"));
+    struct stored_pod *urgent = rig_pod(rig, "urgent", "cpu: 4", "", "priority: 5");
+    rig_settle(rig);
+    assert_on(urgent, "a");
+    assert_false(waiting->is_victim);
+}
+
 static void a_volume_in_use_on_the_node_takes_no_further_slot(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = two_nodes("");
@@ -264,6 +279,7 @@ int main(void)
         cmocka_unit_test(a_volume_made_out_of_reach_fails_the_attempt),
         cmocka_unit_test(provisioning_needs_reported_capacity),
         cmocka_unit_test(the_holder_of_an_exclusive_claim_can_be_preempted),
+        cmocka_unit_test(a_victim_that_only_waits_for_its_claim_makes_room_at_once),
         cmocka_unit_test(a_volume_in_use_on_the_node_takes_no_further_slot),
         cmocka_unit_test(only_the_pods_that_need_a_missing_kind_are_held),
     };
