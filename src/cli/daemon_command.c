@@ -102,6 +102,7 @@ static int write_config(const struct config *config, const char *path, const cha
         return error_set(err, "--write-config-to would overwrite %s, which is also an input", path);
     cleanup_text struct text yaml = { 0 };
     config_write(config, &yaml);
+    umask(S_IRWXG | S_IRWXO); /* It may hold an extender's private key. */
     FILE *file = string_equals(path, "-") ? stdout : fopen(path, "we");
     if (!file)
         return error_set(err, "open %s: %s", path, strerror(errno));
