@@ -22,6 +22,7 @@ static const void *configure(const struct value *args, struct arena *arena, stru
         value_error(value_get(args, "shape"), err, "needs the alpha feature StorageCapacityScoring, which Berth lacks");
         return NULL;
     }
+    seconds = seconds > 0 ? seconds : 1; /* A time-out cancels the patches, so they need time to leave. */
     return arena_copy(arena, &(struct binding_args){ seconds * SECOND }, sizeof(struct binding_args));
 }
 

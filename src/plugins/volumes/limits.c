@@ -106,12 +106,22 @@ static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const
     return OK;
 }
 
+static bool share_a_volume(const struct cache *cache, const struct pod *a, const struct pod *b)
+{
+    for (size_t i = 0; i < a->volumes->n_claims + a->volumes->n_disks; i++) {
+        struct slot_taker taker = nth_taker(cache, a, i);
+        for (size_t j = 0; taker.driver && j < b->volumes->n_claims + b->volumes->n_disks; j++)
+            if (nth_taker(cache, b, j).identity == taker.identity)
+                return true;
+    }
+    return false;
+}
+
 /* A pod that arrives can help too: a volume that it brings is no longer a new one there. */
-static bool could_help(UNUSED struct plugin_run *self, const struct pod *pod, const struct change *change)
+static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     if (change->what == CHANGE_POD_PLACED)
-        return change->pod_after->volumes &&
-               (pod->volumes->n_disks > 0 || pod_volumes_share_a_claim(pod->volumes, change->pod_after->volumes));
+        return change->pod_after->volumes && share_a_volume(self->cache, pod, change->pod_after);
     return change->what != CHANGE_POD_REMOVED || change->pod_before->volumes;
 }
 

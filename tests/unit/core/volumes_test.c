@@ -222,6 +222,34 @@ static void a_volume_in_use_on_the_node_takes_no_further_slot(UNUSED void **stat
     assert_on(inline_disk, "a");
 }
 
+static void a_pod_that_brings_the_same_disk_under_another_name_wakes_one_over_the_limit(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("");
+    rig_delete(rig, KIND_NODE, NULL, "b");
+    rig_put(rig, KIND_CSI_NODE, "{metadata: {name: a}, spec: {drivers: [{name: d.test, allocatable: {count: 0}}]}}");
+    put_volume(rig, "v", 2, "csi: {driver: d.test, volumeHandle: share}");
+    put_volume(rig, "twin", 2, "csi: {driver: d.test, volumeHandle: share}");
+    put_claim(rig, "data", BOUND, "volumeName: v");
+    put_claim(rig, "more", BOUND, "volumeName: twin");
+    struct stored_pod *pod = settled_pod(rig, "db", USES("data"));
+    assert_refused(pod, "exceed max volume count");
+    rig_resident(rig, "resident", "a", "", "", USES("more"));
+    rig_pass(rig, 2 * SECOND);
+    assert_on(pod, "a");
+}
+
+static void the_choice_is_written_even_with_a_time_out_of_zero(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("pluginConfig: [{name: VolumeBinding, args: {bindTimeoutSeconds: 0}}]");
+    rig_node(rig, "a", "cpu: 4", "", "");
+    rig_put(rig, KIND_STORAGE_CLASS, "{metadata: {name: k}, volumeBindingMode: WaitForFirstConsumer, provisioner: p}");
+    put_claim(rig, "data", "", "");
+    struct stored_pod *pod = settled_pod(rig, "db", USES("data"));
+    assert_contains(text_string(&rig->patches), "selected-node");
+    rig_pass(rig, SECOND);
+    assert_refused(pod, "context deadline exceeded");
+}
+
 static void only_the_pods_that_need_a_missing_kind_are_held(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = two_nodes("provisioner: p.test");
@@ -281,6 +309,8 @@ int main(void)
         cmocka_unit_test(the_holder_of_an_exclusive_claim_can_be_preempted),
         cmocka_unit_test(a_victim_that_only_waits_for_its_claim_makes_room_at_once),
         cmocka_unit_test(a_volume_in_use_on_the_node_takes_no_further_slot),
+        cmocka_unit_test(a_pod_that_brings_the_same_disk_under_another_name_wakes_one_over_the_limit),
+        cmocka_unit_test(the_choice_is_written_even_with_a_time_out_of_zero),
         cmocka_unit_test(only_the_pods_that_need_a_missing_kind_are_held),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + run_rows(sharings, check_sharing);
