@@ -2,6 +2,7 @@
 
 import base64
 import ssl
+import time
 from collections import Counter
 
 import pytest
@@ -105,6 +106,28 @@ def test_a_refused_pod_is_tried_again_with_no_change_in_the_cluster(cluster, ber
     cluster.waits(refused, "1 node(s) were rejected by an extender")
     extender.verbs["filter"] = lambda request: keep(request, "a")
     cluster.lands(refused)
+
+
+@pytest.mark.berth_only
+def test_the_retries_of_refused_pods_do_not_starve_a_new_one(cluster, berth, serve):
+    """Five calls outlast the back-off, so a refused pod is always in line."""
+
+    def judge(request):
+        time.sleep(0.4)
+        return keep(request, "a") if name_of(request["Pod"]) == "new" else {}
+
+    cluster.add(node("a"), *(pod(f"refused{i}", priorityClassName="high") for i in range(5)))
+    extender = serve(filter=judge)
+    berth.start(extenders=[extender.config()], podMaxBackoffSeconds=1)
+    eventually(lambda: extender.calls, "the first call")
+    cluster.lands(cluster.add(pod("new", priorityClassName="low")))
+
+
+@pytest.mark.berth_only
+def test_a_long_reason_is_cut_between_characters(cluster, berth, serve):
+    cluster.add(node("a"))
+    berth.start(extenders=[serve(filter=lambda _: {"FailedNodes": {"a": "€" * 200}}).config()])
+    assert f"1 {'€' * 170}. " in cluster.waits(cluster.add(pod("p")))
 
 
 @pytest.mark.parametrize(("weight", "winner"), [(1, "big"), (20, "tight")])
@@ -249,6 +272,22 @@ def test_preempt_can_spare_every_victim(cluster, berth, serve):
     for name, (_, message) in replies.items():
         cluster.waits(cluster.add(pod(name, "3", priorityClassName="high")), message)
     assert [cluster.live(victim) for victim in victims.values()] == list(victims.values())
+
+
+@pytest.mark.berth_only
+def test_a_victim_that_leaves_during_the_call_does_not_void_the_answer(cluster, berth, serve):
+    victims = add_victims(cluster)
+    cluster.add(node("c"))
+    leaver = cluster.add(pod("on-c", "3", nodeName="c", priorityClassName="mid"))
+    chosen = {"b": meta_victims(victims["b"]), "c": meta_victims(leaver)}
+    extender = serve(preempt=lambda _: extender.released.wait() and {"NodeNameToMetaVictims": chosen})
+    berth.start(extenders=[extender.config(ignorable=True, nodeCacheCapable=True, httpTimeout="1m")])
+    urgent = cluster.add(pod("urgent", "3", priorityClassName="high"))
+    eventually(lambda: extender.calls, "the call")
+    cluster.api.delete(leaver)
+    cluster.lands(cluster.add(pod("heir", "3", priorityClassName="high")), "c")
+    extender.released.set()
+    assert eventually(lambda: cluster.live(urgent)["status"].get("nominatedNodeName"), "the nomination") == "b"
 
 
 def test_a_binding_extender_replaces_the_default_binder(cluster, berth, serve):

@@ -4,8 +4,8 @@
 #include "base/log.h"
 
 struct line {
-    struct heap waiting;
-    bool busy;
+    struct heap newcomers, retries;
+    bool busy, last_was_retry;
 };
 
 struct lines {
@@ -28,15 +28,17 @@ void *consultations_start(struct plugin_run *self)
     struct lines *lines = xcalloc(1, sizeof(*lines) + count * sizeof(lines->items[0]));
     lines->count = count;
     for (size_t i = 0; i < count; i++)
-        lines->items[i].waiting = (struct heap){ .before = goes_before };
+        lines->items[i].newcomers = lines->items[i].retries = (struct heap){ .before = goes_before };
     return lines;
 }
 
 void consultations_stop(void *shared)
 {
     struct lines *lines = shared;
-    for (size_t i = 0; i < lines->count; i++)
-        heap_free(&lines->items[i].waiting);
+    for (size_t i = 0; i < lines->count; i++) {
+        heap_free(&lines->items[i].newcomers);
+        heap_free(&lines->items[i].retries);
+    }
     free(lines);
 }
 
@@ -46,6 +48,20 @@ static struct line *line_of(const struct consultation *consultation)
     return &lines->items[consultation->extender->index];
 }
 
+static struct heap *heap_for(struct line *line, const struct consultation *consultation)
+{
+    return consultation->is_retry ? &line->retries : &line->newcomers;
+}
+
+/* Retries can keep an extender busy for ever, so they get every second turn at most while a newcomer waits. */
+static struct consultation *next_in(struct line *line)
+{
+    struct heap_link *next = heap_first(&line->newcomers), *retry = heap_first(&line->retries);
+    if (!next || (retry && !line->last_was_retry && goes_before(retry, next, NULL)))
+        next = retry;
+    return next ? CONTAINER_OF(next, struct consultation, link) : NULL;
+}
+
 void consultation_end_turn(struct consultation *consultation)
 {
     if (!consultation->extender)
@@ -53,15 +69,16 @@ void consultation_end_turn(struct consultation *consultation)
     struct line *line = line_of(consultation);
     consultation->extender = NULL;
     if (!consultation->has_turn) {
-        heap_remove(&line->waiting, &consultation->link);
+        heap_remove(heap_for(line, consultation), &consultation->link);
         return;
     }
     consultation->has_turn = false;
-    line->busy = heap_first(&line->waiting) != NULL;
+    line->last_was_retry = consultation->is_retry;
+    struct consultation *next = next_in(line);
+    line->busy = next != NULL;
     if (!line->busy)
         return;
-    struct consultation *next = CONTAINER_OF(heap_first(&line->waiting), struct consultation, link);
-    heap_remove(&line->waiting, &next->link);
+    heap_remove(heap_for(line, next), &next->link);
     next->has_turn = true;
     cycle_resume(next->cycle, next->run, OK);
 }
@@ -74,7 +91,7 @@ struct verdict consultation_take_turn(struct consultation *consultation, const s
     consultation->extender = extender;
     struct line *line = line_of(consultation);
     if (line->busy) {
-        heap_push(&line->waiting, &consultation->link);
+        heap_push(heap_for(line, consultation), &consultation->link);
         return cycle_wait(consultation->cycle, consultation->run, NEVER, OK);
     }
     line->busy = consultation->has_turn = true;
@@ -92,6 +109,12 @@ static void release(const void *state)
     map_free(&consultation->scores);
 }
 
+/* The API server gives a gated pod its condition. */
+static bool was_tried(const struct pod *pod)
+{
+    return pod->verdict_reason && !string_equals(pod->verdict_reason, "SchedulingGated");
+}
+
 struct consultation *consultation_of(struct plugin_run *self, struct cycle *cycle)
 {
     if (self->state)
@@ -101,6 +124,7 @@ struct consultation *consultation_of(struct plugin_run *self, struct cycle *cycl
     *consultation = (struct consultation){ .cycle = cycle,
                                            .run = self,
                                            .answers = arena_array(&cycle->arena, struct answers, lines->count),
+                                           .is_retry = was_tried(cycle->pod),
                                            .priority = cycle->pod->priority,
                                            .ticket = lines->n_tickets++ };
     arena_defer(&cycle->arena, release, consultation);

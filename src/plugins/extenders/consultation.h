@@ -25,6 +25,7 @@ struct consultation {
 
     const struct extender *extender; /* Whose turn it has or awaits; may be NULL. */
     bool has_turn;
+    bool is_retry; /* The pod already shows why it is pending. */
     int32_t priority;
     uint64_t ticket;
     struct heap_link link;

@@ -34,6 +34,14 @@ static int read_survivors(struct answers *answers, const struct extender *extend
     return 0;
 }
 
+static const char *shortened(const char *reason, struct arena *arena)
+{
+    size_t length = strnlen(reason, LONGEST_REASON);
+    while (length > 0 && (reason[length] & 0xc0) == 0x80) /* Not inside a UTF-8 character. */
+        length--;
+    return arena_strndup(arena, reason, length);
+}
+
 /* A node keeps the first verdict that it gets. */
 static int read_failures(struct answers *answers, const struct value *reasons, enum verdict_code code,
                          struct arena *arena, struct error *err)
@@ -48,7 +56,7 @@ static int read_failures(struct answers *answers, const struct value *reasons, e
         if (map_get(&answers->verdicts, node) != &unanswered)
             continue;
         struct verdict *verdict = arena_new(arena, struct verdict);
-        *verdict = VERDICT(code, arena_printf(arena, "%.*s", LONGEST_REASON, string_or(reason->text, UNEXPLAINED)));
+        *verdict = VERDICT(code, shortened(string_or(reason->text, UNEXPLAINED), arena));
         map_put(&answers->verdicts, node, verdict);
     }
     return 0;

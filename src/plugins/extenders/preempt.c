@@ -9,6 +9,8 @@ enum {
 /* A candidate that the extender was shown, and what it made of it. */
 struct offer {
     uint64_t fingerprint;
+    const char **shown; /* Uids. */
+    size_t n_shown;
     const char **victims; /* Uids. With none, the extender turned the node down. */
     size_t n_victims;
     int64_t n_violations;
@@ -22,10 +24,28 @@ static uint64_t fingerprint_of(const struct candidate *candidate)
     return sum;
 }
 
+static struct offer *offer_create(const struct candidate *candidate, struct arena *arena)
+{
+    struct offer *offer = arena_new(arena, struct offer);
+    offer->fingerprint = fingerprint_of(candidate);
+    offer->shown = arena_array(arena, const char *, candidate->n_victims);
+    for (; offer->n_shown < candidate->n_victims; offer->n_shown++)
+        offer->shown[offer->n_shown] = arena_strdup(arena, candidate->victims[offer->n_shown]->pod->meta.uid);
+    return offer;
+}
+
 static struct pod_entry *find_victim(const struct cache *cache, const char *uid, const char *node)
 {
     struct pod_entry *entry = cache_find_pod(cache, uid);
     return entry && entry->host && string_equals(entry->host->name, node) ? entry : NULL;
+}
+
+static bool is_among(const char *uid, const char *const *uids, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (string_equals(uids[i], uid))
+            return true;
+    return false;
 }
 
 static int read_offer(struct consultation *consultation, const struct value *member, struct error *err)
@@ -46,14 +66,12 @@ static int read_offer(struct consultation *consultation, const struct value *mem
         const char *uid = "";
         if (value_to_string(answer_get(pods->items[i], "UID"), &uid, err) < 0)
             return -1;
-        if (!find_victim(cycle->cache, uid, member->key))
+        /* One that has left since it was shown is no fault of the extender's. */
+        if (!is_among(uid, offer->shown, offer->n_shown) && !find_victim(cycle->cache, uid, member->key))
             return error_set(err,
                              "claims to preempt pod (UID: %.100s) on node: %s, but the pod is not found on that node",
                              uid, member->key);
-        size_t earlier = 0;
-        while (earlier < offer->n_victims && !string_equals(offer->victims[earlier], uid))
-            earlier++;
-        if (earlier == offer->n_victims)
+        if (!is_among(uid, offer->victims, offer->n_victims))
             offer->victims[offer->n_victims++] = arena_strdup(&cycle->arena, uid);
     }
     return 0;
@@ -126,8 +144,7 @@ static struct verdict ask(struct consultation *consultation, const struct extend
                                                     : ",\"NodeNameToMetaVictims\":null,\"NodeNameToVictims\":{");
     for (size_t i = 0; i < candidates->count; i++) {
         const struct candidate *candidate = &candidates->items[i];
-        struct offer *offer = arena_new(&cycle->arena, struct offer);
-        offer->fingerprint = fingerprint_of(candidate);
+        struct offer *offer = offer_create(candidate, &cycle->arena);
         map_put(&answers->offers, map_key(arena_atom(&cycle->arena, candidate->host->name)), offer);
         text_add(&question.body, i > 0 ? "," : "");
         add_candidate(&question, candidate);
