@@ -1,11 +1,11 @@
 #include "cli/daemon_command.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <sys/stat.h>
 
 #include "base/log.h"
 #include "cli/common_flags.h"
+#include "cli/serving_flags.h"
 #include "cli/upstream_flags.h"
 #include "daemon/daemon.h"
 
@@ -13,7 +13,7 @@ struct options {
     struct common_options common;
     struct flag_value write_config_to, max_parked, version;
     struct flag_value elect, lease_duration, renew_deadline, retry_period, lock, lease_name, lease_namespace;
-    struct flag_value secure_port, bind_address;
+    struct serving_options serving;
 };
 
 #define INTO(member) .offset = offsetof(struct options, member)
@@ -30,7 +30,7 @@ static const struct flag daemon_flags[] = {
 static const char *const lock_kinds[] = { "leases", NULL };
 
 static const struct flag election_flags[] = {
-    { "leader-elect", FLAG_SWITCH, NULL, "Whether replicas elect a leader.", INTO(elect) },
+    { "leader-elect", FLAG_SWITCH, NULL, "Whether replicas elect a leader (default true in a cluster).", INTO(elect) },
     { "leader-elect-lease-duration", FLAG_DURATION, "DURATION",
       "How long a standby waits for a silent leader (default 15s).", INTO(lease_duration) },
     { "leader-elect-renew-deadline", FLAG_DURATION, "DURATION",
@@ -45,25 +45,15 @@ static const struct flag election_flags[] = {
     { 0 },
 };
 
-static const struct flag serving_flags[] = {
-    { "secure-port", FLAG_INTEGER, "PORT", "0 turns serving off (default 10259).", INTO(secure_port),
-      .most = UINT16_MAX },
-    { "bind-address", FLAG_TEXT, "IP", "The address to listen on (default 0.0.0.0).", INTO(bind_address) },
-    { 0 },
-};
-
 static int check_arguments(const struct options *options, const struct flag_remainder *rest, struct error *err)
 {
-    struct in6_addr parsed;
-    const char *address = options->bind_address.text, *operand = rest->operands[0];
+    const char *operand = rest->operands[0];
     if (operand) {
         bool is_bool = string_equals(operand, "true") || string_equals(operand, "false");
         return error_set(err, "unexpected argument \"%.100s\"%s", operand,
                          is_bool ? "; a switch takes its value after =, as in --leader-elect=false" : "");
     }
-    if (address && inet_pton(AF_INET, address, &parsed) != 1 && inet_pton(AF_INET6, address, &parsed) != 1)
-        return error_set(err, "invalid value \"%.100s\" for --bind-address: expected an IP address", address);
-    return 0;
+    return serving_check_options(&options->serving, err);
 }
 
 static struct config *load_config(const struct options *options, struct error *err)
@@ -83,9 +73,7 @@ static struct config *load_config(const struct options *options, struct error *e
         return NULL;
     if (options->max_parked.given)
         config->scheduler.max_parked = options->max_parked.number;
-    if (options->secure_port.given)
-        config->serving.port = (int)options->secure_port.number;
-    config->serving.address = string_or(options->bind_address.text, config->serving.address);
+    serving_apply_options(&options->serving, &config->serving);
     return config;
 }
 
@@ -112,15 +100,10 @@ static int write_config(const struct config *config, const char *path, const cha
     return 0;
 }
 
-static void warn_of_unused_settings(const struct options *options, const struct config *config,
-                                    const struct flag **ignored)
+static void warn_of_unused_settings(const struct config *config, const struct flag **ignored)
 {
     for (; *ignored; ignored++)
         log_info("Flag has no effect", LOG_TEXT("flag", (*ignored)->name), LOG_TEXT("reason", (*ignored)->help));
-    if (config->election.mode == ELECTION_ON)
-        log_warning("This version holds no leader election; run one replica");
-    if (options->secure_port.number != 0)
-        log_warning("This version serves no HTTPS endpoints", LOG_NUMBER("port", config->serving.port));
 }
 
 /* Plain for a person, and a log line where a program reads the log. */
@@ -142,13 +125,13 @@ static int run(const struct options *options, const struct flag **ignored)
         return report_failure(options, &err);
     int status;
     if (string_is_empty(options->write_config_to.text)) {
-        warn_of_unused_settings(options, config, ignored);
+        warn_of_unused_settings(config, ignored);
         status = daemon_run(config, &err);
     } else {
         status = write_config(config, options->write_config_to.text, options->common.config.text, &err);
     }
     config_destroy(config);
-    return status < 0 ? report_failure(options, &err) : EXIT_SUCCESS;
+    return status < 0 ? report_failure(options, &err) : status == DAEMON_LOST_LEASE ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int daemon_command(char *const *arguments)
@@ -159,8 +142,8 @@ int daemon_command(char *const *arguments)
         { "Cluster", cluster_flags, &options.common },
         { "Output", output_flags, &options.common },
         { "Other", daemon_flags, &options },
-        { "Leader election (checked, but this version holds no election)", election_flags, &options },
-        { "Serving (checked, but this version serves nothing)", serving_flags, &options },
+        { "Leader election", election_flags, &options },
+        { "Serving", serving_flags, &options.serving },
         { "kube-scheduler's flags that are accepted and have no effect", upstream_flags, NULL },
         { 0 },
     };

@@ -218,7 +218,7 @@ struct config *config_load(const struct config_source *source, struct error *err
 {
     struct config *config = xcalloc(1, sizeof(*config));
     config->scheduler.max_parked = 5 * MINUTE;
-    config->serving = (struct serving_config){ "0.0.0.0", DEFAULT_PORT };
+    config->serving = (struct serving_config){ .address = "0.0.0.0", .port = DEFAULT_PORT };
     if (load(config, source, err) == 0)
         return config;
     config_destroy(config);

@@ -26,7 +26,15 @@ struct election_config {
 
 struct serving_config {
     const char *address;
-    int port; /* 0: off. */
+    int port;        /* 0: off. */
+    bool port_given; /* If not, and outside a cluster, a port that is taken is no error. */
+
+    /* Each string may be NULL, and each duration 0, for the default. Lists are separated by commas. */
+    const char *certificate_file, *key_file, *cipher_suites;
+    bool needs_tls_1_3;
+    const char *authentication_kubeconfig, *authorization_kubeconfig, *client_ca_file, *open_paths;
+    bool skips_ca_lookup;
+    int64_t token_ttl, allowed_ttl, denied_ttl;
 };
 
 struct config {

@@ -14,7 +14,14 @@ pytestmark = pytest.mark.berth_only
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLE = ROOT / "manifests" / "scheduler-config.yaml"
 HEADER = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
-REFUSED = {"--feature-gates", "--emulated-version"}
+REFUSED = {
+    "--feature-gates",
+    "--emulated-version",
+    "--cert-dir",
+    "--tls-sni-cert-key",
+    "--requestheader-client-ca-file",
+    "--requestheader-allowed-names",
+}
 
 
 @pytest.fixture
@@ -58,6 +65,9 @@ def test_every_flag_of_kube_scheduler_is_accepted_or_refused_with_a_reason(run_b
         (["--leader-elect", "false"], "--leader-elect=false"),
         (["--secure-port=65536"], "from 0 to 65535"),
         (["--bind-address=localhost"], "expected an IP address"),
+        (["--tls-cert-file=a.crt"], "must be given together"),
+        (["--tls-min-version=VersionTLS14"], "did you mean"),
+        (["--authorization-always-allow-paths=/a*,/*z"], "* may only end a path"),
         (["--scheduler-name="], "may not be empty"),
     ],
 )
