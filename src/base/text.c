@@ -50,6 +50,17 @@ static size_t utf8_length(const unsigned char *bytes)
     return overlong || out_of_range ? 0 : length;
 }
 
+/* The character, if YAML refuses it or takes it for a line break, or a terminal may obey it; else 0. */
+static unsigned unprintable(const unsigned char *bytes, size_t length)
+{
+    unsigned character = length > 1 ? bytes[0] & (0x7fU >> length) : bytes[0];
+    for (size_t i = 1; i < length; i++)
+        character = character << 6 | (bytes[i] & 0x3fU);
+    bool control = character < ' ' || (character >= 0x7f && character <= 0x9f);
+    bool special = character == 0x2028 || character == 0x2029 || character == 0xfffe || character == 0xffff;
+    return control || special ? character : 0;
+}
+
 void text_add_quoted(struct text *text, const char *string)
 {
     text_add(text, "\"");
@@ -59,10 +70,10 @@ void text_add_quoted(struct text *text, const char *string)
             text_printf(text, "\\%c", *next);
         else if (*next == '\n')
             text_add(text, "\\n");
-        else if (*next < ' ' || *next == 0x7f)
-            text_printf(text, "\\u%04x", *next);
         else if (length == 0)
             text_add(text, "\\ufffd");
+        else if (unprintable(next, length))
+            text_printf(text, "\\u%04x", unprintable(next, length));
         else
             text_add_bytes(text, next, length);
         next += length ? length : 1;

@@ -29,6 +29,9 @@ static void outside_text_is_escaped(UNUSED void **state)
     text_add_quoted(&text, "a\"\\\n\x1b é\xff\xc0\x80\xed\xa0");
     assert_string_equal(text.bytes, "\"a\\\"\\\\\\n\\u001b é\\ufffd\\ufffd\\ufffd\\ufffd\\ufffd\"");
     text_clear(&text);
+    text_add_quoted(&text, "\x7f\xc2\x85\xc2\x9b\xe2\x80\xa8\xef\xbf\xbf€😀");
+    assert_string_equal(text.bytes, "\"\\u007f\\u0085\\u009b\\u2028\\uffff€😀\"");
+    text_clear(&text);
     text_add_url_part(&text, "a-b/c?d=é %");
     assert_string_equal(text.bytes, "a-b%2Fc%3Fd%3D%C3%A9%20%25");
 }
