@@ -3,6 +3,7 @@ project(berth VERSION 0.1.0 DESCRIPTION "A secondary scheduler for Kubernetes" L
 
 option(BERTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BERTH_TESTS "Build the unit tests (needs cmocka)" ${BERTH_SANITIZE})
+option(BERTH_FUZZ "With BERTH_SANITIZE and clang, link the fuzz targets with libFuzzer" OFF)
 option(BERTH_WERROR "Treat warnings as errors" ${BERTH_SANITIZE})
 
 if(NOT CMAKE_BUILD_TYPE AND NOT BERTH_SANITIZE)
@@ -23,6 +24,9 @@ if(BERTH_SANITIZE)
   add_compile_options(-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
+if(BERTH_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.80)
@@ -36,4 +40,5 @@ add_subdirectory(src)
 if(BERTH_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/fuzz)
 endif()
