@@ -99,7 +99,7 @@ static void refresh(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
     timer_set(ca->refresh, FILE_PERIOD);
 }
 
-struct client_ca *client_ca_create(const struct serving_config *config, const struct client *client, struct error *err)
+struct client_ca *client_ca_create(const struct serving_config *config, struct client *client, struct error *err)
 {
     struct client_ca *ca = xmalloc(sizeof(*ca));
     *ca = (struct client_ca){ .file = { .path = string_or(config->client_ca_file, NULL) },

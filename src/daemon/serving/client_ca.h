@@ -9,7 +9,7 @@
 struct client_ca;
 
 /* Borrows `client`. The lookup in the cluster goes on in the background. NULL on error. */
-struct client_ca *client_ca_create(const struct serving_config *config, const struct client *client, struct error *err);
+struct client_ca *client_ca_create(const struct serving_config *config, struct client *client, struct error *err);
 void client_ca_destroy(struct client_ca *ca);
 
 /* Whether the client showed a certificate, and there are authorities to judge it by. */

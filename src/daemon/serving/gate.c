@@ -204,10 +204,10 @@ static int64_t ttl_or_default(int64_t ttl)
     return ttl ? ttl : DEFAULT_TTL;
 }
 
-static int start_authentication(struct gate *gate, const struct serving_config *config, const struct client *own,
+static int start_authentication(struct gate *gate, const struct serving_config *config, struct client *own,
                                 struct error *err)
 {
-    const struct client *client = gate->authentication_client ? gate->authentication_client : own;
+    struct client *client = gate->authentication_client ? gate->authentication_client : own;
     struct review_kind kind = { "authentication.k8s.io/v1",
                                 "TokenReview",
                                 "/apis/authentication.k8s.io/v1/tokenreviews",
@@ -219,7 +219,7 @@ static int start_authentication(struct gate *gate, const struct serving_config *
     return gate->tokens ? 0 : -1;
 }
 
-static int start_authorization(struct gate *gate, const struct serving_config *config, const struct client *own,
+static int start_authorization(struct gate *gate, const struct serving_config *config, struct client *own,
                                struct error *err)
 {
     struct review_kind kind = { "authorization.k8s.io/v1",
@@ -232,7 +232,7 @@ static int start_authorization(struct gate *gate, const struct serving_config *c
     return gate->permissions ? 0 : -1;
 }
 
-struct gate *gate_create(struct event_base *loop, const struct serving_config *config, const struct client *client,
+struct gate *gate_create(struct event_base *loop, const struct serving_config *config, struct client *client,
                          void (*admit)(struct evhttp_request *request, void *context), void *context, struct error *err)
 {
     struct gate *gate = xmalloc(sizeof(*gate));

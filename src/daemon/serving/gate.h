@@ -7,7 +7,7 @@ struct evhttp_request;
 struct gate;
 
 /* Borrows `config` and `client`. `admit` gets the requests that pass. NULL on error. */
-struct gate *gate_create(struct event_base *loop, const struct serving_config *config, const struct client *client,
+struct gate *gate_create(struct event_base *loop, const struct serving_config *config, struct client *client,
                          void (*admit)(struct evhttp_request *request, void *context), void *context,
                          struct error *err);
 /* Refuses the requests that still wait. Takes NULL. */

@@ -49,6 +49,7 @@ static struct query parse_query(const char *text)
         if (value && string_equals(key, "exclude"))
             vec_push(&query.excluded, evhttp_uridecode(value, 1, NULL));
     }
+    vec_sort(&query.excluded, string_compare_indirect);
     return query;
 }
 

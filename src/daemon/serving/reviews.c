@@ -153,7 +153,7 @@ void reviews_ask(struct reviews *reviews, json_object *spec, struct review_waite
         list_append(&review->waiters, &waiter->link);
 }
 
-struct reviews *reviews_create(const struct client *client, const struct review_kind *kind, struct error *err)
+struct reviews *reviews_create(struct client *client, const struct review_kind *kind, struct error *err)
 {
     struct http *http = client_create_http(client, err);
     if (!http)

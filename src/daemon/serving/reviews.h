@@ -28,7 +28,7 @@ struct review_waiter {
 };
 
 /* Copies `kind` and borrows `client`. NULL on error. */
-struct reviews *reviews_create(const struct client *client, const struct review_kind *kind, struct error *err);
+struct reviews *reviews_create(struct client *client, const struct review_kind *kind, struct error *err);
 /* Those who still wait are told that the review failed. Takes NULL. */
 void reviews_destroy(struct reviews *reviews);
 

@@ -45,7 +45,7 @@ static void on_request(struct evhttp_request *request, void *context)
 }
 
 static int start(struct server *server, struct event_base *loop, const struct serving_config *config,
-                 const struct client *client, struct error *err)
+                 struct client *client, struct error *err)
 {
     server->tls = tls_create(config, err);
     server->gate = server->tls ? gate_create(loop, config, client, route, server, err) : NULL;
