@@ -1,3 +1,4 @@
+#include "api/daemon_set.h"
 #include "api/node.h"
 #include "api/pod.h"
 #include "api/priority_class.h"
@@ -29,6 +30,8 @@ static const struct kind_info kinds[KIND_COUNT] = {
                            .convert = selecting_convert },
     [KIND_STATEFUL_SET] = { NAMESPACED("StatefulSet", "apps", "statefulsets", selecting, selecting_object),
                             .convert = selecting_convert },
+    [KIND_DAEMON_SET] = { NAMESPACED("DaemonSet", "apps", "daemonsets", daemon_set, daemon_set),
+                          .convert = daemon_set_convert },
     [KIND_DISRUPTION_BUDGET] = { NAMESPACED("PodDisruptionBudget", "policy", "poddisruptionbudgets",
                                             pod_disruption_budget, disruption_budget),
                                  .convert = disruption_budget_convert },

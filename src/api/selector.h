@@ -40,6 +40,8 @@ const struct selector *selector_from_message(const LabelSelector *message, struc
 const struct selector *selector_from_entries(StringEntry *const *entries, size_t count, struct arena *arena);
 const struct selector *selector_from_requirements(const struct requirement *requirements, size_t count,
                                                   struct arena *arena);
+/* From kubectl's spelling, such as "pool=batch,tier in (a,b),!spot". NULL on error. */
+const struct selector *selector_parse(const char *text, struct arena *arena, struct error *err);
 /* Selects what both select. */
 const struct selector *selector_and(const struct selector *a, const struct selector *b, struct arena *arena);
 

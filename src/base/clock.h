@@ -11,6 +11,11 @@
 int64_t clock_steady(void);
 int64_t clock_wall(void);
 
+static inline double in_seconds(int64_t duration)
+{
+    return (double)duration / SECOND;
+}
+
 struct timestamp {
     char text[40];
 };

@@ -14,6 +14,8 @@ enum {
     CHANGE_POD_LABELS = 1 << 7,
     CHANGE_POD_REQUESTS = 1 << 8,
     CHANGE_POD_TERMINATING = 1 << 9,
+    /* A pod that is, or just was, waiting for another scheduler came, changed or went. There is no `host`. */
+    CHANGE_RIVAL = 1 << 10,
 };
 
 #define CHANGES_OF_NODES \

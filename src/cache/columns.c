@@ -128,3 +128,11 @@ void columns_remove_pod(struct columns *columns, const struct host *host, const 
         release(columns, column);
     }
 }
+
+double column_total_free(const struct columns *columns, const struct column *column, struct bitset nodes)
+{
+    __int128 sum = 0;
+    bitset_for_each (slot, nodes)
+        sum += clamp_to_int64(column_free(column, slot));
+    return (double)sum / (column == columns->cpu ? 1000 : 1);
+}

@@ -1,6 +1,7 @@
 /* columns.h: what each node offers and what its pods request, as one array per resource, indexed by slot. */
 #pragma once
 #include "api/resources.h"
+#include "base/bitset.h"
 #include "cache/host.h"
 
 /* Sums stop at INT64_MAX. Free slots hold zeros. */
@@ -35,6 +36,9 @@ void columns_set_allocatable(struct columns *columns, uint32_t slot, const struc
 void columns_add_pod(struct columns *columns, const struct host *host, const struct requests *requests);
 /* The pod must have left host->pods already. */
 void columns_remove_pod(struct columns *columns, const struct host *host, const struct requests *requests);
+
+/* Over `nodes`, in cores, bytes or units. An overcommitted node has none. */
+double column_total_free(const struct columns *columns, const struct column *column, struct bitset nodes);
 
 /* Negative if the node is overcommitted. */
 static inline int64_t column_free(const struct column *column, uint32_t slot)

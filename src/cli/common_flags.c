@@ -14,6 +14,8 @@ const struct flag policy_flags[] = {
       INTO(scheduler_name), .least = 1 },
     { "strategy", FLAG_CHOICE, "NAME", "How to choose among the nodes that fit: default, pack, first-fit or most-free.",
       INTO(strategy), .choices = config_strategies },
+    { "node-selector", FLAG_TEXT, "SELECTOR", "Use only the nodes with these labels, as in pool=batch,!spot.",
+      INTO(node_selector), .least = 1 },
     { "seed", FLAG_INTEGER, "N", "Break ties the same way on every run (default random).", INTO(seed),
       .least = INT64_MIN, .most = INT64_MAX },
     { 0 },
@@ -70,6 +72,14 @@ struct config *common_load_config(const struct common_options *options, struct c
     if (!config)
         return NULL;
     config->scheduler.seed = options->seed.given ? (uint64_t)options->seed.number : random_seed();
+    if (options->node_selector.given) {
+        config->scheduler.pool = selector_parse(options->node_selector.text, &config->arena, err);
+        if (!config->scheduler.pool) {
+            error_prefix(err, "invalid value \"%.100s\" for --node-selector", options->node_selector.text);
+            config_destroy(config);
+            return NULL;
+        }
+    }
     vec_for_each (warning, &config->warnings)
         log_warning("Check the configuration", LOG_TEXT("detail", *warning));
     return config;

@@ -7,6 +7,7 @@ static void fail(struct cycle *cycle, const char *message)
     struct pending *pending = cycle->entry->pending;
     queue_retry_later(scheduler->queue, &pending->queued, scheduler_now(scheduler));
     report_failure(scheduler, pending, true, message);
+    statistics_note_result(cycle, RESULT_ERROR);
     cycle_destroy(cycle);
 }
 
@@ -20,16 +21,41 @@ static void reject(struct cycle *cycle, uint64_t rejected_by, const char *messag
     else
         queue_reject(scheduler->queue, &pending->queued, rejected_by, scheduler_now(scheduler), cycle->retry_by);
     report_failure(scheduler, pending, false, message);
+    pending->postponement.setbacks += pending->postponement.since != 0;
+    pending->postponement.since = 0;
+    statistics_note_result(cycle, RESULT_UNSCHEDULABLE);
+    cycle_destroy(cycle);
+}
+
+const struct postponement *cycle_postponement(const struct cycle *cycle)
+{
+    return &cycle->entry->pending->postponement;
+}
+
+struct verdict cycle_postpone(struct cycle *cycle, int64_t due)
+{
+    cycle->retry_by = due;
+    return VERDICT(VERDICT_POSTPONE, NULL);
+}
+
+static void postpone(struct cycle *cycle)
+{
+    struct pending *pending = cycle->entry->pending;
+    struct postponement *postponement = &pending->postponement;
+    postponement->since = postponement->since ? postponement->since : cycle->started;
+    postponement->first = postponement->first ? postponement->first : cycle->started;
+    queue_postpone(cycle->scheduler->queue, &pending->queued, cycle->retry_by);
     cycle_destroy(cycle);
 }
 
 static void run_post_filters(struct cycle *cycle)
 {
     cleanup_text struct text remarks = { 0 };
+    struct verdict verdict = UNSCHEDULABLE(NULL);
     if (cycle->profile->order[POINT_POST_FILTER].count == 0)
         cache_nominate(cycle->cache, cycle->entry, NULL); /* Nothing will make room there. */
     for_each_run (run, cycle, POINT_POST_FILTER) {
-        struct verdict verdict = run->plugin->post_filter(run, cycle, cycle->sieve);
+        verdict = run->plugin->post_filter(run, cycle, cycle->sieve);
         if (verdict.code == VERDICT_WAIT) {
             cycle_suspend(cycle);
             return;
@@ -42,6 +68,8 @@ static void run_post_filters(struct cycle *cycle)
         if (verdict.code != VERDICT_UNSCHEDULABLE)
             break;
     }
+    statistics_note_point(cycle, POINT_POST_FILTER, verdict);
+    statistics_note_decision(cycle);
     const char *message = sieve_message(cycle->sieve);
     if (remarks.length > 0)
         message = arena_printf(cycle->scratch, "%s %s", message, text_string(&remarks));
@@ -58,7 +86,7 @@ static struct verdict choose(struct cycle *cycle, struct host **chosen)
     else if (bitset_count(feasible) == 1)
         *chosen = cycle->cache->hosts[bitset_first(feasible)];
     else
-        return cycle_score(cycle, chosen);
+        return statistics_note_point(cycle, POINT_SCORE, cycle_score(cycle, chosen));
     return OK;
 }
 
@@ -79,6 +107,8 @@ static void decide(struct cycle *cycle)
 
     if (verdict.code == VERDICT_WAIT)
         cycle_suspend(cycle);
+    else if (verdict.code == VERDICT_POSTPONE)
+        postpone(cycle);
     else if (verdict.code != VERDICT_OK)
         fail(cycle, verdict.reason);
     else if (chosen)
@@ -105,5 +135,6 @@ void attempt_resume(struct cycle *cycle)
     /* The plugins' state may point into the version that they last saw. */
     arena_defer(&cycle->arena, object_unref, cycle->pod);
     cycle->pod = object_ref(cycle->entry->pod);
+    cycle->point_started = scheduler_now(cycle->scheduler);
     decide(cycle);
 }

@@ -20,8 +20,9 @@ static void release_node(struct cycle *cycle)
 }
 
 /* Whatever the cause, the pod is tried again after its back-off: changes during the cycle did not reach it. */
-void binding_fail(struct cycle *cycle, const char *point, const struct plugin_run *run, struct verdict verdict)
+void binding_fail(struct cycle *cycle, enum extension_point point, const struct plugin_run *run, struct verdict verdict)
 {
+    statistics_note_point(cycle, point, verdict);
     struct scheduler *scheduler = cycle->scheduler;
     const char *message = verdict_rejects(verdict)
                               ? arena_printf(cycle->scratch, "0/1 nodes are available: 1 %s.", verdict.reason)
@@ -29,6 +30,7 @@ void binding_fail(struct cycle *cycle, const char *point, const struct plugin_ru
     release_node(cycle);
     queue_retry_later(scheduler->queue, &cycle->entry->pending->queued, scheduler_now(scheduler));
     report_failure(scheduler, cycle->entry->pending, !verdict_rejects(verdict), message);
+    statistics_note_result(cycle, verdict_rejects(verdict) ? RESULT_UNSCHEDULABLE : RESULT_ERROR);
     cycle_destroy(cycle);
 }
 
@@ -38,6 +40,8 @@ static void succeed(struct cycle *cycle)
     report_event(cycle->scheduler, cycle->entry->pending,
                  (struct pod_event){
                      .type = EVENT_NORMAL, .reason = "Scheduled", .action = "Binding", .bound_to = cycle->host->name });
+    statistics_note_point(cycle, POINT_BIND, OK);
+    statistics_note_result(cycle, RESULT_SCHEDULED);
     for_each_run (run, cycle, POINT_POST_BIND)
         run->plugin->post_bind(run, cycle);
     struct scheduler *scheduler = cycle->scheduler;
@@ -62,7 +66,7 @@ void binding_retract(struct cycle *cycle, const char *why)
     log_detail(2, "Giving up the chosen node", LOG_POD("pod", cycle->pod), LOG_TEXT("reason", why));
     if (cycle->host)
         release_node(cycle);
-    queue_add(cycle->scheduler->queue, &cycle->entry->pending->queued);
+    queue_add(cycle->scheduler->queue, &cycle->entry->pending->queued, "ForceActivate");
     cycle_destroy(cycle);
 }
 
@@ -95,7 +99,7 @@ static bool take_bind_verdict(struct cycle *cycle, struct verdict verdict)
     else if (cycle->withdrawn)
         binding_retract(cycle, "the choice went stale before its Binding was sent");
     else
-        binding_fail(cycle, "Bind", binding_plugin(cycle),
+        binding_fail(cycle, POINT_BIND, binding_plugin(cycle),
                      verdict.code == VERDICT_SKIP ? FAILED("no bind plugin took the pod") : verdict);
     return false;
 }
@@ -123,15 +127,18 @@ static void run_pre_binds(struct cycle *cycle)
         if (verdict.code == VERDICT_WAIT)
             cycle_suspend(cycle);
         else
-            binding_fail(cycle, "PreBind", run, verdict);
+            binding_fail(cycle, POINT_PRE_BIND, run, verdict);
         return;
     }
+    statistics_note_point(cycle, POINT_PRE_BIND, OK);
     cycle->position = 0;
     binding_bind(cycle);
 }
 
 void binding_start(struct cycle *cycle, struct host *host)
 {
+    statistics_note_decision(cycle);
+    cycle->entry->pending->postponement.since = 0;
     report_withdraw(cycle->scheduler, cycle->entry->pending);
     cache_assume(cycle->cache, cycle->entry, host);
     cycle->host = host;
@@ -139,19 +146,21 @@ void binding_start(struct cycle *cycle, struct host *host)
     for_each_run (run, cycle, POINT_RESERVE) {
         struct verdict verdict = run->plugin->reserve ? run->plugin->reserve(run, cycle) : OK;
         if (!verdict_passes(verdict)) {
-            binding_fail(cycle, "Reserve", run, verdict);
+            binding_fail(cycle, POINT_RESERVE, run, verdict);
             return;
         }
     }
+    statistics_note_point(cycle, POINT_RESERVE, OK);
     bool waits = false;
     for_each_run (run, cycle, POINT_PERMIT) {
         struct verdict verdict = run->plugin->permit(run, cycle);
         waits |= verdict.code == VERDICT_WAIT;
         if (!verdict_passes(verdict) && verdict.code != VERDICT_WAIT) {
-            binding_fail(cycle, "Permit", run, verdict);
+            binding_fail(cycle, POINT_PERMIT, run, verdict);
             return;
         }
     }
+    statistics_note_point(cycle, POINT_PERMIT, OK);
     if (waits)
         cycle_suspend(cycle); /* WaitOnPermit: until every plugin allows, or one rejects. */
     else
@@ -171,7 +180,7 @@ void binding_resume(struct cycle *cycle)
         cycle->must_recheck = true;
         run_pre_binds(cycle);
     } else {
-        binding_fail(cycle, cycle->stage == STAGE_PERMIT ? "Permit" : "PreBind", cycle->outcome_from, outcome);
+        binding_fail(cycle, cycle->stage == STAGE_PERMIT ? POINT_PERMIT : POINT_PRE_BIND, cycle->outcome_from, outcome);
     }
 }
 

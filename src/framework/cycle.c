@@ -23,6 +23,7 @@ struct cycle *cycle_create(struct scheduler *scheduler, struct running_profile *
         .changes_seen = scheduler->n_changes,
         .retry_by = NEVER,
     };
+    cycle->started = cycle->point_started = scheduler_now(scheduler);
     memcpy(cycle->runs, profile->runs, runs_size);
     list_append(&scheduler->open_cycles, &cycle->open_link);
     return cycle;
@@ -192,10 +193,11 @@ struct plugin_run *cycle_find_run(struct cycle *cycle, const struct plugin *plug
     return NULL;
 }
 
-struct verdict cycle_blame(struct cycle *cycle, const char *point, const struct plugin_run *run, struct verdict verdict)
+struct verdict cycle_blame(struct cycle *cycle, enum extension_point point, const struct plugin_run *run,
+                           struct verdict verdict)
 {
-    return FAILED(arena_printf(cycle->scratch, "running %s plugin \"%s\": %s", point, run->plugin->name,
-                               string_or(verdict.reason, "no reason given")));
+    return FAILED(arena_printf(cycle->scratch, "running %s plugin \"%s\": %s", extension_point_title(point),
+                               run->plugin->name, string_or(verdict.reason, "no reason given")));
 }
 
 void cycle_retry_within(struct cycle *cycle, int64_t duration)

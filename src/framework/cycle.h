@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/list.h"
 #include "cache/trial.h"
-#include "framework/profile.h"
+#include "framework/scheduler.h"
 #include "framework/scores.h"
 #include "framework/sieve.h"
 
@@ -44,6 +44,7 @@ struct cycle {
     } doubt;
     uint64_t waited_for, changes_seen;
     int64_t deadline, retry_by;
+    int64_t started, point_started; /* For metrics. */
     struct link open_link, resumable_link, listening_link;
     struct heap_link timer;
     struct list calls;
@@ -65,6 +66,19 @@ void cycle_retry_after_backoff(struct cycle *cycle);
 struct bitset cycle_node_set(struct cycle *cycle);
 /* The same for a pod, a node and a seed in every driver: the larger wins a tie. */
 uint64_t cycle_tie_break(const struct cycle *cycle, const struct host *host);
+
+/* ---- Postponement: for a pod that fits, but had better not be placed just yet. */
+
+/* Steady times; 0 if it has not happened. */
+struct postponement {
+    int64_t since;     /* The start of the present run of postponements. */
+    int64_t first;     /* The pod's first ever. */
+    uint32_t setbacks; /* Runs that ended with the room gone. */
+};
+
+const struct postponement *cycle_postponement(const struct cycle *cycle);
+/* Return this from `review` to end the attempt without a verdict. The pod is tried again at `due`, in its old turn. */
+struct verdict cycle_postpone(struct cycle *cycle, int64_t due);
 
 /* ---- For what-ifs, such as preemption. Unlike trial_add() and its kin, these keep the plugins' state in step. */
 
@@ -114,6 +128,9 @@ struct plugin_run *cycle_find_run(struct cycle *cycle, const struct plugin *plug
 
 int64_t scheduler_now(const struct scheduler *scheduler);
 int64_t scheduler_wall_time(const struct scheduler *scheduler);
+
+/* No other scheduler can place a pod, as in a simulation. */
+bool scheduler_is_alone(const struct scheduler *scheduler);
 /* NULL if the kind's view is current; else why it is not. */
 const char *scheduler_view_problem(const struct scheduler *scheduler, enum kind kind);
 /* For requests and events that outlive a cycle. The first takes over the action. */

@@ -88,6 +88,15 @@ struct verdict cycle_filter_node(struct cycle *cycle, struct host *host)
     return verdict_passes(verdict) ? run_filters(cycle, host) : verdict;
 }
 
+/* Other nodes stay in the cache, since their pods bear on spread and affinity. */
+static void keep_to_pool(struct cycle *cycle)
+{
+    struct bitset pool = bitset_clone(cycle->scratch, cycle->cache->nodes);
+    cache_narrow_to_labels(cycle->cache, cycle->scheduler->options.pool, pool, cycle->scratch);
+    cycle->sieve->plugin_bit = NO_NODES_BIT;
+    sieve_keep(cycle->sieve, pool, UNRESOLVABLE("node(s) didn't match the scheduler's --node-selector"));
+}
+
 static struct verdict run_pre_filters(struct cycle *cycle)
 {
     struct sieve *sieve = cycle->sieve = sieve_create(cycle->cache->nodes, cycle->scratch);
@@ -96,6 +105,8 @@ static struct verdict run_pre_filters(struct cycle *cycle)
                                                           cycle->pod->unsupported)));
         return OK;
     }
+    if (cycle->scheduler->options.pool)
+        keep_to_pool(cycle);
     /* After a rejection that eviction might lift, the other plugins still prepare, for preemption's sake. */
     struct verdict rejection = OK;
     uint64_t rejected_by = 0;
@@ -106,7 +117,7 @@ static struct verdict run_pre_filters(struct cycle *cycle)
         if (verdict_passes(verdict))
             continue;
         if (!verdict_rejects(verdict))
-            return cycle_blame(cycle, "PreFilter", run, verdict);
+            return cycle_blame(cycle, POINT_PRE_FILTER, run, verdict);
         rejection = verdict;
         rejected_by |= run->bit;
         if (verdict.code == VERDICT_UNRESOLVABLE)
@@ -180,15 +191,16 @@ struct verdict cycle_review_victims(struct cycle *cycle, struct candidates *cand
 struct verdict cycle_filter(struct cycle *cycle)
 {
     struct verdict verdict = run_pre_filters(cycle);
+    struct sieve *sieve = cycle->sieve;
+    statistics_note_point(cycle, POINT_PRE_FILTER, sieve->common_reason ? UNRESOLVABLE(NULL) : verdict);
     if (verdict.code != VERDICT_OK)
         return verdict;
-    struct sieve *sieve = cycle->sieve;
     struct bitset passed = filter_nominated_nodes(cycle);
     for_each_run (run, cycle, POINT_FILTER)
         if (run->plugin->filter && !run->skips_filter && !sieve->error && !bitset_is_empty(sieve->nodes))
             filter_with(cycle, run);
     bitset_unite(sieve->nodes, passed);
-    return sieve->error ? FAILED(sieve->error) : run_reviews(cycle);
+    return statistics_note_point(cycle, POINT_FILTER, sieve->error ? FAILED(sieve->error) : run_reviews(cycle));
 }
 
 /* Nominations are left out: whoever was nominated meanwhile has already counted this pod in. */
@@ -200,7 +212,7 @@ bool cycle_still_fits(struct cycle *cycle)
     trial_remove(&trial, cycle->entry);
     struct cycle *probe = cycle_create(cycle->scheduler, cycle->entry->pending->profile, cycle->entry);
     probe->scratch = &probe->arena;
-    bool fits = run_pre_filters(probe).code == VERDICT_OK && !probe->sieve->common_reason &&
+    bool fits = run_pre_filters(probe).code == VERDICT_OK && bitset_has(probe->sieve->nodes, cycle->host->slot) &&
                 run_filters(probe, cycle->host).code == VERDICT_OK;
     cycle_destroy(probe);
     trial_roll_back(&trial);

@@ -1,7 +1,13 @@
 /* The cluster going in: objects, lists, and how far each kind's view can be trusted. */
 #include "framework/internal.h"
 
-#define ESSENTIAL_KINDS (KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE))
+/* Either may be NULL. */
+static void note_rival(struct scheduler *scheduler, const struct pod *before, const struct pod *after)
+{
+    if (((before && !before->node_name) || (after && !after->node_name)) &&
+        !pending_profile_for(scheduler, after ? after : before))
+        scheduler_notify(scheduler, &(struct change){ .what = CHANGE_RIVAL, .pod_before = before, .pod_after = after });
+}
 
 static void delete_pod(struct scheduler *scheduler, const char *uid)
 {
@@ -9,6 +15,7 @@ static void delete_pod(struct scheduler *scheduler, const char *uid)
     if (!entry)
         return;
     pending_drop(scheduler, entry);
+    note_rival(scheduler, entry->pod, NULL);
     cache_remove_pod(scheduler->cache, entry);
 }
 
@@ -28,6 +35,9 @@ static void put_pod(struct scheduler *scheduler, const struct pod *pod)
     entry = cache_put_pod(scheduler->cache, pod);
     if (!pod->node_name)
         pending_update(scheduler, entry, before);
+    else if (!before || !before->node_name)
+        collisions_check(scheduler, entry);
+    note_rival(scheduler, before, pod);
     object_unref(before);
 }
 
@@ -65,7 +75,7 @@ static void reprioritise(struct scheduler *scheduler)
     }
     map_for_each (struct pod_entry, entry, &scheduler->cache->pods)
         if (changed && entry->pending)
-            pending_wake(scheduler, entry->pending);
+            pending_wake(scheduler, entry->pending, "PriorityClassUpdate");
 }
 
 void scheduler_put(struct scheduler *scheduler, const struct object *object)

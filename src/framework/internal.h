@@ -2,14 +2,15 @@
 #pragma once
 #include "base/log.h"
 #include "framework/cycle.h"
-#include "framework/scheduler.h"
+#include "framework/statistics.h"
 
-/* Blocks the pods that found no node at all. Plugins have the bits below it. */
+/* Blocks the pods that found no node at all, or some outside the pool. Plugins have the bits below it. */
 #define NO_NODES_BIT (UINT64_C(1) << (QUEUE_MAX_PLUGINS - 1))
 
 struct running_profile {
     const struct profile *profile;
     struct plugin_run *runs; /* Each cycle starts from a copy. */
+    struct profile_statistics statistics;
 };
 
 struct view {
@@ -24,6 +25,8 @@ struct pending {
     struct pod_entry *entry;
     struct running_profile *profile;
     struct cycle *cycle;
+    struct postponement postponement;
+    int64_t first_ready; /* When it first left PreEnqueue behind. */
 
     /* The condition that it should show; atoms, and NULL before its first failure. */
     const char *reason, *message;
@@ -31,6 +34,7 @@ struct pending {
     uint64_t reported_version;   /* A hash of the resourceVersion that the last patch was based on. */
     const char *sent_nomination; /* An atom: what that patch nominated. */
     bool report_failed;
+    bool report_shown; /* The pod has shown it. If another writer then changes it, it waits for the next attempt. */
     struct link failed_link;
     int64_t next_event; /* A repeat of the same failure leaves no event before this time. */
 };
@@ -47,6 +51,7 @@ struct scheduler {
     struct view views[KIND_COUNT];
     uint64_t n_changes;
     bool draining;
+    struct statistics statistics;
 
     struct list open_cycles, resumable_cycles, listening_cycles;
     struct heap cycle_timers;
@@ -85,7 +90,7 @@ void cycles_expire(struct scheduler *scheduler, int64_t now);
 int64_t cycles_next_deadline(const struct scheduler *scheduler);
 void cycles_notify(struct scheduler *scheduler, const struct change *change);
 /* An error whose text says which plugin failed, and where. */
-struct verdict cycle_blame(struct cycle *cycle, const char *point, const struct plugin_run *run,
+struct verdict cycle_blame(struct cycle *cycle, enum extension_point point, const struct plugin_run *run,
                            struct verdict verdict);
 
 /* ---- filtering.c and scoring.c */
@@ -111,7 +116,8 @@ void binding_overtaken(struct cycle *cycle, const char *node_name);
 /* Both give up the chosen node, for which no Binding may be under way: one queues the pod again at once, and the other
  * reports the failure. */
 void binding_retract(struct cycle *cycle, const char *why);
-void binding_fail(struct cycle *cycle, const char *point, const struct plugin_run *run, struct verdict verdict);
+void binding_fail(struct cycle *cycle, enum extension_point point, const struct plugin_run *run,
+                  struct verdict verdict);
 /* Runs the Bind plugins, from the one that binding_plugin() returns. */
 void binding_bind(struct cycle *cycle);
 
@@ -133,8 +139,15 @@ void pending_update(struct scheduler *scheduler, struct pod_entry *entry, const 
 void pending_drop(struct scheduler *scheduler, struct pod_entry *entry);
 /* Runs PreEnqueue. If a plugin refuses, gates the pod and returns true. */
 bool pending_gate(struct scheduler *scheduler, struct pending *pending);
-void pending_wake(struct scheduler *scheduler, struct pending *pending);
+void pending_wake(struct scheduler *scheduler, struct pending *pending, const char *cause);
+/* NULL if the pod is another scheduler's. */
+struct running_profile *pending_profile_for(const struct scheduler *scheduler, const struct pod *pod);
 void pending_wake_for(struct scheduler *scheduler, const struct change *change);
+
+/* ---- collisions.c */
+
+/* The API server has just shown the pod bound. */
+void collisions_check(struct scheduler *scheduler, const struct pod_entry *entry);
 
 /* ---- report.c */
 

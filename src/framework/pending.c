@@ -8,7 +8,7 @@ struct waking {
     uint64_t plugins; /* Those that wake on it. */
 };
 
-static struct running_profile *profile_for(struct scheduler *scheduler, const struct pod *pod)
+struct running_profile *pending_profile_for(const struct scheduler *scheduler, const struct pod *pod)
 {
     for (size_t i = 0; i < scheduler->options.n_profiles; i++)
         if (scheduler->profiles[i].profile->name == pod->scheduler_name)
@@ -30,12 +30,20 @@ bool pending_gate(struct scheduler *scheduler, struct pending *pending)
     return false;
 }
 
-void pending_wake(struct scheduler *scheduler, struct pending *pending)
+static void enqueue_unless_gated(struct scheduler *scheduler, struct pending *pending, const char *cause)
 {
-    if (pending->queued.place != PLACE_GATED)
-        queue_wake(scheduler->queue, &pending->queued, scheduler_now(scheduler));
-    else if (!pending_gate(scheduler, pending))
-        queue_add(scheduler->queue, &pending->queued);
+    if (pending_gate(scheduler, pending))
+        return;
+    pending->first_ready = pending->first_ready ? pending->first_ready : scheduler_now(scheduler);
+    queue_add(scheduler->queue, &pending->queued, cause);
+}
+
+void pending_wake(struct scheduler *scheduler, struct pending *pending, const char *cause)
+{
+    if (pending->queued.place == PLACE_GATED)
+        enqueue_unless_gated(scheduler, pending, cause);
+    else
+        queue_wake(scheduler->queue, &pending->queued, scheduler_now(scheduler), cause);
 }
 
 static void admit(struct scheduler *scheduler, struct pod_entry *entry, struct running_profile *profile)
@@ -44,8 +52,7 @@ static void admit(struct scheduler *scheduler, struct pod_entry *entry, struct r
     pending->queued.pod = entry->pod;
     pending->entry = entry;
     pending->profile = profile;
-    if (!pending_gate(scheduler, pending))
-        queue_add(scheduler->queue, &pending->queued);
+    enqueue_unless_gated(scheduler, pending, "UnschedulablePodAdd");
 }
 
 void pending_drop(struct scheduler *scheduler, struct pod_entry *entry)
@@ -94,10 +101,10 @@ void pending_update(struct scheduler *scheduler, struct pod_entry *entry, const 
             pending_drop(scheduler, entry);
     } else if (pending) {
         if (pending->queued.place == PLACE_GATED || asks_differently(before, pod))
-            pending_wake(scheduler, pending);
+            pending_wake(scheduler, pending, "UnschedulablePodUpdate");
         report_sync(scheduler, pending);
-    } else if (!entry->host && profile_for(scheduler, pod)) {
-        admit(scheduler, entry, profile_for(scheduler, pod));
+    } else if (!entry->host && pending_profile_for(scheduler, pod)) {
+        admit(scheduler, entry, pending_profile_for(scheduler, pod));
     }
 }
 
@@ -117,19 +124,40 @@ static bool could_help(const struct pending *pending, const struct waking *wakin
     return false;
 }
 
+/* As kube-scheduler's metrics call it. */
+static const char *name_of(const struct change *change)
+{
+    static const char *const names[] = { "NodeAdd",
+                                         "NodeDelete",
+                                         "NodeUpdateNodeLabel",
+                                         "NodeUpdateNodeTaint",
+                                         "NodeUpdateNodeAllocatable",
+                                         "AssignedPodAdd",
+                                         "AssignedPodDelete",
+                                         "AssignedPodUpdatePodLabel",
+                                         "AssignedPodUpdatePodScaleDown",
+                                         "AssignedPodUpdate" };
+    size_t bit = (size_t)__builtin_ctzll(change->what);
+    return bit < ARRAY_LEN(names) ? names[bit] : bit >= 32 ? kind_info(bit - 32)->name : "UnschedulablePodUpdate";
+}
+
 static void wake_if_helped(void *context, struct queued_pod *item)
 {
     const struct waking *waking = context;
     struct pending *pending = CONTAINER_OF(item, struct pending, queued);
     if (could_help(pending, waking))
-        pending_wake(waking->scheduler, pending);
+        pending_wake(waking->scheduler, pending, name_of(waking->change));
 }
 
 void pending_wake_for(struct scheduler *scheduler, const struct change *change)
 {
     if (change->host && !change->host->node && !(change->what & CHANGE_NODE_REMOVED))
         return; /* Pods on an unknown node count for nothing. */
-    struct waking waking = { scheduler, change, change->what & CHANGE_NODE_ADDED ? NO_NODES_BIT : 0 };
+    struct waking waking = { scheduler, change, 0 };
+    const struct selector *pool = scheduler->options.pool;
+    if ((change->what & (CHANGE_NODE_ADDED | CHANGE_NODE_LABELS)) &&
+        (!pool || selector_matches(pool, change->node_after->meta.labels)))
+        waking.plugins = NO_NODES_BIT;
     vec_for_each (run, &scheduler->plugins)
         if ((*run)->plugin->wakes_on & change->what)
             waking.plugins |= (*run)->bit;
@@ -139,7 +167,7 @@ void pending_wake_for(struct scheduler *scheduler, const struct change *change)
 void scheduler_wake_pod(struct scheduler *scheduler, struct pod_entry *entry)
 {
     if (entry->pending)
-        pending_wake(scheduler, entry->pending);
+        pending_wake(scheduler, entry->pending, "ForceActivate");
 }
 
 void scheduler_retry_pod_within(struct scheduler *scheduler, struct pod_entry *entry, int64_t duration)
@@ -153,7 +181,8 @@ void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_entry
     if (!entry->pending)
         return;
     cache_nominate(scheduler->cache, entry, NULL);
-    pending_wake(scheduler, entry->pending);
+    pending_wake(scheduler, entry->pending, "ForceActivate");
+    entry->pending->report_shown = false;
     report_sync(scheduler, entry->pending);
 }
 

@@ -62,6 +62,8 @@ struct plugin {
     void (*stop)(void *shared);
     uint64_t observes;
     void (*observe)(struct plugin_run *self, const struct change *change);
+    /* Adds its own metric families, with base/metrics.h. */
+    void (*write_metrics)(const void *shared, struct text *out);
 
     /* ---- Queueing */
 
@@ -83,7 +85,8 @@ struct plugin {
     /* `filter` defines the rule. `filter_set` is an optional faster form for many nodes, and must agree with it. */
     struct verdict (*filter)(struct plugin_run *self, struct cycle *cycle, const struct host *host);
     void (*filter_set)(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);
-    /* Runs after all filters, on the nodes that passed them, if there are any. It may reject more, fail or wait. */
+    /* Runs after all filters, on the nodes that passed them, if there are any. It may reject more, fail, wait or
+     * postpone. */
     struct verdict (*review)(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);
     /* No node fits. OK means that it made room, and UNSCHEDULABLE that the next plugin may try. It may wait. */
     struct verdict (*post_filter)(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve);
@@ -114,5 +117,7 @@ struct plugin {
 
 /* "preFilter", as in a configuration file. */
 const char *extension_point_name(enum extension_point point);
+/* "PreFilter", as in messages and metrics. */
+const char *extension_point_title(enum extension_point point);
 /* Whether a configuration may enable the plugin there. */
 bool plugin_serves(const struct plugin *plugin, enum extension_point point);

@@ -10,6 +10,14 @@ const char *extension_point_name(enum extension_point point)
     return names[point];
 }
 
+const char *extension_point_title(enum extension_point point)
+{
+    static const char *const titles[POINT_COUNT] = { "PreEnqueue", "QueueSort", "PreFilter", "Filter",
+                                                     "PostFilter", "PreScore",  "Score",     "Reserve",
+                                                     "Permit",     "PreBind",   "Bind",      "PostBind" };
+    return titles[point];
+}
+
 static bool has_hook(const struct plugin *plugin, enum extension_point point)
 {
     const bool hooks[POINT_COUNT] = {

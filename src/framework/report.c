@@ -59,12 +59,13 @@ void report_sync(struct scheduler *scheduler, struct pending *pending)
     const struct pod *pod = pending->entry->pod;
     const char *nominated = pending->entry->nominated ? pending->entry->nominated->name : NULL;
     uint64_t version = hash_string(pod->meta.version) | 1;
-    if (!pending->reason || pending->report || scheduler->draining ||
+    if (!pending->reason || pending->report || pending->report_shown || scheduler->draining ||
         (version == pending->reported_version && !pending->report_failed))
         return;
     set_failed(scheduler, pending, false);
-    if (pod->verdict_reason == pending->reason && pod->verdict_message == pending->message &&
-        pod->nominated_node == nominated)
+    pending->report_shown = pod->verdict_reason == pending->reason && pod->verdict_message == pending->message &&
+                            pod->nominated_node == nominated;
+    if (pending->report_shown)
         return;
     struct action *action = pending->report = action_create(ACTION_VERDICT, pod, nominated);
     action->reason = atom_ref(pending->reason);
@@ -106,6 +107,7 @@ void report_failure(struct scheduler *scheduler, struct pending *pending, bool i
     atom_unref(pending->message);
     pending->reason = reason;
     pending->message = text;
+    pending->report_shown = false;
     report_sync(scheduler, pending);
 }
 

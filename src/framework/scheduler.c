@@ -49,7 +49,7 @@ static struct running_profile start_profile(struct scheduler *scheduler, const s
         if (entry->points)
             start_plugin(scheduler, &runs[i]);
     }
-    return (struct running_profile){ profile, runs };
+    return (struct running_profile){ .profile = profile, .runs = runs };
 }
 
 struct scheduler *scheduler_create(const struct scheduler_options *options, const struct driver *driver)
@@ -175,6 +175,11 @@ struct cache *scheduler_cache(const struct scheduler *scheduler)
 const struct queue *scheduler_queue(const struct scheduler *scheduler)
 {
     return scheduler->queue;
+}
+
+bool scheduler_is_alone(const struct scheduler *scheduler)
+{
+    return scheduler->options.alone;
 }
 
 int64_t scheduler_now(const struct scheduler *scheduler)

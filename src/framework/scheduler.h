@@ -18,8 +18,10 @@ struct scheduler_options {
     size_t n_profiles;
     uint64_t seed; /* Breaks ties. */
     int64_t initial_backoff, max_backoff;
-    int64_t max_parked; /* The longest that an unschedulable pod goes without another attempt. */
-    bool node_by_node;  /* Use no plugin's set form: the plain computation that tests compare with. */
+    int64_t max_parked;          /* The longest that an unschedulable pod goes without another attempt. */
+    const struct selector *pool; /* Borrowed: the only nodes to use. NULL for all. */
+    bool alone;                  /* The cluster is a copy, in which no other scheduler acts. */
+    bool node_by_node;           /* Use no plugin's set form: the plain computation that tests compare with. */
 };
 
 struct scheduler *scheduler_create(const struct scheduler_options *options, const struct driver *driver);
@@ -27,6 +29,8 @@ struct scheduler *scheduler_create(const struct scheduler_options *options, cons
 void scheduler_destroy(struct scheduler *scheduler);
 
 /* ---- The cluster, going in. Objects are borrowed. */
+
+#define ESSENTIAL_KINDS (KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE))
 
 /* The KIND_BIT()s of the kinds to mirror. Nothing is decided until each is current or, other than pods and nodes,
  * unavailable. */
@@ -56,3 +60,5 @@ size_t scheduler_open_cycles(const struct scheduler *scheduler);
 
 struct cache *scheduler_cache(const struct scheduler *scheduler);
 const struct queue *scheduler_queue(const struct scheduler *scheduler);
+/* In Prometheus' text format. */
+void scheduler_write_metrics(const struct scheduler *scheduler, struct text *out);

@@ -76,10 +76,11 @@ struct verdict cycle_score(struct cycle *cycle, struct host **best)
         if (verdict.code == VERDICT_WAIT)
             return verdict;
         if (!verdict_passes(verdict))
-            return cycle_blame(cycle, "PreScore", run, verdict);
+            return cycle_blame(cycle, POINT_PRE_SCORE, run, verdict);
         skipped |= verdict.code == VERDICT_SKIP ? run->bit : 0;
     }
 
+    statistics_note_point(cycle, POINT_PRE_SCORE, OK);
     int64_t *totals = arena_array(cycle->scratch, int64_t, cycle->cache->n_slots), common = 0;
     int64_t *raw = arena_alloc_raw(cycle->scratch, cycle->cache->n_slots * sizeof(*raw));
     for_each_run (run, cycle, POINT_SCORE) {
@@ -88,7 +89,7 @@ struct verdict cycle_score(struct cycle *cycle, struct host **best)
         struct scores scores = { .nodes = feasible, .of = memset(raw, 0, cycle->cache->n_slots * sizeof(*raw)) };
         score_with(cycle, run, &scores);
         if (!run->plugin->score_set && !is_in_range(&scores))
-            return cycle_blame(cycle, "Score", run, FAILED("a score is outside 0 to 100"));
+            return cycle_blame(cycle, POINT_SCORE, run, FAILED("a score is outside 0 to 100"));
         if (scores.uniform)
             common += scores.common * run->weight;
         else

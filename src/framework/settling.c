@@ -33,7 +33,7 @@ void settling_start(struct cycle *cycle, struct verdict verdict)
 {
     struct scheduler *scheduler = cycle->scheduler;
     int64_t now = scheduler_now(scheduler);
-    const char *reason = cycle_blame(cycle, "Bind", binding_plugin(cycle), verdict).reason;
+    const char *reason = cycle_blame(cycle, POINT_BIND, binding_plugin(cycle), verdict).reason;
     if (verdict.code == VERDICT_UNKNOWN)
         cycle->doubt.may_land_until = now + LANDS_WITHIN;
     if (cycle->doubt.reason && !cycle->withdrawn)
@@ -90,11 +90,11 @@ static void take_answer(struct cycle *cycle, struct verdict answer)
 {
 
     if (answer.code == VERDICT_ERROR)
-        binding_fail(cycle, "Bind", binding_plugin(cycle), answer);
+        binding_fail(cycle, POINT_BIND, binding_plugin(cycle), answer);
     else if (!string_is_empty(answer.reason))
         follow_to(cycle, answer.reason);
     else if (answer.code == VERDICT_OK && cycle->doubt.asked_at >= cycle->doubt.may_land_until)
-        binding_fail(cycle, "Bind", binding_plugin(cycle), FAILED(cycle->doubt.reason));
+        binding_fail(cycle, POINT_BIND, binding_plugin(cycle), FAILED(cycle->doubt.reason));
     else if (binding_holds(cycle))
         binding_bind(cycle);
     else

@@ -3,6 +3,11 @@
 #include "base/text.h"
 #include "base/vec.h"
 
+/* An extender may give each node a reason of its own, and the message must fit in a pod's status. */
+enum {
+    MOST_REASONS = 64
+};
+
 struct sieve *sieve_create(struct bitset nodes, struct arena *arena)
 {
     struct sieve *sieve = arena_new(arena, struct sieve);
@@ -14,13 +19,22 @@ struct sieve *sieve_create(struct bitset nodes, struct arena *arena)
     return sieve;
 }
 
-static void tally(struct sieve *sieve, const char *reason, uint32_t count)
+static struct tally *find_tally(const struct sieve *sieve, const char *reason)
 {
-    sieve->rejected_by |= sieve->plugin_bit;
     struct tally *found = sieve->tallies;
     while (found && !string_equals(found->reason, reason))
         found = found->next;
+    return found;
+}
+
+static void tally(struct sieve *sieve, const char *reason, uint32_t count)
+{
+    sieve->rejected_by |= sieve->plugin_bit;
+    struct tally *found = find_tally(sieve, reason);
+    if (!found && sieve->n_tallies >= MOST_REASONS)
+        found = find_tally(sieve, reason = "node(s) had other reasons");
     if (!found) {
+        sieve->n_tallies++;
         found = arena_new(sieve->arena, struct tally);
         *found = (struct tally){ .reason = reason, .next = sieve->tallies };
         sieve->tallies = found;

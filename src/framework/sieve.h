@@ -21,6 +21,7 @@ struct sieve {
     uint64_t plugin_bit; /* Whose turn it is. */
     struct bitset noted;
     struct tally *tallies;
+    uint32_t n_tallies;
     const char *common_reason;
 };
 

@@ -9,6 +9,7 @@ enum verdict_code {
     VERDICT_UNRESOLVABLE,  /* Evicting pods would not help. */
     VERDICT_ERROR,         /* The attempt is abandoned, and made again after a back-off. */
     VERDICT_WAIT,          /* Only cycle_wait() makes one. */
+    VERDICT_POSTPONE,      /* Only cycle_postpone() makes one. */
     VERDICT_UNKNOWN,       /* From Bind: it failed, but may have bound the pod or may yet. */
     VERDICT_CONFLICT,      /* From Bind: it had no effect, but the pod may be bound already. */
 };

@@ -17,6 +17,7 @@
     X(volume_zone, true, 0)         \
     X(pod_topology_spread, true, 2) \
     X(inter_pod_affinity, true, 2)  \
+    X(yield, true, 0)               \
     X(default_preemption, true, 0)  \
     X(balanced_allocation, true, 1) \
     X(image_locality, true, 1)      \

@@ -13,6 +13,7 @@ struct queue {
     size_t blocked_by[QUEUE_MAX_PLUGINS];
     uint64_t blocking_plugins;
     uint64_t arrivals;
+    VEC(struct queue_entries) entries;
     bool listing;
 };
 
@@ -50,6 +51,7 @@ void queue_destroy(struct queue *queue)
     heap_free(&queue->impatient);
     heap_free(&queue->timers);
     vec_free(&queue->parked);
+    vec_free(&queue->entries);
     free(queue);
 }
 
@@ -98,8 +100,22 @@ void queue_remove(struct queue *queue, struct queued_pod *item)
     item->place = PLACE_NONE;
 }
 
-static void insert(struct queue *queue, struct queued_pod *item, enum queue_place place)
+static void count_entry(struct queue *queue, enum queue_place place, const char *cause)
 {
+    vec_for_each (entries, &queue->entries) {
+        if (entries->place == place && string_equals(entries->cause, cause)) {
+            entries->count++;
+            return;
+        }
+    }
+    vec_push(&queue->entries, (struct queue_entries){ place, cause, 1 });
+}
+
+/* With no `cause`, it is not counted. */
+static void insert(struct queue *queue, struct queued_pod *item, enum queue_place place, const char *cause)
+{
+    if (cause)
+        count_entry(queue, place, cause);
     item->place = place;
     queue->lengths[place]++;
     struct heap *order = order_of(queue, item);
@@ -126,12 +142,12 @@ static void stamp_arrival(struct queue *queue, struct queued_pod *item)
     item->arrival = queue->arrivals;
 }
 
-void queue_add(struct queue *queue, struct queued_pod *item)
+void queue_add(struct queue *queue, struct queued_pod *item, const char *cause)
 {
     queue_remove(queue, item);
     if (item->arrival == 0)
         stamp_arrival(queue, item);
-    insert(queue, item, PLACE_ACTIVE);
+    insert(queue, item, PLACE_ACTIVE, cause);
 }
 
 void queue_gate(struct queue *queue, struct queued_pod *item, uint64_t gated_by)
@@ -140,7 +156,7 @@ void queue_gate(struct queue *queue, struct queued_pod *item, uint64_t gated_by)
     if (item->arrival == 0)
         stamp_arrival(queue, item);
     item->blocked_by = gated_by;
-    insert(queue, item, PLACE_GATED);
+    insert(queue, item, PLACE_GATED, NULL);
 }
 
 void queue_update(struct queue *queue, struct queued_pod *item, const struct pod *pod)
@@ -160,6 +176,8 @@ struct queued_pod *queue_pop(struct queue *queue)
      * A pod that has never been tried still comes first, so that pods that keep failing cannot starve it. */
     if (early && (!next || (next->attempts > 0 && early->pod->priority > next->pod->priority)))
         next = early;
+    if (next && next == early)
+        count_entry(queue, PLACE_ACTIVE, "PopFromBackoffQ");
     if (next) {
         queue_remove(queue, next);
         next->attempts++;
@@ -184,7 +202,7 @@ void queue_reject(struct queue *queue, struct queued_pod *item, uint64_t rejecte
     item->may_skip_backoff = true;
     item->blocked_by = rejected_by;
     item->due = retry_by - now < queue->options.max_parked ? retry_by : now + queue->options.max_parked;
-    insert(queue, item, PLACE_UNSCHEDULABLE);
+    insert(queue, item, PLACE_UNSCHEDULABLE, "ScheduleAttemptFailure");
 }
 
 void queue_retry_later(struct queue *queue, struct queued_pod *item, int64_t now)
@@ -192,16 +210,24 @@ void queue_retry_later(struct queue *queue, struct queued_pod *item, int64_t now
     start_backoff(queue, item, ++item->errors_in_a_row, now);
     item->may_skip_backoff = false;
     item->due = item->backoff_ends;
-    insert(queue, item, PLACE_BACKOFF);
+    insert(queue, item, PLACE_BACKOFF, "ScheduleAttemptFailure");
 }
 
-void queue_wake(struct queue *queue, struct queued_pod *item, int64_t now)
+void queue_postpone(struct queue *queue, struct queued_pod *item, int64_t due)
+{
+    item->attempts--;
+    item->may_skip_backoff = false;
+    item->due = due;
+    insert(queue, item, PLACE_BACKOFF, "Postponed");
+}
+
+void queue_wake(struct queue *queue, struct queued_pod *item, int64_t now, const char *cause)
 {
     if (item->place != PLACE_UNSCHEDULABLE)
         return;
     queue_remove(queue, item);
     item->due = item->backoff_ends;
-    insert(queue, item, item->backoff_ends > now ? PLACE_BACKOFF : PLACE_ACTIVE);
+    insert(queue, item, item->backoff_ends > now ? PLACE_BACKOFF : PLACE_ACTIVE, cause);
 }
 
 void queue_retry_by(struct queue *queue, struct queued_pod *item, int64_t time)
@@ -210,7 +236,7 @@ void queue_retry_by(struct queue *queue, struct queued_pod *item, int64_t time)
         return;
     queue_remove(queue, item);
     item->due = time;
-    insert(queue, item, PLACE_UNSCHEDULABLE);
+    insert(queue, item, PLACE_UNSCHEDULABLE, NULL);
 }
 
 void queue_visit_parked(struct queue *queue, uint64_t plugins, void (*visit)(void *context, struct queued_pod *item),
@@ -224,8 +250,10 @@ void queue_visit_parked(struct queue *queue, uint64_t plugins, void (*visit)(voi
 
 void queue_flush(struct queue *queue, int64_t now)
 {
-    while (queue_next_flush(queue) <= now)
-        queue_add(queue, CONTAINER_OF(heap_first(&queue->timers), struct queued_pod, timer));
+    while (queue_next_flush(queue) <= now) {
+        struct queued_pod *item = CONTAINER_OF(heap_first(&queue->timers), struct queued_pod, timer);
+        queue_add(queue, item, item->place == PLACE_BACKOFF ? "BackoffComplete" : "UnschedulableTimeout");
+    }
 }
 
 int64_t queue_next_flush(const struct queue *queue)
@@ -239,7 +267,18 @@ size_t queue_length(const struct queue *queue, enum queue_place place)
     return queue->lengths[place];
 }
 
-size_t queue_blocked_by(const struct queue *queue, unsigned plugin_bit)
+void queue_count_blocked(const struct queue *queue, const char *scheduler_name, size_t counts[QUEUE_MAX_PLUGINS])
 {
-    return queue->blocked_by[plugin_bit];
+    vec_for_each (item, &queue->parked) {
+        struct bitset plugins = { &(*item)->blocked_by, 1 };
+        if ((*item)->pod->scheduler_name == scheduler_name)
+            bitset_for_each (bit, plugins)
+                counts[bit]++;
+    }
+}
+
+const struct queue_entries *queue_entries(const struct queue *queue, size_t *count)
+{
+    *count = queue->entries.count;
+    return queue->entries.items;
 }

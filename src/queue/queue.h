@@ -49,8 +49,8 @@ void queue_destroy(struct queue *queue);
 /* Pods added while `listing` is on count as having arrived together. */
 void queue_set_listing(struct queue *queue, bool listing);
 
-/* These take a pod from wherever it is. */
-void queue_add(struct queue *queue, struct queued_pod *item);
+/* These take a pod from wherever it is. A `cause` is a static name for what happened, for queue_entries(). */
+void queue_add(struct queue *queue, struct queued_pod *item, const char *cause);
 void queue_gate(struct queue *queue, struct queued_pod *item, uint64_t gated_by);
 void queue_remove(struct queue *queue, struct queued_pod *item);
 /* Also restores the order after the pod's priority changed. */
@@ -63,9 +63,11 @@ struct queued_pod *queue_pop(struct queue *queue);
  * whole of its back-off. */
 void queue_reject(struct queue *queue, struct queued_pod *item, uint64_t rejected_by, int64_t now, int64_t retry_by);
 void queue_retry_later(struct queue *queue, struct queued_pod *item, int64_t now);
+/* Backs a pod that was just popped off until `due`, as if it had not been tried: it keeps its place in the order. */
+void queue_postpone(struct queue *queue, struct queued_pod *item, int64_t due);
 
 /* Moves an unschedulable pod to back-off or active. */
-void queue_wake(struct queue *queue, struct queued_pod *item, int64_t now);
+void queue_wake(struct queue *queue, struct queued_pod *item, int64_t now, const char *cause);
 /* Brings the flush of an unschedulable pod forward. */
 void queue_retry_by(struct queue *queue, struct queued_pod *item, int64_t time);
 /* Offers each parked pod that one of `plugins` blocks to `visit`, which may move that pod. */
@@ -77,5 +79,14 @@ void queue_flush(struct queue *queue, int64_t now);
 int64_t queue_next_flush(const struct queue *queue);
 
 size_t queue_length(const struct queue *queue, enum queue_place place);
-/* How many parked pods the plugin with that bit blocks. */
-size_t queue_blocked_by(const struct queue *queue, unsigned plugin_bit);
+/* Adds, for each plugin's bit, the parked pods with that schedulerName that it blocks. */
+void queue_count_blocked(const struct queue *queue, const char *scheduler_name, size_t counts[QUEUE_MAX_PLUGINS]);
+
+/* How many pods have entered a place for one cause. */
+struct queue_entries {
+    enum queue_place place;
+    const char *cause;
+    uint64_t count;
+};
+
+const struct queue_entries *queue_entries(const struct queue *queue, size_t *count);

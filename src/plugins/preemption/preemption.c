@@ -3,6 +3,7 @@
 
 /* A veto can end with nothing but time, when a debit that no status update settled expires. */
 #define VETO_RETRY MINUTE
+#define VICTIM_BUCKETS ((struct buckets){ 1, 7 })
 
 struct draw {
     uint64_t number;
@@ -112,6 +113,7 @@ static void make_room(struct plugin_run *self, struct cycle *cycle, const struct
     for (uint32_t i = host->nominees.count; i-- > 0;)
         if (host->nominees.items[i]->pod->priority < cycle->pod->priority)
             scheduler_withdraw_nomination(cycle->scheduler, host->nominees.items[i]);
+    histogram_observe(&((struct evictions *)self->shared)->victims, VICTIM_BUCKETS, (double)chosen->n_victims);
     uint32_t n_residents = host->pods.count;
     for (size_t i = 0; i < chosen->n_victims; i++)
         evict(self, cycle, chosen->victims[i]);
@@ -139,6 +141,7 @@ static struct verdict preempt(struct plugin_run *self, struct cycle *cycle, cons
 
 static struct verdict post_filter(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve)
 {
+    ((struct evictions *)self->shared)->n_attempts++;
     struct verdict verdict = preempt(self, cycle, sieve);
     if (verdict.reason)
         verdict.reason = arena_printf(cycle->scratch, "preemption: %s", verdict.reason);
@@ -161,6 +164,15 @@ static bool could_help(struct plugin_run *self, const struct pod *pod, const str
     return args->budgets_veto && !pod->never_preempts && (!change->host || change->pod_after->priority < pod->priority);
 }
 
+static void write_metrics(const void *shared, struct text *out)
+{
+    const struct evictions *evictions = shared;
+    metric_single(out, "scheduler_preemption_attempts_total", "counter",
+                  "Times that preemption was considered for a pod.", (double)evictions->n_attempts);
+    metric_head(out, "scheduler_preemption_victims", "histogram", "Pods chosen to make room for one pod.");
+    metric_histogram(out, "scheduler_preemption_victims", NULL, VICTIM_BUCKETS, &evictions->victims);
+}
+
 const struct plugin default_preemption_plugin = {
     .name = "DefaultPreemption",
     .also_named_at = POINT_BIT(POINT_PRE_ENQUEUE),
@@ -170,6 +182,7 @@ const struct plugin default_preemption_plugin = {
     .stop = evictions_stop,
     .observes = CHANGES_OF_NODES | CHANGE_POD_REMOVED | CHANGE_POD_TERMINATING,
     .observe = observe,
+    .write_metrics = write_metrics,
     .post_filter = post_filter,
     .wakes_on = CHANGE_OBJECT(KIND_DISRUPTION_BUDGET) | CHANGE_POD_LABELS | CHANGE_POD_TERMINATING,
     .could_help = could_help,

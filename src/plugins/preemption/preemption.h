@@ -1,6 +1,7 @@
 /* preemption.h: what the files of DefaultPreemption share. */
 #pragma once
 #include "base/log.h"
+#include "base/metrics.h"
 #include "framework/cycle.h"
 
 #define NO_VICTIMS UNRESOLVABLE("No preemption victims found for incoming pod")
@@ -21,6 +22,8 @@ struct evictions {
     struct list debits;   /* Victims that a budget's status may not count yet; kept only when budgets are a veto. */
     bool any_debits_budgets;
     struct log_limit warnings;
+    uint64_t n_attempts;
+    struct histogram victims;
 };
 
 /* ---- victims.c */

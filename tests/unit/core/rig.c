@@ -153,8 +153,10 @@ static void render(struct rig *rig, const struct stored_pod *pod, struct text *t
 
 void rig_show(struct rig *rig, struct stored_pod *pod)
 {
-    if (rig->watch_stalled)
+    pod->is_behind = rig->watch_stalled;
+    if (pod->is_behind)
         return;
+    pod->shown_gone = pod->gone;
     cleanup_text struct text text = { 0 };
     render(rig, pod, &text);
     object_unref(pod->shown);

@@ -12,6 +12,7 @@ struct stored_pod {
     const char *node, *reason, *message, *nominated;
     int64_t gone_by; /* Not 0 once it is terminating. */
     bool is_victim, gone;
+    bool is_behind, shown_gone; /* It changed while the watch was stalled; its deletion has been shown. */
     unsigned n_verdicts;
     const struct object *shown; /* Its last version. */
 };

@@ -52,11 +52,11 @@ static void woken_pods_go_by_priority_but_after_fresh_ones(void **state)
 {
     struct queued_pod rested = { .pod = &low, .attempts = 1 }, backing_off = { .pod = &high, .attempts = 1 },
                       fresh = { .pod = &low };
-    queue_add(*state, &fresh);
+    queue_add(*state, &fresh, "Test");
     queue_reject(*state, &rested, 1, 0, NEVER);
     queue_reject(*state, &backing_off, 1, MINUTE, NEVER);
-    queue_wake(*state, &rested, MINUTE);
-    queue_wake(*state, &backing_off, MINUTE);
+    queue_wake(*state, &rested, MINUTE, "Test");
+    queue_wake(*state, &backing_off, MINUTE, "Test");
     assert_int_equal(queue_length(*state, PLACE_BACKOFF), 1);
     assert_ptr_equal(queue_pop(*state), &fresh);
     assert_ptr_equal(queue_pop(*state), &backing_off);
@@ -65,7 +65,7 @@ static void woken_pods_go_by_priority_but_after_fresh_ones(void **state)
 
 static void wake(void *queue, struct queued_pod *item)
 {
-    queue_wake(queue, item, 0);
+    queue_wake(queue, item, 0, "Test");
 }
 
 static void only_pods_that_the_plugin_blocks_are_visited(void **state)
@@ -78,7 +78,9 @@ static void only_pods_that_the_plugin_blocks_are_visited(void **state)
     queue_visit_parked(*state, 2, wake, *state);
     for (size_t i = 0; i < ARRAY_LEN(items); i++)
         assert_int_equal(items[i].place, i % 3 == 0 ? PLACE_UNSCHEDULABLE : PLACE_BACKOFF);
-    assert_int_equal(queue_blocked_by(*state, 0), 3);
+    size_t blocked[QUEUE_MAX_PLUGINS] = { 0 };
+    queue_count_blocked(*state, NULL, blocked);
+    assert_int_equal(blocked[0], 3);
 }
 
 int main(void)

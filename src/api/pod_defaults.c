@@ -1,0 +1,40 @@
+#include "api/pod_defaults.h"
+
+#include "base/text.h"
+
+void quantities_fill_in(QuantityEntry ***entries, size_t *count, QuantityEntry *const *defaults, size_t n_defaults,
+                        struct arena *arena)
+{
+    QuantityEntry **merged = arena_array(arena, QuantityEntry *, *count + n_defaults);
+    size_t n_own = *count;
+    for (size_t i = 0; i < n_own; i++)
+        merged[i] = (*entries)[i];
+    for (size_t i = 0; i < n_defaults; i++) {
+        size_t own = 0;
+        while (own < n_own && !string_equals(merged[own]->key, defaults[i]->key))
+            own++;
+        if (own == n_own)
+            merged[(*count)++] = defaults[i];
+    }
+    *entries = merged;
+}
+
+static void apply_to_container(Container *container, bool host_network, struct arena *arena)
+{
+    ResourceRequirements *resources = container->resources;
+    if (resources && resources->n_limits > 0)
+        quantities_fill_in(&resources->requests, &resources->n_requests, resources->limits, resources->n_limits, arena);
+    for (size_t i = 0; host_network && i < container->n_ports; i++) {
+        ContainerPort *port = container->ports[i];
+        port->host_port = port->host_port ? port->host_port : port->container_port;
+        port->has_host_port = true;
+    }
+}
+
+void pod_spec_apply_defaults(PodSpec *spec, struct arena *arena)
+{
+    for (size_t i = 0; i < spec->n_containers; i++)
+        apply_to_container(spec->containers[i], spec->host_network, arena);
+    for (size_t i = 0; i < spec->n_init_containers; i++)
+        apply_to_container(spec->init_containers[i], spec->host_network, arena);
+}

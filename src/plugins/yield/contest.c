@@ -1,0 +1,146 @@
+/* Which nodes the pod and its rivals together could overfill. It errs towards caution: it takes every rival that
+ * could go to a node to be going there. */
+#include "api/daemon_set.h"
+#include "plugins/yield/rivals.h"
+
+/* One resource that the pod needs, and how much of it the rivals could take on each node. */
+struct stake {
+    const struct column *column;
+    int64_t needed;
+    int64_t *claimed; /* By slot. */
+};
+
+struct contest {
+    struct cycle *cycle;
+    struct bitset safe; /* So far. */
+    struct stake *stakes;
+    size_t n_stakes;
+    struct arena scratch;
+};
+
+static void add_stake(struct contest *contest, const struct column *column, int64_t needed)
+{
+    if (column && needed > 0)
+        contest->stakes[contest->n_stakes++] =
+            (struct stake){ column, needed,
+                            arena_array(contest->cycle->scratch, int64_t, contest->cycle->cache->n_slots) };
+}
+
+static int64_t amount_asked(const struct columns *columns, const struct pod *pod, const struct column *column)
+{
+    const struct request *request = requests_find(pod->requests, column->resource);
+    return column == columns->pods ? 1 : request ? request->amount : 0;
+}
+
+static int64_t how_many_fit(const struct columns *columns, const struct pod *rival, uint32_t slot, int64_t most)
+{
+    most = rival->constraints->n_ports > 0 ? 1 : most;
+    for (size_t i = 0; i <= rival->requests->count && most > 0; i++) {
+        const struct request *request = i < rival->requests->count ? &rival->requests->items[i] : NULL;
+        int64_t amount = request ? request->amount : 1;
+        int64_t room = column_free(request ? columns_find(columns, request->resource) : columns->pods, slot);
+        if (amount > 0 && (__int128)amount * most > room)
+            most = room / amount;
+    }
+    return most;
+}
+
+static void claim(struct contest *contest, const struct pod *rival, uint32_t slot, int64_t count)
+{
+    const struct columns *columns = &contest->cycle->cache->columns;
+    count = how_many_fit(columns, rival, slot, count);
+    if (count <= 0)
+        return;
+    bool is_safe = !constraints_share_a_port(contest->cycle->pod->constraints, rival->constraints);
+    for (struct stake *stake = contest->stakes; stake < contest->stakes + contest->n_stakes && is_safe; stake++) {
+        int64_t taken = count * amount_asked(columns, rival, stake->column);
+        is_safe =
+            taken == 0 || taken <= (__int128)column_free(stake->column, slot) - stake->needed - stake->claimed[slot];
+        stake->claimed[slot] += is_safe ? taken : 0;
+    }
+    if (!is_safe)
+        bitset_remove(contest->safe, slot);
+}
+
+/* Those of `nodes` that are still safe, and that the rival's node rules and tolerations allow. */
+static struct bitset open_to(struct contest *contest, const struct pod *rival, struct bitset nodes)
+{
+    const struct cache *cache = contest->cycle->cache;
+    arena_reset(&contest->scratch);
+    struct bitset open = bitset_clone(&contest->scratch, nodes), tainted = bitset_in(&contest->scratch, nodes.n_words);
+    bitset_intersect(open, contest->safe);
+    if (bitset_is_empty(open))
+        return open;
+    cache_narrow_to_rules(cache, rival->node_rules, open, &contest->scratch);
+    node_index_add_untolerated(&cache->index, rival->constraints->tolerations, TAINT_REPELS, tainted);
+    bitset_subtract(open, tainted);
+    return open;
+}
+
+static void add_group(struct contest *contest, const struct rival_group *group, uint32_t n_fresh, struct bitset opened,
+                      uint32_t most)
+{
+    struct bitset open = open_to(contest, group->sample, n_fresh > 0 ? contest->safe : opened);
+    const struct pod_entry *ours = contest->cycle->entry;
+    /* To give up room that preemption made, to a pod that would then be preempted too, could go on for ever. */
+    if (ours->nominated && ours->nominated->node && group->sample->priority < ours->pod->priority)
+        bitset_remove(open, ours->nominated->slot);
+    bitset_for_each (slot, open) {
+        uint32_t count = n_fresh + (bitset_has(opened, slot) ? group->n_refused : 0);
+        claim(contest, group->sample, slot, count < most ? count : most);
+    }
+}
+
+static bool runs_on(const struct daemon_set *set, const struct host *host)
+{
+    vec_for_each (entry, &host->pods) {
+        const struct pod *pod = (*entry)->pod;
+        if (pod->owner_kind == OWNER_DAEMON_SET && pod->owner_name == set->meta.name && pod->meta.ns == set->meta.ns)
+            return true;
+    }
+    return false;
+}
+
+/* Their pods may not even exist yet. */
+static void add_daemon_sets(struct contest *contest, struct bitset admitting)
+{
+    const struct cache *cache = contest->cycle->cache;
+    const struct daemon_set *set;
+    for (uint32_t cursor = 0;
+         !bitset_is_empty(admitting) && (set = cache_next_object(cache, KIND_DAEMON_SET, &cursor));) {
+        struct bitset open = open_to(contest, set->sample, admitting);
+        bitset_for_each (slot, open)
+            if (!set->meta.deleting && !runs_on(set, cache->hosts[slot]))
+                claim(contest, set->sample, slot, 1);
+    }
+}
+
+struct bitset find_safe_nodes(const struct rivals *rivals, struct cycle *cycle, uint32_t most_each)
+{
+    const struct columns *columns = &cycle->cache->columns;
+    const struct requests *requests = cycle->pod->requests;
+    struct contest contest = { .cycle = cycle,
+                               .safe = bitset_clone(cycle->scratch, cycle->sieve->nodes),
+                               .stakes = arena_array(cycle->scratch, struct stake, requests->count + 1) };
+    add_stake(&contest, columns->pods, 1);
+    for (size_t i = 0; i < requests->count; i++)
+        add_stake(&contest, columns_find(columns, requests->items[i].resource), requests->items[i].amount);
+
+    int64_t now = scheduler_now(cycle->scheduler);
+    struct bitset opened = cycle_node_set(cycle), admitting = cycle_node_set(cycle);
+    list_for_each (struct opening, opening, &rivals->openings, link) {
+        const struct host *host = cache_find_node(cycle->cache, opening->node_name);
+        if (host)
+            bitset_add(opened, host->slot);
+        if (host && opening->admitting_since && now - opening->admitting_since < rivals->window)
+            bitset_add(admitting, host->slot);
+    }
+    add_daemon_sets(&contest, admitting);
+    map_for_each (const struct rival_group, group, &rivals->groups) {
+        uint32_t n_fresh = rival_group_active(rivals, group, now);
+        if (n_fresh > 0 || (group->n_refused > 0 && rivals->openings.count > 0))
+            add_group(&contest, group, n_fresh, opened, most_each);
+    }
+    arena_free(&contest.scratch);
+    return contest.safe;
+}
