@@ -27,13 +27,17 @@ void client_destroy(struct client *client)
         return;
     http_destroy(client->http);
     credentials_destroy(client->credentials);
+    vec_free(&client->requests.items);
     arena_free(&client->arena);
     free(client);
 }
 
-struct http *client_create_http(const struct client *client, struct error *err)
+struct http *client_create_http(struct client *client, struct error *err)
 {
-    return http_create(client->loop, &client->access.endpoint, client->credentials, err);
+    struct http *http = http_create(client->loop, &client->access.endpoint, client->credentials, err);
+    if (http)
+        http_count_into(http, &client->requests);
+    return http;
 }
 
 const char *client_server(const struct client *client)
@@ -49,4 +53,9 @@ const char *client_namespace(const struct client *client)
 bool client_is_in_cluster(const struct client *client)
 {
     return client->access.in_cluster;
+}
+
+void client_write_metrics(const struct client *client, struct text *out)
+{
+    request_counts_write(&client->requests, client_server(client), out);
 }

@@ -1,6 +1,7 @@
 /* client.h: a connection to one API server, on a libevent loop. Nothing in this folder blocks the loop. */
 #pragma once
 #include "base/error.h"
+#include "base/text.h"
 
 struct client;
 struct event_base;
@@ -21,3 +22,4 @@ const char *client_server(const struct client *client);
 /* The context's or the service account's namespace, else "default". */
 const char *client_namespace(const struct client *client);
 bool client_is_in_cluster(const struct client *client);
+void client_write_metrics(const struct client *client, struct text *out);

@@ -10,8 +10,9 @@ struct client {
     struct http *http; /* Shared by watchers and the writer. */
     double qps;
     int burst;
+    struct request_counts requests;
 };
 
 /* Connections of their own, with the same credentials, for requests that must never wait behind others. The caller
  * destroys the result before the client. NULL on error. */
-struct http *client_create_http(const struct client *client, struct error *err);
+struct http *client_create_http(struct client *client, struct error *err);

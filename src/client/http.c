@@ -30,6 +30,7 @@ struct http {
     CURLSH *tls_sessions;
     struct event *dispatch;
     struct list calls[CALL_STATE_COUNT];
+    struct request_counts *counts; /* May be NULL. */
 };
 
 /* Calls are reused, so that a request sets only the options that differ from the last one's. */
@@ -184,6 +185,8 @@ static void complete(struct http_call *call, struct http_response *response)
     response->content_type = response->status ? content_type_of(call) : "";
     response->body = response->status ? text_string(&call->download) : "";
     response->length = response->status ? call->download.length : 0;
+    if (call->http->counts && !call->withheld)
+        request_counts_add(call->http->counts, call->request.method, response->status);
     log_detail(6, "Request finished", LOG_TEXT("method", call->request.method),
                LOG_TEXT("path", call->url.bytes + strlen(call->http->route.base_url)),
                LOG_NUMBER("status", response->status), LOG_NUMBER("microseconds", clock_steady() - call->started));
@@ -362,4 +365,9 @@ void http_abort(struct http_call *call)
         return;
     move_call(call, call->state == CALL_WAITING ? CALL_IDLE : CALL_ABORTED);
     timer_fire_soon(call->http->dispatch);
+}
+
+void http_count_into(struct http *http, struct request_counts *counts)
+{
+    http->counts = counts;
 }

@@ -2,6 +2,7 @@
  * inside a call to this module, and may start and abort calls. Redirects are not followed. */
 #pragma once
 #include "client/credentials.h"
+#include "client/request_counts.h"
 
 #define MEDIA_JSON "application/json"
 #define MEDIA_PROTOBUF "application/vnd.kubernetes.protobuf"
@@ -48,6 +49,9 @@ struct http *http_create(struct event_base *loop, const struct endpoint *endpoin
                          struct error *err);
 /* Aborts what is left. Not from a callback. */
 void http_destroy(struct http *http);
+
+/* `counts` must outlive it. */
+void http_count_into(struct http *http, struct request_counts *counts);
 
 struct http_call *http_start(struct http *http, const struct http_request *request);
 /* Whether the request may have reached the server. */

@@ -3,30 +3,19 @@
 #include <event2/event.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "client/extender_calls.h"
-#include "daemon/mirror.h"
+#include "daemon/state.h"
 
 /* The longest run of decisions between two looks at the watches. */
 #define DECISION_SLICE MILLISECOND
 /* On SIGTERM: how long binds in flight may take, within a pod's default 30 s of grace; and then events. */
 #define BIND_DRAIN_LIMIT (20 * SECOND)
 #define EVENT_DRAIN_LIMIT (3 * SECOND)
-
-struct daemon {
-    struct event_base *loop;
-    struct event *alarm, *signals[2];
-    struct client *client;
-    struct writer *writer;
-    struct extender_calls *extenders;
-    struct scheduler *scheduler;
-    struct mirror *mirror;
-    bool announced;
-    int64_t stopping_since; /* 0 until a signal comes. */
-    int64_t drained_since;  /* 0 until the last bind after it has ended. */
-};
+/* How long other writes may then keep the lease from a standby. */
+#define ACTION_DRAIN_LIMIT (500 * MILLISECOND)
 
 static void send_action(void *context, struct action *action)
 {
@@ -39,7 +28,9 @@ static void send_action(void *context, struct action *action)
 
 static void record_event(void *context, const struct pod_event *event)
 {
-    writer_record(((struct daemon *)context)->writer, event);
+    struct daemon *daemon = context;
+    if (daemon->leads)
+        writer_record(daemon->writer, event);
 }
 
 static int64_t steady_time(UNUSED void *context)
@@ -71,30 +62,42 @@ static void on_signal(evutil_socket_t number, UNUSED short what, void *context)
 static bool decide_for_a_while(struct daemon *daemon)
 {
     int64_t end = clock_steady() + DECISION_SLICE;
-    while (writer_has_room(daemon->writer) && scheduler_decide_next(daemon->scheduler))
+    while (leadership_is_held(daemon) && writer_has_room(daemon->writer) && scheduler_decide_next(daemon->scheduler))
         if (clock_steady() >= end)
             return true;
     return false;
 }
 
-/* When the daemon should exit: NEVER while it runs, and 0 once nothing is left to finish. */
-static int64_t exit_time(struct daemon *daemon)
+/* Takes the shutdown as far as it can go. Returns when to look again at the latest; 0 once it is time to exit.
+ * If Bindings are still out at the limit, the lease is left to expire, which gives them time to land. */
+static int64_t wind_down(struct daemon *daemon)
 {
     if (!daemon->stopping_since)
         return NEVER;
+    int64_t now = clock_steady(), limit = daemon->stopping_since + BIND_DRAIN_LIMIT;
     if (scheduler_open_cycles(daemon->scheduler) > 0)
-        return daemon->stopping_since + BIND_DRAIN_LIMIT;
-    bool writes_left = writer_pending_actions(daemon->writer) + writer_pending_events(daemon->writer) > 0;
-    if (!daemon->drained_since)
-        daemon->drained_since = clock_steady();
-    return writes_left ? daemon->drained_since + EVENT_DRAIN_LIMIT : 0;
+        return now < limit ? limit : 0;
+    daemon->drained_since = daemon->drained_since ? daemon->drained_since : now;
+    size_t n_actions = writer_pending_actions(daemon->writer);
+    enum lease_state state = daemon->lease ? lease_state(daemon->lease) : LEASE_RELEASED;
+    if (state == LEASE_HELD || state == LEASE_STANDING_BY) {
+        if (n_actions > 0 && now < daemon->drained_since + ACTION_DRAIN_LIMIT)
+            return daemon->drained_since + ACTION_DRAIN_LIMIT;
+        daemon->finishes_events = state == LEASE_HELD && n_actions == 0;
+        lease_release(daemon->lease);
+        state = lease_state(daemon->lease);
+    }
+    bool writes_left =
+        (!daemon->lease || daemon->finishes_events) && n_actions + writer_pending_events(daemon->writer) > 0;
+    limit = daemon->drained_since + EVENT_DRAIN_LIMIT;
+    return (writes_left || state == LEASE_RELEASING) && now < limit ? limit : 0;
 }
 
 static void announce_readiness(struct daemon *daemon)
 {
-    if (daemon->announced || !scheduler_is_ready(daemon->scheduler))
+    if (daemon->has_synced || !scheduler_is_ready(daemon->scheduler))
         return;
-    daemon->announced = true;
+    daemon->has_synced = true;
     const struct cache *cache = scheduler_cache(daemon->scheduler);
     log_info("Caches are synced", LOG_NUMBER("nodes", cache->n_nodes), LOG_NUMBER("pods", cache->pods.count));
 }
@@ -107,17 +110,20 @@ static void handle_events_until(struct daemon *daemon, int64_t deadline)
     event_base_loop(daemon->loop, EVLOOP_ONCE);
 }
 
-static void run(struct daemon *daemon)
+static enum daemon_end run(struct daemon *daemon)
 {
-    for (;;) {
+    while (!leadership_is_lost(daemon)) {
+        int64_t list_deadline = daemon->mirror ? mirror_excuse_slow_lists(daemon->mirror) : NEVER;
         announce_readiness(daemon);
         scheduler_continue(daemon->scheduler);
         int64_t deadline = decide_for_a_while(daemon) ? 0 : scheduler_next_deadline(daemon->scheduler);
-        int64_t exit_at = exit_time(daemon);
-        if (exit_at <= clock_steady())
-            return;
-        handle_events_until(daemon, deadline < exit_at ? deadline : exit_at);
+        int64_t exit_deadline = wind_down(daemon);
+        if (exit_deadline == 0)
+            return DAEMON_STOPPED;
+        if (!leadership_is_lost(daemon))
+            handle_events_until(daemon, MIN(MIN(deadline, list_deadline), exit_deadline));
     }
+    return DAEMON_LOST_LEASE;
 }
 
 static int start(struct daemon *daemon, const struct config *config, struct error *err)
@@ -143,22 +149,24 @@ static int start(struct daemon *daemon, const struct config *config, struct erro
         return -1;
     daemon->scheduler = scheduler_create(&config->scheduler,
                                          &(struct driver){ send_action, record_event, steady_time, wall_time, daemon });
-    daemon->mirror = mirror_create(daemon->client, daemon->scheduler);
+
     cleanup_free char *seed = xasprintf("%" PRIu64, config->scheduler.seed);
     for (size_t i = 0; i < config->scheduler.n_profiles; i++)
         log_info("Starting Berth", LOG_TEXT("version", BERTH_VERSION),
                  LOG_TEXT("schedulerName", config->scheduler.profiles[i]->name),
                  LOG_TEXT("server", client_server(daemon->client)), LOG_TEXT("seed", seed));
-    return 0;
+    return leadership_start(daemon, err) < 0 ? -1 : monitoring_start(daemon, err);
 }
 
 static void release(struct daemon *daemon)
 {
+    server_destroy(daemon->server);
     mirror_destroy(daemon->mirror);
     scheduler_destroy(daemon->scheduler);
     extender_calls_destroy(daemon->extenders);
     if (daemon->writer)
         writer_destroy(daemon->writer);
+    lease_destroy(daemon->lease);
     if (daemon->client)
         client_destroy(daemon->client);
     if (!daemon->loop)
@@ -169,11 +177,8 @@ static void release(struct daemon *daemon)
     event_base_free(daemon->loop);
 }
 
-int daemon_run(const struct config *config, struct error *err)
+enum daemon_end daemon_run(const struct config *config, struct error *err)
 {
-    cleanup(release) struct daemon daemon = { 0 };
-    if (start(&daemon, config, err) < 0)
-        return -1;
-    run(&daemon);
-    return 0;
+    cleanup(release) struct daemon daemon = { .config = config, .started = clock_wall() };
+    return start(&daemon, config, err) < 0 ? DAEMON_FAILED : run(&daemon);
 }

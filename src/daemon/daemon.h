@@ -2,5 +2,10 @@
 #pragma once
 #include "config/config.h"
 
-/* Schedules until SIGTERM or SIGINT, finishes the binds in flight and returns 0. -1 if it cannot start. */
-int daemon_run(const struct config *config, struct error *err);
+enum daemon_end {
+    DAEMON_FAILED = -1, /* It could not start, and `err` says why. */
+    DAEMON_STOPPED,     /* By SIGTERM or SIGINT, with the binds in flight finished. */
+    DAEMON_LOST_LEASE
+};
+
+enum daemon_end daemon_run(const struct config *config, struct error *err);

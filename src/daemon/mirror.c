@@ -1,7 +1,14 @@
 #include "daemon/mirror.h"
 
+#include <sys/param.h>
+
+#include "base/clock.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "client/watcher.h"
+
+/* How long pods wait for a list of another kind, once pods and nodes are known. */
+#define LIST_PATIENCE (5 * SECOND)
 
 enum {
     FORBIDDEN = 403,
@@ -12,11 +19,21 @@ struct mirror {
     struct scheduler *scheduler;
     struct watcher *watchers[KIND_COUNT];
     char *problems[KIND_COUNT]; /* What was last logged of each kind, so that it is said once. */
+    bool refused[KIND_COUNT];
+    int64_t stale_since[KIND_COUNT]; /* 0 while it is current. */
+    int64_t essentials_since;        /* When pods or nodes last became current. */
 };
+
+static void note_stale(struct mirror *mirror, enum kind kind)
+{
+    if (!mirror->stale_since[kind])
+        mirror->stale_since[kind] = clock_steady();
+}
 
 static void on_list(void *context, enum kind kind)
 {
     struct mirror *mirror = context;
+    note_stale(mirror, kind);
     scheduler_view_listing(mirror->scheduler, kind);
 }
 
@@ -38,6 +55,10 @@ static void on_current(void *context, enum kind kind)
     if (mirror->problems[kind])
         log_info("Watching again", LOG_TEXT("resource", kind_info(kind)->resource));
     free(take_ptr(&mirror->problems[kind]));
+    mirror->refused[kind] = false;
+    mirror->stale_since[kind] = 0;
+    if (KIND_BIT(kind) & ESSENTIAL_KINDS)
+        mirror->essentials_since = clock_steady();
     scheduler_view_current(mirror->scheduler, kind);
 }
 
@@ -64,7 +85,9 @@ static void on_stale(void *context, enum kind kind, int status, const char *mess
                     LOG_TEXT("err", message));
     free(mirror->problems[kind]);
     mirror->problems[kind] = problem;
-    scheduler_view_unavailable(mirror->scheduler, kind, problem, status == FORBIDDEN || status == NOT_FOUND);
+    mirror->refused[kind] = status == FORBIDDEN || status == NOT_FOUND;
+    note_stale(mirror, kind);
+    scheduler_view_unavailable(mirror->scheduler, kind, problem, mirror->refused[kind]);
 }
 
 struct mirror *mirror_create(struct client *client, struct scheduler *scheduler)
@@ -75,7 +98,49 @@ struct mirror *mirror_create(struct client *client, struct scheduler *scheduler)
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         if (scheduler_kinds(scheduler) & KIND_BIT(kind))
             mirror->watchers[kind] = watcher_create(client, kind, &handlers);
+    mirror_relist(mirror);
     return mirror;
+}
+
+void mirror_relist(struct mirror *mirror)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        if (mirror->watchers[kind]) {
+            watcher_relist(mirror->watchers[kind]);
+            on_list(mirror, kind);
+        }
+    }
+}
+
+int64_t mirror_excuse_slow_lists(struct mirror *mirror)
+{
+    int64_t next = NEVER;
+    if (mirror->stale_since[KIND_POD] || mirror->stale_since[KIND_NODE])
+        return next;
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        if (!mirror->stale_since[kind] || mirror->problems[kind])
+            continue;
+        int64_t due = MAX(mirror->stale_since[kind], mirror->essentials_since) + LIST_PATIENCE;
+        if (due <= clock_steady())
+            on_stale(mirror, kind, 0, "its list is taking a long time");
+        next = MIN(next, due);
+    }
+    return next;
+}
+
+void mirror_write_metrics(const struct mirror *mirror, struct text *out)
+{
+    const char *name = "berth_watch_stale_seconds";
+    metric_head(out, name, "gauge", "How long the view of a resource has been out of date; 0 while it is current.");
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        if (mirror->watchers[kind])
+            metric_sample(out, name, LABELS("resource", kind_info(kind)->resource),
+                          mirror->stale_since[kind] ? in_seconds(clock_steady() - mirror->stale_since[kind]) : 0);
+    name = "berth_api_missing";
+    metric_head(out, name, "gauge", "1 if a resource is forbidden to Berth, or is not served.");
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        if (mirror->watchers[kind])
+            metric_sample(out, name, LABELS("resource", kind_info(kind)->resource), mirror->refused[kind]);
 }
 
 void mirror_destroy(struct mirror *mirror)

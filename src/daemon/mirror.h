@@ -7,3 +7,9 @@ struct mirror;
 
 struct mirror *mirror_create(struct client *client, struct scheduler *scheduler);
 void mirror_destroy(struct mirror *mirror);
+
+/* Distrusts every view until a consistent list has replaced it. */
+void mirror_relist(struct mirror *mirror);
+/* Lets pods go on without a kind whose list drags on, unless it is essential. Returns when to call it again. */
+int64_t mirror_excuse_slow_lists(struct mirror *mirror);
+void mirror_write_metrics(const struct mirror *mirror, struct text *out);

@@ -1,0 +1,37 @@
+/* state.h: the daemon's parts, for its own files. */
+#pragma once
+#include "client/extender_calls.h"
+#include "client/lease.h"
+#include "daemon/mirror.h"
+#include "daemon/serving/server.h"
+
+struct daemon {
+    const struct config *config;
+    struct event_base *loop;
+    struct event *alarm, *signals[2];
+    struct client *client;
+    struct writer *writer;
+    struct extender_calls *extenders;
+    struct scheduler *scheduler;
+    struct mirror *mirror; /* NULL until the first try for the lease has ended. */
+    struct lease *lease;   /* NULL without an election. */
+    struct server *server; /* NULL if it is turned off. */
+    int64_t started;       /* Wall time. */
+    bool has_synced;
+    bool leads;             /* It has held the lease, or needs none. */
+    bool finishes_events;   /* The lease is being handed back, and nothing but events is left to write. */
+    int64_t stopping_since; /* 0 until a signal comes. */
+    int64_t drained_since;  /* 0 until the last bind after it has ended. */
+};
+
+/* ---- leadership.c */
+
+/* Starts the mirror, and the election if there is one. */
+int leadership_start(struct daemon *daemon, struct error *err);
+bool leadership_is_held(struct daemon *daemon);
+bool leadership_is_lost(struct daemon *daemon);
+
+/* ---- monitoring.c */
+
+/* Starts the HTTPS server, if there is one. */
+int monitoring_start(struct daemon *daemon, struct error *err);
