@@ -34,7 +34,10 @@ struct watcher {
     struct text version, page, next_page;
     bool unpaged; /* The last list's pages expired before it was finished. */
     bool stale;
-    int64_t opened; /* When the current watch was accepted, or 0. */
+    bool refused;       /* The last failure was one that only a person can mend. */
+    bool skipped;       /* The current list has left out a malformed object. */
+    bool second_chance; /* It replaces one that did. */
+    int64_t opened;     /* When the current watch was accepted, or 0. */
     bool advanced;
     int fruitless_watches;
 };
@@ -72,10 +75,13 @@ static void report_stale(struct watcher *watcher, int status, const char *messag
 
 static void fail(struct watcher *watcher, int status, int64_t retry_after, const char *message)
 {
-    if (has_been_healthy(watcher))
-        watcher->backoff.failures = 0;
-    stop(watcher);
     bool lasting = status == 403 || status == 404;
+    /* A server answers so for a moment as it starts, and the length of its outage must not count towards the slow cap.
+     */
+    if (has_been_healthy(watcher) || (lasting && !watcher->refused))
+        watcher->backoff.failures = 0;
+    watcher->refused = lasting;
+    stop(watcher);
     int64_t delay = backoff_next(&watcher->backoff, lasting ? BACKOFF_SLOW_CAP : BACKOFF_CAP);
     if (retry_after > 0)
         delay = backoff_as_asked(&watcher->backoff, MAX(retry_after, delay));
@@ -104,6 +110,18 @@ static void on_checkup(UNUSED evutil_socket_t fd, UNUSED short what, void *conte
         report_current(watcher);
 }
 
+static void on_malformed(struct watcher *watcher, const char *message)
+{
+    if (watcher->stream == STREAM_WATCH) { /* Only a list can show what the event said. */
+        fail_and_relist(watcher, 0, 0, message);
+        return;
+    }
+    watcher->skipped = true;
+    if (log_limit_allows(&watcher->warnings, clock_steady()))
+        log_warning("Skipping a malformed object", LOG_TEXT("resource", kind_info(watcher->decoder.kind)->resource),
+                    LOG_TEXT("error", message));
+}
+
 static void on_notice(void *context, const struct notice *notice)
 {
     struct watcher *watcher = context;
@@ -129,9 +147,7 @@ static void on_notice(void *context, const struct notice *notice)
         fail(watcher, notice->status, notice->retry_after, notice->message);
         break;
     case NOTICE_MALFORMED:
-        if (log_limit_allows(&watcher->warnings, clock_steady()))
-            log_warning("Skipping a malformed object", LOG_TEXT("resource", kind_info(watcher->decoder.kind)->resource),
-                        LOG_TEXT("error", notice->message));
+        on_malformed(watcher, notice->message);
         break;
     }
 }
@@ -149,8 +165,10 @@ static void on_open(void *context, const char *content_type)
     } else {
         text_clear(&watcher->version);
         text_clear(&watcher->next_page);
-        if (watcher->page.length == 0)
-            watcher->handlers.on_list(watcher->handlers.context, watcher->decoder.kind);
+        if (watcher->page.length > 0)
+            return;
+        watcher->skipped = false;
+        watcher->handlers.on_list(watcher->handlers.context, watcher->decoder.kind);
     }
 }
 
@@ -162,6 +180,20 @@ static void on_data(void *context, const char *bytes, size_t length)
         fail_and_relist(watcher, 0, 0, err.message);
 }
 
+static void on_list_end(struct watcher *watcher)
+{
+    /* A skipped pod's room looks free, so the damage gets one chance to prove passing. */
+    watcher->second_chance = watcher->skipped && watcher->decoder.kind == KIND_POD && !watcher->second_chance;
+    if (watcher->second_chance) {
+        fail_and_relist(watcher, 0, 0, "the list holds a malformed pod");
+        return;
+    }
+    watcher->stream = STREAM_WATCH;
+    watcher->unpaged = watcher->refused = false;
+    timer_fire_soon(watcher->next_request);
+    report_current(watcher);
+}
+
 static void on_page_end(struct watcher *watcher)
 {
     struct error err;
@@ -170,10 +202,7 @@ static void on_page_end(struct watcher *watcher)
     } else if (watcher->version.length == 0) {
         fail_and_relist(watcher, 0, 0, "the list has no resourceVersion");
     } else if (watcher->next_page.length == 0) {
-        watcher->stream = STREAM_WATCH;
-        watcher->unpaged = false;
-        timer_fire_soon(watcher->next_request);
-        report_current(watcher);
+        on_list_end(watcher);
     } else if (string_equals(watcher->next_page.bytes, watcher->page.bytes)) {
         fail_and_relist(watcher, 0, 0, "the list's pages repeat");
     } else {

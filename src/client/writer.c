@@ -52,7 +52,9 @@ struct writer {
     struct list free_jobs;
     bool (*is_open)(void *context);
     void *gate_context;
+    size_t sweep_above; /* Waiting verdicts. */
     struct log_limit warnings;
+    bool said_events_forbidden;
     char host[256];
 };
 
@@ -67,6 +69,19 @@ static void warn_of_lost_event(struct writer *writer, const char *cause)
         log_warning("Dropping an event", LOG_TEXT("error", cause), LOG_NUMBER("dropped", writer->events.dropped));
 }
 
+/* A missing permission is said once. Other 403s, such as a terminating namespace's, are worded otherwise. */
+static void report_lost_event(struct writer *writer, const struct reply *reply)
+{
+    if (reply->status != 403 || !strstr(reply->message, "resource \"events\" in API group")) {
+        warn_of_lost_event(writer, reply->message);
+    } else if (!writer->said_events_forbidden) {
+        writer->said_events_forbidden = true;
+        log_warning("Cannot write events", LOG_TEXT("err", reply->message),
+                    LOG_TEXT("problem", "the scheduler needs the RBAC rule {apiGroups: [\"events.k8s.io\"], "
+                                        "resources: [events], verbs: [create, patch]}"));
+    }
+}
+
 static void finish(struct job *job, const struct reply *reply)
 {
     struct writer *writer = job->writer;
@@ -79,7 +94,7 @@ static void finish(struct job *job, const struct reply *reply)
     if (action)
         action_finish(action, reply);
     else if (!event_queue_settle(&writer->events, event, reply->status, clock_steady()))
-        warn_of_lost_event(writer, reply->message);
+        report_lost_event(writer, reply);
 }
 
 static bool is_cancelled(const struct job *job)
@@ -216,11 +231,28 @@ static int64_t survey(struct writer *writer, int64_t now)
     return next_look;
 }
 
+/* The core wants one verdict for each pod at most. Those it has cancelled must not pile up behind a stuck lane. */
+static void sweep_verdicts(struct writer *writer)
+{
+    struct list *lane = &writer->actions[LANE_VERDICTS];
+    const struct reply cancelled = unanswered("cancelled", false);
+    list_for_each (struct queued_action, queued, lane, link) {
+        if (queued->action->cancelled) {
+            list_remove(lane, &queued->link);
+            action_finish(queued->action, &cancelled);
+            free(queued);
+        }
+    }
+    writer->sweep_above = 2 * lane->count + MAX_IN_FLIGHT;
+}
+
 static void pump(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
     struct writer *writer = context;
     int64_t now = clock_steady();
     event_queue_sweep(&writer->events, now);
+    if (writer->actions[LANE_VERDICTS].count > writer->sweep_above)
+        sweep_verdicts(writer);
     int64_t next_look = survey(writer, now);
     for (enum lane lane; (lane = lanes_choose(&writer->lanes)) != LANE_COUNT; next_look = survey(writer, now))
         start_job(writer, lane, now);

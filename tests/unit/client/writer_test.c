@@ -5,6 +5,7 @@
 #include <event2/bufferevent.h>
 #include <event2/http.h>
 
+#include "base/atom.h"
 #include "client/extender_calls.h"
 #include "client/timer.h"
 #include "support.h"
@@ -197,12 +198,35 @@ static void the_gate_holds_back_an_extenders_bind(UNUSED void **state)
     extender_calls_destroy(calls);
 }
 
+static bool always_shut(UNUSED void *context)
+{
+    return false;
+}
+
+static void cancelled_verdicts_do_not_pile_up_behind_stuck_ones(UNUSED void **state)
+{
+    struct pod *pod = pod_named("p", "{}");
+    writer_set_gate(the.writer, always_shut, NULL);
+    for (int i = 0; i < 1000; i++) {
+        struct action *action = action_create(ACTION_VERDICT, pod, NULL);
+        action->reason = atom_get("Unschedulable");
+        action->message = atom_get("no room");
+        writer_send(the.writer, action);
+        if (i >= 20)
+            action_cancel(action);
+        event_base_loop(the.loop, EVLOOP_NONBLOCK);
+    }
+    assert_in_range(writer_pending_actions(the.writer), 20, 100);
+    object_unref(pod);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(the_gate_holds_back_an_extenders_bind, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_refused_connection_changed_nothing, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_cancelled_action_is_never_sent, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(cancelled_verdicts_do_not_pile_up_behind_stuck_ones, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_shut_gate_holds_a_write_back, set_up, tear_down),
         cmocka_unit_test_setup_teardown(room_is_bounded_and_everything_is_finished_at_the_end, set_up, tear_down),
     };
