@@ -15,7 +15,7 @@ from controlplane import ControlPlane
 FORWARDED_HEADERS = ("accept", "content-type", "user-agent")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Request:
     method: str
     path: str  # Without the query.
@@ -24,7 +24,7 @@ class Request:
     body: bytes
 
     def watches(self, plural: str = "") -> bool:
-        return self.query.get("watch") in ("1", "true") and self.path.endswith(plural)
+        return self.query.get("watch") in ("1", "true") and plural in ("", self.path.rsplit("/", 1)[-1])
 
     def lists(self, plural: str) -> bool:
         return self.method == "GET" and self.path.endswith(f"/{plural}") and not self.watches()
@@ -59,6 +59,36 @@ def answer(matches: Callable[[Request], bool], *replies: Reply) -> Hook:
     return lambda request: next(remaining, None) if matches(request) else None
 
 
+def cut_short(body: bytes, content_type: str = "application/json") -> Reply:
+    """A 200 whose connection closes before all that it promised has come."""
+    return Reply(
+        200, body, {"Content-Type": content_type, "Content-Length": str(len(body) + 99), "Connection": "close"}
+    )
+
+
+class Hold:
+    """A hook that keeps the requests that match waiting, until release() or the end of its `with` block."""
+
+    def __init__(self, matches: Callable[[Request], bool]) -> None:
+        self.held: list[Request] = []
+        self._matches = matches
+        self._released = threading.Event()
+
+    def __call__(self, request: Request) -> None:
+        if not self._released.is_set() and self._matches(request):
+            self.held.append(request)
+            self._released.wait()
+
+    def release(self) -> None:
+        self._released.set()
+
+    def __enter__(self) -> "Hold":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+
 def _shut_down(connection: socket.socket) -> None:
     with suppress(OSError):
         socket.socket.shutdown(connection, socket.SHUT_RDWR)  # Leaves any TLS state to the thread that reads it.
@@ -68,7 +98,8 @@ class Relay(ThreadingHTTPServer):
     """Clients reach it through `kubeconfig`, and it passes their requests on with `token`, at first admin's.
 
     `refuse` may answer in the server's place; `falsify` may replace the answer to a request that the server did carry
-    out. Each runs on its request's own thread, so it may block to delay that request. `seen` lists every request.
+    out. Each runs on its request's own thread, so it may block to delay that request. `garble` may alter each piece of
+    a real answer. `seen` lists every request, and `unfinished` those, other than watches, still being served.
     """
 
     daemon_threads = True
@@ -83,6 +114,8 @@ class Relay(ThreadingHTTPServer):
         self.seen: list[Request] = []
         self.refuse: Hook = lambda _: None
         self.falsify: Hook = lambda _: None
+        self.garble: Callable[[Request, bytes], bytes] = lambda _, piece: piece
+        self.unfinished: list[Request] = []
         self._watches: list[tuple[Request, list[socket.socket]]] = []
         self._stalled: str | None = None
         self._changed = threading.Condition()
@@ -114,6 +147,7 @@ class Relay(ThreadingHTTPServer):
 
     def track_watch(self, request: Request, *ends: socket.socket) -> None:
         with self._changed:
+            self._watches = [watch for watch in self._watches if watch[1][0].fileno() >= 0]
             self._watches.append((request, list(ends)))
 
     def wait_while_stalled(self, request: Request) -> None:
@@ -139,10 +173,15 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(headers.get("content-length", 0)))
         request = Request(self.command, target.path, dict(parse_qsl(target.query)), headers, body)
         self.server.seen.append(request)
-        if reply := self.server.refuse(request):
-            self._send(reply)
-        else:
-            self._forward(request)
+        ledger = [] if request.watches() else self.server.unfinished
+        ledger.append(request)
+        try:
+            if reply := self.server.refuse(request):
+                self._send(reply)
+            else:
+                self._forward(request)
+        finally:
+            ledger.remove(request)
 
     def _forward(self, request: Request) -> None:
         headers = {name: request.headers[name] for name in FORWARDED_HEADERS if name in request.headers}
@@ -166,6 +205,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         while chunk := response.read1():
             self.server.wait_while_stalled(request)
+            chunk = self.server.garble(request, chunk)
             self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
         self.wfile.write(b"0\r\n\r\n")
 
