@@ -43,9 +43,10 @@ static void replace(struct cache *cache, struct pod_entry *entry, const struct p
 {
     const struct pod *before = entry->pod;
     struct host *host = entry->host ? entry->host : entry->nominated;
-    uint64_t what = (before->meta.labels != after->meta.labels ? CHANGE_POD_LABELS : 0) |
-                    (before->requests != after->requests ? CHANGE_POD_REQUESTS : 0) |
-                    (before->meta.deleting != after->meta.deleting ? CHANGE_POD_TERMINATING : 0);
+    uint64_t what =
+        (before->meta.labels != after->meta.labels || before->meta.ns != after->meta.ns ? CHANGE_POD_LABELS : 0) |
+        (before->requests != after->requests ? CHANGE_POD_REQUESTS : 0) |
+        (before->meta.deleting != after->meta.deleting ? CHANGE_POD_TERMINATING : 0);
     bool recharge =
         entry->host && (what || before->constraints != after->constraints || before->volumes != after->volumes);
     if (recharge)

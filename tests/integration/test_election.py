@@ -1,0 +1,135 @@
+"""Leader election: one replica writes at a time, and a new leader starts from a fresh view."""
+
+import os
+import signal
+import threading
+import time
+
+import pytest
+
+from harness.cluster import eventually
+from harness.objects import node, pod, resource
+from harness.relay import HANG_UP, failure
+
+pytestmark = pytest.mark.berth_only
+
+LEASE = resource("coordination.k8s.io/v1", "Lease", "berth", "default")
+BRISK = {"leaseDuration": "3s", "renewDeadline": "2s", "retryPeriod": "400ms"}
+ENDLESS = {"leaseDuration": "600s", "renewDeadline": "300s", "retryPeriod": "400ms"}  # Only a release ends it.
+
+
+def replica(berth, periods, relay=None, leads=None):
+    election = {"leaderElect": True, "resourceNamespace": "default", **periods}
+    started = berth.start(kubeconfig=relay and relay.kubeconfig, leaderElection=election)
+    started.logs("Became the leader" if leads else "Another replica leads")
+    started.logs("Caches are synced")
+    return started
+
+
+def writes(relay):
+    return [request.path for request in relay.seen if request.method != "GET"]
+
+
+def test_a_standby_writes_nothing_and_takes_over_a_released_lease(cluster, berth, relay):
+    cluster.add(node("n"))
+    leader = replica(berth, ENDLESS, leads=True)
+    standby = replica(berth, ENDLESS, relay)
+    cluster.lands(cluster.add(pod("first", "1")))
+    cluster.waits(cluster.add(pod("too-big", "9")))
+    cluster.api.patch(LEASE, {"metadata": {"labels": {"kept": "yes"}}})
+    assert writes(relay) == []
+
+    leader.stop()
+    standby.logs("Became the leader")
+    cluster.lands(cluster.add(pod("second", "1")))
+    lease = cluster.live(LEASE)
+    assert (lease["spec"]["leaseTransitions"], lease["metadata"]["labels"]) == (1, {"kept": "yes"})
+
+
+def test_a_new_leader_lists_afresh_before_its_first_binding(cluster, berth, relay):
+    cluster.add(node("n"))
+    leader = replica(berth, ENDLESS, leads=True)
+    standby = replica(berth, ENDLESS, relay)
+    waiting = cluster.add(pod("waiting", "4", schedulingGates=[{"name": "g"}]))
+    leader.kill()
+    cluster.api.patch(waiting, {"spec": {"schedulingGates": None}})
+    time.sleep(0.3)  # The standby sees that, but not what follows.
+    relay.stall_watches("pods")
+    cluster.add(pod("last-binding", "4", nodeName="n"))
+    cluster.api.patch(LEASE, {"spec": {"holderIdentity": ""}})
+    standby.logs("Became the leader")
+    cluster.waits(waiting, "Insufficient cpu")
+
+
+def test_a_paused_leader_sends_no_write_when_it_wakes(cluster, berth, relay):
+    cluster.add(node("n"))
+    leader = replica(berth, BRISK, relay, leads=True)
+    standby = replica(berth, BRISK)
+    os.kill(leader.popen.pid, signal.SIGSTOP)
+    try:
+        pending = cluster.add(pod("pending", "1"))
+        standby.logs("Became the leader")
+        cluster.lands(pending)
+        before = writes(relay)
+    finally:
+        os.kill(leader.popen.pid, signal.SIGCONT)
+    assert leader.exits() == 1
+    assert writes(relay) == before
+    leader.logs("Lost the lease")
+
+
+def test_a_leader_cut_off_from_its_lease_stops_retrying_its_writes(cluster, berth, relay):
+    cluster.add(node("n"))
+    leader = replica(berth, BRISK, relay, leads=True)
+    relay.refuse = lambda request: (
+        HANG_UP if "/leases" in request.path else failure(429, "TooManyRequests") if request.binds() else None
+    )
+    held = cluster.add(pod("held", "1"))
+    assert leader.exits() == 1
+    assert any(request.binds() for request in relay.seen)
+    assert not cluster.host(held)
+
+
+def test_renewals_go_on_while_bindings_and_lists_are_stuck(cluster, berth, relay):
+    cluster.add(node("n", "100", extra={"pods": "200"}))
+    leader = replica(berth, ENDLESS, relay, leads=True)
+    unstuck = threading.Event()
+    relay.refuse = lambda request: None if "/leases" in request.path or unstuck.wait() else None
+    try:
+        pods = cluster.api.create_all(pod(f"p{i}") for i in range(80))
+        relay.cut_watches("services")
+        renewals = set()
+        eventually(lambda: renewals.add(cluster.live(LEASE)["spec"]["renewTime"]) or len(renewals) > 4, "renewals")
+    finally:
+        unstuck.set()
+    assert len(cluster.placements(pods)) == 80
+    assert leader.alive()
+
+
+def test_a_renewal_whose_reply_is_lost_does_not_cost_the_lease(cluster, berth, relay):
+    leader = replica(berth, ENDLESS, relay, leads=True)
+    lost = iter([failure(500, "InternalError")])
+    relay.falsify = lambda request: next(lost, None) if request.method == "PUT" else None
+    leader.logs("Cannot use the lease")
+    renewed = cluster.live(LEASE)["spec"]["renewTime"]
+    eventually(lambda: cluster.live(LEASE)["spec"]["renewTime"] != renewed, "another renewal")
+
+
+def test_a_leader_whose_lease_is_taken_exits(cluster, berth):
+    leader = replica(berth, ENDLESS, leads=True)
+    cluster.api.patch(LEASE, {"spec": {"holderIdentity": "another"}})
+    assert leader.exits() == 1
+    assert cluster.live(LEASE)["spec"]["holderIdentity"] == "another"
+
+
+def test_a_forbidden_lease_is_explained_and_nothing_is_bound(cluster, berth, relay):
+    cluster.add(node("n"))
+    waiting = cluster.add(pod("waiting"))
+    relay.refuse = lambda request: failure(403, "Forbidden") if "/leases" in request.path else None
+    election = {"leaderElect": True, "resourceNamespace": "default", **BRISK}
+    scheduler = berth.start(kubeconfig=relay.kubeconfig, leaderElection=election)
+    scheduler.logs("resources: [leases], verbs: [get, create, update]")
+    scheduler.logs("Caches are synced")
+    assert writes(relay) == []
+    relay.refuse = lambda _: None
+    cluster.lands(waiting)
