@@ -79,6 +79,20 @@ static struct candidates search(struct plugin_run *self, struct cycle *cycle, st
     return found;
 }
 
+/* An extender may name other victims than it was shown, and its own count of violations is not to be trusted. */
+static struct verdict veto_after_review(struct plugin_run *self, struct cycle *cycle, struct candidates *candidates)
+{
+    size_t n_kept = 0;
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct candidate candidate = candidates->items[i];
+        bool *violates = arena_array(cycle->scratch, bool, candidate.n_victims);
+        if (mark_violations(self, candidate.victims, candidate.n_victims, violates) == 0)
+            candidates->items[n_kept++] = candidate;
+    }
+    candidates->count = n_kept;
+    return n_kept > 0 ? OK : VETOED;
+}
+
 static struct verdict find_candidates(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve,
                                       struct candidates *found)
 {
@@ -103,7 +117,11 @@ static struct verdict find_candidates(struct plugin_run *self, struct cycle *cyc
     if (found->count == 0)
         return UNSCHEDULABLE(sieve_message(tried));
     struct verdict review = cycle_review_victims(cycle, found);
-    return review.code == VERDICT_OK && found->count == 0 ? UNSCHEDULABLE("no candidate node for preemption") : review;
+    if (review.code != VERDICT_OK)
+        return review;
+    if (found->count == 0)
+        return UNSCHEDULABLE("no candidate node for preemption");
+    return args->budgets_veto ? veto_after_review(self, cycle, found) : OK;
 }
 
 static void make_room(struct plugin_run *self, struct cycle *cycle, const struct candidate *chosen)

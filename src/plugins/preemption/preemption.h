@@ -5,6 +5,7 @@
 #include "framework/cycle.h"
 
 #define NO_VICTIMS UNRESOLVABLE("No preemption victims found for incoming pod")
+#define VETOED UNSCHEDULABLE("Preemption would violate a PodDisruptionBudget")
 /* For this long after a victim leaves, even a new status of its budget may have been worked out without it. */
 #define BUDGET_LAG (5 * SECOND)
 

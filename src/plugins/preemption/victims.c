@@ -71,7 +71,7 @@ struct verdict find_victims(struct plugin_run *self, struct cycle *cycle, struct
         candidate->n_violations =
             mark_violations(self, lower, candidate->n_victims, arena_array(cycle->scratch, bool, count));
         if (candidate->n_violations > 0)
-            return UNSCHEDULABLE("Preemption would violate a PodDisruptionBudget");
+            return VETOED;
     }
     return verdict;
 }

@@ -166,6 +166,41 @@ static void a_veto_distrusts_a_status_that_counts_only_some_victims(UNUSED void 
     assert_evicted(rig, "a b c");
 }
 
+static struct verdict accept_nodes(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle,
+                                   UNUSED struct sieve *sieve)
+{
+    return OK;
+}
+
+static struct verdict name_every_resident(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle,
+                                          struct candidates *candidates)
+{
+    candidates->items[0].victims = candidates->items[0].host->pods.items;
+    candidates->items[0].n_victims = candidates->items[0].host->pods.count;
+    return OK;
+}
+
+static void a_veto_covers_victims_that_a_review_adds(UNUSED void **state)
+{
+    static const struct plugin greedy = { .name = "Greedy",
+                                          .review = accept_nodes,
+                                          .review_victims = name_every_resident };
+    cleanup_rig struct rig *rig = rig_configure(VETO);
+    profile_enable((struct profile *)rig->config->scheduler.profiles[0], POINT_FILTER, &greedy, 0);
+    rig_start(rig);
+    rig_node(rig, "n1", "cpu: 4", "", "");
+    rig_resident(rig, "a", "n1", "cpu: 3", "", "priority: 1");
+    rig_resident(rig, "b", "n1", "cpu: 1", GUARDED, "priority: 2");
+    put_budget(rig, 0);
+    struct stored_pod *pod = preemptor(rig, "p", 3);
+    rig_settle(rig);
+    assert_evicted(rig, "");
+    assert_refused(pod, "Preemption would violate a PodDisruptionBudget");
+    put_budget(rig, 1);
+    rig_settle(rig);
+    assert_evicted(rig, "a b");
+}
+
 static void a_nominee_that_loses_its_room_looks_elsewhere(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_with("", two_full_nodes);
@@ -197,6 +232,7 @@ int main(void)
         cmocka_unit_test(a_failed_eviction_is_tried_again),
         cmocka_unit_test(a_veto_counts_evictions_that_the_budget_does_not_show_yet),
         cmocka_unit_test(a_veto_distrusts_a_status_that_counts_only_some_victims),
+        cmocka_unit_test(a_veto_covers_victims_that_a_review_adds),
         cmocka_unit_test(a_nominee_that_loses_its_room_looks_elsewhere),
         cmocka_unit_test(nobody_is_evicted_while_budgets_cannot_be_read),
     };
