@@ -108,9 +108,11 @@ static void add_daemon_sets(struct contest *contest, struct bitset admitting)
     const struct daemon_set *set;
     for (uint32_t cursor = 0;
          !bitset_is_empty(admitting) && (set = cache_next_object(cache, KIND_DAEMON_SET, &cursor));) {
+        if (set->meta.deleting || set->sample->scheduler_name == contest->cycle->pod->scheduler_name)
+            continue;
         struct bitset open = open_to(contest, set->sample, admitting);
         bitset_for_each (slot, open)
-            if (!set->meta.deleting && !runs_on(set, cache->hosts[slot]))
+            if (!runs_on(set, cache->hosts[slot]))
                 claim(contest, set->sample, slot, 1);
     }
 }

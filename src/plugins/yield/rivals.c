@@ -49,8 +49,8 @@ static struct rival_group *join_group(struct rivals *rivals, const struct pod *p
     }
     scheduler->n_groups++;
     group = xmalloc(sizeof(*group));
-    *group = (struct rival_group){ .sample = object_ref(pod), .scheduler = scheduler };
-    map_put(&rivals->groups, group_key(pod), group);
+    *group = (struct rival_group){ .key = group_key(pod), .sample = object_ref(pod), .scheduler = scheduler };
+    map_put(&rivals->groups, group->key, group);
     return group;
 }
 
@@ -60,7 +60,7 @@ static void drop_group_if_empty(struct rivals *rivals, struct rival_group *group
         return;
     if (--group->scheduler->n_groups == 0)
         free(map_remove(&rivals->schedulers, map_key(group->scheduler->name)));
-    map_remove(&rivals->groups, group_key(group->sample));
+    map_remove(&rivals->groups, group->key);
     object_unref(group->sample);
     free(group);
 }

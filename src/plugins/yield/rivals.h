@@ -4,6 +4,7 @@
 
 /* Rivals that ask for the same, of one scheduler. */
 struct rival_group {
+    uint64_t key; /* Kept, since a PriorityClass can change the sample's priority in place. */
     const struct pod *sample;
     struct rival_scheduler *scheduler;
     uint32_t n_fresh;   /* Without a verdict yet; or bound a moment ago, and standing for the next of a stream. */

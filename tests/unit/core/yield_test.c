@@ -176,6 +176,25 @@ static void a_daemon_set_has_first_claim_on_a_node_that_becomes_ready(UNUSED voi
     assert_refused(large, "Insufficient cpu");
 }
 
+static void a_daemon_set_that_we_schedule_is_no_rival(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_put(rig, KIND_DAEMON_SET,
+            "{metadata: {name: agent}, spec: {template: {spec: {schedulerName: berth, " PORT_80 "}}}}");
+    rig_node(rig, "n1", "cpu: 4", "", "");
+    assert_on(ours(rig, "agent-1", "", PORT_80), "n1");
+}
+
+static void a_rival_whose_priority_class_changes_is_still_forgotten(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = one_node("");
+    struct stored_pod *rival = rig_pod(rig, "rival", "cpu: 3", "", THEIRS ", priorityClassName: late");
+    rig_put(rig, KIND_PRIORITY_CLASS, "{metadata: {name: late}, value: 7}");
+    rig_delete_pod(rig, rival);
+    rig_pod(rig, "small", "cpu: 1", "", THEIRS);
+    assert_on(ours(rig, "pod", "cpu: 3", ""), "n1");
+}
+
 static void a_preemptor_does_not_yield_its_room_to_a_lesser_pod(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = one_node("");
@@ -247,6 +266,8 @@ int main(void)
         cmocka_unit_test(pods_that_nobody_schedules_soon_contest_nothing),
         cmocka_unit_test(a_refused_pod_contests_only_room_that_has_just_appeared),
         cmocka_unit_test(a_daemon_set_has_first_claim_on_a_node_that_becomes_ready),
+        cmocka_unit_test(a_daemon_set_that_we_schedule_is_no_rival),
+        cmocka_unit_test(a_rival_whose_priority_class_changes_is_still_forgotten),
         cmocka_unit_test(a_preemptor_does_not_yield_its_room_to_a_lesser_pod),
         cmocka_unit_test(a_collision_is_reported_whoever_comes_second),
         cmocka_unit_test(an_instance_keeps_to_its_pool_but_counts_pods_outside_it),
