@@ -31,7 +31,7 @@ struct lease {
     enum lease_state state;
     json_object *record; /* The Lease as last seen, whole, so that an update keeps what others put in it. */
     int64_t changed_at;  /* When its spec was first seen as it is. Its own times are on another machine's clock. */
-    int64_t sent_at;     /* When the write in flight was started. */
+    int64_t sent_at;     /* When the last write was started; 0 before any. */
     int64_t held_until;
 };
 
@@ -274,8 +274,8 @@ void lease_release(struct lease *lease)
     enum lease_state state = lease_state(lease);
     if (state != LEASE_HELD && state != LEASE_STANDING_BY)
         return;
-    /* A standby's write in flight may have won the Lease just now. */
-    bool may_hold = state == LEASE_HELD || (lease->call && lease->sent_at);
+    /* A standby's write may have won the Lease though no reply has said so. */
+    bool may_hold = lease->sent_at != 0;
     http_abort(take_ptr(&lease->call));
     event_del(lease->next_try);
     lease->state = may_hold ? LEASE_RELEASING : LEASE_RELEASED;

@@ -115,6 +115,16 @@ def test_a_renewal_whose_reply_is_lost_does_not_cost_the_lease(cluster, berth, r
     eventually(lambda: cluster.live(LEASE)["spec"]["renewTime"] != renewed, "another renewal")
 
 
+def test_a_lease_that_was_won_unawares_is_released_too(cluster, berth, relay):
+    relay.falsify = lambda request: failure(500, "InternalError") if request.method == "POST" else None
+    election = {"leaderElect": True, "resourceNamespace": "default", **ENDLESS, "retryPeriod": "100s"}
+    scheduler = berth.start(kubeconfig=relay.kubeconfig, leaderElection=election)
+    scheduler.logs("Cannot use the lease")
+    assert cluster.live(LEASE)["spec"]["holderIdentity"]
+    scheduler.stop()
+    assert not cluster.live(LEASE)["spec"].get("holderIdentity")
+
+
 def test_a_leader_whose_lease_is_taken_exits(cluster, berth):
     leader = replica(berth, ENDLESS, leads=True)
     cluster.api.patch(LEASE, {"spec": {"holderIdentity": "another"}})
