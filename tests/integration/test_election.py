@@ -94,7 +94,12 @@ def test_renewals_go_on_while_bindings_and_lists_are_stuck(cluster, berth, relay
     cluster.add(node("n", "100", extra={"pods": "200"}))
     leader = replica(berth, ENDLESS, relay, leads=True)
     unstuck = threading.Event()
-    relay.refuse = lambda request: None if "/leases" in request.path or unstuck.wait() else None
+
+    def hold_all_but_the_lease(request):
+        if "/leases" not in request.path:
+            unstuck.wait()
+
+    relay.refuse = hold_all_but_the_lease
     try:
         pods = cluster.api.create_all(pod(f"p{i}") for i in range(80))
         relay.cut_watches("services")
