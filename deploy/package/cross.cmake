@@ -1,0 +1,28 @@
+# A toolchain file for Debian's cross compilers:
+#   deploy/install-dependencies cross arm64 SYSROOT
+#   cmake -B BUILD -DCMAKE_TOOLCHAIN_FILE=deploy/package/cross.cmake -DBERTH_ARCHITECTURE=arm64 -DCMAKE_SYSROOT=SYSROOT
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES BERTH_ARCHITECTURE)
+set(CMAKE_SYSTEM_NAME Linux)
+if(BERTH_ARCHITECTURE STREQUAL "arm64")
+  set(CMAKE_SYSTEM_PROCESSOR aarch64)
+elseif(BERTH_ARCHITECTURE STREQUAL "amd64")
+  set(CMAKE_SYSTEM_PROCESSOR x86_64)
+else()
+  message(FATAL_ERROR "BERTH_ARCHITECTURE is \"${BERTH_ARCHITECTURE}\"; expected arm64 or amd64")
+endif()
+if(NOT IS_ABSOLUTE "${CMAKE_SYSROOT}")
+  message(FATAL_ERROR "CMAKE_SYSROOT is \"${CMAKE_SYSROOT}\"; expected the absolute path of the unpacked libraries")
+endif()
+
+set(triplet ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+set(CMAKE_C_COMPILER ${triplet}-gcc)
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(ENV{PKG_CONFIG_SYSROOT_DIR} ${CMAKE_SYSROOT})
+set(ENV{PKG_CONFIG_LIBDIR} ${CMAKE_SYSROOT}/usr/lib/${triplet}/pkgconfig:${CMAKE_SYSROOT}/usr/share/pkgconfig)
+
+find_program(BERTH_QEMU qemu-${CMAKE_SYSTEM_PROCESSOR})
+if(BERTH_QEMU)
+  set(CMAKE_CROSSCOMPILING_EMULATOR ${BERTH_QEMU} -L ${CMAKE_SYSROOT})
+endif()
