@@ -1,7 +1,7 @@
 """A real, throw-away Kubernetes control plane on loopback, for the demo, the tests and the benchmarks."""
 
 from .api import Api, ApiError, Object, condition_of, path_of
-from .binaries import DEFAULT_VERSION, find_binary
+from .binaries import DEFAULT_VERSION, find_binary, find_helm
 from .certificates import Authority, KeyPair
 from .errors import LaunchError
 from .plane import ControlPlane
@@ -19,6 +19,7 @@ __all__ = [
     "Process",
     "condition_of",
     "find_binary",
+    "find_helm",
     "free_port",
     "path_of",
     "until",

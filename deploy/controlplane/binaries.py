@@ -1,4 +1,4 @@
-"""Finds etcd and the Kubernetes binaries, installing them into the user's cache on first use."""
+"""Finds etcd, Helm and the Kubernetes binaries, installing them into the user's cache on first use."""
 
 import fcntl
 import os
@@ -13,6 +13,7 @@ from . import releases
 from .errors import LaunchError
 
 DEFAULT_VERSION = "1.34.3"
+HELM_VERSION = "4.2.0"
 CONDA_TOOLS = ("micromamba", "mamba", "conda")
 ESSENTIAL = ("etcd", "kube-apiserver")
 
@@ -26,10 +27,21 @@ def find_binary(name: str, version: str | None = None) -> Path:
     if not version and (asset := _from_assets(name)):
         return asset
     version = version or DEFAULT_VERSION
-    for tool in CONDA_TOOLS:
-        if conda := shutil.which(tool):
-            return _from_conda(conda, name, version)
+    if conda := _conda_tool():
+        packages = [f"kubernetes-server={version}", f"kubernetes-client={version}", "etcd"]
+        return _from_conda(conda, f"conda-{version}", packages) / name
     return _from_releases(name, version)
+
+
+def find_helm() -> Path:
+    """A pinned Helm, so that deploy/berth.yaml comes out the same everywhere."""
+    if conda := _conda_tool():
+        return _from_conda(conda, f"conda-helm-{HELM_VERSION}", [f"kubernetes-helm={HELM_VERSION}"]) / "helm"
+    return _from_releases("helm", HELM_VERSION)
+
+
+def _conda_tool() -> str | None:
+    return next(filter(None, map(shutil.which, CONDA_TOOLS)), None)
 
 
 def _from_assets(name: str) -> Path | None:
@@ -54,19 +66,19 @@ def _locked_cache(name: str) -> Iterator[Path]:
         yield cache / name
 
 
-def _from_conda(conda: str, name: str, version: str) -> Path:
-    with _locked_cache(f"conda-{version}") as prefix:
+def _from_conda(conda: str, folder: str, packages: list[str]) -> Path:
+    """The folder of the packages' programs."""
+    with _locked_cache(folder) as prefix:
         complete = prefix / ".complete"
         if not complete.exists():
-            print(f"Installing Kubernetes {version} and etcd from conda-forge into {prefix}", file=sys.stderr)
+            print(f"Installing {' '.join(packages)} from conda-forge into {prefix}", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)
-            packages = [f"kubernetes-server={version}", f"kubernetes-client={version}", "etcd"]
             argv = [conda, "create", "-y", "-q", "-p", str(prefix), "--override-channels", "-c", "conda-forge"]
             result = subprocess.run([*argv, *packages], capture_output=True, text=True, check=False)
             if result.returncode != 0:
                 raise LaunchError(f"{conda} could not install {' '.join(packages)}:\n{result.stderr}")
             complete.touch()
-        return prefix / "bin" / name
+        return prefix / "bin"
 
 
 def _from_releases(name: str, version: str) -> Path:

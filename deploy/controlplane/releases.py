@@ -1,4 +1,4 @@
-"""Downloads binaries from the official Kubernetes and etcd releases, and verifies their checksums."""
+"""Downloads binaries from the official Kubernetes, etcd and Helm releases, and verifies their checksums."""
 
 import hashlib
 import http.client
@@ -16,6 +16,7 @@ from .errors import LaunchError
 KUBERNETES_URL = "https://dl.k8s.io/release"
 ETCD_URL = "https://github.com/etcd-io/etcd/releases/download"
 ETCD_VERSION = "3.5.21"
+HELM_URL = "https://get.helm.sh"
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
@@ -30,6 +31,8 @@ def install(binary: Path, version: str) -> None:
         staged = Path(scratch, binary.name)
         if binary.name == "etcd":
             _fetch_etcd(staged)
+        elif binary.name == "helm":
+            _fetch_helm(staged, version)
         else:
             _fetch_kubernetes(staged, version)
         staged.chmod(0o755)
@@ -45,13 +48,21 @@ def _fetch_kubernetes(target: Path, version: str) -> None:
 def _fetch_etcd(target: Path) -> None:
     base = f"{os.environ.get('BERTH_ETCD_URL', ETCD_URL)}/v{ETCD_VERSION}"
     release = f"etcd-v{ETCD_VERSION}-linux-{architecture()}"
-    archive = target.with_name(f"{release}.tar.gz")
-    _download_verified(f"{base}/{archive.name}", f"{base}/SHA256SUMS", archive)
+    _fetch_member(f"{base}/{release}.tar.gz", f"{base}/SHA256SUMS", f"{release}/etcd", target)
+
+
+def _fetch_helm(target: Path, version: str) -> None:
+    url = f"{os.environ.get('BERTH_HELM_URL', HELM_URL)}/helm-v{version}-linux-{architecture()}.tar.gz"
+    _fetch_member(url, f"{url}.sha256sum", f"linux-{architecture()}/helm", target)
+
+
+def _fetch_member(url: str, checksums_url: str, name: str, target: Path) -> None:
+    archive = target.with_name(url.rpartition("/")[2])
+    _download_verified(url, checksums_url, archive)
     with tarfile.open(archive) as members:
-        name = f"{release}/etcd"
         source = members.extractfile(name) if name in members.getnames() else None
         if not source:
-            raise LaunchError(f"{base}/{archive.name} holds no file {name}")
+            raise LaunchError(f"{url} holds no file {name}")
         with target.open("wb") as out:
             shutil.copyfileobj(source, out)
 

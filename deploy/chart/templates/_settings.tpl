@@ -1,0 +1,51 @@
+{{/* The text of Berth's configuration file. */}}
+{{- define "berth.configText" -}}
+{{- if and .Values.config (kindIs "string" .Values.config) }}
+  {{- .Values.config }}
+{{- else }}
+  {{- $header := dict "apiVersion" "kubescheduler.config.k8s.io/v1" "kind" "KubeSchedulerConfiguration" }}
+  {{- merge (deepCopy (.Values.config | default dict)) $header | toYaml | printf "%s\n" }}
+{{- end }}
+{{- end }}
+
+{{/* The configuration in that file, as JSON. Like Berth, it passes over documents of other kinds. */}}
+{{- define "berth.config" -}}
+{{- $found := dict }}
+{{- $cause := "it holds no KubeSchedulerConfiguration" }}
+{{- range regexSplit "(?m)^---" (include "berth.configText" . | trimPrefix "\ufeff") -1 }}
+  {{- $document := fromYaml . }}
+  {{- if eq (toString $document.kind) "KubeSchedulerConfiguration" }}{{ $found = $document }}{{ end }}
+  {{- $cause = $document.Error | default $cause }}
+{{- end }}
+{{- if not $found }}{{ fail (print "config: " $cause) }}{{ end }}
+{{- toJson $found }}
+{{- end }}
+
+{{/* The name to give with --scheduler-name; empty if the configuration's profiles keep their own. */}}
+{{- define "berth.schedulerName" -}}
+{{- $profiles := (include "berth.config" . | fromJson).profiles | default (list dict) }}
+{{- if and .Values.schedulerName (gt (len $profiles) 1) }}
+  {{- fail "schedulerName: config has several profiles, so name them there" }}
+{{- else if eq .Values.schedulerName "default-scheduler" }}
+  {{- fail "schedulerName: default-scheduler is taken by the scheduler that places Berth's own pods" }}
+{{- else if or .Values.schedulerName (not (first $profiles).schedulerName) }}
+  {{- .Values.schedulerName | default (include "berth.name" .) }}
+{{- end }}
+{{- end }}
+
+{{- define "berth.args" -}}
+{{- $args := list "--config=/etc/berth/config.yaml" (printf "--secure-port=%d" (int .Values.port)) }}
+{{- $args = append $args "--leader-elect=true" }}
+{{- $args = append $args (print "--leader-elect-resource-namespace=" .Release.Namespace) }}
+{{- $args = append $args (print "--leader-elect-resource-name=" (include "berth.name" .)) }}
+{{- with include "berth.schedulerName" . }}{{ $args = append $args (print "--scheduler-name=" .) }}{{ end }}
+{{- with .Values.strategy }}{{ $args = append $args (print "--strategy=" .) }}{{ end }}
+{{- with .Values.nodePool }}{{ $args = append $args (print "--node-selector=" .) }}{{ end }}
+{{- range .Values.extraArgs }}
+  {{- if regexMatch "^--(config|secure-port|leader-elect(-resource-name(space)?)?)(=|$)" . }}
+    {{- fail (printf "extraArgs: the chart sets %s, and its probes and permissions rely on that" (splitList "=" . | first)) }}
+  {{- end }}
+{{- end }}
+{{- /* The kubelet would expand $(NAME); it reads $$ as $. */}}
+{{- concat $args .Values.extraArgs | toYaml | replace "$" "$$" }}
+{{- end }}

@@ -1,0 +1,92 @@
+{{- $cluster := dict "root" . -}}
+{{- $lease := dict "root" . "namespace" .Release.Namespace -}}
+{{- $authentication := dict "root" . "namespace" "kube-system" "suffix" ":authentication" -}}
+{{- $wholeNodes := false -}}
+{{- range (include "berth.config" . | fromJson).extenders }}{{ $wholeNodes = or $wholeNodes (not .nodeCacheCapable) }}{{ end -}}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "berth.namespacedMetadata" . }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "berth.metadata" $cluster }}
+rules:
+  # What Berth caches: the kinds in src/api/kinds.c.
+  - apiGroups: [""]
+    resources: [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers, services]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [list, watch]
+  # Placing a pod, and saying why not.
+  - apiGroups: [""]
+    resources: [pods/binding]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  # Settling a Binding that got no reply, and preempting.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, delete]
+  # Handing a claim over to the volume controller or a provisioner.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [patch]
+  # Checking who asks for /metrics.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  {{- if $wholeNodes }}
+  # For extenders that are sent whole nodes.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  {{- end }}
+  {{- with .Values.extraRules }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+---
+{{ include "berth.binding" $cluster }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "berth.metadata" $lease }}
+rules:
+  # RBAC cannot confine `create` to a name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ include "berth.name" . }}]
+    verbs: [get, update]
+---
+{{ include "berth.binding" $lease }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "berth.metadata" $authentication }}
+rules:
+  # The authorities of scrapers' client certificates.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [extension-apiserver-authentication]
+    verbs: [get]
+---
+{{ include "berth.binding" $authentication }}

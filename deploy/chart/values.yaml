@@ -1,0 +1,65 @@
+image:
+  # No image is published: build one, and push it or load it onto the nodes.
+  repository: berth
+  # Empty means the chart's appVersion.
+  tag: ""
+  # "sha256:...". It wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+# As in a pod: [{name: my-registry}]
+imagePullSecrets: []
+
+# The spec.schedulerName to serve. Empty means the profiles in `config`, else the Deployment's name:
+# `berth` for the release berth, `berth-batch` for the release batch.
+schedulerName: ""
+# default, pack, first-fit or most-free. Empty leaves the scores to `config`.
+strategy: ""
+# The nodes that Berth may place pods on, as in `kubectl get nodes -l`. Empty means all.
+nodePool: ""
+# A KubeSchedulerConfiguration: a map, or a file's text by `--set-file config=FILE`.
+config: null
+# More flags, such as ["-v=2"].
+extraArgs: []
+# For files that `config` or `extraArgs` name, such as an extender's certificates.
+extraVolumes: []
+extraVolumeMounts: []
+# More rules for Berth's ClusterRole.
+extraRules: []
+
+replicas: 2
+port: 10259
+# Measured: 28 MiB at 5,000 nodes with 10,000 pods, and 0.3 ms of CPU a pod, so 100m serves 300 pods a second.
+# There are no limits: memory grows with the cluster, and a throttled leader renews its Lease late.
+resources:
+  requests:
+    cpu: 100m
+    memory: 64Mi
+
+# Where Berth's own pods run. The default scheduler places them.
+nodeSelector: {}
+tolerations: []
+podAnnotations: {}
+# Empty means a PriorityClass of the release's own, with the highest value that a user may give.
+priorityClassName: ""
+
+# Render the Namespace too, for `helm template`. With `helm install`, use --create-namespace instead.
+renderNamespace: false
+
+monitoring:
+  # ServiceAccounts that may read /metrics: [{name: prometheus, namespace: monitoring}]
+  scrapers: []
+  # These two need the Prometheus Operator. `labels` are what its selectors look for.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+    # Empty means no verification, as Berth's certificate is self-signed unless --tls-cert-file gives one.
+    tlsConfig: {}
+  alerts:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
