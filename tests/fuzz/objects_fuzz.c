@@ -1,5 +1,5 @@
 /* Objects of every kind, through a cache. The input is records with SEPARATOR between them. Each starts with its kind,
- * as a letter from 'a', and its encoding: 'p' for protobuf, 'j' for JSON, else YAML. */
+ * a colon and its encoding: 'p' for protobuf, 'j' for JSON, else YAML. */
 #include "api/pod.h"
 #include "base/text.h"
 #include "cache/cache.h"
@@ -7,18 +7,32 @@
 
 #define SEPARATOR "\n====\n"
 
+/* An unknown name still picks a kind, so that one kind's bytes reach another's decoder. */
+static enum kind kind_named(const char *name)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        if (string_equals(name, kind_info(kind)->name))
+            return kind;
+    return hash_string(name) % KIND_COUNT;
+}
+
 static struct object *decode(const char *record, size_t size)
 {
+    const char *colon = memchr(record, ':', size);
+    if (!colon || colon + 1 == record + size)
+        return NULL;
+    const char *body = colon + 2;
+    size_t length = (size_t)(record + size - body);
     cleanup_arena struct arena scratch = { 0 };
     struct error err;
-    enum kind kind = (uint8_t)(record[0] - 'a') % KIND_COUNT;
-    if (record[1] == 'p')
-        return object_from_protobuf(kind, record + 2, size - 2, &scratch, &err);
+    enum kind kind = kind_named(arena_strndup(&scratch, record, (size_t)(colon - record)));
+    if (colon[1] == 'p')
+        return object_from_protobuf(kind, body, length, &scratch, &err);
     const struct value *value;
-    if (record[1] == 'j') {
-        value = document_read_json(&scratch, "fuzz", record + 2, size - 2, &err);
+    if (colon[1] == 'j') {
+        value = document_read_json(&scratch, "fuzz", body, length, &err);
     } else {
-        const struct value *documents = document_read_text(&scratch, "fuzz", record + 2, size - 2, &err);
+        const struct value *documents = document_read_text(&scratch, "fuzz", body, length, &err);
         value = documents && documents->count > 0 ? documents->items[0] : NULL;
     }
     return value ? object_from_value(kind, value, &scratch, &err) : NULL;
@@ -61,7 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const char *record = (const char *)data + start;
         const char *end = memmem(record, size - start, SEPARATOR, strlen(SEPARATOR));
         size_t length = end ? (size_t)(end - record) : size - start;
-        const struct object *object = length >= 2 ? decode(record, length) : NULL;
+        const struct object *object = decode(record, length);
         if (object) {
             put(cache, object);
             vec_push(&objects, object);
