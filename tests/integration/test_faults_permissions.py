@@ -15,12 +15,12 @@ STORAGE = "storage.k8s.io"
 OPTIONAL = {
     **dict.fromkeys(["namespaces", "services", "replicationcontrollers"], ""),
     **dict.fromkeys(["persistentvolumeclaims", "persistentvolumes"], ""),
-    **dict.fromkeys(["replicasets", "statefulsets"], "apps"),
+    **dict.fromkeys(["replicasets", "statefulsets", "daemonsets"], "apps"),
     **dict.fromkeys(["storageclasses", "csinodes", "csidrivers", "csistoragecapacities", "volumeattachments"], STORAGE),
     "priorityclasses": "scheduling.k8s.io",
     "poddisruptionbudgets": "policy",
 }
-EVERYTHING = {"pods", "pods/binding", "pods/status", "nodes", "events", "daemonsets", *OPTIONAL}
+EVERYTHING = {"pods", "pods/binding", "pods/status", "nodes", "events", *OPTIONAL}
 serial = itertools.count()
 
 
