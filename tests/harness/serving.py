@@ -66,7 +66,12 @@ class Served:
 
 def promtool_complaints(metrics: str) -> str:
     """What `promtool check metrics` finds wrong; empty if nothing."""
+    return promtool_failure("check", "metrics", stdin=metrics)
+
+
+def promtool_failure(*args: str | Path, stdin: str = "") -> str:
+    """promtool's output if it fails; empty if it passes."""
     unpacked = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "berth/promtool/usr/bin/promtool"
-    command = [shutil.which("promtool") or str(unpacked), "check", "metrics"]
-    result = subprocess.run(command, input=metrics, capture_output=True, text=True, check=False)
+    command = [shutil.which("promtool") or str(unpacked), *map(str, args)]
+    result = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
     return f"status {result.returncode}: {result.stdout}{result.stderr}" if result.returncode else ""

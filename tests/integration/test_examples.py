@@ -1,15 +1,29 @@
 """The examples in manifests/ do what their comments say, and deploy/demo shows it."""
 
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness.objects import node, pod
+from harness.chart import documents
+from harness.objects import name_of, node, pod
 
 ROOT = Path(__file__).resolve().parents[2]
+MANIFESTS = ROOT / "manifests"
+DEMO_PODS = sorted(MANIFESTS.glob("pods/*.yaml"))
+
+
+def test_every_example_is_used_by_a_test():
+    """The demo applies all of pods/. Any other file must be named, as a path, by the demo or a test."""
+    users = "".join(path.read_text() for path in [ROOT / "deploy/demo.py", *ROOT.glob("tests/**/test_*.py")])
+    others = {
+        str(path.relative_to(MANIFESTS)) for path in MANIFESTS.rglob("*") if path.is_file() and path not in DEMO_PODS
+    }
+    assert others
+    assert {name for name in others if not re.search(f'(manifests/|/ "){re.escape(name)}"', users)} == set()
 
 
 def test_the_sample_config_spreads_with_one_profile_and_packs_with_the_other(cluster, berth):
@@ -39,6 +53,8 @@ def test_the_demo_places_the_examples_and_cleans_up(berth_binary, tmp_path):
             demo.send_signal(signal.SIGTERM)
             demo.communicate(timeout=30)
     assert demo.returncode == 0
+    examples = [obj for path in DEMO_PODS for obj in documents(path.read_text())]
+    assert {name_of(obj) for obj in examples if obj["kind"] == "Pod"} <= set(rows)
     assert (rows["requests"], rows["trainer"]) == ("large", "gpu")
     assert rows["needs-ssd"] == rows["prefers-ssd"] == "medium"
     assert len({rows["ingress-1"], rows["ingress-2"]} & {"small", "medium", "large"}) == 2

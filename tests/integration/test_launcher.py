@@ -15,7 +15,8 @@ from pathlib import Path
 import pytest
 
 import controlplane
-from controlplane import DEFAULT_VERSION, ControlPlane, LaunchError, find_binary
+from controlplane import DEFAULT_VERSION, ControlPlane, LaunchError, find_binary, find_helm
+from controlplane.binaries import HELM_VERSION
 from controlplane.releases import ETCD_VERSION, architecture
 from harness.cluster import eventually
 
@@ -38,14 +39,18 @@ def write(path, data, mode=0o644):
     path.chmod(mode)
 
 
-def publish_etcd(site, member=f"{ETCD_RELEASE}/etcd"):
-    packed, entry = io.BytesIO(), tarfile.TarInfo(member)
-    entry.size = len(script("etcd"))
+def publish_archive(path, sums_name, member):
+    packed, entry, program = io.BytesIO(), tarfile.TarInfo(member), script(Path(member).name)
+    entry.size = len(program)
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        archive.addfile(entry, io.BytesIO(script("etcd")))
-    write(site / ETCD_ARCHIVE, packed.getvalue())
-    sums = f"{'0' * 64}  other.zip\n{hashlib.sha256(packed.getvalue()).hexdigest()}  {ETCD_RELEASE}.tar.gz\n"
-    write((site / ETCD_ARCHIVE).with_name("SHA256SUMS"), sums.encode())
+        archive.addfile(entry, io.BytesIO(program))
+    write(path, packed.getvalue())
+    sums = f"{'0' * 64}  other.zip\n{hashlib.sha256(packed.getvalue()).hexdigest()}  {path.name}\n"
+    write(path.with_name(sums_name), sums.encode())
+
+
+def publish_etcd(site, member=f"{ETCD_RELEASE}/etcd"):
+    publish_archive(site / ETCD_ARCHIVE, "SHA256SUMS", member)
 
 
 @pytest.fixture
@@ -59,6 +64,7 @@ def site(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("BERTH_KUBERNETES_URL", f"http://127.0.0.1:{server.server_port}/kubernetes")
         monkeypatch.setenv("BERTH_ETCD_URL", f"http://127.0.0.1:{server.server_port}/etcd")
+        monkeypatch.setenv("BERTH_HELM_URL", f"http://127.0.0.1:{server.server_port}/helm")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
         monkeypatch.setenv("PATH", str(tmp_path / "bin"))
@@ -81,6 +87,12 @@ def test_a_corrupt_release_is_refused_and_not_kept(site, tmp_path, name, file):
     with pytest.raises(LaunchError, match="has SHA-256"):
         find_binary(name)
     assert not list((tmp_path / "cache").glob("berth/release-*/*"))
+
+
+def test_helm_comes_from_its_release(site):
+    name = f"helm-v{HELM_VERSION}-linux-{architecture()}.tar.gz"
+    publish_archive(site / "helm" / name, f"{name}.sha256sum", f"linux-{architecture()}/helm")
+    assert output_of(find_helm()) == "helm"
 
 
 def test_a_release_without_a_checksum_is_refused(site):

@@ -1,0 +1,275 @@
+"""Installs Berth on a real API server, and runs it as the kubelet would: $BERTH_IMAGE if set, else the binary."""
+
+import json
+import os
+from contextlib import closing
+
+import pytest
+from test_volumes import DRIVER, claim, late_class, selected_node, user_of, volume
+
+from controlplane import ApiError, ControlPlane, free_port
+from harness.chart import CHART, DEPLOY, arguments, documents, grants, helm, only
+from harness.cluster import PRIORITY_CLASSES, Cluster, eventually
+from harness.image import image_command
+from harness.objects import PREFERRED, node, pod, resource
+from harness.scheduler import Scheduler, isolated_environment
+from harness.serving import Served
+
+pytestmark = pytest.mark.berth_only
+
+NAMESPACE = "berth-system"
+LEASES = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases"
+MANIFESTS = documents((DEPLOY / "berth.yaml").read_text())
+ACCOUNT_MOUNT = "/run/secrets/kubernetes.io/serviceaccount"
+CONTROLLERS = "deployment,replicaset,persistentvolume-binder"
+STARTUP = 60  # Seconds, for a controller or a container.
+# Granted, but out of a short and faultless run's reach.
+RARELY_USED = {
+    ("", "pods", "get"),  # Settles a Binding that got no reply, and reads a pod for an extender.
+    ("events.k8s.io", "events", "patch"),  # Counts an event that comes again.
+}
+
+
+@pytest.fixture(scope="module")
+def audit_log(tmp_path_factory):
+    return tmp_path_factory.mktemp("audit") / "log"
+
+
+@pytest.fixture(scope="module")
+def installed(audit_log):
+    """A cluster of its own, with deploy/berth.yaml applied. It records what Berth's ServiceAccount asks for."""
+    rule = {"level": "Metadata", "users": [f"system:serviceaccount:{NAMESPACE}:berth"]}
+    policy = audit_log.with_name("policy")
+    policy.write_text(json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]}))
+    with ControlPlane(apiserver_flags=[f"--audit-policy-file={policy}", f"--audit-log-path={audit_log}"]) as plane:
+        cluster = Cluster(plane)
+        cluster.start_component("kube-controller-manager", f"--controllers={CONTROLLERS}")
+        cluster.start_component("kube-scheduler")
+        linux = {"kubernetes.io/os": "linux"}
+        cluster.add(node("large", "64", "256Gi", linux), node("small", "2", "2Gi", linux), *PRIORITY_CLASSES)
+        plane.kubectl("apply", "--warnings-as-errors", "-f", DEPLOY / "berth.yaml")
+        yield cluster
+
+
+class Replica(Served):
+    """A pod of a Deployment: its arguments on a free port, its ConfigMap, and its ServiceAccount's token."""
+
+    def __init__(self, plane, binary, name, namespace):
+        deployment = plane.api.get(resource("apps/v1", "Deployment", name, namespace))
+        spec = deployment["spec"]["template"]["spec"]
+        (self.container,) = spec["containers"]
+        self.port = free_port()
+        port_flag = f"--secure-port={self.container['ports'][0]['containerPort']}"
+        args = arguments(deployment)
+        args[args.index(port_flag)] = f"--secure-port={self.port}"
+        mounts = self._mounts(plane, spec, namespace)
+        env = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(plane.port)}
+        if binary:
+            for inside, outside in mounts.items():
+                args = [arg.replace(f"={inside}/", f"={outside}/") for arg in args]
+            env["BERTH_SERVICE_ACCOUNT_DIR"] = str(mounts[ACCOUNT_MOUNT])
+            command, env = [binary, *args], isolated_environment(plane.dir, env)
+        else:
+            command, env = image_command(os.environ["BERTH_IMAGE"], mounts, env, args), None
+        self.process = Scheduler(command, plane.new_path("replica.log"), env)
+
+    def _mounts(self, plane, spec, namespace):
+        token = plane.service_account_token(spec["serviceAccountName"], namespace)
+        contents = {
+            ACCOUNT_MOUNT: {"token": token, "namespace": namespace, "ca.crt": plane.server_ca.certificate.read_text()}
+        }
+        sources = {each["name"]: each["configMap"]["name"] for each in spec["volumes"]}
+        for mount in self.container["volumeMounts"]:
+            config_map = plane.api.get(resource("v1", "ConfigMap", sources[mount["name"]], namespace))
+            contents[mount["mountPath"]] = config_map["data"]
+        mounts = {inside: plane.new_path("volume") for inside in contents}
+        for inside, files in contents.items():
+            mounts[inside].mkdir()
+            for name, text in files.items():
+                (mounts[inside] / name).write_text(text)
+        return mounts
+
+    def passes_probes(self):
+        eventually(self._answers, "the HTTPS port", STARTUP)
+        for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
+            request = self.container[probe]["httpGet"]
+            assert (request["scheme"], request["port"]) == ("HTTPS", self.container["ports"][0]["name"])
+            eventually(lambda request=request: self.get(request["path"]).status == 200, probe)
+
+
+@pytest.fixture
+def start_replica(request, installed):
+    binary = None if os.environ.get("BERTH_IMAGE") else request.getfixturevalue("berth_binary")
+    replicas = []
+
+    def start(name="berth", namespace=NAMESPACE):
+        replicas.append(Replica(installed.plane, binary, name, namespace))
+        replicas[-1].passes_probes()
+        return replicas[-1]
+
+    yield start
+    for replica in replicas:
+        print(replica.process.output()[-8000:])  # Shown if the test failed.
+        replica.process.stop()
+
+
+def helm_on(cluster, verb, release, namespace, values=None):
+    chart = [] if verb == "uninstall" else [CHART]
+    create = ["--create-namespace"] if verb == "install" else []
+    where = [f"--namespace={namespace}", f"--kubeconfig={cluster.plane.kubeconfig}"]
+    return helm(verb, release, *chart, *create, *where, values=values)
+
+
+def holder(cluster, name="berth", namespace=NAMESPACE):
+    lease = cluster.api.get(resource("coordination.k8s.io/v1", "Lease", name, namespace))
+    return lease and lease["spec"].get("holderIdentity")
+
+
+def add_pool(cluster, name):
+    """Adds a node, and returns the fields that keep a pod on it."""
+    cluster.add(node(name, labels={"pool": name}))
+    return {"nodeSelector": {"pool": name}}
+
+
+def binds_and_preempts(cluster):
+    there = add_pool(cluster, "contested")
+    victim = cluster.add(pod("victim", "3", priorityClassName="low", **there))
+    cluster.lands(victim, "contested")
+    urgent = cluster.add(pod("urgent", "3", priorityClassName="high", **there))
+    assert eventually(cluster.victims, "the eviction") == ["victim"]
+    cluster.api.delete(victim)
+    cluster.lands(urgent, "contested")
+    eventually(lambda: cluster.events(urgent), "an event")
+
+
+def binds_volumes(cluster):
+    add_pool(cluster, "disks")
+    cluster.add(late_class("late", "kubernetes.io/no-provisioner"), volume("local", on="disks"), claim("static"))
+    cluster.lands(cluster.add(user_of("static")), "disks", STARTUP)
+    cluster.add(late_class("provisioned", DRIVER))
+    dynamic = cluster.add(claim("dynamic", storageClassName="provisioned"), user_of("dynamic"))
+    eventually(lambda: selected_node(cluster, dynamic), "a node to be named to the provisioner")
+
+
+def serves_only_its_scrapers(cluster, replica):
+    cluster.add(*(resource("v1", "ServiceAccount", name, "default") for name in ("scraper", "stranger")))
+    role = ["--clusterrole=berth:metrics-reader", "--serviceaccount=default:scraper"]
+    cluster.plane.kubectl("create", "clusterrolebinding", "scraper", *role)
+    assert replica.get("/metrics", cluster.plane.service_account_token("stranger")).status == 403
+    page = replica.get("/metrics", cluster.plane.service_account_token("scraper"))
+    assert 'leader_election_master_status{name="berth"} 1' in page.text
+
+
+def audited(audit_log):
+    """Each group, resource and verb that was answered, with the status."""
+    for line in audit_log.read_text().split("\n")[:-1]:
+        entry = json.loads(line)
+        if "responseStatus" in entry:
+            target = entry.get("objectRef", {"resource": entry["requestURI"]})
+            plural = "/".join(target[part] for part in ("resource", "subresource") if part in target)
+            yield (target.get("apiGroup", ""), plural, entry["verb"]), entry["responseStatus"]["code"]
+
+
+def test_berth_does_all_its_work_with_these_permissions_and_needs_each(installed, start_replica, audit_log):
+    earlier = len(list(audited(audit_log)))
+    replica = start_replica()
+    eventually(lambda: holder(installed), "the Lease to be taken")
+    binds_and_preempts(installed)
+    binds_volumes(installed)
+    serves_only_its_scrapers(installed, replica)
+    replica.process.stop()
+    assert not holder(installed)
+    calls = list(audited(audit_log))[earlier:]
+    assert {call for call, status in calls if status in (401, 403)} == set()
+    assert grants(MANIFESTS) - {call for call, _ in calls} - RARELY_USED == set()
+    assert grants(MANIFESTS) >= RARELY_USED
+
+
+def ask_as_berth(cluster, path):
+    headers = {"Authorization": f"Bearer {cluster.plane.service_account_token('berth', NAMESPACE)}"}
+    with closing(cluster.api.connect()) as connection:
+        connection.request("GET", path, headers=headers)
+        return connection.getresponse()
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        f"{LEASES}/another",
+        "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/berth",
+        "/api/v1/namespaces/kube-system/configmaps/another",
+    ],
+)
+def test_named_objects_are_the_only_ones_of_their_kind_in_reach(installed, path):
+    assert ask_as_berth(installed, path).status == 403
+
+
+def test_lease_calls_have_a_priority_level_of_their_own(installed):
+    def uid(kind, name):
+        return installed.live(resource("flowcontrol.apiserver.k8s.io/v1", kind, name))["metadata"]["uid"]
+
+    def flow(path):
+        reply = ask_as_berth(installed, path)
+        return [reply.getheader(f"X-Kubernetes-PF-{part}-UID") for part in ("FlowSchema", "PriorityLevel")]
+
+    own = [uid("FlowSchema", "berth-leader-election"), uid("PriorityLevelConfiguration", "leader-election")]
+    eventually(lambda: flow(f"{LEASES}/berth") == own, "lease calls to match the FlowSchema")
+    assert flow("/api/v1/pods")[1] == uid("PriorityLevelConfiguration", "workload-low")
+
+
+def test_the_default_scheduler_puts_the_replicas_on_different_nodes(installed):
+    def placed():
+        pods = installed.api.items(f"/api/v1/namespaces/{NAMESPACE}/pods")
+        return len(pods) == 2 and all("nodeName" in each["spec"] for each in pods) and pods
+
+    pods = eventually(placed, "both replicas to be placed", STARTUP)
+    assert {each["spec"]["nodeName"] for each in pods} == {"large", "small"}
+    assert {(each["spec"]["schedulerName"], each["spec"]["priority"]) for each in pods} == {
+        ("default-scheduler", 1_000_000_000)
+    }
+    (preference,) = pods[0]["spec"]["affinity"]["podAntiAffinity"][PREFERRED]
+    labels = pods[0]["metadata"]["labels"].items()
+    assert labels >= only(MANIFESTS, "PodDisruptionBudget")["spec"]["selector"]["matchLabels"].items()
+    assert labels >= preference["podAffinityTerm"]["labelSelector"]["matchLabels"].items()
+    assert labels >= only(MANIFESTS, "Service")["spec"]["selector"].items()
+
+
+def test_the_namespace_enforces_the_restricted_level_and_the_pod_meets_it(installed):
+    spec = only(MANIFESTS, "Deployment")["spec"]["template"]["spec"]
+    path = f"/api/v1/namespaces/{NAMESPACE}/pods?dryRun=All"
+    installed.api.request("POST", path, resource("v1", "Pod", "as-given", spec=spec))
+    with pytest.raises(ApiError, match=r"violates PodSecurity.*restricted"):
+        installed.api.request("POST", path, resource("v1", "Pod", "lax", spec={**spec, "securityContext": {}}))
+
+
+def test_a_change_of_configuration_rolls_the_pods(installed):
+    def templates():
+        return len(installed.api.items("/apis/apps/v1/namespaces/rolling/replicasets"))
+
+    helm_on(installed, "install", "rolling", "rolling")
+    eventually(lambda: templates() == 1, "the first ReplicaSet", STARTUP)
+    helm_on(installed, "upgrade", "rolling", "rolling")
+    assert installed.live(resource("apps/v1", "Deployment", "berth-rolling", "rolling"))["metadata"]["generation"] == 1
+    helm_on(installed, "upgrade", "rolling", "rolling", {"config": {"podMaxBackoffSeconds": 5}})
+    eventually(lambda: templates() == 2, "a second ReplicaSet")
+
+
+def test_two_releases_share_a_namespace_and_one_outlives_the_other(installed, start_replica):
+    """Helm refuses to install an object that belongs to another release, or to deploy/berth.yaml."""
+    for pool in ("batch", "web"):
+        add_pool(installed, pool)
+        notes = helm_on(installed, "install", pool, "pools", {"nodePool": f"pool in ({pool}, spare)", "replicas": 0})
+        assert f"schedulerName: berth-{pool}" in notes
+    batch, _ = start_replica("berth-batch", "pools"), start_replica("berth-web", "pools")
+    for pool in ("batch", "web"):
+        installed.lands(installed.add(pod(f"for-{pool}", schedulerName=f"berth-{pool}")), pool)
+        assert holder(installed, f"berth-{pool}", "pools")
+
+    batch.process.stop()
+    helm_on(installed, "uninstall", "batch", "pools")
+    orphan = installed.add(pod("orphan", schedulerName="berth-batch"))
+    installed.lands(installed.add(pod("later", schedulerName="berth-web")), "web")
+    assert (installed.host(orphan), installed.condition(orphan)) == (None, {})
+    assert installed.host(pod("for-batch")) == "batch"
+    with pytest.raises(ApiError, match="pod updates may not change"):
+        installed.api.patch(orphan, {"spec": {"schedulerName": "default-scheduler"}})
