@@ -17,13 +17,14 @@ DEMO_PODS = sorted(MANIFESTS.glob("pods/*.yaml"))
 
 
 def test_every_example_is_used_by_a_test():
-    """The demo applies all of pods/. Any other file must be named, as a path, by the demo or a test."""
-    users = "".join(path.read_text() for path in [ROOT / "deploy/demo.py", *ROOT.glob("tests/**/test_*.py")])
+    """The demo applies all of pods/. Any other file must be named by the demo, a test or the kind wrapper."""
+    runners = [ROOT / "deploy/demo.py", ROOT / "tests/e2e/kind", *ROOT.glob("tests/**/test_*.py")]
+    users = "".join(path.read_text() for path in runners)
     others = {
         str(path.relative_to(MANIFESTS)) for path in MANIFESTS.rglob("*") if path.is_file() and path not in DEMO_PODS
     }
     assert others
-    assert {name for name in others if not re.search(f'(manifests/|/ "){re.escape(name)}"', users)} == set()
+    assert {name for name in others if not re.search(f'(manifests/|/ "){re.escape(name)}["\\s]', users)} == set()
 
 
 def test_the_sample_config_spreads_with_one_profile_and_packs_with_the_other(cluster, berth):
