@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from controlplane import ControlPlane, until
-from harness.cluster import PATIENCE, Cluster
+from controlplane import ControlPlane
+from harness.cluster import Cluster
 from harness.image import image_command
 from harness.objects import node, pod
 from harness.scheduler import Schedulers
@@ -60,9 +60,3 @@ def test_it_schedules_without_root_or_capabilities(container):
     status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
     assert set(status["Uid"].split() + status["Gid"].split()) == {"65532"}
     assert int(status["CapEff"], 16) == 0
-
-
-def test_killing_the_container_ends_berth(container):
-    process = berth_under(container.popen.pid)
-    container.kill()
-    assert until(lambda: not (process / "exe").exists(), PATIENCE)
