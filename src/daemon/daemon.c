@@ -69,7 +69,7 @@ static bool decide_for_a_while(struct daemon *daemon)
 }
 
 /* Takes the shutdown as far as it can go. Returns when to look again at the latest; 0 once it is time to exit.
- * If Bindings are still out at the limit, the lease is left to expire, which gives them time to land. */
+ * If a Binding may yet land, the lease is left to expire, which gives it time to. */
 static int64_t wind_down(struct daemon *daemon)
 {
     if (!daemon->stopping_since)
@@ -77,6 +77,8 @@ static int64_t wind_down(struct daemon *daemon)
     int64_t now = clock_steady(), limit = daemon->stopping_since + BIND_DRAIN_LIMIT;
     if (scheduler_open_cycles(daemon->scheduler) > 0)
         return now < limit ? limit : 0;
+    if (daemon->lease && scheduler_left_doubts(daemon->scheduler))
+        return 0;
     daemon->drained_since = daemon->drained_since ? daemon->drained_since : now;
     size_t n_actions = writer_pending_actions(daemon->writer);
     enum lease_state state = daemon->lease ? lease_state(daemon->lease) : LEASE_RELEASED;
@@ -143,6 +145,7 @@ static int start(struct daemon *daemon, const struct config *config, struct erro
     daemon->client = client_create(daemon->loop, &options, err);
     if (!daemon->client)
         return -1;
+    daemon->version_check = server_version_check(daemon->client);
     daemon->writer = writer_create(daemon->client);
     daemon->extenders = extender_calls_create(daemon->loop, daemon->writer, &config->extenders, err);
     if (!daemon->extenders)
@@ -167,6 +170,7 @@ static void release(struct daemon *daemon)
     if (daemon->writer)
         writer_destroy(daemon->writer);
     lease_destroy(daemon->lease);
+    server_version_destroy(daemon->version_check);
     if (daemon->client)
         client_destroy(daemon->client);
     if (!daemon->loop)

@@ -51,6 +51,7 @@ struct scheduler {
     struct view views[KIND_COUNT];
     uint64_t n_changes;
     bool draining;
+    bool left_doubts; /* The drain dropped a cycle whose Binding may yet land. */
     struct statistics statistics;
 
     struct list open_cycles, resumable_cycles, listening_cycles;
@@ -58,6 +59,7 @@ struct scheduler {
 
     struct list failed_reports;
     int64_t report_retry_at, report_retry_delay;
+    bool report_forbidden; /* That has been said. */
     struct log_limit report_warnings, bind_warnings;
 };
 
@@ -127,10 +129,12 @@ struct plugin_run *binding_plugin(struct cycle *cycle);
 bool binding_holds(struct cycle *cycle);
 void binding_note_change(const struct cache *cache, const struct change *change);
 
-/* ---- settling.c: after a Bind of unknown outcome. Both may destroy the cycle. */
+/* ---- settling.c: after a Bind of unknown outcome. These may destroy the cycle. */
 
 void settling_start(struct cycle *cycle, struct verdict verdict);
 void settling_resume(struct cycle *cycle, struct verdict outcome);
+/* On shutdown. The pod stays charged. */
+void settling_abandon(struct cycle *cycle);
 
 /* ---- pending.c */
 

@@ -9,6 +9,12 @@
 #define FIRST_RETRY_DELAY SECOND
 #define LONGEST_RETRY_DELAY (8 * SECOND)
 
+enum {
+    FORBIDDEN = 403,
+    NOT_FOUND = 404,
+    CONFLICT = 409
+};
+
 void report_event(struct scheduler *scheduler, const struct pending *pending, struct pod_event event)
 {
     event.reporter = pending->profile->profile->name;
@@ -26,9 +32,18 @@ static void set_failed(struct scheduler *scheduler, struct pending *pending, boo
 static void retry_later(struct scheduler *scheduler, struct pending *pending, const struct reply *reply)
 {
     int64_t now = scheduler_now(scheduler);
-    if (log_limit_allows(&scheduler->report_warnings, now))
+    if (reply->status == FORBIDDEN) {
+        if (!scheduler->report_forbidden)
+            log_warning(
+                "Cannot update the pod's status",
+                LOG_TEXT("problem",
+                         "it needs the RBAC rule {apiGroups: [\"\"], resources: [pods/status], verbs: [patch]}"),
+                LOG_TEXT("err", reply->message));
+        scheduler->report_forbidden = true;
+    } else if (log_limit_allows(&scheduler->report_warnings, now)) {
         log_warning("Cannot update the pod's status", LOG_POD("pod", pending->entry->pod),
                     LOG_NUMBER("status", reply->status), LOG_TEXT("err", reply->message));
+    }
     if (scheduler->failed_reports.count == 0) {
         int64_t delay = scheduler->report_retry_delay ? scheduler->report_retry_delay * 2 : FIRST_RETRY_DELAY;
         scheduler->report_retry_delay = delay < LONGEST_RETRY_DELAY ? delay : LONGEST_RETRY_DELAY;
@@ -39,15 +54,14 @@ static void retry_later(struct scheduler *scheduler, struct pending *pending, co
 
 static void finish_report(struct action *action, const struct reply *reply)
 {
-    enum {
-        NOT_FOUND = 404,
-        CONFLICT = 409
-    };
+
     struct pending *pending = action->context;
     struct scheduler *scheduler = pending->profile->runs[0].scheduler;
     pending->report = NULL;
-    if (reply_succeeded(reply))
+    if (reply_succeeded(reply)) {
         scheduler->report_retry_delay = 0;
+        scheduler->report_forbidden = false;
+    }
     if (reply_succeeded(reply) || reply->status == CONFLICT || reply->status == NOT_FOUND)
         report_sync(scheduler, pending);
     else

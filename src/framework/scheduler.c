@@ -159,12 +159,17 @@ void scheduler_drain(struct scheduler *scheduler)
         if (cycle->stage < STAGE_BIND)
             binding_retract(cycle, "shutting down");
         else if (cycle->stage > STAGE_BIND)
-            cycle_destroy(cycle); /* The pod stays charged. */
+            settling_abandon(cycle);
 }
 
 size_t scheduler_open_cycles(const struct scheduler *scheduler)
 {
     return scheduler->open_cycles.count;
+}
+
+bool scheduler_left_doubts(const struct scheduler *scheduler)
+{
+    return scheduler->left_doubts;
 }
 
 struct cache *scheduler_cache(const struct scheduler *scheduler)

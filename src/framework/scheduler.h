@@ -57,6 +57,8 @@ int64_t scheduler_next_deadline(const struct scheduler *scheduler);
 /* Starts nothing more, and gives up the cycles that have not reached Bind. */
 void scheduler_drain(struct scheduler *scheduler);
 size_t scheduler_open_cycles(const struct scheduler *scheduler);
+/* After a drain: some Binding of unknown outcome may yet land. */
+bool scheduler_left_doubts(const struct scheduler *scheduler);
 
 struct cache *scheduler_cache(const struct scheduler *scheduler);
 const struct queue *scheduler_queue(const struct scheduler *scheduler);

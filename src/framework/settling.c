@@ -10,10 +10,16 @@
 #define FIRST_PAUSE (500 * MILLISECOND)
 #define LONGEST_PAUSE (4 * SECOND)
 
+void settling_abandon(struct cycle *cycle)
+{
+    cycle->scheduler->left_doubts |= cycle->doubt.may_land_until > scheduler_now(cycle->scheduler);
+    cycle_destroy(cycle);
+}
+
 static void await_watch(struct cycle *cycle)
 {
     if (cycle->scheduler->draining) {
-        cycle_destroy(cycle); /* The pod stays charged. */
+        settling_abandon(cycle);
         return;
     }
     cycle->stage = STAGE_AWAIT_WATCH;

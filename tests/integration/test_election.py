@@ -148,3 +148,13 @@ def test_a_forbidden_lease_is_explained_and_nothing_is_bound(cluster, berth, rel
     assert writes(relay) == []
     relay.refuse = lambda _: None
     cluster.lands(waiting)
+
+
+def test_the_lease_is_left_to_expire_while_a_binding_may_yet_land(cluster, berth, relay):
+    cluster.add(node("n"))
+    leader = replica(berth, ENDLESS, relay, leads=True)
+    relay.refuse = lambda request: failure(504, "Timeout") if request.binds() else None
+    cluster.add(pod("doubtful"))
+    leader.logs("Binding may have failed")
+    leader.stop()
+    assert cluster.live(LEASE)["spec"]["holderIdentity"]

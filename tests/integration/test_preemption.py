@@ -1,8 +1,11 @@
 """DefaultPreemption. With no kubelet, a victim stays terminating until the test deletes it."""
 
+from contextlib import closing
+
 import pytest
 
 from harness.cluster import eventually
+from harness.extender import Extender
 from harness.objects import budget, namespace, node, pod, profile, repel, term
 from harness.relay import answer, failure
 
@@ -90,6 +93,19 @@ def test_an_enforced_budget_forbids_eviction_until_it_allows_one(cluster, berth)
     assert not cluster.victims()
     cluster.set_status(guard, disruptionsAllowed=1)
     evicts(cluster, preemptor, "n", "guarded")
+
+
+@pytest.mark.berth_only
+def test_an_enforced_budget_covers_victims_that_an_extender_adds(cluster, berth):
+    guard = cluster.add(budget("b", {"matchLabels": GUARDED}), node("n"))
+    both = [cluster.add(running("low", "n", cpu="3")), cluster.add(running("guarded", "n", "mid", "1", labels=GUARDED))]
+    victims = {"n": {"Pods": [{"UID": each["metadata"]["uid"]} for each in both], "NumPDBViolations": 0}}
+    with closing(Extender({"preempt": lambda _: {"NodeNameToMetaVictims": victims}})) as extender:
+        berth.start(profiles=with_args(enforceDisruptionBudgets=True), extenders=[extender.config()])
+        cluster.waits(preemptor := cluster.add(urgent(cpu="3")), "would violate a PodDisruptionBudget")
+        assert not cluster.victims()
+        cluster.set_status(guard, disruptionsAllowed=1)
+        evicts(cluster, preemptor, "n", "guarded", "low")
 
 
 def test_a_nomination_holds_the_freed_room(cluster, berth):
