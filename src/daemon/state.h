@@ -3,6 +3,7 @@
 #include "client/extender_calls.h"
 #include "client/lease.h"
 #include "daemon/mirror.h"
+#include "daemon/server_version.h"
 #include "daemon/serving/server.h"
 
 struct daemon {
@@ -10,6 +11,7 @@ struct daemon {
     struct event_base *loop;
     struct event *alarm, *signals[2];
     struct client *client;
+    struct server_version *version_check;
     struct writer *writer;
     struct extender_calls *extenders;
     struct scheduler *scheduler;

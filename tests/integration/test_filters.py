@@ -153,6 +153,7 @@ def test_the_refusal_counts_each_nodes_first_failing_plugin(cluster, berth):
 
 
 @pytest.mark.berth_only
+@pytest.mark.since(34)  # Older servers drop the field.
 def test_a_pod_with_resource_claims_stays_unbound_and_is_told_why(cluster, berth):
     cluster.add(node("n"))
     berth.start()

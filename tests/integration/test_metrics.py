@@ -67,6 +67,7 @@ def test_the_metrics_count_what_happened(cluster, berth, relay):
     assert found['berth_watch_stale_seconds{resource="csinodes"}'] > 0
 
 
+@pytest.mark.since(31)  # kube-scheduler 1.29 has a metric that later ones dropped.
 def test_every_stable_metric_of_kube_scheduler_has_its_labels_and_buckets(cluster, berth):
     upstream, pages = Schedulers(cluster.plane, None), []
     for schedulers in (upstream, berth):

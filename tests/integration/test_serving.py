@@ -70,6 +70,7 @@ def gist(answer):
 
 
 @pytest.mark.parametrize("elects", [False, True])
+@pytest.mark.since(31)  # kube-scheduler 1.29 has no /readyz.
 def test_health_reads_as_kube_schedulers(berth, upstream, plane, elects):
     election = {"leaderElect": elects, "resourceNamespace": "default"}
     servers = [

@@ -1,0 +1,81 @@
+"""Servers of other versions: the warning, and pod fields that only newer ones have."""
+
+import json
+import time
+
+import pytest
+
+from harness.cluster import eventually
+from harness.objects import node, pod
+from harness.relay import HANG_UP, Hold, Reply, answer, failure
+
+pytestmark = pytest.mark.berth_only
+
+WARNING = "untested on this Kubernetes version"
+
+
+def asks_version(request):
+    return request.path == "/version"
+
+
+def version(major, minor):
+    return Reply(200, json.dumps({"major": major, "minor": minor}).encode(), {"Content-Type": "application/json"})
+
+
+def run_until_answered(cluster, berth, relay, tries=1):
+    """Returns the log."""
+    cluster.add(node("n"))
+    scheduler = berth.start(kubeconfig=relay.kubeconfig)
+    eventually(lambda: sum(map(asks_version, relay.seen)) >= tries, "the question")
+    eventually(lambda: not any(map(asks_version, relay.unfinished)), "the answer")
+    cluster.lands(cluster.add(pod("p")))
+    return scheduler.output()
+
+
+@pytest.mark.parametrize(("major", "minor"), [("1", "35"), ("1", "100+"), ("1", "28"), ("2", "30")])
+def test_an_untested_version_gets_one_warning(cluster, berth, relay, major, minor):
+    relay.falsify = answer(asks_version, version(major, minor))
+    (line,) = [line for line in run_until_answered(cluster, berth, relay).splitlines() if WARNING in line]
+    assert f"{major}.{minor.rstrip('+')}" in line
+    assert "1.29 to 1.34" in line
+
+
+@pytest.mark.parametrize("reply", [None, version("1", "29"), version("1", "34+")], ids=["real", "29", "34+"])
+def test_a_tested_version_gets_none(cluster, berth, relay, reply):
+    relay.falsify = answer(asks_version, reply)
+    assert WARNING not in run_until_answered(cluster, berth, relay)
+    time.sleep(0.4)  # Past the first retry, were the answer not understood.
+    assert sum(map(asks_version, relay.seen)) == 1
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [(HANG_UP, failure(403, "Forbidden")), (Reply(200, b"<html>"), Reply(200, b"[]")), (version("", None),)],
+    ids=["failures", "no object", "no numbers"],
+)
+def test_the_question_is_repeated_until_it_is_answered(cluster, berth, relay, faults):
+    relay.falsify = answer(asks_version, *faults, version("1", "36"))
+    assert run_until_answered(cluster, berth, relay, tries=len(faults) + 1).count(WARNING) == 1
+
+
+def test_neither_scheduling_nor_stopping_waits_for_the_answer(cluster, berth, relay):
+    cluster.add(node("n"))
+    with Hold(asks_version) as relay.refuse:
+        scheduler = berth.start(kubeconfig=relay.kubeconfig)
+        eventually(lambda: relay.refuse.held, "the question")
+        cluster.lands(cluster.add(pod("p")))
+        scheduler.stop()
+
+
+@pytest.mark.parametrize(("field", "number"), [("workloadRef", 42), ("schedulingGroup", 43)])
+def test_a_pod_of_a_gang_is_held_and_told_why(cluster, berth, relay, field, number):
+    """No server here stores these fields, so the relay puts one in the place of a hostname of the same length."""
+    hostname = b"\x82\x01\x06ganger"  # Field 16 of a PodSpec.
+    reference = bytes([0x80 | (number << 3 | 2) & 0x7F, number >> 4]) + b"\x06\x0a\x04gang"
+    relay.garble = lambda _, piece: piece.replace(hostname, reference)
+    cluster.add(node("n"))
+    berth.start(kubeconfig=relay.kubeconfig)
+    member = cluster.add(pod("member", hostname="ganger"))
+    cluster.waits(member, f"spec.{field}")
+    cluster.lands(cluster.add(pod("plain")))
+    assert not cluster.host(member)
