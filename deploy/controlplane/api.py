@@ -50,11 +50,11 @@ class Api:
 
     def __init__(self, port: int, ca_file: Path, token: str) -> None:
         self._port = port
-        self._token = token
+        self._credentials = {"Authorization": f"Bearer {token}"}
         self._tls = ssl.create_default_context(cafile=str(ca_file))
         self._local = threading.local()
 
-    def connect(self, timeout: float = 120) -> http.client.HTTPSConnection:
+    def connect(self, timeout: float = 120) -> http.client.HTTPConnection:
         """A new connection, for watches and other raw use. The caller closes it."""
         return http.client.HTTPSConnection("127.0.0.1", self._port, context=self._tls, timeout=timeout)
 
@@ -68,7 +68,7 @@ class Api:
         if not connection or time.monotonic() - last_used > IDLE_SECONDS:
             connection = self.connect()
         self._local.idle = (None, 0)
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": media_type}
+        headers = {**self._credentials, "Content-Type": media_type}
         connection.request(method, path, None if body is None else json.dumps(body).encode(), headers)
         response = connection.getresponse()
         text = response.read().decode()

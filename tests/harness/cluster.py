@@ -26,9 +26,9 @@ SWEPT = (
 )
 
 
-def eventually(check: Callable[[], T], what: str, within: float = PATIENCE) -> T:
+def eventually(check: Callable[[], T], what: str, within: float = PATIENCE, step: float = 0.02) -> T:
     """The first truthy result of check(). Fails the test if none comes."""
-    result = until(check, within)
+    result = until(check, within, step)
     if result is None:
         raise AssertionError(f"waited {within} s for {what}")
     return result
