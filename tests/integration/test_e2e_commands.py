@@ -1,0 +1,71 @@
+"""How `tests/run --kind` and `--cluster` fail. Scripts that note their arguments stand in for kind and Docker."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.berth_only
+
+ROOT = Path(__file__).resolve().parents[2]
+BASICS = ("bash", "dirname", "mktemp", "python3", "realpath", "rm", "sed")
+
+
+def run(*args, **environment):
+    command = [ROOT / "tests/run", *args]
+    return subprocess.run(command, env={**os.environ, **environment}, capture_output=True, text=True, check=False)
+
+
+def run_kind(folder, programs, failing="nothing"):
+    """Returns the result and the calls. Those that start with `failing` fail."""
+    calls = folder / "calls"
+    calls.touch()
+    for name in BASICS:
+        (folder / name).symlink_to(shutil.which(name))
+    for name in programs:
+        script = f'#!/usr/bin/env bash\necho "{name} $* $KUBECONFIG" >>"{calls}"\n[[ "{name} $*" != "{failing}"* ]]\n'
+        (folder / name).write_text(script)
+        (folder / name).chmod(0o755)
+    return run("--kind", PATH=str(folder), KUBECONFIG="mine"), [line.split() for line in calls.read_text().splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("programs", "needs"),
+    [((), ["kind 0.31", "kubectl", "Docker"]), (("kind", "kubectl", "docker"), ["a Docker engine"])],
+)
+def test_the_kind_wrapper_says_what_is_missing(tmp_path, programs, needs):
+    result, _ = run_kind(tmp_path, programs, failing="docker info")
+    assert result.returncode == 2
+    assert result.stderr.count("--kind needs") == len(needs)
+    assert all(f"needs {what}" in result.stderr for what in needs)
+
+
+@pytest.mark.parametrize("failing", ["kind create", "kubectl rollout"])
+def test_a_failed_kind_run_saves_logs_and_deletes_its_own_cluster(tmp_path, failing):
+    result, calls = run_kind(tmp_path, ("kind", "kubectl", "docker"), failing)
+    assert result.returncode == 1
+    assert [call[:2] for call in calls[-3:]] == [failing.split(), ["kind", "export"], ["kind", "delete"]]
+    assert "manifests/kind-cluster.yaml" in calls[2]
+    assert len({call[call.index("--name") + 1] for call in calls if call[0] == "kind"}) == 1
+    (kubeconfig,) = {call[-1] for call in calls if call[0] != "docker"}
+    assert kubeconfig != "mine"
+    assert not Path(kubeconfig).parent.exists()
+
+
+def test_the_suite_falls_back_on_no_other_kubeconfig(plane, tmp_path):
+    empty = tmp_path / "empty"
+    assert f"{empty} is not one" in run("--cluster", empty, KUBECONFIG=str(plane.kubeconfig)).stderr
+    empty.touch()
+    result = run("--cluster", empty, KUBECONFIG=str(plane.kubeconfig))
+    assert result.returncode == 2
+    assert f"{empty} names no cluster" in result.stdout + result.stderr
+
+
+def test_the_suite_connects_by_certificate_and_finds_berth_missing(cluster):
+    pair = cluster.plane.client_ca.issue_client("operator", ["system:masters"])
+    user = {"client-certificate": str(pair.certificate), "client-key": str(pair.key)}
+    result = run("--cluster", cluster.plane.write_kubeconfig(user), BERTH_E2E_NAMESPACE="elsewhere")
+    assert result.returncode == 2
+    assert "no Berth pod is ready in elsewhere" in result.stdout + result.stderr
