@@ -100,7 +100,7 @@ static int write_config(const struct config *config, const char *path, const cha
     return 0;
 }
 
-static void warn_of_unused_settings(const struct config *config, const struct flag **ignored)
+static void warn_of_unused_settings(const struct flag **ignored)
 {
     for (; *ignored; ignored++)
         log_info("Flag has no effect", LOG_TEXT("flag", (*ignored)->name), LOG_TEXT("reason", (*ignored)->help));
@@ -125,7 +125,7 @@ static int run(const struct options *options, const struct flag **ignored)
         return report_failure(options, &err);
     int status;
     if (string_is_empty(options->write_config_to.text)) {
-        warn_of_unused_settings(config, ignored);
+        warn_of_unused_settings(ignored);
         status = daemon_run(config, &err);
     } else {
         status = write_config(config, options->write_config_to.text, options->common.config.text, &err);

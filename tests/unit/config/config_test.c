@@ -56,7 +56,8 @@ static const struct merge {
     { "disabling and enabling moves to the end",
       PLUGINS("multiPoint: {disabled: [{name: NodeName}, {name: NodePorts}], enabled: [{name: NodeName}]}"), NULL,
       POINT_FILTER,
-      "NodeUnschedulable TaintToleration NodeAffinity NodeResourcesFit PodTopologySpread InterPodAffinity NodeName" },
+      "NodeUnschedulable TaintToleration NodeAffinity NodeResourcesFit PodTopologySpread InterPodAffinity Yield "
+      "NodeName" },
     { "multiPoint from nothing",
       PLUGINS("multiPoint: {disabled: [{name: '*'}], enabled: [{name: DefaultBinder}, {name: NodePorts}, {name: "
               "PrioritySort}]}"),

@@ -96,7 +96,7 @@ static void adjusted_state_equals_a_fresh_pre_filter(UNUSED void **state)
 {
     unsigned n_compared = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        cleanup_rig struct rig *rig = rig_create("");
+        cleanup_rig struct rig *rig = rig_create("plugins: {multiPoint: {disabled: [{name: Yield}]}}");
         struct world world = world_create(rig, seed, 5);
         for (int change = 0; change < CHANGES; change++) {
             world_change(&world);
