@@ -104,6 +104,17 @@ void arena_defer(struct arena *arena, void (*release)(const void *thing), const 
     arena->releases = record;
 }
 
+static void free_adopted(const void *arena)
+{
+    arena_free((struct arena *)arena);
+}
+
+void arena_adopt(struct arena *arena, struct arena *other)
+{
+    arena_defer(arena, free_adopted, arena_copy(arena, other, sizeof(*other)));
+    *other = (struct arena){ 0 };
+}
+
 static void release_atom(const void *atom)
 {
     atom_unref(atom);

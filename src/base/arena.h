@@ -32,6 +32,9 @@ const char **arena_atoms(struct arena *arena, char *const *strings, size_t count
 /* Calls release(thing) when the arena is reset or freed, latest first. */
 void arena_defer(struct arena *arena, void (*release)(const void *thing), const void *thing);
 
+/* Moves all that `other` holds into `arena`, and leaves it empty. */
+void arena_adopt(struct arena *arena, struct arena *other);
+
 /* Empties the arena but keeps its largest block, so that reuse does not allocate. */
 void arena_reset(struct arena *arena);
 void arena_free(struct arena *arena);

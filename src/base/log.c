@@ -9,6 +9,7 @@
 static struct {
     enum log_format format;
     int verbosity;
+    bool omits_time;
 } settings;
 
 static const char *const severity_names[] = { "info", "warning", "error" };
@@ -17,6 +18,11 @@ void log_configure(enum log_format format, int verbosity)
 {
     settings.format = format;
     settings.verbosity = verbosity;
+}
+
+void log_for_a_person(void)
+{
+    settings.omits_time = true;
 }
 
 bool log_enabled(int verbosity)
@@ -44,9 +50,11 @@ void log_write(enum log_severity severity, int verbosity, const char *message, c
     if (json)
         text_printf(&line, "{\"ts\":\"%s\",\"level\":\"%s\",\"v\":%d,\"msg\":", now.text, severity_names[severity],
                     verbosity);
+    else if (settings.omits_time)
+        text_printf(&line, "%s: ", severity_names[severity]);
     else
         text_printf(&line, "%s %s ", now.text, severity_names[severity]);
-    text_add_quoted(&line, message);
+    (settings.omits_time && !json ? text_add : text_add_quoted)(&line, message);
     for (const struct log_field *field = fields; field->key; field++) {
         text_printf(&line, json ? ",\"%s\":" : " %s=", field->key);
         add_value(&line, field);

@@ -25,6 +25,8 @@ struct log_field {
 #define LOG_NAME(name, space, value) ((struct log_field){ .key = (name), .scope = (space), .text = (value) })
 
 void log_configure(enum log_format format, int verbosity);
+/* Leaves the time out of text lines. */
+void log_for_a_person(void);
 bool log_enabled(int verbosity);
 /* `fields` ends with one whose key is NULL. */
 void log_write(enum log_severity severity, int verbosity, const char *message, const struct log_field *fields);

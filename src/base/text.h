@@ -53,6 +53,12 @@ static inline bool string_starts_with(const char *string, const char *prefix)
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool string_ends_with(const char *string, const char *suffix)
+{
+    size_t length = strlen(string), n_suffix = strlen(suffix);
+    return length >= n_suffix && strcmp(string + length - n_suffix, suffix) == 0;
+}
+
 /* For qsort() over an array of strings. */
 int string_compare_indirect(const void *a, const void *b);
 /* True if the whole string is a decimal int64, with an optional sign. */

@@ -1,5 +1,7 @@
 /* document.h: YAML and JSON as trees whose values know their file, line and path. */
 #pragma once
+#include <stdio.h>
+
 #include "base/arena.h"
 #include "base/error.h"
 
@@ -36,6 +38,16 @@ struct value {
 const struct value *document_read_file(struct arena *arena, const char *path, struct error *err);
 const struct value *document_read_text(struct arena *arena, const char *name, const char *text, size_t length,
                                        struct error *err);
+
+struct document_visitor {
+    /* Gets each document, or each element of one's `items`; `list` then has the members that came before those.
+     * Both last only for the call. A document that had items follows them, without them. */
+    int (*visit)(void *context, const struct value *value, const struct value *list, struct error *err);
+    void *context;
+};
+
+/* Reads input of any length. The limits on bytes and values hold for each thing visited. */
+int document_stream(FILE *stream, const char *name, const struct document_visitor *visitor, struct error *err);
 
 /* A map's member. NULL if it is absent or null, or if `map` is NULL or no map. */
 const struct value *value_get(const struct value *map, const char *key);

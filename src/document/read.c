@@ -20,6 +20,9 @@ struct reader {
     struct map anchors; /* Of the current document. Each is a value whose key is the anchor's name. */
     size_t n_values;
     size_t n_repeated_bytes;
+
+    const struct document_visitor *visitor; /* If the input is read as a stream. */
+    bool has_new_anchor;
 };
 
 /* The elements of a list or the members of a map, until their number is known. */
@@ -112,7 +115,7 @@ static struct value *new_value(struct reader *reader, const struct value *parent
 /* An alias is a copy, so that every value has one path. */
 static int copy_contents(struct reader *reader, struct value *to, const struct value *from, int depth)
 {
-    reader->n_repeated_bytes += strlen(from->text) + strlen(string_or(to->key, ""));
+    reader->n_repeated_bytes += 1 + strlen(from->text) + strlen(string_or(to->key, ""));
     if (check_limits(reader, depth) < 0)
         return -1;
     to->type = from->type;
@@ -138,6 +141,7 @@ static void define_anchor(struct reader *reader, const char *name, const struct 
     }
     *anchor = *value;
     anchor->key = name;
+    reader->has_new_anchor = true;
 }
 
 static int read_alias(struct reader *reader, struct value *value, int depth)
@@ -182,6 +186,46 @@ static int read_list(struct reader *reader, struct value *list, int depth)
         members_add(&members, item);
     }
     return -1;
+}
+
+/* In a stream the limits on size hold for each piece; only that on aliases holds for the whole. */
+static void start_piece(struct reader *reader)
+{
+    reader->n_values = 0;
+    source_start_piece(&reader->source);
+}
+
+static bool is_streamed_list(const struct reader *reader, const struct value *member, const struct members *earlier)
+{
+    const struct value *kind = find_by_key(&earlier->by_key, "kind");
+    return reader->visitor && !member->parent->parent && string_equals(member->key, "items") &&
+           reader->event.type == YAML_SEQUENCE_START_EVENT && (!kind || string_ends_with(kind->text, "List"));
+}
+
+/* Hands each item over and forgets it, unless a later one may refer to it. Leaves an empty list. */
+static int stream_list(struct reader *reader, struct value *list, const struct members *earlier)
+{
+    struct value head = { .type = VALUE_MAP };
+    members_settle(earlier, &head, reader->arena);
+    struct arena *outer = reader->arena, *own = reader->arena = arena_new(outer, struct arena);
+    list->type = VALUE_LIST;
+    int status;
+    while ((status = next_event(reader)) == 0 && reader->event.type != YAML_SEQUENCE_END_EVENT) {
+        struct value *item = new_value(reader, list);
+        reader->has_new_anchor = false;
+        if ((status = read_value(reader, item, 3)) < 0 ||
+            (status = reader->visitor->visit(reader->visitor->context, item, &head, reader->err)) < 0)
+            break;
+        list->count++;
+        if (reader->has_new_anchor)
+            arena_adopt(outer, own);
+        arena_reset(own);
+        start_piece(reader);
+    }
+    arena_free(own);
+    reader->arena = outer;
+    list->count = 0;
+    return status;
 }
 
 /* Reads a key, and moves on to the first event of its value. */
@@ -244,7 +288,8 @@ static int read_map(struct reader *reader, struct value *map, int depth)
         const struct value *first = find_by_key(&members.by_key, member->key);
         if (first)
             return value_error(member, reader->err, "repeated key, first set on line %d", first->line);
-        if (read_value(reader, member, depth + 1) < 0)
+        if ((is_streamed_list(reader, member, &members) ? stream_list(reader, member, &members)
+                                                        : read_value(reader, member, depth + 1)) < 0)
             return -1;
         if (plain && string_equals(member->key, "<<"))
             vec_push(&merges.values, member);
@@ -275,52 +320,88 @@ static int read_value(struct reader *reader, struct value *value, int depth)
     return status;
 }
 
+/* Leaves *root NULL at the end of the input. */
+static int read_document(struct reader *reader, struct value **root)
+{
+    *root = NULL;
+    do {
+        if (next_event(reader) < 0)
+            return -1;
+        if (reader->event.type == YAML_STREAM_END_EVENT)
+            return 0;
+    } while (reader->event.type != YAML_DOCUMENT_START_EVENT);
+    map_free(&reader->anchors);
+    if (next_event(reader) < 0)
+        return -1;
+    *root = new_value(reader, NULL);
+    return read_value(reader, *root, 1);
+}
+
 static const struct value *read_documents(struct reader *reader)
 {
     cleanup(members_free) struct members documents = { 0 };
-    struct value *all = new_value(reader, NULL);
+    struct value *all = new_value(reader, NULL), *root;
     all->type = VALUE_LIST;
-    while (next_event(reader) == 0) {
-        if (reader->event.type == YAML_STREAM_END_EVENT) {
+    while (read_document(reader, &root) == 0) {
+        if (!root) {
             members_settle(&documents, all, reader->arena);
             return all;
         }
-        if (reader->event.type != YAML_DOCUMENT_START_EVENT)
-            continue;
-        map_free(&reader->anchors);
-        if (next_event(reader) < 0)
-            break;
-        struct value *root = new_value(reader, NULL);
-        if (read_value(reader, root, 1) < 0)
-            break;
         if (root->type != VALUE_NULL)
             members_add(&documents, root);
     }
     return NULL;
 }
 
+static int open_reader(struct reader *reader)
+{
+    if (!yaml_parser_initialize(&reader->parser))
+        return error_set(reader->err, "%s: out of memory", reader->file);
+    yaml_parser_set_input(&reader->parser, source_read, &reader->source);
+    yaml_parser_set_encoding(&reader->parser, YAML_UTF8_ENCODING);
+    return 0;
+}
+
+static void close_reader(struct reader *reader)
+{
+    yaml_event_delete(&reader->event);
+    yaml_parser_delete(&reader->parser);
+    map_free(&reader->anchors);
+    source_free(&reader->source);
+}
+
+int document_stream(FILE *stream, const char *name, const struct document_visitor *visitor, struct error *err)
+{
+    cleanup_arena struct arena arena = { 0 };
+    cleanup(close_reader) struct reader reader = { .source = { .stream = stream, .most_bytes = DOCUMENT_MOST_BYTES },
+                                                   .file = name,
+                                                   .arena = &arena,
+                                                   .err = err,
+                                                   .visitor = visitor };
+    struct value *root;
+    for (int status = open_reader(&reader); status == 0 && read_document(&reader, &root) == 0;) {
+        if (!root)
+            return 0;
+        status = root->type == VALUE_NULL ? 0 : visitor->visit(visitor->context, root, NULL, err);
+        arena_reset(&arena);
+        start_piece(&reader);
+    }
+    return -1;
+}
+
 /* Closes the stream. `size` is 0 if it is not known beforehand. */
 static const struct value *read_stream(struct arena *arena, const char *name, FILE *stream, size_t size,
                                        struct error *err)
 {
-    struct reader reader = { .source = { .stream = stream, .most_bytes = DOCUMENT_MOST_BYTES },
-                             .file = arena_strdup(arena, name),
-                             .arena = arena,
-                             .err = err };
+    cleanup(close_reader) struct reader reader = { .source = { .stream = stream, .most_bytes = DOCUMENT_MOST_BYTES },
+                                                   .file = arena_strdup(arena, name),
+                                                   .arena = arena,
+                                                   .err = err };
     const struct value *documents = NULL;
-    if (size > DOCUMENT_MOST_BYTES) {
+    if (size > DOCUMENT_MOST_BYTES)
         error_format(err, "%s: larger than the limit of %d MiB", name, DOCUMENT_MOST_BYTES >> 20);
-    } else if (!yaml_parser_initialize(&reader.parser)) {
-        error_format(err, "%s: out of memory", name);
-    } else {
-        yaml_parser_set_input(&reader.parser, source_read, &reader.source);
-        yaml_parser_set_encoding(&reader.parser, YAML_UTF8_ENCODING);
+    else if (open_reader(&reader) == 0)
         documents = read_documents(&reader);
-        yaml_event_delete(&reader.event);
-        yaml_parser_delete(&reader.parser);
-    }
-    map_free(&reader.anchors);
-    source_free(&reader.source);
     fclose(stream);
     return documents;
 }

@@ -39,3 +39,9 @@ struct source {
 /* A yaml_read_handler_t. */
 int source_read(void *context, unsigned char *buffer, size_t size, size_t *n_read);
 void source_free(struct source *source);
+
+/* Lets another `most_bytes` through. */
+static inline void source_start_piece(struct source *source)
+{
+    source->n_bytes = 1; /* Past where a byte order mark can be. */
+}
