@@ -21,12 +21,6 @@ struct names {
     VEC(const char *) list;
 };
 
-static bool ends_with(const char *string, const char *suffix)
-{
-    size_t length = strlen(string), n_suffix = strlen(suffix);
-    return length >= n_suffix && string_equals(string + length - n_suffix, suffix);
-}
-
 static struct json_name json_name(const ProtobufCFieldDescriptor *field)
 {
     struct json_name name = { "" };
@@ -34,7 +28,8 @@ static struct json_name json_name(const ProtobufCFieldDescriptor *field)
     for (const char *next = field->name; *next && length < sizeof(name.text) - 1; next++)
         if (*next != '_')
             name.text[length++] = (char)(next > field->name && next[-1] == '_' ? toupper(*next) : *next);
-    if (ends_with(field->name, "_id") || ends_with(field->name, "_ip") || ends_with(field->name, "_uri"))
+    if (string_ends_with(field->name, "_id") || string_ends_with(field->name, "_ip") ||
+        string_ends_with(field->name, "_uri"))
         for (size_t i = length - strlen(strrchr(field->name, '_') + 1); i < length; i++)
             name.text[i] = (char)toupper(name.text[i]);
     return name;
@@ -48,14 +43,7 @@ static bool is_inline(const ProtobufCFieldDescriptor *field)
 static bool is_map(const ProtobufCFieldDescriptor *field)
 {
     const ProtobufCMessageDescriptor *type = field->descriptor;
-    return field->type == PROTOBUF_C_TYPE_MESSAGE && ends_with(type->name, "Entry");
-}
-
-static void *new_message(const ProtobufCMessageDescriptor *type, struct arena *arena)
-{
-    void *message = arena_alloc_raw(arena, type->sizeof_message);
-    protobuf_c_message_init(type, message);
-    return message;
+    return field->type == PROTOBUF_C_TYPE_MESSAGE && string_ends_with(type->name, "Entry");
 }
 
 static void collect_names(const ProtobufCMessageDescriptor *type, struct names *names, struct arena *arena)
@@ -107,7 +95,7 @@ static int decode_fields(const struct decoder *decoder, const ProtobufCMessageDe
 static int decode_message(const struct decoder *decoder, const ProtobufCMessageDescriptor *type,
                           const struct value *value, void **result)
 {
-    *result = new_message(type, decoder->arena);
+    *result = message_create(type, decoder->arena);
     if (!value)
         return 0;
     if (type == &quantity__descriptor)
@@ -168,7 +156,7 @@ static size_t element_size(const ProtobufCFieldDescriptor *field)
 static int decode_entry(const struct decoder *decoder, const ProtobufCMessageDescriptor *type,
                         const struct value *member, void **result)
 {
-    char *entry = *result = new_message(type, decoder->arena);
+    char *entry = *result = message_create(type, decoder->arena);
     *(const char **)(entry + type->fields[0].offset) = member->key;
     return decode_one(decoder, &type->fields[1], member, entry + type->fields[1].offset);
 }
@@ -200,7 +188,7 @@ static int decode_field(const struct decoder *decoder, const ProtobufCFieldDescr
 {
     void *slot = message + field->offset;
     if (is_inline(field)) {
-        *(void **)slot = new_message(field->descriptor, decoder->arena);
+        *(void **)slot = message_create(field->descriptor, decoder->arena);
         return decode_fields(decoder, field->descriptor, map, *(void **)slot);
     }
     const struct value *member = value_get(map, json_name(field).text);

@@ -4,6 +4,7 @@
 
 #define LABEL_HOSTNAME "kubernetes.io/hostname"
 #define LABEL_ZONE "topology.kubernetes.io/zone"
+#define LABEL_NAMESPACE_NAME "kubernetes.io/metadata.name"
 
 struct label {
     const char *key, *value; /* Atoms. */

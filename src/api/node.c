@@ -54,3 +54,25 @@ void node_convert(struct object *object, const void *message, struct arena *aren
     arena_defer(arena, pool_unref, node->allocatable);
     arena_defer(arena, pool_unref, node->images);
 }
+
+struct node *node_clone(const struct node *node, const char *name, bool cordoned)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    bool is_new = !string_equals(name, node->meta.name);
+    ObjectMeta meta = { .name = (char *)name, .uid = is_new ? NULL : (char *)node->meta.uid };
+    for (size_t i = 0; i < node->meta.labels->count; i++)
+        message_set(&meta, labels, node->meta.labels->items[i].key, node->meta.labels->items[i].value, &scratch);
+    if (is_new)
+        message_set(&meta, labels, LABEL_HOSTNAME, name, &scratch);
+    struct error err;
+    struct node *clone = (struct node *)object_from_message(KIND_NODE, &(Node){ .metadata = &meta }, &scratch, &err);
+    struct arena *arena = object_arena(&clone->meta);
+    clone->unschedulable = cordoned;
+    clone->taints = cordoned ? pool_ref(node->taints) : taints_without(node->taints, TAINT_CORDON, &scratch);
+    clone->allocatable = pool_ref(node->allocatable);
+    clone->images = pool_ref(is_new ? clone->images : node->images);
+    arena_defer(arena, pool_unref, clone->taints);
+    arena_defer(arena, pool_unref, clone->allocatable);
+    arena_defer(arena, pool_unref, clone->images);
+    return clone;
+}

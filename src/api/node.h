@@ -23,3 +23,6 @@ struct node {
 };
 
 object_converter node_convert;
+
+/* A node like it, cordoned or not. Under a new name, it has a host name label to match and no images yet. */
+struct node *node_clone(const struct node *node, const char *name, bool cordoned);

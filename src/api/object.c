@@ -24,6 +24,11 @@ static struct object *create_boxed(const struct kind_info *info, const ObjectMet
     return &box->object;
 }
 
+void verbatim_convert(struct object *object, const void *message, struct arena *arena, UNUSED struct arena *scratch)
+{
+    ((struct verbatim_object *)object)->message = message_copy(message, arena);
+}
+
 struct object *object_from_message(enum kind kind, const void *message, struct arena *scratch, struct error *err)
 {
     const struct kind_info *info = kind_info(kind);
@@ -64,6 +69,11 @@ struct object *object_from_value(enum kind kind, const struct value *value, stru
     return object;
 }
 
+struct arena *object_arena(struct object *object)
+{
+    return &CONTAINER_OF(object, struct box, object)->arena;
+}
+
 void *object_ref(const void *object)
 {
     struct object *counted = (struct object *)object;
@@ -82,7 +92,7 @@ void object_unref(const void *object)
     if (counted->kind == KIND_POD)
         pod_destroy((struct pod *)counted);
     else
-        arena_free(&CONTAINER_OF(counted, struct box, object)->arena);
+        arena_free(object_arena(counted));
 }
 
 char *object_path(enum kind kind, const char *ns, const char *name)

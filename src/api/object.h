@@ -23,6 +23,8 @@ enum kind {
     KIND_CSI_DRIVER,
     KIND_STORAGE_CAPACITY,
     KIND_VOLUME_ATTACHMENT,
+    KIND_LIMIT_RANGE,
+    KIND_RUNTIME_CLASS,
     KIND_COUNT,
 };
 
@@ -52,6 +54,14 @@ static inline uint64_t name_key(const char *ns, const char *name)
     return hash_combine(map_key(ns), map_key(name));
 }
 
+/* The struct of a kind that no decision reads, and that only fills in pods that have not been created. */
+struct verbatim_object {
+    struct object meta;
+    const void *message;
+};
+
+object_converter verbatim_convert;
+
 struct kind_info {
     const char *name;     /* "PriorityClass" */
     const char *group;    /* "scheduling.k8s.io", or "" for the core group */
@@ -72,6 +82,9 @@ struct object *object_from_message(enum kind kind, const void *message, struct a
 struct object *object_from_protobuf(enum kind kind, const void *bytes, size_t size, struct arena *scratch,
                                     struct error *err);
 struct object *object_from_value(enum kind kind, const struct value *value, struct arena *scratch, struct error *err);
+
+/* Of any kind but Pod: what lives as long as the object. For completing one that is not shared yet. */
+struct arena *object_arena(struct object *object);
 
 /* Both let NULL pass. They take any kind's struct. */
 void *object_ref(const void *object);

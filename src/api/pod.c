@@ -2,19 +2,24 @@
 
 #include "base/atom.h"
 
-static enum owner_kind owner_kind_of(const OwnerReference *owner)
+const struct owner_name *owner_kind_name(enum owner_kind kind)
 {
-    static const struct {
-        const char *api_version, *kind;
-    } known[] = {
+    static const struct owner_name names[OWNER_KINDS] = {
         [OWNER_REPLICATION_CONTROLLER] = { "v1", "ReplicationController" },
         [OWNER_REPLICA_SET] = { "apps/v1", "ReplicaSet" },
         [OWNER_STATEFUL_SET] = { "apps/v1", "StatefulSet" },
         [OWNER_DAEMON_SET] = { "apps/v1", "DaemonSet" },
         [OWNER_JOB] = { "batch/v1", "Job" },
+        [OWNER_NODE] = { "v1", "Node" },
     };
-    for (enum owner_kind kind = OWNER_OTHER + 1; kind < ARRAY_LEN(known); kind++)
-        if (string_equals(owner->api_version, known[kind].api_version) && string_equals(owner->kind, known[kind].kind))
+    return &names[kind];
+}
+
+static enum owner_kind owner_kind_of(const OwnerReference *owner)
+{
+    for (enum owner_kind kind = OWNER_OTHER + 1; kind < OWNER_KINDS; kind++)
+        if (string_equals(owner->api_version, owner_kind_name(kind)->api_version) &&
+            string_equals(owner->kind, owner_kind_name(kind)->kind))
             return kind;
     return OWNER_OTHER;
 }
@@ -91,6 +96,35 @@ struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch
     read_owner(pod, message->metadata);
     read_status(pod, status);
     return pod;
+}
+
+struct pod *pod_clone(const struct pod *pod, const char *name)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    struct pod *clone = allocate_named(
+        &(ObjectMeta){ .name = (char *)(name ? name : pod->meta.name), .uid = name ? NULL : (char *)pod->meta.uid },
+        pod->meta.ns, &scratch);
+    struct object named = clone->meta;
+    *clone = *pod;
+    clone->meta = (struct object){ .kind = KIND_POD,
+                                   .refs = 1,
+                                   .ns = atom_ref(pod->meta.ns),
+                                   .name = named.name,
+                                   .uid = named.uid,
+                                   .version = named.version,
+                                   .labels = pool_ref(pod->meta.labels),
+                                   .created = pod->meta.created };
+    clone->node_name = clone->nominated_node = clone->verdict_reason = clone->verdict_message = NULL;
+    clone->started = clone->gone_by = 0;
+    clone->preempted = false;
+    pool_ref(pod->requests);
+    pool_ref(pod->node_rules);
+    pool_ref(pod->constraints);
+    pool_ref(pod->volumes);
+    atom_ref(pod->scheduler_name);
+    atom_ref(pod->priority_class);
+    atom_ref(pod->owner_name);
+    return clone;
 }
 
 void pod_destroy(struct pod *pod)

@@ -15,8 +15,15 @@ enum owner_kind {
     OWNER_STATEFUL_SET,
     OWNER_DAEMON_SET,
     OWNER_JOB,
+    OWNER_NODE, /* A mirror of a static pod. */
     OWNER_KINDS
 };
+
+struct owner_name {
+    const char *api_version, *kind; /* NULL for OWNER_NONE and OWNER_OTHER. */
+};
+
+const struct owner_name *owner_kind_name(enum owner_kind kind);
 
 struct pod {
     struct object meta; /* A pod without a uid gets "NAMESPACE/NAME" for one. */
@@ -51,6 +58,10 @@ struct pod {
 /* For object.c alone; others use object_from_message() and object_unref(). */
 struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch);
 void pod_destroy(struct pod *pod);
+
+/* A pod like it that has no node or status; with NULL for `name`, under the same name and uid. The caller owns it,
+ * and may change it until it is shared. */
+struct pod *pod_clone(const struct pod *pod, const char *name);
 
 /* A pod that has not started counts as the youngest. */
 static inline int64_t pod_start_time(const struct pod *pod)

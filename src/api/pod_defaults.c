@@ -38,3 +38,13 @@ void pod_spec_apply_defaults(PodSpec *spec, struct arena *arena)
     for (size_t i = 0; i < spec->n_init_containers; i++)
         apply_to_container(spec->init_containers[i], spec->host_network, arena);
 }
+
+void pod_spec_tolerate(PodSpec *spec, const char *key, const char *value, const char *effect, struct arena *arena)
+{
+    Toleration *toleration = message_create(&toleration__descriptor, arena);
+    toleration->key = (char *)key;
+    toleration->operator_ = value ? "Equal" : "Exists";
+    toleration->value = (char *)value;
+    toleration->effect = (char *)effect;
+    message_append(spec, tolerations, toleration, arena);
+}

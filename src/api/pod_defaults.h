@@ -8,3 +8,6 @@ void pod_spec_apply_defaults(PodSpec *spec, struct arena *arena);
 /* Adds to a map those of `defaults` whose keys it lacks. */
 void quantities_fill_in(QuantityEntry ***entries, size_t *count, QuantityEntry *const *defaults, size_t n_defaults,
                         struct arena *arena);
+
+/* `value` and `effect` may be NULL, for any. */
+void pod_spec_tolerate(PodSpec *spec, const char *key, const char *value, const char *effect, struct arena *arena);

@@ -110,8 +110,8 @@ static bool bears_on_placement(const VolumeSource *source)
 static VolumeSource *with_claim_named(const Volume *volume, const char *pod_name, struct arena *scratch)
 {
     VolumeSource *source = arena_copy(scratch, volume->inline_source, sizeof(*source));
-    source->persistent_volume_claim = arena_new(scratch, ClaimSource);
-    claim_source__init(source->persistent_volume_claim);
+    source->ephemeral = message_create(&ephemeral_source__descriptor, scratch);
+    source->persistent_volume_claim = message_create(&claim_source__descriptor, scratch);
     source->persistent_volume_claim->claim_name = arena_printf(scratch, "%s-%s", pod_name, string_or(volume->name, ""));
     return source;
 }

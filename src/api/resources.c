@@ -1,5 +1,7 @@
 #include "api/resources.h"
 
+#include <inttypes.h>
+
 #include "base/atom.h"
 #include "base/text.h"
 #include "base/vec.h"
@@ -249,4 +251,21 @@ int64_t allocatable_amount(const struct allocatable *allocatable, const char *re
         if (allocatable->items[i].resource == resource)
             return allocatable->items[i].amount;
     return 0;
+}
+
+const char *amount_describe(const char *resource, int64_t amount, bool exact, struct arena *arena)
+{
+    if (string_equals(resource, RESOURCE_CPU))
+        return amount < 1000 && amount > 0 ? arena_printf(arena, "%" PRId64 "m", amount)
+                                           : arena_printf(arena, "%.15g", (double)amount / 1000);
+    bool is_bytes = string_equals(resource, RESOURCE_MEMORY) || string_equals(resource, RESOURCE_EPHEMERAL) ||
+                    string_equals(resource, "storage") || string_starts_with(resource, "hugepages-");
+    int power = 0;
+    while (is_bytes && power < 6 && amount >> (10 * power + 10) > 0 &&
+           !(exact && amount % (INT64_C(1) << (10 * power + 10))))
+        power++;
+    if (power == 0)
+        return arena_printf(arena, "%" PRId64, amount);
+    int64_t hundredths = (int64_t)((__int128)amount * 100 >> 10 * power);
+    return arena_printf(arena, "%.15g%ci", (double)hundredths / 100, "KMGTPE"[power - 1]);
 }

@@ -49,3 +49,6 @@ int64_t allocatable_amount(const struct allocatable *allocatable, const char *re
 /* Extended resources are those of other vendors; scalar ones also include huge pages and Kubernetes' own. */
 bool resource_is_extended(const char *name);
 bool resource_is_scalar(const char *name);
+
+/* For people: "1.4", "512Mi", "3". The amount is exact if `exact`, and is otherwise cut to a few digits. */
+const char *amount_describe(const char *resource, int64_t amount, bool exact, struct arena *arena);

@@ -24,6 +24,43 @@ void *message_unpack(const ProtobufCMessageDescriptor *type, const void *bytes, 
     return message;
 }
 
+void *message_copy(const void *message, struct arena *arena)
+{
+    cleanup_free uint8_t *packed = xmalloc(protobuf_c_message_get_packed_size(message) + 1);
+    struct error err; /* What was just packed does unpack. */
+    return message_unpack(((const ProtobufCMessage *)message)->descriptor, packed,
+                          protobuf_c_message_pack(message, packed), arena, &err);
+}
+
+void *message_create(const ProtobufCMessageDescriptor *type, struct arena *arena)
+{
+    void *message = arena_alloc_raw(arena, type->sizeof_message);
+    protobuf_c_message_init(type, message);
+    return message;
+}
+
+void *pointers_with(const void *pointers, size_t count, const void *last, struct arena *arena)
+{
+    const void **longer = arena_array(arena, const void *, count + 1);
+    if (count > 0)
+        memcpy(longer, pointers, count * sizeof(*longer));
+    longer[count] = last;
+    return longer;
+}
+
+void entries_set(StringEntry ***entries, size_t *count, const char *key, const char *value, struct arena *arena)
+{
+    StringEntry *entry = message_create(&string_entry__descriptor, arena);
+    entry->key = (char *)key;
+    entry->value = (char *)value;
+    size_t place = 0;
+    while (place < *count && !string_equals((*entries)[place]->key, key))
+        place++;
+    if (place == *count)
+        *entries = pointers_with(*entries, (*count)++, entry, arena);
+    (*entries)[place] = entry;
+}
+
 const void *message_intern(struct pool *pool, const ProtobufCMessage *message, struct arena *scratch)
 {
     uint8_t *packed = arena_alloc_raw(scratch, protobuf_c_message_get_packed_size(message));

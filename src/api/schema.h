@@ -20,11 +20,24 @@ extern const uint64_t empty_message[128];
 void *message_unpack(const ProtobufCMessageDescriptor *type, const void *bytes, size_t size, struct arena *arena,
                      struct error *err);
 
+/* A deep copy, which may be changed. */
+void *message_copy(const void *message, struct arena *arena);
+/* An empty message, and one more element at the end of a repeated field. */
+void *message_create(const ProtobufCMessageDescriptor *type, struct arena *arena);
+#define message_append(message, field, element, arena)                                             \
+    ((message)->field = pointers_with((message)->field, (message)->n_##field, (element), (arena)), \
+     (message)->n_##field++)
+void *pointers_with(const void *pointers, size_t count, const void *last, struct arena *arena);
+
 /* Interns the value that `message` describes, under its packed form. */
 const void *message_intern(struct pool *pool, const ProtobufCMessage *message, struct arena *scratch);
 
 /* The value of a key in a map field, or NULL. */
 const char *entries_get(StringEntry *const *entries, size_t count, const char *key);
+/* Gives the key that value. Both strings must last as long as the map. */
+void entries_set(StringEntry ***entries, size_t *count, const char *key, const char *value, struct arena *arena);
+#define message_set(message, field, key, value, arena) \
+    entries_set(&(message)->field, &(message)->n_##field, (key), (value), (arena))
 
 /* The owner that controls the object, or NULL. */
 const OwnerReference *controller_of(const ObjectMeta *meta);

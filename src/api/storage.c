@@ -124,6 +124,8 @@ void storage_class_convert(struct object *object, const void *message, struct ar
         class->provisioner = arena_atom_nonempty(arena, wire->provisioner);
     class->migrated_driver = arena_atom(arena, migrated_provisioner(wire->provisioner));
     class->waits_for_consumer = string_equals(wire->volume_binding_mode, "WaitForFirstConsumer");
+    class->is_default =
+        string_equals(annotation(wire->metadata, "storageclass.kubernetes.io/is-default-class"), "true");
     if (wire->n_allowed_topologies == 0)
         return;
     struct node_selector *topologies = arena_new(arena, struct node_selector);

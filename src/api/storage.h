@@ -45,6 +45,7 @@ struct storage_class {
     const char *migrated_driver;            /* If the provisioner is an in-tree one. */
     const struct node_selector *topologies; /* NULL admits every node. */
     bool waits_for_consumer;
+    bool is_default;
 };
 
 struct csi_node {

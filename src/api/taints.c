@@ -30,9 +30,10 @@ static void release_taints(const void *value)
     }
 }
 
+static struct pool pool = { .build = retain_taints, .destroy = release_taints };
+
 const struct taints *taints_from_messages(Taint *const *messages, size_t count, struct arena *scratch)
 {
-    static struct pool pool = { .build = retain_taints, .destroy = release_taints };
     size_t size = sizeof(struct taints) + count * sizeof(struct taint);
     struct taints *draft = arena_alloc(scratch, size);
     draft->count = count;
@@ -42,6 +43,28 @@ const struct taints *taints_from_messages(Taint *const *messages, size_t count, 
     const struct taints *taints = pool_intern(&pool, draft, size, NULL);
     release_taints(draft);
     return taints;
+}
+
+const struct taints *taints_without(const struct taints *taints, const char *key, struct arena *scratch)
+{
+    struct taints *draft = arena_alloc(scratch, sizeof(*draft) + taints->count * sizeof(struct taint));
+    for (size_t i = 0; i < taints->count; i++)
+        if (!string_equals(taints->items[i].key, key))
+            draft->items[draft->count++] = taints->items[i];
+    return pool_intern(&pool, draft, sizeof(*draft) + draft->count * sizeof(struct taint), NULL);
+}
+
+const char *taint_effect_name(const struct taint *taint)
+{
+    return taint->effect == TAINT_NO_SCHEDULE  ? "NoSchedule"
+           : taint->effect == TAINT_NO_EXECUTE ? "NoExecute"
+                                               : "PreferNoSchedule";
+}
+
+const char *taint_describe(const struct taint *taint, struct arena *arena)
+{
+    return arena_printf(arena, "%s%s%s:%s", string_or(taint->key, ""), taint->value ? "=" : "",
+                        string_or(taint->value, ""), taint_effect_name(taint));
 }
 
 struct tolerations tolerations_from_messages(Toleration *const *messages, size_t count, struct arena *arena)

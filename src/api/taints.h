@@ -12,6 +12,8 @@ enum {
     TAINT_REPELS = TAINT_NO_SCHEDULE | TAINT_NO_EXECUTE
 };
 
+#define TAINT_CORDON "node.kubernetes.io/unschedulable"
+
 struct taint {
     const char *key, *value;
     uint64_t effect;
@@ -35,8 +37,13 @@ struct tolerations {
 };
 
 const struct taints *taints_from_messages(Taint *const *messages, size_t count, struct arena *scratch);
+const struct taints *taints_without(const struct taints *taints, const char *key, struct arena *scratch);
 struct tolerations tolerations_from_messages(Toleration *const *messages, size_t count, struct arena *arena);
 
 bool tolerates(struct tolerations tolerations, const struct taint *taint);
 /* The first taint that keeps such a pod off the node, or NULL. */
 const struct taint *taints_first_repelling(const struct taints *taints, struct tolerations tolerations);
+
+const char *taint_effect_name(const struct taint *taint);
+/* As kubectl spells it: "key=value:NoSchedule". */
+const char *taint_describe(const struct taint *taint, struct arena *arena);

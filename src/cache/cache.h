@@ -50,6 +50,9 @@ void cache_remove_node(struct cache *cache, const char *name);
 /* NULL unless the node exists. */
 struct host *cache_find_node(const struct cache *cache, const char *name);
 
+/* Those that are not cordoned, and that `pool` selects unless it is NULL. */
+struct bitset cache_usable_nodes(const struct cache *cache, const struct selector *pool, struct arena *arena);
+
 /* Narrow `nodes` to those that match. */
 void cache_narrow_to_term(const struct cache *cache, const struct node_term *term, struct bitset nodes,
                           struct arena *scratch);

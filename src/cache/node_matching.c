@@ -56,3 +56,13 @@ void cache_narrow_to_rules(const struct cache *cache, const struct node_rules *r
         cache_narrow_to_labels(cache, rules->labels, nodes, scratch);
     cache_narrow_to_selector(cache, rules->required, nodes, scratch);
 }
+
+struct bitset cache_usable_nodes(const struct cache *cache, const struct selector *pool, struct arena *arena)
+{
+    struct bitset usable = bitset_clone(arena, cache->nodes), cordoned = bitset_in(arena, cache->nodes.n_words);
+    slot_set_add_to(&cache->index.cordoned, cordoned);
+    bitset_subtract(usable, cordoned);
+    if (pool)
+        cache_narrow_to_labels(cache, pool, usable, arena);
+    return usable;
+}

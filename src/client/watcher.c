@@ -34,6 +34,7 @@ struct watcher {
     struct text version, page, next_page;
     bool unpaged; /* The last list's pages expired before it was finished. */
     bool stale;
+    bool lists_only;
     bool refused;       /* The last failure was one that only a person can mend. */
     bool skipped;       /* The current list has left out a malformed object. */
     bool second_chance; /* It replaces one that did. */
@@ -273,6 +274,8 @@ static void add_parameter(struct text *query, const char *name, const char *valu
 static void send_request(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
     struct watcher *watcher = context;
+    if (watcher->stream == STREAM_WATCH && watcher->lists_only)
+        return;
     cleanup_text struct text query = { 0 };
     int64_t timeout = LIST_TIMEOUT;
     if (watcher->stream == STREAM_WATCH) {
@@ -309,6 +312,14 @@ struct watcher *watcher_create(struct client *client, enum kind kind, const stru
                                  .checkup = evtimer_new(client->loop, on_checkup, watcher),
                                  .backoff = backoff_create() };
     watcher_relist(watcher);
+    return watcher;
+}
+
+struct watcher *watcher_create_for_one_list(struct client *client, enum kind kind,
+                                            const struct watch_handlers *handlers)
+{
+    struct watcher *watcher = watcher_create(client, kind, handlers);
+    watcher->lists_only = true;
     return watcher;
 }
 

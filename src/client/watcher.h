@@ -20,6 +20,9 @@ struct watch_handlers {
 };
 
 struct watcher *watcher_create(struct client *client, enum kind kind, const struct watch_handlers *handlers);
+/* The same, but it stops after the first complete list. */
+struct watcher *watcher_create_for_one_list(struct client *client, enum kind kind,
+                                            const struct watch_handlers *handlers);
 /* Not from one of its own handlers. */
 void watcher_destroy(struct watcher *watcher);
 

@@ -217,6 +217,7 @@ static int load(struct config *config, const struct config_source *source, struc
 struct config *config_load(const struct config_source *source, struct error *err)
 {
     struct config *config = xcalloc(1, sizeof(*config));
+    config->skips_extenders = source->skips_extenders;
     config->scheduler.max_parked = 5 * MINUTE;
     config->serving = (struct serving_config){ .address = "0.0.0.0", .port = DEFAULT_PORT };
     if (load(config, source, err) == 0)

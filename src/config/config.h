@@ -44,6 +44,7 @@ struct config {
     struct election_config election;
     struct serving_config serving;
     struct extender_list extenders;
+    bool skips_extenders;
     const struct value *extenders_as_written; /* NULL if there are none. */
     const struct value *extenders_fit_args;   /* What `ignoredByScheduler` sets in NodeResourcesFit; may be NULL. */
     struct profile_plan *plans;               /* What each profile was built from. */
@@ -57,6 +58,7 @@ struct config_source {
     const char *text; /* A file's content, for tests. */
     const char *scheduler_name;
     const char *strategy;
+    bool skips_extenders; /* The profiles will call none. */
     struct connection_config connection;
     struct election_config election;
 };

@@ -148,7 +148,8 @@ static int build_profile(struct config *config, const struct profile_plan *plan,
 {
     struct profile *profile = profile_create(plan->name);
     config->scheduler.profiles[config->scheduler.n_profiles++] = profile;
-    profile_add_extenders(profile, &config->extenders);
+    if (!config->skips_extenders)
+        profile_add_extenders(profile, &config->extenders);
     for (enum extension_point point = 0; point < POINT_COUNT; point++)
         for (size_t i = 0; i < plan->points[point].count; i++)
             profile_enable(profile, point, plan->points[point].items[i].plugin, plan->points[point].items[i].weight);

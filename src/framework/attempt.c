@@ -6,7 +6,7 @@ static void fail(struct cycle *cycle, const char *message)
     struct scheduler *scheduler = cycle->scheduler;
     struct pending *pending = cycle->entry->pending;
     queue_retry_later(scheduler->queue, &pending->queued, scheduler_now(scheduler));
-    report_failure(scheduler, pending, true, message);
+    report_failure(cycle, true, message);
     statistics_note_result(cycle, RESULT_ERROR);
     cycle_destroy(cycle);
 }
@@ -20,7 +20,7 @@ static void reject(struct cycle *cycle, uint64_t rejected_by, const char *messag
         queue_retry_later(scheduler->queue, &pending->queued, scheduler_now(scheduler));
     else
         queue_reject(scheduler->queue, &pending->queued, rejected_by, scheduler_now(scheduler), cycle->retry_by);
-    report_failure(scheduler, pending, false, message);
+    report_failure(cycle, false, message);
     pending->postponement.setbacks += pending->postponement.since != 0;
     pending->postponement.since = 0;
     statistics_note_result(cycle, RESULT_UNSCHEDULABLE);
@@ -48,7 +48,7 @@ static void postpone(struct cycle *cycle)
     cycle_destroy(cycle);
 }
 
-static void run_post_filters(struct cycle *cycle)
+struct verdict attempt_post_filter(struct cycle *cycle, const char **message)
 {
     cleanup_text struct text remarks = { 0 };
     struct verdict verdict = UNSCHEDULABLE(NULL);
@@ -56,10 +56,8 @@ static void run_post_filters(struct cycle *cycle)
         cache_nominate(cycle->cache, cycle->entry, NULL); /* Nothing will make room there. */
     for_each_run (run, cycle, POINT_POST_FILTER) {
         verdict = run->plugin->post_filter(run, cycle, cycle->sieve);
-        if (verdict.code == VERDICT_WAIT) {
-            cycle_suspend(cycle);
-            return;
-        }
+        if (verdict.code == VERDICT_WAIT)
+            return verdict;
         cycle->sieve->rejected_by |= run->bit;
         if (verdict.code != VERDICT_UNSCHEDULABLE)
             text_clear(&remarks);
@@ -68,11 +66,20 @@ static void run_post_filters(struct cycle *cycle)
         if (verdict.code != VERDICT_UNSCHEDULABLE)
             break;
     }
-    statistics_note_point(cycle, POINT_POST_FILTER, verdict);
-    statistics_note_decision(cycle);
-    const char *message = sieve_message(cycle->sieve);
+    *message = sieve_message(cycle->sieve);
     if (remarks.length > 0)
-        message = arena_printf(cycle->scratch, "%s %s", message, text_string(&remarks));
+        *message = arena_printf(cycle->scratch, "%s %s", *message, text_string(&remarks));
+    return statistics_note_point(cycle, POINT_POST_FILTER, verdict);
+}
+
+static void run_post_filters(struct cycle *cycle)
+{
+    const char *message = NULL;
+    if (attempt_post_filter(cycle, &message).code == VERDICT_WAIT) {
+        cycle_suspend(cycle);
+        return;
+    }
+    statistics_note_decision(cycle);
     reject(cycle, cycle->sieve->rejected_by, message);
 }
 
@@ -97,7 +104,7 @@ static void decide(struct cycle *cycle)
         return;
     }
     if (cycle->cache->n_nodes == 0) {
-        reject(cycle, NO_NODES_BIT, "no nodes available to schedule pods");
+        reject(cycle, NO_NODES_BIT, NO_NODES);
         return;
     }
     struct verdict verdict = cycle_filter(cycle);

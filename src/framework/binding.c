@@ -29,7 +29,7 @@ void binding_fail(struct cycle *cycle, enum extension_point point, const struct 
                               : cycle_blame(cycle, point, run, verdict).reason;
     release_node(cycle);
     queue_retry_later(scheduler->queue, &cycle->entry->pending->queued, scheduler_now(scheduler));
-    report_failure(scheduler, cycle->entry->pending, !verdict_rejects(verdict), message);
+    report_failure(cycle, !verdict_rejects(verdict), message);
     statistics_note_result(cycle, verdict_rejects(verdict) ? RESULT_UNSCHEDULABLE : RESULT_ERROR);
     cycle_destroy(cycle);
 }

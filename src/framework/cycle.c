@@ -175,7 +175,7 @@ void cycles_notify(struct scheduler *scheduler, const struct change *change)
 {
     list_for_each (struct cycle, cycle, &scheduler->listening_cycles, listening_link)
         for (struct plugin_run *run = cycle->runs; run < cycle->runs + cycle->profile->plugins.count; run++)
-            if (run->waiting && run->plugin->on_change && (run->plugin->wakes_on & change->what))
+            if (run->waiting && (run->plugin->awaits & change->what))
                 run->plugin->on_change(run, cycle, change);
 }
 

@@ -45,6 +45,7 @@ struct cycle {
     uint64_t waited_for, changes_seen;
     int64_t deadline, retry_by;
     int64_t started, point_started; /* For metrics. */
+    struct inquiry *inquiry;        /* If the scores are to be kept. */
     struct link open_link, resumable_link, listening_link;
     struct heap_link timer;
     struct list calls;

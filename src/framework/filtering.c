@@ -76,13 +76,18 @@ static bool holds_room(const struct pod_entry *nominee, const struct cycle *cycl
     return nominee != cycle->entry && !nominee->host && nominee->pod->priority >= cycle->pod->priority;
 }
 
+void cycle_trial_add_nominees(struct cycle *cycle, struct trial *trial, struct host *host)
+{
+    vec_for_each (nominee, &host->nominees)
+        if (holds_room(*nominee, cycle))
+            cycle_trial_add(cycle, trial, *nominee, host);
+}
+
 /* The pod must fit both with the nominees, who may come, and without them, since it cannot count on their company. */
 struct verdict cycle_filter_node(struct cycle *cycle, struct host *host)
 {
     struct trial trial = { .cache = cycle->cache };
-    vec_for_each (nominee, &host->nominees)
-        if (holds_room(*nominee, cycle))
-            cycle_trial_add(cycle, &trial, *nominee, host);
+    cycle_trial_add_nominees(cycle, &trial, host);
     struct verdict verdict = trial.steps.count > 0 ? run_filters(cycle, host) : OK;
     cycle_trial_roll_back(cycle, &trial);
     return verdict_passes(verdict) ? run_filters(cycle, host) : verdict;
@@ -94,7 +99,7 @@ static void keep_to_pool(struct cycle *cycle)
     struct bitset pool = bitset_clone(cycle->scratch, cycle->cache->nodes);
     cache_narrow_to_labels(cycle->cache, cycle->scheduler->options.pool, pool, cycle->scratch);
     cycle->sieve->plugin_bit = NO_NODES_BIT;
-    sieve_keep(cycle->sieve, pool, UNRESOLVABLE("node(s) didn't match the scheduler's --node-selector"));
+    sieve_keep(cycle->sieve, pool, UNRESOLVABLE(OUTSIDE_POOL));
 }
 
 static struct verdict run_pre_filters(struct cycle *cycle)
@@ -151,6 +156,7 @@ static void filter_with(struct cycle *cycle, struct plugin_run *run)
 {
     struct sieve *sieve = cycle->sieve;
     sieve->plugin_bit = run->bit;
+    bitset_copy(sieve->furthest, sieve->nodes);
     if (run->plugin->filter_set && !cycle->scheduler->options.node_by_node) {
         run->plugin->filter_set(run, cycle, sieve);
         return;
@@ -195,6 +201,7 @@ struct verdict cycle_filter(struct cycle *cycle)
     statistics_note_point(cycle, POINT_PRE_FILTER, sieve->common_reason ? UNRESOLVABLE(NULL) : verdict);
     if (verdict.code != VERDICT_OK)
         return verdict;
+    bitset_copy(sieve->furthest, sieve->nodes);
     struct bitset passed = filter_nominated_nodes(cycle);
     for_each_run (run, cycle, POINT_FILTER)
         if (run->plugin->filter && !run->skips_filter && !sieve->error && !bitset_is_empty(sieve->nodes))

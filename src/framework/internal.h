@@ -6,6 +6,8 @@
 
 /* Blocks the pods that found no node at all, or some outside the pool. Plugins have the bits below it. */
 #define NO_NODES_BIT (UINT64_C(1) << (QUEUE_MAX_PLUGINS - 1))
+#define NO_NODES "no nodes available to schedule pods"
+#define OUTSIDE_POOL "node(s) didn't match the scheduler's --node-selector"
 
 struct running_profile {
     const struct profile *profile;
@@ -50,6 +52,7 @@ struct scheduler {
     uint32_t kinds;
     struct view views[KIND_COUNT];
     uint64_t n_changes;
+    uint64_t awaited; /* The changes that any plugin awaits. */
     bool draining;
     bool left_doubts; /* The drain dropped a cycle whose Binding may yet land. */
     struct statistics statistics;
@@ -101,13 +104,26 @@ struct verdict cycle_blame(struct cycle *cycle, enum extension_point point, cons
 struct verdict cycle_filter(struct cycle *cycle);
 /* Whether the pod still fits the node to which it is charged. */
 bool cycle_still_fits(struct cycle *cycle);
+void cycle_trial_add_nominees(struct cycle *cycle, struct trial *trial, struct host *host);
 /* Sets *best to the feasible node with the highest total. */
 struct verdict cycle_score(struct cycle *cycle, struct host **best);
+
+/* ---- obstacle.c. Both follow PreFilter. */
+
+struct obstacles cycle_find_obstacles(struct cycle *cycle, struct host *host, struct arena *arena);
+/* A sentence in `scratch`, or NULL. */
+const char *cycle_nearest_miss(struct cycle *cycle);
+
+/* ---- inquiry.c */
+
+void inquiry_note_scores(struct inquiry *inquiry, const struct plugin_run *run, const struct scores *scores);
 
 /* ---- attempt.c: the scheduling cycle. Each of these may destroy the cycle. */
 
 void attempt_start(struct scheduler *scheduler, struct pending *pending);
 void attempt_resume(struct cycle *cycle);
+/* Runs PostFilter, and sets *message to why the pod is refused, unless a plugin waits. It never destroys the cycle. */
+struct verdict attempt_post_filter(struct cycle *cycle, const char **message);
 
 /* ---- binding.c: the binding cycle. Each of these may destroy the cycle. */
 
@@ -156,7 +172,7 @@ void collisions_check(struct scheduler *scheduler, const struct pod_entry *entry
 /* ---- report.c */
 
 /* Records a failed attempt: the condition, the nomination and an event. */
-void report_failure(struct scheduler *scheduler, struct pending *pending, bool is_error, const char *message);
+void report_failure(struct cycle *cycle, bool is_error, const char *message);
 /* Sends a status patch if the pod does not show what it should. */
 void report_sync(struct scheduler *scheduler, struct pending *pending);
 void report_withdraw(struct scheduler *scheduler, struct pending *pending);

@@ -13,7 +13,7 @@ struct running_profile *pending_profile_for(const struct scheduler *scheduler, c
     for (size_t i = 0; i < scheduler->options.n_profiles; i++)
         if (scheduler->profiles[i].profile->name == pod->scheduler_name)
             return &scheduler->profiles[i];
-    return NULL;
+    return scheduler->options.serves_all ? scheduler->profiles : NULL;
 }
 
 bool pending_gate(struct scheduler *scheduler, struct pending *pending)

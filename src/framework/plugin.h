@@ -2,6 +2,7 @@
  * docs/writing-a-plugin.md walks through writing one. */
 #pragma once
 #include "cache/cache.h"
+#include "framework/obstacle.h"
 #include "framework/verdict.h"
 #include "queue/queue.h"
 
@@ -85,6 +86,9 @@ struct plugin {
     /* `filter` defines the rule. `filter_set` is an optional faster form for many nodes, and must agree with it. */
     struct verdict (*filter)(struct plugin_run *self, struct cycle *cycle, const struct host *host);
     void (*filter_set)(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);
+    /* For a node that `filter` rejects: says all that is in the way. Without it, the filter's reason has to do. */
+    void (*describe)(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+                     struct obstacles *obstacles);
     /* Runs after all filters, on the nodes that passed them, if there are any. It may reject more, fail, wait or
      * postpone. */
     struct verdict (*review)(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);
@@ -111,7 +115,8 @@ struct plugin {
     struct verdict (*bind)(struct plugin_run *self, struct cycle *cycle);
     void (*post_bind)(struct plugin_run *self, struct cycle *cycle);
 
-    /* While the cycle waits on this plugin: a change in `wakes_on`. It must not change the cache. */
+    /* While the cycle waits on this plugin: a change in `awaits`. It must not change the cache. */
+    uint64_t awaits;
     void (*on_change)(struct plugin_run *self, struct cycle *cycle, const struct change *change);
 };
 

@@ -99,8 +99,10 @@ void report_retry_failed(struct scheduler *scheduler, int64_t now)
         report_sync(scheduler, pending);
 }
 
-void report_failure(struct scheduler *scheduler, struct pending *pending, bool is_error, const char *message)
+void report_failure(struct cycle *cycle, bool is_error, const char *message)
 {
+    struct scheduler *scheduler = cycle->scheduler;
+    struct pending *pending = cycle->entry->pending;
     const struct pod *pod = pending->entry->pod;
     int64_t now = scheduler_now(scheduler);
     if (!is_error)
@@ -110,10 +112,12 @@ void report_failure(struct scheduler *scheduler, struct pending *pending, bool i
 
     if (!string_equals(message, pending->message) || now >= pending->next_event) {
         pending->next_event = now + EVENT_REPEAT_INTERVAL;
-        report_event(
-            scheduler, pending,
-            (struct pod_event){
-                .type = EVENT_WARNING, .reason = "FailedScheduling", .action = "Scheduling", .note = message });
+        const char *miss =
+            !is_error && cycle->stage == STAGE_DECIDE && !scheduler->options.alone ? cycle_nearest_miss(cycle) : NULL;
+        const char *note = miss ? arena_printf(cycle->scratch, "%s %s", message, miss) : message;
+        report_event(scheduler, pending,
+                     (struct pod_event){
+                         .type = EVENT_WARNING, .reason = "FailedScheduling", .action = "Scheduling", .note = note });
     }
     /* Cluster autoscalers act on exactly the reason "Unschedulable". */
     const char *reason = atom_get(is_error ? "SchedulerError" : "Unschedulable"), *text = atom_get_nonempty(message);

@@ -15,7 +15,8 @@ void scheduler_notify(struct scheduler *scheduler, const struct change *change)
     vec_for_each (run, &scheduler->plugins)
         if ((*run)->plugin->observes & change->what)
             (*run)->plugin->observe(*run, change);
-    cycles_notify(scheduler, change);
+    if (scheduler->awaited & change->what)
+        cycles_notify(scheduler, change);
     pending_wake_for(scheduler, change);
 }
 
@@ -33,6 +34,7 @@ static void start_plugin(struct scheduler *scheduler, struct plugin_run *run)
     assert(run->bit != NO_NODES_BIT);
     run->shared = run->plugin->start ? run->plugin->start(run) : NULL;
     scheduler->kinds |= run->plugin->reads;
+    scheduler->awaited |= run->plugin->awaits;
     vec_push(&scheduler->plugins, run);
 }
 

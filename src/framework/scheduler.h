@@ -20,7 +20,8 @@ struct scheduler_options {
     int64_t initial_backoff, max_backoff;
     int64_t max_parked;          /* The longest that an unschedulable pod goes without another attempt. */
     const struct selector *pool; /* Borrowed: the only nodes to use. NULL for all. */
-    bool alone;                  /* The cluster is a copy, in which no other scheduler acts. */
+    bool alone;                  /* The cluster is a copy, in which no other scheduler acts, and nobody reads events. */
+    bool serves_all;             /* The first profile also takes the pods that name none of them. */
     bool node_by_node;           /* Use no plugin's set form: the plain computation that tests compare with. */
 };
 

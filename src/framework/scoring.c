@@ -96,6 +96,8 @@ struct verdict cycle_score(struct cycle *cycle, struct host **best)
             scores_add_weighted(totals, &scores, run->weight);
         if (log_enabled(SCORE_VERBOSITY))
             log_scores(cycle, run, &scores);
+        if (cycle->inquiry)
+            inquiry_note_scores(cycle->inquiry, run, &scores);
     }
     if (log_enabled(SCORE_VERBOSITY))
         log_totals(cycle, totals, common);

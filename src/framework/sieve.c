@@ -16,6 +16,7 @@ struct sieve *sieve_create(struct bitset nodes, struct arena *arena)
     sieve->nodes = bitset_clone(arena, nodes);
     sieve->unresolvable = bitset_in(arena, nodes.n_words);
     sieve->noted = bitset_in(arena, nodes.n_words);
+    sieve->furthest = bitset_in(arena, nodes.n_words);
     return sieve;
 }
 

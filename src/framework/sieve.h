@@ -13,6 +13,7 @@ struct tally {
 struct sieve {
     struct bitset nodes;
     struct bitset unresolvable; /* Rejected nodes where eviction would not help. */
+    struct bitset furthest;     /* The nodes that the last filter to run was given. */
     uint64_t rejected_by;       /* The bits of the plugins that rejected any node. */
     const char *error;          /* A filter failed. */
 

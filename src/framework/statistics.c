@@ -137,11 +137,7 @@ static void write_free_capacity(const struct scheduler *scheduler, struct text *
     if (cache->n_nodes == 0)
         return;
     cleanup_arena struct arena arena = { 0 };
-    struct bitset usable = bitset_clone(&arena, cache->nodes), cordoned = bitset_in(&arena, cache->nodes.n_words);
-    slot_set_add_to(&cache->index.cordoned, cordoned);
-    bitset_subtract(usable, cordoned);
-    if (scheduler->options.pool)
-        cache_narrow_to_labels(cache, scheduler->options.pool, usable, &arena);
+    struct bitset usable = cache_usable_nodes(cache, scheduler->options.pool, &arena);
     map_for_each (const struct column, column, &cache->columns.by_resource)
         metric_sample(out, name, LABELS("resource", column->resource),
                       column_total_free(&cache->columns, column, usable));

@@ -93,6 +93,70 @@ static void filter_set(struct plugin_run *self, struct cycle *cycle, struct siev
     sieve_keep(sieve, admitted, NOT_OWN);
 }
 
+static struct obstacle *add_unmet(struct obstacles *obstacles, const char *whose, const struct requirement *requirement,
+                                  const char *value)
+{
+    cleanup_text struct text wish = { 0 };
+    requirement_describe(requirement, &wish);
+    const char *cause = arena_printf(obstacles->arena, "%s %s", whose, wish.bytes);
+    if (!value)
+        return obstacles_add(obstacles, cause, "%s, but it has no label %s", cause, requirement->key);
+    return obstacles_add(obstacles, cause, "%s, but it has %s=%s", cause, requirement->key, value);
+}
+
+/* Terms are alternatives, so this tells of the one that comes closest. */
+static struct obstacles closest_term(const struct node_selector *selector, const char *whose, const struct node *node,
+                                     struct arena *arena)
+{
+    struct obstacles closest = { .arena = arena };
+    for (const struct node_term *term = selector->terms; term < selector->terms + selector->count; term++) {
+        struct obstacles unmet = { .arena = arena };
+        for (size_t i = 0; !term->malformed && i < term->n_on_labels + term->n_on_name; i++) {
+            bool on_name = i >= term->n_on_labels;
+            const struct requirement *requirement =
+                on_name ? &term->on_name[i - term->n_on_labels] : &term->on_labels[i];
+            const char *value = on_name ? node->meta.name : labels_get(node->meta.labels, requirement->key);
+            if (!requirement_admits(requirement, value))
+                add_unmet(&unmet, whose, requirement, value);
+        }
+        if (unmet.count > 0 && (closest.count == 0 || unmet.count < closest.count))
+            closest = unmet;
+    }
+    if (closest.count == 0)
+        obstacles_add(&closest, "no valid node affinity term", "%s only terms that are empty or malformed", whose);
+    return closest;
+}
+
+static void describe_required(const struct node_selector *required, bool is_own, const struct node *node,
+                              struct obstacles *obstacles)
+{
+    if (!required || node_selector_matches(required, node->meta.name, node->meta.labels))
+        return;
+    const char *whose = is_own ? "node affinity wants" : "the scheduler's addedAffinity wants";
+    for (const struct obstacle *each = closest_term(required, whose, node, obstacles->arena).first; each;
+         each = each->next) {
+        struct obstacle *obstacle = obstacles_add(obstacles, each->cause, "%s", each->detail);
+        obstacle->reason = is_own ? NOT_OWN.reason : NOT_ADDED.reason;
+        obstacle->remedy.type = is_own ? REMEDY_DROP_NODE_AFFINITY : REMEDY_NONE;
+    }
+}
+
+static void describe(struct plugin_run *self, struct cycle *cycle, const struct host *host, struct obstacles *obstacles)
+{
+    const struct node_rules *own = cycle->pod->node_rules;
+    describe_required(((const struct node_rules *)self->args)->required, false, host->node, obstacles);
+    for (size_t i = 0; own->labels && i < own->labels->count; i++) {
+        const struct requirement *requirement = &own->labels->requirements[i];
+        const char *value = labels_get(host->node->meta.labels, requirement->key);
+        if (requirement_admits(requirement, value))
+            continue;
+        struct obstacle *obstacle = add_unmet(obstacles, "nodeSelector wants", requirement, value);
+        obstacle->reason = NOT_OWN.reason;
+        obstacle->remedy = (struct remedy){ REMEDY_DROP_SELECTOR, .subject = requirement->key };
+    }
+    describe_required(own->required, true, host->node, obstacles);
+}
+
 static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, UNUSED struct bitset feasible)
 {
     const struct node_rules *added = self->args, *own = cycle->pod->node_rules;
@@ -148,6 +212,7 @@ const struct plugin node_affinity_plugin = {
     .configure = configure,
     .pre_filter = pre_filter,
     .filter = filter,
+    .describe = describe,
     .filter_set = filter_set,
     .pre_score = pre_score,
     .score = score,

@@ -14,6 +14,23 @@ static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle
     return OK;
 }
 
+static void describe(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host,
+                     struct obstacles *obstacles)
+{
+    const struct constraints *own = cycle->pod->constraints;
+    for (const struct host_port *port = own->ports; port < own->ports + own->n_ports; port++) {
+        const struct constraints just_this = { .ports = (struct host_port *)port, .n_ports = 1 };
+        vec_for_each (user, &host->port_users) {
+            if (!constraints_share_a_port(&just_this, (*user)->pod->constraints))
+                continue;
+            const char *cause = arena_printf(obstacles->arena, "host port %d/%s in use", port->number, port->protocol);
+            obstacles_add(obstacles, cause, "%s by " POD_NAME_FORMAT, cause, POD_NAME((*user)->pod))->remedy =
+                (struct remedy){ REMEDY_DROP_PORT, .amount = port->number };
+            break;
+        }
+    }
+}
+
 static bool could_help(UNUSED struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     return change->what == CHANGE_NODE_ADDED ||
@@ -24,6 +41,7 @@ const struct plugin node_ports_plugin = {
     .name = "NodePorts",
     .pre_filter = pre_filter,
     .filter = filter,
+    .describe = describe,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_POD_REMOVED,
     .could_help = could_help,
 };

@@ -6,7 +6,7 @@
 
 static bool tolerates_cordon(const struct pod *pod)
 {
-    struct taint cordon = { .key = atom_find("node.kubernetes.io/unschedulable"), .effect = TAINT_NO_SCHEDULE };
+    struct taint cordon = { .key = atom_find(TAINT_CORDON), .effect = TAINT_NO_SCHEDULE };
     return tolerates(pod->constraints->tolerations, &cordon);
 }
 
@@ -24,6 +24,12 @@ static void filter_set(UNUSED struct plugin_run *self, struct cycle *cycle, stru
     sieve_reject(sieve, cordoned, CORDONED);
 }
 
+static void describe(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle, UNUSED const struct host *host,
+                     struct obstacles *obstacles)
+{
+    obstacles_add(obstacles, "cordoned", "is cordoned")->remedy.type = REMEDY_UNCORDON;
+}
+
 static bool could_help(UNUSED struct plugin_run *self, UNUSED const struct pod *pod, const struct change *change)
 {
     return !change->node_after->unschedulable && (!change->node_before || change->node_before->unschedulable);
@@ -32,6 +38,7 @@ static bool could_help(UNUSED struct plugin_run *self, UNUSED const struct pod *
 const struct plugin node_unschedulable_plugin = {
     .name = "NodeUnschedulable",
     .filter = filter,
+    .describe = describe,
     .filter_set = filter_set,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_TAINTS,
     .could_help = could_help,

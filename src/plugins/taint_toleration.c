@@ -20,6 +20,20 @@ static void filter_set(UNUSED struct plugin_run *self, struct cycle *cycle, stru
     sieve_reject(sieve, tainted, UNTOLERATED);
 }
 
+static void describe(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host,
+                     struct obstacles *obstacles)
+{
+    const struct taints *taints = host->node->taints;
+    for (const struct taint *taint = taints->items; taint < taints->items + taints->count; taint++) {
+        if (!(taint->effect & TAINT_REPELS) || tolerates(cycle->pod->constraints->tolerations, taint))
+            continue;
+        const char *cause = arena_printf(obstacles->arena, "taint %s", taint_describe(taint, obstacles->arena));
+        bool is_cordon = host->node->unschedulable && string_equals(taint->key, TAINT_CORDON);
+        obstacles_add(obstacles, is_cordon ? "cordoned" : cause, "has the %s", cause)->remedy =
+            (struct remedy){ is_cordon ? REMEDY_UNCORDON : REMEDY_TOLERATE, .taint = is_cordon ? NULL : taint };
+    }
+}
+
 static bool discourages(const struct taint *taint, const struct pod *pod)
 {
     return taint->effect == TAINT_PREFER_NO_SCHEDULE && !tolerates(pod->constraints->tolerations, taint);
@@ -61,6 +75,7 @@ const struct plugin taint_toleration_plugin = {
     .name = "TaintToleration",
     .also_named_at = POINT_BIT(POINT_PRE_SCORE),
     .filter = filter,
+    .describe = describe,
     .filter_set = filter_set,
     .score = score,
     .score_set = score_set,

@@ -1,6 +1,8 @@
 /* NodeResourcesFit: a node must have room for what the pod requests. */
 #include "plugins/resources/fit.h"
 
+#include <inttypes.h>
+
 #include "base/vector.h"
 
 struct need {
@@ -71,6 +73,33 @@ static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const
         };
     }
     return verdict;
+}
+
+static void describe(struct plugin_run *self, struct cycle *cycle, const struct host *host, struct obstacles *obstacles)
+{
+    struct needs *needs = self->state;
+    struct arena *arena = obstacles->arena;
+    for (struct need *need = needs->items; need < needs->items + needs->count; need++) {
+        const struct column *column = columns_find(&cycle->cache->columns, need->resource);
+        int64_t room = clamp_to_int64(column_free(column, host->slot)),
+                whole = column ? column->allocatable[host->slot] : 0;
+        if (need->amount <= room)
+            continue;
+        struct obstacle *obstacle;
+        if (need == needs->items) {
+            obstacle = obstacles_add(obstacles, "too many pods", "holds its limit of %" PRId64 " pods", whole);
+        } else {
+            const char *name = column == cycle->cache->columns.cpu ? "CPU" : need->resource;
+            obstacle =
+                obstacles_add(obstacles, arena_printf(arena, "%s %s", whole > 0 ? "too little" : "no", name),
+                              "needs %s %s, %s free", amount_describe(need->resource, need->amount, false, arena), name,
+                              amount_describe(need->resource, room, false, arena));
+            obstacle->remedy =
+                (struct remedy){ room > 0 ? REMEDY_ASK_LESS : REMEDY_NONE, need->resource, .amount = room };
+        }
+        obstacle->reason = arena_strdup(arena, reason_for(need, cycle));
+        obstacle->shortfall = shortfall_of(need->amount, room);
+    }
 }
 
 /* Of `nodes`, those with less than `amount` free, and those of them that offer less than that in all. */
@@ -153,6 +182,7 @@ const struct plugin node_resources_fit_plugin = {
     .configure = fit_configure,
     .pre_filter = pre_filter,
     .filter = filter,
+    .describe = describe,
     .filter_set = filter_set,
     .pre_score = fit_pre_score,
     .score = fit_score,

@@ -1,24 +1,6 @@
 /* InterPodAffinity: a pod's required affinity and anti-affinity, and the anti-affinity of the pods already placed. */
 #include "plugins/topology/affinity.h"
 
-#define LACKS_COMPANY UNRESOLVABLE("node(s) didn't match pod affinity rules")
-#define AVOIDS_A_POD UNSCHEDULABLE("node(s) didn't match pod anti-affinity rules")
-#define AVOIDED_BY_A_POD UNSCHEDULABLE("node(s) didn't satisfy existing pods anti-affinity rules")
-
-struct neighbours {
-    struct cycle *cycle;
-    const struct pod_terms *attracting, *repelling;
-    struct domain_sums *wanted;    /* By attracting term: the pods that match all of those terms at once. */
-    int64_t n_wanted;              /* Those sums, added up. */
-    bool may_be_first;             /* The pod matches its own terms, so it may start its group anywhere. */
-    struct sums_by_key *unwanted;  /* The pods that it avoids. */
-    struct sums_by_key *objecting; /* The pods that avoid it. */
-    bool reads_namespaces;
-
-    /* What a trial has added to the node that is being filtered. */
-    int64_t wanted_in_trial, unwanted_in_trial, objections_in_trial;
-};
-
 static const void *configure(const struct value *args, struct arena *arena, struct error *err)
 {
     struct affinity_args *parsed = arena_new(arena, struct affinity_args);
@@ -115,7 +97,7 @@ static void adjust(struct plugin_run *self, struct cycle *cycle, const struct po
         delta * count_matches(cycle->cache, &pod->constraints->terms[TERM_REPELS], false, cycle->pod, host->node);
 }
 
-static bool has_company(const struct neighbours *state, const struct host *host)
+bool has_company(const struct neighbours *state, const struct host *host)
 {
     bool everywhere = true;
     for (size_t i = 0; i < state->attracting->count; i++) {
@@ -128,7 +110,7 @@ static bool has_company(const struct neighbours *state, const struct host *host)
 }
 
 /* No sum is negative, so the total is zero only if each is. */
-static int64_t total_at(const struct sums_by_key *list, const struct host *host)
+int64_t total_at(const struct sums_by_key *list, const struct host *host)
 {
     int64_t total = 0;
     for (; list; list = list->next)
@@ -184,6 +166,7 @@ const struct plugin inter_pod_affinity_plugin = {
     .pre_filter = pre_filter,
     .adjust = adjust,
     .filter = filter,
+    .describe = affinity_describe,
     .filter_set = filter_set,
     .pre_score = affinity_pre_score,
     .score = affinity_score,

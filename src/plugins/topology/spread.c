@@ -1,6 +1,8 @@
 /* PodTopologySpread: a domain may hold at most maxSkew more matching pods than the emptiest domain. */
 #include "plugins/topology/spread.h"
 
+#include <inttypes.h>
+
 #define NO_LABEL UNRESOLVABLE("node(s) didn't match pod topology spread constraints (missing required label)")
 #define TOO_SKEWED UNSCHEDULABLE("node(s) didn't match pod topology spread constraints")
 
@@ -9,6 +11,7 @@ struct skew {
     bool too_few_domains;          /* The emptiest then counts as 0. */
     int64_t allowance;             /* How far above the emptiest a domain may be before the pod joins it. */
     int64_t in_trial;              /* What a trial has added to the node that is being filtered. */
+    const char *emptiest;          /* That domain's name, once it has been asked for. */
 };
 
 struct hard_rules {
@@ -75,20 +78,68 @@ static void adjust(struct plugin_run *self, struct cycle *cycle, const struct po
             hard->skews[i].in_trial += delta;
 }
 
+static int64_t emptiest_but(const struct skew *skew, int64_t own_sum)
+{
+    return skew->too_few_domains ? 0 : own_sum == skew->lowest ? skew->second_lowest : skew->lowest;
+}
+
+static struct verdict judge(const struct hard_rules *hard, size_t rule, const struct host *host)
+{
+    const struct domain_sums *sums = &hard->rules.items[rule].sums;
+    const struct skew *skew = &hard->skews[rule];
+    if (domain_of(sums, host->slot) == 0)
+        return NO_LABEL;
+    int64_t sum = domain_sum_at(sums, host->slot);
+    return sum + skew->in_trial - emptiest_but(skew, sum) > skew->allowance ? TOO_SKEWED : OK;
+}
+
 static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
 {
     const struct hard_rules *hard = self->state;
+    struct verdict verdict = OK;
+    for (size_t i = 0; i < hard->rules.count && verdict.code == VERDICT_OK; i++)
+        verdict = judge(hard, i, host);
+    return verdict;
+}
+
+/* Of the domains that count, one with that sum. */
+static const char *domain_with(const struct spread_rule *rule, int64_t sum)
+{
+    const char *first = NULL;
+    map_for_each (const struct domain, domain, &rule->sums.topology->domains)
+        if (rule->sums.of[domain->id] == sum && (!first || strcmp(domain->value, first) < 0) &&
+            slot_set_meets(&domain->nodes, rule->eligible))
+            first = domain->value;
+    return string_or(first, "another");
+}
+
+static void describe(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host,
+                     struct obstacles *obstacles)
+{
+    struct hard_rules *hard = self->state;
     for (size_t i = 0; i < hard->rules.count; i++) {
-        const struct domain_sums *sums = &hard->rules.items[i].sums;
-        const struct skew *skew = &hard->skews[i];
-        if (domain_of(sums, host->slot) == 0)
-            return NO_LABEL;
-        int64_t sum = domain_sum_at(sums, host->slot);
-        int64_t emptiest_other = skew->too_few_domains ? 0 : sum == skew->lowest ? skew->second_lowest : skew->lowest;
-        if (sum + skew->in_trial - emptiest_other > skew->allowance)
-            return TOO_SKEWED;
+        const struct spread_rule *rule = &hard->rules.items[i];
+        struct skew *skew = &hard->skews[i];
+        struct verdict verdict = judge(hard, i, host);
+        if (verdict.code == VERDICT_OK)
+            continue;
+        const char *key = rule->sums.key, *value = labels_get(host->node->meta.labels, key);
+        struct obstacle *obstacle;
+        if (value) {
+            skew->emptiest = skew->emptiest          ? skew->emptiest
+                             : skew->too_few_domains ? "a domain that minDomains calls for"
+                                                     : domain_with(rule, skew->lowest);
+            obstacle = obstacles_add(obstacles, arena_printf(obstacles->arena, "spread over %s", key),
+                                     "%s=%s has %" PRId64 " matching pods, %s has %" PRId64 ", and maxSkew is %d", key,
+                                     value, domain_sum_at(&rule->sums, host->slot) + skew->in_trial, skew->emptiest,
+                                     skew->too_few_domains ? 0 : skew->lowest, rule->constraint->max_skew);
+        } else {
+            obstacle = obstacles_add(obstacles, arena_printf(obstacles->arena, "no label %s", key),
+                                     "has no label %s to spread over", key);
+        }
+        obstacle->reason = verdict.reason;
+        obstacle->remedy = (struct remedy){ REMEDY_SOFTEN_SPREAD, .subject = key };
     }
-    return OK;
 }
 
 static void filter_set(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
@@ -143,6 +194,7 @@ const struct plugin pod_topology_spread_plugin = {
     .pre_filter = pre_filter,
     .adjust = adjust,
     .filter = filter,
+    .describe = describe,
     .filter_set = filter_set,
     .pre_score = spread_pre_score,
     .score = spread_score,

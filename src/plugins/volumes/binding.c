@@ -3,13 +3,13 @@
 
 #define READS (READS_CLAIMS | KIND_BIT(KIND_CSI_DRIVER) | KIND_BIT(KIND_STORAGE_CAPACITY))
 
-struct obstacle {
+struct barrier {
     struct bitset nodes;
     const char *reason;
 };
 
-struct obstacles {
-    struct obstacle items[4];
+struct barriers {
+    struct barrier items[4];
 };
 
 static const void *configure(const struct value *args, struct arena *arena, struct error *err)
@@ -100,32 +100,32 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     return match_delayed_claims(self, cycle, state);
 }
 
-static struct obstacles obstacles_of(const struct binding_state *state)
+static struct barriers barriers_of(const struct binding_state *state)
 {
-    return (struct obstacles){ {
-        { state->volume_elsewhere, "node(s) didn't match PersistentVolume's node affinity" },
-        { state->unbindable, "node(s) didn't find available persistent volumes to bind" },
-        { state->out_of_space, "node(s) did not have enough free storage" },
-        { state->volume_missing, "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)" },
+    return (struct barriers){ {
+        { state->volume_elsewhere, VOLUME_ELSEWHERE },
+        { state->unbindable, UNBINDABLE },
+        { state->out_of_space, OUT_OF_SPACE },
+        { state->volume_missing, VOLUME_MISSING },
     } };
 }
 
 static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct host *host)
 {
-    struct obstacles obstacles = obstacles_of(self->state);
+    struct barriers barriers = barriers_of(self->state);
     struct verdict verdict = OK;
-    for (size_t i = 0; i < ARRAY_LEN(obstacles.items); i++)
-        if (bitset_has(obstacles.items[i].nodes, host->slot))
-            verdict = (struct verdict){ VERDICT_UNRESOLVABLE, obstacles.items[i].reason,
+    for (size_t i = 0; i < ARRAY_LEN(barriers.items); i++)
+        if (bitset_has(barriers.items[i].nodes, host->slot))
+            verdict = (struct verdict){ VERDICT_UNRESOLVABLE, barriers.items[i].reason,
                                         verdict.reason ? arena_copy(cycle->scratch, &verdict, sizeof(verdict)) : NULL };
     return verdict;
 }
 
 static void filter_set(struct plugin_run *self, UNUSED struct cycle *cycle, struct sieve *sieve)
 {
-    struct obstacles obstacles = obstacles_of(self->state);
-    for (size_t i = 0; i < ARRAY_LEN(obstacles.items); i++)
-        sieve_note(sieve, obstacles.items[i].nodes, UNRESOLVABLE(obstacles.items[i].reason));
+    struct barriers barriers = barriers_of(self->state);
+    for (size_t i = 0; i < ARRAY_LEN(barriers.items); i++)
+        sieve_note(sieve, barriers.items[i].nodes, UNRESOLVABLE(barriers.items[i].reason));
     sieve_settle(sieve);
 }
 
@@ -166,9 +166,11 @@ const struct plugin volume_binding_plugin = {
     .stop = free,
     .pre_filter = pre_filter,
     .filter = filter,
+    .describe = binding_describe,
     .filter_set = filter_set,
     .reserve = reservations_make,
     .pre_bind = handover_start,
+    .awaits = CHANGE_OBJECT(KIND_VOLUME_CLAIM) | CHANGE_OBJECT(KIND_VOLUME),
     .on_change = handover_on_change,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
     .could_help = could_help,

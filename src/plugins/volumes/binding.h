@@ -2,6 +2,11 @@
 #pragma once
 #include "plugins/volumes/claims.h"
 
+#define VOLUME_ELSEWHERE "node(s) didn't match PersistentVolume's node affinity"
+#define UNBINDABLE "node(s) didn't find available persistent volumes to bind"
+#define OUT_OF_SPACE "node(s) did not have enough free storage"
+#define VOLUME_MISSING "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
+
 struct binding_args {
     int64_t timeout;
 };
@@ -27,6 +32,7 @@ struct delayed_claim {
     const struct volume_claim *claim;
     const char *selected_node;
     const struct volume **matches; /* By slot; NULL where it needs provisioning. */
+    struct bitset cramped;         /* Where it could be provisioned, if there were space. */
 };
 
 struct binding_state {
@@ -51,6 +57,11 @@ void *reservations_start(struct plugin_run *self);
 const struct promise *promise_of_volume(const struct reservations *reservations, const struct volume *volume);
 const struct promise *promise_to_claim(const struct reservations *reservations, const struct volume_claim *claim);
 struct verdict reservations_make(struct plugin_run *self, struct cycle *cycle);
+
+/* ---- binding_obstacles.c */
+
+void binding_describe(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+                      struct obstacles *obstacles);
 
 /* ---- handover.c */
 

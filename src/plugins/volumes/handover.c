@@ -136,10 +136,8 @@ struct verdict handover_start(struct plugin_run *self, struct cycle *cycle)
                       FAILED("binding volumes: context deadline exceeded"));
 }
 
-void handover_on_change(struct plugin_run *self, struct cycle *cycle, const struct change *change)
+void handover_on_change(struct plugin_run *self, struct cycle *cycle, UNUSED const struct change *change)
 {
-    if (!(change->what & (CHANGE_OBJECT(KIND_VOLUME_CLAIM) | CHANGE_OBJECT(KIND_VOLUME))))
-        return;
     struct verdict verdict = advance(self, cycle);
     if (verdict.code != VERDICT_WAIT)
         cycle_resume(cycle, self, verdict);

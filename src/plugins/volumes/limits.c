@@ -106,6 +106,15 @@ static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const
     return OK;
 }
 
+static void describe(struct plugin_run *self, struct cycle *cycle, const struct host *host, struct obstacles *obstacles)
+{
+    const struct csi_node *node = cache_find_object(cycle->cache, KIND_CSI_NODE, NULL, host->name);
+    for (const struct volume_limit *limit = node->limits; limit < node->limits + node->n_limits; limit++)
+        if (exceeds(cycle->cache, host, node, *limit, self->state))
+            obstacles_add(obstacles, "too many volumes", "would pass its limit of %d volumes of %s", (int)limit->count,
+                          limit->driver);
+}
+
 static bool share_a_volume(const struct cache *cache, const struct pod *a, const struct pod *b)
 {
     for (size_t i = 0; i < a->volumes->n_claims + a->volumes->n_disks; i++) {
@@ -130,6 +139,7 @@ const struct plugin node_volume_limits_plugin = {
     .reads = READS,
     .pre_filter = pre_filter,
     .filter = filter,
+    .describe = describe,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
     .could_help = could_help,
 };

@@ -99,9 +99,10 @@ static void find_space(const struct cache *cache, const struct volume_claim *cla
 }
 
 /* A node is blamed for the first claim that cannot be provisioned on it, and no other. */
-static struct verdict provision(struct cycle *cycle, struct binding_state *state, const struct volume_claim *claim,
+static struct verdict provision(struct cycle *cycle, struct binding_state *state, struct delayed_claim *delayed,
                                 struct bitset needing)
 {
+    const struct volume_claim *claim = delayed->claim;
     const struct storage_class *class = claim_class(cycle->cache, claim);
     bitset_subtract(needing, state->unbindable);
     bitset_subtract(needing, state->out_of_space);
@@ -117,6 +118,7 @@ static struct verdict provision(struct cycle *cycle, struct binding_state *state
         return cycle_require(cycle, KIND_BIT(KIND_CSI_DRIVER));
     find_space(cycle->cache, claim, allowed);
     bitset_unite(state->out_of_space, allowed);
+    delayed->cramped = allowed;
     return cycle_require(cycle, KIND_BIT(KIND_CSI_DRIVER) | KIND_BIT(KIND_STORAGE_CAPACITY));
 }
 
@@ -161,7 +163,7 @@ struct verdict match_delayed_claims(struct plugin_run *self, struct cycle *cycle
         struct bitset lacking = bitset_clone(cycle->scratch, cycle->cache->nodes);
         if (!state->delayed[i].selected_node)
             match(self, state, &state->delayed[i], lacking);
-        verdict = provision(cycle, state, state->delayed[i].claim, lacking);
+        verdict = provision(cycle, state, &state->delayed[i], lacking);
     }
     return verdict;
 }

@@ -1,16 +1,21 @@
 /* VolumeRestrictions: some disks cannot be shared on a node, and a ReadWriteOncePod claim cannot be shared at all. */
 #include "plugins/volumes/claims.h"
 
-static bool exclusive_claim_is_used(const struct cycle *cycle)
+#define NO_DISK "node(s) had no available disk"
+#define CLAIM_IN_USE \
+    "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
+
+/* The name of a ReadWriteOncePod claim of the pod's that another pod has, or NULL. */
+static const char *exclusive_claim_in_use(const struct cycle *cycle)
 {
     const struct pod *pod = cycle->pod;
     for (size_t i = 0; i < pod->volumes->n_claims; i++) {
         const struct claim_use *use = &pod->volumes->claims[i];
         if (!use->is_ephemeral && (pod_claim(cycle->cache, pod, i)->terms.access_modes & ACCESS_ONE_POD) &&
             cache_claim_is_used(cycle->cache, pod->meta.ns, use->name))
-            return true;
+            return use->name;
     }
-    return false;
+    return NULL;
 }
 
 static struct verdict pre_filter(UNUSED struct plugin_run *self, struct cycle *cycle)
@@ -24,18 +29,36 @@ static struct verdict pre_filter(UNUSED struct plugin_run *self, struct cycle *c
     for (size_t i = 0; i < volumes->n_claims; i++)
         if (!volumes->claims[i].is_ephemeral && !pod_claim(cycle->cache, cycle->pod, i))
             return not_found(cycle, "persistentvolumeclaim", volumes->claims[i].name);
-    return volumes->n_disks > 0 || exclusive_claim_is_used(cycle) ? OK : SKIP;
+    return volumes->n_disks > 0 || exclusive_claim_in_use(cycle) ? OK : SKIP;
+}
+
+static struct pod_entry *find_disk_holder(const struct pod *pod, const struct host *host)
+{
+    for (uint32_t i = 0; pod->volumes->n_disks > 0 && i < host->volume_users.count; i++)
+        if (pod_volumes_clash(pod->volumes, host->volume_users.items[i]->pod->volumes))
+            return host->volume_users.items[i];
+    return NULL;
 }
 
 static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host)
 {
-    for (uint32_t i = 0; cycle->pod->volumes->n_disks > 0 && i < host->volume_users.count; i++)
-        if (pod_volumes_clash(cycle->pod->volumes, host->volume_users.items[i]->pod->volumes))
-            return UNSCHEDULABLE("node(s) had no available disk");
-    return exclusive_claim_is_used(cycle)
-               ? UNSCHEDULABLE("node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode "
-                               "already in-use by another pod")
-               : OK;
+    if (find_disk_holder(cycle->pod, host))
+        return UNSCHEDULABLE(NO_DISK);
+    return exclusive_claim_in_use(cycle) ? UNSCHEDULABLE(CLAIM_IN_USE) : OK;
+}
+
+static void describe(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host,
+                     struct obstacles *obstacles)
+{
+    struct pod_entry *holder = find_disk_holder(cycle->pod, host);
+    const char *claim = exclusive_claim_in_use(cycle);
+    if (holder)
+        obstacles_add(obstacles, "a disk in use", POD_NAME_FORMAT " has one of the pod's disks", POD_NAME(holder->pod))
+            ->remedy = (struct remedy){ REMEDY_MOVE_POD, .other = holder };
+    if (claim)
+        obstacles_add(obstacles, arena_printf(obstacles->arena, "claim %s", claim),
+                      "claim %s is ReadWriteOncePod, and another pod uses it", claim)
+            ->reason = CLAIM_IN_USE;
 }
 
 static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
@@ -54,6 +77,7 @@ const struct plugin volume_restrictions_plugin = {
     .reads = KIND_BIT(KIND_VOLUME_CLAIM),
     .pre_filter = pre_filter,
     .filter = filter,
+    .describe = describe,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_POD_REMOVED | CHANGE_OBJECT(KIND_VOLUME_CLAIM),
     .could_help = could_help,
 };

@@ -12,6 +12,8 @@ enum {
 };
 
 struct confinement {
+    const struct volume_claim *claim;
+    const char *label;
     size_t key;
     const char **values; /* Atoms, or NULL for one that no node has. */
     size_t n_values;
@@ -24,9 +26,10 @@ struct zones {
 };
 
 /* The label holds values joined by "__". One with an empty member confines nothing. */
-static void add_confinement(struct zones *zones, size_t key, const char *label, struct arena *arena)
+static void add_confinement(struct zones *zones, const struct volume_claim *claim, size_t key, const char *label,
+                            struct arena *arena)
 {
-    struct confinement confinement = { key, arena_array(arena, const char *, strlen(label)), 0 };
+    struct confinement confinement = { claim, label, key, arena_array(arena, const char *, strlen(label)), 0 };
     for (const char *next = label; next;) {
         const char *end = strstr(next, "__");
         const char *value = end ? arena_strndup(arena, next, end - next) : next;
@@ -57,7 +60,7 @@ static struct verdict add_claim(struct zones *zones, struct cycle *cycle, size_t
     for (size_t key = 0; key < N_KEYS; key++) {
         const char *label = labels_get(volume->meta.labels, zones->keys[key]);
         if (label)
-            add_confinement(zones, key, label, cycle->scratch);
+            add_confinement(zones, claim, key, label, cycle->scratch);
     }
     return OK;
 }
@@ -89,17 +92,33 @@ static bool admits(const struct confinement *confinement, const char *const *nod
     return false;
 }
 
-static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+/* The first that the node is outside of, or NULL. */
+static const struct confinement *find_breached(const struct zones *zones, const struct host *host)
 {
-    const struct zones *zones = self->state;
     const char *values[N_KEYS];
     bool is_zoned = false;
     for (size_t key = 0; key < N_KEYS; key++)
         is_zoned |= (values[key] = labels_get(host->node->meta.labels, zones->keys[key])) != NULL;
     for (size_t i = 0; is_zoned && i < zones->count; i++)
         if (!admits(&zones->items[i], values))
-            return UNRESOLVABLE("node(s) had no available volume zone");
-    return OK;
+            return &zones->items[i];
+    return NULL;
+}
+
+static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+{
+    return find_breached(self->state, host) ? UNRESOLVABLE("node(s) had no available volume zone") : OK;
+}
+
+static void describe(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host,
+                     struct obstacles *obstacles)
+{
+    const struct confinement *breached = find_breached(self->state, host);
+    if (!breached)
+        return;
+    const char *cause = arena_printf(obstacles->arena, "claim %s", breached->claim->meta.name);
+    obstacles_add(obstacles, cause, "%s is bound to the volume %s, in %s=%s", cause, breached->claim->volume_name,
+                  topology_keys[breached->key], breached->label);
 }
 
 static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
@@ -112,6 +131,7 @@ const struct plugin volume_zone_plugin = {
     .reads = READS_CLAIMS,
     .pre_filter = pre_filter,
     .filter = filter,
+    .describe = describe,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS | CHANGE_KINDS(READS_CLAIMS),
     .could_help = could_help,
 };

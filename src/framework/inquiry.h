@@ -1,0 +1,32 @@
+/* inquiry.h: a scheduling cycle that places nothing, and tells all that it found. The pod must be waiting in the
+ * scheduler's queue. */
+#pragma once
+#include "framework/scheduler.h"
+
+struct node_finding {
+    struct host *host;
+    bool fits;
+    struct obstacles obstacles;
+    int64_t *scores; /* If it fits: weighted, and parallel to the inquiry's `scorers`. */
+    int64_t total;
+};
+
+/* It lives in the arena given to scheduler_inquire(), and points into the cache. */
+struct inquiry {
+    const char *profile;
+    const char *gate;           /* Why the pod may not be tried yet, or NULL. */
+    struct obstacles refusals;  /* What rules out every node at once, such as a missing claim. */
+    struct node_finding *nodes; /* By name. */
+    size_t n_nodes, n_fitting;
+    const char *scorers[QUEUE_MAX_PLUGINS];
+    size_t n_scorers;
+    const struct host *choice; /* NULL if no node fits. */
+};
+
+struct inquiry *scheduler_inquire(struct scheduler *scheduler, struct pod_entry *entry, struct arena *arena);
+bool scheduler_would_fit(struct scheduler *scheduler, struct pod_entry *entry, const struct host *host);
+/* For a pod that fits nowhere: the message that its condition would get. PostFilter really runs, so the driver gets
+ * the actions against any victims, and the pod is nominated. */
+const char *scheduler_refuse(struct scheduler *scheduler, struct pod_entry *entry, struct arena *arena);
+/* Why the pod is still waiting, as far as the scheduler knows; NULL if it has not been tried. */
+const char *scheduler_pending_message(const struct pod_entry *entry);

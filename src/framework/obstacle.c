@@ -1,0 +1,97 @@
+/* Asking every filter about one node, where a cycle stops at the first that objects. */
+#include "framework/internal.h"
+
+struct obstacle *obstacles_add(struct obstacles *obstacles, const char *cause, const char *format, ...)
+{
+    struct obstacle *obstacle = arena_new(obstacles->arena, struct obstacle);
+    va_list arguments;
+    va_start(arguments, format);
+    *obstacle = (struct obstacle){ .cause = cause, .detail = arena_vprintf(obstacles->arena, format, arguments) };
+    va_end(arguments);
+    *(obstacles->last ? &obstacles->last->next : &obstacles->first) = obstacle;
+    obstacles->last = obstacle;
+    obstacles->count++;
+    return obstacle;
+}
+
+const char *obstacles_describe(const struct obstacles *obstacles, struct arena *arena)
+{
+    cleanup_text struct text text = { 0 };
+    for (const struct obstacle *each = obstacles->first; each; each = each->next)
+        text_join(&text, "; ", each->detail);
+    return arena_strdup(arena, text_string(&text));
+}
+
+static void ask_filter(struct cycle *cycle, struct plugin_run *run, const struct host *host,
+                       struct obstacles *obstacles)
+{
+    struct verdict verdict = run->plugin->filter(run, cycle, host);
+    if (verdict_passes(verdict))
+        return;
+    struct obstacle **own = obstacles->last ? &obstacles->last->next : &obstacles->first;
+    if (run->plugin->describe)
+        run->plugin->describe(run, cycle, host, obstacles);
+    for (const struct verdict *each = *own ? NULL : &verdict; each; each = each->also) {
+        const char *reason = arena_strdup(obstacles->arena, each->reason);
+        obstacles_add(obstacles, reason, "%s", reason)->reason = reason;
+    }
+    for (struct obstacle *each = *own; each; each = each->next)
+        each->reason = each->reason ? each->reason : arena_strdup(obstacles->arena, verdict.reason);
+}
+
+static void ask_filters(struct cycle *cycle, const struct host *host, struct obstacles *obstacles)
+{
+    for_each_run (run, cycle, POINT_FILTER)
+        if (run->plugin->filter && !run->skips_filter)
+            ask_filter(cycle, run, host, obstacles);
+}
+
+struct obstacles cycle_find_obstacles(struct cycle *cycle, struct host *host, struct arena *arena)
+{
+    struct obstacles obstacles = { .arena = arena };
+    const struct selector *pool = cycle->scheduler->options.pool;
+    if (pool && !selector_matches(pool, host->node->meta.labels))
+        obstacles_add(&obstacles, "outside the pool", "is outside the pool %s", pool->text)->reason = OUTSIDE_POOL;
+    size_t before = obstacles.count;
+    struct trial trial = { .cache = cycle->cache };
+    cycle_trial_add_nominees(cycle, &trial, host);
+    if (trial.steps.count > 0)
+        ask_filters(cycle, host, &obstacles);
+    if (obstacles.count > before)
+        obstacles.last->detail = arena_printf(arena, "%s, with room held for the nominated pod " POD_NAME_FORMAT,
+                                              obstacles.last->detail, POD_NAME(trial.steps.items[0].entry->pod));
+    cycle_trial_roll_back(cycle, &trial);
+    if (obstacles.count == before)
+        ask_filters(cycle, host, &obstacles);
+    return obstacles;
+}
+
+/* Of the nodes that got furthest through the filters, the one that lacks the least room. */
+static struct host *nearest_host(struct cycle *cycle)
+{
+    const struct requests *requests = cycle->pod->requests;
+    struct bitset furthest = cycle->sieve->furthest;
+    double *shortfalls = arena_array(cycle->scratch, double, cycle->cache->n_slots);
+    for (const struct request *request = requests->items; request < requests->items + requests->count; request++) {
+        const struct column *column = columns_find(&cycle->cache->columns, request->resource);
+        if (column && request->amount > 0)
+            bitset_for_each (slot, furthest)
+                shortfalls[slot] += shortfall_of(request->amount, column_free(column, slot));
+    }
+    uint32_t best = bitset_first(furthest);
+    const uint64_t *draws = cycle->cache->name_hashes;
+    bitset_for_each (slot, furthest)
+        if (shortfalls[slot] < shortfalls[best] || (shortfalls[slot] == shortfalls[best] && draws[slot] < draws[best]))
+            best = slot;
+    return best == BITSET_END ? NULL : cycle->cache->hosts[best];
+}
+
+const char *cycle_nearest_miss(struct cycle *cycle)
+{
+    struct host *host = cycle->sieve && !cycle->sieve->common_reason ? nearest_host(cycle) : NULL;
+    struct obstacles obstacles = host ? cycle_find_obstacles(cycle, host, cycle->scratch) : (struct obstacles){ 0 };
+    if (!host || obstacles.count == 0)
+        return NULL;
+    return arena_printf(cycle->scratch, "Nearest miss: %s (%s).", host->name,
+                        obstacles_describe(&obstacles, cycle->scratch));
+}

@@ -1,0 +1,102 @@
+/* Naming the terms and the pods that keep a pod off a node. */
+#include "plugins/topology/affinity.h"
+
+struct search {
+    struct cycle *cycle;
+    const struct host *host;
+    struct obstacles *obstacles;
+};
+
+static const char *selector_text(const struct pod_matcher *matcher)
+{
+    return !matcher->selector ? "no selector" : string_or(matcher->selector->text, "any labels");
+}
+
+static bool has_term(const struct pod *pod, const struct term_holders *holders)
+{
+    const struct pod_terms *terms = &pod->constraints->terms[TERM_REPELS];
+    for (size_t i = 0; i < terms->count; i++)
+        if (terms->items[i].matcher == holders->matcher && terms->items[i].topology_key == holders->topology_key)
+            return true;
+    return false;
+}
+
+/* A node in the same domain as `host` on which the count is not zero, or NULL. */
+static const struct host *counted_near(const struct search *search, const struct host_counts *counts, const char *key)
+{
+    const struct label_key *topology = node_index_topology(&search->cycle->cache->index, key);
+    uint32_t domain = topology ? topology->domain_of[search->host->slot] : 0;
+    if (domain == 0 || host_counts_get(counts, search->host->slot) > 0)
+        return domain == 0 ? NULL : search->host;
+    struct host_count each;
+    for (uint32_t cursor = 0;
+         topology->by_id.items[domain]->nodes.count > 1 && host_counts_next(counts, &cursor, &each);)
+        if (topology->domain_of[each.slot] == domain)
+            return search->cycle->cache->hosts[each.slot];
+    return NULL;
+}
+
+static void describe_unwanted(const struct search *search, const struct pod_term *term)
+{
+    struct cache *cache = search->cycle->cache;
+    const struct host *near = counted_near(
+        search, cache_count_pods(cache, &term->incoming_matcher, 1, TERMINATING_COUNT), term->topology_key);
+    for (uint32_t i = 0; near && i < near->pods.count; i++) {
+        const struct pod *other = near->pods.items[i]->pod;
+        if (!cache_pod_matches(cache, term->incoming_matcher, other))
+            continue;
+        const char *cause = arena_printf(search->obstacles->arena, "anti-affinity to %s", selector_text(term->matcher));
+        struct obstacle *obstacle =
+            obstacles_add(search->obstacles, cause, "the pod's %s rules out " POD_NAME_FORMAT " in %s=%s", cause,
+                          POD_NAME(other), term->topology_key, labels_get(near->node->meta.labels, term->topology_key));
+        obstacle->reason = AVOIDS_A_POD.reason;
+        obstacle->remedy.type = REMEDY_DROP_ANTI_AFFINITY;
+        return;
+    }
+}
+
+static void describe_objection(void *context, const struct term_holders *holders)
+{
+    const struct search *search = context;
+    bool applies = cache_pod_matches(search->cycle->cache, holders->matcher, search->cycle->pod);
+    const struct host *near = applies ? counted_near(search, &holders->counts, holders->topology_key) : NULL;
+    for (uint32_t i = 0; near && i < near->pods.count; i++) {
+        struct pod_entry *other = near->pods.items[i];
+        if (!has_term(other->pod, holders))
+            continue;
+        struct obstacle *obstacle = obstacles_add(
+            search->obstacles, "another pod's anti-affinity", POD_NAME_FORMAT " in %s=%s has anti-affinity to %s",
+            POD_NAME(other->pod), holders->topology_key, labels_get(near->node->meta.labels, holders->topology_key),
+            selector_text(holders->matcher));
+        obstacle->reason = AVOIDED_BY_A_POD.reason;
+        obstacle->remedy = (struct remedy){ REMEDY_MOVE_POD, .other = other };
+        return;
+    }
+}
+
+static void describe_lack(const struct search *search, const struct pod_term *term)
+{
+    const char *value = labels_get(search->host->node->meta.labels, term->topology_key);
+    const char *cause = arena_printf(search->obstacles->arena, "affinity to %s", selector_text(term->matcher));
+    struct obstacle *obstacle =
+        value ? obstacles_add(search->obstacles, cause, "the pod's %s finds no such pod in %s=%s", cause,
+                              term->topology_key, value)
+              : obstacles_add(search->obstacles, cause, "has no label %s for the pod's %s", term->topology_key, cause);
+    obstacle->reason = LACKS_COMPANY.reason;
+    obstacle->remedy.type = REMEDY_DROP_AFFINITY;
+}
+
+void affinity_describe(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+                       struct obstacles *obstacles)
+{
+    const struct neighbours *state = self->state;
+    struct search search = { cycle, host, obstacles };
+    for (size_t i = 0; !has_company(state, host) && i < state->attracting->count; i++)
+        if (domain_sum_at(&state->wanted[i], host->slot) == 0)
+            describe_lack(&search, &state->attracting->items[i]);
+    for (size_t i = 0; total_at(state->unwanted, host) + state->unwanted_in_trial > 0 && i < state->repelling->count;
+         i++)
+        describe_unwanted(&search, &state->repelling->items[i]);
+    if (total_at(state->objecting, host) + state->objections_in_trial > 0)
+        cache_visit_terms(cycle->cache, TERM_REPELS, cycle->pod, describe_objection, &search);
+}
