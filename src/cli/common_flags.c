@@ -16,8 +16,8 @@ const struct flag policy_flags[] = {
       INTO(strategy), .choices = config_strategies },
     { "node-selector", FLAG_TEXT, "SELECTOR", "Use only the nodes with these labels, as in pool=batch,!spot.",
       INTO(node_selector), .least = 1 },
-    { "seed", FLAG_INTEGER, "N", "Break ties the same way on every run (default random).", INTO(seed),
-      .least = INT64_MIN, .most = INT64_MAX },
+    { "seed", FLAG_INTEGER, "N", "Break ties the same way on every run (default random; 0 for explain and simulate).",
+      INTO(seed), .least = INT64_MIN, .most = INT64_MAX },
     { 0 },
 };
 

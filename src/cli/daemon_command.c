@@ -156,7 +156,11 @@ int daemon_command(char *const *arguments)
     }
     if (options.common.help.on) {
         puts("Berth is a secondary scheduler for Kubernetes. It places pods whose spec.schedulerName is berth.\n\n"
-             "Usage: berth [FLAGS]");
+             "Usage: berth [FLAGS]\n"
+             "       berth COMMAND [FLAGS]\n\n"
+             "Commands:\n"
+             "  explain   Say why a pod is pending, or where it would go.\n"
+             "  simulate  Place the pods of manifests or a dump, with no cluster.");
         flags_print_help(groups, stdout);
     } else if (options.version.on) {
         puts("berth " BERTH_VERSION);

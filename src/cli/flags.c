@@ -12,7 +12,7 @@ struct parser {
     const struct flag_group *groups;
     char *const *next;
     struct flag_remainder *remainder;
-    size_t n_ignored;
+    size_t n_arguments, n_ignored;
     struct arena *arena;
     struct error *err;
 };
@@ -81,6 +81,16 @@ static int convert(const struct flag *flag, struct flag_value *value, struct err
     return 0;
 }
 
+static void store(const struct parser *parser, struct flag_value *stored, struct flag_value value)
+{
+    value.all = stored->all ? stored->all : arena_array(parser->arena, const char *, parser->n_arguments + 1);
+    size_t count = 0;
+    while (value.all[count])
+        count++;
+    value.all[count] = value.text;
+    *stored = value;
+}
+
 /* `attached` is the value that came in the same argument as the flag, or NULL. */
 static int take_flag(struct parser *parser, struct match match, const char *attached)
 {
@@ -97,7 +107,7 @@ static int take_flag(struct parser *parser, struct match match, const char *atta
     if (flag->effect == FLAG_IGNORED)
         parser->remainder->ignored[parser->n_ignored++] = flag;
     else
-        memcpy((char *)match.group->target + flag->offset, &value, sizeof(value));
+        store(parser, (struct flag_value *)(void *)((char *)match.group->target + flag->offset), value);
     return 0;
 }
 
@@ -133,7 +143,9 @@ int flags_parse(const struct flag_group *groups, char *const *arguments, struct 
     remainder->operands = arena_array(arena, const char *, count + 1);
     remainder->ignored = arena_array(arena, const struct flag *, count + 1);
 
-    struct parser parser = { .groups = groups, .next = arguments, .remainder = remainder, .arena = arena, .err = err };
+    struct parser parser = {
+        .groups = groups, .next = arguments, .n_arguments = count, .remainder = remainder, .arena = arena, .err = err
+    };
     bool flags_ended = false;
     while (*parser.next) {
         const char *argument = *parser.next++;

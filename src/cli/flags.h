@@ -27,6 +27,7 @@ struct flag_value {
     bool on;
     int64_t number; /* An integer, a duration in microseconds, or the index of a choice. */
     double real;
+    const char **all; /* The text of every mention, in order; NULL-terminated. */
 };
 
 struct flag {

@@ -1,6 +1,19 @@
+#include <errno.h>
+
+#include "base/text.h"
 #include "cli/daemon_command.h"
+#include "cli/explain_command.h"
+#include "cli/simulate_command.h"
 
 int main(int argc, char **argv)
 {
-    return daemon_command(argv + (argc > 0));
+    char **arguments = argv + (argc > 0);
+    if (string_equals(*arguments, "explain"))
+        return explain_command(arguments + 1);
+    if (string_equals(*arguments, "simulate"))
+        return simulate_command(arguments + 1);
+    /* A bare "kubectl berth" must not start scheduling the user's cluster. */
+    if (string_equals(program_invocation_short_name, "kubectl-berth") && !*arguments)
+        return daemon_command((char *[]){ "--help", NULL });
+    return daemon_command(arguments);
 }

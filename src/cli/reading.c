@@ -1,0 +1,86 @@
+#include "cli/reading.h"
+
+#include <errno.h>
+
+#include "base/log.h"
+#include "snapshot/terminal.h"
+
+#define INTO(member) .offset = offsetof(struct reading_options, member)
+
+const struct flag input_flags[] = {
+    { "filename", FLAG_TEXT, "FILE",
+      "Manifests or a dump, in YAML or JSON: a file, a folder, or - for standard input. May be repeated.", INTO(files),
+      .letter = 'f', .least = 1 },
+    { "namespace", FLAG_TEXT, "NAME", "The namespace of whatever names none (default the context's).", INTO(ns),
+      .letter = 'n', .least = 1 },
+    { 0 },
+};
+
+struct config *reading_load_config(const struct reading_options *options, const char *strategy, struct error *err)
+{
+    struct common_options common = options->common;
+    common.strategy.text = strategy ? strategy : common.strategy.text;
+    common.seed.given = true; /* So that a report can be repeated. */
+    return common_load_config(&common, (struct config_source){ .skips_extenders = true, .election.mode = ELECTION_OFF },
+                              err);
+}
+
+int reading_start(struct reading *reading, const struct reading_options *options, const char *strategy,
+                  struct error *err)
+{
+    common_configure_log(&options->common);
+    log_for_a_person();
+    reading->manifests = (struct manifests){ .snapshot = &reading->snapshot,
+                                             .ns = string_or(options->ns.text, "default"),
+                                             .on_progress = progress_reading };
+    reading->config = reading_load_config(options, strategy, err);
+    if (reading->config && reading->config->extenders.count > 0)
+        log_warning("The configuration's extenders are not called, so what they would refuse is not shown");
+    return reading->config ? 0 : -1;
+}
+
+int reading_connect(struct reading *reading, const struct reading_options *options, struct error *err)
+{
+    reading->live = live_connect(&reading->config->connection, err);
+    if (!reading->live)
+        return -1;
+    reading->manifests.ns =
+        arena_strdup(&reading->manifests.arena, string_or(options->ns.text, live_namespace(reading->live)));
+    return 0;
+}
+
+int reading_gather(struct reading *reading, const char *const *paths, struct error *err)
+{
+    if (reading->live && live_read(reading->live, &reading->snapshot, progress_reading, err) < 0)
+        return -1;
+    live_disconnect(&reading->live);
+    progress_clear();
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        if (reading->snapshot.problems[kind])
+            log_warning("Part of the cluster is hidden", LOG_TEXT("problem", reading->snapshot.problems[kind]));
+    for (; paths && *paths; paths++)
+        if (manifests_read(&reading->manifests, *paths, err) < 0)
+            return -1;
+    progress_clear();
+    return 0;
+}
+
+void reading_free(struct reading *reading)
+{
+    live_disconnect(&reading->live);
+    manifests_free(&reading->manifests);
+    snapshot_free(&reading->snapshot);
+    config_destroy(reading->config);
+}
+
+int reading_finish(const char *command, int status, const struct error *err)
+{
+    progress_clear();
+    if (status < 0)
+        say_line(stderr, TONE_PLAIN, "berth %s: %s", command, err->message);
+    else if (fflush(stdout) != 0 || ferror(stdout))
+        say_line(stderr, TONE_PLAIN, "berth %s: cannot write the report: %s", command, strerror(errno));
+    else
+        return status;
+    return EXIT_TROUBLE;
+}

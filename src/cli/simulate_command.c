@@ -1,0 +1,197 @@
+#include "cli/simulate_command.h"
+
+#include "base/log.h"
+#include "base/suggest.h"
+#include "cli/reading.h"
+#include "simulate/outcome.h"
+#include "simulate/what_if.h"
+#include "snapshot/terminal.h"
+
+enum format {
+    FORMAT_TEXT,
+    FORMAT_WIDE,
+    FORMAT_JSON,
+    FORMAT_HTML
+};
+
+enum {
+    MOST_STRATEGIES = 8
+};
+
+struct options {
+    struct reading_options reading;
+    struct flag_value from_cluster, drain, add_nodes, repack, fill, compare, output;
+};
+
+struct simulation {
+    struct reading reading;
+    struct scenario scenario;
+    struct recipe filler;
+    struct outcome outcomes[MOST_STRATEGIES];
+    size_t count;
+};
+
+#define INTO(member) .offset = offsetof(struct options, member)
+
+static const struct flag what_if_flags[] = {
+    { "from-cluster", FLAG_SWITCH, NULL, "Start from the live cluster, and add any files to it.", INTO(from_cluster) },
+    { "drain", FLAG_TEXT, "NODE|SELECTOR", "Cordon these nodes and place their pods elsewhere. May be repeated.",
+      INTO(drain), .least = 1 },
+    { "add-nodes", FLAG_TEXT, "NODE=N", "Add N empty nodes like this one. May be repeated.", INTO(add_nodes),
+      .least = 1 },
+    { "repack", FLAG_SWITCH, NULL, "Place every pod afresh, other than DaemonSet pods and static pods.", INTO(repack) },
+    { "fill", FLAG_TEXT, "FILE", "Then count how many more of this pod or workload's pods fit.", INTO(fill),
+      .least = 1 },
+    { "compare", FLAG_TEXT, "NAME,NAME", "Run each of these strategies, and show them side by side.", INTO(compare),
+      .least = 1 },
+    { 0 },
+};
+
+static const char *const formats[] = { "text", "wide", "json", "html", NULL };
+
+static const struct flag report_flags[] = {
+    { "output", FLAG_CHOICE, "FORMAT", "text (the default), wide, json or html.", INTO(output), .letter = 'o',
+      .choices = formats },
+    { 0 },
+};
+
+static void simulation_free(struct simulation *simulation)
+{
+    for (size_t i = 0; i < simulation->count; i++)
+        arena_free(&simulation->outcomes[i].arena);
+    map_free(&simulation->scenario.origins);
+    reading_free(&simulation->reading);
+}
+
+static int list_strategies(struct simulation *simulation, const struct options *options, struct arena *arena,
+                           struct error *err)
+{
+    const struct common_options *common = &options->reading.common;
+    if (!options->compare.given) {
+        simulation->outcomes[simulation->count++].strategy =
+            string_or(common->strategy.text, common->config.given ? "configured" : "default");
+        return 0;
+    }
+    if (common->strategy.given)
+        return error_set(err, "give --compare or --strategy, not both");
+    for (char *rest = arena_strdup(arena, options->compare.text); rest;) {
+        const char *name = strsep(&rest, ",");
+        name += strspn(name, " ");
+        if (name_index(name, config_strategies) < 0)
+            return error_set(err, "invalid strategy \"%.100s\" for --compare: %s", name,
+                             suggest(name, config_strategies).text);
+        if (simulation->count == MOST_STRATEGIES)
+            return error_set(err, "--compare takes %d strategies at most", MOST_STRATEGIES);
+        simulation->outcomes[simulation->count++].strategy = name;
+    }
+    return 0;
+}
+
+/* Its pod is not created, but whatever else the file holds is, such as a PriorityClass. */
+static int read_filler(struct simulation *simulation, const char *path, struct error *err)
+{
+    struct manifests *manifests = &simulation->reading.manifests;
+    struct manifests own = { .snapshot = manifests->snapshot, .ns = manifests->ns, .keeps_pods_as_recipes = true };
+    int status = manifests_read(&own, path, err);
+    if (status == 0 && (own.recipes.count != 1 || own.recipes.items[0].kind == OWNER_DAEMON_SET))
+        status = error_set(err, "%s: --fill needs exactly one Pod, Deployment, ReplicaSet, StatefulSet or Job", path);
+    if (status == 0) {
+        simulation->filler = own.recipes.items[0];
+        simulation->scenario.filler = &simulation->filler;
+        vec_for_each (claim, &own.claims)
+            vec_push(&manifests->claims, *claim);
+        arena_adopt(&manifests->arena, &own.arena);
+    }
+    manifests_free(&own);
+    return status;
+}
+
+static int apply_what_ifs(struct simulation *simulation, const struct options *options, struct error *err)
+{
+    struct snapshot *snapshot = &simulation->reading.snapshot;
+    cleanup(map_free) struct map drained = { 0 };
+    /* Draining comes first, or a selector would catch the new nodes too. */
+    for (const char **each = options->drain.all; each && *each; each++)
+        if (what_if_cordon(snapshot, *each, &drained, err) < 0)
+            return error_wrap(err, "--drain %.100s", *each);
+    for (const char **each = options->add_nodes.all; each && *each; each++)
+        if (what_if_add_nodes(snapshot, *each, err) < 0)
+            return error_wrap(err, "--add-nodes %.100s", *each);
+    what_if_displace(snapshot, options->repack.on ? NULL : &drained, &simulation->scenario.origins,
+                     &simulation->reading.manifests.arena);
+    return snapshot_add_daemon_pods(snapshot, err);
+}
+
+static int prepare(struct simulation *simulation, const struct options *options, const char *const *operands,
+                   struct error *err)
+{
+    struct reading *reading = &simulation->reading;
+    if (!options->reading.files.given && (*operands || !options->from_cluster.on))
+        return error_set(err, "give files with -f, or --from-cluster; see berth simulate --help");
+    simulation->scenario.manifests = &reading->manifests;
+    if (reading_start(reading, &options->reading, options->compare.given ? simulation->outcomes[0].strategy : NULL,
+                      err) < 0 ||
+        (options->from_cluster.on && reading_connect(reading, &options->reading, err) < 0) ||
+        reading_gather(reading, options->reading.files.all, err) < 0 || reading_gather(reading, operands, err) < 0 ||
+        (options->fill.given && read_filler(simulation, options->fill.text, err) < 0) ||
+        manifests_expand(&reading->manifests, err) < 0)
+        return -1;
+    if (reading->snapshot.objects[KIND_NODE].count == 0)
+        log_warning("The input has no nodes; add the output of kubectl get nodes -o yaml, or --from-cluster");
+    return apply_what_ifs(simulation, options, err);
+}
+
+static int run(const struct options *options, const char *const *operands, struct arena *arena, struct error *err)
+{
+    cleanup(simulation_free) struct simulation simulation = { 0 };
+    if (list_strategies(&simulation, options, arena, err) < 0 || prepare(&simulation, options, operands, err) < 0)
+        return -1;
+    size_t n_pending = 0;
+    for (struct outcome *outcome = simulation.outcomes; outcome < simulation.outcomes + simulation.count; outcome++) {
+        if (outcome > simulation.outcomes) {
+            config_destroy(simulation.reading.config);
+            if (!(simulation.reading.config = reading_load_config(&options->reading, outcome->strategy, err)))
+                return -1;
+        }
+        outcome_simulate(outcome, &simulation.scenario, simulation.reading.config);
+        progress_clear();
+        log_detail(1, "Simulated", LOG_TEXT("strategy", outcome->strategy), LOG_NUMBER("attempts", outcome->n_attempts),
+                   LOG_NUMBER("cpuMicroseconds", outcome->cpu_time));
+        n_pending += outcome->n_pending;
+    }
+    enum format format = (enum format)options->output.number;
+    struct report report = { simulation.outcomes, simulation.count, &simulation.reading.manifests,
+                             format == FORMAT_WIDE };
+    (format == FORMAT_JSON   ? report_print_json
+     : format == FORMAT_HTML ? report_print_html
+                             : report_print)(&report, stdout);
+    return n_pending > 0 ? EXIT_DOES_NOT_FIT : EXIT_SUCCESS;
+}
+
+int simulate_command(char *const *arguments)
+{
+    struct options options = { 0 };
+    const struct flag_group groups[] = {
+        { "Input", input_flags, &options.reading },
+        { "What if", what_if_flags, &options },
+        { "Scheduling", policy_flags, &options.reading.common },
+        { "Cluster", cluster_flags, &options.reading.common },
+        { "Report", report_flags, &options },
+        { "Output", output_flags, &options.reading.common },
+        { 0 },
+    };
+    cleanup_arena struct arena arena = { 0 };
+    struct flag_remainder rest;
+    struct error err;
+    int status = flags_parse(groups, arguments, &rest, &arena, &err);
+    if (status == 0 && options.reading.common.help.on) {
+        puts("Place the pods of manifests or a dump on its nodes, with no cluster, and report what comes of it.\n"
+             "It exits with 0 if every pod is placed, 1 if not, and 2 on an error.\n\n"
+             "Usage: berth simulate -f FILE... [FLAGS]\n"
+             "       berth simulate --from-cluster [-f FILE...] [FLAGS]");
+        flags_print_help(groups, stdout);
+    } else if (status == 0) {
+        status = run(&options, rest.operands, &arena, &err);
+    }
+    return reading_finish("simulate", status, &err);
+}

@@ -1,0 +1,178 @@
+#include "explain/explanation.h"
+
+#include "base/clock.h"
+
+/* A running scheduler has said something of a pod by then. */
+#define ANSWERED_WITHIN (30 * SECOND)
+
+void explanation_submit(struct explanation *explanation, const Pod *message)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    struct error err;
+    Pod *unbound = message_copy(message, &scratch);
+    unbound->spec = unbound->spec ? unbound->spec : message_create(&pod_spec__descriptor, &scratch);
+    if (!string_is_empty(unbound->spec->node_name))
+        unbound->status = NULL;
+    unbound->spec->node_name = NULL;
+    unbound->metadata->deletion_timestamp = NULL;
+    struct pod *pod = (struct pod *)object_from_message(KIND_POD, unbound, &scratch, &err);
+    pod->finished = false;
+    scheduler_put(explanation->sandbox->scheduler, &pod->meta);
+    explanation->entry = cache_find_pod(explanation->sandbox->cache, pod->meta.uid);
+    object_unref(pod);
+}
+
+static void PRINTF_LIKE(3, 4) add_cause(struct explanation *explanation, bool holds, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vec_push(&explanation->causes, arena_vprintf(&explanation->arena, format, arguments));
+    va_end(arguments);
+    explanation->is_held |= holds;
+}
+
+static bool has_served_any(const struct cache *cache, const char *scheduler_name)
+{
+    map_for_each (const struct pod_entry, entry, &cache->pods)
+        if (entry->pod->scheduler_name == scheduler_name &&
+            (entry->pod->node_name || (entry->pod->verdict_reason && entry->pod->constraints->n_gates == 0)))
+            return true;
+    return false;
+}
+
+static void check_scheduler(struct explanation *explanation)
+{
+    const struct pod *pod = explanation->entry->pod;
+    if (explanation->bound_to || explanation->inquiry->gate ||
+        (pod->verdict_reason && !string_equals(pod->verdict_reason, "SchedulingGated")))
+        return;
+    int64_t age = pod->meta.created ? explanation->sandbox->wall - pod->meta.created : 0;
+    if (!string_equals(pod->scheduler_name, "default-scheduler") &&
+        !has_served_any(explanation->sandbox->cache, pod->scheduler_name))
+        add_cause(explanation, false,
+                  "Nothing seems to serve its schedulerName, \"%s\": no pod that names it has been bound or refused.",
+                  pod->scheduler_name);
+    else if (age > ANSWERED_WITHIN)
+        add_cause(explanation, false, "Nothing seems to serve its schedulerName, \"%s\": it has had no verdict in %s.",
+                  pod->scheduler_name, duration_format(age / SECOND * SECOND).text);
+}
+
+static void find_causes(struct explanation *explanation)
+{
+    const struct constraints *constraints = explanation->entry->pod->constraints;
+    cleanup_text struct text gates = { 0 };
+    for (size_t i = 0; i < constraints->n_gates; i++)
+        text_join(&gates, ", ", constraints->gates[i]);
+    if (explanation->message->metadata->deletion_timestamp)
+        add_cause(explanation, true, "It is being deleted.");
+    if (gates.length > 0)
+        add_cause(explanation, true, "It is held by spec.schedulingGates: %s.", gates.bytes);
+    else if (explanation->inquiry->gate)
+        add_cause(explanation, true, "It is held: %s.", explanation->inquiry->gate);
+    for (const struct obstacle *each = explanation->inquiry->refusals.first; each; each = each->next)
+        add_cause(explanation, true, "No node can take it: %s.", each->detail);
+    check_scheduler(explanation);
+}
+
+/* Room that is nearly there is closer than a rule that would have to change. */
+static double distance_of(const struct node_finding *node)
+{
+    double distance = 0;
+    for (const struct obstacle *each = node->obstacles.first; each; each = each->next)
+        distance += each->shortfall > 0 ? each->shortfall : 0.5;
+    return distance;
+}
+
+static int compare_nodes(const void *first, const void *second, void *choice)
+{
+    const struct node_finding *a = *(const struct node_finding *const *)first,
+                              *b = *(const struct node_finding *const *)second;
+    if (a->fits != b->fits)
+        return a->fits ? -1 : 1;
+    if (a->host == choice || b->host == choice)
+        return a->host == choice ? -1 : 1;
+    if (a->total != b->total)
+        return a->total > b->total ? -1 : 1;
+    if (distance_of(a) != distance_of(b))
+        return distance_of(a) < distance_of(b) ? -1 : 1;
+    return strcmp(a->host->name, b->host->name);
+}
+
+static int compare_groups(const void *first, const void *second)
+{
+    const struct cause_group *a = first, *b = second;
+    return a->count != b->count ? (a->count > b->count ? -1 : 1) : strcmp(a->causes, b->causes);
+}
+
+static void join_group(struct explanation *explanation, struct map *places, const struct node_finding *node)
+{
+    cleanup_text struct text causes = { 0 };
+    const char *previous = NULL;
+    for (const struct obstacle *each = node->obstacles.first; each; previous = each->cause, each = each->next)
+        if (!string_equals(each->cause, previous))
+            text_join(&causes, " + ", each->cause);
+    uint64_t key = hash_string(text_string(&causes));
+    if (!map_get(places, key)) {
+        vec_push(&explanation->groups,
+                 (struct cause_group){
+                     arena_strdup(&explanation->arena, string_or(causes.bytes, "no obstacle of their own")), 0, node });
+        map_put(places, key, (void *)(uintptr_t)explanation->groups.count);
+    }
+    explanation->groups.items[(uintptr_t)map_get(places, key) - 1].count++;
+}
+
+static void rank_and_group(struct explanation *explanation)
+{
+    const struct inquiry *inquiry = explanation->inquiry;
+    explanation->ranked = arena_array(&explanation->arena, const struct node_finding *, inquiry->n_nodes);
+    for (size_t i = 0; i < inquiry->n_nodes; i++)
+        explanation->ranked[i] = &inquiry->nodes[i];
+    qsort_r(explanation->ranked, inquiry->n_nodes, sizeof(*explanation->ranked), compare_nodes,
+            (void *)inquiry->choice);
+    cleanup(map_free) struct map places = { 0 };
+    for (size_t i = inquiry->n_fitting; i < inquiry->n_nodes; i++)
+        join_group(explanation, &places, explanation->ranked[i]);
+    vec_sort(&explanation->groups, compare_groups);
+}
+
+/* The evictions are never answered, so they go no further than the sandbox's outbox. */
+static void find_victims(struct explanation *explanation)
+{
+    struct sandbox *sandbox = explanation->sandbox;
+    explanation->refusal = scheduler_refuse(sandbox->scheduler, explanation->entry, &explanation->arena);
+    vec_for_each (action, &sandbox->outbox)
+        if ((*action)->type == ACTION_MARK_VICTIM)
+            vec_push(&explanation->victims, (*action)->pod);
+    if (explanation->entry->nominated)
+        explanation->preempts_on = explanation->entry->nominated->name;
+}
+
+struct explanation *explanation_create(const struct config *config, const struct snapshot *snapshot, const Pod *pod)
+{
+    struct explanation *explanation = xcalloc(1, sizeof(*explanation));
+    explanation->sandbox = sandbox_create(config, snapshot);
+    explanation->message = pod;
+    explanation->bound_to = string_or(OR_EMPTY(pod->spec)->node_name, NULL);
+    explanation_submit(explanation, pod);
+    explanation->inquiry = scheduler_inquire(explanation->sandbox->scheduler, explanation->entry, &explanation->arena);
+    find_causes(explanation);
+    rank_and_group(explanation);
+    if (explanation->inquiry->n_fitting == 0) {
+        explanation_suggest(explanation);
+        find_victims(explanation);
+    }
+    return explanation;
+}
+
+void explanation_destroy(struct explanation **explanation)
+{
+    cleanup_free struct explanation *ended = take_ptr(explanation);
+    if (!ended)
+        return;
+    vec_free(&ended->causes);
+    vec_free(&ended->groups);
+    vec_free(&ended->suggestions);
+    vec_free(&ended->victims);
+    arena_free(&ended->arena);
+    sandbox_destroy(&ended->sandbox);
+}

@@ -1,0 +1,141 @@
+/* An explanation on one screen, however many nodes there are. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "explain/explanation.h"
+#include "snapshot/terminal.h"
+
+enum {
+    MOST_GROUPS = 6,
+    MOST_RANKED = 5,
+    MOST_MISSES = 3,
+    MOST_VICTIMS = 5,
+    MOST_OBSTACLES = 6
+};
+
+static void heading(FILE *out, const char *title)
+{
+    fputc('\n', out);
+    say_line(out, TONE_HEADING, "%s", title);
+}
+
+static void print_verdict(const struct explanation *explanation, FILE *out)
+{
+    const struct inquiry *inquiry = explanation->inquiry;
+    const struct pod *pod = explanation->entry->pod;
+    if (explanation->bound_to)
+        say_line(out, TONE_GOOD, POD_NAME_FORMAT " is bound to %s. What follows is as if it were not.", POD_NAME(pod),
+                 explanation->bound_to);
+    if (inquiry->choice)
+        say_line(out, explanation->is_held ? TONE_BAD : TONE_GOOD,
+                 POD_NAME_FORMAT " fits %zu of " COUNT_FORMAT ", and would go to %s%s.", POD_NAME(pod),
+                 inquiry->n_fitting, COUNT(inquiry->n_nodes, "node"), inquiry->choice->name,
+                 explanation->is_held ? " if it were not held" : "");
+    else
+        say_line(out, TONE_BAD, POD_NAME_FORMAT " fits none of " COUNT_FORMAT ".", POD_NAME(pod),
+                 COUNT(inquiry->n_nodes, "node"));
+    vec_for_each (cause, &explanation->causes)
+        say_line(out, TONE_PLAIN, "  %s", *cause);
+}
+
+/* A column for each of the best nodes, since plugins have long names. */
+static void print_ranking(const struct explanation *explanation, FILE *out)
+{
+    const struct inquiry *inquiry = explanation->inquiry;
+    const struct node_finding *const *best = explanation->ranked;
+    int label_width = (int)strlen("Best nodes") - 2, widths[MOST_RANKED];
+    for (size_t i = 0; i < inquiry->n_scorers; i++)
+        label_width = MAX(label_width, (int)strlen(inquiry->scorers[i]));
+    size_t count = 0;
+    for (int width = label_width + 2; count < MIN(inquiry->n_fitting, MOST_RANKED) &&
+                                      (count < 2 || width + (int)strlen(best[count]->host->name) < 100);
+         count++)
+        width += widths[count] = MAX((int)strlen(best[count]->host->name), 4) + 2;
+    fputc('\n', out);
+    say(out, TONE_HEADING, "%-*s", label_width + 2, "Best nodes");
+    for (size_t i = 0; i < count; i++)
+        say(out, TONE_HEADING, "%*s", widths[i], best[i]->host->name);
+    for (size_t row = 0; row <= inquiry->n_scorers; row++) {
+        bool is_total = row == inquiry->n_scorers;
+        fprintf(out, "\n  %-*s", label_width, is_total ? "Total" : inquiry->scorers[row]);
+        for (size_t i = 0; i < count; i++)
+            fprintf(out, "%*" PRId64, widths[i], is_total ? best[i]->total : best[i]->scores[row]);
+    }
+    fputc('\n', out);
+}
+
+static void print_node(const struct node_finding *node, const char *lead, FILE *out)
+{
+    say(out, TONE_PLAIN, "%s%s: ", lead, node->host->name);
+    size_t shown = 0;
+    for (const struct obstacle *each = node->obstacles.first; each && shown < MOST_OBSTACLES; each = each->next)
+        say(out, TONE_PLAIN, "%s%s", shown++ > 0 ? "; " : "", each->detail);
+    if (shown < node->obstacles.count)
+        say(out, TONE_PLAIN, "; and %zu more", node->obstacles.count - shown);
+    fputc('\n', out);
+}
+
+static void print_groups(const struct explanation *explanation, FILE *out)
+{
+    heading(out, explanation->inquiry->n_fitting > 0 ? "Other nodes, by cause" : "Nodes, by cause");
+    size_t n_left = explanation->inquiry->n_nodes - explanation->inquiry->n_fitting,
+           shown = MIN(explanation->groups.count, MOST_GROUPS);
+    for (const struct cause_group *group = explanation->groups.items; group < explanation->groups.items + shown;
+         group++) {
+        say_line(out, TONE_PLAIN, "%7zu  %s", group->count, group->causes);
+        if (group->nearest->obstacles.count > 0)
+            print_node(group->nearest, group->count > 1 ? "           such as " : "           ", out);
+        n_left -= group->count;
+    }
+    if (n_left > 0)
+        say_line(out, TONE_FAINT, "%7zu  " COUNT_FORMAT "; -o json has every node", n_left,
+                 COUNT(explanation->groups.count - shown, "other combination"));
+}
+
+static void print_misses(const struct explanation *explanation, FILE *out)
+{
+    /* With a group for each node, they have all been shown. */
+    if (explanation->inquiry->n_nodes <= MIN(explanation->groups.count, MOST_GROUPS) ||
+        explanation->ranked[0]->obstacles.count == 0)
+        return;
+    heading(out, "Nearest misses");
+    for (size_t i = 0; i < MIN(explanation->inquiry->n_nodes, MOST_MISSES); i++)
+        print_node(explanation->ranked[i], "  ", out);
+}
+
+static void print_preemption(const struct explanation *explanation, FILE *out)
+{
+    const char *remark = explanation->refusal ? strstr(explanation->refusal, "preemption: ") : NULL;
+    if (explanation->victims.count == 0 && !remark)
+        return;
+    heading(out, "Preemption");
+    if (explanation->victims.count == 0) {
+        if (explanation->preempts_on)
+            say_line(out, TONE_PLAIN, "  It is nominated to %s.", explanation->preempts_on);
+        say_line(out, TONE_PLAIN, "  It would preempt nobody: %s", remark ? remark + strlen("preemption: ") : "");
+        return;
+    }
+    say(out, TONE_PLAIN, "  It would preempt " COUNT_FORMAT " on %s:", COUNT(explanation->victims.count, "pod"),
+        explanation->preempts_on);
+    for (size_t i = 0; i < MIN(explanation->victims.count, MOST_VICTIMS); i++)
+        say(out, TONE_PLAIN, "%s " POD_NAME_FORMAT " (priority %d)", i > 0 ? "," : "",
+            POD_NAME(explanation->victims.items[i]), explanation->victims.items[i]->priority);
+    fputs(explanation->victims.count > MOST_VICTIMS ? ", and others\n" : "\n", out);
+}
+
+void explanation_print(const struct explanation *explanation, FILE *out)
+{
+    print_verdict(explanation, out);
+    if (explanation->inquiry->choice)
+        print_ranking(explanation, out);
+    if (explanation->groups.count > 0)
+        print_groups(explanation, out);
+    if (explanation->inquiry->n_fitting == 0 && explanation->inquiry->n_nodes > 0)
+        print_misses(explanation, out);
+    if (explanation->suggestions.count > 0)
+        heading(out, "It would fit if you");
+    vec_for_each (suggestion, &explanation->suggestions)
+        say_line(out, TONE_PLAIN, "  %s %s (on %s)", suggestion == explanation->suggestions.items ? "  " : "or",
+                 suggestion->text, suggestion->node);
+    print_preemption(explanation, out);
+}

@@ -1,0 +1,195 @@
+#include "simulate/outcome.h"
+
+#include <time.h>
+
+#include "base/clock.h"
+#include "snapshot/sandbox.h"
+#include "snapshot/terminal.h"
+
+static int64_t cpu_time(void)
+{
+    struct timespec time = { 0 };
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return time.tv_sec * SECOND + time.tv_nsec / 1000;
+}
+
+/* Replicas share their message. */
+static const char *keep(struct outcome *outcome, struct map *kept, const char *text)
+{
+    const char *atom = map_get(kept, hash_string(text));
+    if (!atom)
+        map_put(kept, hash_string(text), (void *)(atom = arena_atom(&outcome->arena, text)));
+    return atom;
+}
+
+static const char *why_pending(const struct pod_entry *entry)
+{
+
+    return string_or(scheduler_pending_message(entry), "it was not tried");
+}
+
+static void note_pod(struct outcome *outcome, struct pod_outcome *result, const struct sandbox *sandbox,
+                     const struct preemption *preemption, struct map *kept)
+{
+    const struct pod_entry *entry = cache_find_pod(sandbox->cache, result->pod->meta.uid);
+    cleanup_text struct text message = { 0 };
+    if (preemption) {
+        text_printf(&message, "Preempted by " POD_NAME_FORMAT " on %s.", POD_NAME(preemption->preemptor),
+                    preemption->node);
+        outcome->n_preempted++;
+    }
+    if (entry && entry->host)
+        result->node = keep(outcome, kept, entry->host->name);
+    else if (entry)
+        text_join(&message, " ", why_pending(entry));
+    result->message = message.length > 0 ? keep(outcome, kept, message.bytes) : NULL;
+    result->is_scheduled = !result->pod->node_name || preemption;
+    outcome->n_scheduled += result->is_scheduled;
+    outcome->n_pending += !result->node;
+    outcome->n_moved += result->node && result->previous && result->node != result->previous;
+}
+
+static void note_pods(struct outcome *outcome, const struct scenario *scenario, const struct sandbox *sandbox)
+{
+    const object_list *pods = &scenario->manifests->snapshot->objects[KIND_POD];
+    cleanup(map_free) struct map preempted = { 0 };
+    cleanup(map_free) struct map kept = { 0 };
+    vec_for_each (preemption, &sandbox->preemptions)
+        map_put(&preempted, hash_string(preemption->victim->meta.uid), preemption);
+    outcome->pods = arena_array(&outcome->arena, struct pod_outcome, pods->count);
+    for (uint32_t place = 0; place < pods->count; place++) {
+        const struct pod *pod = (const struct pod *)pods->items[place];
+        const struct preemption *preemption = map_get(&preempted, hash_string(pod->meta.uid));
+        if (pod->finished || (pod->meta.deleting && (!pod->node_name || preemption)))
+            continue;
+        struct pod_outcome *result = &outcome->pods[outcome->n_pods++];
+        *result =
+            (struct pod_outcome){ .pod = pod,
+                                  .previous = pod->node_name ? pod->node_name : map_get(&scenario->origins, place) };
+        note_pod(outcome, result, sandbox, preemption, &kept);
+    }
+}
+
+static int compare_nodes(const void *a, const void *b)
+{
+    return strcmp(((const struct node_outcome *)a)->node->meta.name, ((const struct node_outcome *)b)->node->meta.name);
+}
+
+static void note_nodes(struct outcome *outcome, const struct cache *cache, struct bitset usable)
+{
+    outcome->nodes = arena_array(&outcome->arena, struct node_outcome, cache->n_nodes);
+    bitset_for_each (slot, cache->nodes) {
+        const struct host *host = cache->hosts[slot];
+        const struct allocatable *allocatable = host->node->allocatable;
+        struct node_outcome *result = &outcome->nodes[outcome->n_nodes++];
+        *result = (struct node_outcome){ host->node, host->pods.count, bitset_has(usable, slot), false,
+                                         arena_array(&outcome->arena, int64_t, allocatable->count) };
+        for (size_t i = 0; i < allocatable->count; i++)
+            result->requested[i] = columns_find(&cache->columns, allocatable->items[i].resource)->requested[slot];
+        vec_for_each (entry, &host->pods)
+            result->is_in_use |=
+                (*entry)->pod->owner_kind != OWNER_DAEMON_SET && (*entry)->pod->owner_kind != OWNER_NODE;
+        outcome->n_in_use += result->is_in_use;
+    }
+    qsort(outcome->nodes, outcome->n_nodes, sizeof(*outcome->nodes), compare_nodes);
+}
+
+static int rank_of(const char *resource)
+{
+    return string_equals(resource, RESOURCE_CPU) ? 0 : string_equals(resource, RESOURCE_MEMORY) ? 1 : 2;
+}
+
+static int compare_capacities(const void *first, const void *second)
+{
+    const char *a = ((const struct capacity *)first)->resource, *b = ((const struct capacity *)second)->resource;
+    return rank_of(a) != rank_of(b) ? rank_of(a) - rank_of(b) : strcmp(a, b);
+}
+
+static void note_capacities(struct outcome *outcome, const struct columns *columns, struct bitset usable)
+{
+    outcome->capacities = arena_array(&outcome->arena, struct capacity, columns->by_resource.count);
+    map_for_each (const struct column, column, &columns->by_resource) {
+        double allocatable = 0;
+        bitset_for_each (slot, usable)
+            allocatable += (double)column->allocatable[slot];
+        outcome->capacities[outcome->n_capacities++] =
+            (struct capacity){ arena_atom(&outcome->arena, column->resource),
+                               allocatable / (column == columns->cpu ? 1000 : 1),
+                               column_total_free(columns, column, usable) };
+    }
+    qsort(outcome->capacities, outcome->n_capacities, sizeof(*outcome->capacities), compare_capacities);
+}
+
+/* The copies preempt nobody, or the count would not be of free room. */
+static void fill(struct outcome *outcome, const struct scenario *scenario, struct sandbox *sandbox)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    outcome->filler = arena_printf(&outcome->arena, "%s/%s", scenario->filler->ns, scenario->filler->name);
+    outcome->fill_message = "the count stops at its limit";
+    for (int64_t number = 0; outcome->n_filled < MOST_FILL; outcome->n_filled++) {
+        cleanup(snapshot_free) struct snapshot made = { 0 };
+        struct error err;
+        arena_reset(&scratch);
+        Pod *message = manifests_make_pod(scenario->manifests, scenario->filler, &number, &made, &scratch);
+        message->spec->node_name = NULL;
+        message->spec->preemption_policy = "Never";
+        message->metadata->deletion_timestamp = NULL;
+        message->status = NULL;
+        const struct object *copy = object_from_message(KIND_POD, message, &scratch, &err);
+        snapshot_put(&made, copy);
+        sandbox_load(sandbox, &made);
+        sandbox_run(sandbox, progress_scheduling);
+        const struct pod_entry *entry = cache_find_pod(sandbox->cache, copy->uid);
+        if (!entry || !entry->host) {
+            const char *why = entry ? why_pending(entry) : "it was preempted", *remark = strstr(why, " preemption:");
+            outcome->fill_message = arena_strndup(&outcome->arena, why, remark ? (size_t)(remark - why) : strlen(why));
+            return;
+        }
+    }
+}
+
+void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, const struct config *config)
+{
+    cleanup(sandbox_destroy) struct sandbox *sandbox = sandbox_create(config, scenario->manifests->snapshot);
+    int64_t started = cpu_time();
+    sandbox_run(sandbox, progress_scheduling);
+    outcome->cpu_time = cpu_time() - started;
+    outcome->n_attempts = sandbox->n_attempts;
+    struct bitset usable = cache_usable_nodes(sandbox->cache, config->scheduler.pool, &outcome->arena);
+    note_pods(outcome, scenario, sandbox);
+    note_nodes(outcome, sandbox->cache, usable);
+    note_capacities(outcome, &sandbox->cache->columns, usable);
+    if (scenario->filler)
+        fill(outcome, scenario, sandbox);
+}
+
+const char *capacity_describe(const char *resource, double amount, struct arena *arena)
+{
+    double whole = string_equals(resource, RESOURCE_CPU) ? amount * 1000 + 0.5 : amount;
+    return amount_describe(resource, whole < 0x1p63 ? (int64_t)whole : INT64_MAX, false, arena);
+}
+
+static int compare_groups(const void *first, const void *second)
+{
+    const struct pending_group *a = first, *b = second;
+    return a->count != b->count ? (a->count > b->count ? -1 : 1) : a->first < b->first ? -1 : 1;
+}
+
+struct pending_group *outcome_pending_groups(const struct outcome *outcome, struct arena *arena)
+{
+    struct pending_group *groups = arena_array(arena, struct pending_group, outcome->n_pending + 1);
+    cleanup(map_free) struct map by_message = { 0 };
+    for (const struct pod_outcome *each = outcome->pods; each < outcome->pods + outcome->n_pods; each++) {
+        if (each->node)
+            continue;
+        struct pending_group *group = map_get(&by_message, map_key(each->message));
+        if (!group) {
+            group = &groups[by_message.count];
+            group->first = each;
+            map_put(&by_message, map_key(each->message), group);
+        }
+        group->count++;
+    }
+    qsort(groups, by_message.count, sizeof(*groups), compare_groups);
+    return groups;
+}

@@ -1,0 +1,90 @@
+/* outcome.h: what came of scheduling a snapshot under one configuration. */
+#pragma once
+#include <stdio.h>
+
+#include "snapshot/manifests.h"
+
+enum {
+    MOST_FILL = 1000000
+};
+
+struct scenario {
+    struct manifests *manifests; /* Its snapshot is the cluster. */
+    struct map origins;          /* The nodes of displaced pods, by their places in the snapshot. */
+    const struct recipe *filler; /* Count how many more of these fit; may be NULL. */
+};
+
+struct pod_outcome {
+    const struct pod *pod;
+    const char *node;     /* NULL if it is pending. */
+    const char *previous; /* Where it was, if anywhere. */
+    const char *message;  /* Why it is pending, or that it was preempted; else NULL. */
+    bool is_scheduled;    /* The simulation had to find it a node. */
+};
+
+struct node_outcome {
+    const struct node *node;
+    size_t n_pods;
+    bool is_usable;     /* Not cordoned, and in the pool. */
+    bool is_in_use;     /* It holds more than DaemonSet pods and static pods. */
+    int64_t *requested; /* Parallel to node->allocatable. */
+};
+
+/* Over the usable nodes, in cores, bytes or units. */
+struct capacity {
+    const char *resource;
+    double allocatable, free;
+};
+
+/* It points into the snapshot. */
+struct outcome {
+    struct arena arena;
+    const char *strategy;
+    struct pod_outcome *pods; /* In the order of the input; without those that have finished. */
+    size_t n_pods, n_scheduled, n_pending, n_moved, n_preempted;
+    struct node_outcome *nodes; /* By name. */
+    size_t n_nodes, n_in_use;
+    struct capacity *capacities; /* cpu, memory, then by name. */
+    size_t n_capacities;
+
+    const char *filler; /* NULL if there is none. */
+    size_t n_filled;
+    const char *fill_message; /* Why no more fit. */
+
+    uint64_t n_attempts;
+    int64_t cpu_time; /* Spent on those attempts. */
+};
+
+void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, const struct config *config);
+
+/* The reports, on one outcome for each strategy. */
+struct report {
+    const struct outcome *outcomes;
+    size_t count;
+    const struct manifests *manifests;
+    bool lists_every_pod;
+};
+
+void report_print(const struct report *report, FILE *out);
+void report_print_json(const struct report *report, FILE *out);
+void report_print_html(const struct report *report, FILE *out);
+
+/* "12.5", "64Gi" */
+const char *capacity_describe(const char *resource, double amount, struct arena *arena);
+
+/* The pending pods that have the same message. */
+struct pending_group {
+    const struct pod_outcome *first;
+    size_t count;
+};
+
+/* Largest first, ending with one whose count is 0. */
+struct pending_group *outcome_pending_groups(const struct outcome *outcome, struct arena *arena);
+
+struct summary_row {
+    const char *label;  /* NULL ends the rows. */
+    const char **cells; /* One for each strategy. */
+};
+
+/* With several strategies, the first row names them. */
+struct summary_row *report_summary(const struct report *report, struct arena *arena);

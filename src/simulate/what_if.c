@@ -1,0 +1,89 @@
+#include "simulate/what_if.h"
+
+#include "api/storage.h"
+#include "base/suggest.h"
+
+static int fail_unknown_node(const struct snapshot *snapshot, const char *name, struct error *err)
+{
+    VEC(const char *) names = { 0 };
+    snapshot_for_each (struct node, node, snapshot, KIND_NODE)
+        vec_push(&names, node->meta.name);
+    vec_push(&names, NULL);
+    const char *near = suggest_near_miss(name, names.items);
+    vec_free(&names);
+    if (near)
+        return error_set(err, "there is no such node; did you mean \"%s\"?", near);
+    return error_set(err, "there is no such node");
+}
+
+static void copy_volume_limits(struct snapshot *snapshot, const char *from, const char *to)
+{
+    const struct csi_node *model = snapshot_find(snapshot, KIND_CSI_NODE, NULL, from);
+    if (!model)
+        return;
+    cleanup_arena struct arena scratch = { 0 };
+    struct error err;
+    struct csi_node *copy = (struct csi_node *)object_from_message(
+        KIND_CSI_NODE, &(CsiNode){ .metadata = &(ObjectMeta){ .name = (char *)to } }, &scratch, &err);
+    arena_defer(object_arena(&copy->meta), object_unref, object_ref(model));
+    *copy = (struct csi_node){ copy->meta, model->limits, model->n_limits, model->migrates_portworx };
+    snapshot_put(snapshot, &copy->meta);
+}
+
+int what_if_add_nodes(struct snapshot *snapshot, const char *request, struct error *err)
+{
+    const char *equals = strrchr(request, '=');
+    int64_t count, room = SNAPSHOT_MOST_NODES - (int64_t)snapshot->objects[KIND_NODE].count;
+    if (!equals || !string_to_int64(equals + 1, &count) || count < 0)
+        return error_set(err, "expected a node's name and a number, as in worker-1=3");
+    if (count > room)
+        return error_set(err, "it takes the nodes past the limit of %d", SNAPSHOT_MOST_NODES);
+    cleanup_free char *name = xstrndup(request, equals - request);
+    const struct node *model = snapshot_find(snapshot, KIND_NODE, NULL, name);
+    if (!model)
+        return fail_unknown_node(snapshot, name, err);
+    for (int number = 1; count > 0; number++) {
+        cleanup_free char *copy_name = xasprintf("%s-copy-%d", name, number);
+        if (!snapshot_find(snapshot, KIND_NODE, NULL, copy_name)) {
+            snapshot_put(snapshot, &node_clone(model, copy_name, false)->meta);
+            copy_volume_limits(snapshot, name, copy_name);
+            count--;
+        }
+    }
+    return 0;
+}
+
+int what_if_cordon(struct snapshot *snapshot, const char *target, struct map *drained, struct error *err)
+{
+    cleanup_arena struct arena arena = { 0 };
+    const struct node *named = snapshot_find(snapshot, KIND_NODE, NULL, target);
+    const struct selector *selector = named ? NULL : selector_parse(target, &arena, err);
+    if (!named && !selector)
+        return -1;
+    bool any = false;
+    snapshot_for_each (struct node, node, snapshot, KIND_NODE) {
+        if (named ? !string_equals(node->meta.name, target) : !selector_matches(selector, node->meta.labels))
+            continue;
+        any = true;
+        map_count(drained, map_key(node->meta.name), +1);
+        snapshot_put(snapshot, &node_clone(node, node->meta.name, true)->meta);
+    }
+    if (any)
+        return 0;
+    return strpbrk(target, "=!(<>") ? error_set(err, "no node has such labels")
+                                    : fail_unknown_node(snapshot, target, err);
+}
+
+void what_if_displace(struct snapshot *snapshot, const struct map *drained, struct map *origins, struct arena *arena)
+{
+    for (uint32_t place = 0; place < snapshot->objects[KIND_POD].count; place++) {
+        const struct pod *pod = (const struct pod *)snapshot->objects[KIND_POD].items[place];
+        if (!pod->node_name || pod->finished || pod->owner_kind == OWNER_DAEMON_SET || pod->owner_kind == OWNER_NODE ||
+            (drained && !map_get(drained, map_key(pod->node_name))))
+            continue;
+        map_put(origins, place, (void *)arena_atom(arena, pod->node_name));
+        struct pod *displaced = pod_clone(pod, NULL);
+        displaced->finished = pod->meta.deleting; /* It would be gone by then. */
+        snapshot_put(snapshot, &displaced->meta);
+    }
+}

@@ -1,0 +1,176 @@
+#include "snapshot/live.h"
+
+#include <signal.h>
+
+#include "api/from_document.h"
+#include "client/client_parts.h"
+#include "client/decoder.h"
+#include "client/timer.h"
+#include "client/watcher.h"
+
+#define GET_TIMEOUT (30 * SECOND)
+
+enum {
+    MOST_TRIES = 3,
+    NOT_FOUND = 404
+};
+
+struct live {
+    struct event_base *loop;
+    struct client *client;
+};
+
+struct listing {
+    struct snapshot *snapshot;
+    object_list listed[KIND_COUNT];
+    bool is_done[KIND_COUNT];
+    int failures[KIND_COUNT];
+    size_t n_objects;
+    bool has_failed;
+    struct error *err;
+};
+
+struct getting {
+    bool is_done;
+    Pod *pod;
+    const char *ns, *name;
+    struct arena *arena;
+    struct error *err;
+};
+
+struct live *live_connect(const struct connection_config *connection, struct error *err)
+{
+    struct client_options options = { connection->kubeconfig, connection->context, connection->server, connection->qps,
+                                      connection->burst };
+    struct live *live = xcalloc(1, sizeof(*live));
+    signal(SIGPIPE, SIG_IGN);
+    live->loop = event_base_new();
+    if (!live->loop)
+        error_format(err, "cannot create an event loop");
+    else
+        live->client = client_create(live->loop, &options, err);
+    if (!live->client)
+        live_disconnect(&live);
+    return live;
+}
+
+void live_disconnect(struct live **live)
+{
+    cleanup_free struct live *ended = take_ptr(live);
+    if (!ended || !ended->loop)
+        return;
+    client_destroy(ended->client);
+    event_base_free(ended->loop);
+    signal(SIGPIPE, SIG_DFL);
+}
+
+const char *live_namespace(const struct live *live)
+{
+    return client_namespace(live->client);
+}
+
+static void on_list(void *context, enum kind kind)
+{
+    struct listing *listing = context;
+    vec_for_each (object, &listing->listed[kind])
+        object_unref(*object);
+    vec_free(&listing->listed[kind]);
+}
+
+static void on_put(void *context, const struct object *object)
+{
+    struct listing *listing = context;
+    if (!listing->is_done[object->kind])
+        vec_push(&listing->listed[object->kind], object_ref(object));
+    listing->n_objects++;
+}
+
+static void on_delete(UNUSED void *context, UNUSED const struct object *object)
+{
+}
+
+static void on_current(void *context, enum kind kind)
+{
+    struct listing *listing = context;
+    vec_for_each (object, &listing->listed[kind])
+        snapshot_put(listing->snapshot, *object);
+    vec_free(&listing->listed[kind]);
+    listing->is_done[kind] = true;
+}
+
+static void on_stale(void *context, enum kind kind, int status, const char *message)
+{
+    struct listing *listing = context;
+    bool may_pass = status == 0 || status == 410 || status == 429 || status >= 500;
+    if (listing->is_done[kind] || (may_pass && ++listing->failures[kind] < MOST_TRIES))
+        return;
+    listing->is_done[kind] = true;
+    const char *resource = kind_info(kind)->resource;
+    if (KIND_BIT(kind) & ESSENTIAL_KINDS) {
+        listing->has_failed = true;
+        error_format(listing->err, "cannot list %s in all namespaces: %s", resource, message);
+    } else if (status != NOT_FOUND) { /* Where a kind is not served, there are none. */
+        listing->snapshot->problems[kind] = xasprintf("cannot list %s: %s", resource, message);
+    }
+}
+
+int live_read(struct live *live, struct snapshot *snapshot, void (*on_progress)(size_t n_objects), struct error *err)
+{
+    struct listing listing = { .snapshot = snapshot, .err = err };
+    struct watch_handlers handlers = { on_list, on_put, on_delete, on_current, on_stale, &listing };
+    struct watcher *watchers[KIND_COUNT];
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        watchers[kind] = watcher_create_for_one_list(live->client, kind, &handlers);
+    for (enum kind awaited = 0; awaited < KIND_COUNT && !listing.has_failed;) {
+        if (listing.is_done[awaited])
+            awaited++;
+        else if (event_base_loop(live->loop, EVLOOP_ONCE) == 0 && on_progress)
+            on_progress(listing.n_objects);
+    }
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        watcher_destroy(watchers[kind]);
+        on_list(&listing, kind);
+    }
+    return listing.has_failed ? error_wrap(err, "%s", client_server(live->client)) : 0;
+}
+
+static void on_pod(void *context, const struct http_response *response)
+{
+    struct getting *getting = context;
+    getting->is_done = true;
+    if (response->failure) {
+        error_format(getting->err, "%s", response->failure);
+    } else if (response->status == NOT_FOUND) {
+        error_format(getting->err, "there is no pod \"%s\" in the namespace \"%s\"", getting->name, getting->ns);
+    } else if (response->status != 200) {
+        decode_refusal(response->status, response->content_type, (struct span){ response->body, response->length },
+                       getting->err);
+    } else {
+        const struct value *pod =
+            document_read_json(getting->arena, "pod", response->body, response->length, getting->err);
+        getting->pod =
+            pod ? message_from_value(&pod__descriptor, pod, UNKNOWN_FIELDS_IGNORED, getting->arena, getting->err)
+                : NULL;
+    }
+    if (getting->pod && string_is_empty(OR_EMPTY(getting->pod->metadata)->name)) {
+        getting->pod = NULL;
+        error_format(getting->err, "the reply is not a pod");
+    }
+}
+
+Pod *live_get_pod(struct live *live, const char *ns, const char *name, struct arena *arena, struct error *err)
+{
+    struct getting getting = { .ns = ns, .name = name, .arena = arena, .err = err };
+    cleanup_free char *path = object_path(KIND_POD, ns, name);
+    http_start(live->client->http, &(struct http_request){ .method = "GET",
+                                                           .path = path,
+                                                           .accept = MEDIA_JSON,
+                                                           .timeout = GET_TIMEOUT,
+                                                           .on_done = on_pod,
+                                                           .context = &getting });
+    while (!getting.is_done)
+        event_base_loop(live->loop, EVLOOP_ONCE);
+    if (!getting.pod)
+        error_prefix(err, "%s", client_server(live->client));
+    return getting.pod;
+}

@@ -1,0 +1,17 @@
+/* live.h: reading a snapshot from an API server. It sends nothing but GETs. */
+#pragma once
+#include "snapshot/snapshot.h"
+
+struct live;
+
+/* The caller owns the result. NULL on error. */
+struct live *live_connect(const struct connection_config *connection, struct error *err);
+void live_disconnect(struct live **live);
+
+/* That of the kubeconfig's context. */
+const char *live_namespace(const struct live *live);
+/* Lists every kind. Only failing to read pods or nodes is an error; any other kind gets a problem in the snapshot.
+ * `on_progress` may be NULL. */
+int live_read(struct live *live, struct snapshot *snapshot, void (*on_progress)(size_t n_objects), struct error *err);
+/* One pod, in full. NULL on error. */
+Pod *live_get_pod(struct live *live, const char *ns, const char *name, struct arena *arena, struct error *err);

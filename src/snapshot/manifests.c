@@ -1,0 +1,258 @@
+/* Sorting each object of the input: into the snapshot, among the recipes, or among the kinds passed over. */
+#include "snapshot/manifests.h"
+
+#include "api/from_document.h"
+#include "base/log.h"
+#include "snapshot/intake.h"
+
+static const struct workload_kind {
+    const char *api_version, *name;
+    enum owner_kind kind;
+} workload_kinds[] = {
+    { "apps/v1", "Deployment", OWNER_REPLICA_SET },
+    { "apps/v1", "ReplicaSet", OWNER_REPLICA_SET },
+    { "apps/v1", "StatefulSet", OWNER_STATEFUL_SET },
+    { "apps/v1", "DaemonSet", OWNER_DAEMON_SET },
+    { "batch/v1", "Job", OWNER_JOB },
+    { "v1", "ReplicationController", OWNER_REPLICATION_CONTROLLER },
+    { "v1", "Pod", OWNER_NONE },
+};
+
+/* One object of the input. */
+struct entry {
+    struct manifests *manifests;
+    const struct value *value;
+    const char *api_version, *kind;
+    struct arena scratch;
+    struct error *err;
+};
+
+void snapshot_put_message(struct snapshot *snapshot, enum kind kind, const void *message)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    struct error err;
+    snapshot_put(snapshot, object_from_message(kind, message, &scratch, &err));
+}
+
+void manifests_warn(struct manifests *manifests, const char *message, const char *detail)
+{
+    if (!map_put(&manifests->warned, hash_combine(map_key(message), hash_string(detail)), manifests))
+        log_warning(message, LOG_TEXT("name", detail));
+}
+
+static bool is_in_group(const char *api_version, const char *group_version)
+{
+    const char *slash = strchr(group_version, '/');
+    return slash ? strncmp(api_version, group_version, slash - group_version + 1) == 0 : !strchr(api_version, '/');
+}
+
+static enum kind find_kind(struct entry *entry)
+{
+    enum kind kind = 0;
+    for (; kind < KIND_COUNT; kind++) {
+        const struct kind_info *info = kind_info(kind);
+        if (string_equals(entry->kind, info->name) &&
+            is_in_group(entry->api_version, *info->group ? arena_printf(&entry->scratch, "%s/", info->group) : ""))
+            break;
+    }
+    return kind;
+}
+
+static const struct workload_kind *find_workload_kind(const struct entry *entry)
+{
+    for (size_t i = 0; i < ARRAY_LEN(workload_kinds); i++)
+        if (string_equals(entry->kind, workload_kinds[i].name) &&
+            is_in_group(entry->api_version, workload_kinds[i].api_version))
+            return &workload_kinds[i];
+    return NULL;
+}
+
+/* With a name and, if it is namespaced, a namespace. NULL on error. */
+static void *decode(struct entry *entry, const ProtobufCMessageDescriptor *type, bool namespaced)
+{
+    void *message = message_from_value(type, entry->value, UNKNOWN_FIELDS_IGNORED, &entry->scratch, entry->err);
+    AnyObject any = { 0 };
+    if (message)
+        memcpy(&any, message, sizeof(any));
+    ObjectMeta *meta = any.metadata;
+    if (meta && string_is_empty(meta->name) && !string_is_empty(meta->generate_name))
+        meta->name = arena_printf(&entry->scratch, "%s%zu", meta->generate_name, entry->manifests->n_read);
+    if (!meta || string_is_empty(meta->name)) {
+        if (message)
+            value_error(entry->value, entry->err, "this %s has no metadata.name", entry->kind);
+        return NULL;
+    }
+    meta->namespace_ = namespaced ? (char *)string_or(meta->namespace_, entry->manifests->ns) : NULL;
+    return message;
+}
+
+static void note_repeat(struct entry *entry, const ObjectMeta *meta)
+{
+    manifests_warn(entry->manifests, "An object is given more than once, and the last one counts",
+                   arena_printf(&entry->scratch, "%s %s", entry->kind, meta->name));
+}
+
+static int add_object(struct entry *entry, enum kind kind)
+{
+    struct manifests *manifests = entry->manifests;
+    void *message = decode(entry, kind_info(kind)->message, kind_info(kind)->namespaced);
+    if (!message)
+        return -1;
+    AnyObject any;
+    memcpy(&any, message, sizeof(any));
+    bool is_new = string_is_empty(any.metadata->uid);
+    if (is_new && kind == KIND_VOLUME_CLAIM) {
+        vec_push(&manifests->claims, message_copy(message, &manifests->arena));
+        return 0;
+    }
+    if (is_new && kind == KIND_NODE)
+        admit_node(message, &entry->scratch);
+    if (is_new && kind == KIND_NAMESPACE)
+        message_set(any.metadata, labels, LABEL_NAMESPACE_NAME, any.metadata->name, &entry->scratch);
+    if (is_new && kind == KIND_VOLUME && !((PersistentVolume *)message)->status)
+        ((PersistentVolume *)message)->status =
+            arena_copy(&entry->scratch, &(PhaseStatus){ .phase = "Available" }, sizeof(PhaseStatus));
+    if (snapshot_put(manifests->snapshot, object_from_message(kind, message, &entry->scratch, entry->err)))
+        note_repeat(entry, any.metadata);
+    return 0;
+}
+
+static int check_workload(struct entry *entry, const Workload *workload, bool is_pod)
+{
+    const struct value *spec = value_get(entry->value, "spec");
+    const WorkloadSpec *wanted = OR_EMPTY(workload->spec);
+    if (!wanted->template_ || !wanted->template_->spec || wanted->template_->spec->n_containers == 0)
+        return value_error(entry->value, entry->err, "this %s has no %sspec.containers", entry->kind,
+                           is_pod ? "" : "spec.template.");
+    int64_t count;
+    if (value_to_integer(value_get(spec, "replicas"), 0, SNAPSHOT_MOST_PODS, &count, entry->err) < 0)
+        return -1;
+    return value_to_integer(value_get(spec, "parallelism"), 0, SNAPSHOT_MOST_PODS, &count, entry->err);
+}
+
+/* A Pod is a workload whose template is itself. */
+static Workload *decode_workload(struct entry *entry, bool is_pod)
+{
+    if (!is_pod)
+        return decode(entry, &workload__descriptor, true);
+    Pod *pod = decode(entry, &pod__descriptor, true);
+    if (!pod)
+        return NULL;
+    Workload *workload = message_create(&workload__descriptor, &entry->scratch);
+    workload->metadata = pod->metadata;
+    workload->spec = message_create(&workload_spec__descriptor, &entry->scratch);
+    workload->spec->template_ = pod;
+    return workload;
+}
+
+uint64_t recipe_key(const char *kind, const char *ns, const char *name)
+{
+    return hash_combine(hash_combine(hash_string(kind), hash_string(ns)), hash_string(name));
+}
+
+static int add_recipe(struct entry *entry, const struct workload_kind *kind)
+{
+    struct manifests *manifests = entry->manifests;
+    const Workload *workload = decode_workload(entry, kind->kind == OWNER_NONE);
+    if (!workload || check_workload(entry, workload, kind->kind == OWNER_NONE) < 0)
+        return -1;
+    uint8_t *packed = arena_alloc_raw(&manifests->arena, workload__get_packed_size(workload));
+    struct recipe recipe = { .kind = kind->kind,
+                             .is_deployment = kind == workload_kinds,
+                             .has_controller = controller_of(workload->metadata) != NULL,
+                             .place = arena_printf(&manifests->arena, "%s:%d", entry->value->file, entry->value->line),
+                             .ns = arena_strdup(&manifests->arena, workload->metadata->namespace_),
+                             .name = arena_strdup(&manifests->arena, workload->metadata->name),
+                             .packed = packed,
+                             .size = workload__pack(workload, packed) };
+    uint64_t key = recipe_key(kind->name, recipe.ns, recipe.name);
+    uintptr_t place = (uintptr_t)map_get(&manifests->recipes_by_name, key);
+    if (place) {
+        note_repeat(entry, workload->metadata);
+        manifests->recipes.items[place - 1] = recipe;
+    } else {
+        vec_push(&manifests->recipes, recipe);
+        map_put(&manifests->recipes_by_name, key, (void *)(uintptr_t)manifests->recipes.count);
+    }
+    return 0;
+}
+
+static void pass_over(struct manifests *manifests, const char *kind)
+{
+    enum {
+        MOST_NAMED = 100
+    };
+    kind = manifests->skipped.count < MOST_NAMED ? kind : "other";
+    vec_for_each (skipped, &manifests->skipped) {
+        if (string_equals(skipped->name, kind)) {
+            skipped->count++;
+            return;
+        }
+    }
+    vec_push(&manifests->skipped, (struct skipped_kind){ arena_strdup(&manifests->arena, kind), 1 });
+}
+
+/* The items of a list from the API itself, such as a PodList, do not repeat its kind. */
+static int identify(struct entry *entry, const struct value *list)
+{
+    const struct value *list_kind = value_get(list, "kind");
+    if (list_kind && strlen(list_kind->text) > strlen("List"))
+        entry->kind = arena_strndup(&entry->scratch, list_kind->text, strlen(list_kind->text) - strlen("List"));
+    if (value_expect(entry->value, VALUE_MAP, entry->err) < 0 ||
+        value_to_string(entry->kind ? value_get(list, "apiVersion") : NULL, &entry->api_version, entry->err) < 0 ||
+        value_to_string(value_get(entry->value, "apiVersion"), &entry->api_version, entry->err) < 0 ||
+        value_to_string(value_get(entry->value, "kind"), &entry->kind, entry->err) < 0)
+        return -1;
+    if (string_is_empty(entry->kind) || string_is_empty(entry->api_version))
+        return value_error(entry->value, entry->err, "this is not a Kubernetes object: it has no %s",
+                           string_is_empty(entry->kind) ? "kind" : "apiVersion");
+    return 0;
+}
+
+static int sort_entry(struct entry *entry)
+{
+    enum kind kind = find_kind(entry);
+    const struct workload_kind *workload_kind = find_workload_kind(entry);
+    bool is_stored = value_get(value_get(entry->value, "metadata"), "uid") && !entry->manifests->keeps_pods_as_recipes;
+    if (kind == KIND_POD)
+        return is_stored ? add_object(entry, kind) : add_recipe(entry, workload_kind);
+    if (kind < KIND_COUNT && add_object(entry, kind) < 0)
+        return -1;
+    if (workload_kind)
+        return add_recipe(entry, workload_kind);
+    if (kind == KIND_COUNT &&
+        !(string_ends_with(entry->kind, "List") && !value_get(value_get(entry->value, "metadata"), "name")))
+        pass_over(entry->manifests, entry->kind);
+    return 0;
+}
+
+int manifests_visit(void *context, const struct value *value, const struct value *list, struct error *err)
+{
+    struct manifests *manifests = context;
+    struct entry entry = { .manifests = manifests, .value = value, .err = err };
+    int status = identify(&entry, list) < 0 ? -1 : sort_entry(&entry);
+    arena_free(&entry.scratch);
+    if (++manifests->n_read > SNAPSHOT_MOST_OBJECTS)
+        return value_error(value, err, "the input has more than the limit of %d objects", SNAPSHOT_MOST_OBJECTS);
+    if (manifests->snapshot->objects[KIND_NODE].count > SNAPSHOT_MOST_NODES)
+        return value_error(value, err, "the input has more than the limit of %d nodes", SNAPSHOT_MOST_NODES);
+    if (manifests->on_progress)
+        manifests->on_progress(manifests->n_read);
+    return status;
+}
+
+void manifests_describe_skipped(const struct manifests *manifests, struct text *out)
+{
+    vec_for_each (skipped, &manifests->skipped)
+        text_printf(out, "%s%zu %s", skipped == manifests->skipped.items ? "" : ", ", skipped->count, skipped->name);
+}
+
+void manifests_free(struct manifests *manifests)
+{
+    vec_free(&manifests->recipes);
+    vec_free(&manifests->claims);
+    vec_free(&manifests->skipped);
+    map_free(&manifests->recipes_by_name);
+    map_free(&manifests->warned);
+    arena_free(&manifests->arena);
+}

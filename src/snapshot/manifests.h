@@ -1,0 +1,60 @@
+/* manifests.h: files into a snapshot. Objects with a uid come from a cluster, and are taken as they are. The others get
+ * what the API server and the controllers would do to them, once all the input has been read. */
+#pragma once
+#include "snapshot/snapshot.h"
+
+/* A Pod that has yet to be created, or a kind that makes pods. */
+struct recipe {
+    enum owner_kind kind; /* OWNER_NONE for a Pod. A Deployment counts as its ReplicaSet. */
+    bool is_deployment, has_controller;
+    const char *revision; /* Of a Deployment that has pods already. */
+    const char *place;    /* "FILE:LINE" */
+    const char *ns, *name;
+    const void *packed; /* A Workload. */
+    size_t size;
+};
+
+struct skipped_kind {
+    const char *name;
+    size_t count;
+};
+
+/* Set the first three members, and zero the rest. */
+struct manifests {
+    struct snapshot *snapshot;
+    const char *ns;                        /* For objects that name none. */
+    void (*on_progress)(size_t n_objects); /* May be NULL. */
+
+    bool keeps_pods_as_recipes; /* Those with a uid too. */
+    struct arena arena;
+    VEC(struct recipe) recipes;
+    struct map recipes_by_name;                /* Index + 1. */
+    VEC(const PersistentVolumeClaim *) claims; /* Those that have yet to be created. */
+    size_t n_free_volumes;                     /* No fewer than new claims could still take. */
+    VEC(struct skipped_kind) skipped;
+    struct map warned; /* Of what has been said once. */
+    size_t n_read;
+    int64_t n_made; /* Pods, which queue in this order. */
+};
+
+void manifests_free(struct manifests *manifests);
+
+/* A file; the .yaml, .yml and .json files in a folder and below; or "-" for standard input. */
+int manifests_read(struct manifests *manifests, const char *path, struct error *err);
+/* Completes what was read. Call one of these once all the input is in. The first also creates the pods that the recipes
+ * call for and the snapshot lacks. */
+int manifests_expand(struct manifests *manifests, struct error *err);
+void manifests_settle(struct manifests *manifests);
+
+enum {
+    ORIGINAL = -1
+};
+
+/* One more pod of the recipe, as the API server would store it. It takes the first free number from *number on, and
+ * advances that; with ORIGINAL, it has the recipe's own name. What it depends on, such as its claims, goes into `made`,
+ * which may be the manifests' own snapshot. */
+Pod *manifests_make_pod(struct manifests *manifests, const struct recipe *recipe, int64_t *number,
+                        struct snapshot *made, struct arena *arena);
+
+/* "3 ConfigMap, 1 Secret"; empty if nothing was passed over. */
+void manifests_describe_skipped(const struct manifests *manifests, struct text *out);

@@ -1,0 +1,34 @@
+/* snapshot.h: a cluster at one moment, from files or from an API server, for the commands that only read. */
+#pragma once
+#include "base/map.h"
+#include "cache/cache.h"
+#include "config/config.h"
+
+/* Input past these is refused. */
+enum {
+    SNAPSHOT_MOST_PODS = 2000000,
+    SNAPSHOT_MOST_NODES = 100000,
+    SNAPSHOT_MOST_OBJECTS = 4000000
+};
+
+/* A zeroed struct is empty. */
+struct snapshot {
+    object_list objects[KIND_COUNT]; /* In the order in which they came. */
+    struct map places[KIND_COUNT];   /* Index + 1, by the hash of namespace and name. */
+    size_t n_objects;
+    char *problems[KIND_COUNT]; /* Why a kind could not be read. */
+};
+
+void snapshot_free(struct snapshot *snapshot);
+
+/* Takes over the reference. True if it replaces an object of the same name. */
+bool snapshot_put(struct snapshot *snapshot, const struct object *object);
+/* `ns` is NULL for kinds without namespaces. The strings need not be atoms. */
+const void *snapshot_find(const struct snapshot *snapshot, enum kind kind, const char *ns, const char *name);
+
+#define snapshot_for_each(type, item, snapshot, kind)                                               \
+    for (uint32_t item##_index = 0; item##_index < (snapshot)->objects[kind].count; item##_index++) \
+        for (const type *item = (const type *)(snapshot)->objects[kind].items[item##_index]; item; item = NULL)
+
+/* Gives each DaemonSet a pending pod on each node that should have one and does not. */
+int snapshot_add_daemon_pods(struct snapshot *snapshot, struct error *err);

@@ -1,0 +1,162 @@
+/* What the controllers do: make the pods that a workload calls for and the snapshot lacks. */
+#include <sys/param.h>
+
+#include "api/pod.h"
+#include "api/storage.h"
+#include "snapshot/intake.h"
+
+/* New pods queue behind those of a dump, in the order of the input. */
+#define FAR_FUTURE (INT64_C(1) << 60)
+
+static void create_pod(struct manifests *manifests, const struct recipe *recipe, int64_t *number, struct arena *scratch)
+{
+    struct error err;
+    arena_reset(scratch);
+    struct object *pod = object_from_message(
+        KIND_POD, manifests_make_pod(manifests, recipe, number, manifests->snapshot, scratch), scratch, &err);
+    pod->created = pod->created ? pod->created : FAR_FUTURE + manifests->n_made++;
+    snapshot_put(manifests->snapshot, pod);
+}
+
+/* The live pods of one controller. */
+struct brood {
+    int64_t count;
+    const struct pod *newest;
+};
+
+static void join_brood(struct map *broods, const char *kind, const char *name, const struct pod *pod,
+                       struct arena *arena)
+{
+    uint64_t key = recipe_key(kind, pod->meta.ns, name);
+    struct brood *brood = map_get(broods, key);
+    if (!brood)
+        map_put(broods, key, brood = arena_new(arena, struct brood));
+    brood->count++;
+    brood->newest = !brood->newest || pod->meta.created > brood->newest->meta.created ? pod : brood->newest;
+}
+
+/* A Deployment's pods are known by their ReplicaSet's name, since a dump may lack the ReplicaSet. */
+static void count_broods(const struct snapshot *snapshot, struct map *broods, struct arena *arena)
+{
+    snapshot_for_each (struct pod, pod, snapshot, KIND_POD) {
+        const char *kind = owner_kind_name(pod->owner_kind)->kind,
+                   *dash = pod->owner_name ? strrchr(pod->owner_name, '-') : NULL;
+        if (!kind || !pod->owner_name || pod->finished || pod->meta.deleting)
+            continue;
+        join_brood(broods, kind, pod->owner_name, pod, arena);
+        cleanup_free char *deployment =
+            pod->owner_kind == OWNER_REPLICA_SET && dash ? xstrndup(pod->owner_name, dash - pod->owner_name) : NULL;
+        if (deployment)
+            join_brood(broods, "Deployment", deployment, pod, arena);
+    }
+}
+
+static int64_t pods_wanted(const struct manifests *manifests, const struct recipe *recipe, const Workload *workload)
+{
+    const WorkloadSpec *spec = workload->spec;
+    const WorkloadStatus *status = OR_EMPTY(workload->status);
+    const OwnerReference *owner = controller_of(workload->metadata);
+    if (workload->metadata->deletion_timestamp ||
+        (owner && map_get(&manifests->recipes_by_name,
+                          recipe_key(string_or(owner->kind, ""), recipe->ns, string_or(owner->name, "")))))
+        return 0;
+    if (recipe->kind != OWNER_JOB)
+        return spec->replicas;
+    for (size_t i = 0; i < status->n_conditions; i++)
+        if (string_equals(status->conditions[i]->status, "True") &&
+            !string_equals(status->conditions[i]->type, "Suspended"))
+            return 0;
+    if (spec->suspend || (!spec->has_completions && status->succeeded > 0))
+        return 0;
+    return spec->has_completions ? MIN(spec->parallelism, (int64_t)spec->completions - status->succeeded)
+                                 : spec->parallelism;
+}
+
+/* Its pods depend on the nodes, so here it only gets a template that has been through admission. */
+static void admit_daemon_set(struct manifests *manifests, const Workload *workload, struct arena *arena)
+{
+    Pod *template = workload->spec->template_;
+    template->metadata = template->metadata ? template->metadata : message_create(&object_meta__descriptor, arena);
+    template->metadata->namespace_ = workload->metadata->namespace_;
+    admit_pod(manifests, template, arena);
+    snapshot_put_message(
+        manifests->snapshot, KIND_DAEMON_SET,
+        &(DaemonSet){ .metadata = workload->metadata, .spec = &(DaemonSetSpec){ .template_ = template } });
+}
+
+static int expand(struct manifests *manifests, struct recipe *recipe, const struct map *broods, struct error *err)
+{
+    cleanup_arena struct arena arena = { 0 };
+    cleanup_arena struct arena scratch = { 0 };
+    const Workload *workload = recipe_unpack(recipe, &arena);
+    if (recipe->kind == OWNER_DAEMON_SET) {
+        admit_daemon_set(manifests, workload, &arena);
+        return 0;
+    }
+    const struct brood *brood =
+        map_get(broods, recipe_key(recipe->is_deployment ? "Deployment" : owner_kind_name(recipe->kind)->kind,
+                                   recipe->ns, recipe->name));
+    if (brood && recipe->is_deployment)
+        recipe->revision = arena_strdup(&manifests->arena, strrchr(brood->newest->owner_name, '-') + 1);
+    int64_t wanted = pods_wanted(manifests, recipe, workload), first = OR_EMPTY(workload->spec->ordinals)->start;
+    int64_t missing = wanted - (brood ? brood->count : 0);
+    if (manifests->snapshot->objects[KIND_POD].count + missing > SNAPSHOT_MOST_PODS)
+        return error_set(err, "%s: %s takes the pods past the limit of %d", recipe->place, recipe->name,
+                         SNAPSHOT_MOST_PODS);
+    if (recipe->kind != OWNER_STATEFUL_SET)
+        for (int64_t number = 0; missing > 0; missing--)
+            create_pod(manifests, recipe, &number, &scratch);
+    for (int64_t ordinal = MAX(first, 0); recipe->kind == OWNER_STATEFUL_SET && ordinal < first + wanted; ordinal++)
+        if (!manifests_name_is_taken(manifests, recipe, recipe_pod_name(recipe, ordinal, &scratch)))
+            create_pod(manifests, recipe, &(int64_t){ ordinal }, &scratch);
+    return 0;
+}
+
+static void add_system_class(struct snapshot *snapshot, const char *name, int32_t value)
+{
+    if (!snapshot_find(snapshot, KIND_PRIORITY_CLASS, NULL, name))
+        snapshot_put_message(snapshot, KIND_PRIORITY_CLASS,
+                             &(PriorityClass){ .metadata = &(ObjectMeta){ .name = (char *)name }, .value = value });
+}
+
+void manifests_settle(struct manifests *manifests)
+{
+    struct snapshot *snapshot = manifests->snapshot;
+    add_system_class(snapshot, "system-cluster-critical", 2000000000);
+    add_system_class(snapshot, "system-node-critical", 2000001000);
+    snapshot_for_each (struct volume, volume, snapshot, KIND_VOLUME)
+        manifests->n_free_volumes += !volume->claim_uid;
+    vec_for_each (claim, &manifests->claims) {
+        const struct object *stored =
+            snapshot_find(snapshot, KIND_VOLUME_CLAIM, (*claim)->metadata->namespace_, (*claim)->metadata->name);
+        if (!stored || !*stored->uid) /* Applying a claim again leaves its binding alone. */
+            admit_claim(manifests, *claim, snapshot);
+    }
+}
+
+/* A Pod that exists already stays as it is, as it would under kubectl apply. */
+static void create_plain_pod(struct manifests *manifests, const struct recipe *recipe, struct arena *scratch)
+{
+    if (!snapshot_find(manifests->snapshot, KIND_POD, recipe->ns, recipe->name))
+        create_pod(manifests, recipe, &(int64_t){ ORIGINAL }, scratch);
+}
+
+int manifests_expand(struct manifests *manifests, struct error *err)
+{
+    cleanup_arena struct arena arena = { 0 };
+    cleanup_arena struct arena scratch = { 0 };
+    cleanup(map_free) struct map broods = { 0 };
+    manifests_settle(manifests);
+    /* A dump that was stripped of its uids has pods that belong to its workloads. */
+    vec_for_each (recipe, &manifests->recipes)
+        if (recipe->kind == OWNER_NONE && recipe->has_controller)
+            create_plain_pod(manifests, recipe, &scratch);
+    count_broods(manifests->snapshot, &broods, &arena);
+    vec_for_each (recipe, &manifests->recipes) {
+        if (recipe->kind == OWNER_NONE)
+            create_plain_pod(manifests, recipe, &scratch);
+        else if (expand(manifests, recipe, &broods, err) < 0)
+            return -1;
+    }
+    return 0;
+}
