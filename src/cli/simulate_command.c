@@ -122,6 +122,21 @@ static int apply_what_ifs(struct simulation *simulation, const struct options *o
     return snapshot_add_daemon_pods(snapshot, err);
 }
 
+static void warn_of_missing_nodes(const struct snapshot *snapshot)
+{
+    if (snapshot->objects[KIND_NODE].count == 0) {
+        log_warning("The input has no nodes; add the output of kubectl get nodes -o yaml, or --from-cluster");
+        return;
+    }
+    snapshot_for_each (struct pod, pod, snapshot, KIND_POD) {
+        if (pod->node_name && !pod->finished && !snapshot_find(snapshot, KIND_NODE, NULL, pod->node_name)) {
+            log_warning("Some pods name a node that is not in the input, and are left there",
+                        LOG_TEXT("pod", pod->meta.name), LOG_TEXT("node", pod->node_name));
+            return;
+        }
+    }
+}
+
 static int prepare(struct simulation *simulation, const struct options *options, const char *const *operands,
                    struct error *err)
 {
@@ -136,8 +151,7 @@ static int prepare(struct simulation *simulation, const struct options *options,
         (options->fill.given && read_filler(simulation, options->fill.text, err) < 0) ||
         manifests_expand(&reading->manifests, err) < 0)
         return -1;
-    if (reading->snapshot.objects[KIND_NODE].count == 0)
-        log_warning("The input has no nodes; add the output of kubectl get nodes -o yaml, or --from-cluster");
+    warn_of_missing_nodes(&reading->snapshot);
     return apply_what_ifs(simulation, options, err);
 }
 

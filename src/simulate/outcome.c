@@ -24,7 +24,6 @@ static const char *keep(struct outcome *outcome, struct map *kept, const char *t
 
 static const char *why_pending(const struct pod_entry *entry)
 {
-
     return string_or(scheduler_pending_message(entry), "it was not tried");
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 #include "snapshot/manifests.h"
 
+#define TEMPLATE_HASH "pod-template-hash"
+
 /* The pod must have metadata with a namespace, and a spec. */
 void admit_pod(struct manifests *manifests, Pod *pod, struct arena *arena);
 void admit_node(Node *node, struct arena *arena);

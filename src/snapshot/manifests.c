@@ -117,6 +117,20 @@ static int add_object(struct entry *entry, enum kind kind)
     return 0;
 }
 
+/* The API server would refuse it, and it would count as no request at all. */
+static int refuse_negative_amounts(const struct value *value, struct error *err)
+{
+    bool holds_amounts = (string_equals(value->key, "requests") || string_equals(value->key, "limits")) &&
+                         string_equals(value->parent->key, "resources");
+    for (size_t i = 0; i < value->count; i++) {
+        if (holds_amounts && strtod(value->items[i]->text, NULL) < 0)
+            return value_error(value->items[i], err, "may not be negative");
+        if (refuse_negative_amounts(value->items[i], err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int check_workload(struct entry *entry, const Workload *workload, bool is_pod)
 {
     const struct value *spec = value_get(entry->value, "spec");
@@ -125,7 +139,8 @@ static int check_workload(struct entry *entry, const Workload *workload, bool is
         return value_error(entry->value, entry->err, "this %s has no %sspec.containers", entry->kind,
                            is_pod ? "" : "spec.template.");
     int64_t count;
-    if (value_to_integer(value_get(spec, "replicas"), 0, SNAPSHOT_MOST_PODS, &count, entry->err) < 0)
+    if (refuse_negative_amounts(spec, entry->err) < 0 ||
+        value_to_integer(value_get(spec, "replicas"), 0, SNAPSHOT_MOST_PODS, &count, entry->err) < 0)
         return -1;
     return value_to_integer(value_get(spec, "parallelism"), 0, SNAPSHOT_MOST_PODS, &count, entry->err);
 }
@@ -209,8 +224,22 @@ static int identify(struct entry *entry, const struct value *list)
     return 0;
 }
 
+/* A list that the reader did not stream: one inside another, or a bare array. */
+static int visit_items(struct manifests *manifests, const struct value *items, const struct value *list,
+                       struct error *err)
+{
+    if (value_expect(items, VALUE_LIST, err) < 0)
+        return -1;
+    for (size_t i = 0; items && i < items->count; i++)
+        if (manifests_visit(manifests, items->items[i], list, err) < 0)
+            return -1;
+    return 0;
+}
+
 static int sort_entry(struct entry *entry)
 {
+    if (string_ends_with(entry->kind, "List") && !value_get(value_get(entry->value, "metadata"), "name"))
+        return visit_items(entry->manifests, value_get(entry->value, "items"), entry->value, entry->err);
     enum kind kind = find_kind(entry);
     const struct workload_kind *workload_kind = find_workload_kind(entry);
     bool is_stored = value_get(value_get(entry->value, "metadata"), "uid") && !entry->manifests->keeps_pods_as_recipes;
@@ -220,8 +249,7 @@ static int sort_entry(struct entry *entry)
         return -1;
     if (workload_kind)
         return add_recipe(entry, workload_kind);
-    if (kind == KIND_COUNT &&
-        !(string_ends_with(entry->kind, "List") && !value_get(value_get(entry->value, "metadata"), "name")))
+    if (kind == KIND_COUNT)
         pass_over(entry->manifests, entry->kind);
     return 0;
 }
@@ -229,6 +257,8 @@ static int sort_entry(struct entry *entry)
 int manifests_visit(void *context, const struct value *value, const struct value *list, struct error *err)
 {
     struct manifests *manifests = context;
+    if (value->type == VALUE_LIST)
+        return visit_items(manifests, value, NULL, err);
     struct entry entry = { .manifests = manifests, .value = value, .err = err };
     int status = identify(&entry, list) < 0 ? -1 : sort_entry(&entry);
     arena_free(&entry.scratch);

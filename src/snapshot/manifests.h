@@ -7,6 +7,7 @@
 struct recipe {
     enum owner_kind kind; /* OWNER_NONE for a Pod. A Deployment counts as its ReplicaSet. */
     bool is_deployment, has_controller;
+    bool avoids_ordinals; /* A StatefulSet has the same name, and needs NAME-0 for itself. */
     const char *revision; /* Of a Deployment that has pods already. */
     const char *place;    /* "FILE:LINE" */
     const char *ns, *name;

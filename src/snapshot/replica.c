@@ -3,8 +3,6 @@
 
 #include "snapshot/intake.h"
 
-#define TEMPLATE_HASH "pod-template-hash"
-
 Workload *recipe_unpack(const struct recipe *recipe, struct arena *arena)
 {
     struct error err; /* It was packed here. */
@@ -111,7 +109,9 @@ static void label_as_member(const struct recipe *recipe, ObjectMeta *meta, int64
 
 const char *recipe_pod_name(const struct recipe *recipe, int64_t number, struct arena *arena)
 {
-    return number == ORIGINAL ? recipe->name : arena_printf(arena, "%s-%" PRId64, recipe->name, number);
+    if (number == ORIGINAL)
+        return recipe->name;
+    return arena_printf(arena, "%s-%s%" PRId64, recipe->name, recipe->avoids_ordinals ? "x" : "", number);
 }
 
 bool manifests_name_is_taken(const struct manifests *manifests, const struct recipe *recipe, const char *name)

@@ -3,6 +3,7 @@
 
 #include "api/pod.h"
 #include "api/storage.h"
+#include "base/atom.h"
 #include "snapshot/intake.h"
 
 /* New pods queue behind those of a dump, in the order of the input. */
@@ -44,10 +45,11 @@ static void count_broods(const struct snapshot *snapshot, struct map *broods, st
         if (!kind || !pod->owner_name || pod->finished || pod->meta.deleting)
             continue;
         join_brood(broods, kind, pod->owner_name, pod, arena);
-        cleanup_free char *deployment =
-            pod->owner_kind == OWNER_REPLICA_SET && dash ? xstrndup(pod->owner_name, dash - pod->owner_name) : NULL;
-        if (deployment)
+        if (pod->owner_kind == OWNER_REPLICA_SET && dash &&
+            string_equals(dash + 1, labels_get(pod->meta.labels, atom_find(TEMPLATE_HASH)))) {
+            cleanup_free char *deployment = xstrndup(pod->owner_name, dash - pod->owner_name);
             join_brood(broods, "Deployment", deployment, pod, arena);
+        }
     }
 }
 
@@ -84,32 +86,55 @@ static void admit_daemon_set(struct manifests *manifests, const Workload *worklo
         &(DaemonSet){ .metadata = workload->metadata, .spec = &(DaemonSetSpec){ .template_ = template } });
 }
 
-static int expand(struct manifests *manifests, struct recipe *recipe, const struct map *broods, struct error *err)
+static const struct brood *brood_of(const struct map *broods, const struct recipe *recipe)
+{
+    const char *kind = recipe->is_deployment ? "Deployment" : owner_kind_name(recipe->kind)->kind;
+    return map_get(broods, recipe_key(kind, recipe->ns, recipe->name));
+}
+
+/* Ahead of making any, so that too many are refused at once. */
+static int check_pod_count(const struct manifests *manifests, const struct map *broods, struct error *err)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    int64_t total = manifests->snapshot->objects[KIND_POD].count;
+    vec_for_each (recipe, &manifests->recipes) {
+        if (recipe->kind == OWNER_NONE || recipe->kind == OWNER_DAEMON_SET)
+            continue;
+        arena_reset(&scratch);
+        const struct brood *brood = brood_of(broods, recipe);
+        total += MAX(0, pods_wanted(manifests, recipe, recipe_unpack(recipe, &scratch)) - (brood ? brood->count : 0));
+        if (total > SNAPSHOT_MOST_PODS)
+            return error_set(err, "%s: %s takes the pods past the limit of %d", recipe->place, recipe->name,
+                             SNAPSHOT_MOST_PODS);
+    }
+    return 0;
+}
+
+static void expand(struct manifests *manifests, struct recipe *recipe, const struct map *broods)
 {
     cleanup_arena struct arena arena = { 0 };
     cleanup_arena struct arena scratch = { 0 };
     const Workload *workload = recipe_unpack(recipe, &arena);
     if (recipe->kind == OWNER_DAEMON_SET) {
         admit_daemon_set(manifests, workload, &arena);
-        return 0;
+        return;
     }
-    const struct brood *brood =
-        map_get(broods, recipe_key(recipe->is_deployment ? "Deployment" : owner_kind_name(recipe->kind)->kind,
-                                   recipe->ns, recipe->name));
+    const struct brood *brood = brood_of(broods, recipe);
+    if (brood && string_is_empty(workload->metadata->uid))
+        manifests_warn(manifests, "A workload has pods already; they stay as they are, and only missing ones are added",
+                       recipe->name);
+    recipe->avoids_ordinals = recipe->kind != OWNER_STATEFUL_SET &&
+                              map_get(&manifests->recipes_by_name, recipe_key("StatefulSet", recipe->ns, recipe->name));
     if (brood && recipe->is_deployment)
         recipe->revision = arena_strdup(&manifests->arena, strrchr(brood->newest->owner_name, '-') + 1);
     int64_t wanted = pods_wanted(manifests, recipe, workload), first = OR_EMPTY(workload->spec->ordinals)->start;
     int64_t missing = wanted - (brood ? brood->count : 0);
-    if (manifests->snapshot->objects[KIND_POD].count + missing > SNAPSHOT_MOST_PODS)
-        return error_set(err, "%s: %s takes the pods past the limit of %d", recipe->place, recipe->name,
-                         SNAPSHOT_MOST_PODS);
     if (recipe->kind != OWNER_STATEFUL_SET)
         for (int64_t number = 0; missing > 0; missing--)
             create_pod(manifests, recipe, &number, &scratch);
     for (int64_t ordinal = MAX(first, 0); recipe->kind == OWNER_STATEFUL_SET && ordinal < first + wanted; ordinal++)
         if (!manifests_name_is_taken(manifests, recipe, recipe_pod_name(recipe, ordinal, &scratch)))
             create_pod(manifests, recipe, &(int64_t){ ordinal }, &scratch);
-    return 0;
 }
 
 static void add_system_class(struct snapshot *snapshot, const char *name, int32_t value)
@@ -152,11 +177,13 @@ int manifests_expand(struct manifests *manifests, struct error *err)
         if (recipe->kind == OWNER_NONE && recipe->has_controller)
             create_plain_pod(manifests, recipe, &scratch);
     count_broods(manifests->snapshot, &broods, &arena);
+    if (check_pod_count(manifests, &broods, err) < 0)
+        return -1;
     vec_for_each (recipe, &manifests->recipes) {
         if (recipe->kind == OWNER_NONE)
             create_plain_pod(manifests, recipe, &scratch);
-        else if (expand(manifests, recipe, &broods, err) < 0)
-            return -1;
+        else
+            expand(manifests, recipe, &broods);
     }
     return 0;
 }

@@ -1,4 +1,4 @@
-"""Fixtures: one control plane per run; for each test an empty cluster and Berth processes of its own."""
+"""Fixtures: one control plane per worker; for each test an empty cluster and Berth processes of its own."""
 
 import os
 from pathlib import Path
@@ -9,6 +9,7 @@ from controlplane import ControlPlane
 from harness.cluster import PRIORITY_CLASSES, Cluster
 from harness.relay import Relay
 from harness.scheduler import Schedulers, run_command
+from harness.simulation import Simulator
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -73,3 +74,8 @@ def berth(request, cluster, new_relay):
 def run_berth(berth_binary, tmp_path):
     """Runs a command that exits by itself, with $HOME at tmp_path. Needs no control plane."""
     return lambda *args, env=None: run_command(berth_binary, args, tmp_path, env)
+
+
+@pytest.fixture
+def simulator(berth_binary, tmp_path):
+    return Simulator(berth_binary, tmp_path)
