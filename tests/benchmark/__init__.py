@@ -1,0 +1,1 @@
+"""Measures Berth beside kube-scheduler."""

@@ -1,0 +1,44 @@
+"""What each case puts on the server, and what it measures."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import chain
+
+from controlplane import Object
+
+from . import workloads
+from .trials import Figures, Trial
+from .workloads import Scale, Workload
+
+
+@dataclass(frozen=True)
+class Case:
+    measure: Callable[[Trial], Figures]
+    objects: Callable[[], Iterable[Object]] | None = None
+    on_common_nodes: bool = True
+    has_limit: bool = False
+
+
+def cases(scale: Scale) -> dict[str, Case]:
+    fifth, tenth = scale.pods // 5, scale.pods // 10
+    full, preemptors = scale.nodes // 5, scale.nodes // 10
+
+    def backlog(workload: Workload) -> Case:
+        return Case(lambda trial: trial.backlog(scale.pods), lambda: map(workload, range(scale.pods)), has_limit=True)
+
+    def residents() -> Iterable[Object]:
+        running = (workloads.foreign(i, f"n{i % scale.nodes}") for i in range(5 * scale.pods))
+        return chain(running, map(workloads.uniform, range(fifth)))
+
+    def storm() -> Iterable[Object]:
+        return chain(workloads.full_nodes(full), map(workloads.preemptor, range(preemptors)))
+
+    return {
+        "uniform": backlog(workloads.uniform),
+        "distinct": backlog(workloads.distinct),
+        "services": backlog(workloads.services),
+        "residents": Case(lambda trial: trial.backlog(fifth), residents),
+        "churn": Case(lambda trial: trial.churn(scale.nodes, fifth)),
+        "latency": Case(lambda trial: trial.latency(tenth)),
+        "storm": Case(lambda trial: trial.storm(preemptors), storm, on_common_nodes=False),
+    }

@@ -1,0 +1,92 @@
+"""The targets, and how results compare with them."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from controlplane import Object
+
+UPSTREAM, BERTH, LIMIT = "kube-scheduler", "berth", "limit"
+
+Results = dict[str, Object]  # By case: "scale", and each contestant's figures.
+
+
+@dataclass(frozen=True)
+class Target:
+    """Berth is to be `factor` times as good as `rival`: that much faster, or that much cheaper."""
+
+    case: str
+    figure: str
+    factor: float
+    rival: str = UPSTREAM
+
+    @property
+    def more_is_better(self) -> bool:
+        return self.figure == "pods_per_s"
+
+    def figures(self, results: Results) -> tuple[float, float] | None:
+        """The rival's and Berth's, if both were measured."""
+        sides = results.get(self.case, {})
+        if self.rival not in sides or BERTH not in sides:
+            return None
+        return sides[self.rival][self.figure], sides[BERTH][self.figure]
+
+    def advantage(self, theirs: float, ours: float) -> float:
+        return ours / theirs if self.more_is_better else theirs / ours
+
+    def ratio_text(self, advantage: float) -> str:
+        if self.rival == LIMIT:
+            return f"{advantage:.0%}"
+        if self.more_is_better:
+            return f"{advantage:.3g}x"
+        return f"1/{advantage:.3g}" if advantage > 1 else f"{1 / advantage:.3g}x"
+
+
+TARGETS = (
+    Target("uniform", "pods_per_s", 3.5),
+    Target("uniform", "pods_per_s", 0.85, LIMIT),
+    Target("uniform", "cpu_ms_per_pod", 8),
+    Target("uniform", "peak_mib", 8),
+    Target("distinct", "pods_per_s", 3.5),
+    Target("distinct", "pods_per_s", 0.85, LIMIT),
+    Target("distinct", "cpu_ms_per_pod", 8),
+    Target("distinct", "peak_mib", 8),
+    Target("services", "pods_per_s", 10),
+    Target("services", "cpu_ms_per_pod", 30),
+    Target("services", "peak_mib", 8),
+    Target("residents", "peak_mib", 25),
+    Target("residents", "first_bind_s", 1),
+    Target("churn", "cpu_s", 8),
+    Target("latency", "p99_ms", 2),
+    Target("storm", "cpu_s", 8),
+)
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def load(path: Path) -> Results:
+    try:
+        results = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise SystemExit(f"{path}: {error}") from None
+    if not isinstance(results, dict) or not all(
+        isinstance(case, dict) and "scale" in case for case in results.values()
+    ):
+        raise SystemExit(f"{path}: not the results of tests/benchmark/run")
+    return results
+
+
+def table(results: Results) -> str:
+    rows = [("Case", "Figure", "Against", "Theirs", "Berth", "Ratio", "Target", "")]
+    for target in TARGETS:
+        if figures := target.figures(results):
+            advantage = target.advantage(*figures)
+            goal = f"{'>=' if target.more_is_better else '<='} {target.ratio_text(target.factor)}"
+            verdict = "met" if advantage >= target.factor else "MISSED"
+            theirs, ours = map(number, figures)
+            ratio = target.ratio_text(advantage)
+            rows.append((target.case, target.figure, target.rival, theirs, ours, ratio, goal, verdict))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

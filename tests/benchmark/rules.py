@@ -1,0 +1,47 @@
+"""Speed counts only if every hard rule of the workloads holds."""
+
+from collections import Counter, defaultdict
+
+from controlplane import Api
+from harness.objects import REQUIRED, SCHEDULER_NAME, ZONE
+
+from .workloads import ZONES
+
+SUFFIXES = {"m": 0.001, "Mi": 1 << 20, "Gi": 1 << 30}
+
+
+class InvalidRunError(Exception):
+    """The contestant did not do the work, so its figures mean nothing."""
+
+
+def require(condition: object, complaint: str) -> None:
+    if not condition:
+        raise InvalidRunError(complaint)
+
+
+def _thousandths(quantity: str) -> int:
+    digits = quantity.rstrip("mMGi")
+    return round(1000 * int(digits) * SUFFIXES.get(quantity[len(digits) :], 1))
+
+
+def check_placements(api: Api) -> None:
+    """Other schedulers' pods are left out, as listing them would take longer than the case."""
+    nodes = {each["metadata"]["name"]: each for each in api.items("/api/v1/nodes")}
+    used: Counter[tuple[str, str]] = Counter()
+    zones: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    apart = set()
+    for live in api.items(f"/api/v1/pods?fieldSelector=spec.schedulerName%3D{SCHEDULER_NAME}"):
+        spec, app = live["spec"], live["metadata"].get("labels", {}).get("app")
+        require(host := spec.get("nodeName"), f"{live['metadata']['name']} is not bound")
+        labels, room = nodes[host]["metadata"]["labels"], nodes[host]["status"]["allocatable"]
+        for name, quantity in {"pods": "1", **spec["containers"][0]["resources"].get("requests", {})}.items():
+            used[host, name] += _thousandths(quantity)
+            require(used[host, name] <= _thousandths(room[name]), f"{host} is overfilled: {name}")
+        require(spec.get("nodeSelector", {}).items() <= labels.items(), f"{app} is in the wrong pool")
+        if "topologySpreadConstraints" in spec:
+            zones[app][labels[ZONE]] += 1
+        if REQUIRED in spec.get("affinity", {}).get("podAntiAffinity", {}):
+            require((app, host) not in apart, f"two pods of {app} share {host}")
+            apart.add((app, host))
+    for app, count in zones.items():
+        require(max(count.values()) - min(count[zone] for zone in ZONES) <= 1, f"{app} is skewed: {dict(count)}")
