@@ -25,11 +25,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--clusters", type=count, default=6, help="(6)")
     parser.add_argument("--pods", type=count, default=Plan.pods, help="placements in each cluster (%(default)s)")
     parser.add_argument("--preemptions", type=count, default=Plan.preemptions, help="after each cluster (%(default)s)")
+    parser.add_argument("--explain", action="store_true", help="check `berth explain` on each placement too")
     parser.add_argument("--flag", action="append", default=[], help="for BINARY, as in --flag=--strategy=pack")
     parser.add_argument("--record", type=argparse.FileType("w"), help="gets each pod and both verdicts, as JSON lines")
     args = parser.parse_args()
     if args.binary != "upstream" and not Path(args.binary).is_file():
         parser.error(f"{args.binary} does not exist")
+    if args.binary == "upstream" and args.explain:
+        parser.error("--explain needs Berth as BINARY")
     if args.clusters * (args.pods + args.preemptions) == 0:
         parser.error("that leaves nothing to compare")
     return args
@@ -37,14 +40,16 @@ def parse_arguments() -> argparse.Namespace:
 
 def compare(args: argparse.Namespace) -> bool:
     binary = None if args.binary == "upstream" else Path(args.binary).resolve()
-    plan = Plan(binary, tuple(args.flag), args.pods, args.preemptions)
+    plan = Plan(binary, tuple(args.flag), args.pods, args.preemptions, explain_every=int(args.explain))
     outcomes: Counter[str] = Counter()
-    faults = asked_twice = 0
+    faults = asked_twice = explained = misexplained = 0
     with ControlPlane() as plane:
         for seed in range(args.seed, args.seed + args.clusters):
             for decision in play(plane, plan, seed):
                 outcomes[decision.expected.outcome] += 1
                 asked_twice += decision.asked_twice
+                explained += bool(decision.explained)
+                misexplained += bool(decision.explanation_fault)
                 if decision.fault:
                     faults += 1
                     print(f"seed {seed}: {decision.fault}\n  {json.dumps(decision.pod)}")
@@ -52,6 +57,8 @@ def compare(args: argparse.Namespace) -> bool:
                     print(json.dumps(asdict(decision)), file=args.record, flush=True)
     kinds = ", ".join(f"{number} {outcome}" for outcome, number in outcomes.most_common())
     print(f"{outcomes.total() - faults} of {outcomes.total()} decisions agree ({kinds}); {asked_twice} asked twice")
+    if args.explain:
+        print(f"{explained - misexplained} of {explained} explanations agree")
     return faults == 0
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from controlplane import ControlPlane, Object
@@ -11,6 +11,7 @@ from harness.scheduler import Schedulers
 
 from .changes import change_something
 from .contestant import Contestant
+from .explainer import Explainer
 from .generators.crowds import PRIORITY_CLASSES, Crowd, random_crowd
 from .generators.dice import Dice
 from .generators.world import World
@@ -29,6 +30,7 @@ class Plan:
     flags: tuple[str, ...] = ()
     pods: int = 80
     preemptions: int = 3
+    explain_every: int = 0  # `berth explain` is asked about every such placement too; 0 for none.
 
 
 @dataclass(frozen=True)
@@ -37,32 +39,39 @@ class Decision:
     pod: Object
     expected: Verdict
     actual: Verdict
-    asked_twice: bool
+    explained: Verdict | None = None
+    asked_twice: bool = False
+
+    @property
+    def explanation_fault(self) -> str | None:
+        fault = fault_in(self.explained, self.expected) if self.explained else None
+        return fault and f"explain: {fault}"
 
     @property
     def fault(self) -> str | None:
-        return fault_in(self.actual, self.expected)
+        return fault_in(self.actual, self.expected) or self.explanation_fault
 
 
 class Match:
     def __init__(self, cluster: Cluster, seed: int, oracle: Contestant, subject: Contestant) -> None:
         self.cluster, self.seed, self.oracle, self.subject = cluster, seed, oracle, subject
 
-    def _decide(self, pod: Object, ask_both: Callable[[float], tuple[Verdict, Verdict]]) -> Decision:
-        decision = Decision(self.seed, pod, *ask_both(SHORT_LAG), asked_twice=False)
+    def _decide(self, pod: Object, ask_both: Callable[[float], Decision]) -> Decision:
+        decision = ask_both(SHORT_LAG)
         if not decision.fault:
             return decision
         self.subject.withdraw(pod)
         time.sleep(LONG_LAG)
-        return Decision(self.seed, pod, *ask_both(LONG_LAG), asked_twice=True)
+        return replace(ask_both(LONG_LAG), asked_twice=True)
 
-    def place(self, pod: Object) -> Decision:
+    def place(self, pod: Object, explainer: Explainer | None) -> Decision:
         """The subject's placement stays, so the cluster fills up."""
 
-        def ask_both(lag: float) -> tuple[Verdict, Verdict]:
+        def ask_both(lag: float) -> Decision:
             expected = self.oracle.ask(pod, lag)
+            explained = explainer.ask(pod, expected.reason) if explainer else None
             self.oracle.withdraw(pod)
-            return expected, self.subject.ask(pod, lag)
+            return Decision(self.seed, pod, expected, self.subject.ask(pod, lag), explained)
 
         decision = self._decide(pod, ask_both)
         if not decision.actual.node:
@@ -70,9 +79,10 @@ class Match:
         return decision
 
     def preempt(self, crowd: Crowd) -> Decision:
-        def ask_both(lag: float) -> tuple[Verdict, Verdict]:
+        def ask_both(lag: float) -> Decision:
             expected = self.oracle.ask_among(crowd.residents, crowd.preemptor, lag)
-            return expected, self.subject.ask_among(crowd.residents, crowd.preemptor, lag)
+            actual = self.subject.ask_among(crowd.residents, crowd.preemptor, lag)
+            return Decision(self.seed, crowd.preemptor, expected, actual)
 
         self.cluster.empty()
         install(self.cluster, PRIORITY_CLASSES + crowd.setting)
@@ -88,11 +98,14 @@ def play(plane: ControlPlane, plan: Plan, seed: int) -> Iterator[Decision]:
     try:
         install(cluster, world.namespaces)
         install(cluster, world.objects)
-        oracle = Contestant(cluster, oracles, {**world.profile, "schedulerName": "oracle"})
+        oracle_profile = {**world.profile, "schedulerName": "oracle"}
+        oracle = Contestant(cluster, oracles, oracle_profile)
         flags = (f"--seed={seed}", *plan.flags) if plan.binary else plan.flags
         match = Match(cluster, seed, oracle, Contestant(cluster, subjects, world.profile, *flags))
-        for _ in range(plan.pods):
-            yield match.place(world.next_pod())
+        explainer = Explainer(plane, plan.binary, oracle_profile, *flags) if plan.binary else None
+        for i in range(plan.pods):
+            is_explained = plan.explain_every and i % plan.explain_every == 0
+            yield match.place(world.next_pod(), explainer if is_explained else None)
             if change_dice.chance(CHANGE_RATE):
                 change_something(cluster, change_dice)
                 time.sleep(SHORT_LAG)

@@ -24,12 +24,12 @@ def isolated_environment(home: Path, extra: Mapping[str, str] | None = None) -> 
 
 
 def run_command(
-    binary: Path, args: Sequence[str | Path], home: Path, env: Mapping[str, str] | None = None
+    binary: Path, args: Sequence[str | Path], home: Path, env: Mapping[str, str] | None = None, stdin: str = ""
 ) -> subprocess.CompletedProcess[str]:
     """Runs a command that exits by itself."""
     environment = isolated_environment(home, env)
     result = subprocess.run(
-        [binary, *args], input="", capture_output=True, text=True, env=environment, timeout=PATIENCE, check=False
+        [binary, *args], input=stdin, capture_output=True, text=True, env=environment, timeout=PATIENCE, check=False
     )
     assert not SANITIZER_REPORT.search(result.stderr), result.stderr
     return result

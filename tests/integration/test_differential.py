@@ -19,17 +19,19 @@ PREEMPTED = Verdict(nominated="a", victims=("v",))
 @pytest.mark.usefixtures("cluster")
 @pytest.mark.parametrize("seed", [3, 4])
 def test_berth_decides_as_kube_scheduler_does(plane, berth_binary, seed):
-    decisions = list(play(plane, Plan(berth_binary, pods=60, preemptions=4), seed))
+    decisions = list(play(plane, Plan(berth_binary, pods=60, preemptions=4, explain_every=5), seed))
     assert not [f"{each.fault}: {json.dumps(each.pod)}" for each in decisions if each.fault]
     assert {each.expected.outcome for each in decisions} == {"placed", "refused", "preempted"}
+    assert any(each.explained and len(each.explained.scores) > 1 for each in decisions)
 
 
 @pytest.mark.usefixtures("cluster")
 def test_another_strategy_is_found_out(plane, berth_binary):
-    decisions = play(plane, Plan(berth_binary, ("--strategy=most-free",)), seed=3)
-    fault = next(each.fault for each in decisions if each.fault)
+    decisions = play(plane, Plan(berth_binary, ("--strategy=most-free",), explain_every=1), seed=3)
+    wrong = next(each for each in decisions if each.fault)
     decisions.close()
-    assert " score of " in fault
+    assert " score of " in fault_in(wrong.actual, wrong.expected)
+    assert " score of " in wrong.explanation_fault
 
 
 @pytest.mark.parametrize(
