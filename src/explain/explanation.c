@@ -147,6 +147,15 @@ static void find_victims(struct explanation *explanation)
         explanation->preempts_on = explanation->entry->nominated->name;
 }
 
+/* Two pods cannot share a name, so one from a file stands in for the cluster's. */
+static void remove_namesake(struct explanation *explanation, const struct snapshot *snapshot)
+{
+    const struct object *own = &explanation->entry->pod->meta;
+    const struct object *other = snapshot_find(snapshot, KIND_POD, own->ns, own->name);
+    if (other && !string_equals(other->uid, own->uid))
+        scheduler_delete(explanation->sandbox->scheduler, other);
+}
+
 struct explanation *explanation_create(const struct config *config, const struct snapshot *snapshot, const Pod *pod)
 {
     struct explanation *explanation = xcalloc(1, sizeof(*explanation));
@@ -154,6 +163,7 @@ struct explanation *explanation_create(const struct config *config, const struct
     explanation->message = pod;
     explanation->bound_to = string_or(OR_EMPTY(pod->spec)->node_name, NULL);
     explanation_submit(explanation, pod);
+    remove_namesake(explanation, snapshot);
     explanation->inquiry = scheduler_inquire(explanation->sandbox->scheduler, explanation->entry, &explanation->arena);
     find_causes(explanation);
     rank_and_group(explanation);

@@ -20,6 +20,11 @@ struct proposal {
     struct suggestion_for_pod suggestion;
 };
 
+struct made {
+    uint64_t signature;
+    bool asks_less;
+};
+
 static void drop_request(ResourceRequirements *resources, const char *resource)
 {
     for (size_t i = 0; resources && i < resources->n_requests; i++)
@@ -185,10 +190,25 @@ static uint64_t signature_of(const struct obstacles *obstacles, struct map *bits
     return signature;
 }
 
+static bool asks_less(const struct obstacles *obstacles)
+{
+    for (const struct obstacle *each = obstacles->first; each; each = each->next)
+        if (each->remedy.type == REMEDY_ASK_LESS)
+            return true;
+    return false;
+}
+
+/* Adding to changes that are enough gains nothing, unless it lets the pod ask for more. */
+static bool repeats(uint64_t signature, const struct made *earlier)
+{
+    return earlier->asks_less ? signature == earlier->signature
+                              : (signature & earlier->signature) == earlier->signature;
+}
+
 void explanation_suggest(struct explanation *explanation)
 {
     cleanup(map_free) struct map bits = { 0 };
-    uint64_t kept[MOST_SUGGESTIONS] = { 0 };
+    struct made kept[MOST_SUGGESTIONS] = { 0 };
     size_t n_tried = 0;
     for (size_t i = 0;
          i < explanation->inquiry->n_nodes && n_tried < MOST_TRIED && explanation->suggestions.count < MOST_SUGGESTIONS;
@@ -197,7 +217,7 @@ void explanation_suggest(struct explanation *explanation)
         uint64_t signature = signature_of(&node->obstacles, &bits);
         bool is_new = signature != 0;
         for (size_t j = 0; j < explanation->suggestions.count; j++)
-            is_new &= signature != kept[j];
+            is_new &= !repeats(signature, &kept[j]);
         if (!is_new)
             continue;
         n_tried++;
@@ -205,7 +225,7 @@ void explanation_suggest(struct explanation *explanation)
                                      .suggestion = { .node = node->host->name } };
         if (proposal.pod->spec && gather(&proposal, &node->obstacles, &explanation->arena) &&
             verify(&proposal, &node->obstacles)) {
-            kept[explanation->suggestions.count] = signature;
+            kept[explanation->suggestions.count] = (struct made){ signature, asks_less(&node->obstacles) };
             vec_push(&explanation->suggestions, proposal.suggestion);
         }
     }

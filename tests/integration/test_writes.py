@@ -140,7 +140,7 @@ def test_a_refusal_leaves_a_warning_from_its_profile(cluster, berth):
     berth.start(profiles=[profile(), profile("batch")])
     event = event_of(cluster, refused := cluster.add(pod("p", "9", schedulerName="batch")))
     assert (event["type"], event["reason"], event["action"]) == ("Warning", "FailedScheduling", "Scheduling")
-    assert event["note"] == cluster.waits(refused)
+    assert event["note"].partition(" Nearest miss: ")[0] == cluster.waits(refused)
     assert event["reportingController"] == "batch"
 
 

@@ -87,7 +87,8 @@ static void describe(struct plugin_run *self, struct cycle *cycle, const struct 
             continue;
         struct obstacle *obstacle;
         if (need == needs->items) {
-            obstacle = obstacles_add(obstacles, "too many pods", "holds its limit of %" PRId64 " pods", whole);
+            obstacle = obstacles_add(obstacles, "too many pods", "holds its limit of %" PRId64 " pod%s", whole,
+                                     whole == 1 ? "" : "s");
         } else {
             const char *name = column == cycle->cache->columns.cpu ? "CPU" : need->resource;
             obstacle =

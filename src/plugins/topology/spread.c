@@ -113,6 +113,18 @@ static const char *domain_with(const struct spread_rule *rule, int64_t sum)
     return string_or(first, "another");
 }
 
+static struct obstacle *add_skew(struct obstacles *obstacles, const struct spread_rule *rule, struct skew *skew,
+                                 const struct host *host, const char *domain)
+{
+    if (!skew->emptiest)
+        skew->emptiest = skew->too_few_domains ? "a domain that minDomains calls for" : domain_with(rule, skew->lowest);
+    int64_t sum = domain_sum_at(&rule->sums, host->slot) + skew->in_trial;
+    return obstacles_add(obstacles, arena_printf(obstacles->arena, "spread over %s", rule->sums.key),
+                         "%s=%s has %" PRId64 " matching pod%s, %s has %" PRId64 ", and maxSkew is %d", rule->sums.key,
+                         domain, sum, sum == 1 ? "" : "s", skew->emptiest, skew->too_few_domains ? 0 : skew->lowest,
+                         rule->constraint->max_skew);
+}
+
 static void describe(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host,
                      struct obstacles *obstacles)
 {
@@ -126,13 +138,7 @@ static void describe(struct plugin_run *self, UNUSED struct cycle *cycle, const 
         const char *key = rule->sums.key, *value = labels_get(host->node->meta.labels, key);
         struct obstacle *obstacle;
         if (value) {
-            skew->emptiest = skew->emptiest          ? skew->emptiest
-                             : skew->too_few_domains ? "a domain that minDomains calls for"
-                                                     : domain_with(rule, skew->lowest);
-            obstacle = obstacles_add(obstacles, arena_printf(obstacles->arena, "spread over %s", key),
-                                     "%s=%s has %" PRId64 " matching pods, %s has %" PRId64 ", and maxSkew is %d", key,
-                                     value, domain_sum_at(&rule->sums, host->slot) + skew->in_trial, skew->emptiest,
-                                     skew->too_few_domains ? 0 : skew->lowest, rule->constraint->max_skew);
+            obstacle = add_skew(obstacles, rule, skew, host, value);
         } else {
             obstacle = obstacles_add(obstacles, arena_printf(obstacles->arena, "no label %s", key),
                                      "has no label %s to spread over", key);

@@ -111,8 +111,8 @@ static void describe(struct plugin_run *self, struct cycle *cycle, const struct 
     const struct csi_node *node = cache_find_object(cycle->cache, KIND_CSI_NODE, NULL, host->name);
     for (const struct volume_limit *limit = node->limits; limit < node->limits + node->n_limits; limit++)
         if (exceeds(cycle->cache, host, node, *limit, self->state))
-            obstacles_add(obstacles, "too many volumes", "would pass its limit of %d volumes of %s", (int)limit->count,
-                          limit->driver);
+            obstacles_add(obstacles, "too many volumes", "would pass its limit of %d volume%s of %s", (int)limit->count,
+                          limit->count == 1 ? "" : "s", limit->driver);
 }
 
 static bool share_a_volume(const struct cache *cache, const struct pod *a, const struct pod *b)
