@@ -12,11 +12,19 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_reservations: list[socket.socket] = []
+
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """A port for a server that sets SO_REUSEADDR.
+
+    It stays bound, but not listening, so the kernel gives it to nobody else while that server starts or restarts.
+    """
+    reservation = socket.socket()
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind(("127.0.0.1", 0))
+    _reservations.append(reservation)
+    return int(reservation.getsockname()[1])
 
 
 def until(check: Callable[[], T], timeout: float, step: float = 0.02) -> T | None:

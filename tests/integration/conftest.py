@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from controlplane import ControlPlane
-from harness.cluster import PRIORITY_CLASSES, Cluster
+from controlplane import ControlPlane, until
+from harness.cluster import PATIENCE, PRIORITY_CLASSES, Cluster
 from harness.relay import Relay
 from harness.scheduler import Schedulers, run_command
 from harness.simulation import Simulator
@@ -65,6 +65,8 @@ def berth(request, cluster, new_relay):
     upstream = request.config.getoption("--upstream")
     schedulers = Schedulers(cluster.plane, None if upstream else request.getfixturevalue("berth_binary"))
     yield schedulers
+    # One that has only just been started cannot handle SIGTERM until its first log line.
+    until(lambda: all(each.output() or not each.alive() for each in schedulers.started), PATIENCE)
     for scheduler in schedulers.started:
         print(f"$ {' '.join(scheduler.argv)}\n{scheduler.output()[-8000:]}")  # Shown if the test failed.
     schedulers.stop_all()

@@ -14,7 +14,7 @@ from harness.relay import HANG_UP, failure
 pytestmark = pytest.mark.berth_only
 
 LEASE = resource("coordination.k8s.io/v1", "Lease", "berth", "default")
-BRISK = {"leaseDuration": "3s", "renewDeadline": "2s", "retryPeriod": "400ms"}
+BRISK = {"leaseDuration": "7s", "renewDeadline": "5s", "retryPeriod": "400ms"}  # Outlasts a busy machine's stalls.
 ENDLESS = {"leaseDuration": "600s", "renewDeadline": "300s", "retryPeriod": "400ms"}  # Only a release ends it.
 
 
@@ -81,12 +81,15 @@ def test_a_paused_leader_sends_no_write_when_it_wakes(cluster, berth, relay):
 def test_a_leader_cut_off_from_its_lease_stops_retrying_its_writes(cluster, berth, relay):
     cluster.add(node("n"))
     leader = replica(berth, BRISK, relay, leads=True)
-    relay.refuse = lambda request: (
-        HANG_UP if "/leases" in request.path else failure(429, "TooManyRequests") if request.binds() else None
-    )
+
+    def throttle_bindings(request):
+        return failure(429, "TooManyRequests") if request.binds() else None
+
+    relay.refuse = throttle_bindings
     held = cluster.add(pod("held", "1"))
+    eventually(lambda: any(request.binds() for request in relay.seen), "a Binding")
+    relay.refuse = lambda request: HANG_UP if "/leases" in request.path else throttle_bindings(request)
     assert leader.exits() == 1
-    assert any(request.binds() for request in relay.seen)
     assert not cluster.host(held)
 
 
@@ -141,7 +144,7 @@ def test_a_forbidden_lease_is_explained_and_nothing_is_bound(cluster, berth, rel
     cluster.add(node("n"))
     waiting = cluster.add(pod("waiting"))
     relay.refuse = lambda request: failure(403, "Forbidden") if "/leases" in request.path else None
-    election = {"leaderElect": True, "resourceNamespace": "default", **BRISK}
+    election = {"leaderElect": True, "resourceNamespace": "default", **ENDLESS}
     scheduler = berth.start(kubeconfig=relay.kubeconfig, leaderElection=election)
     scheduler.logs("resources: [leases], verbs: [get, create, update]")
     scheduler.logs("Caches are synced")

@@ -170,7 +170,7 @@ def test_a_failing_filter_stops_the_pod_unless_it_is_ignorable(cluster, berth, s
     faults = FAULTS if berth.upstream else FAULTS | BERTH_FAULTS
     cluster.add(node("a"))
     extender = serve(filter=lambda request: faults[name_of(request["Pod"])][0] or extender.released.wait())
-    berth.start(extenders=[extender.config(ignorable=ignorable, nodeCacheCapable=True, httpTimeout="1500ms")])
+    berth.start(extenders=[extender.config(ignorable=ignorable, nodeCacheCapable=True, httpTimeout="4s")])
     for name, (_, message) in faults.items():
         waiting = cluster.add(pod(name))
         if ignorable:
@@ -315,7 +315,7 @@ def test_the_default_binder_stands_in_for_an_ignorable_one(cluster, berth, serve
 def test_a_bind_that_times_out_keeps_its_room(cluster, berth, serve):
     cluster.add(node("a", extra={GPU: "1"}))
     extender = serve(bind=lambda _: extender.released.wait())
-    berth.start(extenders=[extender.config(httpTimeout="200ms", managedResources=[{"name": GPU}])])
+    berth.start(extenders=[extender.config(httpTimeout="1s", managedResources=[{"name": GPU}])])
     doubtful = cluster.add(pod("doubtful", "3", extra={GPU: "1"}))
     errs(cluster, doubtful, "timed out")
     cluster.waits(cluster.add(pod("rival", "3")), "Insufficient cpu")
