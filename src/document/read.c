@@ -383,6 +383,8 @@ int document_stream(FILE *stream, const char *name, const struct document_visito
         if (!root)
             return 0;
         status = root->type == VALUE_NULL ? 0 : visitor->visit(visitor->context, root, NULL, err);
+        if (status < 0 && root->type == VALUE_STRING && *reader.source.hint) /* The slip hid a key's colon. */
+            return error_set(err, "%s:%d: expected a map, found a string%s", name, root->line, reader.source.hint);
         arena_reset(&arena);
         start_piece(&reader);
     }

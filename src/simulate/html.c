@@ -22,7 +22,9 @@ static const char head[] =
     "body{margin:24px;font:14px/1.45 system-ui,sans-serif;background:var(--page);color:var(--ink)}\n"
     "h1{font-size:22px;margin:0 0 4px}h2{font-size:18px;margin:0 0 8px}h3{font-size:14px;margin:14px 0 6px}\n"
     "small,.note,th{color:var(--faint);font-weight:400}.bad{color:var(--bad)}\n"
-    "main{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(380px,100%),1fr));gap:32px;margin-top:18px}\n"
+    "main{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(380px,100%),1fr));gap:0 32px}\n"
+    "section{display:grid;grid-row:span "
+    "4;grid-template-rows:subgrid;margin-top:18px}table{justify-self:start;border-spacing:0}\n"
     "th{text-align:left;padding:0 20px 0 0}td{font-variant-numeric:tabular-nums;font-weight:600}\n"
     "li{margin-bottom:4px;overflow-wrap:anywhere}ul{padding-left:18px;margin:0}\n"
     ".key{display:inline-block;width:10px;height:10px;margin:0 4px 0 12px}\n"
@@ -156,9 +158,11 @@ void report_print_html(const struct report *report, FILE *out)
             put_between(out, "<td>", row->cells[i], "</td></tr>\n");
         }
         fputs("</table>\n", out);
-        put_nodes(out, &report->outcomes[i]);
+        fputs("<div>\n", out); /* Ahead of the tiles, which may run to several screens. */
         put_pending(out, &report->outcomes[i], &arena);
-        fputs("</section>\n", out);
+        fputs("</div>\n<div>\n", out);
+        put_nodes(out, &report->outcomes[i]);
+        fputs("</div>\n</section>\n", out);
     }
     fputs("</main>\n</html>\n", out);
 }

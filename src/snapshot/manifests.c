@@ -236,6 +236,29 @@ static int visit_items(struct manifests *manifests, const struct value *items, c
     return 0;
 }
 
+/* Whether they differ only in case, or in spaces and full stops around the first. */
+static bool is_spelled_like(const char *given, const char *kind)
+{
+    given += strspn(given, " ");
+    size_t length = strlen(kind);
+    return strncasecmp(given, kind, length) == 0 && given[length + strspn(given + length, " .")] == '\0';
+}
+
+/* Passing over a mistyped workload would report that all is well. A custom resource's group has a dot. */
+static int refuse_slip(const struct entry *entry)
+{
+    if (strchr(entry->api_version, '.'))
+        return 0;
+    const struct workload_kind *meant = NULL, node = { "v1", "Node", OWNER_NODE };
+    for (size_t i = 0; i < ARRAY_LEN(workload_kinds); i++)
+        meant = is_spelled_like(entry->kind, workload_kinds[i].name) ? &workload_kinds[i] : meant;
+    meant = is_spelled_like(entry->kind, node.name) ? &node : meant;
+    if (!meant)
+        return 0;
+    return value_error(entry->value, entry->err, "there is no kind \"%.50s\" in %.50s; did you mean %s in %s?",
+                       entry->kind, entry->api_version, meant->name, meant->api_version);
+}
+
 static int sort_entry(struct entry *entry)
 {
     if (string_ends_with(entry->kind, "List") && !value_get(value_get(entry->value, "metadata"), "name"))
@@ -249,9 +272,10 @@ static int sort_entry(struct entry *entry)
         return -1;
     if (workload_kind)
         return add_recipe(entry, workload_kind);
-    if (kind == KIND_COUNT)
-        pass_over(entry->manifests, entry->kind);
-    return 0;
+    if (kind < KIND_COUNT)
+        return 0;
+    pass_over(entry->manifests, entry->kind);
+    return refuse_slip(entry);
 }
 
 int manifests_visit(void *context, const struct value *value, const struct value *list, struct error *err)
