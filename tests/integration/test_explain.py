@@ -290,12 +290,12 @@ def test_as_a_kubectl_plugin_it_has_colour_only_on_a_terminal(cluster, berth_bin
     (tmp_path / "kubectl-berth").symlink_to(berth_binary)
     extra = {"PATH": str(tmp_path), "KUBECONFIG": str(cluster.plane.kubeconfig)}
     argv = [cluster.plane.binary("kubectl"), "berth", "explain", "p"]
-    options = {"env": isolated_environment(tmp_path, extra), "timeout": PATIENCE, "check": True}
-    piped = subprocess.run(argv, capture_output=True, **options)
+    options = {"env": isolated_environment(tmp_path, extra), "timeout": PATIENCE}
+    piped = subprocess.run(argv, capture_output=True, check=True, **options)
     assert piped.stdout.startswith(b"default/p fits 1 of 1 node, and would go to n.\n")
     assert b"\x1b" not in piped.stdout + piped.stderr
     with os.fdopen((ends := pty.openpty())[0], "rb", 0) as screen, os.fdopen(ends[1], "wb") as terminal:
-        subprocess.run(argv, stdout=terminal, **options)
+        subprocess.run(argv, stdout=terminal, check=True, **options)
         assert screen.readline().startswith(b"\x1b[1;32mdefault/p fits")
 
 
