@@ -156,7 +156,8 @@ static const struct row {
       "running PreFilter plugin \"Probe\": no" },
     { "PreFilter skips its Filter", "pre_filter", VERDICT_SKIP,
       QUEUED " pre_score score score normalize reserve permit pre_bind bind post_bind", NULL, NULL },
-    { "Filter rejects", "filter", VERDICT_UNSCHEDULABLE, QUEUED " filter filter post_filter", "Unschedulable",
+    /* The last call is for the nearest miss. */
+    { "Filter rejects", "filter", VERDICT_UNSCHEDULABLE, QUEUED " filter filter post_filter filter", "Unschedulable",
       "0/2 nodes are available: 2 no. nothing to be done" },
     { "Filter fails", "filter", VERDICT_ERROR, QUEUED " filter", "SchedulerError",
       "running \"Probe\" filter plugin: no" },
