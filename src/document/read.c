@@ -240,8 +240,10 @@ static int read_key(struct reader *reader, struct value *member, int depth)
     } else if (reader->event.type == YAML_ALIAS_EVENT && read_alias(reader, key, depth) < 0) {
         return -1;
     }
-    if (key->type == VALUE_NULL || key->type == VALUE_LIST || key->type == VALUE_MAP)
-        return value_error(key, reader->err, "a key must be text; is this a template that was not rendered?");
+    if (key->type == VALUE_NULL || key->type == VALUE_LIST || key->type == VALUE_MAP) {
+        value_error(key, reader->err, "a key must be text; is this a template that was not rendered?");
+        return -1;
+    }
     member->key = key->text;
     return next_event(reader);
 }
