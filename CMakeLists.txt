@@ -37,6 +37,10 @@ pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 
 add_subdirectory(src)
+if(EXISTS ${PROJECT_SOURCE_DIR}/tests/benchmark) # The image is built without the tests.
+  add_executable(parked_benchmark EXCLUDE_FROM_ALL tests/benchmark/parked.c)
+  target_link_libraries(parked_benchmark PRIVATE berth_snapshot)
+endif()
 if(NOT BERTH_SANITIZE)
   include(deploy/package/install.cmake)
   include(deploy/package/deb.cmake)

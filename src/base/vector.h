@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 
-/* On where the processor has AVX2. Tests and benchmarks turn it off to compare the two. */
+/* On where the processor has AVX2, unless $BERTH_NO_AVX2 is set. Tests turn it off to compare the two. */
 extern bool vector_avx2;
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))

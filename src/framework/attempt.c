@@ -15,6 +15,8 @@ static void reject(struct cycle *cycle, uint64_t rejected_by, const char *messag
 {
     struct scheduler *scheduler = cycle->scheduler;
     struct pending *pending = cycle->entry->pending;
+    /* A nominee has room of its own, and whatever the cycle waited for may have looked at this very pod. */
+    pending->queued.is_unlike_replicas = cycle->entry->nominated || cycle->waited_for;
     /* What a plugin learned while the cycle waited may predate a change that would have woken the pod. */
     if ((rejected_by & cycle->waited_for) && cycle->changes_seen != scheduler->n_changes)
         queue_retry_later(scheduler->queue, &pending->queued, scheduler_now(scheduler));
@@ -44,7 +46,7 @@ static void postpone(struct cycle *cycle)
     struct postponement *postponement = &pending->postponement;
     postponement->since = postponement->since ? postponement->since : cycle->started;
     postponement->first = postponement->first ? postponement->first : cycle->started;
-    queue_postpone(cycle->scheduler->queue, &pending->queued, cycle->retry_by);
+    queue_postpone(cycle->scheduler->queue, &pending->queued, scheduler_now(cycle->scheduler), cycle->retry_by);
     cycle_destroy(cycle);
 }
 

@@ -139,6 +139,7 @@ void binding_start(struct cycle *cycle, struct host *host)
 {
     statistics_note_decision(cycle);
     cycle->entry->pending->postponement.since = 0;
+    queue_relieve_scout(cycle->scheduler->queue, &cycle->entry->pending->queued, cycle->point_started);
     report_withdraw(cycle->scheduler, cycle->entry->pending);
     cache_assume(cycle->cache, cycle->entry, host);
     cycle->host = host;

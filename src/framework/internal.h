@@ -60,6 +60,11 @@ struct scheduler {
     struct list open_cycles, resumable_cycles, listening_cycles;
     struct heap cycle_timers;
 
+    uint64_t rationing, local;               /* The bits of the plugins with `rations_wakes`, and with `could_use`. */
+    struct list vacancies, worked_vacancies; /* New ones; and those whose first pods have been woken. */
+    struct map vacancies_by_node;
+    uint64_t n_attempts;
+
     struct list failed_reports;
     int64_t report_retry_at, report_retry_delay;
     bool report_forbidden; /* That has been said. */
@@ -163,6 +168,15 @@ void pending_wake(struct scheduler *scheduler, struct pending *pending, const ch
 /* NULL if the pod is another scheduler's. */
 struct running_profile *pending_profile_for(const struct scheduler *scheduler, const struct pod *pod);
 void pending_wake_for(struct scheduler *scheduler, const struct change *change);
+
+/* ---- vacancies.c */
+
+/* The node may have room for pods that a rationing plugin blocks. */
+void vacancies_note(struct scheduler *scheduler, const struct host *host, const char *cause);
+bool vacancies_are_due(const struct scheduler *scheduler);
+/* Does a bounded amount of work. */
+void vacancies_offer(struct scheduler *scheduler);
+void vacancies_free(struct scheduler *scheduler);
 
 /* ---- collisions.c */
 

@@ -24,6 +24,7 @@ bool pending_gate(struct scheduler *scheduler, struct pending *pending)
             log_detail(4, "Pod is gated", LOG_POD("pod", pending->entry->pod), LOG_TEXT("plugin", run->plugin->name),
                        LOG_TEXT("reason", verdict.reason));
             queue_gate(scheduler->queue, &pending->queued, run->bit);
+            queue_relieve_scout(scheduler->queue, &pending->queued, scheduler_now(scheduler));
             return true;
         }
     }
@@ -63,6 +64,7 @@ void pending_drop(struct scheduler *scheduler, struct pod_entry *entry)
     if (pending->cycle)
         binding_overtaken(pending->cycle, NULL);
     queue_remove(scheduler->queue, &pending->queued);
+    queue_relieve_scout(scheduler->queue, &pending->queued, scheduler_now(scheduler));
     report_withdraw(scheduler, pending);
     atom_unref(pending->sent_nomination);
     free(take_ptr(&entry->pending));
@@ -108,10 +110,14 @@ void pending_update(struct scheduler *scheduler, struct pod_entry *entry, const 
     }
 }
 
-static bool could_help(const struct pending *pending, const struct waking *waking)
+static bool could_help(void *context, const struct queued_pod *item)
 {
+    const struct waking *waking = context;
+    const struct pending *pending = CONTAINER_OF(item, struct pending, queued);
     const struct change *change = waking->change;
-    uint64_t plugins = pending->queued.blocked_by & waking->plugins;
+    uint64_t plugins = item->blocked_by & waking->plugins;
+    if (change->what == CHANGE_NODE_ADDED && (item->blocked_by & waking->scheduler->rationing))
+        plugins &= ~waking->scheduler->local; /* The node's vacancy asks them all. */
     if (plugins & NO_NODES_BIT)
         return true;
     bool whole_kind = !change->before && !change->after;
@@ -141,12 +147,10 @@ static const char *name_of(const struct change *change)
     return bit < ARRAY_LEN(names) ? names[bit] : bit >= 32 ? kind_info(bit - 32)->name : "UnschedulablePodUpdate";
 }
 
-static void wake_if_helped(void *context, struct queued_pod *item)
+static void wake(void *context, struct queued_pod *item)
 {
     const struct waking *waking = context;
-    struct pending *pending = CONTAINER_OF(item, struct pending, queued);
-    if (could_help(pending, waking))
-        pending_wake(waking->scheduler, pending, name_of(waking->change));
+    pending_wake(waking->scheduler, CONTAINER_OF(item, struct pending, queued), name_of(waking->change));
 }
 
 void pending_wake_for(struct scheduler *scheduler, const struct change *change)
@@ -161,7 +165,10 @@ void pending_wake_for(struct scheduler *scheduler, const struct change *change)
     vec_for_each (run, &scheduler->plugins)
         if ((*run)->plugin->wakes_on & change->what)
             waking.plugins |= (*run)->bit;
-    queue_visit_parked(scheduler->queue, waking.plugins, wake_if_helped, &waking);
+    if (change->host && (waking.plugins & scheduler->rationing))
+        vacancies_note(scheduler, change->host, name_of(change));
+    waking.plugins &= ~scheduler->rationing;
+    queue_visit_parked(scheduler->queue, &(struct parked_query){ waking.plugins, could_help, &waking }, wake);
 }
 
 void scheduler_wake_pod(struct scheduler *scheduler, struct pod_entry *entry)

@@ -72,9 +72,16 @@ struct plugin {
     struct verdict (*pre_enqueue)(struct plugin_run *self, const struct pod *pod);
     bool (*queue_sort)(const struct queued_pod *a, const struct queued_pod *b);
     /* A pod that this plugin rejected is woken by the CHANGE_ bits in `wakes_on`, if could_help() agrees or is
-     * missing. It must agree whenever one of its rejections may have ended, or eviction may now end it. */
+     * missing. It must agree whenever one of its rejections may have ended, or eviction may now end it.
+     * One pod is asked for all its replicas, so the answer must not depend on its name. */
     uint64_t wakes_on;
     bool (*could_help)(struct plugin_run *self, const struct pod *pod, const struct change *change);
+
+    /* For a rule that looks at one node alone: false if it rules the node out for the pod, even with eviction. */
+    bool (*could_use)(struct plugin_run *self, const struct pod *pod, const struct host *host);
+    /* What its pods wait for is soon used up. So a change in `wakes_on` wakes only those that every plugin's
+     * could_use() allows on that node, a few at a time for as long as they do. */
+    bool rations_wakes;
 
     /* ---- The scheduling cycle. It sees one state of the cache, unless it waits; then it starts again from PreFilter
      * with every plugin's `state` kept. */

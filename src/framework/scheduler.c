@@ -35,6 +35,8 @@ static void start_plugin(struct scheduler *scheduler, struct plugin_run *run)
     run->shared = run->plugin->start ? run->plugin->start(run) : NULL;
     scheduler->kinds |= run->plugin->reads;
     scheduler->awaited |= run->plugin->awaits;
+    scheduler->rationing |= run->plugin->rations_wakes ? run->bit : 0;
+    scheduler->local |= run->plugin->could_use ? run->bit : 0;
     vec_push(&scheduler->plugins, run);
 }
 
@@ -82,6 +84,7 @@ void scheduler_destroy(struct scheduler *scheduler)
     scheduler->cache->listener = NULL;
     map_for_each (struct pod_entry, entry, &scheduler->cache->pods)
         pending_drop(scheduler, entry);
+    vacancies_free(scheduler);
     arena_free(&scheduler->scratch);
     vec_for_each (run, &scheduler->plugins)
         if ((*run)->plugin->stop)
@@ -112,6 +115,7 @@ void scheduler_continue(struct scheduler *scheduler)
 {
     int64_t now = scheduler_now(scheduler);
     queue_flush(scheduler->queue, now);
+    vacancies_offer(scheduler);
     cycles_expire(scheduler, now);
     report_retry_failed(scheduler, now);
     /* Cycles that these resume in turn are left to the next call, so that the driver gets a word in. */
@@ -131,6 +135,7 @@ bool scheduler_decide_next(struct scheduler *scheduler)
     struct queued_pod *next = can_answer && !scheduler->draining ? queue_pop(scheduler->queue) : NULL;
     if (!next)
         return false;
+    scheduler->n_attempts++;
     struct pending *pending = CONTAINER_OF(next, struct pending, queued);
     arena_reset(&scheduler->scratch);
     if (pending->entry->pod->meta.deleting)
@@ -147,7 +152,7 @@ static int64_t earlier(int64_t a, int64_t b)
 
 int64_t scheduler_next_deadline(const struct scheduler *scheduler)
 {
-    if (next_resumable(scheduler))
+    if (next_resumable(scheduler) || vacancies_are_due(scheduler))
         return 0;
     bool reports_wait = scheduler->failed_reports.count > 0 && !scheduler->draining;
     return earlier(earlier(queue_next_flush(scheduler->queue), cycles_next_deadline(scheduler)),

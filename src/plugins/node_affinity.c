@@ -201,6 +201,11 @@ static void normalize(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle
     scores_scale_to_highest(scores);
 }
 
+static bool could_use(struct plugin_run *self, const struct pod *pod, const struct host *host)
+{
+    return judge(self, pod, host->node).code == VERDICT_OK;
+}
+
 static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     return judge(self, pod, change->node_after).code == VERDICT_OK &&
@@ -220,4 +225,5 @@ const struct plugin node_affinity_plugin = {
     .normalize = normalize,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS,
     .could_help = could_help,
+    .could_use = could_use,
 };

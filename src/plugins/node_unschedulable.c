@@ -30,6 +30,11 @@ static void describe(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle,
     obstacles_add(obstacles, "cordoned", "is cordoned")->remedy.type = REMEDY_UNCORDON;
 }
 
+static bool could_use(UNUSED struct plugin_run *self, const struct pod *pod, const struct host *host)
+{
+    return !host->node->unschedulable || tolerates_cordon(pod);
+}
+
 static bool could_help(UNUSED struct plugin_run *self, UNUSED const struct pod *pod, const struct change *change)
 {
     return !change->node_after->unschedulable && (!change->node_before || change->node_before->unschedulable);
@@ -42,4 +47,5 @@ const struct plugin node_unschedulable_plugin = {
     .filter_set = filter_set,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_TAINTS,
     .could_help = could_help,
+    .could_use = could_use,
 };

@@ -66,6 +66,11 @@ static void normalize(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle
     scores_reverse(scores);
 }
 
+static bool could_use(UNUSED struct plugin_run *self, const struct pod *pod, const struct host *host)
+{
+    return !repels(host->node, pod);
+}
+
 static bool could_help(UNUSED struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     return !repels(change->node_after, pod) && (!change->node_before || repels(change->node_before, pod));
@@ -82,4 +87,5 @@ const struct plugin taint_toleration_plugin = {
     .normalize = normalize,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_TAINTS,
     .could_help = could_help,
+    .could_use = could_use,
 };

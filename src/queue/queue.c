@@ -2,16 +2,23 @@
 
 #include "base/bitset.h"
 #include "base/clock.h"
+#include "queue/cohorts.h"
+
+#define SCOUTED "ForceActivate"
+
+/* Up to this many replicas are all woken, which keeps each one's message current. */
+enum {
+    MOST_WITHOUT_SCOUT = 16
+};
 
 struct queue {
     struct queue_options options;
     struct heap active;
     struct heap impatient; /* Backing off, but free to go early. */
     struct heap timers;    /* Backing off or unschedulable, by `due`. */
-    VEC(struct queued_pod *) parked;
+    struct cohorts parked;
     size_t lengths[PLACE_COUNT];
-    size_t blocked_by[QUEUE_MAX_PLUGINS];
-    uint64_t blocking_plugins;
+
     uint64_t arrivals;
     VEC(struct queue_entries) entries;
     bool listing;
@@ -50,7 +57,7 @@ void queue_destroy(struct queue *queue)
     heap_free(&queue->active);
     heap_free(&queue->impatient);
     heap_free(&queue->timers);
-    vec_free(&queue->parked);
+    cohorts_free(&queue->parked);
     vec_free(&queue->entries);
     free(queue);
 }
@@ -72,15 +79,6 @@ static bool is_parked(const struct queued_pod *item)
     return item->place == PLACE_UNSCHEDULABLE || item->place == PLACE_GATED;
 }
 
-static void count_blockers(struct queue *queue, uint64_t plugins, int delta)
-{
-    struct bitset bits = { &plugins, 1 }, blocking = { &queue->blocking_plugins, 1 };
-    bitset_for_each (bit, bits) {
-        queue->blocked_by[bit] += delta;
-        (queue->blocked_by[bit] > 0 ? bitset_add : bitset_remove)(blocking, bit);
-    }
-}
-
 void queue_remove(struct queue *queue, struct queued_pod *item)
 {
     if (item->place == PLACE_NONE)
@@ -91,12 +89,8 @@ void queue_remove(struct queue *queue, struct queued_pod *item)
         heap_remove(order, &item->order);
     if (has_timer(item))
         heap_remove(&queue->timers, &item->timer);
-    if (is_parked(item)) {
-        vec_swap_remove(&queue->parked, item->parked_at);
-        queue->parked.items[item->parked_at]->parked_at = item->parked_at;
-        count_blockers(queue, item->blocked_by, -1);
-    }
-
+    if (is_parked(item))
+        cohorts_remove(&queue->parked, item);
     item->place = PLACE_NONE;
 }
 
@@ -123,11 +117,8 @@ static void insert(struct queue *queue, struct queued_pod *item, enum queue_plac
         heap_push(order, &item->order);
     if (has_timer(item))
         heap_push(&queue->timers, &item->timer);
-    if (is_parked(item)) {
-        item->parked_at = queue->parked.count;
-        vec_push(&queue->parked, item);
-        count_blockers(queue, item->blocked_by, +1);
-    }
+    if (is_parked(item))
+        cohorts_add(&queue->parked, item);
 }
 
 void queue_set_listing(struct queue *queue, bool listing)
@@ -195,6 +186,22 @@ static void start_backoff(struct queue *queue, struct queued_pod *item, uint32_t
     item->backoff_ends = now + (delay < queue->options.max_backoff ? delay : queue->options.max_backoff);
 }
 
+static struct queued_pod *next_scouted(const struct queue *queue, const struct queued_pod *scout)
+{
+    const struct cohort *cohort = scout->scouts_for ? map_get(&queue->parked.by_key, scout->scouts_for) : NULL;
+    return cohort ? list_first(&cohort->members, struct queued_pod, cohort_link) : NULL;
+}
+
+void queue_relieve_scout(struct queue *queue, struct queued_pod *item, int64_t now)
+{
+    struct queued_pod *next = next_scouted(queue, item);
+    if (next) {
+        next->scouts_for = item->scouts_for;
+        queue_wake(queue, next, now, SCOUTED);
+    }
+    item->scouts_for = 0;
+}
+
 void queue_reject(struct queue *queue, struct queued_pod *item, uint64_t rejected_by, int64_t now, int64_t retry_by)
 {
     start_backoff(queue, item, ++item->rejections, now);
@@ -203,18 +210,24 @@ void queue_reject(struct queue *queue, struct queued_pod *item, uint64_t rejecte
     item->blocked_by = rejected_by;
     item->due = retry_by - now < queue->options.max_parked ? retry_by : now + queue->options.max_parked;
     insert(queue, item, PLACE_UNSCHEDULABLE, "ScheduleAttemptFailure");
+    /* Refused for other reasons, it shows that the others' records are out of date. */
+    for (struct queued_pod *replica; item->scouts_for != item->cohort->key && (replica = next_scouted(queue, item));)
+        queue_wake(queue, replica, now, SCOUTED);
+    item->scouts_for = 0;
 }
 
 void queue_retry_later(struct queue *queue, struct queued_pod *item, int64_t now)
 {
+    queue_relieve_scout(queue, item, now);
     start_backoff(queue, item, ++item->errors_in_a_row, now);
     item->may_skip_backoff = false;
     item->due = item->backoff_ends;
     insert(queue, item, PLACE_BACKOFF, "ScheduleAttemptFailure");
 }
 
-void queue_postpone(struct queue *queue, struct queued_pod *item, int64_t due)
+void queue_postpone(struct queue *queue, struct queued_pod *item, int64_t now, int64_t due)
 {
+    queue_relieve_scout(queue, item, now);
     item->attempts--;
     item->may_skip_backoff = false;
     item->due = due;
@@ -234,18 +247,73 @@ void queue_retry_by(struct queue *queue, struct queued_pod *item, int64_t time)
 {
     if (item->place != PLACE_UNSCHEDULABLE || item->due <= time)
         return;
-    queue_remove(queue, item);
+    heap_remove(&queue->timers, &item->timer);
     item->due = time;
-    insert(queue, item, PLACE_UNSCHEDULABLE, NULL);
+    heap_push(&queue->timers, &item->timer);
 }
 
-void queue_visit_parked(struct queue *queue, uint64_t plugins, void (*visit)(void *context, struct queued_pod *item),
-                        void *context)
+static bool is_concerned(const struct parked_query *query, const struct cohort_entry *entry)
 {
-    /* Backwards, so that the pod that fills a gap has been visited already. */
-    for (uint32_t i = queue->parked.count; i-- > 0 && (plugins & queue->blocking_plugins);)
-        if (queue->parked.items[i]->blocked_by & plugins)
-            visit(context, queue->parked.items[i]);
+    return (entry->blocked_by & query->plugins) &&
+           query->concerns(query->context, list_first(&entry->cohort->members, struct queued_pod, cohort_link));
+}
+
+void queue_visit_parked(struct queue *queue, const struct parked_query *query,
+                        void (*visit)(void *context, struct queued_pod *item))
+{
+    /* Gathered first, since a pod that is visited may leave its cohort, or join it again. */
+    VEC(struct queued_pod *) concerned = { 0 };
+    for (size_t i = queue_query_cost(queue, query->plugins); i-- > 0;) {
+        const struct cohort *cohort = queue->parked.all.items[i].cohort;
+        if (!is_concerned(query, &queue->parked.all.items[i]))
+            continue;
+        list_for_each (struct queued_pod, item, &cohort->members, cohort_link) {
+            vec_push(&concerned, item);
+            if (item->place == PLACE_UNSCHEDULABLE && cohort->members.count > MOST_WITHOUT_SCOUT) {
+                item->scouts_for = cohort->key;
+                break;
+            }
+        }
+    }
+    vec_for_each (item, &concerned)
+        visit(query->context, *item);
+    vec_free(&concerned);
+}
+
+bool queue_wake_first(struct queue *queue, const struct parked_query *query, uint64_t arrived_by, size_t most,
+                      int64_t now, const char *cause)
+{
+    struct heap concerned = { .before = sorts_before, .context = queue };
+    vec_for_each (entry, &queue->parked.all) {
+        struct link *link = is_concerned(query, entry) ? entry->cohort->members.first : NULL;
+        for (size_t taken = 0; link && taken <= most; taken++, link = link->next) {
+            struct queued_pod *item = CONTAINER_OF(link, struct queued_pod, cohort_link);
+            if (item->arrival <= arrived_by)
+                heap_push(&concerned, &item->order);
+        }
+    }
+    for (struct queued_pod *item; most > 0 && (item = first_of(&concerned)); most--) {
+        heap_remove(&concerned, &item->order);
+        queue_wake(queue, item, now, cause);
+    }
+    bool are_left = heap_first(&concerned) != NULL;
+    heap_free(&concerned);
+    return are_left;
+}
+
+uint64_t queue_latest_arrival(const struct queue *queue)
+{
+    return queue->arrivals;
+}
+
+size_t queue_query_cost(const struct queue *queue, uint64_t plugins)
+{
+    return plugins & queue->parked.blocking_plugins ? queue->parked.all.count : 0;
+}
+
+bool queue_has_next(const struct queue *queue)
+{
+    return heap_first(&queue->active) || heap_first(&queue->impatient);
 }
 
 void queue_flush(struct queue *queue, int64_t now)
@@ -269,11 +337,11 @@ size_t queue_length(const struct queue *queue, enum queue_place place)
 
 void queue_count_blocked(const struct queue *queue, const char *scheduler_name, size_t counts[QUEUE_MAX_PLUGINS])
 {
-    vec_for_each (item, &queue->parked) {
-        struct bitset plugins = { &(*item)->blocked_by, 1 };
-        if ((*item)->pod->scheduler_name == scheduler_name)
+    vec_for_each (entry, &queue->parked.all) {
+        struct bitset plugins = { &entry->blocked_by, 1 };
+        if (list_first(&entry->cohort->members, struct queued_pod, cohort_link)->pod->scheduler_name == scheduler_name)
             bitset_for_each (bit, plugins)
-                counts[bit]++;
+                counts[bit] += entry->cohort->members.count;
     }
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 #include "api/pod.h"
 #include "base/heap.h"
+#include "base/list.h"
 
 enum queue_place {
     PLACE_NONE,
@@ -27,11 +28,14 @@ struct queued_pod {
     uint64_t blocked_by; /* While parked: a bit for each plugin that rejected or gates it. */
     uint32_t attempts;
     enum queue_place place;
+    bool is_unlike_replicas; /* Set it before queue_reject() if they might get another verdict. */
 
     int64_t backoff_ends, due;
     uint32_t rejections, errors_in_a_row;
     struct heap_link order, timer;
-    uint32_t parked_at;
+    struct cohort *cohort; /* While parked. */
+    struct link cohort_link;
+    uint64_t scouts_for; /* The key of the cohort for which it was woken, or 0. */
     bool may_skip_backoff;
 };
 
@@ -64,15 +68,34 @@ struct queued_pod *queue_pop(struct queue *queue);
 void queue_reject(struct queue *queue, struct queued_pod *item, uint64_t rejected_by, int64_t now, int64_t retry_by);
 void queue_retry_later(struct queue *queue, struct queued_pod *item, int64_t now);
 /* Backs a pod that was just popped off until `due`, as if it had not been tried: it keeps its place in the order. */
-void queue_postpone(struct queue *queue, struct queued_pod *item, int64_t due);
+void queue_postpone(struct queue *queue, struct queued_pod *item, int64_t now, int64_t due);
 
 /* Moves an unschedulable pod to back-off or active. */
 void queue_wake(struct queue *queue, struct queued_pod *item, int64_t now, const char *cause);
 /* Brings the flush of an unschedulable pod forward. */
 void queue_retry_by(struct queue *queue, struct queued_pod *item, int64_t time);
-/* Offers each parked pod that one of `plugins` blocks to `visit`, which may move that pod. */
-void queue_visit_parked(struct queue *queue, uint64_t plugins, void (*visit)(void *context, struct queued_pod *item),
-                        void *context);
+/* A question to the parked pods that one of `plugins` blocks. Replicas that the same plugins block are asked as one. */
+struct parked_query {
+    uint64_t plugins;
+    bool (*concerns)(void *context, const struct queued_pod *item);
+    void *context;
+};
+
+/* Offers each pod that is concerned to `visit`, which must wake it or leave it gated. Of many unschedulable replicas it
+ * offers only one, as a scout: if that is refused as before, so would the others be. */
+void queue_visit_parked(struct queue *queue, const struct parked_query *query,
+                        void (*visit)(void *context, struct queued_pod *item));
+/* Call this when a pod gets a node, or goes. If it was a scout, the next replica takes over. */
+void queue_relieve_scout(struct queue *queue, struct queued_pod *item, int64_t now);
+/* Wakes the first `most` of them in QueueSort order, leaving out those whose `arrival` is past `arrived_by`. True if
+ * some may be left. */
+bool queue_wake_first(struct queue *queue, const struct parked_query *query, uint64_t arrived_by, size_t most,
+                      int64_t now, const char *cause);
+uint64_t queue_latest_arrival(const struct queue *queue);
+/* How many sets of replicas a query has to go through; 0 if none of the plugins blocks a pod. */
+size_t queue_query_cost(const struct queue *queue, uint64_t plugins);
+/* Whether queue_pop() would return a pod. */
+bool queue_has_next(const struct queue *queue);
 
 /* The two flushes: pods whose back-off has run out, and pods parked for too long, become active. */
 void queue_flush(struct queue *queue, int64_t now);

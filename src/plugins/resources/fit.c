@@ -160,13 +160,14 @@ static __int128 evictable(struct cache *cache, const struct pod *pod, const stru
     return sum;
 }
 
-static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+static bool could_use(struct plugin_run *self, const struct pod *pod, const struct host *host)
 {
     const struct columns *columns = &self->cache->columns;
-    const struct host *host = change->host;
     for (size_t i = 0; i < pod->requests->count; i++) {
         const struct request *request = &pod->requests->items[i];
-        const struct column *column = columns_find(columns, request->resource);
+        const struct column *column = i == REQUEST_CPU      ? columns->cpu
+                                      : i == REQUEST_MEMORY ? columns->memory
+                                                            : columns_find(columns, request->resource);
         int64_t room = column_free(column, host->slot);
         if (request->amount <= room || !counts(self->args, request))
             continue;
@@ -188,6 +189,8 @@ const struct plugin node_resources_fit_plugin = {
     .pre_score = fit_pre_score,
     .score = fit_score,
     .score_set = fit_score_set,
-    .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_ALLOCATABLE | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
-    .could_help = could_help,
+    /* Labels and taints too: room that another rule kept from a pod is offered again when that rule may relent. */
+    .wakes_on = (CHANGES_OF_NODES & ~CHANGE_NODE_REMOVED) | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
+    .could_use = could_use,
+    .rations_wakes = true,
 };

@@ -125,6 +125,67 @@ static void a_change_that_cannot_help_wakes_nobody(UNUSED void **state)
     assert_int_equal(rig->n_attempts, 2);
 }
 
+static void freed_room_wakes_few_more_pods_than_it_holds_and_the_best_first(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_node(rig, "node", "cpu: 3", "", "");
+    struct stored_pod *resident = rig_resident(rig, "resident", "node", "cpu: 3", "", "priority: 9"), *best[3];
+    for (int i = 0; i < 300; i++) {
+        const char *spec = arena_printf(&rig->arena, "priority: %d, preemptionPolicy: Never", i % 100 == 50);
+        struct stored_pod *pod = rig_pod(rig, arena_printf(&rig->arena, "p%d", i),
+                                         arena_printf(&rig->arena, "cpu: %dm", 1000 - i % 7), "", spec);
+        if (i % 100 == 50)
+            best[i / 100] = pod;
+    }
+    rig_settle(rig);
+    rig->n_attempts = 0;
+    rig_delete_pod(rig, resident);
+    rig_settle(rig);
+    for (size_t i = 0; i < ARRAY_LEN(best); i++)
+        assert_on(best[i], "node");
+    assert_in_range(rig->n_attempts, 3, 20);
+}
+
+static void room_reaches_a_pod_behind_many_that_cannot_take_it(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_node(rig, "node", "cpu: 2", "", "");
+    rig_resident(rig, "server", "node", "", "", "containers: [{name: c, ports: [{hostPort: 80}]}]");
+    rig_node(rig, "tiny", "cpu: 1m", "", "");
+    struct stored_pod *resident = rig_resident(rig, "resident", "node", "cpu: 2", "", "");
+    for (int i = 0; i < 50; i++)
+        rig_pod(rig, arena_printf(&rig->arena, "p%d", i), "", "",
+                "containers: [{name: c, ports: [{hostPort: 80}], resources: {requests: {cpu: 1}}}]");
+    struct stored_pod *last = rig_pod(rig, "last", "cpu: 1", "", "");
+    rig_settle(rig);
+    rig_delete_pod(rig, resident);
+    rig_settle(rig);
+    assert_on(last, "node");
+}
+
+static void one_replica_tries_for_many(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    struct stored_pod *first = NULL;
+    rig_node(rig, "n0", "cpu: 1", LABEL_ZONE ": east", "");
+    for (int i = 0; i < 100; i++) {
+        struct stored_pod *pod = rig_pod(
+            rig, arena_printf(&rig->arena, "p%d", i), "", "",
+            "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: " LABEL_ZONE
+            ", labelSelector: {matchLabels: {app: db}}}]}}");
+        first = first ? first : pod;
+    }
+    rig_settle(rig);
+    rig->n_attempts = 0;
+    rig_node(rig, "n1", "cpu: 1", LABEL_ZONE ": west", "");
+    rig_settle(rig);
+    assert_int_equal(rig->n_attempts, 1);
+    rig_resident(rig, "db", "n1", "", "labels: {app: db}", "");
+    rig_settle(rig);
+    assert_on(first, "n1");
+    assert_int_equal(rig->cache->n_placed, 101);
+}
+
 static char *placements(uint64_t seed, bool reversed)
 {
     cleanup_rig struct rig *rig = rig_configure("");
@@ -156,6 +217,9 @@ int main(void)
         cmocka_unit_test(no_parked_pod_would_fit),
         cmocka_unit_test(columns_equal_a_recount_from_the_server),
         cmocka_unit_test(a_change_that_cannot_help_wakes_nobody),
+        cmocka_unit_test(freed_room_wakes_few_more_pods_than_it_holds_and_the_best_first),
+        cmocka_unit_test(room_reaches_a_pod_behind_many_that_cannot_take_it),
+        cmocka_unit_test(one_replica_tries_for_many),
         cmocka_unit_test(the_seed_breaks_ties_whatever_the_order_of_arrival),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

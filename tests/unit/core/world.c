@@ -201,6 +201,8 @@ static void add_pod(struct world *world, const char *node, bool ours)
         arena_printf(&world->rig->arena, "%s%s", ours ? "" : "schedulerName: other, ", random_spec(world));
     struct stored_pod *pod =
         rig_resident(world->rig, name, node, "", random_metadata(world, ONE_OF(world, "default", "team")), spec);
+    for (int i = ours && chance(world, 3) ? 20 : 0; i > 0; i--)
+        rig_pod(world->rig, arena_printf(&world->rig->arena, "%s-%d", name, i), "", pod->metadata, spec);
     if (!node && !ours) {
         pod->nominated = any_node(world);
         rig_show(world->rig, pod);

@@ -68,6 +68,11 @@ static void wake(void *queue, struct queued_pod *item)
     queue_wake(queue, item, 0, "Test");
 }
 
+static bool any(UNUSED void *queue, UNUSED const struct queued_pod *item)
+{
+    return true;
+}
+
 static void only_pods_that_the_plugin_blocks_are_visited(void **state)
 {
     struct queued_pod items[9] = { 0 };
@@ -75,7 +80,7 @@ static void only_pods_that_the_plugin_blocks_are_visited(void **state)
         items[i].pod = &low;
         queue_reject(*state, &items[i], i % 3 + 1, 0, NEVER);
     }
-    queue_visit_parked(*state, 2, wake, *state);
+    queue_visit_parked(*state, &(struct parked_query){ 2, any, *state }, wake);
     for (size_t i = 0; i < ARRAY_LEN(items); i++)
         assert_int_equal(items[i].place, i % 3 == 0 ? PLACE_UNSCHEDULABLE : PLACE_BACKOFF);
     size_t blocked[QUEUE_MAX_PLUGINS] = { 0 };
