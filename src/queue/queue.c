@@ -207,10 +207,12 @@ void queue_reject(struct queue *queue, struct queued_pod *item, uint64_t rejecte
     start_backoff(queue, item, ++item->rejections, now);
     item->errors_in_a_row = 0;
     item->may_skip_backoff = true;
-    item->blocked_by = rejected_by;
+    /* A scout keeps its cohort's blockers, so that causes that come and go do not wake them all each time. */
+    const struct queued_pod *peer = next_scouted(queue, item);
+    item->blocked_by = rejected_by | (peer ? peer->blocked_by : 0);
     item->due = retry_by - now < queue->options.max_parked ? retry_by : now + queue->options.max_parked;
     insert(queue, item, PLACE_UNSCHEDULABLE, "ScheduleAttemptFailure");
-    /* Refused for other reasons, it shows that the others' records are out of date. */
+    /* Refused for a new reason, it shows that the others' records are out of date. */
     for (struct queued_pod *replica; item->scouts_for != item->cohort->key && (replica = next_scouted(queue, item));)
         queue_wake(queue, replica, now, SCOUTED);
     item->scouts_for = 0;

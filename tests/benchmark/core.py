@@ -1,0 +1,132 @@
+"""The core alone, through `berth simulate`: time per decision, how it grows, and inputs that defeat caches."""
+
+import argparse
+import hashlib
+import json
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from controlplane import Object
+from harness.objects import HOST, REQUIRED, ZONE, container, pod, resource
+
+from . import workloads
+
+REPLICAS_PER_NODE = 30
+
+
+class Figures(NamedTuple):
+    microseconds: float  # Of processor time, for each decision.
+    peak_bytes: int
+    digest: str  # Of the report.
+
+
+def simulate(binary: Path, objects: Iterable[Object], portable: bool = False) -> Figures:
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as manifest, tempfile.TemporaryFile() as report:
+        manifest.writelines(json.dumps(each) + "\n" for each in objects)
+        manifest.flush()
+        command = [str(binary), "simulate", "-f", manifest.name, "-o", "json", "-v=1", "--logging-format=json"]
+        environment = {"BERTH_NO_AVX2": "1"} if portable else {}
+        with subprocess.Popen(command, stdout=report, stderr=subprocess.PIPE, text=True, env=environment) as process:
+            log = process.stderr.read() if process.stderr else ""
+            _, status, usage = os.wait4(process.pid, 0)
+        found = re.search(r'"attempts":(\d+),"cpuMicroseconds":(\d+)', log)
+        if status != 0 or not found:
+            raise SystemExit(f"not every pod was placed:\n{log}")
+        report.seek(0)
+        return Figures(int(found[2]) / int(found[1]), usage.ru_maxrss * 1024, hashlib.sha256(report.read()).hexdigest())
+
+
+def running(nodes: int) -> Iterator[Object]:
+    """A Deployment on each node."""
+    for i in range(nodes):
+        labels = {"app": f"running{i}"}
+        spec = {"nodeName": f"n{i}", "containers": [container(requests={"cpu": "50m", "memory": "100Mi"})]}
+        template = {"metadata": {"labels": labels}, "spec": spec}
+        wanted = {"replicas": REPLICAS_PER_NODE, "selector": {"matchLabels": labels}, "template": template}
+        yield resource("apps/v1", "Deployment", f"running{i}", "default", spec=wanted)
+
+
+def every_shape(i: int) -> Object:
+    tolerations = [{"key": f"own{i}", "operator": "Exists"}]
+    return pod(f"p{i}", f"{50 + i % 300}m", f"{65536 + i}Ki", tolerations=tolerations)
+
+
+def unique_label(i: int) -> Object:
+    made = workloads.services(i)
+    made["metadata"]["labels"] = {**made["metadata"]["labels"], "instance": f"p{i}"}
+    return made
+
+
+def own_selector(i: int) -> Object:
+    selector = {"labelSelector": {"matchLabels": {"app": f"p{i}"}}}
+    spread = [{"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", "topologyKey": ZONE, **selector}]
+    apart = {"podAntiAffinity": {REQUIRED: [{"topologyKey": HOST, **selector}]}}
+    return pod(f"p{i}", "100m", "200Mi", {"app": f"p{i}"}, topologySpreadConstraints=spread, affinity=apart)
+
+
+def backlog(workload: workloads.Workload, nodes: int, pods: int) -> Iterator[Object]:
+    return chain(workloads.nodes(nodes), map(workload, range(pods)))
+
+
+def decisions(binary: Path, nodes: int, pods: int) -> None:
+    for workload in (workloads.uniform, workloads.distinct, workloads.services):
+        vector, portable = (simulate(binary, backlog(workload, nodes, pods), each) for each in (False, True))
+        if vector.digest != portable.digest:
+            raise SystemExit(f"{workload.__name__}: the vector and portable paths disagree")
+        print(f"{workload.__name__:14} {vector.microseconds:7.1f} us, {portable.microseconds:7.1f} us without AVX2")
+
+
+def growth(binary: Path, nodes: int, pods: int) -> None:
+    for count in (nodes, 10 * nodes):
+        empty = simulate(binary, backlog(workloads.services, count, pods))
+        full = simulate(binary, chain(backlog(workloads.services, count, pods), running(count)))
+        replicas = count * REPLICAS_PER_NODE
+        print(
+            f"{count:6} nodes: {empty.microseconds:6.1f} us when empty, {full.microseconds:6.1f} us with {replicas} pods; "
+            f"{full.peak_bytes >> 20} MiB, {(full.peak_bytes - empty.peak_bytes) // replicas} bytes a replica"
+        )
+
+
+def uncacheable(binary: Path, nodes: int, pods: int) -> None:
+    for workload in (every_shape, unique_label, own_selector):
+        few, many = (simulate(binary, backlog(workload, nodes, count)) for count in (pods, 4 * pods))
+        print(
+            f"{workload.__name__:14} {few.microseconds:7.1f} us for {pods}, {many.microseconds:7.1f} us for {4 * pods}"
+        )
+
+
+def parked(binary: Path, nodes: int, pods: int) -> None:
+    subprocess.run(["cmake", "--build", binary.parent, "--target", "parked_benchmark"], check=True, capture_output=True)
+    for variety in ("replicas", "distinct", "repelled"):
+        for count in (pods, 2 * pods):
+            command = [str(binary.parent / "parked_benchmark"), str(nodes), str(count), variety]
+            print(f"{variety:9}{count:6} parked:", subprocess.check_output(command, text=True), end="")
+
+
+CASES: dict[str, Callable[[Path, int, int], None]] = {
+    case.__name__: case for case in (decisions, growth, uncacheable, parked)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tests/benchmark/core", description=__doc__)
+    parser.add_argument("--nodes", type=int, default=workloads.Scale.nodes)
+    parser.add_argument("--pods", type=int, default=workloads.Scale.pods)
+    parser.add_argument("binary", type=Path, help="an optimised build, in its build folder")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; by default all")
+    args = parser.parse_args()
+    if unknown := set(args.cases) - set(CASES):
+        parser.error(f"no such case: {', '.join(sorted(unknown))}")
+    for name in args.cases or CASES:
+        print(f"== {name}")
+        CASES[name](args.binary.resolve(), args.nodes, args.pods)
+
+
+if __name__ == "__main__":
+    main()
