@@ -13,6 +13,7 @@ struct scores {
     int64_t common;
 };
 
+/* A `score_set` that calls this must have left `of` alone. */
 static inline void scores_set_uniform(struct scores *scores, int64_t score)
 {
     scores->uniform = true;

@@ -16,30 +16,40 @@ uint64_t cycle_tie_break(const struct cycle *cycle, const struct host *host)
     return hash_mix(pod_hash(cycle) ^ cycle->cache->name_hashes[host->slot]);
 }
 
-static struct host *break_tie(const struct cycle *cycle, struct bitset tied)
+struct draw {
+    uint64_t number;
+    uint32_t slot;
+};
+
+static inline void draw(struct draw *highest, const uint64_t *name_hashes, uint64_t pod, uint32_t slot)
 {
-    const uint64_t *name_hashes = cycle->cache->name_hashes;
-    uint64_t pod = pod_hash(cycle), highest = 0;
-    uint32_t winner = 0;
-    bitset_for_each (slot, tied) {
-        uint64_t draw = hash_mix(pod ^ name_hashes[slot]);
-        if (draw >= highest) {
-            highest = draw;
-            winner = slot;
-        }
-    }
-    return cycle->cache->hosts[winner];
+    uint64_t number = hash_mix(pod ^ name_hashes[slot]);
+    if (__builtin_expect(number >= highest->number, 0))
+        *highest = (struct draw){ number, slot };
 }
 
-static void score_with(struct cycle *cycle, struct plugin_run *run, struct scores *scores)
+static struct host *break_tie(const struct cycle *cycle, struct bitset tied)
+{
+    const uint64_t *name_hashes = cycle->cache->name_hashes, pod = pod_hash(cycle);
+    struct draw highest = { 0 };
+    for (uint32_t word = 0; word < tied.n_words; word++)
+        for (uint64_t bits = tied.words[word]; bits; bits &= bits - 1)
+            draw(&highest, name_hashes, pod, word * 64 + (uint32_t)__builtin_ctzll(bits));
+    return cycle->cache->hosts[highest.slot];
+}
+
+/* True if it wrote to scores->of. */
+static bool score_with(struct cycle *cycle, struct plugin_run *run, struct scores *scores)
 {
     if (run->plugin->score_set && !cycle->scheduler->options.node_by_node)
         run->plugin->score_set(run, cycle, scores);
     else
         bitset_for_each (slot, scores->nodes)
             scores->of[slot] = run->plugin->score(run, cycle, cycle->cache->hosts[slot]);
-    if (run->plugin->normalize && !scores->uniform)
+    bool wrote = !scores->uniform;
+    if (run->plugin->normalize && wrote)
         run->plugin->normalize(run, cycle, scores);
+    return wrote;
 }
 
 /* Checking costs a pass over the nodes, which is spared the plugins that go to the trouble of a set form. */
@@ -83,11 +93,14 @@ struct verdict cycle_score(struct cycle *cycle, struct host **best)
     statistics_note_point(cycle, POINT_PRE_SCORE, OK);
     int64_t *totals = arena_array(cycle->scratch, int64_t, cycle->cache->n_slots), common = 0;
     int64_t *raw = arena_alloc_raw(cycle->scratch, cycle->cache->n_slots * sizeof(*raw));
+    bool is_used = true;
     for_each_run (run, cycle, POINT_SCORE) {
         if (skipped & run->bit)
             continue;
-        struct scores scores = { .nodes = feasible, .of = memset(raw, 0, cycle->cache->n_slots * sizeof(*raw)) };
-        score_with(cycle, run, &scores);
+        if (is_used)
+            memset(raw, 0, cycle->cache->n_slots * sizeof(*raw));
+        struct scores scores = { .nodes = feasible, .of = raw };
+        is_used = score_with(cycle, run, &scores);
         if (!run->plugin->score_set && !is_in_range(&scores))
             return cycle_blame(cycle, POINT_SCORE, run, FAILED("a score is outside 0 to 100"));
         if (scores.uniform)

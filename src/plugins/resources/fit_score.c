@@ -2,6 +2,11 @@
 #include "base/vector.h"
 #include "plugins/resources/fit.h"
 
+/* The weights then add up to 1,600 at most, and a float tells any such fraction of up to 100 from a whole or a half. */
+enum {
+    MOST_GAUGES_IN_FLOATS = 16
+};
+
 struct verdict fit_pre_score(struct plugin_run *self, struct cycle *cycle, UNUSED struct bitset feasible)
 {
     const struct fit_args *args = self->args;
@@ -60,7 +65,7 @@ static ALWAYS_INLINE void add_gauge(const struct fit_args *args, const struct ga
 VECTORISED(score_in_doubles, (const struct fit_args *args, const struct gauges *gauges, struct scores *scores),
            (args, gauges, scores))
 {
-    const double rounding = args->strategy == REQUESTED_TO_CAPACITY_RATIO ? 0.5 : 0;
+    const float rounding = args->strategy == REQUESTED_TO_CAPACITY_RATIO ? 0.5F : 0;
     for (uint32_t word = 0; word < scores->nodes.n_words; word++) {
         if (!scores->nodes.words[word])
             continue;
@@ -69,14 +74,14 @@ VECTORISED(score_in_doubles, (const struct fit_args *args, const struct gauges *
             add_gauge(args, &gauges->items[i], word * 64, sums, weights);
         int64_t *of = scores->of + word * 64;
         for (int i = 0; i < 64; i++)
-            of[i] = (int32_t)((double)sums[i] / (weights[i] > 1 ? weights[i] : 1) + rounding);
+            of[i] = (int32_t)((float)sums[i] / (float)(weights[i] > 1 ? weights[i] : 1) + rounding);
     }
 }
 
 void fit_score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores)
 {
     const struct gauges *gauges = self->state;
-    if (gauges->exact_in_doubles)
+    if (gauges->exact_in_doubles && gauges->count <= MOST_GAUGES_IN_FLOATS)
         score_in_doubles(self->args, gauges, scores);
     else
         bitset_for_each (slot, scores->nodes)
