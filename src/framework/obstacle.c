@@ -1,6 +1,14 @@
 /* Asking every filter about one node, where a cycle stops at the first that objects. */
 #include "framework/internal.h"
 
+static void append(struct obstacles *obstacles, struct obstacle *obstacle)
+{
+    obstacle->next = NULL;
+    *(obstacles->last ? &obstacles->last->next : &obstacles->first) = obstacle;
+    obstacles->last = obstacle;
+    obstacles->count++;
+}
+
 struct obstacle *obstacles_add(struct obstacles *obstacles, const char *cause, const char *format, ...)
 {
     struct obstacle *obstacle = arena_new(obstacles->arena, struct obstacle);
@@ -8,10 +16,26 @@ struct obstacle *obstacles_add(struct obstacles *obstacles, const char *cause, c
     va_start(arguments, format);
     *obstacle = (struct obstacle){ .cause = cause, .detail = arena_vprintf(obstacles->arena, format, arguments) };
     va_end(arguments);
-    *(obstacles->last ? &obstacles->last->next : &obstacles->first) = obstacle;
-    obstacles->last = obstacle;
-    obstacles->count++;
+    append(obstacles, obstacle);
     return obstacle;
+}
+
+static int by_detail(const void *a, const void *b)
+{
+    return strcmp((*(struct obstacle *const *)a)->detail, (*(struct obstacle *const *)b)->detail);
+}
+
+void obstacles_append_sorted(struct obstacles *obstacles, const struct obstacles *more)
+{
+    if (more->count == 0)
+        return;
+    struct obstacle **sorted = arena_array(obstacles->arena, struct obstacle *, more->count);
+    size_t count = 0;
+    for (struct obstacle *each = more->first; each; each = each->next)
+        sorted[count++] = each;
+    qsort(sorted, count, sizeof *sorted, by_detail);
+    for (size_t i = 0; i < count; i++)
+        append(obstacles, sorted[i]);
 }
 
 const char *obstacles_describe(const struct obstacles *obstacles, struct arena *arena)

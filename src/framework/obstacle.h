@@ -43,6 +43,8 @@ struct obstacles {
 /* Returns the new obstacle, for the caller to complete. `format` makes its detail. */
 struct obstacle *obstacles_add(struct obstacles *obstacles, const char *cause, const char *format, ...)
     PRINTF_LIKE(3, 4);
+/* Moves `more` to the end of `obstacles`, in the order of their details. */
+void obstacles_append_sorted(struct obstacles *obstacles, const struct obstacles *more);
 /* Joins their details with "; ". */
 const char *obstacles_describe(const struct obstacles *obstacles, struct arena *arena);
 

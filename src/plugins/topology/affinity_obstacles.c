@@ -97,6 +97,11 @@ void affinity_describe(struct plugin_run *self, struct cycle *cycle, const struc
     for (size_t i = 0; total_at(state->unwanted, host) + state->unwanted_in_trial > 0 && i < state->repelling->count;
          i++)
         describe_unwanted(&search, &state->repelling->items[i]);
-    if (total_at(state->objecting, host) + state->objections_in_trial > 0)
-        cache_visit_terms(cycle->cache, TERM_REPELS, cycle->pod, describe_objection, &search);
+    if (total_at(state->objecting, host) + state->objections_in_trial == 0)
+        return;
+    /* The index visits terms in no fixed order. */
+    struct obstacles objections = { .arena = obstacles->arena };
+    search.obstacles = &objections;
+    cache_visit_terms(cycle->cache, TERM_REPELS, cycle->pod, describe_objection, &search);
+    obstacles_append_sorted(obstacles, &objections);
 }
