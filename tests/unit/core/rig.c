@@ -15,11 +15,8 @@ static void send_action(void *context, struct action *action)
 static void record_event(void *context, const struct pod_event *event)
 {
     struct rig *rig = context;
-    const char *note = event->note ? event->note : event->bound_to,
-               *miss = note ? strstr(note, "Nearest miss: ") : NULL;
-    /* Histories are compared, and a node's obstacles come in no fixed order: only the node is kept. */
-    const char *end = miss ? strstr(miss, " (") : NULL;
-    text_printf(&rig->events, "%s %s: %.*s;", event->reason, event->pod->meta.name, end ? (int)(end - note) : -1, note);
+    text_printf(&rig->events, "%s %s: %s;", event->reason, event->pod->meta.name,
+                event->note ? event->note : event->bound_to);
 }
 
 static int64_t steady_time(void *context)
