@@ -212,9 +212,13 @@ void queue_reject(struct queue *queue, struct queued_pod *item, uint64_t rejecte
     item->blocked_by = rejected_by | (peer ? peer->blocked_by : 0);
     item->due = retry_by - now < queue->options.max_parked ? retry_by : now + queue->options.max_parked;
     insert(queue, item, PLACE_UNSCHEDULABLE, "ScheduleAttemptFailure");
-    /* Refused for a new reason, it shows that the others' records are out of date. */
-    for (struct queued_pod *replica; item->scouts_for != item->cohort->key && (replica = next_scouted(queue, item));)
-        queue_wake(queue, replica, now, SCOUTED);
+    /* Refused for a new reason, it shows that the others' records are out of date. They will not fit either, so they
+     * back off, which lets them go when no other pod is ready. */
+    for (struct queued_pod *replica; item->scouts_for != item->cohort->key && (replica = next_scouted(queue, item));) {
+        queue_remove(queue, replica);
+        replica->due = now + queue->options.max_backoff;
+        insert(queue, replica, PLACE_BACKOFF, SCOUTED);
+    }
     item->scouts_for = 0;
 }
 

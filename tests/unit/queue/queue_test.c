@@ -88,6 +88,23 @@ static void only_pods_that_the_plugin_blocks_are_visited(void **state)
     assert_int_equal(blocked[0], 3);
 }
 
+static void replicas_that_only_need_a_new_reason_do_not_delay_a_new_pod(void **state)
+{
+    struct queued_pod replicas[20] = { 0 }, fresh = { .pod = &low };
+    for (size_t i = 0; i < ARRAY_LEN(replicas); i++) {
+        replicas[i].pod = &low;
+        queue_reject(*state, &replicas[i], 1, -MINUTE, NEVER);
+    }
+    queue_visit_parked(*state, &(struct parked_query){ 1, any, *state }, wake);
+    assert_ptr_equal(queue_pop(*state), &replicas[0]);
+    assert_null(queue_pop(*state));
+    queue_reject(*state, &replicas[0], 2, 0, NEVER);
+    queue_add(*state, &fresh, "Test");
+    assert_ptr_equal(queue_pop(*state), &fresh);
+    for (size_t i = 1; i < ARRAY_LEN(replicas); i++)
+        assert_ptr_equal(queue_pop(*state), &replicas[i]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -95,6 +112,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_parked_pod_is_flushed_in_the_end, set_up, tear_down),
         cmocka_unit_test_setup_teardown(woken_pods_go_by_priority_but_after_fresh_ones, set_up, tear_down),
         cmocka_unit_test_setup_teardown(only_pods_that_the_plugin_blocks_are_visited, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(replicas_that_only_need_a_new_reason_do_not_delay_a_new_pod, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
