@@ -110,6 +110,8 @@ struct plugin {
     int64_t (*score)(struct plugin_run *self, struct cycle *cycle, const struct host *host);
     void (*score_set)(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
     void (*normalize)(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
+    /* Narrows the nodes with the highest total before the seed picks one. It must leave at least one. */
+    void (*narrow_tie)(struct plugin_run *self, struct bitset tied);
 
     /* ---- The binding cycle. The pod is charged to cycle->host. Permit, PreBind and Bind may wait while other pods go
      * on; after a wait, the filters check the node again before Bind. */

@@ -117,6 +117,9 @@ struct verdict cycle_score(struct cycle *cycle, struct host **best)
 
     struct bitset tied = bitset_clone(cycle->scratch, feasible);
     scores_keep_highest(totals, tied);
+    for_each_run (run, cycle, POINT_SCORE)
+        if (run->plugin->narrow_tie && !(skipped & run->bit))
+            run->plugin->narrow_tie(run, tied);
     *best = break_tie(cycle, tied);
     return OK;
 }

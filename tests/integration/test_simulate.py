@@ -183,6 +183,12 @@ def test_repack_compares_strategies(simulator, busy):
     assert simulator.report(busy, "--strategy=pack")["nodesInUse"] == 3
 
 
+def test_pack_gathers_pods_too_small_to_change_a_score(simulator):
+    objects = [node(f"n{number}", "64", "256Gi") for number in range(30)]
+    objects.append(workload("Deployment", "w", pod("", "10m", "10Mi"), replicas=20))
+    assert simulator.report(objects, "--strategy=pack")["nodesInUse"] == 1
+
+
 def test_fill_counts_free_room_and_preempts_nobody(simulator, busy):
     top = priority_class("top", 9, preemptionPolicy="PreemptLowerPriority")
     filler = simulator.write([top, workload("Deployment", "w", pod("", "900m", priorityClassName="top"))], "fill.yaml")

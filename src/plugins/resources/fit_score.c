@@ -1,4 +1,6 @@
 /* NodeResourcesFit's three scoring strategies: in integers, and to the same result in vectors of doubles. */
+#include <math.h>
+
 #include "base/vector.h"
 #include "plugins/resources/fit.h"
 
@@ -86,4 +88,26 @@ void fit_score_set(struct plugin_run *self, struct cycle *cycle, struct scores *
     else
         bitset_for_each (slot, scores->nodes)
             scores->of[slot] = fit_score(self, cycle, cycle->cache->hosts[slot]);
+}
+
+static double fullness(const struct gauges *gauges, uint32_t slot)
+{
+    double sum = 0;
+    for (const struct gauge *gauge = gauges->items; gauge < gauges->items + gauges->count; gauge++)
+        if (gauge->allocatable[slot] > 0)
+            sum += (double)gauge->weight * (double)gauge->used[slot] / (double)gauge->allocatable[slot];
+    return sum;
+}
+
+/* Scores are whole percentages, so without this each tiny pod could open a node of its own. */
+void fit_narrow_tie(struct plugin_run *self, struct bitset tied)
+{
+    if (((const struct fit_args *)self->args)->strategy != MOST_ALLOCATED)
+        return;
+    double fullest = 0;
+    bitset_for_each (slot, tied)
+        fullest = fmax(fullest, fullness(self->state, slot));
+    bitset_for_each (slot, tied)
+        if (fullness(self->state, slot) < fullest)
+            bitset_remove(tied, slot);
 }
