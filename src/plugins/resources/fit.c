@@ -144,20 +144,33 @@ static void filter_set(struct plugin_run *self, struct cycle *cycle, struct siev
     sieve_settle(sieve);
 }
 
-/* What the pods that `pod` could evict take of a resource; of the node's pod count if that is NULL. */
-static __int128 evictable(struct cache *cache, const struct pod *pod, const struct host *host, const char *resource)
+/* What a pod takes of a resource; of the node's pod count if that is NULL. */
+static int64_t taken_by(const struct pod *pod, const char *resource)
+{
+    const struct request *request = resource ? requests_find(pod->requests, resource) : NULL;
+    return !resource ? 1 : request ? request->amount : 0;
+}
+
+/* A parked nominee evicts nobody else while it waits for its victims. */
+static bool may_evict_on(struct cache *cache, const struct pod *pod, const struct host *host)
 {
     if (pod->never_preempts || !cache_holds_lower_priority(cache, host, pod->priority))
-        return 0;
-    __int128 sum = 0;
-    for (uint32_t i = 0; i < host->pods.count; i++) {
-        const struct pod *other = host->pods.items[i]->pod;
-        if (other->priority >= pod->priority)
-            continue;
-        const struct request *request = resource ? requests_find(other->requests, resource) : NULL;
-        sum += !resource ? 1 : request ? request->amount : 0;
-    }
-    return sum;
+        return false;
+    const struct host *nominated = cache_find_pod(cache, pod->meta.uid)->nominated;
+    return !nominated || nominated == host;
+}
+
+/* Whether the amount is there, or could be made by eviction, beside what nominations hold. */
+static bool could_have(struct cache *cache, const struct pod *pod, const struct host *host, const char *resource,
+                       __int128 lacking)
+{
+    vec_for_each (nominee, &host->nominees)
+        if ((*nominee)->pod != pod && !(*nominee)->host && (*nominee)->pod->priority >= pod->priority)
+            lacking += taken_by((*nominee)->pod, resource);
+    if (lacking > 0 && may_evict_on(cache, pod, host))
+        vec_for_each (entry, &host->pods)
+            lacking -= (*entry)->pod->priority < pod->priority ? taken_by((*entry)->pod, resource) : 0;
+    return lacking <= 0;
 }
 
 static bool could_use(struct plugin_run *self, const struct pod *pod, const struct host *host)
@@ -168,15 +181,14 @@ static bool could_use(struct plugin_run *self, const struct pod *pod, const stru
         const struct column *column = i == REQUEST_CPU      ? columns->cpu
                                       : i == REQUEST_MEMORY ? columns->memory
                                                             : columns_find(columns, request->resource);
-        int64_t room = column_free(column, host->slot);
-        if (request->amount <= room || !counts(self->args, request))
+        if (!counts(self->args, request))
             continue;
+        __int128 lacking = (__int128)request->amount - column_free(column, host->slot);
         if (!column || request->amount > column->allocatable[host->slot] ||
-            request->amount > room + evictable(self->cache, pod, host, request->resource))
+            !could_have(self->cache, pod, host, request->resource, lacking))
             return false;
     }
-    int64_t room = column_free(columns->pods, host->slot);
-    return room > 0 || room + evictable(self->cache, pod, host, NULL) > 0;
+    return could_have(self->cache, pod, host, NULL, 1 - (__int128)column_free(columns->pods, host->slot));
 }
 
 const struct plugin node_resources_fit_plugin = {
@@ -189,6 +201,7 @@ const struct plugin node_resources_fit_plugin = {
     .pre_score = fit_pre_score,
     .score = fit_score,
     .score_set = fit_score_set,
+    .narrow_tie = fit_narrow_tie,
     /* Labels and taints too: room that another rule kept from a pod is offered again when that rule may relent. */
     .wakes_on = (CHANGES_OF_NODES & ~CHANGE_NODE_REMOVED) | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
     .could_use = could_use,

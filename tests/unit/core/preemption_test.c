@@ -224,6 +224,36 @@ static void nobody_is_evicted_while_budgets_cannot_be_read(UNUSED void **state)
     assert_evicted(rig, "a");
 }
 
+static void a_victim_that_leaves_wakes_only_its_own_preemptor(UNUSED void **state)
+{
+    enum {
+        N = 20
+    };
+    cleanup_rig struct rig *rig = rig_create("");
+    struct stored_pod *preemptors[N];
+    for (int i = 0; i < N; i++) {
+        const char *node = arena_printf(&rig->arena, "n%d", i);
+        rig_node(rig, node, "cpu: 4", "", "");
+        for (int j = 0; j < 4; j++)
+            rig_resident(rig, arena_printf(&rig->arena, "v%d-%d", i, j), node, "cpu: 1", "", "priority: 1");
+    }
+    for (int i = 0; i < N; i++)
+        preemptors[i] = preemptor(rig, arena_printf(&rig->arena, "p%d", i), 3);
+    rig_settle(rig);
+    unsigned attempts = rig->n_attempts, n_victims = 0;
+    vec_for_each (pod, &rig->pods) {
+        if (!(*pod)->is_victim)
+            continue;
+        n_victims++;
+        rig_delete_pod(rig, *pod);
+        rig_settle(rig);
+    }
+    assert_int_equal(n_victims, 3 * N);
+    assert_in_range(rig->n_attempts - attempts, N, n_victims);
+    for (int i = 0; i < N; i++)
+        assert_non_null(preemptors[i]->node);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -234,6 +264,7 @@ int main(void)
         cmocka_unit_test(a_veto_distrusts_a_status_that_counts_only_some_victims),
         cmocka_unit_test(a_veto_covers_victims_that_a_review_adds),
         cmocka_unit_test(a_nominee_that_loses_its_room_looks_elsewhere),
+        cmocka_unit_test(a_victim_that_leaves_wakes_only_its_own_preemptor),
         cmocka_unit_test(nobody_is_evicted_while_budgets_cannot_be_read),
     };
     return run_rows(rows, check_row) + cmocka_run_group_tests(tests, NULL, NULL);
