@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -11,6 +12,9 @@
 
 /* The longest run of decisions between two looks at the watches. */
 #define DECISION_SLICE MILLISECOND
+/* With no decision for this long, watches are read in batches: a wake-up costs more than the change that it brings. */
+#define IDLE_AFTER SECOND
+#define IDLE_NAP (20 * MILLISECOND)
 /* On SIGTERM: how long binds in flight may take, within a pod's default 30 s of grace; and then events. */
 #define BIND_DRAIN_LIMIT (20 * SECOND)
 #define EVENT_DRAIN_LIMIT (3 * SECOND)
@@ -62,9 +66,11 @@ static void on_signal(evutil_socket_t number, UNUSED short what, void *context)
 static bool decide_for_a_while(struct daemon *daemon)
 {
     int64_t end = clock_steady() + DECISION_SLICE;
-    while (leadership_is_held(daemon) && writer_has_room(daemon->writer) && scheduler_decide_next(daemon->scheduler))
-        if (clock_steady() >= end)
+    while (leadership_is_held(daemon) && writer_has_room(daemon->writer) && scheduler_decide_next(daemon->scheduler)) {
+        daemon->last_decided = clock_steady();
+        if (daemon->last_decided >= end)
             return true;
+    }
     return false;
 }
 
@@ -104,9 +110,31 @@ static void announce_readiness(struct daemon *daemon)
     log_info("Caches are synced", LOG_NUMBER("nodes", cache->n_nodes), LOG_NUMBER("pods", cache->pods.count));
 }
 
+static bool only_follows_others(const struct daemon *daemon, int64_t now)
+{
+    return daemon->mirror && mirror_objects_read(daemon->mirror) != daemon->objects_at_nap &&
+           now - daemon->last_decided >= IDLE_AFTER && scheduler_is_ready(daemon->scheduler) &&
+           writer_pending_actions(daemon->writer) + writer_pending_events(daemon->writer) == 0;
+}
+
+/* It naps only once nothing is left to read, so it cannot fall behind. */
+static void handle_events_or_nap(struct daemon *daemon)
+{
+    event_base_get_max_events(daemon->loop, EVENT_BASE_COUNT_ACTIVE, true);
+    event_base_loop(daemon->loop, EVLOOP_ONCE | EVLOOP_NONBLOCK);
+    if (event_base_get_max_events(daemon->loop, EVENT_BASE_COUNT_ACTIVE, false) > 0)
+        return;
+    daemon->objects_at_nap = mirror_objects_read(daemon->mirror);
+    usleep(IDLE_NAP);
+}
+
 static void handle_events_until(struct daemon *daemon, int64_t deadline)
 {
-    int64_t wait = deadline - clock_steady();
+    int64_t now = clock_steady(), wait = deadline - now;
+    if (wait > IDLE_NAP && only_follows_others(daemon, now)) {
+        handle_events_or_nap(daemon);
+        return;
+    }
     wait = wait < 0 ? 0 : wait > MINUTE ? MINUTE : wait;
     evtimer_add(daemon->alarm, (&(struct timeval){ .tv_sec = wait / SECOND, .tv_usec = wait % SECOND }));
     event_base_loop(daemon->loop, EVLOOP_ONCE);

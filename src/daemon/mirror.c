@@ -22,6 +22,7 @@ struct mirror {
     bool refused[KIND_COUNT];
     int64_t stale_since[KIND_COUNT]; /* 0 while it is current. */
     int64_t essentials_since;        /* When pods or nodes last became current. */
+    uint64_t n_objects;
 };
 
 static void note_stale(struct mirror *mirror, enum kind kind)
@@ -40,12 +41,14 @@ static void on_list(void *context, enum kind kind)
 static void on_put(void *context, const struct object *object)
 {
     struct mirror *mirror = context;
+    mirror->n_objects++;
     scheduler_put(mirror->scheduler, object);
 }
 
 static void on_delete(void *context, const struct object *object)
 {
     struct mirror *mirror = context;
+    mirror->n_objects++;
     scheduler_delete(mirror->scheduler, object);
 }
 
@@ -153,4 +156,9 @@ void mirror_destroy(struct mirror *mirror)
         free(mirror->problems[kind]);
     }
     free(mirror);
+}
+
+uint64_t mirror_objects_read(const struct mirror *mirror)
+{
+    return mirror->n_objects;
 }

@@ -13,3 +13,4 @@ void mirror_relist(struct mirror *mirror);
 /* Lets pods go on without a kind whose list drags on, unless it is essential. Returns when to call it again. */
 int64_t mirror_excuse_slow_lists(struct mirror *mirror);
 void mirror_write_metrics(const struct mirror *mirror, struct text *out);
+uint64_t mirror_objects_read(const struct mirror *mirror);

@@ -19,6 +19,8 @@ struct daemon {
     struct lease *lease;   /* NULL without an election. */
     struct server *server; /* NULL if it is turned off. */
     int64_t started;       /* Wall time. */
+    int64_t last_decided;
+    uint64_t objects_at_nap;
     bool has_synced;
     bool leads;             /* It has held the lease, or needs none. */
     bool finishes_events;   /* The lease is being handed back, and nothing but events is left to write. */
