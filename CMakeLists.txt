@@ -10,6 +10,8 @@ if(NOT CMAKE_BUILD_TYPE AND NOT BERTH_SANITIZE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_C_FLAGS_RELEASE "-O3 -g") # Assertions stay on: a crash is safer than a wrong Binding.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE) # Hot paths cross the layers.
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
