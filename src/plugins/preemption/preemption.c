@@ -35,6 +35,12 @@ static const void *configure(const struct value *args, struct arena *arena, stru
     return parsed;
 }
 
+static bool is_awaited_by(const struct plugin_run *self, const struct pod *pod, const struct pod *nominee)
+{
+    bool is_leaving = (pod->meta.deleting && pod->preempted) || eviction_is_under_way(self->shared, pod);
+    return pod->priority < nominee->priority && is_leaving && time_until_overdue(self, pod) > 0;
+}
+
 /* Whether room is still being made on the nominated node. If so, the pod is tried again when a victim falls overdue. */
 static bool awaits_victims(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve)
 {
@@ -43,10 +49,8 @@ static bool awaits_victims(struct plugin_run *self, struct cycle *cycle, const s
         return false;
     bool awaits = false;
     vec_for_each (entry, &host->pods) {
-        const struct pod *pod = (*entry)->pod;
-        bool is_leaving = (pod->meta.deleting && pod->preempted) || eviction_is_under_way(self->shared, pod);
-        if (pod->priority < cycle->pod->priority && is_leaving && time_until_overdue(self, pod) > 0) {
-            cycle_retry_within(cycle, time_until_overdue(self, pod));
+        if (is_awaited_by(self, (*entry)->pod, cycle->pod)) {
+            cycle_retry_within(cycle, time_until_overdue(self, (*entry)->pod));
             awaits = true;
         }
     }
@@ -166,13 +170,25 @@ static struct verdict post_filter(struct plugin_run *self, struct cycle *cycle, 
     return verdict;
 }
 
-/* A nominee looks at no other node while it waits, so whatever happens to its own is a reason to look again. */
+static bool is_one_victim_of_several(const struct plugin_run *self, const struct change *change,
+                                     const struct pod *nominee)
+{
+    if (change->what != CHANGE_POD_REMOVED || !is_awaited_by(self, change->pod_before, nominee))
+        return false;
+    vec_for_each (entry, &change->host->pods)
+        if (is_awaited_by(self, (*entry)->pod, nominee))
+            return true;
+    return false;
+}
+
+/* A nominee looks at no other node while it waits, so anything unforeseen on its own is a reason to look again. */
 static void observe(struct plugin_run *self, const struct change *change)
 {
     evictions_observe(self->shared, change);
     if (change->what != CHANGE_POD_TERMINATING && !change->is_nominee)
         vec_for_each (nominee, &change->host->nominees)
-            scheduler_wake_pod(self->scheduler, *nominee);
+            if (!is_one_victim_of_several(self, change, (*nominee)->pod))
+                scheduler_wake_pod(self->scheduler, *nominee);
 }
 
 /* The filters' own wake-ups cover the rest: only a veto makes budgets and their pods' labels decisive. */

@@ -154,10 +154,8 @@ static int64_t taken_by(const struct pod *pod, const char *resource)
 /* A parked nominee evicts nobody else while it waits for its victims. */
 static bool may_evict_on(struct cache *cache, const struct pod *pod, const struct host *host)
 {
-    if (pod->never_preempts || !cache_holds_lower_priority(cache, host, pod->priority))
-        return false;
-    const struct host *nominated = cache_find_pod(cache, pod->meta.uid)->nominated;
-    return !nominated || nominated == host;
+    return !pod->never_preempts && cache_holds_lower_priority(cache, host, pod->priority) &&
+           !cache_find_pod(cache, pod->meta.uid)->nominated;
 }
 
 /* Whether the amount is there, or could be made by eviction, beside what nominations hold. */

@@ -249,7 +249,7 @@ static void a_victim_that_leaves_wakes_only_its_own_preemptor(UNUSED void **stat
         rig_settle(rig);
     }
     assert_int_equal(n_victims, 3 * N);
-    assert_in_range(rig->n_attempts - attempts, N, n_victims);
+    assert_int_equal(rig->n_attempts - attempts, N);
     for (int i = 0; i < N; i++)
         assert_non_null(preemptors[i]->node);
 }
