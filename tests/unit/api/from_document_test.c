@@ -28,9 +28,9 @@ static void unknown_fields_are_refused_on_request(UNUSED void **state)
 {
     cleanup_arena struct arena arena = { 0 };
     struct error err;
-    const struct value *value = yaml_value(&arena, "volumes: [{name: a, ephemeral: {any: 1}}, {icsi: {}}]");
+    const struct value *value = yaml_value(&arena, "{workloadRef: {any: 1}, volumes: [{name: a}, {icsi: {}}]}");
     const PodSpec *spec = message_from_value(&pod_spec__descriptor, value, UNKNOWN_FIELDS_IGNORED, &arena, &err);
-    assert_non_null(spec->volumes[0]->inline_source->ephemeral);
+    assert_non_null(spec->workload_ref);
     assert_null(message_from_value(&pod_spec__descriptor, value, UNKNOWN_FIELDS_REFUSED, &arena, &err));
     assert_string_equal(err.message, "f:1: volumes[1].icsi: unknown field \"icsi\"; did you mean \"iscsi\"?");
 }

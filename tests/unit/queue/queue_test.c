@@ -93,12 +93,12 @@ static void replicas_that_only_need_a_new_reason_do_not_delay_a_new_pod(void **s
     struct queued_pod replicas[20] = { 0 }, fresh = { .pod = &low };
     for (size_t i = 0; i < ARRAY_LEN(replicas); i++) {
         replicas[i].pod = &low;
-        queue_reject(*state, &replicas[i], 1, -MINUTE, NEVER);
+        queue_reject(*state, &replicas[i], 1, 0, NEVER);
     }
     queue_visit_parked(*state, &(struct parked_query){ 1, any, *state }, wake);
     assert_ptr_equal(queue_pop(*state), &replicas[0]);
     assert_null(queue_pop(*state));
-    queue_reject(*state, &replicas[0], 2, 0, NEVER);
+    queue_reject(*state, &replicas[0], 2, MINUTE, NEVER);
     queue_add(*state, &fresh, "Test");
     assert_ptr_equal(queue_pop(*state), &fresh);
     for (size_t i = 1; i < ARRAY_LEN(replicas); i++)
