@@ -30,13 +30,13 @@ struct queued_pod {
     enum queue_place place;
     bool is_unlike_replicas; /* Set it before queue_reject() if they might get another verdict. */
 
+    bool may_skip_backoff;
     int64_t backoff_ends, due;
     uint32_t rejections, errors_in_a_row;
     struct heap_link order, timer;
     struct cohort *cohort; /* While parked. */
     struct link cohort_link;
     uint64_t scouts_for; /* The key of the cohort for which it was woken, or 0. */
-    bool may_skip_backoff;
 };
 
 struct queue_options {

@@ -64,7 +64,7 @@ def unique_label(i: int) -> Object:
 
 
 def own_selector(i: int) -> Object:
-    selector = {"labelSelector": {"matchLabels": {"app": f"p{i}"}}}
+    selector: Object = {"labelSelector": {"matchLabels": {"app": f"p{i}"}}}
     spread = [{"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", "topologyKey": ZONE, **selector}]
     apart = {"podAntiAffinity": {REQUIRED: [{"topologyKey": HOST, **selector}]}}
     return pod(f"p{i}", "100m", "200Mi", {"app": f"p{i}"}, topologySpreadConstraints=spread, affinity=apart)
@@ -88,7 +88,8 @@ def growth(binary: Path, nodes: int, pods: int) -> None:
         full = simulate(binary, chain(backlog(workloads.services, count, pods), running(count)))
         replicas = count * REPLICAS_PER_NODE
         print(
-            f"{count:6} nodes: {empty.microseconds:6.1f} us when empty, {full.microseconds:6.1f} us with {replicas} pods; "
+            f"{count:6} nodes: {empty.microseconds:6.1f} us when empty, "
+            f"{full.microseconds:6.1f} us with {replicas} pods; "
             f"{full.peak_bytes >> 20} MiB, {(full.peak_bytes - empty.peak_bytes) // replicas} bytes a replica"
         )
 
