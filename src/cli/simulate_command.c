@@ -160,6 +160,8 @@ static int run(const struct options *options, const char *const *operands, struc
     cleanup(simulation_free) struct simulation simulation = { 0 };
     if (list_strategies(&simulation, options, arena, err) < 0 || prepare(&simulation, options, operands, err) < 0)
         return -1;
+    if (!simulation.scenario.filler) /* Its copies look up classes and names. */
+        snapshot_seal(simulation.scenario.manifests->snapshot);
     size_t n_pending = 0;
     for (struct outcome *outcome = simulation.outcomes; outcome < simulation.outcomes + simulation.count; outcome++) {
         if (outcome > simulation.outcomes) {

@@ -44,14 +44,20 @@ const void *snapshot_find(const struct snapshot *snapshot, enum kind kind, const
     return place ? snapshot->objects[kind].items[place - 1] : NULL;
 }
 
+void snapshot_seal(struct snapshot *snapshot)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        map_free(&snapshot->places[kind]);
+}
+
 void snapshot_free(struct snapshot *snapshot)
 {
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         vec_for_each (object, &snapshot->objects[kind])
             object_unref(*object);
         vec_free(&snapshot->objects[kind]);
-        map_free(&snapshot->places[kind]);
         free(snapshot->problems[kind]);
     }
+    snapshot_seal(snapshot);
     *snapshot = (struct snapshot){ 0 };
 }

@@ -20,6 +20,8 @@ struct snapshot {
 };
 
 void snapshot_free(struct snapshot *snapshot);
+/* Frees the index of names. Nothing may be put or found afterwards. */
+void snapshot_seal(struct snapshot *snapshot);
 
 /* Takes over the reference. True if it replaces an object of the same name. */
 bool snapshot_put(struct snapshot *snapshot, const struct object *object);
