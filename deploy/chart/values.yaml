@@ -28,7 +28,7 @@ extraRules: []
 
 replicas: 2
 port: 10259
-# Measured: 28 MiB at 5,000 nodes with 10,000 pods, and 0.3 ms of CPU a pod, so 100m serves 300 pods a second.
+# Enough for 5,000 nodes, 50,000 running pods and 200 new ones a second. docs/performance.md has the formula.
 # There are no limits: memory grows with the cluster, and a throttled leader renews its Lease late.
 resources:
   requests:
