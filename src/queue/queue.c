@@ -6,9 +6,9 @@
 
 #define SCOUTED "ForceActivate"
 
-/* Up to this many replicas are all woken, which keeps each one's message current. */
 enum {
-    MOST_WITHOUT_SCOUT = 16
+    MOST_WITHOUT_SCOUT = 16,  /* Up to this many replicas are all woken, which keeps each one's message current. */
+    MOST_RETRIES_AHEAD = 1000 /* Of a new pod: about a tenth of a second's worth. */
 };
 
 struct queue {
@@ -18,6 +18,7 @@ struct queue {
     struct heap timers;    /* Backing off or unschedulable, by `due`. */
     struct cohorts parked;
     size_t lengths[PLACE_COUNT];
+    size_t n_active_retries;
 
     uint64_t arrivals;
     VEC(struct queue_entries) entries;
@@ -84,6 +85,7 @@ void queue_remove(struct queue *queue, struct queued_pod *item)
     if (item->place == PLACE_NONE)
         return;
     queue->lengths[item->place]--;
+    queue->n_active_retries -= item->place == PLACE_ACTIVE && item->attempts > 0;
     struct heap *order = order_of(queue, item);
     if (order)
         heap_remove(order, &item->order);
@@ -112,6 +114,7 @@ static void insert(struct queue *queue, struct queued_pod *item, enum queue_plac
         count_entry(queue, place, cause);
     item->place = place;
     queue->lengths[place]++;
+    queue->n_active_retries += place == PLACE_ACTIVE && item->attempts > 0;
     struct heap *order = order_of(queue, item);
     if (order)
         heap_push(order, &item->order);
@@ -186,6 +189,19 @@ static void start_backoff(struct queue *queue, struct queued_pod *item, uint32_t
     item->backoff_ends = now + (delay < queue->options.max_backoff ? delay : queue->options.max_backoff);
 }
 
+static bool is_crowded(const struct queue *queue)
+{
+    return queue->n_active_retries + queue->lengths[PLACE_BACKOFF] >= MOST_RETRIES_AHEAD;
+}
+
+/* It goes when no other pod is ready, or ahead of retries of lower priority, and else after the longest back-off. */
+static void wake_behind_new_pods(struct queue *queue, struct queued_pod *item, int64_t now, const char *cause)
+{
+    queue_remove(queue, item);
+    item->due = now + queue->options.max_backoff;
+    insert(queue, item, PLACE_BACKOFF, cause);
+}
+
 static struct queued_pod *next_scouted(const struct queue *queue, const struct queued_pod *scout)
 {
     const struct cohort *cohort = scout->scouts_for ? map_get(&queue->parked.by_key, scout->scouts_for) : NULL;
@@ -212,13 +228,9 @@ void queue_reject(struct queue *queue, struct queued_pod *item, uint64_t rejecte
     item->blocked_by = rejected_by | (peer ? peer->blocked_by : 0);
     item->due = retry_by - now < queue->options.max_parked ? retry_by : now + queue->options.max_parked;
     insert(queue, item, PLACE_UNSCHEDULABLE, "ScheduleAttemptFailure");
-    /* Refused for a new reason, it shows that the others' records are out of date. They will not fit either, so they
-     * back off, which lets them go when no other pod is ready. */
-    for (struct queued_pod *replica; item->scouts_for != item->cohort->key && (replica = next_scouted(queue, item));) {
-        queue_remove(queue, replica);
-        replica->due = now + queue->options.max_backoff;
-        insert(queue, replica, PLACE_BACKOFF, SCOUTED);
-    }
+    /* Refused for a new reason, it shows that the others' records are out of date, though they will not fit either. */
+    for (struct queued_pod *replica; item->scouts_for != item->cohort->key && (replica = next_scouted(queue, item));)
+        wake_behind_new_pods(queue, replica, now, SCOUTED);
     item->scouts_for = 0;
 }
 
@@ -244,6 +256,10 @@ void queue_wake(struct queue *queue, struct queued_pod *item, int64_t now, const
 {
     if (item->place != PLACE_UNSCHEDULABLE)
         return;
+    if (is_crowded(queue)) {
+        wake_behind_new_pods(queue, item, now, cause);
+        return;
+    }
     queue_remove(queue, item);
     item->due = item->backoff_ends;
     insert(queue, item, item->backoff_ends > now ? PLACE_BACKOFF : PLACE_ACTIVE, cause);
@@ -326,7 +342,12 @@ void queue_flush(struct queue *queue, int64_t now)
 {
     while (queue_next_flush(queue) <= now) {
         struct queued_pod *item = CONTAINER_OF(heap_first(&queue->timers), struct queued_pod, timer);
-        queue_add(queue, item, item->place == PLACE_BACKOFF ? "BackoffComplete" : "UnschedulableTimeout");
+        if (item->place == PLACE_BACKOFF)
+            queue_add(queue, item, "BackoffComplete");
+        else if (is_crowded(queue))
+            wake_behind_new_pods(queue, item, now, "UnschedulableTimeout");
+        else
+            queue_add(queue, item, "UnschedulableTimeout");
     }
 }
 

@@ -105,6 +105,28 @@ static void replicas_that_only_need_a_new_reason_do_not_delay_a_new_pod(void **s
         assert_ptr_equal(queue_pop(*state), &replicas[i]);
 }
 
+static void at_most_a_thousand_retries_go_ahead_of_a_new_pod(void **state)
+{
+    static struct queued_pod parked[3000];
+    for (int by_flush = 0; by_flush < 2; by_flush++) {
+        struct queued_pod fresh = { .pod = &low };
+        for (size_t i = 0; i < ARRAY_LEN(parked); i++) {
+            parked[i] = (struct queued_pod){ .pod = i + 1 < ARRAY_LEN(parked) ? &low : &high, .attempts = 1 };
+            queue_reject(*state, &parked[i], 1, (int64_t)i, NEVER);
+        }
+        for (size_t i = 0; !by_flush && i < ARRAY_LEN(parked); i++)
+            queue_wake(*state, &parked[i], MINUTE, "Test");
+        queue_flush(*state, by_flush ? 6 * MINUTE : MINUTE);
+        queue_add(*state, &fresh, "Test");
+        assert_ptr_equal(queue_pop(*state)->pod, &high);
+        for (size_t i = 0; i + 1 < ARRAY_LEN(parked); i++) {
+            if (i == 1000)
+                assert_ptr_equal(queue_pop(*state), &fresh);
+            assert_ptr_equal(queue_pop(*state), &parked[i]);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -113,6 +135,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(woken_pods_go_by_priority_but_after_fresh_ones, set_up, tear_down),
         cmocka_unit_test_setup_teardown(only_pods_that_the_plugin_blocks_are_visited, set_up, tear_down),
         cmocka_unit_test_setup_teardown(replicas_that_only_need_a_new_reason_do_not_delay_a_new_pod, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(at_most_a_thousand_retries_go_ahead_of_a_new_pod, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
