@@ -97,12 +97,13 @@ void pending_update(struct scheduler *scheduler, struct pod_entry *entry, const 
     struct pending *pending = entry->pending;
     if (pending)
         queue_update(scheduler->queue, &pending->queued, pod);
+    const struct host *nominated = entry->nominated;
     follow_nomination(scheduler, entry, before);
     if (pod->meta.deleting) {
         if (pending && !(pending->cycle && pending->cycle->stage >= STAGE_BIND))
             pending_drop(scheduler, entry);
     } else if (pending) {
-        if (pending->queued.place == PLACE_GATED || asks_differently(before, pod))
+        if (pending->queued.place == PLACE_GATED || asks_differently(before, pod) || entry->nominated != nominated)
             pending_wake(scheduler, pending, "UnschedulablePodUpdate");
         report_sync(scheduler, pending);
     } else if (!entry->host && pending_profile_for(scheduler, pod)) {

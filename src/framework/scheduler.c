@@ -132,7 +132,11 @@ bool scheduler_decide_next(struct scheduler *scheduler)
     /* Without leave to read nodes, every attempt fails, and says why. */
     bool can_answer =
         scheduler_is_ready(scheduler) || (scheduler->views[KIND_POD].current && scheduler->views[KIND_NODE].refused);
-    struct queued_pod *next = can_answer && !scheduler->draining ? queue_pop(scheduler->queue) : NULL;
+    if (!can_answer || scheduler->draining)
+        return false;
+    vacancies_offer(
+        scheduler); /* Or a pod of lower priority would take room that parked pods have yet to be offered. */
+    struct queued_pod *next = queue_pop(scheduler->queue);
     if (!next)
         return false;
     scheduler->n_attempts++;

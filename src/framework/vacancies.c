@@ -28,17 +28,14 @@ void vacancies_note(struct scheduler *scheduler, const struct host *host, const 
     if (queue_query_cost(scheduler->queue, scheduler->rationing) == 0)
         return;
     struct vacancy *vacancy = map_get(&scheduler->vacancies_by_node, map_key(host->name));
-    if (vacancy) {
-        list_remove(list_of(scheduler, vacancy), &vacancy->link);
-    } else {
+    if (!vacancy) { /* One that is open keeps its batch, so that a run of changes cannot keep it to the first few. */
         vacancy = xmalloc(sizeof(*vacancy));
-        map_put(&scheduler->vacancies_by_node, map_key(atom_ref(host->name)), vacancy);
+        *vacancy = (struct vacancy){ .node_name = atom_ref(host->name), .batch = FIRST_BATCH };
+        map_put(&scheduler->vacancies_by_node, map_key(host->name), vacancy);
+        list_append(&scheduler->vacancies, &vacancy->link);
     }
-    *vacancy = (struct vacancy){ .node_name = host->name,
-                                 .cause = cause,
-                                 .arrived_by = queue_latest_arrival(scheduler->queue),
-                                 .batch = FIRST_BATCH };
-    list_append(&scheduler->vacancies, &vacancy->link);
+    vacancy->cause = cause;
+    vacancy->arrived_by = queue_latest_arrival(scheduler->queue);
 }
 
 static void close_vacancy(struct scheduler *scheduler, struct vacancy *vacancy)

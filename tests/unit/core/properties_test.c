@@ -146,6 +146,26 @@ static void freed_room_wakes_few_more_pods_than_it_holds_and_the_best_first(UNUS
     assert_in_range(rig->n_attempts, 3, 20);
 }
 
+static void new_pods_do_not_take_room_from_parked_ones_of_higher_priority(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    struct stored_pod *important[20];
+    rig_node(rig, "tiny", "cpu: 1m", "", "");
+    for (size_t i = 0; i < ARRAY_LEN(important); i++)
+        important[i] =
+            rig_pod(rig, arena_printf(&rig->arena, "i%zu", i), "cpu: 1", "", "priority: 9, preemptionPolicy: Never");
+    rig_pass(rig, MINUTE);
+    rig_node(rig, "node", "cpu: 20", "", "");
+    for (int i = 0; i < 20; i++)
+        rig_pod(rig, arena_printf(&rig->arena, "p%d", i), "cpu: 1", "", "");
+    scheduler_continue(rig->scheduler);
+    while (scheduler_decide_next(rig->scheduler)) /* As the daemon does, within one slice. */
+        continue;
+    rig_settle(rig);
+    for (size_t i = 0; i < ARRAY_LEN(important); i++)
+        assert_on(important[i], "node");
+}
+
 static void room_reaches_a_pod_behind_many_that_cannot_take_it(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
@@ -218,6 +238,7 @@ int main(void)
         cmocka_unit_test(columns_equal_a_recount_from_the_server),
         cmocka_unit_test(a_change_that_cannot_help_wakes_nobody),
         cmocka_unit_test(freed_room_wakes_few_more_pods_than_it_holds_and_the_best_first),
+        cmocka_unit_test(new_pods_do_not_take_room_from_parked_ones_of_higher_priority),
         cmocka_unit_test(room_reaches_a_pod_behind_many_that_cannot_take_it),
         cmocka_unit_test(one_replica_tries_for_many),
         cmocka_unit_test(the_seed_breaks_ties_whatever_the_order_of_arrival),
