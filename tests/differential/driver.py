@@ -89,11 +89,6 @@ class Match:
         return self._decide(crowd.preemptor, ask_both)
 
 
-def _without_yield(profile: Object) -> Object:
-    """Berth would leave room for the pod that kube-scheduler has bound a moment ago."""
-    return {**profile, "plugins": {**profile["plugins"], "multiPoint": {"disabled": [{"name": "Yield"}]}}}
-
-
 def play(plane: ControlPlane, plan: Plan, seed: int) -> Iterator[Decision]:
     """Each decision is yielded while the cluster is still as the subject left it. Afterwards the cluster is empty."""
     world, cluster = World(seed), Cluster(plane)
@@ -106,7 +101,7 @@ def play(plane: ControlPlane, plan: Plan, seed: int) -> Iterator[Decision]:
         oracle_profile = {**world.profile, "schedulerName": "oracle"}
         oracle = Contestant(cluster, oracles, oracle_profile)
         flags = (f"--seed={seed}", *plan.flags) if plan.binary else plan.flags
-        match = Match(cluster, seed, oracle, Contestant(cluster, subjects, _without_yield(world.profile), *flags))
+        match = Match(cluster, seed, oracle, Contestant(cluster, subjects, world.profile, *flags))
         explainer = Explainer(plane, plan.binary, oracle_profile, *flags) if plan.binary else None
         for i in range(plan.pods):
             is_explained = plan.explain_every and i % plan.explain_every == 0

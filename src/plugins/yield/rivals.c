@@ -155,8 +155,18 @@ static void open_room(struct rivals *rivals, const struct change *change, int64_
     list_append(&rivals->openings, &opening->link);
 }
 
+/* A pod that is deleted as soon as it is bound is no sign of a burst. */
+static void stop_lingering(struct rivals *rivals, const struct pod *pod)
+{
+    struct rival *rival = map_find(&rivals->by_uid, hash_string(pod->meta.uid), has_uid, pod->meta.uid);
+    if (rival && rival->standing == STANDING_LINGERING)
+        drop(rivals, rival);
+}
+
 void rivals_observe(struct rivals *rivals, struct plugin_run *run, const struct change *change)
 {
+    if (change->what == CHANGE_POD_REMOVED && !change->is_nominee && rivals->lingering.count > 0)
+        stop_lingering(rivals, change->pod_before);
     bool of_node = change->what & CHANGES_OF_NODES;
     bool has_takers = rivals->groups.count > 0 || (of_node && run->cache->objects[KIND_DAEMON_SET].count > 0);
     if (change->what != CHANGE_RIVAL && !has_takers)

@@ -254,9 +254,19 @@ static void two_instances_do_not_fight_over_a_condition(UNUSED void **state)
     assert_int_equal(pod->n_verdicts, 1);
 }
 
+static void a_pod_that_was_bound_and_deleted_changes_no_decision(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = one_node("");
+    struct stored_pod *theirs = rig_pod(rig, "theirs", "cpu: 3", "", THEIRS);
+    bind_theirs(rig, theirs, "n1");
+    rig_delete_pod(rig, theirs);
+    assert_on(ours(rig, "p", "cpu: 3", ""), "n1");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_pod_that_was_bound_and_deleted_changes_no_decision),
         cmocka_unit_test(a_node_with_room_for_both_is_preferred_even_when_packing),
         cmocka_unit_test(contested_room_is_taken_once_the_rival_has_settled),
         cmocka_unit_test(host_ports_are_contested_too),
