@@ -48,6 +48,7 @@ static void build_constraints(void *value, const void *source)
         (struct spread_constraints){ arena_array(arena, struct spread_constraint, shape->n_spread), shape->n_spread };
     for (size_t i = 0; i < shape->n_spread; i++)
         constraints->spread.items[i] = spread_constraint_from_message(shape->spread[i], arena);
+    constraints->membership = membership_from_shape(shape->membership, arena);
 }
 
 static void destroy_constraints(const void *value)
@@ -63,7 +64,8 @@ static void add_container(ConstraintsShape *shape, port_list *ports, const Conta
             vec_push(ports, container->ports[i]);
 }
 
-const struct constraints *constraints_from_pod(const PodSpec *spec, const char *ns, struct arena *scratch)
+const struct constraints *constraints_from_pod(const ObjectMeta *meta, const PodSpec *spec, const char *ns,
+                                               struct arena *scratch)
 {
     static struct pool pool = { .build = build_constraints,
                                 .destroy = destroy_constraints,
@@ -87,6 +89,7 @@ const struct constraints *constraints_from_pod(const PodSpec *spec, const char *
     shape.affinity = OR_EMPTY(spec->affinity)->pod_affinity;
     shape.anti_affinity = OR_EMPTY(spec->affinity)->pod_anti_affinity;
     shape.namespace_ = shape.affinity || shape.anti_affinity ? (char *)ns : NULL;
+    shape.membership = membership_shape(meta, scratch);
     const struct constraints *constraints = message_intern(&pool, &shape.base, scratch);
     vec_free(&ports);
     return constraints;

@@ -1,5 +1,6 @@
 /* constraints.h: what a pod asks of its place, other than resources and node rules. All strings are atoms. */
 #pragma once
+#include "api/gangs.h"
 #include "api/taints.h"
 #include "api/topology_rules.h"
 
@@ -21,9 +22,11 @@ struct constraints {
     size_t n_gates;
     struct pod_terms terms[TERM_ROLES];
     struct spread_constraints spread;
+    const struct membership *membership; /* NULL outside a gang. */
 };
 
-const struct constraints *constraints_from_pod(const PodSpec *spec, const char *ns, struct arena *scratch);
+const struct constraints *constraints_from_pod(const ObjectMeta *meta, const PodSpec *spec, const char *ns,
+                                               struct arena *scratch);
 
 bool host_ports_clash(const struct host_port *a, const struct host_port *b);
 /* Some host port of one clashes with one of the other. */

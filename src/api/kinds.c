@@ -2,15 +2,19 @@
 #include "api/node.h"
 #include "api/pod.h"
 #include "api/priority_class.h"
+#include "api/quota.h"
 #include "api/selecting.h"
 #include "api/storage.h"
 
-#define CLUSTER_WIDE(kind, api_group, plural, wire, type)                                                        \
-    .name = (kind), .group = (api_group), .version = "v1", .resource = (plural), .message = &wire##__descriptor, \
+#define NAMED(kind, api_group, plural, wire, type)                                              \
+    .name = (kind), .group = (api_group), .resource = (plural), .message = &wire##__descriptor, \
     .size = sizeof(struct type)
+#define CLUSTER_WIDE(...) NAMED(__VA_ARGS__), .version = "v1"
 #define NAMESPACED(...) CLUSTER_WIDE(__VA_ARGS__), .namespaced = true
+#define CUSTOM(...) NAMED(__VA_ARGS__), .version = "v1alpha1", .namespaced = true, .is_custom = true
 
 #define STORAGE "storage.k8s.io"
+#define SCHEDULER_PLUGINS "scheduling.x-k8s.io"
 
 static const struct kind_info kinds[KIND_COUNT] = {
     /* A pod that finishes leaves the selection, and so arrives as a deletion. */
@@ -56,6 +60,10 @@ static const struct kind_info kinds[KIND_COUNT] = {
     [KIND_VOLUME_ATTACHMENT] = { CLUSTER_WIDE("VolumeAttachment", STORAGE, "volumeattachments", volume_attachment,
                                               volume_attachment),
                                  .convert = volume_attachment_convert, .group_of = volume_attachment_group },
+    [KIND_POD_GROUP] = { CUSTOM("PodGroup", SCHEDULER_PLUGINS, "podgroups", pod_group, pod_group),
+                         .convert = pod_group_convert },
+    [KIND_ELASTIC_QUOTA] = { CUSTOM("ElasticQuota", SCHEDULER_PLUGINS, "elasticquotas", elastic_quota, elastic_quota),
+                             .convert = elastic_quota_convert, .group_of = elastic_quota_group },
 };
 
 const struct kind_info *kind_info(enum kind kind)

@@ -25,6 +25,8 @@ enum kind {
     KIND_VOLUME_ATTACHMENT,
     KIND_LIMIT_RANGE,
     KIND_RUNTIME_CLASS,
+    KIND_POD_GROUP,
+    KIND_ELASTIC_QUOTA,
     KIND_COUNT,
 };
 
@@ -68,6 +70,7 @@ struct kind_info {
     const char *version;  /* "v1" */
     const char *resource; /* "priorityclasses" */
     bool namespaced;
+    bool is_custom;             /* A custom resource: it comes only as JSON, and many clusters lack it. */
     const char *field_selector; /* Narrows lists and watches; may be NULL. */
     const ProtobufCMessageDescriptor *message;
     size_t size; /* Of the compact struct. */

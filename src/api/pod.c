@@ -81,7 +81,7 @@ struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch
     pod->requests = requests_from_pod(spec, status, scratch);
     pod->node_rules = node_rules_from_messages(spec->node_selector, spec->n_node_selector,
                                                OR_EMPTY(spec->affinity)->node_affinity, scratch);
-    pod->constraints = constraints_from_pod(spec, ns, scratch);
+    pod->constraints = constraints_from_pod(message->metadata, spec, ns, scratch);
     pod->volumes = pod_volumes_from_spec(spec, pod->meta.name, scratch);
     pod->scheduler_name = atom_get(string_or(spec->scheduler_name, "default-scheduler"));
     pod->node_name = atom_get_nonempty(spec->node_name);

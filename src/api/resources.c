@@ -253,6 +253,29 @@ int64_t allocatable_amount(const struct allocatable *allocatable, const char *re
     return 0;
 }
 
+struct amounts amounts_from_entries(QuantityEntry *const *entries, size_t count, struct arena *arena)
+{
+    struct amounts amounts = { arena_array(arena, struct amount, count), count };
+    for (size_t i = 0; i < count; i++)
+        amounts.items[i] = (struct amount){ arena_atom(arena, entries[i]->key),
+                                            round_up(entries[i]->key, quantity_from_message(entries[i]->value, 0)) };
+    qsort(amounts.items, count, sizeof(*amounts.items), string_compare_indirect);
+    return amounts;
+}
+
+const struct amount *amounts_find(struct amounts amounts, const char *resource)
+{
+    for (size_t i = 0; i < amounts.count; i++)
+        if (amounts.items[i].resource == resource)
+            return &amounts.items[i];
+    return NULL;
+}
+
+bool amounts_equal(struct amounts a, struct amounts b)
+{
+    return a.count == b.count && (a.count == 0 || memcmp(a.items, b.items, a.count * sizeof(*a.items)) == 0);
+}
+
 const char *amount_describe(const char *resource, int64_t amount, bool exact, struct arena *arena)
 {
     if (string_equals(resource, RESOURCE_CPU))

@@ -39,12 +39,23 @@ struct allocatable {
     struct amount items[];
 };
 
+/* A resource list as it was written, zeros included, by name. It is not interned. */
+struct amounts {
+    struct amount *items;
+    size_t count;
+};
+
 const struct requests *requests_from_pod(const PodSpec *spec, const PodStatus *status, struct arena *scratch);
 /* NULL if the pod does not name that resource, which is an atom. */
 const struct request *requests_find(const struct requests *requests, const char *resource);
 
 const struct allocatable *allocatable_from_node(const NodeStatus *status, struct arena *scratch);
 int64_t allocatable_amount(const struct allocatable *allocatable, const char *resource);
+
+struct amounts amounts_from_entries(QuantityEntry *const *entries, size_t count, struct arena *arena);
+/* NULL if it does not name that resource, which is an atom. */
+const struct amount *amounts_find(struct amounts amounts, const char *resource);
+bool amounts_equal(struct amounts a, struct amounts b);
 
 /* Extended resources are those of other vendors; scalar ones also include huge pages and Kubernetes' own. */
 bool resource_is_extended(const char *name);

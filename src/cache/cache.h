@@ -6,6 +6,8 @@
 #include "cache/change.h"
 #include "cache/columns.h"
 #include "cache/counts.h"
+#include "cache/gangs.h"
+#include "cache/ledgers.h"
 #include "cache/node_index.h"
 #include "cache/pod_index.h"
 
@@ -33,6 +35,8 @@ struct cache {
     struct pod_index pod_index;
     struct counters counters;
     struct term_index terms;
+    struct map gangs;   /* By gang_key(). */
+    struct map ledgers; /* By namespace. */
 
     /* Told of each change once it is complete. It must not change the cache. */
     void (*listener)(void *context, const struct change *change);

@@ -16,6 +16,8 @@ enum {
     CHANGE_POD_TERMINATING = 1 << 9,
     /* A pod that is, or just was, waiting for another scheduler came, changed or went. There is no `host`. */
     CHANGE_RIVAL = 1 << 10,
+    /* A pod joined or left a gang, or changed what it asks of it. There is no `host`. */
+    CHANGE_MEMBERSHIP = 1 << 11,
 };
 
 #define CHANGES_OF_NODES \

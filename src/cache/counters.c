@@ -53,7 +53,7 @@ static void count(struct counter *counter, const struct pod_entry *entry, int de
         host_counts_add(&counter->counts, entry->host->slot, delta);
 }
 
-static void seed_from_group(void *context, const struct pod_group *group)
+static void seed_from_group(void *context, const struct label_group *group)
 {
     const struct counting *counting = context;
     if (!all_match(counting->cache, &counting->counter->query,

@@ -25,3 +25,12 @@ void priorities_update(struct cache *cache, const struct pod_entry *entry, int d
 void volume_users_update(struct cache *cache, struct pod_entry *entry, int delta);
 /* Counters that are dropped are seeded again when they are next asked for. */
 void counters_forget(struct cache *cache, bool only_by_namespace_labels);
+
+/* A pod joins and leaves its gang, if it has one, while it has no host. */
+void gangs_join(struct cache *cache, struct pod_entry *entry);
+void gangs_leave(struct cache *cache, struct pod_entry *entry);
+/* These count a pod whether or not its node exists. */
+void gangs_count_placed(struct cache *cache, const struct pod_entry *entry, int delta);
+void ledgers_charge(struct cache *cache, struct pod_entry *entry, int delta);
+/* An ElasticQuota of the namespace came, changed or went. */
+void ledgers_follow_quotas(struct cache *cache, const char *ns);

@@ -30,6 +30,10 @@ void host_release(struct cache *cache, struct host *host)
 
 static void count_pod(struct cache *cache, struct pod_entry *entry, int delta)
 {
+    if (entry->pod->constraints->membership)
+        gangs_count_placed(cache, entry, delta);
+    if (cache->ledgers.count > 0)
+        ledgers_charge(cache, entry, delta);
     if (!entry->host->node)
         return;
     counters_update(cache, entry, delta);

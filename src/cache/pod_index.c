@@ -8,7 +8,7 @@ static uint64_t posting_key(const char *key, const char *value)
     return hash_combine(map_key(key), map_key(value));
 }
 
-static uint64_t nth_posting(const struct pod_group *group, size_t n)
+static uint64_t nth_posting(const struct label_group *group, size_t n)
 {
     const struct labels *labels = group->labels;
     return n < labels->count ? posting_key(labels->items[n].key, labels->items[n].value) : posting_key(NULL, group->ns);
@@ -21,7 +21,7 @@ static uint64_t group_hash(const struct object *pod)
 
 static bool is_group_of(const void *value, const void *wanted)
 {
-    const struct pod_group *group = value;
+    const struct label_group *group = value;
     const struct object *pod = wanted;
     return group->ns == pod->ns && group->labels == pod->labels;
 }
@@ -29,10 +29,10 @@ static bool is_group_of(const void *value, const void *wanted)
 void pod_index_add(struct pod_index *index, struct pod_entry *entry)
 {
     const struct object *pod = &entry->pod->meta;
-    struct pod_group *group = map_find(&index->groups, group_hash(pod), is_group_of, pod);
+    struct label_group *group = map_find(&index->groups, group_hash(pod), is_group_of, pod);
     if (!group) {
         group = xmalloc(sizeof(*group) + (pod->labels->count + 1) * sizeof(group->links[0]));
-        *group = (struct pod_group){ .ns = pod->ns, .labels = pod->labels }; /* Its pods keep both alive. */
+        *group = (struct label_group){ .ns = pod->ns, .labels = pod->labels }; /* Its pods keep both alive. */
         map_add(&index->groups, group_hash(pod), group);
         for (size_t i = 0; i <= group->labels->count; i++) {
             struct list *posting = map_get(&index->postings, nth_posting(group, i));
@@ -48,7 +48,7 @@ void pod_index_add(struct pod_index *index, struct pod_entry *entry)
 void pod_index_remove(struct pod_index *index, struct pod_entry *entry)
 {
     const struct object *pod = &entry->pod->meta;
-    struct pod_group *group = map_find(&index->groups, group_hash(pod), is_group_of, pod);
+    struct label_group *group = map_find(&index->groups, group_hash(pod), is_group_of, pod);
     list_remove(&group->entries, &entry->group_link);
     if (group->entries.count > 0)
         return;
@@ -82,7 +82,7 @@ static size_t count_groups(const struct pod_index *index, const struct requireme
 }
 
 void pod_index_visit(const struct pod_index *index, const struct pod_matcher *matcher,
-                     void (*visit)(void *context, const struct pod_group *group), void *context)
+                     void (*visit)(void *context, const struct label_group *group), void *context)
 {
     if (!matcher->selector)
         return;
@@ -95,7 +95,7 @@ void pod_index_visit(const struct pod_index *index, const struct pod_matcher *ma
             narrowest = each;
     }
     if (!narrowest) {
-        map_for_each (const struct pod_group, group, &index->groups)
+        map_for_each (const struct label_group, group, &index->groups)
             visit(context, group);
         return;
     }

@@ -9,13 +9,13 @@ struct pod_index {
 };
 
 /* The pods with one namespace and one set of labels, as replicas have. */
-struct pod_group {
+struct label_group {
     const char *ns;
     const struct labels *labels;
     struct list entries; /* By their group_link. */
     struct posting_link {
         struct link link;
-        struct pod_group *group;
+        struct label_group *group;
     } links[]; /* One for each label, and one for the namespace. */
 };
 
@@ -24,4 +24,4 @@ void pod_index_remove(struct pod_index *index, struct pod_entry *entry);
 
 /* Visits, once each, every group that the matcher matches, and some others. */
 void pod_index_visit(const struct pod_index *index, const struct pod_matcher *matcher,
-                     void (*visit)(void *context, const struct pod_group *group), void *context);
+                     void (*visit)(void *context, const struct label_group *group), void *context);

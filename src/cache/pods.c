@@ -39,6 +39,13 @@ static void unplace(struct cache *cache, struct pod_entry *entry)
     host_release(cache, host);
 }
 
+/* Either may be NULL. */
+static void announce_membership(struct cache *cache, const struct pod *before, const struct pod *after)
+{
+    if ((before ? pod_membership(before) : NULL) != (after ? pod_membership(after) : NULL))
+        cache_notify(cache, (struct change){ .what = CHANGE_MEMBERSHIP, .pod_before = before, .pod_after = after });
+}
+
 static void replace(struct cache *cache, struct pod_entry *entry, const struct pod *after)
 {
     const struct pod *before = entry->pod;
@@ -53,7 +60,12 @@ static void replace(struct cache *cache, struct pod_entry *entry, const struct p
         host_remove_pod(cache, entry);
     if (what & CHANGE_POD_LABELS)
         pod_index_remove(&cache->pod_index, entry);
+    bool regroup = pod_membership(before) != pod_membership(after);
+    if (regroup)
+        gangs_leave(cache, entry);
     entry->pod = object_ref(after);
+    if (regroup)
+        gangs_join(cache, entry);
     if (what & CHANGE_POD_LABELS)
         pod_index_add(&cache->pod_index, entry);
     if (recharge)
@@ -63,6 +75,7 @@ static void replace(struct cache *cache, struct pod_entry *entry, const struct p
             cache,
             (struct change){
                 .what = what, .is_nominee = !entry->host, .host = host, .pod_before = before, .pod_after = after });
+    announce_membership(cache, before, after);
     cache->n_by_class += before->has_priority - after->has_priority;
     object_unref(before);
 }
@@ -82,6 +95,8 @@ struct pod_entry *cache_put_pod(struct cache *cache, const struct pod *pod)
         map_add(&cache->pods, hash_string(pod->meta.uid), entry);
         pod_index_add(&cache->pod_index, entry);
         cache->n_by_class += !pod->has_priority;
+        gangs_join(cache, entry);
+        announce_membership(cache, NULL, pod);
     }
     entry->listed = true;
     if (pod->node_name) {
@@ -98,6 +113,8 @@ void cache_remove_pod(struct cache *cache, struct pod_entry *entry)
     pod_index_remove(&cache->pod_index, entry);
     cache_nominate(cache, entry, NULL);
     unplace(cache, entry);
+    gangs_leave(cache, entry);
+    announce_membership(cache, entry->pod, NULL);
     cache->n_by_class -= !entry->pod->has_priority;
     object_unref(entry->pod);
     free(entry);

@@ -130,6 +130,10 @@ struct plugin_run *cycle_find_run(struct cycle *cycle, const struct plugin *plug
 int64_t scheduler_now(const struct scheduler *scheduler);
 int64_t scheduler_wall_time(const struct scheduler *scheduler);
 
+/* Has the plugin's on_timer called at that steady time, unless an earlier call is due. With 0, it comes before the next
+ * decision. */
+void scheduler_set_timer(struct plugin_run *self, int64_t due);
+
 /* No other scheduler can place a pod, as in a simulation. */
 bool scheduler_is_alone(const struct scheduler *scheduler);
 /* NULL if the kind's view is current; else why it is not. */

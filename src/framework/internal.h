@@ -59,6 +59,7 @@ struct scheduler {
 
     struct list open_cycles, resumable_cycles, listening_cycles;
     struct heap cycle_timers;
+    int64_t plugin_timers[QUEUE_MAX_PLUGINS], next_plugin_timer;
 
     uint64_t rationing, local;               /* The bits of the plugins with `rations_wakes`, and with `could_use`. */
     struct list vacancies, worked_vacancies; /* New ones; and those whose first pods have been woken. */

@@ -63,6 +63,9 @@ struct plugin {
     void (*stop)(void *shared);
     uint64_t observes;
     void (*observe)(struct plugin_run *self, const struct change *change);
+    /* Runs between cycles, once the time given to scheduler_set_timer() has come. Unlike `observe`, it may change the
+     * cache and the queue. */
+    void (*on_timer)(struct plugin_run *self);
     /* Adds its own metric families, with base/metrics.h. */
     void (*write_metrics)(const void *shared, struct text *out);
 

@@ -32,6 +32,7 @@ static void start_plugin(struct scheduler *scheduler, struct plugin_run *run)
     }
     run->bit = UINT64_C(1) << scheduler->plugins.count;
     assert(run->bit != NO_NODES_BIT);
+    scheduler->plugin_timers[scheduler->plugins.count] = NEVER;
     run->shared = run->plugin->start ? run->plugin->start(run) : NULL;
     scheduler->kinds |= run->plugin->reads;
     scheduler->awaited |= run->plugin->awaits;
@@ -61,6 +62,7 @@ struct scheduler *scheduler_create(const struct scheduler_options *options, cons
     struct scheduler *scheduler = xcalloc(1, sizeof(*scheduler));
     scheduler->options = *options;
     scheduler->driver = *driver;
+    scheduler->next_plugin_timer = NEVER;
     scheduler->kinds = KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE) | KIND_BIT(KIND_PRIORITY_CLASS);
     scheduler->cache = cache_create(on_change, scheduler);
     cycles_init(scheduler);
@@ -101,6 +103,41 @@ void scheduler_destroy(struct scheduler *scheduler)
     free(scheduler);
 }
 
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+void scheduler_set_timer(struct plugin_run *self, int64_t due)
+{
+    struct scheduler *scheduler = self->scheduler;
+    int64_t *timer = &scheduler->plugin_timers[__builtin_ctzll(self->bit)];
+    *timer = earlier(*timer, due);
+    scheduler->next_plugin_timer = earlier(scheduler->next_plugin_timer, due);
+}
+
+/* A half-listed cluster would mislead the plugins. */
+static int64_t next_plugin_timer(const struct scheduler *scheduler)
+{
+    bool may_run = scheduler->next_plugin_timer != NEVER && !scheduler->draining && scheduler_is_ready(scheduler);
+    return may_run ? scheduler->next_plugin_timer : NEVER;
+}
+
+static void run_plugin_timers(struct scheduler *scheduler)
+{
+    int64_t now;
+    if (next_plugin_timer(scheduler) == NEVER || scheduler->next_plugin_timer > (now = scheduler_now(scheduler)))
+        return;
+    scheduler->next_plugin_timer = NEVER;
+    for (uint32_t i = 0; i < scheduler->plugins.count; i++) {
+        if (scheduler->plugin_timers[i] <= now) {
+            scheduler->plugin_timers[i] = NEVER;
+            scheduler->plugins.items[i]->plugin->on_timer(scheduler->plugins.items[i]);
+        }
+        scheduler->next_plugin_timer = earlier(scheduler->next_plugin_timer, scheduler->plugin_timers[i]);
+    }
+}
+
 /* While the view is stale, a cycle goes on only to record a Binding that has succeeded. */
 static struct cycle *next_resumable(const struct scheduler *scheduler)
 {
@@ -115,6 +152,7 @@ void scheduler_continue(struct scheduler *scheduler)
 {
     int64_t now = scheduler_now(scheduler);
     queue_flush(scheduler->queue, now);
+    run_plugin_timers(scheduler);
     vacancies_offer(scheduler);
     cycles_expire(scheduler, now);
     report_retry_failed(scheduler, now);
@@ -134,8 +172,9 @@ bool scheduler_decide_next(struct scheduler *scheduler)
         scheduler_is_ready(scheduler) || (scheduler->views[KIND_POD].current && scheduler->views[KIND_NODE].refused);
     if (!can_answer || scheduler->draining)
         return false;
-    vacancies_offer(
-        scheduler); /* Or a pod of lower priority would take room that parked pods have yet to be offered. */
+    run_plugin_timers(scheduler);
+    /* Or a pod of lower priority would take room that parked pods have yet to be offered. */
+    vacancies_offer(scheduler);
     struct queued_pod *next = queue_pop(scheduler->queue);
     if (!next)
         return false;
@@ -149,18 +188,13 @@ bool scheduler_decide_next(struct scheduler *scheduler)
     return true;
 }
 
-static int64_t earlier(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 int64_t scheduler_next_deadline(const struct scheduler *scheduler)
 {
     if (next_resumable(scheduler) || vacancies_are_due(scheduler))
         return 0;
     bool reports_wait = scheduler->failed_reports.count > 0 && !scheduler->draining;
     return earlier(earlier(queue_next_flush(scheduler->queue), cycles_next_deadline(scheduler)),
-                   reports_wait ? scheduler->report_retry_at : NEVER);
+                   earlier(next_plugin_timer(scheduler), reports_wait ? scheduler->report_retry_at : NEVER));
 }
 
 void scheduler_drain(struct scheduler *scheduler)

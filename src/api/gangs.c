@@ -1,0 +1,61 @@
+#include "api/gangs.h"
+
+#include "base/text.h"
+
+static char *annotation(const ObjectMeta *meta, const char *key)
+{
+    return (char *)string_or(entries_get(meta->annotations, meta->n_annotations, key), NULL);
+}
+
+MembershipShape *membership_shape(const ObjectMeta *meta, struct arena *scratch)
+{
+    const char *pod_group = string_or(entries_get(meta->labels, meta->n_labels, LABEL_POD_GROUP), NULL);
+    const char *gang = pod_group ? pod_group : entries_get(meta->labels, meta->n_labels, LABEL_GANG_NAME);
+    if (string_is_empty(gang))
+        return NULL;
+    MembershipShape *shape = message_create(&membership_shape__descriptor, scratch);
+    shape->gang = (char *)gang;
+    shape->has_names_pod_group = shape->names_pod_group = pod_group != NULL;
+    shape->minimum = pod_group ? NULL : (char *)entries_get(meta->labels, meta->n_labels, LABEL_GANG_MINIMUM);
+    shape->required_topology = annotation(meta, ANNOTATION_REQUIRED_TOPOLOGY);
+    shape->preferred_topology = annotation(meta, ANNOTATION_PREFERRED_TOPOLOGY);
+    return shape;
+}
+
+const struct membership *membership_from_shape(const MembershipShape *shape, struct arena *arena)
+{
+    if (!shape)
+        return NULL;
+    struct membership *membership = arena_new(arena, struct membership);
+    *membership = (struct membership){
+        .gang = arena_atom(arena, shape->gang),
+        .has_pod_group = shape->names_pod_group,
+        .terms = { .required_topology = arena_atom(arena, shape->required_topology),
+                   .preferred_topology = arena_atom(arena, shape->preferred_topology) },
+    };
+    int64_t minimum = 0;
+    if (shape->minimum && string_to_int64(shape->minimum, &minimum) && minimum >= 1 && minimum <= INT32_MAX)
+        membership->terms.minimum = (uint32_t)minimum;
+    else if (shape->minimum)
+        membership->problem = arena_printf(arena, "the label %s is \"%.63s\", not a whole number from 1 to %d",
+                                           LABEL_GANG_MINIMUM, shape->minimum, INT32_MAX);
+    return membership;
+}
+
+bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b)
+{
+    return a->minimum == b->minimum && a->required_topology == b->required_topology &&
+           a->preferred_topology == b->preferred_topology && amounts_equal(a->room, b->room);
+}
+
+void pod_group_convert(struct object *object, const void *message, struct arena *arena, UNUSED struct arena *scratch)
+{
+    const PodGroup *wire = message;
+    const PodGroupSpec *spec = OR_EMPTY(wire->spec);
+    ((struct pod_group *)object)->terms = (struct gang_terms){
+        .minimum = spec->min_member > 1 ? (uint32_t)spec->min_member : 1,
+        .required_topology = arena_atom(arena, annotation(wire->metadata, ANNOTATION_REQUIRED_TOPOLOGY)),
+        .preferred_topology = arena_atom(arena, annotation(wire->metadata, ANNOTATION_PREFERRED_TOPOLOGY)),
+        .room = amounts_from_entries(spec->min_resources, spec->n_min_resources, arena),
+    };
+}

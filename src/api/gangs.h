@@ -1,0 +1,37 @@
+/* gangs.h: pods that start together. The rest of Berth knows only this model, not how an API spells it. */
+#pragma once
+#include "api/object.h"
+#include "api/resources.h"
+
+#define LABEL_POD_GROUP "scheduling.x-k8s.io/pod-group"
+#define LABEL_GANG_NAME "pod-group.scheduling.sigs.k8s.io/name"
+#define LABEL_GANG_MINIMUM "pod-group.scheduling.sigs.k8s.io/min-available"
+#define ANNOTATION_REQUIRED_TOPOLOGY "berth/required-topology"
+#define ANNOTATION_PREFERRED_TOPOLOGY "berth/preferred-topology"
+
+/* What a gang asks as a whole. */
+struct gang_terms {
+    uint32_t minimum;                                   /* Of members; 0 if it is not given. */
+    const char *required_topology, *preferred_topology; /* Keys of node labels: atoms, or NULL. */
+    struct amounts room;                                /* What must be free before it starts. */
+};
+
+/* A pod's part in a gang of its namespace. */
+struct membership {
+    const char *gang;        /* An atom. */
+    bool has_pod_group;      /* The terms are those of the PodGroup of that name, where it gives them. */
+    struct gang_terms terms; /* As the pod gives them. */
+    const char *problem;     /* Why those cannot be used, or NULL. */
+};
+
+struct pod_group {
+    struct object meta;
+    struct gang_terms terms;
+};
+
+/* NULL if the pod is in no gang. */
+MembershipShape *membership_shape(const ObjectMeta *meta, struct arena *scratch);
+const struct membership *membership_from_shape(const MembershipShape *shape, struct arena *arena);
+
+bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b);
+object_converter pod_group_convert;

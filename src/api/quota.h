@@ -1,0 +1,19 @@
+/* quota.h: ElasticQuota, a namespace's guarantee and ceiling. */
+#pragma once
+#include "api/object.h"
+#include "api/resources.h"
+
+struct elastic_quota {
+    struct object meta;
+    struct amounts min, max;
+};
+
+object_converter elastic_quota_convert;
+/* Files it under its namespace. */
+object_grouper elastic_quota_group;
+
+/* `resource` is an atom. A ceiling of INT64_MAX is none. */
+int64_t quota_guarantee(const struct elastic_quota *quota, const char *resource);
+int64_t quota_ceiling(const struct elastic_quota *quota, const char *resource);
+/* Either may be NULL. */
+bool quota_limits_equal(const struct elastic_quota *a, const struct elastic_quota *b);

@@ -1,0 +1,30 @@
+/* gangs.h: the members of each gang, whatever their scheduler. Trials keep the counts in step. */
+#pragma once
+#include "cache/host.h"
+
+struct cache;
+
+/* It lives while it has members. */
+struct gang {
+    const char *ns, *name; /* Atoms. */
+    bool has_pod_group;
+    struct map members;  /* struct pod_entry; none is terminating. */
+    uint32_t n_placed;   /* Bound or assumed. */
+    struct map minimums; /* How many members give each minimum. */
+};
+
+/* NULL outside a gang. A terminating pod has left its gang. */
+static inline const struct membership *pod_membership(const struct pod *pod)
+{
+    return pod->meta.deleting ? NULL : pod->constraints->membership;
+}
+
+/* Gangs of one name but different spellings are different gangs. `ns` and `name` are atoms. */
+uint64_t gang_key(const char *ns, const char *name, bool has_pod_group);
+const struct gang *cache_find_gang(const struct cache *cache, uint64_t key);
+/* NULL outside a gang. */
+const struct gang *cache_gang_of(const struct cache *cache, const struct pod *pod);
+/* NULL if it has none, or that does not exist. */
+const struct pod_group *gang_pod_group(const struct cache *cache, const struct gang *gang);
+/* The largest, if its members disagree; 0 if it is unknown. */
+uint32_t gang_minimum(const struct cache *cache, const struct gang *gang);

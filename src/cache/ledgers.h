@@ -1,0 +1,22 @@
+/* ledgers.h: what the placed pods of each namespace with an ElasticQuota request, whatever their scheduler.
+ * Trials keep it in step. */
+#pragma once
+#include "api/quota.h"
+#include "cache/host.h"
+
+struct cache;
+
+struct ledger_line {
+    const char *resource; /* An atom. */
+    __int128 used;
+};
+
+struct ledger {
+    const struct elastic_quota *quota; /* The oldest, if the namespace has several. */
+    VEC(struct ledger_line) lines;     /* Some may be zero. */
+    struct map pods;                   /* struct pod_entry */
+};
+
+/* NULL if the namespace, an atom, has no quota. */
+const struct ledger *cache_find_ledger(const struct cache *cache, const char *ns);
+__int128 ledger_used(const struct ledger *ledger, const char *resource);
