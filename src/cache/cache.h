@@ -82,6 +82,7 @@ void cache_assume(struct cache *cache, struct pod_entry *entry, struct host *hos
 void cache_forget(struct cache *cache, struct pod_entry *entry);
 /* Makes an unplaced pod hold room on the node of that name, or on none. */
 void cache_nominate(struct cache *cache, struct pod_entry *entry, const char *node_name);
+void cache_nominate_as(struct cache *cache, struct pod_entry *entry, const char *node_name, enum nomination kind);
 
 /* Whether a placed pod names the claim, other than as an ephemeral volume. */
 bool cache_claim_is_used(const struct cache *cache, const char *ns, const char *name);

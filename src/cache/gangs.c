@@ -26,14 +26,33 @@ const struct pod_group *gang_pod_group(const struct cache *cache, const struct g
     return gang->has_pod_group ? cache_find_object(cache, KIND_POD_GROUP, gang->ns, gang->name) : NULL;
 }
 
+static const char *first_key(const char *a, const char *b)
+{
+    return a && (!b || strcmp(a, b) < 0) ? a : b;
+}
+
+struct gang_terms gang_terms(const struct cache *cache, const struct gang *gang)
+{
+    struct gang_terms terms = { 0 };
+    for (uint32_t i = 0; i < gang->spellings.capacity; i++) {
+        if (!gang->spellings.entries[i].value)
+            continue;
+        const struct gang_terms *own = &((const struct membership *)(uintptr_t)gang->spellings.entries[i].key)->terms;
+        terms.minimum = own->minimum > terms.minimum ? own->minimum : terms.minimum;
+        terms.required_topology = first_key(terms.required_topology, own->required_topology);
+        terms.preferred_topology = first_key(terms.preferred_topology, own->preferred_topology);
+    }
+    const struct pod_group *group = gang_pod_group(cache, gang);
+    if (!group)
+        return terms;
+    return (
+        struct gang_terms){ group->terms.minimum, string_or(group->terms.required_topology, terms.required_topology),
+                            string_or(group->terms.preferred_topology, terms.preferred_topology), group->terms.room };
+}
+
 uint32_t gang_minimum(const struct cache *cache, const struct gang *gang)
 {
-    const struct pod_group *group = gang_pod_group(cache, gang);
-    uint64_t largest = group ? group->terms.minimum : 0;
-    for (uint32_t i = 0; i < gang->minimums.capacity; i++)
-        if (gang->minimums.entries[i].value && gang->minimums.entries[i].key > largest)
-            largest = gang->minimums.entries[i].key;
-    return (uint32_t)largest;
+    return gang_terms(cache, gang).minimum;
 }
 
 void gangs_join(struct cache *cache, struct pod_entry *entry)
@@ -50,7 +69,7 @@ void gangs_join(struct cache *cache, struct pod_entry *entry)
         map_put(&cache->gangs, key_of(entry->pod), gang);
     }
     map_put(&gang->members, map_key(entry), entry);
-    map_count(&gang->minimums, membership->terms.minimum, +1);
+    map_count(&gang->spellings, map_key(membership), +1);
 }
 
 void gangs_leave(struct cache *cache, struct pod_entry *entry)
@@ -59,7 +78,7 @@ void gangs_leave(struct cache *cache, struct pod_entry *entry)
     if (!gang)
         return;
     map_remove(&gang->members, map_key(entry));
-    map_count(&gang->minimums, entry->pod->constraints->membership->terms.minimum, -1);
+    map_count(&gang->spellings, map_key(entry->pod->constraints->membership), -1);
     if (gang->members.count > 0)
         return;
     map_remove(&cache->gangs, key_of(entry->pod));

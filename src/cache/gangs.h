@@ -8,15 +8,22 @@ struct cache;
 struct gang {
     const char *ns, *name; /* Atoms. */
     bool has_pod_group;
-    struct map members;  /* struct pod_entry; none is terminating. */
-    uint32_t n_placed;   /* Bound or assumed. */
-    struct map minimums; /* How many members give each minimum. */
+    struct map members;   /* struct pod_entry; none is terminating. */
+    uint32_t n_placed;    /* Bound or assumed. */
+    struct map spellings; /* How many members have each struct membership. */
 };
 
 /* NULL outside a gang. A terminating pod has left its gang. */
 static inline const struct membership *pod_membership(const struct pod *pod)
 {
     return pod->meta.deleting ? NULL : pod->constraints->membership;
+}
+
+static inline bool pods_share_a_gang(const struct pod *a, const struct pod *b)
+{
+    const struct membership *first = pod_membership(a), *second = first ? pod_membership(b) : NULL;
+    return second && first->gang == second->gang && first->has_pod_group == second->has_pod_group &&
+           a->meta.ns == b->meta.ns;
 }
 
 /* Gangs of one name but different spellings are different gangs. `ns` and `name` are atoms. */
@@ -26,5 +33,7 @@ const struct gang *cache_find_gang(const struct cache *cache, uint64_t key);
 const struct gang *cache_gang_of(const struct cache *cache, const struct pod *pod);
 /* NULL if it has none, or that does not exist. */
 const struct pod_group *gang_pod_group(const struct cache *cache, const struct gang *gang);
-/* The largest, if its members disagree; 0 if it is unknown. */
+/* Its PodGroup's, completed from its members'. If those disagree, the largest minimum and the first key count. */
+struct gang_terms gang_terms(const struct cache *cache, const struct gang *gang);
+/* 0 if it is unknown. */
 uint32_t gang_minimum(const struct cache *cache, const struct gang *gang);

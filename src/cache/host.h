@@ -19,6 +19,12 @@ struct host {
     VEC(struct pod_entry *) nominees;
 };
 
+enum nomination {
+    NOMINATION_PUBLIC,    /* The pod's status shows it. */
+    NOMINATION_RECLAIMED, /* It also holds against other quotas' pods of any priority, or its victims would return. */
+    NOMINATION_PRIVATE,   /* Not shown, since autoscalers add no node for a nominated pod. */
+};
+
 /* Any scheduler's pod, placed or not. */
 struct pod_entry {
     const struct pod *pod;   /* The newest version, which is also the one charged. */
@@ -29,4 +35,5 @@ struct pod_entry {
     uint32_t position;       /* In host->pods. */
     bool assumed;            /* Charged on our word; the API server has not shown it bound. */
     bool listed;
+    uint8_t nomination;
 };

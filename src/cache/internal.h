@@ -17,6 +17,8 @@ void host_release(struct cache *cache, struct host *host);
 /* Put a pod on a host and take it off, with every sum and count. They neither hold the host nor notify. */
 void host_add_pod(struct cache *cache, struct host *host, struct pod_entry *entry);
 void host_remove_pod(struct cache *cache, struct pod_entry *entry);
+void host_add_nominee(struct cache *cache, struct host *host, struct pod_entry *entry);
+void host_remove_nominee(struct cache *cache, struct host *host, struct pod_entry *entry);
 
 /* The pod is on a node that exists, and has just come (+1) or is about to go (-1). */
 void counters_update(struct cache *cache, const struct pod_entry *entry, int delta);

@@ -1,3 +1,5 @@
+#include <sys/param.h>
+
 #include "base/atom.h"
 #include "cache/internal.h"
 
@@ -20,6 +22,18 @@ __int128 ledger_used(const struct ledger *ledger, const char *resource)
     return line ? line->used : 0;
 }
 
+bool ledger_holds_lower_priority(const struct cache *cache, const struct ledger *ledger, int32_t priority)
+{
+    struct ledger *kept = (struct ledger *)ledger;
+    if (!ledger->knows_lowest_priority || cache->n_by_class > 0) { /* A PriorityClass may have changed. */
+        kept->lowest_priority = INT32_MAX;
+        map_for_each (const struct pod_entry, entry, &ledger->pods)
+            kept->lowest_priority = MIN(ledger->lowest_priority, entry->pod->priority);
+        kept->knows_lowest_priority = true;
+    }
+    return ledger->lowest_priority < priority;
+}
+
 void ledgers_charge(struct cache *cache, struct pod_entry *entry, int delta)
 {
     struct ledger *ledger = (struct ledger *)cache_find_ledger(cache, entry->pod->meta.ns);
@@ -31,6 +45,8 @@ void ledgers_charge(struct cache *cache, struct pod_entry *entry, int delta)
             vec_push(&ledger->lines, (struct ledger_line){ .resource = atom_ref(request->resource) });
         find_line(ledger, request->resource)->used += (__int128)delta * request->amount;
     }
+    ledger->knows_lowest_priority &=
+        delta > 0 ? entry->pod->priority >= ledger->lowest_priority : entry->pod->priority > ledger->lowest_priority;
     if (delta > 0)
         map_put(&ledger->pods, map_key(entry), entry);
     else

@@ -15,8 +15,11 @@ struct ledger {
     const struct elastic_quota *quota; /* The oldest, if the namespace has several. */
     VEC(struct ledger_line) lines;     /* Some may be zero. */
     struct map pods;                   /* struct pod_entry */
+    int32_t lowest_priority;           /* Read it through ledger_holds_lower_priority(). */
+    bool knows_lowest_priority;
 };
 
 /* NULL if the namespace, an atom, has no quota. */
 const struct ledger *cache_find_ledger(const struct cache *cache, const char *ns);
 __int128 ledger_used(const struct ledger *ledger, const char *resource);
+bool ledger_holds_lower_priority(const struct cache *cache, const struct ledger *ledger, int32_t priority);

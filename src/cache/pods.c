@@ -133,22 +133,37 @@ void cache_forget(struct cache *cache, struct pod_entry *entry)
         unplace(cache, entry);
 }
 
+void host_add_nominee(struct cache *cache, struct host *host, struct pod_entry *entry)
+{
+    vec_push(&host->nominees, entry);
+    map_put(&cache->nominated_hosts, map_key(host), host);
+}
+
+void host_remove_nominee(struct cache *cache, struct host *host, struct pod_entry *entry)
+{
+    vec_remove_value(&host->nominees, entry);
+    if (host->nominees.count == 0)
+        map_remove(&cache->nominated_hosts, map_key(host));
+}
+
 void cache_nominate(struct cache *cache, struct pod_entry *entry, const char *node_name)
 {
+    cache_nominate_as(cache, entry, node_name, NOMINATION_PUBLIC);
+}
+
+void cache_nominate_as(struct cache *cache, struct pod_entry *entry, const char *node_name, enum nomination kind)
+{
     struct host *before = entry->nominated;
+    entry->nomination = (uint8_t)kind;
     if (entry->host)
         node_name = NULL;
     if (before ? before->name == node_name : !node_name)
         return;
     entry->nominated = node_name ? host_hold(cache, node_name) : NULL;
-    if (entry->nominated) {
-        vec_push(&entry->nominated->nominees, entry);
-        map_put(&cache->nominated_hosts, map_key(entry->nominated), entry->nominated);
-    }
+    if (entry->nominated)
+        host_add_nominee(cache, entry->nominated, entry);
     if (before) {
-        vec_remove_value(&before->nominees, entry);
-        if (before->nominees.count == 0)
-            map_remove(&cache->nominated_hosts, map_key(before));
+        host_remove_nominee(cache, before, entry);
         if (before != entry->host)
             cache_notify(
                 cache, (struct change){

@@ -108,6 +108,30 @@ static void merge_multi_point(struct plugin_list *merged, const struct plugin_se
         add(merged, set->enabled.items[i]);
 }
 
+/* scheduler-plugins' configurations disable a default plugin to make way for one that does its work and more. Here the
+ * default does that work, so the other stands for it wherever the file itself names it. */
+static const struct plugin *doing_the_work_of(const struct plugin *plugin, enum extension_point point)
+{
+    if (point == POINT_QUEUE_SORT && string_equals(plugin->name, "Coscheduling"))
+        return plugin_find("PrioritySort");
+    if (point == POINT_POST_FILTER && string_equals(plugin->name, "CapacityScheduling"))
+        return plugin_find("DefaultPreemption");
+    return plugin;
+}
+
+static void substitute(struct plugin_list *list, const struct plugin_set *set, const struct plugin_list *named_for_all,
+                       enum extension_point point)
+{
+    struct plugin_list given = *list;
+    list->count = 0;
+    for (struct plugin_choice *choice = given.items; choice < given.items + given.count; choice++) {
+        const struct plugin *worker = doing_the_work_of(choice->plugin, point);
+        if (worker == choice->plugin || plugin_list_find(&set->enabled, choice->plugin) ||
+            plugin_list_find(named_for_all, choice->plugin))
+            add(list, (struct plugin_choice){ worker, choice->weight });
+    }
+}
+
 /* First the point's own mentions of multiPoint plugins, then the rest of multiPoint, then the rest of its own. */
 static void merge_point(struct plugin_list *merged, const struct plugin_set *set, const struct plugin_list *multi_point,
                         enum extension_point point)
@@ -137,10 +161,12 @@ int plan_read_plugins(struct profile_plan *plan, const struct value *plugins, st
         read_set(&set, value_get(plugins, keys[MULTI_POINT]), MULTI_POINT, config, err) < 0)
         return -1;
     merge_multi_point(&multi_point, &set);
+    const struct plugin_list named_for_all = set.enabled;
     for (enum extension_point point = 0; point < POINT_COUNT; point++) {
         if (read_set(&set, value_get(plugins, keys[point]), point, config, err) < 0)
             return -1;
         merge_point(&plan->points[point], &set, &multi_point, point);
+        substitute(&plan->points[point], &set, &named_for_all, point);
     }
     return 0;
 }

@@ -1,30 +1,51 @@
 /* The scheduling cycle: filter, then choose a node or record why there is none. */
 #include "framework/internal.h"
 
+/* The pods that the attempt is for, in `scratch` and NULL-terminated: its own, and the members of its joint. */
+static struct pending **pods_of(struct cycle *cycle)
+{
+    uint32_t n_members = cycle->joint ? cycle->joint->members.count : 0, count = 0;
+    struct pending **pods = arena_array(cycle->scratch, struct pending *, n_members + 2);
+    pods[count++] = cycle->entry->pending;
+    for (uint32_t i = 0; i < n_members; i++)
+        if (cycle->joint->members.items[i]->entry != cycle->entry)
+            pods[count++] = cycle->joint->members.items[i]->entry->pending;
+    return pods;
+}
+
 static void fail(struct cycle *cycle, const char *message)
 {
     struct scheduler *scheduler = cycle->scheduler;
-    struct pending *pending = cycle->entry->pending;
-    queue_retry_later(scheduler->queue, &pending->queued, scheduler_now(scheduler));
-    report_failure(cycle, true, message);
+    for (struct pending **pending = pods_of(cycle); *pending; pending++) {
+        queue_retry_later(scheduler->queue, &(*pending)->queued, scheduler_now(scheduler));
+        report_failure(cycle, *pending, true, message);
+    }
     statistics_note_result(cycle, RESULT_ERROR);
     cycle_destroy(cycle);
 }
 
-static void reject(struct cycle *cycle, uint64_t rejected_by, const char *message)
+static void park(struct cycle *cycle, struct pending *pending, uint64_t rejected_by)
 {
     struct scheduler *scheduler = cycle->scheduler;
-    struct pending *pending = cycle->entry->pending;
     /* A nominee has room of its own, and whatever the cycle waited for may have looked at this very pod. */
-    pending->queued.is_unlike_replicas = cycle->entry->nominated || cycle->waited_for;
+    pending->queued.is_unlike_replicas = pending->entry->nominated || cycle->waited_for;
+    if (cycle->joint && !cycle->sieve) /* A gang has been answered whole, so none of it is left to scout for. */
+        pending->queued.scouts_for = 0;
     /* What a plugin learned while the cycle waited may predate a change that would have woken the pod. */
     if ((rejected_by & cycle->waited_for) && cycle->changes_seen != scheduler->n_changes)
         queue_retry_later(scheduler->queue, &pending->queued, scheduler_now(scheduler));
     else
         queue_reject(scheduler->queue, &pending->queued, rejected_by, scheduler_now(scheduler), cycle->retry_by);
-    report_failure(cycle, false, message);
-    pending->postponement.setbacks += pending->postponement.since != 0;
-    pending->postponement.since = 0;
+}
+
+static void reject(struct cycle *cycle, uint64_t rejected_by, const char *message)
+{
+    for (struct pending **pending = pods_of(cycle); *pending; pending++) {
+        park(cycle, *pending, rejected_by | (cycle->joint ? cycle->joint->rejected_by : 0));
+        report_failure(cycle, *pending, false, message);
+        (*pending)->postponement.setbacks += (*pending)->postponement.since != 0;
+        (*pending)->postponement.since = 0;
+    }
     statistics_note_result(cycle, RESULT_UNSCHEDULABLE);
     cycle_destroy(cycle);
 }
@@ -40,13 +61,22 @@ struct verdict cycle_postpone(struct cycle *cycle, int64_t due)
     return VERDICT(VERDICT_POSTPONE, NULL);
 }
 
+struct verdict cycle_defer(struct cycle *cycle, int64_t due)
+{
+    cycle->is_deferred = true;
+    return cycle_postpone(cycle, due);
+}
+
 static void postpone(struct cycle *cycle)
 {
-    struct pending *pending = cycle->entry->pending;
-    struct postponement *postponement = &pending->postponement;
-    postponement->since = postponement->since ? postponement->since : cycle->started;
-    postponement->first = postponement->first ? postponement->first : cycle->started;
-    queue_postpone(cycle->scheduler->queue, &pending->queued, scheduler_now(cycle->scheduler), cycle->retry_by);
+    for (struct pending **pending = pods_of(cycle); *pending; pending++) {
+        struct postponement *postponement = &(*pending)->postponement;
+        if (!cycle->is_deferred) {
+            postponement->since = postponement->since ? postponement->since : cycle->started;
+            postponement->first = postponement->first ? postponement->first : cycle->started;
+        }
+        queue_postpone(cycle->scheduler->queue, &(*pending)->queued, scheduler_now(cycle->scheduler), cycle->retry_by);
+    }
     cycle_destroy(cycle);
 }
 
@@ -86,7 +116,7 @@ static void run_post_filters(struct cycle *cycle)
 }
 
 /* The nominated node is taken without scoring, since that is where room was made. */
-static struct verdict choose(struct cycle *cycle, struct host **chosen)
+struct verdict cycle_choose(struct cycle *cycle, struct host **chosen)
 {
     struct bitset feasible = cycle->sieve->nodes;
     struct host *nominated = cycle->entry->nominated;
@@ -99,6 +129,39 @@ static struct verdict choose(struct cycle *cycle, struct host **chosen)
     return OK;
 }
 
+/* For a verdict that neither passes nor rejects. */
+static void break_off(struct cycle *cycle, struct verdict verdict)
+{
+    if (cycle->joint)
+        joint_end(cycle->joint);
+    if (verdict.code == VERDICT_WAIT)
+        cycle_suspend(cycle);
+    else if (verdict.code == VERDICT_POSTPONE)
+        postpone(cycle);
+    else
+        fail(cycle, verdict.reason);
+}
+
+/* False if the pod is to be placed by itself. */
+static bool decide_jointly(struct cycle *cycle)
+{
+    struct plugin_run *planner = NULL;
+    struct verdict verdict = joint_plan(cycle, &planner);
+    if (verdict.code == VERDICT_SKIP)
+        return false;
+    if (verdict_rejects(verdict))
+        verdict = planner->plugin->post_joint(planner, cycle, verdict);
+    if (verdict.code == VERDICT_OK) {
+        joint_commit(cycle->joint);
+    } else if (verdict_rejects(verdict)) {
+        statistics_note_decision(cycle);
+        reject(cycle, planner->bit, verdict.reason);
+    } else {
+        break_off(cycle, verdict);
+    }
+    return true;
+}
+
 static void decide(struct cycle *cycle)
 {
     if (cycle->scheduler->views[KIND_NODE].problem) {
@@ -109,17 +172,15 @@ static void decide(struct cycle *cycle)
         reject(cycle, NO_NODES_BIT, NO_NODES);
         return;
     }
+    if (decide_jointly(cycle))
+        return;
     struct verdict verdict = cycle_filter(cycle);
     struct host *chosen = NULL;
     if (verdict.code == VERDICT_OK && !bitset_is_empty(cycle->sieve->nodes))
-        verdict = choose(cycle, &chosen);
+        verdict = cycle_choose(cycle, &chosen);
 
-    if (verdict.code == VERDICT_WAIT)
-        cycle_suspend(cycle);
-    else if (verdict.code == VERDICT_POSTPONE)
-        postpone(cycle);
-    else if (verdict.code != VERDICT_OK)
-        fail(cycle, verdict.reason);
+    if (verdict.code != VERDICT_OK)
+        break_off(cycle, verdict);
     else if (chosen)
         binding_start(cycle, chosen);
     else
@@ -141,9 +202,9 @@ void attempt_resume(struct cycle *cycle)
         fail(cycle, outcome.reason);
         return;
     }
-    /* The plugins' state may point into the version that they last saw. */
-    arena_defer(&cycle->arena, object_unref, cycle->pod);
-    cycle->pod = object_ref(cycle->entry->pod);
+    cycle_follow_pod(cycle);
+    cycle->sieve = NULL;
+    cycle->reason = NULL;
     cycle->point_started = scheduler_now(cycle->scheduler);
     decide(cycle);
 }

@@ -2,7 +2,18 @@
 
 #include "framework/internal.h"
 
-static void unreserve(struct cycle *cycle)
+struct verdict binding_reserve(struct cycle *cycle, struct plugin_run **objector)
+{
+    for_each_run (run, cycle, POINT_RESERVE) {
+        struct verdict verdict = run->plugin->reserve ? run->plugin->reserve(run, cycle) : OK;
+        *objector = run;
+        if (!verdict_passes(verdict))
+            return verdict;
+    }
+    return OK;
+}
+
+void binding_unreserve(struct cycle *cycle)
 {
     for (uint32_t i = cycle->profile->order[POINT_RESERVE].count; i-- > 0;) {
         struct plugin_run *run = run_at(cycle->profile, cycle->runs, POINT_RESERVE, i);
@@ -14,7 +25,7 @@ static void unreserve(struct cycle *cycle)
 static void release_node(struct cycle *cycle)
 {
     cycle_stop_waiting(cycle);
-    unreserve(cycle);
+    binding_unreserve(cycle);
     cycle->host = NULL;
     cache_forget(cycle->cache, cycle->entry);
 }
@@ -29,7 +40,7 @@ void binding_fail(struct cycle *cycle, enum extension_point point, const struct 
                               : cycle_blame(cycle, point, run, verdict).reason;
     release_node(cycle);
     queue_retry_later(scheduler->queue, &cycle->entry->pending->queued, scheduler_now(scheduler));
-    report_failure(cycle, !verdict_rejects(verdict), message);
+    report_failure(cycle, cycle->entry->pending, !verdict_rejects(verdict), message);
     statistics_note_result(cycle, verdict_rejects(verdict) ? RESULT_UNSCHEDULABLE : RESULT_ERROR);
     cycle_destroy(cycle);
 }
@@ -135,22 +146,18 @@ static void run_pre_binds(struct cycle *cycle)
     binding_bind(cycle);
 }
 
-void binding_start(struct cycle *cycle, struct host *host)
+static void leave_scheduling_cycle(struct cycle *cycle)
 {
     statistics_note_decision(cycle);
     cycle->entry->pending->postponement.since = 0;
     queue_relieve_scout(cycle->scheduler->queue, &cycle->entry->pending->queued, cycle->point_started);
     report_withdraw(cycle->scheduler, cycle->entry->pending);
-    cache_assume(cycle->cache, cycle->entry, host);
-    cycle->host = host;
+    cycle->reason = NULL;
     cycle->stage = STAGE_PERMIT;
-    for_each_run (run, cycle, POINT_RESERVE) {
-        struct verdict verdict = run->plugin->reserve ? run->plugin->reserve(run, cycle) : OK;
-        if (!verdict_passes(verdict)) {
-            binding_fail(cycle, POINT_RESERVE, run, verdict);
-            return;
-        }
-    }
+}
+
+static void run_permits(struct cycle *cycle)
+{
     statistics_note_point(cycle, POINT_RESERVE, OK);
     bool waits = false;
     for_each_run (run, cycle, POINT_PERMIT) {
@@ -166,6 +173,25 @@ void binding_start(struct cycle *cycle, struct host *host)
         cycle_suspend(cycle); /* WaitOnPermit: until every plugin allows, or one rejects. */
     else
         run_pre_binds(cycle);
+}
+
+void binding_start(struct cycle *cycle, struct host *host)
+{
+    leave_scheduling_cycle(cycle);
+    cache_assume(cycle->cache, cycle->entry, host);
+    cycle->host = host;
+    struct plugin_run *objector = NULL;
+    struct verdict verdict = binding_reserve(cycle, &objector);
+    if (verdict_passes(verdict))
+        run_permits(cycle);
+    else
+        binding_fail(cycle, POINT_RESERVE, objector, verdict);
+}
+
+void binding_start_reserved(struct cycle *cycle)
+{
+    leave_scheduling_cycle(cycle);
+    run_permits(cycle);
 }
 
 void binding_resume(struct cycle *cycle)

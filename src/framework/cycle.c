@@ -29,10 +29,22 @@ struct cycle *cycle_create(struct scheduler *scheduler, struct running_profile *
     return cycle;
 }
 
+void cycle_follow_pod(struct cycle *cycle)
+{
+    if (cycle->pod == cycle->entry->pod)
+        return;
+    /* The plugins' state may point into the version that they last saw. */
+    arena_defer(&cycle->arena, object_unref, cycle->pod);
+    cycle->pod = object_ref(cycle->entry->pod);
+}
+
 void cycle_destroy(struct cycle *cycle)
 {
     cycle_stop_waiting(cycle);
-    list_remove(&cycle->scheduler->open_cycles, &cycle->open_link);
+    if (cycle->joint)
+        joint_destroy(cycle->joint);
+    if (!cycle->part_of)
+        list_remove(&cycle->scheduler->open_cycles, &cycle->open_link);
     if (cycle->entry->pending && cycle->entry->pending->cycle == cycle)
         cycle->entry->pending->cycle = NULL;
     arena_free(&cycle->arena);
@@ -190,6 +202,14 @@ struct plugin_run *cycle_find_run(struct cycle *cycle, const struct plugin *plug
     for (uint32_t i = 0; i < cycle->profile->plugins.count; i++)
         if (cycle->runs[i].plugin == plugin)
             return &cycle->runs[i];
+    return NULL;
+}
+
+struct plugin_run *cycle_find_run_at(struct cycle *cycle, enum extension_point point, const struct plugin *plugin)
+{
+    for_each_run (run, cycle, point)
+        if (run->plugin == plugin)
+            return run;
     return NULL;
 }
 

@@ -27,12 +27,15 @@ struct cycle {
     struct arena *scratch; /* Lasts until the cycle ends or waits. */
     struct sieve *sieve;   /* In `scratch`; from PreFilter on. */
     struct host *host;     /* The chosen node, from Reserve on. */
+    const char *reason;    /* Static. If set, the condition of a refused pod has it in place of "Unschedulable". */
+    struct joint *joint;   /* That it leads, or NULL. */
+    struct joint *part_of; /* If it only plans for a member of that joint. */
 
     /* The framework's. */
     enum stage stage;
     uint32_t position; /* In the stage's list of plugins. */
     uint32_t n_waiting;
-    bool suspended, resumable, listening, has_timer;
+    bool is_deferred, suspended, resumable, listening, has_timer;
     bool must_recheck;      /* Since the node was chosen, the cycle has waited or the node has changed. */
     bool withdrawn;         /* So its Binding was not sent. */
     struct verdict outcome; /* Of the wait. */
@@ -80,6 +83,8 @@ struct postponement {
 const struct postponement *cycle_postponement(const struct cycle *cycle);
 /* Return this from `review` to end the attempt without a verdict. The pod is tried again at `due`, in its old turn. */
 struct verdict cycle_postpone(struct cycle *cycle, int64_t due);
+/* The same, for a pod that is not ready to be tried: it does not count as a postponement. */
+struct verdict cycle_defer(struct cycle *cycle, int64_t due);
 
 /* ---- For what-ifs, such as preemption. Unlike trial_add() and its kin, these keep the plugins' state in step. */
 
@@ -96,6 +101,7 @@ struct candidate {
     struct pod_entry **victims;
     size_t n_victims;
     size_t n_violations; /* Victims that overdraw a PodDisruptionBudget. */
+    size_t n_broken;     /* Running gangs that would fall below their minimum. */
 };
 
 struct candidates {
@@ -124,6 +130,8 @@ void cycle_doubt_binding(struct cycle *cycle, const char *reason);
 /* The open cycle of the pod with that uid, and a plugin's part in it; NULL if there is none. */
 struct cycle *scheduler_find_cycle(struct scheduler *scheduler, const char *uid);
 struct plugin_run *cycle_find_run(struct cycle *cycle, const struct plugin *plugin);
+/* The same, but NULL unless the plugin is enabled at that point. */
+struct plugin_run *cycle_find_run_at(struct cycle *cycle, enum extension_point point, const struct plugin *plugin);
 
 /* ---- Beyond the cycle */
 
@@ -146,5 +154,7 @@ void scheduler_record(struct scheduler *scheduler, const struct pod_event *event
 void scheduler_wake_pod(struct scheduler *scheduler, struct pod_entry *entry);
 void scheduler_retry_pod_within(struct scheduler *scheduler, struct pod_entry *entry, int64_t duration);
 void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_entry *entry);
+void scheduler_set_precedence(struct scheduler *scheduler, struct pod_entry *entry, enum precedence precedence);
+void scheduler_wake_all(struct scheduler *scheduler);
 /* Takes a pod that waits between Reserve and Bind off its node and queues it again. False for any other pod. */
 bool scheduler_recall_pod(struct pod_entry *entry, const char *why);

@@ -73,7 +73,11 @@ static struct verdict run_filters(struct cycle *cycle, const struct host *host)
 /* A nomination holds room against pods of lower or equal priority. */
 static bool holds_room(const struct pod_entry *nominee, const struct cycle *cycle)
 {
-    return nominee != cycle->entry && !nominee->host && nominee->pod->priority >= cycle->pod->priority;
+    const char *ns = cycle->pod->meta.ns;
+    return nominee != cycle->entry && !nominee->host &&
+           (nominee->pod->priority >= cycle->pod->priority ||
+            (nominee->nomination == NOMINATION_RECLAIMED && nominee->pod->meta.ns != ns &&
+             cache_find_ledger(cycle->cache, ns)));
 }
 
 void cycle_trial_add_nominees(struct cycle *cycle, struct trial *trial, struct host *host)
@@ -112,6 +116,10 @@ static struct verdict run_pre_filters(struct cycle *cycle)
     }
     if (cycle->scheduler->options.pool)
         keep_to_pool(cycle);
+    if (cycle->part_of && cycle->part_of->area.nodes.words) {
+        sieve->plugin_bit = cycle->part_of->owner->bit;
+        sieve_keep(sieve, cycle->part_of->area.nodes, UNRESOLVABLE(cycle->part_of->area.outside));
+    }
     /* After a rejection that eviction might lift, the other plugins still prepare, for preemption's sake. */
     struct verdict rejection = OK;
     uint64_t rejected_by = 0;

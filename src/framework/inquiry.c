@@ -10,16 +10,6 @@ static struct cycle *open_cycle(struct scheduler *scheduler, struct pod_entry *e
     return cycle;
 }
 
-static const char *gate_of(const struct pod_entry *entry)
-{
-    for_each_run (run, entry->pending->profile, POINT_PRE_ENQUEUE) {
-        struct verdict verdict = run->plugin->pre_enqueue(run, entry->pod);
-        if (!verdict_passes(verdict))
-            return verdict.reason;
-    }
-    return NULL;
-}
-
 void inquiry_note_scores(struct inquiry *inquiry, const struct plugin_run *run, const struct scores *scores)
 {
     for (struct node_finding *node = inquiry->nodes; node < inquiry->nodes + inquiry->n_nodes; node++)
@@ -75,6 +65,18 @@ static void find_all_obstacles(struct inquiry *inquiry, struct cycle *cycle)
             node->obstacles = cycle_find_obstacles(cycle, node->host, inquiry->refusals.arena);
 }
 
+/* A pod that fits by itself may still be held with its gang, or be given another node than its best. */
+static void consider_joint(struct inquiry *inquiry, struct cycle *cycle)
+{
+    struct plugin_run *planner = NULL;
+    struct verdict verdict = joint_plan(cycle, &planner);
+    if (verdict.code == VERDICT_OK && cycle->entry->host)
+        inquiry->choice = cycle->entry->host;
+    else if (!verdict_passes(verdict))
+        inquiry->joint_refusal =
+            arena_strdup(inquiry->refusals.arena, string_or(verdict.reason, "a plugin would wait for a reply"));
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strcmp(((const struct node_finding *)a)->host->name, ((const struct node_finding *)b)->host->name);
@@ -85,7 +87,7 @@ struct inquiry *scheduler_inquire(struct scheduler *scheduler, struct pod_entry 
     const struct cache *cache = scheduler->cache;
     struct inquiry *inquiry = arena_new(arena, struct inquiry);
     inquiry->profile = entry->pending->profile->profile->name;
-    inquiry->gate = gate_of(entry);
+    inquiry->gate = pending_gate_reason(entry->pending);
     inquiry->refusals.arena = arena;
     if (cache->n_nodes == 0) {
         add_refusal(inquiry, NO_NODES);
@@ -101,6 +103,9 @@ struct inquiry *scheduler_inquire(struct scheduler *scheduler, struct pod_entry 
     find_all_obstacles(inquiry, survey);
     cycle_destroy(attempt);
     cycle_destroy(survey);
+    struct cycle *lead = open_cycle(scheduler, entry);
+    consider_joint(inquiry, lead);
+    cycle_destroy(lead);
     return inquiry;
 }
 
@@ -117,9 +122,15 @@ const char *scheduler_refuse(struct scheduler *scheduler, struct pod_entry *entr
     if (scheduler->cache->n_nodes == 0)
         return NO_NODES;
     struct cycle *cycle = open_cycle(scheduler, entry);
-    struct verdict verdict = cycle_filter(cycle);
+    struct plugin_run *planner = NULL;
+    struct verdict verdict = joint_plan(cycle, &planner);
+    bool is_alone = verdict.code == VERDICT_SKIP;
+    if (is_alone)
+        verdict = cycle_filter(cycle);
+    else if (verdict_rejects(verdict))
+        verdict = planner->plugin->post_joint(planner, cycle, verdict);
     const char *message = verdict.reason;
-    if (verdict.code == VERDICT_OK && bitset_is_empty(cycle->sieve->nodes))
+    if (is_alone && verdict.code == VERDICT_OK && bitset_is_empty(cycle->sieve->nodes))
         attempt_post_filter(cycle, &message);
     message = arena_strdup(arena, message);
     cycle_destroy(cycle);
@@ -130,5 +141,5 @@ const char *scheduler_pending_message(const struct pod_entry *entry)
 {
     if (!entry->pending)
         return NULL;
-    return entry->pending->queued.place == PLACE_GATED ? gate_of(entry) : entry->pending->message;
+    return entry->pending->queued.place == PLACE_GATED ? pending_gate_reason(entry->pending) : entry->pending->message;
 }

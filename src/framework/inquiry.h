@@ -16,6 +16,7 @@ struct inquiry {
     const char *profile;
     const char *gate;           /* Why the pod may not be tried yet, or NULL. */
     struct obstacles refusals;  /* What rules out every node at once, such as a missing claim. */
+    const char *joint_refusal;  /* Why its gang cannot start, or NULL. */
     struct node_finding *nodes; /* By name. */
     size_t n_nodes, n_fitting;
     const char *scorers[QUEUE_MAX_PLUGINS];

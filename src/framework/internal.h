@@ -1,7 +1,7 @@
 /* internal.h: what the framework's own files share. */
 #pragma once
 #include "base/log.h"
-#include "framework/cycle.h"
+#include "framework/joint.h"
 #include "framework/statistics.h"
 
 /* Blocks the pods that found no node at all, or some outside the pool. Plugins have the bits below it. */
@@ -27,6 +27,7 @@ struct pending {
     struct pod_entry *entry;
     struct running_profile *profile;
     struct cycle *cycle;
+    struct member *member; /* While a joint has taken it out of the queue. */
     struct postponement postponement;
     int64_t first_ready; /* When it first left PreEnqueue behind. */
 
@@ -93,6 +94,8 @@ void scheduler_notify(struct scheduler *scheduler, const struct change *change);
 
 struct cycle *cycle_create(struct scheduler *scheduler, struct running_profile *profile, struct pod_entry *entry);
 void cycle_destroy(struct cycle *cycle);
+/* Moves the cycle on to its pod's newest version. */
+void cycle_follow_pod(struct cycle *cycle);
 /* Call once a hook has returned VERDICT_WAIT; and the other to take the cycle out of whatever it waits for. */
 void cycle_suspend(struct cycle *cycle);
 void cycle_stop_waiting(struct cycle *cycle);
@@ -113,6 +116,20 @@ bool cycle_still_fits(struct cycle *cycle);
 void cycle_trial_add_nominees(struct cycle *cycle, struct trial *trial, struct host *host);
 /* Sets *best to the feasible node with the highest total. */
 struct verdict cycle_score(struct cycle *cycle, struct host **best);
+/* The same, unless there is no choice to make. */
+struct verdict cycle_choose(struct cycle *cycle, struct host **chosen);
+
+/* ---- joint.c */
+
+/* Runs the plan_joint hooks, and sets *planner to the one that did not skip. */
+struct verdict joint_plan(struct cycle *lead, struct plugin_run **planner);
+/* Starts the binding cycles of the members that were placed, and destroys the lead. */
+void joint_commit(struct joint *joint);
+/* Members that were given no other place go back to the queue. */
+void joint_destroy(struct joint *joint);
+/* The wait of a member's cycle is over; and a member's pod is no longer pending. */
+void joint_resume(struct cycle *cycle);
+void joint_drop(struct member *member);
 
 /* ---- obstacle.c. Both follow PreFilter. */
 
@@ -134,6 +151,8 @@ struct verdict attempt_post_filter(struct cycle *cycle, const char **message);
 /* ---- binding.c: the binding cycle. Each of these may destroy the cycle. */
 
 void binding_start(struct cycle *cycle, struct host *host);
+/* For a pod that is charged to cycle->host, and has been through Reserve. */
+void binding_start_reserved(struct cycle *cycle);
 void binding_resume(struct cycle *cycle);
 /* Ends a cycle at any stage because its pod is bound, to `node_name`, or gone, if that is NULL. */
 void binding_overtaken(struct cycle *cycle, const char *node_name);
@@ -146,6 +165,9 @@ void binding_fail(struct cycle *cycle, enum extension_point point, const struct 
 void binding_bind(struct cycle *cycle);
 
 /* These never destroy it. */
+/* Stops at the first plugin that does not pass, and sets *objector to it. */
+struct verdict binding_reserve(struct cycle *cycle, struct plugin_run **objector);
+void binding_unreserve(struct cycle *cycle);
 struct plugin_run *binding_plugin(struct cycle *cycle);
 /* Whether the Binding may be sent now: the view is current, and the pod fits its node despite what has changed. */
 bool binding_holds(struct cycle *cycle);
@@ -165,6 +187,8 @@ void pending_update(struct scheduler *scheduler, struct pod_entry *entry, const 
 void pending_drop(struct scheduler *scheduler, struct pod_entry *entry);
 /* Runs PreEnqueue. If a plugin refuses, gates the pod and returns true. */
 bool pending_gate(struct scheduler *scheduler, struct pending *pending);
+/* Only asks: the refusal, or NULL. */
+const char *pending_gate_reason(const struct pending *pending);
 void pending_wake(struct scheduler *scheduler, struct pending *pending, const char *cause);
 /* NULL if the pod is another scheduler's. */
 struct running_profile *pending_profile_for(const struct scheduler *scheduler, const struct pod *pod);
@@ -187,7 +211,7 @@ void collisions_check(struct scheduler *scheduler, const struct pod_entry *entry
 /* ---- report.c */
 
 /* Records a failed attempt: the condition, the nomination and an event. */
-void report_failure(struct cycle *cycle, bool is_error, const char *message);
+void report_failure(struct cycle *cycle, struct pending *pending, bool is_error, const char *message);
 /* Sends a status patch if the pod does not show what it should. */
 void report_sync(struct scheduler *scheduler, struct pending *pending);
 void report_withdraw(struct scheduler *scheduler, struct pending *pending);

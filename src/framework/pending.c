@@ -31,6 +31,16 @@ bool pending_gate(struct scheduler *scheduler, struct pending *pending)
     return false;
 }
 
+const char *pending_gate_reason(const struct pending *pending)
+{
+    for_each_run (run, pending->profile, POINT_PRE_ENQUEUE) {
+        struct verdict verdict = run->plugin->pre_enqueue(run, pending->entry->pod);
+        if (!verdict_passes(verdict))
+            return verdict.reason;
+    }
+    return NULL;
+}
+
 static void enqueue_unless_gated(struct scheduler *scheduler, struct pending *pending, const char *cause)
 {
     if (pending_gate(scheduler, pending))
@@ -63,6 +73,8 @@ void pending_drop(struct scheduler *scheduler, struct pod_entry *entry)
         return;
     if (pending->cycle)
         binding_overtaken(pending->cycle, NULL);
+    if (pending->member)
+        joint_drop(pending->member);
     queue_remove(scheduler->queue, &pending->queued);
     queue_relieve_scout(scheduler->queue, &pending->queued, scheduler_now(scheduler));
     report_withdraw(scheduler, pending);
@@ -192,6 +204,22 @@ void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_entry
     pending_wake(scheduler, entry->pending, "ForceActivate");
     entry->pending->report_shown = false;
     report_sync(scheduler, entry->pending);
+}
+
+void scheduler_set_precedence(struct scheduler *scheduler, struct pod_entry *entry, enum precedence precedence)
+{
+    if (!entry->pending || entry->pending->queued.precedence == precedence)
+        return;
+    entry->pending->queued.precedence = (uint8_t)precedence;
+    queue_update(scheduler->queue, &entry->pending->queued, entry->pod);
+}
+
+void scheduler_wake_all(struct scheduler *scheduler)
+{
+    if (queue_length(scheduler->queue, PLACE_UNSCHEDULABLE) == 0)
+        return;
+    map_for_each (struct pod_entry, entry, &scheduler->cache->pods)
+        scheduler_wake_pod(scheduler, entry);
 }
 
 bool scheduler_recall_pod(struct pod_entry *entry, const char *why)

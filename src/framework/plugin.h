@@ -89,6 +89,12 @@ struct plugin {
     /* ---- The scheduling cycle. It sees one state of the cache, unless it waits; then it starts again from PreFilter
      * with every plugin's `state` kept. */
 
+    /* For pods that must be placed together; see joint.h. It comes before PreFilter, and SKIP leaves the pod to the
+     * usual cycle. OK places what the cycle's joint has planned; any other verdict goes for all its members. It may
+     * wait or postpone. It changes nothing but the joint: after a rejection, `post_joint` may, and gives the last word.
+     */
+    struct verdict (*plan_joint)(struct plugin_run *self, struct cycle *cycle);
+    struct verdict (*post_joint)(struct plugin_run *self, struct cycle *cycle, struct verdict rejection);
     struct verdict (*pre_filter)(struct plugin_run *self, struct cycle *cycle);
     /* A trial added (+1) or removed (-1) a pod on the node about to be filtered: mend what PreFilter worked out. */
     void (*adjust)(struct plugin_run *self, struct cycle *cycle, const struct pod *pod, const struct host *host,

@@ -71,7 +71,8 @@ static void finish_report(struct action *action, const struct reply *reply)
 void report_sync(struct scheduler *scheduler, struct pending *pending)
 {
     const struct pod *pod = pending->entry->pod;
-    const char *nominated = pending->entry->nominated ? pending->entry->nominated->name : NULL;
+    const struct host *host = pending->entry->nomination == NOMINATION_PRIVATE ? NULL : pending->entry->nominated;
+    const char *nominated = host ? host->name : NULL;
     uint64_t version = hash_string(pod->meta.version) | 1;
     if (!pending->reason || pending->report || pending->report_shown || scheduler->draining ||
         (version == pending->reported_version && !pending->report_failed))
@@ -99,10 +100,9 @@ void report_retry_failed(struct scheduler *scheduler, int64_t now)
         report_sync(scheduler, pending);
 }
 
-void report_failure(struct cycle *cycle, bool is_error, const char *message)
+void report_failure(struct cycle *cycle, struct pending *pending, bool is_error, const char *message)
 {
     struct scheduler *scheduler = cycle->scheduler;
-    struct pending *pending = cycle->entry->pending;
     const struct pod *pod = pending->entry->pod;
     int64_t now = scheduler_now(scheduler);
     if (!is_error)
@@ -120,7 +120,8 @@ void report_failure(struct cycle *cycle, bool is_error, const char *message)
                          .type = EVENT_WARNING, .reason = "FailedScheduling", .action = "Scheduling", .note = note });
     }
     /* Cluster autoscalers act on exactly the reason "Unschedulable". */
-    const char *reason = atom_get(is_error ? "SchedulerError" : "Unschedulable"), *text = atom_get_nonempty(message);
+    const char *reason = atom_get(is_error ? "SchedulerError" : string_or(cycle->reason, "Unschedulable"));
+    const char *text = atom_get_nonempty(message);
     atom_unref(pending->reason);
     atom_unref(pending->message);
     pending->reason = reason;

@@ -161,7 +161,7 @@ void scheduler_continue(struct scheduler *scheduler)
     for (size_t left = scheduler->resumable_cycles.count; left > 0 && (cycle = next_resumable(scheduler)); left--) {
         cycle_stop_waiting(cycle);
         arena_reset(&scheduler->scratch);
-        (cycle->stage == STAGE_DECIDE ? attempt_resume : binding_resume)(cycle);
+        (cycle->part_of ? joint_resume : cycle->stage == STAGE_DECIDE ? attempt_resume : binding_resume)(cycle);
     }
 }
 

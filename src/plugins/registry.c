@@ -18,6 +18,8 @@
     X(pod_topology_spread, true, 2) \
     X(inter_pod_affinity, true, 2)  \
     X(yield, true, 0)               \
+    X(coscheduling, true, 0)        \
+    X(capacity_scheduling, true, 0) \
     X(default_preemption, true, 0)  \
     X(balanced_allocation, true, 1) \
     X(image_locality, true, 1)      \

@@ -256,6 +256,10 @@ void queue_wake(struct queue *queue, struct queued_pod *item, int64_t now, const
 {
     if (item->place != PLACE_UNSCHEDULABLE)
         return;
+    if (item->precedence != PRECEDENCE_NONE) {
+        queue_add(queue, item, cause);
+        return;
+    }
     if (is_crowded(queue)) {
         wake_behind_new_pods(queue, item, now, cause);
         return;

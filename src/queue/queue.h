@@ -21,7 +21,14 @@ enum {
     QUEUE_MAX_PLUGINS = 64
 };
 
-/* Zero it and set `pod`. Change `pod` with queue_update(). */
+/* Among pods of one priority. A pod that has any is woken without a back-off. */
+enum precedence {
+    PRECEDENCE_NONE,
+    PRECEDENCE_STARVING,
+    PRECEDENCE_HALF_STARTED
+};
+
+/* Zero it and set `pod`. Call queue_update() to change `pod`, and after changing `precedence`. */
 struct queued_pod {
     const struct pod *pod;
     uint64_t arrival;    /* Rises each time a pod is added or put back. The pods of one list share a value. */
@@ -29,6 +36,7 @@ struct queued_pod {
     uint32_t attempts;
     enum queue_place place;
     bool is_unlike_replicas; /* Set it before queue_reject() if they might get another verdict. */
+    uint8_t precedence;
 
     bool may_skip_backoff;
     int64_t backoff_ends, due;

@@ -9,10 +9,15 @@ static void score_set(struct plugin_run *self, struct cycle *cycle, struct score
         scores->of[slot] = extenders_score(self, cycle, cycle->cache->hosts[slot]);
 }
 
-static struct verdict reserve(struct plugin_run *self, UNUSED struct cycle *cycle)
+static void end_turn(struct plugin_run *self, UNUSED struct cycle *cycle)
 {
     if (self->state)
         consultation_end_turn(self->state);
+}
+
+static struct verdict reserve(struct plugin_run *self, struct cycle *cycle)
+{
+    end_turn(self, cycle);
     return OK;
 }
 
@@ -27,6 +32,7 @@ static const struct plugin extenders_plugin = {
     .score = extenders_score,
     .score_set = score_set,
     .reserve = reserve,
+    .unreserve = end_turn,
     .bind = extenders_bind,
 };
 

@@ -16,19 +16,36 @@ static bool is_accounted_for(const struct disruption_budget *budget, const struc
     return false;
 }
 
-static struct balance *balance_of(struct plugin_run *self, balance_list *balances,
+static struct balance *balance_of(const struct hunt *hunt, balance_list *balances,
                                   const struct disruption_budget *budget)
 {
     vec_for_each (balance, balances)
         if (balance->budget == budget)
             return balance;
-    vec_push(balances, (struct balance){ budget, budget->allowed - evictions_debited_to(self->shared, budget) });
+    int64_t spent = evictions_debited_to(hunt->self->shared, budget) + (intptr_t)map_get(&hunt->spent, map_key(budget));
+    vec_push(balances, (struct balance){ budget, budget->allowed - spent });
     return &balances->items[balances->count - 1];
 }
 
-size_t mark_violations(struct plugin_run *self, struct pod_entry *const *pods, size_t count, bool *violates)
+bool budgets_are_veto(const struct hunt *hunt)
 {
-    bool is_veto = ((const struct preemption_args *)self->args)->budgets_veto;
+    return hunt->self && ((const struct preemption_args *)hunt->self->args)->budgets_veto;
+}
+
+void hunt_spend_budgets(struct hunt *hunt, const struct pod *victim, int delta)
+{
+    if (!hunt->self || victim->meta.deleting)
+        return;
+    selecting_list budgets = cache_find_selecting(hunt->self->cache, KIND_DISRUPTION_BUDGET, victim);
+    vec_for_each (budget, &budgets)
+        map_count(&hunt->spent, map_key(*budget), delta);
+    vec_free(&budgets);
+}
+
+size_t mark_violations(const struct hunt *hunt, struct pod_entry *const *pods, size_t count, bool *violates)
+{
+    const struct plugin_run *self = hunt->self;
+    bool is_veto = budgets_are_veto(hunt);
     balance_list balances = { 0 };
     size_t n_violations = 0;
     for (size_t i = 0; i < count; i++) {
@@ -38,7 +55,7 @@ size_t mark_violations(struct plugin_run *self, struct pod_entry *const *pods, s
         selecting_list budgets = cache_find_selecting(self->cache, KIND_DISRUPTION_BUDGET, pod);
         vec_for_each (each, &budgets) {
             const struct disruption_budget *budget = (const struct disruption_budget *)*each;
-            if (!is_accounted_for(budget, pod) && --balance_of(self, &balances, budget)->left < 0)
+            if (!is_accounted_for(budget, pod) && --balance_of(hunt, &balances, budget)->left < 0)
                 violates[i] = true;
         }
         vec_free(&budgets);

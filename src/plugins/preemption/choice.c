@@ -1,22 +1,12 @@
-/* Which node's victims to evict. */
+/* Which nodes to try, and which one's victims to evict. */
 #include "plugins/preemption/preemption.h"
 
-/* Each rule only breaks the ties of the one before, and less is better. */
-enum {
-    VIOLATIONS,
-    TOP_PRIORITY,
-    PRIORITY_SUM,
-    VICTIMS,
-    TOP_VICTIMS_AGE,
-    DRAW,
-    N_RULES
+struct draw {
+    uint64_t number;
+    struct host *host;
 };
 
-struct harm {
-    int64_t by_rule[N_RULES];
-};
-
-static struct harm harm_of(const struct cycle *cycle, const struct candidate *candidate)
+static struct harm harm_of_evicting(const struct candidate *candidate, int64_t draw)
 {
     int64_t top_priority = INT64_MIN, sum = 0, earliest_start = INT64_MAX;
     for (size_t i = 0; i < candidate->n_victims; i++) {
@@ -28,34 +18,76 @@ static struct harm harm_of(const struct cycle *cycle, const struct candidate *ca
             earliest_start = pod_start_time(victim);
         }
     }
-    return (struct harm){ {
-        [VIOLATIONS] = (int64_t)candidate->n_violations,
-        [TOP_PRIORITY] = top_priority,
-        [PRIORITY_SUM] = sum,
-        [VICTIMS] = (int64_t)candidate->n_victims,
-        [TOP_VICTIMS_AGE] = -earliest_start,
-        [DRAW] = -(int64_t)(cycle_tie_break(cycle, candidate->host) >> 1),
-    } };
+    return (struct harm){ { (int64_t)candidate->n_violations, (int64_t)candidate->n_broken, top_priority, sum,
+                            (int64_t)candidate->n_victims, -earliest_start, draw } };
 }
 
-static bool is_less(const struct harm *a, const struct harm *b)
+/* A pod that has run for long is likely to go on. */
+static struct harm harm_of_waiting(const struct candidate *candidate, bool prefers_young, int64_t draw)
 {
-    for (int rule = 0; rule < N_RULES; rule++)
+    int64_t oldest = INT64_MAX, n_running = 0;
+    for (size_t i = 0; i < candidate->n_victims; i++) {
+        const struct object *pod = &candidate->victims[i]->pod->meta;
+        n_running += !pod->deleting;
+        if (!pod->deleting && pod->created < oldest)
+            oldest = pod->created;
+    }
+    return (struct harm){ { prefers_young ? -oldest : n_running, prefers_young ? n_running : -oldest, draw } };
+}
+
+struct harm harm_of(const struct hunt *hunt, const struct candidate *candidate, uint64_t draw)
+{
+    return hunt->self ? harm_of_evicting(candidate, -(int64_t)(draw >> 1))
+                      : harm_of_waiting(candidate, hunt->prefers_young, -(int64_t)(draw >> 1));
+}
+
+bool harm_is_less(const struct harm *a, const struct harm *b)
+{
+    for (int rule = 0; rule < HARM_RULES; rule++)
         if (a->by_rule[rule] != b->by_rule[rule])
             return a->by_rule[rule] < b->by_rule[rule];
     return false;
 }
 
-const struct candidate *choose_candidate(const struct cycle *cycle, const struct candidates *candidates)
+const struct candidate *choose_candidate(const struct hunt *hunt, const struct cycle *cycle,
+                                         const struct candidates *candidates)
 {
-    const struct candidate *best = &candidates->items[0];
-    struct harm least = harm_of(cycle, best);
-    for (size_t i = 1; i < candidates->count; i++) {
-        struct harm harm = harm_of(cycle, &candidates->items[i]);
-        if (is_less(&harm, &least)) {
-            best = &candidates->items[i];
+    const struct candidate *best = NULL;
+    struct harm least = { 0 };
+    for (const struct candidate *each = candidates->items; each < candidates->items + candidates->count; each++) {
+        struct harm harm = harm_of(hunt, each, cycle_tie_break(cycle, each->host));
+        if (!best || harm_is_less(&harm, &least)) {
+            best = each;
             least = harm;
         }
     }
     return best;
+}
+
+int64_t enough_candidates(const struct hunt *hunt, uint32_t n_nodes)
+{
+    if (!hunt->self)
+        return n_nodes;
+    const struct preemption_args *args = hunt->self->args;
+    int64_t share = n_nodes * args->min_candidates_percentage / 100;
+    return share > args->min_candidates_absolute ? share : args->min_candidates_absolute;
+}
+
+static int compare_draws(const void *a, const void *b)
+{
+    uint64_t first = ((const struct draw *)a)->number, second = ((const struct draw *)b)->number;
+    return (first < second) - (first > second);
+}
+
+struct host **shuffle_nodes(const struct cycle *cycle, struct bitset nodes, struct arena *arena)
+{
+    size_t count = 0;
+    struct draw *draws = arena_array(arena, struct draw, bitset_count(nodes));
+    bitset_for_each (slot, nodes)
+        draws[count++] = (struct draw){ cycle_tie_break(cycle, cycle->cache->hosts[slot]), cycle->cache->hosts[slot] };
+    qsort(draws, count, sizeof(*draws), compare_draws);
+    struct host **hosts = arena_array(arena, struct host *, count + 1);
+    for (size_t i = 0; i < count; i++)
+        hosts[i] = draws[i].host;
+    return hosts;
 }

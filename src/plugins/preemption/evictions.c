@@ -172,7 +172,7 @@ static void on_marked(struct action *action, const struct reply *reply)
         send(eviction, action_create(ACTION_DELETE, eviction->victim, NULL), on_deleted);
 }
 
-void evict(struct plugin_run *self, struct cycle *cycle, struct pod_entry *victim)
+void evict(struct plugin_run *self, const struct pod *preemptor, struct pod_entry *victim)
 {
     struct evictions *evictions = self->shared;
     const struct pod *pod = victim->pod;
@@ -182,7 +182,7 @@ void evict(struct plugin_run *self, struct cycle *cycle, struct pod_entry *victi
     *eviction = (struct eviction){
         .evictions = evictions,
         .victim = object_ref(pod),
-        .preemptor = object_ref(cycle->pod),
+        .preemptor = object_ref(preemptor),
         .node = atom_ref(victim->host->name),
         .seen_leaving = pod->meta.deleting,
         .debits_budgets = ((const struct preemption_args *)self->args)->budgets_veto,
@@ -191,8 +191,13 @@ void evict(struct plugin_run *self, struct cycle *cycle, struct pod_entry *victi
     map_add(&evictions->under_way, hash_string(pod->meta.uid), eviction);
     struct action *mark = action_create(ACTION_MARK_VICTIM, pod, NULL);
     mark->reason = atom_get("PreemptionByScheduler");
-    mark->message = atom_get(arena_printf(cycle->scratch, "%s: preempting to accommodate a higher priority pod",
-                                          cycle->pod->scheduler_name));
+    cleanup_free char *message =
+        xasprintf("%s: preempting to %s", preemptor->scheduler_name,
+                  pod->priority < preemptor->priority ? "accommodate a higher priority pod"
+                  : pod->meta.ns != preemptor->meta.ns && cache_find_ledger(self->cache, pod->meta.ns)
+                      ? "take back what its namespace borrowed"
+                      : "let an older gang that is half started go on");
+    mark->message = atom_get(message);
     send(eviction, mark, on_marked);
 }
 

@@ -1,14 +1,5 @@
 /* DefaultPreemption: makes room for a pod by evicting pods of lower priority from one node. */
-#include "plugins/preemption/preemption.h"
-
-/* A veto can end with nothing but time, when a debit that no status update settled expires. */
-#define VETO_RETRY MINUTE
-#define VICTIM_BUCKETS ((struct buckets){ 1, 7 })
-
-struct draw {
-    uint64_t number;
-    struct host *host;
-};
+#include "plugins/preemption/clearing.h"
 
 static const void *configure(const struct value *args, struct arena *arena, struct error *err)
 {
@@ -37,8 +28,7 @@ static const void *configure(const struct value *args, struct arena *arena, stru
 
 static bool is_awaited_by(const struct plugin_run *self, const struct pod *pod, const struct pod *nominee)
 {
-    bool is_leaving = (pod->meta.deleting && pod->preempted) || eviction_is_under_way(self->shared, pod);
-    return pod->priority < nominee->priority && is_leaving && time_until_overdue(self, pod) > 0;
+    return pod->priority < nominee->priority && is_leaving(self, pod);
 }
 
 /* Whether room is still being made on the nominated node. If so, the pod is tried again when a victim falls overdue. */
@@ -57,53 +47,43 @@ static bool awaits_victims(struct plugin_run *self, struct cycle *cycle, const s
     return awaits;
 }
 
-static int compare_draws(const void *a, const void *b)
+/* Tries the nodes of `tried` until enough of them would do. */
+static struct candidates search(const struct hunt *hunt, struct cycle *cycle, struct sieve *tried, int64_t wanted)
 {
-    uint64_t first = ((const struct draw *)a)->number, second = ((const struct draw *)b)->number;
-    return (first < second) - (first > second);
-}
-
-/* Tries the nodes of `tried` in an order that the seed fixes, until enough of them would do. */
-static struct candidates search(struct plugin_run *self, struct cycle *cycle, struct sieve *tried, int64_t wanted)
-{
-    size_t count = 0;
-    struct draw *draws = arena_array(cycle->scratch, struct draw, bitset_count(tried->nodes));
-    bitset_for_each (slot, tried->nodes)
-        draws[count++] = (struct draw){ cycle_tie_break(cycle, cycle->cache->hosts[slot]), cycle->cache->hosts[slot] };
-    qsort(draws, count, sizeof(*draws), compare_draws);
-
-    struct candidates found = { .items = arena_alloc_raw(cycle->scratch, count * sizeof(struct candidate)) };
+    struct candidates found = { .items = arena_alloc_raw(cycle->scratch,
+                                                         bitset_count(tried->nodes) * sizeof(struct candidate)) };
     bool any_harmless = false;
-    for (size_t i = 0; i < count && !(any_harmless && (int64_t)found.count >= wanted) && !tried->error; i++) {
-        struct verdict verdict = find_victims(self, cycle, draws[i].host, &found.items[found.count]);
-        sieve_apply(tried, draws[i].host->slot, verdict);
-        if (verdict.code == VERDICT_OK)
-            any_harmless |= found.items[found.count++].n_violations == 0;
+    for (struct host **host = shuffle_nodes(cycle, tried->nodes, cycle->scratch);
+         *host && !(any_harmless && (int64_t)found.count >= wanted) && !tried->error; host++) {
+        struct candidate *candidate = &found.items[found.count];
+        struct verdict verdict = find_victims(hunt, cycle, *host, candidate);
+        sieve_apply(tried, (*host)->slot, verdict);
+        found.count += verdict.code == VERDICT_OK;
+        any_harmless |= verdict.code == VERDICT_OK && candidate->n_violations + candidate->n_broken == 0;
     }
     return found;
 }
 
 /* An extender may name other victims than it was shown, and its own count of violations is not to be trusted. */
-static struct verdict veto_after_review(struct plugin_run *self, struct cycle *cycle, struct candidates *candidates)
+static struct verdict veto_after_review(const struct hunt *hunt, struct cycle *cycle, struct candidates *candidates)
 {
     size_t n_kept = 0;
     for (size_t i = 0; i < candidates->count; i++) {
         struct candidate candidate = candidates->items[i];
         bool *violates = arena_array(cycle->scratch, bool, candidate.n_victims);
-        if (mark_violations(self, candidate.victims, candidate.n_victims, violates) == 0)
+        if (mark_violations(hunt, candidate.victims, candidate.n_victims, violates) == 0)
             candidates->items[n_kept++] = candidate;
     }
     candidates->count = n_kept;
     return n_kept > 0 ? OK : VETOED;
 }
 
-static struct verdict find_candidates(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve,
+static struct verdict find_candidates(const struct hunt *hunt, struct cycle *cycle, const struct sieve *sieve,
                                       struct candidates *found)
 {
-    const struct preemption_args *args = self->args;
     struct sieve *tried = sieve_create(cycle->cache->nodes, cycle->scratch);
     sieve_reject(tried, sieve->unresolvable, UNRESOLVABLE("Preemption is not helpful for scheduling"));
-    int64_t share = bitset_count(tried->nodes) * args->min_candidates_percentage / 100;
+    int64_t wanted = enough_candidates(hunt, bitset_count(tried->nodes));
     struct bitset with_victims = cycle_node_set(cycle);
     cache_find_lower_priority(cycle->cache, cycle->pod->priority, with_victims);
     sieve_keep(tried, with_victims, NO_VICTIMS);
@@ -112,10 +92,10 @@ static struct verdict find_candidates(struct plugin_run *self, struct cycle *cyc
         bitset_is_empty(tried->nodes) ? OK : cycle_require(cycle, KIND_BIT(KIND_DISRUPTION_BUDGET));
     if (readable.code != VERDICT_OK)
         return UNSCHEDULABLE(readable.reason);
-    bool may_be_vetoed = args->budgets_veto && !bitset_is_empty(tried->nodes);
-    *found = search(self, cycle, tried, share > args->min_candidates_absolute ? share : args->min_candidates_absolute);
+    bool may_be_vetoed = budgets_are_veto(hunt) && !bitset_is_empty(tried->nodes);
+    *found = search(hunt, cycle, tried, wanted);
     if (may_be_vetoed)
-        cycle_retry_within(cycle, evictions_have_debits(self->shared) ? BUDGET_LAG : VETO_RETRY);
+        cycle_retry_within(cycle, evictions_have_debits(hunt->self->shared) ? BUDGET_LAG : VETO_RETRY);
     if (tried->error)
         return FAILED(tried->error);
     if (found->count == 0)
@@ -125,36 +105,69 @@ static struct verdict find_candidates(struct plugin_run *self, struct cycle *cyc
         return review;
     if (found->count == 0)
         return UNSCHEDULABLE("no candidate node for preemption");
-    return args->budgets_veto ? veto_after_review(self, cycle, found) : OK;
+    return budgets_are_veto(hunt) ? veto_after_review(hunt, cycle, found) : OK;
+}
+
+void claim_node(struct plugin_run *self, struct pod_entry *entry, struct host *host, enum nomination kind)
+{
+    cache_nominate_as(self->cache, entry, host->name, kind);
+    for (uint32_t i = host->nominees.count; i-- > 0;) {
+        struct pod_entry *nominee = host->nominees.items[i];
+        if (nominee->pod->priority < entry->pod->priority && nominee->nomination != NOMINATION_RECLAIMED &&
+            !pods_share_a_gang(nominee->pod, entry->pod))
+            scheduler_withdraw_nomination(self->scheduler, nominee);
+    }
 }
 
 static void make_room(struct plugin_run *self, struct cycle *cycle, const struct candidate *chosen)
 {
     struct host *host = chosen->host;
-    cache_nominate(cycle->cache, cycle->entry, host->name);
-    for (uint32_t i = host->nominees.count; i-- > 0;)
-        if (host->nominees.items[i]->pod->priority < cycle->pod->priority)
-            scheduler_withdraw_nomination(cycle->scheduler, host->nominees.items[i]);
+    claim_node(self, cycle->entry, host, NOMINATION_PUBLIC);
     histogram_observe(&((struct evictions *)self->shared)->victims, VICTIM_BUCKETS, (double)chosen->n_victims);
     uint32_t n_residents = host->pods.count;
     for (size_t i = 0; i < chosen->n_victims; i++)
-        evict(self, cycle, chosen->victims[i]);
+        evict(self, cycle->pod, chosen->victims[i]);
     /* A victim that was not bound yet has left already, too early to wake this pod. */
     if (!awaits_victims(self, cycle, cycle->sieve) || host->pods.count < n_residents)
         cycle_retry_within(cycle, 0);
 }
 
+/* A quota may need victims on other nodes than the pod's, so the pod is planned for as a gang of one. */
+static struct verdict preempt_under_quota(struct plugin_run *self, struct cycle *cycle)
+{
+    struct joint *joint = joint_open(cycle, self);
+    joint_add(joint, cycle->entry);
+    struct demand demand = demand_of(cycle->cache, cycle->entry, cycle->scratch);
+    cleanup(clearing_free) struct clearing clearing =
+        clearing_create(joint, hunt_for(self, cycle, &demand), &demand, 1);
+    struct verdict verdict = clearing_plan(&clearing, (struct area){ 0 });
+    if (verdict.code == VERDICT_OK)
+        clearing_carry_out(&clearing);
+    return verdict;
+}
+
+static struct verdict preempt_by_priority(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve)
+{
+    struct hunt hunt = hunt_for(self, cycle, NULL);
+    struct candidates candidates = { 0 };
+    struct verdict verdict = find_candidates(&hunt, cycle, sieve, &candidates);
+    if (verdict.code == VERDICT_OK)
+        make_room(self, cycle, choose_candidate(&hunt, cycle, &candidates));
+    return verdict;
+}
+
 static struct verdict preempt(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve)
 {
+    const struct plugin_run *quotas =
+        cache_find_ledger(cycle->cache, cycle->pod->meta.ns) ? quotas_in_force(cycle) : NULL;
     if (cycle->pod->never_preempts)
         return UNSCHEDULABLE("not eligible due to preemptionPolicy=Never.");
-    if (awaits_victims(self, cycle, sieve))
+    if (quotas) /* Usage elsewhere changes whom it may evict. */
+        cycle->sieve->rejected_by |= quotas->bit;
+    else if (awaits_victims(self, cycle, sieve))
         return UNSCHEDULABLE("not eligible due to a terminating pod on the nominated node.");
-    struct candidates candidates = { 0 };
-    struct verdict verdict = find_candidates(self, cycle, sieve, &candidates);
-    if (verdict.code == VERDICT_OK)
-        make_room(self, cycle, choose_candidate(cycle, &candidates));
-    else if (verdict_rejects(verdict))
+    struct verdict verdict = quotas ? preempt_under_quota(self, cycle) : preempt_by_priority(self, cycle, sieve);
+    if (verdict_rejects(verdict))
         cache_nominate(cycle->cache, cycle->entry, NULL);
     else if (verdict.code == VERDICT_ERROR)
         cycle_retry_within(cycle, 10 * SECOND);
@@ -221,3 +234,8 @@ const struct plugin default_preemption_plugin = {
     .wakes_on = CHANGE_OBJECT(KIND_DISRUPTION_BUDGET) | CHANGE_POD_LABELS | CHANGE_POD_TERMINATING,
     .could_help = could_help,
 };
+
+struct plugin_run *preemption_in_force(struct cycle *cycle)
+{
+    return cycle_find_run_at(cycle, POINT_POST_FILTER, &default_preemption_plugin);
+}

@@ -1,75 +1,110 @@
-/* The dry run on one node: remove every pod of lower priority, then put back as many as possible. */
+/* The dry run on one node: remove every pod that may be evicted, then put back as many as possible. */
 #include "plugins/preemption/preemption.h"
 
-int64_t time_until_overdue(const struct plugin_run *self, const struct pod *pod)
+/* Pods with more of these get an earlier chance to stay. */
+enum {
+    GUARDED_BY_GANG = 1,
+    GUARDED_BY_BUDGET = 2
+};
+
+/* `pods` are off their node, by importance. A gang can spare the least important of those past its minimum. */
+static void guard_gangs(struct cache *cache, struct pod_entry *const *pods, size_t count, uint8_t *guards)
 {
-    const struct preemption_args *args = self->args;
-    return args->exit_margin + (pod->meta.deleting ? pod->gone_by - scheduler_wall_time(self->scheduler) : 0);
+    cleanup(map_free) struct map removed = { 0 }, kept = { 0 };
+    for (size_t i = 0; i < count; i++)
+        if (pod_membership(pods[i]->pod))
+            map_count(&removed, map_key(cache_gang_of(cache, pods[i]->pod)), +1);
+    for (size_t i = 0; removed.count > 0 && i < count; i++) {
+        const struct gang *gang = cache_gang_of(cache, pods[i]->pod);
+        uint32_t minimum = gang ? gang_minimum(cache, gang) : 0;
+        if (minimum > 1 && gang->n_placed + (uintptr_t)map_get(&removed, map_key(gang)) >= minimum &&
+            gang->n_placed + (uintptr_t)map_get(&kept, map_key(gang)) < minimum) {
+            guards[i] |= GUARDED_BY_GANG;
+            map_count(&kept, map_key(gang), +1);
+        }
+    }
 }
 
-/* Higher priority first, then the one that has run for longer. */
-static int compare_importance(const void *first, const void *second)
+static uint8_t *find_guards(const struct hunt *hunt, struct cycle *cycle, struct pod_entry *const *pods, size_t count)
 {
-    const struct pod *a = (*(struct pod_entry *const *)first)->pod, *b = (*(struct pod_entry *const *)second)->pod;
-    if (a->priority != b->priority)
-        return a->priority > b->priority ? -1 : 1;
-    if (pod_start_time(a) != pod_start_time(b))
-        return pod_start_time(a) < pod_start_time(b) ? -1 : 1;
-    int by_name = strcmp(a->meta.name, b->meta.name);
-    return by_name != 0 ? by_name : strcmp(a->meta.ns, b->meta.ns);
+    uint8_t *guards = arena_array(cycle->scratch, uint8_t, count);
+    if (!hunt->self)
+        return guards;
+    bool *violates = arena_array(cycle->scratch, bool, count);
+    mark_violations(hunt, pods, count, violates);
+    for (size_t i = 0; i < count; i++)
+        guards[i] = violates[i] ? GUARDED_BY_BUDGET : 0;
+    if (cycle->cache->gangs.count > 0)
+        guard_gangs(cycle->cache, pods, count, guards);
+    return guards;
 }
 
-/* Pods that a budget protects get the first chance to stay. */
-static struct verdict reprieve(struct plugin_run *self, struct cycle *cycle, struct trial *trial,
-                               struct pod_entry **lower, size_t count, struct candidate *candidate)
+static struct verdict reprieve(const struct hunt *hunt, struct cycle *cycle, struct trial *trial,
+                               struct pod_entry **prey, size_t count, struct candidate *candidate)
 {
-    bool *violates = arena_array(cycle->scratch, bool, count), *evicted = arena_array(cycle->scratch, bool, count);
-    qsort(lower, count, sizeof(*lower), compare_importance);
-    mark_violations(self, lower, count, violates);
-    for (int guarded = 1; guarded >= 0; guarded--) {
+    qsort(prey, count, sizeof(*prey), compare_importance);
+    const uint8_t *guards = find_guards(hunt, cycle, prey, count);
+    for (int guard = GUARDED_BY_BUDGET | GUARDED_BY_GANG; guard >= 0; guard--) {
         for (size_t i = 0; i < count; i++) {
-            if (violates[i] != guarded)
+            if (guards[i] != guard)
                 continue;
-            cycle_trial_add(cycle, trial, lower[i], candidate->host);
+            cycle_trial_add(cycle, trial, prey[i], candidate->host);
             struct verdict verdict = cycle_filter_node(cycle, candidate->host);
             if (verdict.code == VERDICT_ERROR)
                 return verdict;
-            evicted[i] = verdict.code != VERDICT_OK;
-            if (evicted[i])
+            if (verdict.code != VERDICT_OK) {
                 cycle_trial_undo(cycle, trial);
-            candidate->n_violations += evicted[i] && guarded;
+                candidate->n_violations += (guard & GUARDED_BY_BUDGET) != 0;
+            }
         }
     }
     for (size_t i = 0; i < count; i++)
-        if (evicted[i])
-            lower[candidate->n_victims++] = lower[i];
+        if (!prey[i]->host)
+            prey[candidate->n_victims++] = prey[i];
     return candidate->n_victims > 0 ? OK : NO_VICTIMS;
 }
 
-struct verdict find_victims(struct plugin_run *self, struct cycle *cycle, struct host *host,
+/* Takes the victims away one by one, to see which gangs break and that no more is reclaimed than was borrowed. */
+static struct verdict weigh(const struct hunt *hunt, struct cycle *cycle, struct candidate *candidate)
+{
+    struct trial trial = { .cache = cycle->cache };
+    bool is_allowed = true;
+    for (size_t i = candidate->n_victims; i-- > 0;) {
+        struct pod_entry *victim = candidate->victims[i];
+        is_allowed &= hunt_allows(hunt, cycle->pod, victim->pod);
+        candidate->n_broken += gang_slack(cycle->cache, victim->pod) == 0;
+        trial_remove(&trial, victim);
+    }
+    trial_roll_back(&trial);
+    return is_allowed ? OK : UNSCHEDULABLE("Preemption would take a namespace below its ElasticQuota's min");
+}
+
+struct verdict find_victims(const struct hunt *hunt, struct cycle *cycle, struct host *host,
                             struct candidate *candidate)
 {
-    struct pod_entry **lower = arena_array(cycle->scratch, struct pod_entry *, host->pods.count);
+    struct pod_entry **prey = arena_array(cycle->scratch, struct pod_entry *, host->pods.count);
     size_t count = 0;
     vec_for_each (entry, &host->pods)
-        if ((*entry)->pod->priority < cycle->pod->priority && time_until_overdue(self, (*entry)->pod) > 0)
-            lower[count++] = *entry;
+        if (hunt_allows(hunt, cycle->pod, (*entry)->pod))
+            prey[count++] = *entry;
     if (count == 0)
         return NO_VICTIMS;
 
-    *candidate = (struct candidate){ .host = host, .victims = lower };
+    *candidate = (struct candidate){ .host = host, .victims = prey };
     struct trial trial = { .cache = cycle->cache };
     for (size_t i = 0; i < count; i++)
-        cycle_trial_remove(cycle, &trial, lower[i]);
+        cycle_trial_remove(cycle, &trial, prey[i]);
     struct verdict verdict = cycle_filter_node(cycle, host);
     if (verdict.code == VERDICT_OK)
-        verdict = reprieve(self, cycle, &trial, lower, count, candidate);
+        verdict = reprieve(hunt, cycle, &trial, prey, count, candidate);
     cycle_trial_roll_back(cycle, &trial);
+    if (verdict.code == VERDICT_OK && hunt->self && (hunt->reclaims || cycle->cache->gangs.count > 0))
+        verdict = weigh(hunt, cycle, candidate);
 
     /* Above, pods that were spared drew on the budgets too. A veto goes by those that really leave. */
-    if (verdict.code == VERDICT_OK && ((const struct preemption_args *)self->args)->budgets_veto) {
+    if (verdict.code == VERDICT_OK && budgets_are_veto(hunt)) {
         candidate->n_violations =
-            mark_violations(self, lower, candidate->n_victims, arena_array(cycle->scratch, bool, count));
+            mark_violations(hunt, prey, candidate->n_victims, arena_array(cycle->scratch, bool, count));
         if (candidate->n_violations > 0)
             return VETOED;
     }

@@ -169,6 +169,7 @@ const struct plugin volume_binding_plugin = {
     .describe = binding_describe,
     .filter_set = filter_set,
     .reserve = reservations_make,
+    .unreserve = reservations_cancel,
     .pre_bind = handover_start,
     .awaits = CHANGE_OBJECT(KIND_VOLUME_CLAIM) | CHANGE_OBJECT(KIND_VOLUME),
     .on_change = handover_on_change,

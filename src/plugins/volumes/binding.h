@@ -57,6 +57,7 @@ void *reservations_start(struct plugin_run *self);
 const struct promise *promise_of_volume(const struct reservations *reservations, const struct volume *volume);
 const struct promise *promise_to_claim(const struct reservations *reservations, const struct volume_claim *claim);
 struct verdict reservations_make(struct plugin_run *self, struct cycle *cycle);
+void reservations_cancel(struct plugin_run *self, struct cycle *cycle);
 
 /* ---- binding_obstacles.c */
 

@@ -29,8 +29,10 @@ const struct promise *promise_to_claim(const struct reservations *reservations, 
 
 static void release(const void *thing)
 {
-    const struct promise *promise = thing;
-    const struct object *claim = &promise->claim->meta;
+    struct promise *promise = (struct promise *)thing;
+    if (!promise->claim)
+        return;
+    const struct object *claim = &take_ptr(&promise->claim)->meta;
     if (promise->volume_name)
         map_drop(&promise->reservations->by_volume, name_key(NULL, promise->volume_name), promise);
     map_drop(&promise->reservations->by_claim, name_key(claim->ns, claim->name), promise);
@@ -58,4 +60,11 @@ struct verdict reservations_make(struct plugin_run *self, struct cycle *cycle)
         arena_defer(&cycle->arena, release, promise);
     }
     return OK;
+}
+
+void reservations_cancel(struct plugin_run *self, UNUSED struct cycle *cycle)
+{
+    const struct binding_state *state = self->state;
+    for (size_t i = 0; state && state->promises && i < state->n_delayed; i++)
+        release(&state->promises[i]);
 }

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/metrics.h"
+#include "framework/joint.h"
 #include "plugins/yield/rivals.h"
 
 #define SOONEST_LOOK (20 * MILLISECOND)
@@ -98,7 +99,8 @@ static struct verdict review(struct plugin_run *self, struct cycle *cycle, struc
 {
     struct yield *yield = self->shared;
     struct rivals *rivals = &yield->rivals;
-    if (rivals->groups.count + rivals->openings.count == 0 && yield->next_look == 0)
+    if ((rivals->groups.count + rivals->openings.count == 0 && yield->next_look == 0) ||
+        (cycle->part_of && cycle->part_of->is_rehearsal))
         return OK;
     int64_t now = scheduler_now(self->scheduler), deadline = deadline_of(self->args, cycle_postponement(cycle), now);
     yield->next_look = yield->next_look > now ? yield->next_look : 0;

@@ -1,0 +1,73 @@
+/* joint.h: a plan for several pods, made in one trial, so that either all of it happens or none.
+ *
+ * The cycle of the pod that came off the queue leads. Each member has a cycle of its own, which filters, scores and
+ * reserves as usual, but against the trial. If one has to wait, the plan is given up, and the lead's hook is called
+ * again afterwards; the members' plugins still have their state then. */
+#pragma once
+#include "framework/cycle.h"
+
+struct member {
+    struct pod_entry *entry;
+    struct cycle *cycle; /* NULL until it is first filtered. */
+    struct joint *joint;
+    bool is_briefed;
+};
+
+/* Where the members may go. A zeroed struct is everywhere. */
+struct area {
+    struct bitset nodes;
+    const char *outside; /* The reason given for other nodes. */
+};
+
+struct joint {
+    struct cycle *lead;
+    struct plugin_run *owner;
+    VEC(struct member *) members; /* The owner may reorder them. */
+    size_t n_placed;
+    struct trial trial;
+    struct area area;
+    bool is_rehearsal; /* The plan only finds out what could be, so nothing need be waited out. */
+    bool waives_quota; /* The owner answers for it. */
+    uint64_t rejected_by;
+    uint64_t work; /* In passes of the filters. */
+
+    /* The framework's. */
+    struct map taken; /* struct member by entry; it outlasts a wait. */
+    struct arena scratch;
+    struct member *current, *last_to_wait;
+    size_t n_waits;
+};
+
+/* The cycle's joint, without members. It ends with the cycle. */
+struct joint *joint_open(struct cycle *lead, struct plugin_run *owner);
+/* Whether the pod is one of ours that waits for a node and is not gated. */
+bool joint_can_take(const struct pod_entry *entry);
+/* When such a pod will be free to join the lead's joint: it may be backing off from an error, or in a cycle. */
+int64_t joint_can_take_at(const struct cycle *lead, const struct pod_entry *entry);
+/* Takes the pod out of the queue. */
+void joint_add(struct joint *joint, struct pod_entry *entry);
+/* Starts a plan, in which the members' own nominations hold no room; and gives one up, leaving the cache as it was. */
+void joint_begin(struct joint *joint);
+void joint_end(struct joint *joint);
+
+/* The owner must return any verdict of these that neither passes nor rejects. */
+
+/* Once any member has had to wait, lets each get its answers in turn, so that a plan is not begun again for each. */
+struct verdict joint_brief(struct joint *joint);
+/* Rejects if no node fits. The member's sieve and scratch last until the next call. */
+struct verdict joint_filter(struct joint *joint, struct member *member);
+/* These follow joint_filter() for that member. With NULL for `host`, the scores choose. */
+struct verdict joint_review_victims(struct joint *joint, struct member *member, struct candidates *candidates);
+struct verdict joint_place(struct joint *joint, struct member *member, struct host *host);
+
+/* Takes back the steps of the trial past the first `n_steps`. */
+void joint_undo_to(struct joint *joint, size_t n_steps);
+
+/* What one cannot get, the other cannot either. */
+static inline bool members_are_alike(const struct member *first, const struct member *second)
+{
+    const struct pod *a = first->entry->pod, *b = second->entry->pod;
+    return a->requests == b->requests && a->node_rules == b->node_rules && a->constraints == b->constraints &&
+           a->volumes == b->volumes && a->priority == b->priority && a->scheduler_name == b->scheduler_name &&
+           a->never_preempts == b->never_preempts && a->unsupported == b->unsupported;
+}

@@ -1,0 +1,225 @@
+/* Coscheduling: a gang's minimum is placed as one transaction, or not at all. Members past it are ordinary pods, but
+ * for their gang's topology. */
+#include <sys/param.h>
+
+#include "base/atom.h"
+#include "plugins/gangs/gangs.h"
+
+/* A failed attempt is followed by a rest of about ten times what it took, unless it took next to nothing. */
+#define REST_PER_WORK (MILLISECOND / 5)
+#define LONGEST_REST (10 * SECOND)
+/* A new message is a patch and an event for every member. */
+#define QUIET_PER_MEMBER (10 * MILLISECOND)
+
+enum {
+    NEGLIGIBLE_WORK = 250,
+    MOST_ALWAYS_TOLD = 16
+};
+
+static int read_wait(const struct value *value, int64_t *duration, struct error *err)
+{
+    if (value_to_duration(value, duration, err) < 0)
+        return -1;
+    return *duration < 0 ? value_error(value, err, "must not be negative") : 0;
+}
+
+/* Nothing waits in Permit and nothing is rejected by share, so two of scheduler-plugins' args are only checked. */
+static const void *configure(const struct value *args, struct arena *arena, struct error *err)
+{
+    struct gang_args parsed = { .hold_after = 2 * MINUTE, .replacement_wait = 5 * SECOND };
+    const struct value *hold_after = value_get(args, "holdAfter");
+    bool never_holds = hold_after && string_equals(hold_after->text, "never");
+    int64_t backoff = 0, unused = 0;
+    if (value_check_keys(args,
+                         NAMES("apiVersion", "kind", "holdAfter", "replacementWait", "permitWaitingTimeSeconds",
+                               "podGroupBackoffSeconds", "podGroupRejectPercentage"),
+                         err) < 0 ||
+        read_wait(never_holds ? NULL : hold_after, &parsed.hold_after, err) < 0 ||
+        read_wait(value_get(args, "replacementWait"), &parsed.replacement_wait, err) < 0 ||
+        value_to_integer(value_get(args, "podGroupBackoffSeconds"), 0, INT32_MAX, &backoff, err) < 0 ||
+        value_to_integer(value_get(args, "permitWaitingTimeSeconds"), 0, INT64_MAX, &unused, err) < 0 ||
+        value_to_integer(value_get(args, "podGroupRejectPercentage"), 0, 100, &unused, err) < 0)
+        return NULL;
+    parsed.hold_after = never_holds ? NEVER : parsed.hold_after;
+    parsed.replacement_wait = MIN(parsed.replacement_wait, NEVER / 2);
+    parsed.backoff = backoff * SECOND;
+    return arena_copy(arena, &parsed, sizeof(parsed));
+}
+
+/* NULL if its terms are known. */
+static const char *problem_with(const struct lineup *lineup)
+{
+    struct cycle *lead = lineup->lead;
+    const char *problem = lead->pod->constraints->membership->problem;
+    if (problem || lineup->terms.minimum > 0)
+        return problem;
+    if (!lineup->gang->has_pod_group)
+        return "none of its pods has the label " LABEL_GANG_MINIMUM;
+    return string_or(scheduler_view_problem(lead->scheduler, KIND_POD_GROUP), "PodGroup not found");
+}
+
+/* The smallest members, if not all are needed: the plan has the last word. */
+static struct verdict check_quota(struct lineup *lineup)
+{
+    struct cycle *lead = lineup->lead;
+    const struct plugin_run *quotas = cache_find_ledger(lead->cache, lineup->gang->ns) ? quotas_in_force(lead) : NULL;
+    if (!quotas)
+        return OK;
+    struct member **members = lineup->joint->members.items + lineup->joint->members.count - lineup->need;
+    lineup->joint->rejected_by |= quotas->bit;
+    lineup->demand = arena_new(lead->scratch, struct demand);
+    *lineup->demand = demand_of(lead->cache, members[0]->entry, lead->scratch);
+    for (size_t i = 1; i < lineup->need; i++)
+        demand_add(lineup->demand, members[i]->entry->pod, lead->scratch);
+    bool is_exact = lineup->n_shapes == 1 || lineup->need == lineup->joint->members.count;
+    lineup_begin(lineup);
+    struct shortage shortage = demand_shortage(lineup->demand);
+    joint_end(lineup->joint);
+    if (!shortage.resource || !is_exact)
+        return OK;
+    lead->reason = REASON_OVER_QUOTA;
+    const char *who = arena_printf(lead->scratch, "gang %s", lineup->name);
+    return UNSCHEDULABLE(
+        arena_printf(lead->scratch, "%s.", shortage_describe(lineup->demand, shortage, who, lead->scratch)));
+}
+
+static struct verdict place(struct lineup *lineup)
+{
+    struct verdict verdict = pack_by_topology(lineup);
+    if (!verdict_rejects(verdict))
+        return verdict;
+    struct arena *arena = lineup->lead->scratch;
+    size_t needed = lineup->n_placed_before + lineup->need;
+    const char *key = lineup->terms.required_topology;
+    return UNSCHEDULABLE(arena_printf(arena, "gang %s: %zu of %zu pods would fit%s, and all must start together. %s",
+                                      lineup->name, lineup->n_placed_before + MIN(lineup->most_placed, lineup->need),
+                                      needed, key ? arena_printf(arena, " in one %s", key) : "", lineup->miss));
+}
+
+static struct verdict plan_joint(struct plugin_run *self, struct cycle *cycle)
+{
+    const struct gang *gang = cache_gang_of(cycle->cache, cycle->pod);
+    if (!gang)
+        return SKIP;
+    struct lineup *lineup = self->state = arena_new(cycle->scratch, struct lineup);
+    *lineup = (struct lineup){ .self = self,
+                               .lead = cycle,
+                               .gang = gang,
+                               .record = record_of(self->shared, gang),
+                               .name = arena_printf(cycle->scratch, "%s/%s", gang->ns, gang->name),
+                               .terms = gang_terms(cycle->cache, gang),
+                               .n_placed_before = gang->n_placed };
+    const char *problem = problem_with(lineup);
+    if (problem)
+        return UNRESOLVABLE(arena_printf(cycle->scratch, "gang %s: %s.", lineup->name, problem));
+    if (gang->n_placed >= lineup->terms.minimum || (lineup->terms.minimum == 1 && !lineup->terms.required_topology &&
+                                                    !lineup->terms.preferred_topology && lineup->terms.room.count == 0))
+        return SKIP;
+    struct verdict verdict = lineup_gather(lineup);
+    if (verdict.code == VERDICT_OK)
+        verdict = lineup_arrange(lineup);
+    if (verdict.code == VERDICT_OK)
+        verdict = check_quota(lineup);
+    if (verdict.code == VERDICT_OK)
+        verdict = place(lineup);
+    if (verdict.code == VERDICT_OK) {
+        cycle->reason = NULL;
+        ((struct records *)self->shared)->n_started++;
+    }
+    return verdict;
+}
+
+/* The members of a large gang keep their message for a while, and are told the latest afterwards. */
+static const char *pace(struct lineup *lineup, const char *message, int64_t now)
+{
+    struct record *record = lineup->record;
+    struct cycle *lead = lineup->lead;
+    if (string_equals(message, record->message))
+        return message;
+    if (now < record->quiet_until && !scheduler_is_alone(lead->scheduler)) {
+        cycle_retry_within(lead, record->quiet_until - now);
+        lead->reason = record->reason;
+        return record->message;
+    }
+    uint32_t n_members = lineup->joint->members.count;
+    atom_assign(&record->message, arena_atom(lead->scratch, message));
+    record->reason = lead->reason;
+    record->quiet_until = n_members > MOST_ALWAYS_TOLD ? now + n_members * QUIET_PER_MEMBER : 0;
+    return message;
+}
+
+static struct verdict post_joint(struct plugin_run *self, struct cycle *cycle, struct verdict rejection)
+{
+    struct lineup *lineup = self->state;
+    struct record *record = lineup->record;
+    int64_t now = scheduler_now(self->scheduler);
+    record->is_refused = true;
+    if (!lineup->joint) {
+        cache_nominate(cycle->cache, cycle->entry, NULL);
+        return rejection;
+    }
+    record->refused_since = lineup->need == 0 ? 0 : record->refused_since ? record->refused_since : now;
+    struct verdict remedy = make_room_for_gang(lineup);
+    if (remedy.code != VERDICT_OK && !verdict_rejects(remedy))
+        return remedy;
+    if (lineup->need > 0) {
+        uint64_t work = lineup->joint->work;
+        int64_t rest = work > NEGLIGIBLE_WORK ? MIN((int64_t)work * REST_PER_WORK, LONGEST_REST) : 0;
+        record->rests_until = now + MAX(rest, ((const struct gang_args *)self->args)->backoff);
+        record_dismiss_stand_ins(self->shared, record, 0);
+        ((struct records *)self->shared)->n_refused++;
+    }
+    record_set_precedence(self, record, lineup->gang);
+    const char *message =
+        remedy.reason ? arena_printf(cycle->scratch, "%s %s", rejection.reason, remedy.reason) : rejection.reason;
+    return UNSCHEDULABLE(pace(lineup, message, now));
+}
+
+/* The filters' own wake-ups miss a gang that lacks a domain, or minResources. */
+static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+{
+    const struct gang *gang = cache_gang_of(self->cache, pod);
+    if (!gang)
+        return false;
+    const struct record *record = record_of(self->shared, gang);
+    struct gang_terms terms = gang_terms(self->cache, gang);
+    if (gang->n_placed >= terms.minimum)
+        return terms.required_topology &&
+               ((change->what & CHANGES_OF_NODES) ||
+                (change->what == CHANGE_POD_REMOVED && change->pod_before->constraints->membership));
+    if (change->what == CHANGE_POD_REMOVED) /* Room that is of no use to it yet may be what a hold was missing. */
+        return record->refused_since && (terms.room.count > 0 || change->is_nominee);
+    return record->refused_since != 0;
+}
+
+static void write_metrics(const void *shared, struct text *out)
+{
+    const struct records *records = shared;
+    const char *name = "berth_gang_attempts_total";
+    metric_head(out, name, "counter", "Attempts to start a gang that has all its members, by how they ended.");
+    metric_sample(out, name, LABELS("result", "placed"), (double)records->n_started);
+    metric_sample(out, name, LABELS("result", "unschedulable"), (double)records->n_refused);
+    metric_single(out, "berth_gangs_holding", "gauge", "Gangs that hold the room that frees up.",
+                  records->holders.count);
+}
+
+const struct plugin coscheduling_plugin = {
+    .name = "Coscheduling",
+    .also_named_at = POINT_BIT(POINT_QUEUE_SORT) | POINT_BIT(POINT_POST_FILTER) | POINT_BIT(POINT_RESERVE) |
+                     POINT_BIT(POINT_PERMIT) | POINT_BIT(POINT_POST_BIND),
+    .reads = KIND_BIT(KIND_POD_GROUP),
+    .configure = configure,
+    .start = records_start,
+    .stop = records_stop,
+    .observes = CHANGE_MEMBERSHIP | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_OBJECT(KIND_POD_GROUP),
+    .observe = records_observe,
+    .on_timer = records_tend,
+    .write_metrics = write_metrics,
+    .plan_joint = plan_joint,
+    .post_joint = post_joint,
+    .pre_filter = followers_pre_filter,
+    .filter = followers_filter,
+    .review = followers_review,
+    .wakes_on = CHANGES_OF_NODES | CHANGE_POD_REMOVED,
+    .could_help = could_help,
+};

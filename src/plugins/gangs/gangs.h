@@ -1,0 +1,123 @@
+/* gangs.h: what the files of Coscheduling share. */
+#pragma once
+#include "plugins/preemption/clearing.h"
+
+struct gang_args {
+    int64_t hold_after;       /* How long a gang waits before it holds room; NEVER if it never does. */
+    int64_t replacement_wait; /* How long a lost member's room is kept for its replacement. */
+    int64_t backoff;
+};
+
+/* It holds a lost member's room. */
+struct stand_in {
+    struct pod_entry entry;
+    const char *node_name; /* An atom. */
+    int64_t until;
+};
+
+/* What is known of a gang beyond the cache. Times are steady. */
+struct record {
+    uint64_t key;
+    struct link dirty_link;
+    bool is_dirty, must_wake;
+    enum precedence precedence;
+    int64_t last_joined;
+    int64_t refused_since; /* 0 unless its last attempt found all its members, but no room. */
+    bool is_refused;       /* For that or any other reason. */
+    int64_t rests_until;
+    const char *message; /* An atom: what its members were last told. */
+    const char *reason;
+    int64_t quiet_until;
+    int64_t hold_patience, hold_until; /* 0 while it holds no room. */
+    VEC(struct stand_in *) stand_ins;
+};
+
+struct records {
+    struct cache *cache;
+    struct map by_key;
+    struct map holders, bereaved; /* Those that hold room, and those with stand-ins. */
+    struct list dirty;
+    uint64_t n_started, n_refused;
+};
+
+/* Members that are alike. */
+struct shape {
+    uint32_t first, count; /* In the joint's members. */
+    struct bitset options; /* The nodes that one of them fits, as things are. */
+};
+
+/* One attempt to start a gang. It lives in the lead's scratch. */
+struct lineup {
+    struct plugin_run *self;
+    struct cycle *lead;
+    struct joint *joint; /* NULL if the attempt ended before its members were gathered. */
+    const struct gang *gang;
+    struct record *record;
+    const char *name; /* "ns/name" */
+    struct gang_terms terms;
+    uint32_t n_placed_before;
+    size_t need; /* 0 if too few members are there to try. */
+    struct shape *shapes;
+    size_t n_shapes;
+    struct demand *demand; /* NULL unless a quota governs it. */
+
+    /* Of the plan that came nearest. */
+    size_t most_placed;
+    const char *miss;
+};
+
+/* ---- records.c */
+
+void *records_start(struct plugin_run *self);
+void records_stop(void *shared);
+void records_observe(struct plugin_run *self, const struct change *change);
+void records_tend(struct plugin_run *self);
+struct record *record_of(struct records *records, const struct gang *gang);
+void record_set_holding(struct records *records, struct record *record, int64_t patience, int64_t now);
+void record_dismiss_stand_ins(struct records *records, struct record *record, size_t n_to_keep);
+void record_set_precedence(struct plugin_run *self, struct record *record, const struct gang *gang);
+bool gang_is_half_started(const struct cache *cache, const struct gang *gang);
+
+/* ---- lineup.c */
+
+/* Gathers the waiting members in the lead's joint, and sets `need`. It rejects if they are too few, and may defer. */
+struct verdict lineup_gather(struct lineup *lineup);
+/* Orders them, those with the least choice first, and finds their shapes. */
+struct verdict lineup_arrange(struct lineup *lineup);
+/* Starts a plan, in which the holds that the gang may overrule are lifted. */
+void lineup_begin(void *lineup);
+/* With the members placed: rejects if the gang's minResources are not there. */
+struct verdict lineup_check_room(void *lineup);
+
+/* ---- packing.c */
+
+/* Leaves `need` members placed in the area, or else none. */
+struct verdict pack(struct lineup *lineup, struct area area, size_t need);
+
+/* ---- domains.c */
+
+/* A value of a node label, and about how many members its nodes have room for. */
+struct site {
+    const struct domain *domain;
+    double room; /* As a multiple of what the gang needs. */
+};
+
+/* Where the gang may go, by a key. It ends with a site without a domain. With `if_empty` the room is that of empty
+ * nodes. */
+struct site *find_sites(struct lineup *lineup, const char *key, size_t need, bool if_empty);
+struct area site_area(struct lineup *lineup, const char *key, const struct domain *domain);
+/* The domain that its placed members are in, or NULL. */
+const struct domain *gang_domain(struct cache *cache, const struct gang *gang, const char *key);
+/* pack(), in the tightest domain that the gang's terms allow. */
+struct verdict pack_by_topology(struct lineup *lineup);
+
+/* ---- room.c */
+
+/* For a gang that does not fit: preempts, holds room, or gives up what it held. Its reason, if any, is a remark. */
+struct verdict make_room_for_gang(struct lineup *lineup);
+
+/* ---- followers.c */
+
+struct verdict followers_pre_filter(struct plugin_run *self, struct cycle *cycle);
+struct verdict followers_filter(struct plugin_run *self, struct cycle *cycle, const struct host *host);
+struct verdict followers_review(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);

@@ -1,0 +1,194 @@
+/* Who takes part in an attempt to start a gang, and in what order. */
+#include <sys/param.h>
+
+#include "plugins/gangs/gangs.h"
+
+/* While members are still being created, telling each that there are too few would only slow that down. */
+#define SETTLING_TIME (500 * MILLISECOND)
+
+static int compare_names(const void *first, const void *second)
+{
+    return strcmp((*(struct member *const *)first)->entry->pod->meta.name,
+                  (*(struct member *const *)second)->entry->pod->meta.name);
+}
+
+static struct verdict too_few(const struct lineup *lineup, uint32_t n_ready)
+{
+    uint32_t n_members = lineup->gang->members.count;
+    struct arena *arena = lineup->lead->scratch;
+    const char *others = n_members == n_ready ? ""
+                                              : arena_printf(arena, "; %u more are gated or name another scheduler",
+                                                             n_members - n_ready);
+    return UNRESOLVABLE(
+        arena_printf(arena, "gang %s is waiting for more pods: it has %u of the %u that must start together%s.",
+                     lineup->name, n_ready, lineup->terms.minimum, others));
+}
+
+struct verdict lineup_gather(struct lineup *lineup)
+{
+    struct cycle *lead = lineup->lead;
+    const struct gang *gang = lineup->gang;
+    uint32_t minimum = lineup->terms.minimum;
+    uint32_t n_done = cache_count_succeeded(lead->cache, lead->pod);
+    int64_t now = scheduler_now(lead->scheduler), ready_at = lineup->record->rests_until;
+    if (gang->members.count + n_done < minimum)
+        ready_at = lineup->record->last_joined + SETTLING_TIME;
+    if (ready_at > now && !scheduler_is_alone(lead->scheduler))
+        return cycle_defer(lead, ready_at);
+
+    ready_at = 0;
+    map_for_each (const struct pod_entry, entry, &gang->members)
+        if (joint_can_take(entry))
+            ready_at = MAX(ready_at, joint_can_take_at(lead, entry));
+    if (ready_at > now)
+        return cycle_defer(lead, ready_at);
+
+    struct joint *joint = lineup->joint = joint_open(lead, lineup->self);
+    map_for_each (struct pod_entry, entry, &gang->members)
+        if (entry == lead->entry || joint_can_take(entry))
+            joint_add(joint, entry);
+    vec_sort(&joint->members, compare_names);
+    uint32_t n_ready = gang->n_placed + joint->members.count;
+    if (n_ready + n_done < minimum)
+        return too_few(lineup, n_ready);
+    lineup->need = MIN(minimum - gang->n_placed, joint->members.count);
+
+    return OK;
+}
+
+struct ranked_shape {
+    VEC(struct member *) members;
+    struct bitset options;
+    uint32_t n_options;
+    double size;
+};
+
+/* The largest share of that node that it takes. */
+static double size_of(const struct cache *cache, const struct pod *pod, uint32_t slot)
+{
+    double size = 0;
+    for (size_t i = 0; slot != BITSET_END && i < pod->requests->count; i++) {
+        const struct column *column = columns_find(&cache->columns, pod->requests->items[i].resource);
+        if (column && column->allocatable[slot] > 0)
+            size = MAX(size, (double)pod->requests->items[i].amount / (double)column->allocatable[slot]);
+    }
+    return size;
+}
+
+/* A shape that fits nowhere yet may be waiting for another's company, so it goes last. */
+static int compare_shapes(const void *first, const void *second)
+{
+    const struct ranked_shape *a = first, *b = second;
+    if (a->n_options != b->n_options)
+        return a->n_options - 1 < b->n_options - 1 ? -1 : 1;
+    if (a->size != b->size)
+        return a->size > b->size ? -1 : 1;
+    return compare_names(a->members.items, b->members.items);
+}
+
+static uint64_t shape_key(const struct pod *pod)
+{
+    const uint64_t parts[] = { map_key(pod->requests), map_key(pod->node_rules), map_key(pod->constraints),
+                               map_key(pod->volumes), (uint64_t)pod->priority };
+    return hash_bytes(parts, sizeof(parts));
+}
+
+static struct verdict survey(struct lineup *lineup, struct ranked_shape *shape)
+{
+    struct member *sample = shape->members.items[0];
+    struct verdict verdict = joint_filter(lineup->joint, sample);
+    shape->options = bitset_clone(lineup->lead->scratch, sample->cycle->sieve->nodes);
+    shape->n_options = bitset_count(shape->options);
+    uint32_t slot = UINT32_MAX;
+    bitset_for_each (each, shape->options) /* By name, so that the order in which nodes came does not matter. */
+        if (slot == UINT32_MAX || lineup->lead->cache->name_hashes[each] < lineup->lead->cache->name_hashes[slot])
+            slot = each;
+    shape->size = size_of(lineup->lead->cache, sample->entry->pod, slot);
+    return verdict_rejects(verdict) ? OK : verdict;
+}
+
+struct verdict lineup_arrange(struct lineup *lineup)
+{
+    struct joint *joint = lineup->joint;
+    struct ranked_shape *ranked = arena_array(lineup->lead->scratch, struct ranked_shape, joint->members.count);
+    cleanup(map_free) struct map by_key = { 0 };
+    size_t count = 0;
+    vec_for_each (member, &joint->members) {
+        uint64_t key = shape_key((*member)->entry->pod);
+        struct ranked_shape *shape = map_get(&by_key, key);
+        if (!shape || !members_are_alike(shape->members.items[0], *member))
+            map_put(&by_key, key, shape = &ranked[count++]);
+        vec_push(&shape->members, *member);
+    }
+    lineup_begin(lineup);
+    joint->is_rehearsal = joint->waives_quota = true;
+    struct verdict verdict = joint_brief(joint);
+    for (size_t i = 0; i < count && verdict.code == VERDICT_OK; i++)
+        verdict = survey(lineup, &ranked[i]);
+    joint_end(joint);
+    qsort(ranked, count, sizeof(*ranked), compare_shapes);
+
+    lineup->shapes = arena_array(lineup->lead->scratch, struct shape, count);
+    lineup->n_shapes = count;
+    joint->members.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        lineup->shapes[i] = (struct shape){ joint->members.count, ranked[i].members.count, ranked[i].options };
+        vec_for_each (member, &ranked[i].members)
+            vec_push(&joint->members, *member);
+        vec_free(&ranked[i].members);
+    }
+    return verdict;
+}
+
+/* A gang that starves must not keep one that is half started from finishing, or it could wait for that one's room. */
+static void lift_holds_of_others(const struct lineup *lineup)
+{
+    const struct cache *cache = lineup->lead->cache;
+    map_for_each (const struct record, record, &((struct records *)lineup->self->shared)->holders) {
+        const struct gang *holder = cache_find_gang(cache, record->key);
+        if (!holder || holder == lineup->gang || holder->n_placed > 0)
+            continue;
+        map_for_each (struct pod_entry, entry, &holder->members)
+            if (entry->nomination == NOMINATION_PRIVATE && entry->pod->priority <= lineup->lead->pod->priority)
+                trial_lift_nomination(&lineup->joint->trial, entry);
+    }
+}
+
+void lineup_begin(void *context)
+{
+    const struct lineup *lineup = context;
+    joint_begin(lineup->joint);
+    vec_for_each (stand_in, &lineup->record->stand_ins)
+        trial_lift_nomination(&lineup->joint->trial, &(*stand_in)->entry);
+    if (lineup->n_placed_before > 0)
+        lift_holds_of_others(lineup);
+}
+
+static double available(const struct lineup *lineup, const char *resource)
+{
+    const struct cache *cache = lineup->lead->cache;
+    const struct column *column = columns_find(&cache->columns, resource);
+    double total = 0;
+    if (column)
+        bitset_for_each (slot, cache->nodes)
+            total += (double)MAX(column_free(column, slot), 0);
+    vec_for_each (member, &lineup->joint->members) {
+        const struct request *request = requests_find((*member)->entry->pod->requests, resource);
+        if ((*member)->entry->host)
+            total += column == cache->columns.pods ? 1 : request ? (double)request->amount : 0;
+    }
+    return total;
+}
+
+struct verdict lineup_check_room(void *context)
+{
+    const struct lineup *lineup = context;
+    struct amounts room = lineup->n_placed_before == 0 ? lineup->terms.room : (struct amounts){ 0 };
+    for (size_t i = 0; i < room.count; i++)
+        if (available(lineup, room.items[i].resource) < (double)room.items[i].amount)
+            return UNSCHEDULABLE(
+                arena_printf(lineup->lead->scratch, "resource gap: its minResources ask for %s %s, and less is free.",
+                             amount_describe(room.items[i].resource, room.items[i].amount, true, lineup->lead->scratch),
+                             room.items[i].resource));
+    return OK;
+}

@@ -1,0 +1,162 @@
+/* Placing a gang's members in an area. Each first goes where the scores send it. Scores spread pods, though, and can
+ * leave no gap for the next shape; then a bounded search tries the tightest fits. */
+#include <sys/param.h>
+
+#include "plugins/gangs/gangs.h"
+
+enum {
+    SEARCH_NODE_VISITS = 2000000, /* About 10 ms. */
+    FEWEST_SEARCH_STEPS = 200,
+    MOST_SEARCH_STEPS = 4000,
+    DEEPEST_SEARCH = 2048 /* It recurses for each member. */
+};
+
+struct search {
+    struct lineup *lineup;
+    size_t need;
+    int64_t steps_left;
+};
+
+/* The member has just been filtered. */
+static void note_miss(struct lineup *lineup, const struct member *member)
+{
+    if (lineup->miss && lineup->joint->n_placed <= lineup->most_placed)
+        return;
+    struct arena *arena = lineup->lead->scratch;
+    lineup->most_placed = lineup->joint->n_placed;
+    lineup->miss = arena_printf(arena, "For the next, %s", sieve_message(member->cycle->sieve));
+    lineup->lead->reason = member->cycle->reason;
+}
+
+static struct verdict place_shape(struct lineup *lineup, const struct shape *shape, size_t need)
+{
+    struct joint *joint = lineup->joint;
+    for (uint32_t i = shape->first; i < shape->first + shape->count && joint->n_placed < need; i++) {
+        struct member *member = joint->members.items[i];
+        struct verdict verdict = member->entry->host ? OK : joint_filter(joint, member);
+        if (verdict_rejects(verdict))
+            note_miss(lineup, member);
+        else if (verdict.code == VERDICT_OK && !member->entry->host)
+            verdict = joint_place(joint, member, NULL);
+        if (verdict.code != VERDICT_OK)
+            return verdict_rejects(verdict) ? OK : verdict;
+    }
+    return OK;
+}
+
+/* A member may need the company of one that comes after it, so those that missed are tried again. */
+static struct verdict place_by_score(struct lineup *lineup, size_t need)
+{
+    struct joint *joint = lineup->joint;
+    for (size_t before = SIZE_MAX; joint->n_placed < need && joint->n_placed != before;) {
+        before = joint->n_placed;
+        for (size_t i = 0; i < lineup->n_shapes; i++) {
+            struct verdict verdict = place_shape(lineup, &lineup->shapes[i], need);
+            if (verdict.code != VERDICT_OK)
+                return verdict;
+        }
+    }
+    return joint->n_placed < need ? UNSCHEDULABLE(NULL) : OK;
+}
+
+/* How many more such pods' worth the node would have left, summed over what the pod requests. */
+static double spare_on(const struct cache *cache, const struct requests *requests, uint32_t slot)
+{
+    double spare = 0;
+    for (const struct request *each = requests->items; each < requests->items + requests->count; each++)
+        if (each->amount > 0)
+            spare += (double)column_free(columns_find(&cache->columns, each->resource), slot) / (double)each->amount;
+    return spare;
+}
+
+static struct host *tightest(const struct cycle *cycle, struct bitset tried)
+{
+    const struct cache *cache = cycle->cache;
+    uint32_t best = BITSET_END;
+    double least = 0;
+    bitset_for_each (slot, cycle->sieve->nodes) {
+        double spare = spare_on(cache, cycle->pod->requests, slot);
+        if (!bitset_has(tried, slot) && (best == BITSET_END || spare < least ||
+                                         (spare == least && cache->name_hashes[slot] < cache->name_hashes[best]))) {
+            best = slot;
+            least = spare;
+        }
+    }
+    return best == BITSET_END ? NULL : cache->hosts[best];
+}
+
+/* Places the members from `index` on. `ruled_out` are the nodes where a like member before it led nowhere. */
+static struct verdict search_from(struct search *search, const struct shape *shape, uint32_t index,
+                                  struct bitset ruled_out)
+{
+    struct lineup *lineup = search->lineup;
+    struct joint *joint = lineup->joint;
+    if (joint->n_placed == search->need)
+        return OK;
+    if (joint->n_placed + (joint->members.count - index) < search->need)
+        return UNSCHEDULABLE(NULL);
+    if (index == shape->first + shape->count)
+        return search_from(search, shape + 1, index, cycle_node_set(lineup->lead));
+
+    struct member *member = joint->members.items[index];
+    struct bitset tried = bitset_clone(lineup->lead->scratch, ruled_out);
+    size_t n_steps = joint->trial.steps.count;
+    while (search->steps_left-- > 0) {
+        struct verdict verdict = joint_filter(joint, member);
+        struct host *host = verdict.code == VERDICT_OK ? tightest(member->cycle, tried) : NULL;
+        if (verdict_rejects(verdict))
+            note_miss(lineup, member);
+        else if (verdict.code != VERDICT_OK)
+            return verdict;
+        if (!host)
+            return search_from(search, shape, shape->first + shape->count, tried);
+        verdict = joint_place(joint, member, host);
+        if (verdict.code == VERDICT_OK)
+            verdict = search_from(search, shape, index + 1, tried);
+        if (!verdict_rejects(verdict))
+            return verdict;
+        joint_undo_to(joint, n_steps);
+        bitset_add(tried, host->slot);
+    }
+    return UNSCHEDULABLE(NULL);
+}
+
+/* For like members that do not look at each other, the number that fit is the same in any order. */
+static bool order_matters(const struct lineup *lineup)
+{
+    const struct constraints *constraints = lineup->joint->members.items[0]->entry->pod->constraints;
+    bool looks_at_pods = constraints->spread.count > 0;
+    for (int role = 0; role < TERM_ROLES; role++)
+        looks_at_pods |= constraints->terms[role].count > 0;
+    return lineup->n_shapes > 1 || looks_at_pods;
+}
+
+static void begin(struct lineup *lineup, struct area area)
+{
+    lineup_begin(lineup);
+    lineup->joint->area = area;
+}
+
+struct verdict pack(struct lineup *lineup, struct area area, size_t need)
+{
+    struct joint *joint = lineup->joint;
+    begin(lineup, area);
+    struct verdict verdict = place_by_score(lineup, need);
+    if (verdict_rejects(verdict) && joint->n_placed > 0 && order_matters(lineup) && need <= DEEPEST_SEARCH) {
+        int64_t steps =
+            MIN(MAX(SEARCH_NODE_VISITS / lineup->lead->cache->n_slots, FEWEST_SEARCH_STEPS), MOST_SEARCH_STEPS);
+        struct search search = { lineup, need, (int64_t)need + MAX(steps - (int64_t)joint->work, 0) };
+        begin(lineup, area);
+        verdict = search_from(&search, lineup->shapes, 0, cycle_node_set(lineup->lead));
+    }
+    if (verdict.code == VERDICT_OK) {
+        verdict = lineup_check_room(lineup);
+        if (verdict.code != VERDICT_OK) {
+            lineup->most_placed = need;
+            lineup->miss = verdict.reason;
+        }
+    }
+    if (verdict.code != VERDICT_OK)
+        joint_end(joint);
+    return verdict;
+}

@@ -1,0 +1,223 @@
+/* Following each gang between its attempts: waking it, giving it precedence, and keeping a lost member's room. */
+#include "base/atom.h"
+#include "plugins/gangs/gangs.h"
+
+#define STAND_IN_EXTENSION SECOND
+
+void *records_start(struct plugin_run *self)
+{
+    struct records *records = xcalloc(1, sizeof(*records));
+    records->cache = self->cache;
+    return records;
+}
+
+void record_dismiss_stand_ins(struct records *records, struct record *record, size_t n_to_keep)
+{
+    while (record->stand_ins.count > n_to_keep) {
+        struct stand_in *stand_in = record->stand_ins.items[--record->stand_ins.count];
+        cache_nominate(records->cache, &stand_in->entry, NULL);
+        object_unref(stand_in->entry.pod);
+        atom_unref(stand_in->node_name);
+        free(stand_in);
+    }
+    if (record->stand_ins.count == 0)
+        map_remove(&records->bereaved, record->key);
+}
+
+void record_set_holding(struct records *records, struct record *record, int64_t patience, int64_t now)
+{
+    record->hold_patience = patience;
+    record->hold_until = patience > 0 ? now + patience : 0;
+    if (patience > 0)
+        map_put(&records->holders, record->key, record);
+    else
+        map_remove(&records->holders, record->key);
+}
+
+static void forget(struct records *records, struct record *record)
+{
+    record_dismiss_stand_ins(records, record, 0);
+    record_set_holding(records, record, 0, 0);
+    map_remove(&records->by_key, record->key);
+    vec_free(&record->stand_ins);
+    atom_unref(record->message);
+    free(record);
+}
+
+void records_stop(void *shared)
+{
+    cleanup_free struct records *records = shared;
+    cleanup_free void **all = map_values(&records->by_key);
+    for (void **each = all; *each; each++)
+        forget(records, *each);
+}
+
+static struct record *record_at(struct records *records, uint64_t key)
+{
+    struct record *record = map_get(&records->by_key, key);
+    if (!record) {
+        record = xmalloc(sizeof(*record));
+        *record = (struct record){ .key = key };
+        map_put(&records->by_key, key, record);
+    }
+    return record;
+}
+
+struct record *record_of(struct records *records, const struct gang *gang)
+{
+    return record_at(records, gang_key(gang->ns, gang->name, gang->has_pod_group));
+}
+
+static struct record *mark_dirty(struct plugin_run *self, uint64_t key, bool must_wake)
+{
+    struct records *records = self->shared;
+    struct record *record = record_at(records, key);
+    if (!record->is_dirty)
+        list_append(&records->dirty, &record->dirty_link);
+    record->is_dirty = true;
+    record->must_wake |= must_wake;
+    scheduler_set_timer(self, 0);
+    return record;
+}
+
+/* NULL for a pod that never was in a gang. */
+static struct record *mark_gang_of(struct plugin_run *self, const struct pod *pod, bool must_wake)
+{
+    const struct membership *membership = pod ? pod->constraints->membership : NULL;
+    return membership ? mark_dirty(self, gang_key(pod->meta.ns, membership->gang, membership->has_pod_group), must_wake)
+                      : NULL;
+}
+
+/* It takes up its nomination later, if the gang turns out to need the room. A victim's room is its preemptor's. */
+static void note_loss(struct plugin_run *self, struct record *record, const struct change *change)
+{
+    int64_t wait = ((const struct gang_args *)self->args)->replacement_wait;
+    if (change->pod_before->preempted || scheduler_is_alone(self->scheduler) || wait == 0)
+        return;
+    struct stand_in *stand_in = xmalloc(sizeof(*stand_in));
+    *stand_in = (struct stand_in){ .entry.pod = pod_clone(change->pod_before, NULL),
+                                   .node_name = atom_ref(change->host->name),
+                                   .until = scheduler_now(self->scheduler) + wait };
+    vec_push(&record->stand_ins, stand_in);
+    map_put(&((struct records *)self->shared)->bereaved, record->key, record);
+}
+
+static void observe_pod_group(struct plugin_run *self, const struct change *change)
+{
+    const struct pod_group *before = (const struct pod_group *)change->before,
+                           *after = (const struct pod_group *)change->after;
+    if (before && after && gang_terms_equal(&before->terms, &after->terms))
+        return;
+    if (before || after) {
+        const struct object *group = after ? &after->meta : &before->meta;
+        mark_dirty(self, gang_key(group->ns, group->name, true), true);
+        return;
+    }
+    map_for_each (const struct gang, gang, &self->cache->gangs)
+        mark_dirty(self, gang_key(gang->ns, gang->name, gang->has_pod_group), true);
+}
+
+void records_observe(struct plugin_run *self, const struct change *change)
+{
+    if (change->what == CHANGE_OBJECT(KIND_POD_GROUP)) {
+        observe_pod_group(self, change);
+    } else if (change->what == CHANGE_MEMBERSHIP) { /* One that joins makes an attempt of its own. */
+        mark_gang_of(self, change->pod_before, true);
+        struct record *joined = mark_gang_of(self, change->pod_after, false);
+        if (joined && !change->pod_before)
+            joined->last_joined = scheduler_now(self->scheduler);
+    } else if (change->what == CHANGE_POD_PLACED) {
+        mark_gang_of(self, change->pod_after, true);
+    } else if (!change->is_nominee) {
+        struct record *record = mark_gang_of(self, change->pod_before, true);
+        if (record)
+            note_loss(self, record, change);
+    }
+}
+
+bool gang_is_half_started(const struct cache *cache, const struct gang *gang)
+{
+    return gang->n_placed > 0 && gang->n_placed < gang_minimum(cache, gang);
+}
+
+void record_set_precedence(struct plugin_run *self, struct record *record, const struct gang *gang)
+{
+    enum precedence precedence = gang_is_half_started(self->cache, gang) ? PRECEDENCE_HALF_STARTED
+                                 : record->hold_patience > 0             ? PRECEDENCE_STARVING
+                                                                         : PRECEDENCE_NONE;
+    if (precedence != PRECEDENCE_NONE || record->precedence != PRECEDENCE_NONE)
+        map_for_each (struct pod_entry, entry, &gang->members)
+            scheduler_set_precedence(self->scheduler, entry, precedence);
+    record->precedence = precedence;
+}
+
+static void release_holds(struct records *records, struct record *record, const struct gang *gang)
+{
+    if (record->hold_patience > 0)
+        map_for_each (struct pod_entry, entry, &gang->members)
+            if (entry->nomination == NOMINATION_PRIVATE)
+                cache_nominate(records->cache, entry, NULL);
+    record_set_holding(records, record, 0, 0);
+}
+
+static void tend(struct plugin_run *self, struct record *record, const struct gang *gang)
+{
+    struct records *records = self->shared;
+    uint32_t minimum = gang_minimum(self->cache, gang);
+    bool has_started = gang->n_placed > 0 && gang->n_placed >= minimum;
+    if (has_started) {
+        release_holds(records, record, gang);
+        record->refused_since = record->rests_until = record->quiet_until = 0;
+    }
+    record_dismiss_stand_ins(records, record, gang_is_half_started(self->cache, gang) ? minimum - gang->n_placed : 0);
+    vec_for_each (each, &record->stand_ins)
+        cache_nominate_as(self->cache, &(*each)->entry, (*each)->node_name, NOMINATION_PRIVATE);
+    record_set_precedence(self, record, gang);
+    if (record->is_refused && record->must_wake) {
+        map_for_each (struct pod_entry, entry, &gang->members)
+            scheduler_wake_pod(self->scheduler, entry);
+        record->is_refused = !has_started;
+    }
+    record->must_wake = false;
+}
+
+/* While a member backs off from a failed Binding, its room stays its own. */
+static bool is_about_to_retry(const struct gang *gang, const struct cache *cache)
+{
+    uint32_t n_ready = 0;
+    map_for_each (const struct pod_entry, entry, &gang->members)
+        n_ready += entry->host || joint_can_take(entry);
+    return n_ready >= gang_minimum(cache, gang);
+}
+
+static void expire_stand_ins(struct plugin_run *self)
+{
+    struct records *records = self->shared;
+    int64_t now = scheduler_now(self->scheduler);
+    cleanup_free void **bereaved = map_values(&records->bereaved);
+    for (void **each = bereaved; *each; each++) {
+        struct record *record = *each;
+        struct stand_in *newest = record->stand_ins.items[record->stand_ins.count - 1];
+        if (newest->until <= now && is_about_to_retry(cache_find_gang(self->cache, record->key), self->cache))
+            newest->until = now + STAND_IN_EXTENSION;
+        if (newest->until <= now)
+            record_dismiss_stand_ins(records, record, 0);
+        else
+            scheduler_set_timer(self, newest->until);
+    }
+}
+
+void records_tend(struct plugin_run *self)
+{
+    struct records *records = self->shared;
+    for (struct record *record; (record = list_first(&records->dirty, struct record, dirty_link));) {
+        list_remove(&records->dirty, &record->dirty_link);
+        record->is_dirty = false;
+        const struct gang *gang = cache_find_gang(self->cache, record->key);
+        if (gang)
+            tend(self, record, gang);
+        else
+            forget(records, record);
+    }
+    expire_stand_ins(self);
+}

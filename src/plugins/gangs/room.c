@@ -1,0 +1,248 @@
+/* Getting room for a gang that does not fit: by preemption, or by holding what running pods leave as they finish. */
+#include <sys/param.h>
+
+#include "base/atom.h"
+#include "plugins/gangs/gangs.h"
+
+/* No node has this name, so a nomination to it holds quota and no room. */
+#define NO_NODE "(quota)"
+#define SHORTEST_PATIENCE MINUTE
+#define LONGEST_PATIENCE (24 * 60 * MINUTE)
+
+enum {
+    ENOUGH_SITES = 16 /* That would do, to choose the least harmful from. */
+};
+
+static bool is_nominated_in(const struct lineup *lineup, struct area area)
+{
+    vec_for_each (member, &lineup->joint->members)
+        if ((*member)->entry->nominated && (*member)->entry->nominated->node)
+            return bitset_has(area.nodes, (*member)->entry->nominated->slot);
+    return false;
+}
+
+/* A gang keeps to the domain in which it is nominated for as long as that would do. */
+static struct verdict plan_in_sites(struct lineup *lineup, struct clearing *clearing, const char *key)
+{
+    struct verdict result = UNSCHEDULABLE("Evicting pods would not make enough room in any one domain.");
+    struct clearing_plan best = { 0 };
+    struct harm least = { 0 };
+    size_t n_found = 0;
+    for (const struct site *site = find_sites(lineup, key, lineup->need, true); site->domain && site->room >= 1;
+         site++) {
+        struct area area = site_area(lineup, key, site->domain);
+        bool is_nominated = !clearing->hunt.prefers_young && is_nominated_in(lineup, area);
+        if (!is_nominated && (n_found >= ENOUGH_SITES || !slot_set_meets(&site->domain->nodes, clearing->with_prey)))
+            continue;
+        struct verdict verdict = clearing_plan(clearing, area);
+        if (verdict_rejects(verdict))
+            continue;
+        if (verdict.code != VERDICT_OK || is_nominated)
+            return verdict;
+        struct harm harm = harm_of(&clearing->hunt, &clearing->plan.toll, 0);
+        if (n_found++ == 0 || harm_is_less(&harm, &least)) {
+            best = clearing->plan;
+            least = harm;
+            result = OK;
+        }
+    }
+    clearing->plan = best;
+    return result;
+}
+
+static struct verdict plan(struct lineup *lineup, struct clearing *clearing)
+{
+    clearing->begin = lineup_begin;
+    clearing->check = lineup_check_room;
+    clearing->context = lineup;
+    struct verdict verdict = clearing_look(clearing);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    return lineup->terms.required_topology ? plan_in_sites(lineup, clearing, lineup->terms.required_topology)
+                                           : clearing_plan(clearing, (struct area){ 0 });
+}
+
+static struct verdict evict_for(struct lineup *lineup, struct hunt hunt)
+{
+    cleanup(clearing_free) struct clearing clearing =
+        clearing_create(lineup->joint, hunt, lineup->demand, lineup->need);
+    struct verdict verdict = plan(lineup, &clearing);
+    if (verdict.code == VERDICT_OK)
+        clearing_carry_out(&clearing);
+    return verdict;
+}
+
+static bool may_preempt(const struct lineup *lineup)
+{
+    vec_for_each (member, &lineup->joint->members)
+        if (!(*member)->entry->pod->never_preempts)
+            return true;
+    return false;
+}
+
+static struct verdict preempt(struct lineup *lineup, struct plugin_run *preemption)
+{
+    if (!may_preempt(lineup))
+        return UNSCHEDULABLE("not eligible due to preemptionPolicy=Never.");
+    lineup->joint->rejected_by |= preemption->bit;
+    ((struct evictions *)preemption->shared)->n_attempts++;
+    return evict_for(lineup, hunt_for(preemption, lineup->lead, lineup->demand));
+}
+
+/* Since the gang could last have been tried whole. Creation times carry that over a restart. */
+static int64_t time_waited(const struct lineup *lineup)
+{
+    const struct scheduler *scheduler = lineup->lead->scheduler;
+    int64_t newest = 0;
+    vec_for_each (member, &lineup->joint->members)
+        newest = MAX(newest, (*member)->entry->pod->meta.created);
+    /* A creation time is rounded down to the second. */
+    return MAX(scheduler_now(scheduler) - lineup->record->refused_since,
+               newest ? scheduler_wall_time(scheduler) - newest - SECOND : 0);
+}
+
+static int64_t first_created(const struct gang *gang)
+{
+    int64_t first = INT64_MAX;
+    map_for_each (const struct pod_entry, entry, &gang->members)
+        first = MIN(first, entry->pod->meta.created);
+    return first;
+}
+
+/* A half-started gang that cannot go on never finishes, so of two that need each other's room the younger gives way. */
+static struct map find_younger_stuck_gangs(const struct lineup *lineup)
+{
+    const struct cache *cache = lineup->lead->cache;
+    struct map stuck = { 0 };
+    int64_t own = first_created(lineup->gang);
+    map_for_each (const struct record, record, &((struct records *)lineup->self->shared)->by_key) {
+        const struct gang *gang =
+            record->refused_since && !record->hold_patience ? cache_find_gang(cache, record->key) : NULL;
+        if (!gang || gang == lineup->gang || !gang_is_half_started(cache, gang))
+            continue;
+        int64_t other = first_created(gang);
+        int order = gang->name != lineup->gang->name ? strcmp(gang->name, lineup->gang->name)
+                                                     : strcmp(gang->ns, lineup->gang->ns);
+        if (other > own || (other == own && order > 0))
+            map_put(&stuck, map_key(gang), (void *)gang);
+    }
+    return stuck;
+}
+
+static bool is_stuck(const struct hunt *hunt, const struct pod *preemptor, const struct pod *victim)
+{
+    return is_leaving(hunt->self, victim) ||
+           (victim->priority <= preemptor->priority && pod_membership(victim) &&
+            map_get(hunt->context, map_key(cache_gang_of(hunt->self->cache, victim))));
+}
+
+static bool is_nominated_publicly(const struct lineup *lineup)
+{
+    vec_for_each (member, &lineup->joint->members)
+        if ((*member)->entry->nominated && (*member)->entry->nomination != NOMINATION_PRIVATE)
+            return true;
+    return false;
+}
+
+static struct verdict break_deadlock(struct lineup *lineup, struct plugin_run *preemption)
+{
+    cleanup(map_free) struct map stuck = find_younger_stuck_gangs(lineup);
+    if (stuck.count == 0 && !is_nominated_publicly(lineup))
+        return UNSCHEDULABLE(NULL);
+    return evict_for(lineup, (struct hunt){ .self = preemption, .allows = is_stuck, .context = &stuck });
+}
+
+/* Pods whose controller keeps them running are not waited for, and nor are those of a gang that waits itself. */
+static bool will_finish(const struct hunt *hunt, UNUSED const struct pod *waiter, const struct pod *pod)
+{
+    const struct lineup *lineup = hunt->context;
+    const struct gang *gang = cache_gang_of(lineup->lead->cache, pod);
+    if (pod->meta.deleting)
+        return true;
+    if (gang && gang->members.count > gang->n_placed && gang_is_half_started(lineup->lead->cache, gang))
+        return false;
+    return pod->owner_kind == OWNER_NONE || pod->owner_kind == OWNER_OTHER || pod->owner_kind == OWNER_JOB;
+}
+
+/* Room that it could not use yet is left to other namespaces. */
+static void hold_quota_only(struct lineup *lineup, const struct clearing_plan *plan)
+{
+    const char *nowhere = arena_atom(lineup->lead->scratch, NO_NODE);
+    for (size_t i = 0; i < plan->n_landings; i++)
+        cache_nominate_as(lineup->lead->cache, plan->landings[i].entry, nowhere, NOMINATION_PRIVATE);
+}
+
+/* The pods that it waits for may never finish, so it chooses again from time to time, at ever longer intervals. */
+static struct verdict hold(struct lineup *lineup)
+{
+    struct record *record = lineup->record;
+    const struct gang_args *args = lineup->self->args;
+    int64_t now = scheduler_now(lineup->lead->scheduler);
+    bool is_out_of_patience = record->hold_patience > 0 && now >= record->hold_until;
+    struct hunt hunt = { .allows = will_finish, .context = lineup, .prefers_young = is_out_of_patience };
+    cleanup(clearing_free) struct clearing clearing =
+        clearing_create(lineup->joint, hunt, lineup->demand, lineup->need);
+    struct verdict verdict = plan(lineup, &clearing);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    if (lineup->lead->reason)
+        hold_quota_only(lineup, &clearing.plan);
+    else
+        clearing_carry_out(&clearing);
+    if (record->hold_patience == 0 || is_out_of_patience)
+        record_set_holding(
+            lineup->self->shared, record,
+            MIN(2 * MAX(record->hold_patience, MAX(MIN(args->hold_after, LONGEST_PATIENCE), SHORTEST_PATIENCE)),
+                LONGEST_PATIENCE),
+            now);
+    cycle_retry_within(lineup->lead, record->hold_until - now);
+    return OK;
+}
+
+static void release(struct lineup *lineup)
+{
+    vec_for_each (member, &lineup->joint->members)
+        cache_nominate(lineup->lead->cache, (*member)->entry, NULL);
+    record_set_holding(lineup->self->shared, lineup->record, 0, 0);
+}
+
+static struct verdict try_evicting(struct lineup *lineup, bool is_overdue)
+{
+    struct plugin_run *preemption = preemption_in_force(lineup->lead);
+    if (!preemption)
+        return UNSCHEDULABLE(NULL);
+    struct verdict verdict = preempt(lineup, preemption);
+    if (verdict_rejects(verdict) && lineup->n_placed_before > 0 && is_overdue) {
+        struct verdict last_resort = break_deadlock(lineup, preemption);
+        verdict = verdict_rejects(last_resort) ? verdict : last_resort;
+    }
+    if (verdict.code == VERDICT_OK)
+        verdict.reason = "room is being made for all of them.";
+    if (verdict.reason && verdict.code != VERDICT_ERROR)
+        verdict.reason = arena_printf(lineup->lead->scratch, "preemption: %s", verdict.reason);
+    return verdict;
+}
+
+struct verdict make_room_for_gang(struct lineup *lineup)
+{
+    if (lineup->need == 0) {
+        release(lineup);
+        return UNSCHEDULABLE(NULL);
+    }
+    int64_t wait = ((const struct gang_args *)lineup->self->args)->hold_after, waited = time_waited(lineup);
+    if (waited < wait && wait != NEVER)
+        cycle_retry_within(lineup->lead, wait - waited);
+    struct verdict evicting = try_evicting(lineup, waited >= wait);
+    if (evicting.code == VERDICT_OK)
+        record_set_holding(lineup->self->shared, lineup->record, 0, 0);
+    if (!verdict_rejects(evicting))
+        return evicting;
+    struct verdict holding = waited >= wait || lineup->n_placed_before > 0 ? hold(lineup) : UNSCHEDULABLE(NULL);
+    if (holding.code == VERDICT_OK)
+        return VERDICT(VERDICT_OK,
+                       lineup->lead->reason ? "It holds the quota that frees up." : "It holds the room that frees up.");
+    if (!verdict_rejects(holding))
+        return holding;
+    release(lineup);
+    return evicting;
+}

@@ -1,0 +1,65 @@
+/* clearing.h: finding the pods whose room, and quota, the members of a joint need. Nothing happens unless all of them
+ * would then fit. */
+#pragma once
+#include "plugins/preemption/preemption.h"
+#include "plugins/quotas/quotas.h"
+
+struct landing {
+    struct pod_entry *entry;
+    struct host *host;
+};
+
+/* It lives in the lead's scratch. */
+struct clearing_plan {
+    struct landing *landings;
+    size_t n_landings;
+    struct candidate toll; /* All the victims, but not those that were leaving already. It has no host. */
+};
+
+struct clearing {
+    struct joint *joint;
+    struct hunt hunt;
+    const struct demand *demand; /* NULL unless a quota governs the members. */
+    size_t need;
+    /* Both may be NULL. One stands for joint_begin(); the other sees a complete plan in the trial, and may reject it.
+     */
+    void (*begin)(void *context);
+    struct verdict (*check)(void *context);
+    void *context;
+    struct clearing_plan plan; /* The last that worked. */
+
+    /* Its own. */
+    bool has_looked;
+    struct bitset with_prey;
+    VEC(struct pod_entry *) leaving, victims;
+    size_t n_violations, n_broken;
+};
+
+/* The members must be in order, with like ones together. */
+struct clearing clearing_create(struct joint *joint, struct hunt hunt, const struct demand *demand, size_t need);
+void clearing_free(struct clearing *clearing);
+/* Rejects if no pod anywhere could be a victim. */
+struct verdict clearing_look(struct clearing *clearing);
+/* Sets `plan` if `need` members could be placed in the area. The cache is left as it was. */
+struct verdict clearing_plan(struct clearing *clearing, struct area area);
+/* Nominates the members as `plan` says, and evicts its victims if the hunt does that. */
+void clearing_carry_out(struct clearing *clearing);
+
+/* ---- For the files that make a plan */
+
+/* Takes the pod off its node in the trial. */
+void clearing_take(struct clearing *clearing, struct pod_entry *victim);
+
+/* shortlist.c: the nodes on which like members could make room. */
+struct shortlist {
+    VEC(struct listing) listings;
+    struct host **untried;
+    uint64_t round;
+};
+
+void shortlist_reset(struct shortlist *list);
+/* Follows a joint_filter() that rejected the member. Removes the victims of the best node, and places it there. */
+struct verdict shortlist_place(struct shortlist *list, struct clearing *clearing, struct member *member);
+
+/* quota_victims.c: with the members placed, removes more pods until their quota allows them. */
+struct verdict clearing_free_quota(struct clearing *clearing);

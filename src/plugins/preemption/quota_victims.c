@@ -1,0 +1,74 @@
+/* Room on a node is not enough where a quota is used up: pods on any node may have to go for that. */
+#include "plugins/preemption/clearing.h"
+
+/* Each is tried only if the ones before were not enough. */
+enum licence {
+    HARMLESSLY,
+    BREAKING_GANGS,
+    OVERDRAWING_BUDGETS
+};
+
+static bool may_take(const struct clearing *clearing, struct pod_entry *victim, struct shortage shortage,
+                     enum licence licence)
+{
+    const struct hunt *hunt = &clearing->hunt;
+    const struct pod *asker = clearing->demand->asker->pod;
+    const struct request *request = requests_find(victim->pod->requests, shortage.resource);
+    bool violates = false;
+    if (!victim->host || !request || request->amount == 0 || !hunt_allows(hunt, asker, victim->pod) ||
+        (shortage.is_over_ceiling && victim->pod->meta.ns != asker->meta.ns))
+        return false;
+    if (!hunt->self || (licence == OVERDRAWING_BUDGETS && !budgets_are_veto(hunt)))
+        return true;
+    return mark_violations(hunt, &victim, 1, &violates) == 0 &&
+           (licence != HARMLESSLY || gang_slack(hunt->self->cache, victim->pod) != 0);
+}
+
+/* A large pod that came late may have made smaller ones before it needless. */
+static void reprieve(struct clearing *clearing, const struct demand *demand, uint32_t first_victim, size_t first_step)
+{
+    struct trial *trial = &clearing->joint->trial;
+    for (uint32_t i = clearing->victims.count; i-- > first_victim;) {
+        struct trial_step removal = trial->steps.items[first_step + (i - first_victim)];
+        if (!removal.host->node)
+            continue;
+        trial_add(trial, removal.entry, removal.host);
+        if (demand_shortage(demand).resource)
+            trial_undo(trial);
+    }
+}
+
+struct verdict clearing_free_quota(struct clearing *clearing)
+{
+    struct demand demand = *clearing->demand;
+    demand.is_charged = true;
+    struct shortage shortage = demand_shortage(&demand);
+    if (!shortage.resource)
+        return OK;
+    VEC(struct pod_entry *) prey = { 0 };
+    map_for_each (const struct ledger, ledger, &demand.cache->ledgers)
+        map_for_each (struct pod_entry, entry, &ledger->pods)
+            if (hunt_allows(&clearing->hunt, demand.asker->pod, entry->pod))
+                vec_push(&prey, entry);
+    vec_sort(&prey, compare_importance);
+    clearing->joint->work += prey.count / 16;
+
+    uint32_t first_victim = clearing->victims.count;
+    size_t first_step = clearing->joint->trial.steps.count;
+    for (enum licence licence = HARMLESSLY; licence <= OVERDRAWING_BUDGETS; licence++) {
+        for (uint32_t i = prey.count; shortage.resource && i-- > 0;) {
+            if (!may_take(clearing, prey.items[i], shortage, licence))
+                continue;
+            const char *resource = shortage.resource;
+            clearing_take(clearing, prey.items[i]);
+            shortage = demand_shortage(&demand);
+            if (shortage.resource != resource) /* Pods that were passed over may have the next one. */
+                i = prey.count;
+        }
+    }
+    vec_free(&prey);
+    if (shortage.resource)
+        return UNSCHEDULABLE("Evicting the pods that may be evicted would not free enough quota.");
+    reprieve(clearing, &demand, first_victim, first_step);
+    return OK;
+}

@@ -1,0 +1,136 @@
+/* The arithmetic of guarantees, ceilings and borrowing. */
+#include "plugins/quotas/quotas.h"
+
+#define for_each_line(line, demand) \
+    for (const struct ledger_line *line = (demand)->lines; line < (demand)->lines + (demand)->n_lines; line++)
+
+static int64_t requested(const struct pod *pod, const char *resource)
+{
+    const struct request *request = requests_find(pod->requests, resource);
+    return request ? request->amount : 0;
+}
+
+struct demand demand_of(struct cache *cache, const struct pod_entry *entry, struct arena *arena)
+{
+    struct demand demand = { .cache = cache, .ledger = cache_find_ledger(cache, entry->pod->meta.ns), .asker = entry };
+    demand_add(&demand, entry->pod, arena);
+    return demand;
+}
+
+void demand_add(struct demand *demand, const struct pod *pod, struct arena *arena)
+{
+    for (const struct request *each = pod->requests->items; each < pod->requests->items + pod->requests->count;
+         each++) {
+        if (each->amount == 0)
+            continue;
+        size_t i = 0;
+        while (i < demand->n_lines && demand->lines[i].resource != each->resource)
+            i++;
+        if (i == demand->n_lines) {
+            struct ledger_line *lines = arena_array(arena, struct ledger_line, ++demand->n_lines);
+            if (i > 0)
+                memcpy(lines, demand->lines, i * sizeof(*lines));
+            lines[i].resource = each->resource;
+            demand->lines = lines;
+        }
+        demand->lines[i].used += each->amount;
+    }
+}
+
+struct promised {
+    __int128 own, reclaimed_by_others;
+};
+
+static struct promised promised_to_nominees(const struct demand *demand, const char *resource)
+{
+    struct promised promised = { 0 };
+    const struct pod *asker = demand->asker->pod;
+    map_for_each (const struct host, host, &demand->cache->nominated_hosts) {
+        vec_for_each (each, &host->nominees) {
+            const struct pod *pod = (*each)->pod;
+            if (*each == demand->asker || (*each)->host)
+                continue;
+            if (pod->meta.ns == asker->meta.ns)
+                promised.own += pod->priority >= asker->priority ? requested(pod, resource) : 0;
+            else if ((*each)->nomination == NOMINATION_RECLAIMED)
+                promised.reclaimed_by_others += requested(pod, resource);
+        }
+    }
+    return promised;
+}
+
+static __int128 asked(const struct demand *demand, const struct ledger_line *line, struct promised promised)
+{
+    return (demand->is_charged ? 0 : line->used) + promised.own;
+}
+
+static __int128 idle_guarantees(const struct cache *cache, const char *resource)
+{
+    __int128 idle = 0;
+    map_for_each (const struct ledger, ledger, &cache->ledgers)
+        idle += quota_guarantee(ledger->quota, resource) - ledger_used(ledger, resource);
+    return idle;
+}
+
+struct shortage demand_shortage(const struct demand *demand)
+{
+    struct shortage shortage = { 0 };
+    const struct elastic_quota *quota = demand->ledger->quota;
+    for_each_line(line, demand)
+    {
+        struct promised promised = promised_to_nominees(demand, line->resource);
+        __int128 more = asked(demand, line, promised), total = ledger_used(demand->ledger, line->resource) + more;
+        int64_t ceiling = quota_ceiling(quota, line->resource);
+        if (ceiling != INT64_MAX && total > ceiling)
+            return (struct shortage){ line->resource, true };
+        if (total > quota_guarantee(quota, line->resource))
+            more += promised.reclaimed_by_others;
+        if (!shortage.resource && more > idle_guarantees(demand->cache, line->resource))
+            shortage.resource = line->resource;
+    }
+    return shortage;
+}
+
+/* It gives no usage, or every pod that came or went would outdate the conditions of all that wait. */
+const char *shortage_describe(const struct demand *demand, struct shortage shortage, const char *who,
+                              struct arena *arena)
+{
+    const struct elastic_quota *quota = demand->ledger->quota;
+    const struct amount *limit = amounts_find(shortage.is_over_ceiling ? quota->max : quota->min, shortage.resource);
+    const char *amount =
+        limit ? amount_describe(shortage.resource, limit->amount, true, arena) : "0, as it is left out";
+    if (shortage.is_over_ceiling)
+        return arena_printf(arena,
+                            "%s is rejected in PreFilter because ElasticQuota %s is more than Max (%s: max is %s)", who,
+                            quota->meta.ns, shortage.resource, amount);
+    return arena_printf(arena,
+                        "%s is rejected in PreFilter because total ElasticQuota used is more than min (%s: too little "
+                        "is idle, and this namespace's min is %s)",
+                        who, shortage.resource, amount);
+}
+
+bool demand_is_guaranteed(const struct demand *demand)
+{
+    for_each_line(line, demand) if (ledger_used(demand->ledger, line->resource) +
+                                        asked(demand, line, promised_to_nominees(demand, line->resource)) >
+                                    quota_guarantee(demand->ledger->quota, line->resource)) return false;
+    return true;
+}
+
+bool ledger_is_borrowing(const struct ledger *ledger, const struct pod *pod)
+{
+    vec_for_each (line, &ledger->lines)
+        if (line->used > quota_guarantee(ledger->quota, line->resource) && (!pod || requested(pod, line->resource) > 0))
+            return true;
+    return false;
+}
+
+bool demand_has_victims(const struct demand *demand)
+{
+    if (!demand_is_guaranteed(demand))
+        return ledger_holds_lower_priority(demand->cache, demand->ledger, demand->asker->pod->priority);
+    map_for_each (const struct ledger, ledger, &demand->cache->ledgers)
+        if (ledger != demand->ledger && ledger_is_borrowing(ledger, NULL))
+            return true;
+    return false;
+}
