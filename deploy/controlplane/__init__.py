@@ -1,6 +1,6 @@
 """A real, throw-away Kubernetes control plane on loopback, for the demo, the tests and the benchmarks."""
 
-from .api import Api, ApiError, Object, condition_of, path_of
+from .api import Api, ApiError, Object, collection_of, condition_of, path_of
 from .binaries import DEFAULT_VERSION, find_binary, find_helm
 from .certificates import Authority, KeyPair
 from .errors import LaunchError
@@ -17,6 +17,7 @@ __all__ = [
     "LaunchError",
     "Object",
     "Process",
+    "collection_of",
     "condition_of",
     "find_binary",
     "find_helm",

@@ -11,6 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from controlplane import ApiError, ControlPlane, LaunchError
+from harness.admission import await_in_force
 from harness.cluster import PRIORITY_CLASSES
 
 from . import report, trials, workloads
@@ -32,6 +33,7 @@ class Benchmark:
         self.started = time.monotonic()
         self.valid = True
         create_all(plane, PRIORITY_CLASSES)
+        await_in_force(plane.api, PRIORITY_CLASSES)
         self.empty = save(plane)
 
     def say(self, case: str, who: str, text: str) -> None:

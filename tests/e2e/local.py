@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from controlplane import Api, ControlPlane, LaunchError, Object, until
+from harness import admission
 from harness.objects import name_of, node, pod, priority_class, resource, taint
 from harness.scheduler import Schedulers
 
@@ -35,7 +36,7 @@ def furnish(plane: ControlPlane) -> None:
         {**storage, "volumeBindingMode": "WaitForFirstConsumer"},
         priority_class("expendable", -1000),
     ):
-        plane.api.create(obj)
+        admission.create(plane.api, obj)
     plane.kubectl("apply", "--filename", ROOT / "deploy/berth.yaml")
     plane.api.create_all(pod(f"tenant-{name}", "1", nodeName=name, priorityClassName="expendable") for name in WORKERS)
     plane.start_component("kube-controller-manager", f"--controllers={CONTROLLERS}", "--kube-api-qps=200")

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from controlplane import Api, ApiError, LaunchError, Object, condition_of, path_of
 from controlplane.plane import STOP_SIGNALS
-from harness import objects
+from harness import admission, objects
 from harness.cluster import eventually
 from harness.objects import name_of
 
@@ -91,7 +91,7 @@ class Sandbox:
         ]
         for obj in (*ranks, namespace):
             self._undo.callback(self.api.delete, obj)
-            self.api.create(obj)
+            admission.create(self.api, obj)
         account = objects.resource("v1", "ServiceAccount", "default", self.name)
         wait_for(lambda: self.api.get(account), "the controller manager to make a ServiceAccount")
         for node in self._nodes:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from controlplane import ControlPlane, Object, Process, condition_of, path_of, until
 
+from . import admission
 from .objects import name_of, priority_class
 
 T = TypeVar("T")
@@ -42,10 +43,10 @@ class Cluster:
         self._components: list[Process] = []
 
     def add(self, *objects: Object) -> Object:
-        """Creates the objects in order, and returns the first as the server stored it."""
+        """Creates the objects in order, each in force before the next, and returns the first as it was stored."""
         first = len(self._created)
         for obj in objects:
-            self._created.append(self.api.create(obj))
+            self._created.append(admission.create(self.api, obj))
         return self._created[first]
 
     def start_component(self, name: str, *flags: str) -> Process:
@@ -149,3 +150,4 @@ class Cluster:
                 self.api.request("PUT", f"/api/v1/namespaces/{name_of(obj)}/finalize", {**remains, "spec": {}})
             else:
                 self.api.patch(obj, {"metadata": {"finalizers": None}})
+        admission.await_forgotten(self.api, obj)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from controlplane import ControlPlane, until
+from harness.admission import await_in_force
 from harness.cluster import PATIENCE, PRIORITY_CLASSES, Cluster
 from harness.relay import Relay
 from harness.scheduler import Schedulers, run_command
@@ -26,7 +27,7 @@ def berth_binary():
 def plane():
     """The control plane. Its user `guest` has a token and no permissions."""
     with ControlPlane(users={"guest": ["guests"]}) as started:
-        started.api.create_all(PRIORITY_CLASSES)
+        await_in_force(started.api, started.api.create_all(PRIORITY_CLASSES))
         yield started
 
 

@@ -41,9 +41,6 @@ class Account:
             resource(f"{RBAC}/v1", "ClusterRole", name, rules=rules),
             resource(f"{RBAC}/v1", "ClusterRoleBinding", name, **binding),
         )
-        review = {"spec": {"user": self._name, "resourceAttributes": {"verb": "list", "resource": resources[0]}}}
-        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
-        eventually(lambda: self._cluster.api.request("POST", path, review)["status"]["allowed"], "the role to apply")
 
 
 def read_rule(plural):

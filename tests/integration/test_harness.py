@@ -8,8 +8,9 @@ from contextlib import closing
 import pytest
 
 from controlplane import Api, ApiError
+from harness.admission import DEFAULT_CLASS
 from harness.cluster import eventually
-from harness.objects import name_of, node, pod, resource, service
+from harness.objects import name_of, node, pod, priority_class, resource, service
 from harness.relay import HANG_UP, answer, failure
 from harness.scheduler import Scheduler
 
@@ -52,6 +53,28 @@ def test_emptying_removes_namespaces_and_objects_with_finalizers(cluster):
         cluster.add(*objects)
         cluster.empty()
         assert [name_of(obj) for obj in objects if cluster.api.get(obj)] == []
+
+
+def test_admission_heeds_what_was_added_and_forgets_what_was_removed(cluster):
+    disk = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+
+    def admitted():
+        spec = cluster.add(pod("p"))["spec"]
+        storage = cluster.add(resource("v1", "PersistentVolumeClaim", "c", "default", spec=disk))["spec"].get(
+            "storageClassName"
+        )
+        return spec["containers"][0]["resources"].get("requests"), spec["priority"], storage
+
+    for number in range(1, 6):
+        limits = [{"type": "Container", "defaultRequest": {"cpu": str(number)}}]
+        storage = resource("storage.k8s.io/v1", "StorageClass", f"s{number}", provisioner="example.test/disk")
+        storage["metadata"]["annotations"] = {DEFAULT_CLASS: "true"}
+        cluster.add(storage, priority_class("usual", number, globalDefault=True))
+        cluster.add(resource("v1", "LimitRange", "range", "default", spec={"limits": limits}))
+        assert admitted() == ({"cpu": str(number)}, number, f"s{number}")
+        cluster.empty()
+        assert admitted() == (None, 0, None)
+        cluster.empty()
 
 
 def test_the_relay_refuses_before_the_server_and_falsifies_after_it(cluster, relay):

@@ -8,6 +8,7 @@ import pytest
 from test_volumes import DRIVER, claim, late_class, selected_node, user_of, volume
 
 from controlplane import ApiError, ControlPlane, free_port
+from harness.admission import await_in_force
 from harness.chart import CHART, DEPLOY, arguments, documents, grants, helm, only
 from harness.cluster import PRIORITY_CLASSES, Cluster, eventually
 from harness.image import image_command
@@ -155,6 +156,9 @@ def serves_only_its_scrapers(cluster, replica):
     cluster.add(*(resource("v1", "ServiceAccount", name, "default") for name in ("scraper", "stranger")))
     role = ["--clusterrole=berth:metrics-reader", "--serviceaccount=default:scraper"]
     cluster.plane.kubectl("create", "clusterrolebinding", "scraper", *role)
+    await_in_force(
+        cluster.api, [cluster.live(resource("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "scraper"))]
+    )
     assert replica.get("/metrics", cluster.plane.service_account_token("stranger")).status == 403
     page = replica.get("/metrics", cluster.plane.service_account_token("scraper"))
     assert 'leader_election_master_status{name="berth"} 1' in page.text

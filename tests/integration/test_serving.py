@@ -4,6 +4,7 @@ import base64
 import json
 import shutil
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -28,7 +29,8 @@ def account_token(cluster, name):
 @pytest.fixture
 def scraper(cluster):
     """The token of a service account that may get /metrics, as may the group `scrapers`."""
-    head = {"apiVersion": f"{RBAC}/v1", "metadata": {"name": "scrape"}}
+    name = f"scrape-{uuid.uuid4()}"  # The authorizer may still hold the last test's role.
+    head = {"apiVersion": f"{RBAC}/v1", "metadata": {"name": name}}
     subjects = [
         {"kind": "ServiceAccount", "name": "scraper", "namespace": "default"},
         {"kind": "Group", "name": "scrapers"},
@@ -38,13 +40,10 @@ def scraper(cluster):
         {
             **head,
             "kind": "ClusterRoleBinding",
-            "roleRef": {"kind": "ClusterRole", "name": "scrape"},
+            "roleRef": {"kind": "ClusterRole", "name": name},
             "subjects": subjects,
         },
     )
-    question = {"spec": {"groups": ["scrapers"], "nonResourceAttributes": {"path": "/metrics", "verb": "get"}}}
-    reviews = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
-    eventually(lambda: cluster.api.request("POST", reviews, question)["status"]["allowed"], "the role to hold")
     return account_token(cluster, "scraper")
 
 
