@@ -12,7 +12,7 @@ imagePullSecrets: []
 # The spec.schedulerName to serve. Empty means the profiles in `config`, else the Deployment's name:
 # `berth` for the release berth, `berth-batch` for the release batch.
 schedulerName: ""
-# default, pack, first-fit or most-free. Empty leaves the scores to `config`.
+# default, pack, gpu, first-fit or most-free. Empty leaves the scores to `config`.
 strategy: ""
 # The nodes that Berth may place pods on, as in `kubectl get nodes -l`. Empty means all.
 nodePool: ""

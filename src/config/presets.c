@@ -2,7 +2,7 @@
 #include "base/suggest.h"
 #include "config/plan.h"
 
-const char *const config_strategies[] = { "default", "pack", "first-fit", "most-free", NULL };
+const char *const config_strategies[] = { "default", "pack", "gpu", "first-fit", "most-free", NULL };
 
 /* In the order of their names. */
 static const char *const presets[ARRAY_LEN(config_strategies) - 1] = {
@@ -16,6 +16,15 @@ static const char *const presets[ARRAY_LEN(config_strategies) - 1] = {
     "pluginConfig:\n"
     "- {name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}\n"
     "- {name: PodTopologySpread, args: {defaultingType: List}}",
+
+    /* One GPU in sixteen is worth 600, and the scores that spread differ by 450 at most. Preferences about nodes are
+     * raised as much, so that a pod still gets the model or zone that it asks for. */
+    "plugins:\n"
+    "  score:\n"
+    "    enabled:\n"
+    "    - {name: TaintToleration, weight: 300}\n"
+    "    - {name: NodeAffinity, weight: 200}\n"
+    "    - {name: ResourcePacking, weight: 100}",
 
     "plugins: {score: {disabled: [{name: '*'}], enabled: [{name: FirstFit}]}}",
 

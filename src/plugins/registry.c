@@ -22,6 +22,7 @@
     X(balanced_allocation, true, 1) \
     X(image_locality, true, 1)      \
     X(default_binder, true, 0)      \
+    X(resource_packing, false, 1)   \
     X(first_fit, false, 1)          \
     X(most_free, false, 1)
 

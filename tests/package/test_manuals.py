@@ -60,7 +60,7 @@ def test_exactly_the_flags_in_help_are_offered(complete, helps):
 
 @pytest.mark.parametrize("shell", SHELLS)
 def test_values_are_offered(complete):
-    assert complete("berth --strategy ") == {"default", "pack", "first-fit", "most-free"}
+    assert complete("berth --strategy ") == {"default", "pack", "gpu", "first-fit", "most-free"}
     assert complete("berth -v 2 --logging-format=j") == {"json"}
     assert complete("berth --seed ") == set()
 

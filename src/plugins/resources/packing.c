@@ -1,0 +1,135 @@
+/* ResourcePacking: packs some resources and spreads others, and keeps the nodes that have scarce ones for the pods that
+ * need them. */
+#include "plugins/resources/packing.h"
+
+#include "base/vector.h"
+#include "plugins/resources/scored_resources.h"
+
+/* For a pod that needs nothing scarce, nodes with scarce resources score in the lowest band, and others in the highest.
+ * The gap between the two is what outweighs other plugins. */
+enum {
+    BAND = 40
+};
+
+struct meter {
+    struct gauge gauge;
+    bool packs;
+};
+
+struct meters {
+    struct meter *items;
+    size_t count;
+};
+
+struct packing {
+    struct meters wanted;
+    struct meters avoided; /* None if the pod requests any scarce resource. */
+    bool exact_in_doubles;
+};
+
+static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, UNUSED struct bitset feasible)
+{
+    const struct map *columns = &cycle->cache->columns.by_resource;
+    struct packing *packing = self->state = arena_new(cycle->scratch, struct packing);
+    packing->wanted.items = arena_array(cycle->scratch, struct meter, columns->count);
+    packing->avoided.items = arena_array(cycle->scratch, struct meter, columns->count);
+    packing->exact_in_doubles = true;
+    bool needs_scarce = false;
+    map_for_each (const struct column, column, columns) {
+        const struct packing_rule *rule = packing_rule_for(self->args, column->resource);
+        if (!rule)
+            continue;
+        const struct request *request = requests_find(cycle->pod->requests, column->resource);
+        struct gauge gauge = { column->allocatable, column->scored, request ? request->scored_when_incoming : 0,
+                               rule->weight };
+        if (gauge.request > 0 || !resource_is_scalar(column->resource))
+            packing->wanted.items[packing->wanted.count++] = (struct meter){ gauge, rule->packs };
+        else if (rule->is_scarce) /* If it must take such a node, it should leave the idle ones whole. */
+            packing->avoided.items[packing->avoided.count++] = (struct meter){ gauge, .packs = true };
+        needs_scarce |= rule->is_scarce && gauge.request > 0;
+        packing->exact_in_doubles &= column->n_large == 0 && gauge.request < VECTOR_EXACT_BELOW;
+    }
+    if (needs_scarce)
+        packing->avoided.count = 0;
+    return packing->wanted.count + packing->avoided.count > 0 ? OK : SKIP;
+}
+
+/* The weighted mean over the resources that the node offers; -1 if it offers none. */
+static int32_t mean_at(struct meters meters, uint32_t slot)
+{
+    int64_t sum = 0, weights = 0;
+    for (const struct meter *meter = meters.items; meter < meters.items + meters.count; meter++) {
+        __int128 whole = meter->gauge.allocatable[slot], left = whole - meter->gauge.used[slot] - meter->gauge.request;
+        if (whole == 0)
+            continue;
+        left = left > 0 ? left : 0;
+        sum += (int64_t)((meter->packs ? whole - left : left) * MAX_SCORE / whole) * meter->gauge.weight;
+        weights += meter->gauge.weight;
+    }
+    return weights > 0 ? (int32_t)(sum / weights) : -1;
+}
+
+static ALWAYS_INLINE int32_t combine(bool avoids, int32_t wanted, int32_t avoided)
+{
+    int32_t plain = wanted > 0 ? wanted : 0;
+    int32_t banded = avoided >= 0 ? avoided * BAND / MAX_SCORE : MAX_SCORE - BAND + plain * BAND / MAX_SCORE;
+    return avoids ? banded : plain;
+}
+
+static int64_t score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+{
+    const struct packing *packing = self->state;
+    return combine(packing->avoided.count > 0, mean_at(packing->wanted, host->slot),
+                   mean_at(packing->avoided, host->slot));
+}
+
+/* mean_at() for the 64 slots from `first`. */
+static ALWAYS_INLINE void means_from(struct meters meters, uint32_t first, int32_t *restrict means)
+{
+    double sums[64] = { 0 }, weights[64] = { 0 };
+    for (const struct meter *meter = meters.items; meter < meters.items + meters.count; meter++) {
+        const int64_t *allocatable = meter->gauge.allocatable + first, *used = meter->gauge.used + first;
+        const double request = (double)meter->gauge.request, weight = (double)meter->gauge.weight, packs = meter->packs;
+        for (int i = 0; i < 64; i++) {
+            double whole = vector_double(allocatable[i]), left = whole - vector_double(used[i]) - request;
+            double counted = packs * whole + (1 - 2 * packs) * (left > 0 ? left : 0);
+            sums[i] += weight * (int32_t)(counted * MAX_SCORE / (whole > 1 ? whole : 1));
+            weights[i] += weight * (whole < 1 ? whole : 1);
+        }
+    }
+    for (int i = 0; i < 64; i++)
+        means[i] = (int32_t)((weights[i] > 0 ? sums[i] : -1) / (weights[i] > 1 ? weights[i] : 1));
+}
+
+VECTORISED(score_in_doubles, (const struct packing *packing, struct scores *scores), (packing, scores))
+{
+    const bool avoids = packing->avoided.count > 0;
+    for (uint32_t word = 0; word < scores->nodes.n_words; word++) {
+        if (!scores->nodes.words[word])
+            continue;
+        int32_t wanted[64], avoided[64];
+        means_from(packing->wanted, word * 64, wanted);
+        means_from(packing->avoided, word * 64, avoided);
+        int64_t *of = scores->of + word * 64;
+        for (int i = 0; i < 64; i++)
+            of[i] = combine(avoids, wanted[i], avoided[i]);
+    }
+}
+
+static void score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores)
+{
+    const struct packing *packing = self->state;
+    if (packing->exact_in_doubles)
+        score_in_doubles(packing, scores);
+    else
+        bitset_for_each (slot, scores->nodes)
+            scores->of[slot] = score(self, cycle, cycle->cache->hosts[slot]);
+}
+
+const struct plugin resource_packing_plugin = {
+    .name = "ResourcePacking",
+    .configure = packing_configure,
+    .pre_score = pre_score,
+    .score = score,
+    .score_set = score_set,
+};
