@@ -53,8 +53,9 @@ static Pod *pod_from_files(struct manifests *manifests, const char *name, struct
     return NULL;
 }
 
-static int run(const struct options *options, const char *const *operands, struct arena *arena, struct error *err)
+static int run(const void *parsed, const char *const *operands, struct arena *arena, struct error *err)
 {
+    const struct options *options = parsed;
     cleanup(reading_free) struct reading reading = { 0 };
     const char *name, *const *files = options->reading.files.all;
     if (find_name(operands, &name, err) < 0)
@@ -87,18 +88,16 @@ int explain_command(char *const *arguments)
         { "Output", output_flags, &options.reading.common },
         { 0 },
     };
-    cleanup_arena struct arena arena = { 0 };
-    struct flag_remainder rest;
-    struct error err;
-    int status = flags_parse(groups, arguments, &rest, &arena, &err);
-    if (status == 0 && options.reading.common.help.on) {
-        puts("Say why a pod is pending, or where it would go. It only reads, and works for any scheduler's pods.\n"
-             "It exits with 0 if the pod fits, 1 if it does not, and 2 on an error.\n\n"
-             "Usage: berth explain POD [FLAGS]\n"
-             "       berth explain -f FILE [NAME] [FLAGS]");
-        flags_print_help(groups, stdout);
-    } else if (status == 0) {
-        status = run(&options, rest.operands, &arena, &err);
-    }
-    return reading_finish("explain", status, &err);
+    const struct reading_command command = {
+        .name = "explain",
+        .help = "Say why a pod is pending, or where it would go. It only reads, and works for any scheduler's pods.\n"
+                "It exits with 0 if the pod fits, 1 if it does not, and 2 on an error.\n\n"
+                "Usage: berth explain POD [FLAGS]\n"
+                "       berth explain -f FILE [NAME] [FLAGS]",
+        .groups = groups,
+        .options = &options,
+        .common = &options.reading.common,
+        .run = run,
+    };
+    return reading_run(&command, arguments);
 }

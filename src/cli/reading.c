@@ -73,7 +73,8 @@ void reading_free(struct reading *reading)
     config_destroy(reading->config);
 }
 
-int reading_finish(const char *command, int status, const struct error *err)
+/* Prints the error, or checks that the report was written. */
+static int finish(const char *command, int status, const struct error *err)
 {
     progress_clear();
     if (status < 0)
@@ -83,4 +84,19 @@ int reading_finish(const char *command, int status, const struct error *err)
     else
         return status;
     return EXIT_TROUBLE;
+}
+
+int reading_run(const struct reading_command *command, char *const *arguments)
+{
+    cleanup_arena struct arena arena = { 0 };
+    struct flag_remainder rest;
+    struct error err;
+    int status = flags_parse(command->groups, arguments, &rest, &arena, &err);
+    if (status == 0 && command->common->help.on) {
+        puts(command->help);
+        flags_print_help(command->groups, stdout);
+    } else if (status == 0) {
+        status = command->run(command->options, rest.operands, &arena, &err);
+    }
+    return finish(command->name, status, &err);
 }

@@ -35,5 +35,15 @@ int reading_connect(struct reading *reading, const struct reading_options *optio
 /* Reads the cluster if there is a connection, and then `paths`, which ends with NULL and may be NULL. */
 int reading_gather(struct reading *reading, const char *const *paths, struct error *err);
 
-/* Prints the error, or checks that the report was written. Returns the exit status. */
-int reading_finish(const char *command, int status, const struct error *err);
+struct reading_command {
+    const char *name, *help;
+    const struct flag_group *groups;
+    /* What the groups fill in. */
+    const void *options;
+    const struct common_options *common;
+    /* Returns the exit status, or -1. */
+    int (*run)(const void *options, const char *const *operands, struct arena *arena, struct error *err);
+};
+
+/* Parses the arguments, prints the help or runs the command, and reports any error. Returns the exit status. */
+int reading_run(const struct reading_command *command, char *const *arguments);

@@ -155,8 +155,9 @@ static int prepare(struct simulation *simulation, const struct options *options,
     return apply_what_ifs(simulation, options, err);
 }
 
-static int run(const struct options *options, const char *const *operands, struct arena *arena, struct error *err)
+static int run(const void *parsed, const char *const *operands, struct arena *arena, struct error *err)
 {
+    const struct options *options = parsed;
     cleanup(simulation_free) struct simulation simulation = { 0 };
     if (list_strategies(&simulation, options, arena, err) < 0 || prepare(&simulation, options, operands, err) < 0)
         return -1;
@@ -196,18 +197,16 @@ int simulate_command(char *const *arguments)
         { "Output", output_flags, &options.reading.common },
         { 0 },
     };
-    cleanup_arena struct arena arena = { 0 };
-    struct flag_remainder rest;
-    struct error err;
-    int status = flags_parse(groups, arguments, &rest, &arena, &err);
-    if (status == 0 && options.reading.common.help.on) {
-        puts("Place the pods of manifests or a dump on its nodes, with no cluster, and report what comes of it.\n"
-             "It exits with 0 if every pod is placed, 1 if not, and 2 on an error.\n\n"
-             "Usage: berth simulate -f FILE... [FLAGS]\n"
-             "       berth simulate --from-cluster [-f FILE...] [FLAGS]");
-        flags_print_help(groups, stdout);
-    } else if (status == 0) {
-        status = run(&options, rest.operands, &arena, &err);
-    }
-    return reading_finish("simulate", status, &err);
+    const struct reading_command command = {
+        .name = "simulate",
+        .help = "Place the pods of manifests or a dump on its nodes, with no cluster, and report what comes of it.\n"
+                "It exits with 0 if every pod is placed, 1 if not, and 2 on an error.\n\n"
+                "Usage: berth simulate -f FILE... [FLAGS]\n"
+                "       berth simulate --from-cluster [-f FILE...] [FLAGS]",
+        .groups = groups,
+        .options = &options,
+        .common = &options.reading.common,
+        .run = run,
+    };
+    return reading_run(&command, arguments);
 }

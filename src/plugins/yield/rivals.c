@@ -105,6 +105,11 @@ static bool has_uid(const void *rival, const void *uid)
     return string_equals(((const struct rival *)rival)->pod->meta.uid, uid);
 }
 
+static struct rival *find_rival(const struct rivals *rivals, const struct pod *pod)
+{
+    return map_find(&rivals->by_uid, hash_string(pod->meta.uid), has_uid, pod->meta.uid);
+}
+
 static enum standing standing_of(const struct pod *pod)
 {
     if (!pod || pod->meta.deleting || pod->constraints->n_gates > 0)
@@ -121,8 +126,7 @@ static void observe_rival(struct rivals *rivals, struct scheduler *scheduler, co
     enum standing was = standing_of(before), is = standing_of(after);
     if (was == is && (is == STANDING_NONE || group_key(before) == group_key(after)))
         return;
-    const char *uid = (before ? before : after)->meta.uid;
-    struct rival *rival = map_find(&rivals->by_uid, hash_string(uid), has_uid, uid);
+    struct rival *rival = find_rival(rivals, before ? before : after);
     if (rival)
         drop(rivals, rival);
     bool is_long_ignored = is == STANDING_FRESH && !before && !scheduler_is_ready(scheduler) &&
@@ -158,7 +162,7 @@ static void open_room(struct rivals *rivals, const struct change *change, int64_
 /* A pod that is deleted as soon as it is bound is no sign of a burst. */
 static void stop_lingering(struct rivals *rivals, const struct pod *pod)
 {
-    struct rival *rival = map_find(&rivals->by_uid, hash_string(pod->meta.uid), has_uid, pod->meta.uid);
+    struct rival *rival = find_rival(rivals, pod);
     if (rival && rival->standing == STANDING_LINGERING)
         drop(rivals, rival);
 }
