@@ -94,10 +94,9 @@ PROBES: dict[str, Callable[[Api, Object], bool]] = {
 
 
 def _await(api: Api, obj: Object, in_force: bool) -> None:
-    probe = PROBES.get(obj["kind"])
     if obj["kind"] == "StorageClass" and obj["metadata"].get("annotations", {}).get(DEFAULT_CLASS) != "true":
         return
-    if probe and not until(lambda: probe(api, obj) == in_force, PATIENCE, step=0.005):
+    if obj["kind"] in PROBES and not until(lambda: PROBES[obj["kind"]](api, obj) == in_force, PATIENCE, step=0.005):
         change = "heed" if in_force else "forget"
         raise AssertionError(f"waited {PATIENCE} s for the API server to {change} {obj['kind']} {name_of(obj)}")
 
