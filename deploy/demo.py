@@ -9,6 +9,7 @@ from pathlib import Path
 from controlplane import ControlPlane, LaunchError, Object, Process, condition_of, until
 
 MANIFESTS = Path(__file__).resolve().parents[1] / "manifests"
+DEFINITIONS = Path(__file__).resolve().with_name("crds.yaml")
 VERDICT_SECONDS = 30
 
 
@@ -72,6 +73,7 @@ def print_instructions(plane: ControlPlane, berth: Process) -> None:
 def demonstrate(binary: Path, keep: bool) -> None:
     print("Starting etcd and kube-apiserver on loopback")
     with ControlPlane() as plane:
+        plane.install_definitions(DEFINITIONS)
         plane.kubectl("apply", "-f", MANIFESTS / "demo-nodes.yaml", "-f", MANIFESTS / "priority-classes.yaml")
         print("Starting Berth and applying manifests/pods/")
         berth = plane.spawn([binary, f"--kubeconfig={plane.kubeconfig}", "--secure-port=0"])

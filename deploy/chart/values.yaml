@@ -26,6 +26,10 @@ extraVolumeMounts: []
 # More rules for Berth's ClusterRole.
 extraRules: []
 
+# The definitions of PodGroup and ElasticQuota. Leave it off if scheduler-plugins or another release has installed them.
+# They stay when the release goes.
+installCRDs: false
+
 replicas: 2
 port: 10259
 # Enough for 5,000 nodes, 50,000 running pods and 200 new ones a second. docs/performance.md has the formula.

@@ -12,6 +12,7 @@ import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from .api import Api, ApiError, Object
@@ -22,6 +23,7 @@ from .process import Process, free_port, until
 
 SERVER_NAMES = ("IP:127.0.0.1", "DNS:localhost", "DNS:kubernetes.default.svc")
 START_SECONDS = 120
+DEFINITION_SECONDS = 30
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # Each of these waits for a controller or kubelet that does not run here.
 DISABLED_ADMISSION = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
@@ -203,6 +205,21 @@ class ControlPlane:
     def kubectl_command(self) -> list[str]:
         """kubectl, kept away from the user's own kubeconfig and cache."""
         return [str(self.binary("kubectl")), f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.dir / 'kubectl'}"]
+
+    def install_definitions(self, path: Path) -> None:
+        """Applies the CustomResourceDefinitions in a file or folder, and waits until their kinds are served."""
+        self.kubectl("apply", "-f", path)
+        for definition in self.api.items("/apis/apiextensions.k8s.io/v1/customresourcedefinitions"):
+            spec = definition["spec"]
+            collection = f"/apis/{spec['group']}/{spec['versions'][0]['name']}/{spec['names']['plural']}"
+            if not until(partial(self._serves, collection), DEFINITION_SECONDS):
+                raise LaunchError(f"{collection} is not served {DEFINITION_SECONDS} s after it was defined")
+
+    def _serves(self, collection: str) -> bool:
+        try:
+            return bool(self.api.request("GET", collection))
+        except ApiError:
+            return False
 
     def kubectl(self, *args: str | Path) -> str:
         result = subprocess.run([*self.kubectl_command(), *args], capture_output=True, text=True, check=False)

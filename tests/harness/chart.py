@@ -12,6 +12,7 @@ from controlplane import Object, find_helm
 
 DEPLOY = Path(__file__).resolve().parents[2] / "deploy"
 CHART = DEPLOY / "chart"
+DEFINITIONS = CHART / "files" / "crds"
 
 
 class HelmError(Exception):

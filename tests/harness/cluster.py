@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from controlplane import ControlPlane, Object, Process, condition_of, path_of, until
+from controlplane import ApiError, ControlPlane, Object, Process, condition_of, path_of, until
 
 from .objects import name_of, priority_class
 
@@ -23,6 +23,8 @@ SWEPT = (
     "/api/v1/namespaces/{}/pods",
     "/api/v1/namespaces/{}/persistentvolumeclaims",
     "/api/v1/namespaces/{}/events",
+    "/apis/scheduling.x-k8s.io/v1alpha1/namespaces/{}/podgroups",
+    "/apis/scheduling.x-k8s.io/v1alpha1/namespaces/{}/elasticquotas",
 )
 
 
@@ -132,12 +134,19 @@ class Cluster:
         namespaces = {"default"} | {name_of(obj) for obj in self._created if obj["kind"] == "Namespace"}
         for namespace in namespaces:
             for collection in SWEPT:
-                self.api.request("DELETE", collection.format(namespace), {"gracePeriodSeconds": 0})
+                self._sweep(collection.format(namespace))
         self.api.request("DELETE", "/api/v1/nodes")
         others = [obj for obj in reversed(self._created) if obj["kind"] not in ("Pod", "Node")]
         for obj in self.api.items("/api/v1/pods") + self.api.items("/api/v1/nodes") + others:
             self._remove(obj)
         self._created.clear()
+
+    def _sweep(self, collection: str) -> None:
+        try:
+            self.api.request("DELETE", collection, {"gracePeriodSeconds": 0})
+        except ApiError as error:
+            if error.status != 404:  # Not every cluster has the custom resources.
+                raise
 
     def _remove(self, obj: Object) -> None:
         """Deletes an object, and stands in for the controllers that would release its finalizers."""

@@ -8,6 +8,8 @@ SCHEDULER_NAME = "berth"
 HOST = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 GPU = "example.test/gpu"
+POD_GROUP = "scheduling.x-k8s.io/pod-group"  # The label by which a pod joins one.
+SCHEDULER_PLUGINS = "scheduling.x-k8s.io/v1alpha1"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
@@ -66,6 +68,21 @@ def pod(
 
 def priority_class(name: str, value: int, **fields: Any) -> Object:
     return resource("scheduling.k8s.io/v1", "PriorityClass", name, value=value, **fields)
+
+
+def pod_group(
+    name: str, size: int, namespace: str = "default", annotations: Strings | None = None, **spec: Any
+) -> Object:
+    made = resource(SCHEDULER_PLUGINS, "PodGroup", name, namespace, spec={"minMember": size, **spec})
+    made["metadata"]["annotations"] = annotations or {}
+    return made
+
+
+def elastic_quota(
+    namespace: str, minimum: Strings | None = None, maximum: Strings | None = None, name: str = "quota"
+) -> Object:
+    spec = {key: amounts for key, amounts in {"min": minimum, "max": maximum}.items() if amounts is not None}
+    return resource(SCHEDULER_PLUGINS, "ElasticQuota", name, namespace, spec=spec)
 
 
 def service(name: str, selector: Strings, namespace: str = "default") -> Object:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from controlplane import ControlPlane, until
+from harness.chart import DEFINITIONS
 from harness.cluster import PATIENCE, PRIORITY_CLASSES, Cluster
 from harness.relay import Relay
 from harness.scheduler import Schedulers, run_command
@@ -24,9 +25,10 @@ def berth_binary():
 
 @pytest.fixture(scope="session")
 def plane():
-    """The control plane. Its user `guest` has a token and no permissions."""
+    """The control plane, which serves PodGroup and ElasticQuota. Its user `guest` has a token and no permissions."""
     with ControlPlane(users={"guest": ["guests"]}) as started:
         started.api.create_all(PRIORITY_CLASSES)
+        started.install_definitions(DEFINITIONS)
         yield started
 
 

@@ -24,6 +24,9 @@ rules:
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list, watch]
+  - apiGroups: [scheduling.x-k8s.io]
+    resources: [elasticquotas, podgroups]
+    verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
     verbs: [list, watch]
@@ -44,6 +47,10 @@ rules:
   # Handing a claim over to the volume controller or a provisioner.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [patch]
+  # Reporting on gangs and quotas.
+  - apiGroups: [scheduling.x-k8s.io]
+    resources: [elasticquotas/status, podgroups/status]
     verbs: [patch]
   # Checking who asks for /metrics.
   - apiGroups: [authentication.k8s.io]
