@@ -43,6 +43,7 @@ struct action {
     const char *node, *reason, *message; /* References to atoms, or NULL. */
     const char *method, *content_type;   /* Static. */
     char *path, *body;                   /* Owned. */
+    bool is_minor;                       /* A request that may be repeated, and that waits behind Bindings. */
     const struct extender *extender;
     enum extender_verb verb;
     VEC(struct insertion) insertions;

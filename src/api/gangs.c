@@ -7,9 +7,14 @@ static char *annotation(const ObjectMeta *meta, const char *key)
     return (char *)string_or(entries_get(meta->annotations, meta->n_annotations, key), NULL);
 }
 
+static const char *pod_group_name(const ObjectMeta *meta)
+{
+    return string_or(entries_get(meta->labels, meta->n_labels, LABEL_POD_GROUP), NULL);
+}
+
 MembershipShape *membership_shape(const ObjectMeta *meta, struct arena *scratch)
 {
-    const char *pod_group = string_or(entries_get(meta->labels, meta->n_labels, LABEL_POD_GROUP), NULL);
+    const char *pod_group = pod_group_name(meta);
     const char *gang = pod_group ? pod_group : entries_get(meta->labels, meta->n_labels, LABEL_GANG_NAME);
     if (string_is_empty(gang))
         return NULL;
@@ -58,4 +63,35 @@ void pod_group_convert(struct object *object, const void *message, struct arena 
         .preferred_topology = arena_atom(arena, annotation(wire->metadata, ANNOTATION_PREFERRED_TOPOLOGY)),
         .room = amounts_from_entries(spec->min_resources, spec->n_min_resources, arena),
     };
+    const PodGroupStatus *status = OR_EMPTY(wire->status);
+    ((struct pod_group *)object)->status = (struct group_status){
+        .phase = arena_atom(arena, string_or(status->phase, NULL)),
+        .occupied_by = arena_atom(arena, string_or(status->occupied_by, NULL)),
+        .running = status->running,
+        .succeeded = status->succeeded,
+        .failed = status->failed,
+        .schedule_start = time_from_message(status->schedule_start_time),
+    };
+}
+
+bool is_finished_member(const Pod *pod)
+{
+    const char *phase = OR_EMPTY(pod->status)->phase;
+    return (string_equals(phase, "Succeeded") || string_equals(phase, "Failed")) && pod_group_name(pod->metadata);
+}
+
+void finished_member_convert(struct object *object, const void *message, struct arena *arena,
+                             UNUSED struct arena *scratch)
+{
+    const Pod *pod = message;
+    struct finished_member *member = (struct finished_member *)object;
+    member->gang = arena_atom(arena, pod_group_name(pod->metadata));
+    member->owner_name = arena_atom(arena, string_or(OR_EMPTY(controller_of(pod->metadata))->name, NULL));
+    member->scheduler_name = arena_atom(arena, string_or(OR_EMPTY(pod->spec)->scheduler_name, "default-scheduler"));
+    member->succeeded = string_equals(OR_EMPTY(pod->status)->phase, "Succeeded");
+}
+
+uint64_t finished_member_group(const struct object *object)
+{
+    return name_key(object->ns, ((const struct finished_member *)object)->gang);
 }

@@ -24,9 +24,23 @@ struct membership {
     const char *problem;     /* Why those cannot be used, or NULL. */
 };
 
+struct group_status {
+    const char *phase, *occupied_by; /* NULL if empty. */
+    int32_t running, succeeded, failed;
+    int64_t schedule_start; /* Wall time, or 0. */
+};
+
 struct pod_group {
     struct object meta;
     struct gang_terms terms;
+    struct group_status status;
+};
+
+/* A Succeeded or Failed pod that names a PodGroup. */
+struct finished_member {
+    struct object meta;
+    const char *gang, *owner_name, *scheduler_name; /* Atoms; the first two may be NULL. */
+    bool succeeded;
 };
 
 /* NULL if the pod is in no gang. */
@@ -35,3 +49,8 @@ const struct membership *membership_from_shape(const MembershipShape *shape, str
 
 bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b);
 object_converter pod_group_convert;
+
+bool is_finished_member(const Pod *pod);
+object_converter finished_member_convert;
+/* Files it under the name_key() of its PodGroup. */
+object_grouper finished_member_group;

@@ -64,9 +64,19 @@ static const struct kind_info kinds[KIND_COUNT] = {
                          .convert = pod_group_convert },
     [KIND_ELASTIC_QUOTA] = { CUSTOM("ElasticQuota", SCHEDULER_PLUGINS, "elasticquotas", elastic_quota, elastic_quota),
                              .convert = elastic_quota_convert, .group_of = elastic_quota_group },
+    /* A search by name finds KIND_POD first. */
+    [KIND_FINISHED_MEMBER] = { NAMESPACED("Pod", "", "pods", pod, finished_member), .alias = "finished-pods",
+                               .field_selector = "status.phase!=Pending,status.phase!=Running,status.phase!=Unknown",
+                               .label_selector = LABEL_POD_GROUP, .convert = finished_member_convert,
+                               .group_of = finished_member_group },
 };
 
 const struct kind_info *kind_info(enum kind kind)
 {
     return &kinds[kind];
+}
+
+const char *kind_title(enum kind kind)
+{
+    return kinds[kind].alias ? kinds[kind].alias : kinds[kind].resource;
 }

@@ -27,6 +27,7 @@ enum kind {
     KIND_RUNTIME_CLASS,
     KIND_POD_GROUP,
     KIND_ELASTIC_QUOTA,
+    KIND_FINISHED_MEMBER, /* Finished pods of PodGroups. It is read only once a PodGroup exists. */
     KIND_COUNT,
 };
 
@@ -70,8 +71,9 @@ struct kind_info {
     const char *version;  /* "v1" */
     const char *resource; /* "priorityclasses" */
     bool namespaced;
-    bool is_custom;             /* A custom resource: it comes only as JSON, and many clusters lack it. */
-    const char *field_selector; /* Narrows lists and watches; may be NULL. */
+    bool is_custom; /* A custom resource: it comes only as JSON, and many clusters lack it. */
+    const char *field_selector, *label_selector; /* They narrow lists and watches; may be NULL. */
+    const char *alias;                           /* In logs and metrics, if another kind has the same resource. */
     const ProtobufCMessageDescriptor *message;
     size_t size; /* Of the compact struct. */
     object_converter *convert;
@@ -79,6 +81,8 @@ struct kind_info {
 };
 
 const struct kind_info *kind_info(enum kind kind);
+/* Its alias, or else its resource. */
+const char *kind_title(enum kind kind);
 
 /* The caller owns the result. NULL on error. `scratch` is left holding garbage, and may be reset at once. */
 struct object *object_from_message(enum kind kind, const void *message, struct arena *scratch, struct error *err);

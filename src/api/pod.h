@@ -50,6 +50,7 @@ struct pod {
     bool never_preempts;
     bool has_priority : 1, has_preemption_policy : 1;
     bool finished : 1;  /* Succeeded or Failed. */
+    bool running : 1;   /* Its phase is Running. */
     bool preempted : 1; /* A scheduler has marked it as a DisruptionTarget. */
     uint8_t owner_kind;
     char strings[]; /* Name, uid and version. */

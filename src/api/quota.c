@@ -7,6 +7,8 @@ void elastic_quota_convert(struct object *object, const void *message, struct ar
     const ElasticQuotaSpec *spec = OR_EMPTY(((const ElasticQuota *)message)->spec);
     quota->min = amounts_from_entries(spec->min, spec->n_min, arena);
     quota->max = amounts_from_entries(spec->max, spec->n_max, arena);
+    const ElasticQuotaStatus *status = OR_EMPTY(((const ElasticQuota *)message)->status);
+    quota->used = amounts_from_entries(status->used, status->n_used, arena);
 }
 
 uint64_t elastic_quota_group(const struct object *object)

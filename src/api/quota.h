@@ -6,6 +6,7 @@
 struct elastic_quota {
     struct object meta;
     struct amounts min, max;
+    struct amounts used; /* As its status shows. */
 };
 
 object_converter elastic_quota_convert;

@@ -18,6 +18,8 @@ enum {
     CHANGE_RIVAL = 1 << 10,
     /* A pod joined or left a gang, or changed what it asks of it. There is no `host`. */
     CHANGE_MEMBERSHIP = 1 << 11,
+    /* A member of a gang began or ceased to run. There is no `host`. */
+    CHANGE_MEMBER_PHASE = 1 << 12,
 };
 
 #define CHANGES_OF_NODES \

@@ -74,3 +74,21 @@ void gangs_count_placed(struct cache *cache, const struct pod_entry *entry, int 
     if (gang && map_get(&gang->members, map_key(entry))) /* A stand-in for a lost member is none. */
         gang->n_placed += delta;
 }
+
+bool finished_member_counts(const struct cache *cache, const struct finished_member *member)
+{
+    return !member->meta.deleting && !cache_find_pod(cache, member->meta.uid);
+}
+
+uint32_t cache_count_succeeded(const struct cache *cache, const struct pod *member)
+{
+    const struct membership *membership = member->constraints->membership;
+    if (!membership || !membership->has_pod_group || !member->owner_name)
+        return 0;
+    const struct map *finished =
+        cache_find_group(cache, KIND_FINISHED_MEMBER, name_key(member->meta.ns, membership->gang));
+    uint32_t count = 0;
+    map_for_each (const struct finished_member, each, finished)
+        count += each->succeeded && each->owner_name == member->owner_name && finished_member_counts(cache, each);
+    return count;
+}

@@ -28,3 +28,9 @@ const struct gang *cache_gang_of(const struct cache *cache, const struct pod *po
 const struct pod_group *gang_pod_group(const struct cache *cache, const struct gang *gang);
 /* The largest, if its members disagree; 0 if it is unknown. */
 uint32_t gang_minimum(const struct cache *cache, const struct gang *gang);
+
+/* False if it is being deleted, or if the pods' watch has yet to show that it finished. */
+bool finished_member_counts(const struct cache *cache, const struct finished_member *member);
+/* How many Succeeded pods of the member's PodGroup have the same controller as it; 0 if it has no controller.
+ * It walks the group's finished pods. */
+uint32_t cache_count_succeeded(const struct cache *cache, const struct pod *member);

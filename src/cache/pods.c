@@ -44,6 +44,8 @@ static void announce_membership(struct cache *cache, const struct pod *before, c
 {
     if ((before ? pod_membership(before) : NULL) != (after ? pod_membership(after) : NULL))
         cache_notify(cache, (struct change){ .what = CHANGE_MEMBERSHIP, .pod_before = before, .pod_after = after });
+    else if (before && after && before->running != after->running && pod_membership(after))
+        cache_notify(cache, (struct change){ .what = CHANGE_MEMBER_PHASE, .pod_before = before, .pod_after = after });
 }
 
 static void replace(struct cache *cache, struct pod_entry *entry, const struct pod *after)

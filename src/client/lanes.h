@@ -3,8 +3,8 @@
 #include "base/alloc.h"
 
 enum lane {
-    LANE_URGENT, /* Bindings, victims and other requests. */
-    LANE_VERDICTS,
+    LANE_URGENT,   /* Bindings, victims and other requests. */
+    LANE_VERDICTS, /* And minor requests. */
     LANE_EVENTS,
     LANE_COUNT
 };

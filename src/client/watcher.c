@@ -20,6 +20,10 @@
 #define RESUME_PATIENCE (2 * SECOND)
 #define HEALTHY_AFTER SECOND
 #define FRUITLESS_WATCHES_BEFORE_RELIST 3
+/* A custom resource that is not served is asked for again after half of this at least, and all of it at most. */
+#define ABSENCE_POLL (8 * SECOND)
+/* A server that is starting may deny one for a moment, and its quotas must not lapse for that. */
+#define DENIALS_BEFORE_ABSENCE 5
 
 struct watcher {
     struct client *client;
@@ -41,6 +45,7 @@ struct watcher {
     int64_t opened;     /* When the current watch was accepted, or 0. */
     bool advanced;
     int fruitless_watches;
+    int denials_left; /* The 404s that a custom resource which has been served can still outlast. */
 };
 
 static void assign(struct text *text, const char *string)
@@ -119,7 +124,7 @@ static void on_malformed(struct watcher *watcher, const char *message)
     }
     watcher->skipped = true;
     if (log_limit_allows(&watcher->warnings, clock_steady()))
-        log_warning("Skipping a malformed object", LOG_TEXT("resource", kind_info(watcher->decoder.kind)->resource),
+        log_warning("Skipping a malformed object", LOG_TEXT("resource", kind_title(watcher->decoder.kind)),
                     LOG_TEXT("error", message));
 }
 
@@ -191,6 +196,7 @@ static void on_list_end(struct watcher *watcher)
     }
     watcher->stream = STREAM_WATCH;
     watcher->unpaged = watcher->refused = false;
+    watcher->denials_left = DENIALS_BEFORE_ABSENCE - 1;
     timer_fire_soon(watcher->next_request);
     report_current(watcher);
 }
@@ -234,6 +240,21 @@ static bool is_passing(int status)
     return status == 401 || status == 429 || status == 502 || status == 503;
 }
 
+/* A custom resource that is not served counts as an empty list. */
+static void on_absence(struct watcher *watcher)
+{
+    stop(watcher);
+    need_list(watcher);
+    watcher->backoff.failures = 0;
+    if (watcher->denials_left > 0) {
+        timer_set(watcher->next_request, BACKOFF_FIRST << (DENIALS_BEFORE_ABSENCE - 1 - watcher->denials_left--));
+        return;
+    }
+    timer_set(watcher->next_request, ABSENCE_POLL - (int64_t)random_below(&watcher->backoff.random, ABSENCE_POLL / 2));
+    watcher->handlers.on_list(watcher->handlers.context, watcher->decoder.kind);
+    report_current(watcher);
+}
+
 static void on_refusal(struct watcher *watcher, const struct http_response *response)
 {
     struct error refusal;
@@ -258,6 +279,8 @@ static void on_done(void *context, const struct http_response *response)
         fail(watcher, 0, 0, response->failure);
     else if (response->status == 200)
         on_page_end(watcher);
+    else if (response->status == 404 && kind_info(watcher->decoder.kind)->is_custom)
+        on_absence(watcher);
     else
         on_refusal(watcher, response);
 }
@@ -288,12 +311,14 @@ static void send_request(UNUSED evutil_socket_t fd, UNUSED short what, void *con
         text_add(&query, watcher->unpaged ? "" : PAGE_SIZE_QUERY);
         add_parameter(&query, "continue", watcher->page.bytes);
     }
-    add_parameter(&query, "fieldSelector", kind_info(watcher->decoder.kind)->field_selector);
+    const struct kind_info *info = kind_info(watcher->decoder.kind);
+    add_parameter(&query, "fieldSelector", info->field_selector);
+    add_parameter(&query, "labelSelector", info->label_selector);
     cleanup_free char *collection = object_path(watcher->decoder.kind, NULL, NULL);
     cleanup_free char *path = xasprintf("%s%s%s", collection, query.length > 0 ? "?" : "", text_string(&query));
     const struct http_request request = { .method = "GET",
                                           .path = path,
-                                          .accept = MEDIA_PROTOBUF_OR_JSON,
+                                          .accept = info->is_custom ? MEDIA_JSON : MEDIA_PROTOBUF_OR_JSON,
                                           .timeout = timeout,
                                           .on_open = on_open,
                                           .on_data = on_data,

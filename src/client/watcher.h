@@ -1,4 +1,5 @@
-/* watcher.h: lists and then watches one kind, for as long as it exists. */
+/* watcher.h: lists and then watches one kind, for as long as it exists. A custom resource that is not served
+ * shows as an empty list, and is polled for. */
 #pragma once
 #include "api/object.h"
 #include "client/client.h"

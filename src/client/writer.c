@@ -305,7 +305,8 @@ void writer_send(struct writer *writer, struct action *action)
 {
     struct queued_action *queued = xmalloc(sizeof(*queued));
     queued->action = action;
-    list_append(&writer->actions[action->type == ACTION_VERDICT ? LANE_VERDICTS : LANE_URGENT], &queued->link);
+    list_append(&writer->actions[action->type == ACTION_VERDICT || action->is_minor ? LANE_VERDICTS : LANE_URGENT],
+                &queued->link);
     timer_fire_soon(writer->pump);
 }
 

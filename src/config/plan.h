@@ -25,6 +25,7 @@ struct plugin_args {
 struct profile_plan {
     const char *name;
     struct plugin_list points[POINT_COUNT];
+    struct plugin_list background;
     struct plugin_args args[QUEUE_MAX_PLUGINS];
     size_t n_args;
 };

@@ -137,6 +137,9 @@ int plan_read_plugins(struct profile_plan *plan, const struct value *plugins, st
         read_set(&set, value_get(plugins, keys[MULTI_POINT]), MULTI_POINT, config, err) < 0)
         return -1;
     merge_multi_point(&multi_point, &set);
+    for (size_t i = 0; i < multi_point.count; i++)
+        if (multi_point.items[i].plugin->is_background)
+            add(&plan->background, multi_point.items[i]);
     for (enum extension_point point = 0; point < POINT_COUNT; point++) {
         if (read_set(&set, value_get(plugins, keys[point]), point, config, err) < 0)
             return -1;

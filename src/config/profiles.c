@@ -153,6 +153,8 @@ static int build_profile(struct config *config, const struct profile_plan *plan,
     for (enum extension_point point = 0; point < POINT_COUNT; point++)
         for (size_t i = 0; i < plan->points[point].count; i++)
             profile_enable(profile, point, plan->points[point].items[i].plugin, plan->points[point].items[i].weight);
+    for (size_t i = 0; i < plan->background.count; i++)
+        profile_enable_background(profile, plan->background.items[i].plugin);
     for (size_t i = 0; i < plan->n_args; i++)
         if (profile_configure(profile, plan->args[i].plugin, plan->args[i].args, err) < 0)
             return -1;

@@ -65,10 +65,25 @@ static void write_point(struct text *out, const struct plugin_list *list, enum e
     write_disabled(out, list, point);
 }
 
+/* Every background plugin is on by default. */
+static void write_background(struct text *out, const struct plugin_list *list)
+{
+    struct plugin_list defaults;
+    plugin_list_defaults(&defaults);
+    const char *head = "    multiPoint:\n      disabled:\n";
+    for (const struct plugin_choice *each = defaults.items; each < defaults.items + defaults.count; each++) {
+        if (each->plugin->is_background && !plugin_list_find(list, each->plugin)) {
+            text_printf(out, "%s      - name: %s\n", head, each->plugin->name);
+            head = "";
+        }
+    }
+}
+
 static void write_profile(struct text *out, const struct profile_plan *plan)
 {
     write_string(out, "- schedulerName: ", plan->name);
     text_add(out, "  plugins:\n");
+    write_background(out, &plan->background);
     for (enum extension_point point = 0; point < POINT_COUNT; point++)
         write_point(out, &plan->points[point], point);
     text_add(out, plan->n_args > 0 ? "  pluginConfig:\n" : "");

@@ -31,6 +31,7 @@ static void on_try(void *context)
     struct daemon *daemon = context;
     bool takes_over = !daemon->leads && lease_state(daemon->lease) == LEASE_HELD;
     daemon->leads |= takes_over;
+    scheduler_set_standby(daemon->scheduler, !daemon->leads);
     if (!daemon->mirror)
         daemon->mirror = mirror_create(daemon->client, daemon->scheduler);
     else if (takes_over)

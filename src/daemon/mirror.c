@@ -16,6 +16,8 @@ enum {
 };
 
 struct mirror {
+    struct client *client;
+    struct watch_handlers handlers;
     struct scheduler *scheduler;
     struct watcher *watchers[KIND_COUNT];
     char *problems[KIND_COUNT]; /* What was last logged of each kind, so that it is said once. */
@@ -38,11 +40,21 @@ static void on_list(void *context, enum kind kind)
     scheduler_view_listing(mirror->scheduler, kind);
 }
 
+static void start_watching(struct mirror *mirror, enum kind kind)
+{
+    if (mirror->watchers[kind] || !(scheduler_kinds(mirror->scheduler) & KIND_BIT(kind)))
+        return;
+    mirror->watchers[kind] = watcher_create(mirror->client, kind, &mirror->handlers);
+    on_list(mirror, kind);
+}
+
 static void on_put(void *context, const struct object *object)
 {
     struct mirror *mirror = context;
     mirror->n_objects++;
     scheduler_put(mirror->scheduler, object);
+    if (object->kind == KIND_POD_GROUP)
+        start_watching(mirror, KIND_FINISHED_MEMBER);
 }
 
 static void on_delete(void *context, const struct object *object)
@@ -56,7 +68,7 @@ static void on_current(void *context, enum kind kind)
 {
     struct mirror *mirror = context;
     if (mirror->problems[kind])
-        log_info("Watching again", LOG_TEXT("resource", kind_info(kind)->resource));
+        log_info("Watching again", LOG_TEXT("resource", kind_title(kind)));
     free(take_ptr(&mirror->problems[kind]));
     mirror->refused[kind] = false;
     mirror->stale_since[kind] = 0;
@@ -84,7 +96,7 @@ static void on_stale(void *context, enum kind kind, int status, const char *mess
     struct mirror *mirror = context;
     char *problem = describe_problem(kind, status);
     if (!string_equals(problem, mirror->problems[kind]))
-        log_warning("Cannot watch", LOG_TEXT("resource", kind_info(kind)->resource), LOG_TEXT("problem", problem),
+        log_warning("Cannot watch", LOG_TEXT("resource", kind_title(kind)), LOG_TEXT("problem", problem),
                     LOG_TEXT("err", message));
     free(mirror->problems[kind]);
     mirror->problems[kind] = problem;
@@ -97,11 +109,11 @@ struct mirror *mirror_create(struct client *client, struct scheduler *scheduler)
 {
     struct mirror *mirror = xcalloc(1, sizeof(*mirror));
     mirror->scheduler = scheduler;
-    struct watch_handlers handlers = { on_list, on_put, on_delete, on_current, on_stale, mirror };
+    mirror->client = client;
+    mirror->handlers = (struct watch_handlers){ on_list, on_put, on_delete, on_current, on_stale, mirror };
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        if (scheduler_kinds(scheduler) & KIND_BIT(kind))
-            mirror->watchers[kind] = watcher_create(client, kind, &handlers);
-    mirror_relist(mirror);
+        if (kind != KIND_FINISHED_MEMBER)
+            start_watching(mirror, kind);
     return mirror;
 }
 
@@ -121,7 +133,7 @@ int64_t mirror_excuse_slow_lists(struct mirror *mirror)
     if (mirror->stale_since[KIND_POD] || mirror->stale_since[KIND_NODE])
         return next;
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        if (!mirror->stale_since[kind] || mirror->problems[kind])
+        if (!mirror->stale_since[kind] || mirror->problems[kind] || kind == KIND_FINISHED_MEMBER)
             continue;
         int64_t due = MAX(mirror->stale_since[kind], mirror->essentials_since) + LIST_PATIENCE;
         if (due <= clock_steady())
@@ -137,13 +149,13 @@ void mirror_write_metrics(const struct mirror *mirror, struct text *out)
     metric_head(out, name, "gauge", "How long the view of a resource has been out of date; 0 while it is current.");
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         if (mirror->watchers[kind])
-            metric_sample(out, name, LABELS("resource", kind_info(kind)->resource),
+            metric_sample(out, name, LABELS("resource", kind_title(kind)),
                           mirror->stale_since[kind] ? in_seconds(clock_steady() - mirror->stale_since[kind]) : 0);
     name = "berth_api_missing";
     metric_head(out, name, "gauge", "1 if a resource is forbidden to Berth, or is not served.");
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         if (mirror->watchers[kind])
-            metric_sample(out, name, LABELS("resource", kind_info(kind)->resource), mirror->refused[kind]);
+            metric_sample(out, name, LABELS("resource", kind_title(kind)), mirror->refused[kind]);
 }
 
 void mirror_destroy(struct mirror *mirror)

@@ -136,6 +136,12 @@ void scheduler_set_timer(struct plugin_run *self, int64_t due);
 
 /* No other scheduler can place a pod, as in a simulation. */
 bool scheduler_is_alone(const struct scheduler *scheduler);
+/* Another replica leads, so a timer must send nothing. */
+bool scheduler_is_standby(const struct scheduler *scheduler);
+/* Whether a profile has that name, which is an atom. */
+bool scheduler_has_profile(const struct scheduler *scheduler, const char *name);
+/* Unlike the next, it is also false while the kind is being listed. */
+bool scheduler_view_is_current(const struct scheduler *scheduler, enum kind kind);
 /* NULL if the kind's view is current; else why it is not. */
 const char *scheduler_view_problem(const struct scheduler *scheduler, enum kind kind);
 /* For requests and events that outlive a cycle. The first takes over the action. */

@@ -142,11 +142,16 @@ const char *scheduler_view_problem(const struct scheduler *scheduler, enum kind 
     return scheduler->views[kind].problem;
 }
 
+bool scheduler_view_is_current(const struct scheduler *scheduler, enum kind kind)
+{
+    return scheduler->views[kind].current;
+}
+
 bool scheduler_is_ready(const struct scheduler *scheduler)
 {
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         const struct view *view = &scheduler->views[kind];
-        if ((scheduler->kinds & KIND_BIT(kind)) && !view->current &&
+        if ((scheduler->kinds & KIND_BIT(kind)) && !view->current && kind != KIND_FINISHED_MEMBER &&
             (!view->problem || (KIND_BIT(kind) & ESSENTIAL_KINDS)))
             return false;
     }

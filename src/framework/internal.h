@@ -53,7 +53,7 @@ struct scheduler {
     struct view views[KIND_COUNT];
     uint64_t n_changes;
     uint64_t awaited; /* The changes that any plugin awaits. */
-    bool draining;
+    bool draining, is_standby;
     bool left_doubts; /* The drain dropped a cycle whose Binding may yet land. */
     struct statistics statistics;
 

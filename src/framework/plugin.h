@@ -52,6 +52,8 @@ struct plugin {
     const char *name;
     /* Points where kube-scheduler's plugin of this name runs and this one needs no hook; a file may name them. */
     unsigned also_named_at;
+    /* It serves no extension point, and only observes and runs timers. A file enables it through multiPoint. */
+    bool is_background;
     /* The kinds, other than pods and nodes, that it reads from the cache: KIND_BIT()s. */
     uint32_t reads;
 

@@ -81,6 +81,11 @@ void profile_enable(struct profile *profile, enum extension_point point, const s
     vec_push(&profile->order[point], (uint8_t)(entry - profile->plugins.items));
 }
 
+void profile_enable_background(struct profile *profile, const struct plugin *plugin)
+{
+    entry_for(profile, plugin)->points |= POINT_BIT(POINT_COUNT);
+}
+
 int profile_configure(struct profile *profile, const struct plugin *plugin, const struct value *args, struct error *err)
 {
     if (!plugin->configure)

@@ -6,7 +6,7 @@ struct profile_plugin {
     const struct plugin *plugin;
     const void *args;
     int32_t weight;
-    unsigned points; /* The POINT_BIT()s at which it is enabled. */
+    unsigned points; /* The POINT_BIT()s at which it is enabled; that of POINT_COUNT for the background. */
 };
 
 struct profile {
@@ -21,6 +21,7 @@ void profile_destroy(struct profile *profile);
 
 /* Appends the plugin, which must serve that point, to the point's list. Only POINT_SCORE uses `weight`. */
 void profile_enable(struct profile *profile, enum extension_point point, const struct plugin *plugin, int32_t weight);
+void profile_enable_background(struct profile *profile, const struct plugin *plugin);
 /* Hands `args` to the plugin, enabled or not, in place of any earlier ones. The profile keeps no pointer into them. */
 int profile_configure(struct profile *profile, const struct plugin *plugin, const struct value *args,
                       struct error *err);

@@ -232,6 +232,24 @@ bool scheduler_is_alone(const struct scheduler *scheduler)
     return scheduler->options.alone;
 }
 
+void scheduler_set_standby(struct scheduler *scheduler, bool is_standby)
+{
+    scheduler->is_standby = is_standby;
+}
+
+bool scheduler_is_standby(const struct scheduler *scheduler)
+{
+    return scheduler->is_standby;
+}
+
+bool scheduler_has_profile(const struct scheduler *scheduler, const char *name)
+{
+    for (size_t i = 0; i < scheduler->options.n_profiles; i++)
+        if (scheduler->options.profiles[i]->name == name)
+            return true;
+    return false;
+}
+
 int64_t scheduler_now(const struct scheduler *scheduler)
 {
     return scheduler->driver.steady_time(scheduler->driver.context);

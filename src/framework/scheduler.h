@@ -34,7 +34,7 @@ void scheduler_destroy(struct scheduler *scheduler);
 #define ESSENTIAL_KINDS (KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE))
 
 /* The KIND_BIT()s of the kinds to mirror. Nothing is decided until each is current or, other than pods and nodes,
- * unavailable. */
+ * unavailable. Nothing waits for KIND_FINISHED_MEMBER. */
 uint32_t scheduler_kinds(const struct scheduler *scheduler);
 void scheduler_put(struct scheduler *scheduler, const struct object *object);
 void scheduler_delete(struct scheduler *scheduler, const struct object *object);
@@ -54,6 +54,9 @@ void scheduler_continue(struct scheduler *scheduler);
 bool scheduler_decide_next(struct scheduler *scheduler);
 /* Steady time, or NEVER. It may be in the past. */
 int64_t scheduler_next_deadline(const struct scheduler *scheduler);
+
+/* While another replica leads. It starts out false. */
+void scheduler_set_standby(struct scheduler *scheduler, bool is_standby);
 
 /* Starts nothing more, and gives up the cycles that have not reached Bind. */
 void scheduler_drain(struct scheduler *scheduler);

@@ -105,7 +105,7 @@ static void on_stale(void *context, enum kind kind, int status, const char *mess
     if (listing->is_done[kind] || (may_pass && ++listing->failures[kind] < MOST_TRIES))
         return;
     listing->is_done[kind] = true;
-    const char *resource = kind_info(kind)->resource;
+    const char *resource = kind_title(kind);
     if (KIND_BIT(kind) & ESSENTIAL_KINDS) {
         listing->has_failed = true;
         error_format(listing->err, "cannot list %s in all namespaces: %s", resource, message);
@@ -118,11 +118,14 @@ int live_read(struct live *live, struct snapshot *snapshot, void (*on_progress)(
 {
     struct listing listing = { .snapshot = snapshot, .err = err };
     struct watch_handlers handlers = { on_list, on_put, on_delete, on_current, on_stale, &listing };
-    struct watcher *watchers[KIND_COUNT];
+    struct watcher *watchers[KIND_COUNT] = { 0 };
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        watchers[kind] = watcher_create_for_one_list(live->client, kind, &handlers);
+        if (kind != KIND_FINISHED_MEMBER)
+            watchers[kind] = watcher_create_for_one_list(live->client, kind, &handlers);
     for (enum kind awaited = 0; awaited < KIND_COUNT && !listing.has_failed;) {
-        if (listing.is_done[awaited])
+        if (!watchers[awaited] && snapshot->objects[KIND_POD_GROUP].count > 0) /* Only now are finished pods of use. */
+            watchers[awaited] = watcher_create_for_one_list(live->client, awaited, &handlers);
+        if (listing.is_done[awaited] || !watchers[awaited])
             awaited++;
         else if (event_base_loop(live->loop, EVLOOP_ONCE) == 0 && on_progress)
             on_progress(listing.n_objects);

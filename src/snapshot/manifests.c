@@ -92,6 +92,27 @@ static void note_repeat(struct entry *entry, const ObjectMeta *meta)
                    arena_printf(&entry->scratch, "%s %s", entry->kind, meta->name));
 }
 
+static int refuse_negative_members(const struct value *amounts, struct error *err)
+{
+    for (size_t i = 0; amounts && i < amounts->count; i++)
+        if (strtod(amounts->items[i]->text, NULL) < 0)
+            return value_error(amounts->items[i], err, "may not be negative");
+    return 0;
+}
+
+/* What the definitions of PodGroup and ElasticQuota would refuse. */
+static int check_custom_spec(enum kind kind, const struct value *spec, struct error *err)
+{
+    int64_t size;
+    if (kind == KIND_ELASTIC_QUOTA)
+        return refuse_negative_members(value_get(spec, "min"), err) < 0
+                   ? -1
+                   : refuse_negative_members(value_get(spec, "max"), err);
+    if (value_to_integer(value_get(spec, "minMember"), 1, INT32_MAX, &size, err) < 0)
+        return -1;
+    return refuse_negative_members(value_get(spec, "minResources"), err);
+}
+
 static int add_object(struct entry *entry, enum kind kind)
 {
     struct manifests *manifests = entry->manifests;
@@ -101,6 +122,11 @@ static int add_object(struct entry *entry, enum kind kind)
     AnyObject any;
     memcpy(&any, message, sizeof(any));
     bool is_new = string_is_empty(any.metadata->uid);
+    if (is_new && kind_info(kind)->is_custom &&
+        check_custom_spec(kind, value_get(entry->value, "spec"), entry->err) < 0)
+        return -1;
+    if (kind == KIND_POD && is_finished_member(message))
+        snapshot_put_message(manifests->snapshot, KIND_FINISHED_MEMBER, message);
     if (is_new && kind == KIND_VOLUME_CLAIM) {
         vec_push(&manifests->claims, message_copy(message, &manifests->arena));
         return 0;
@@ -122,12 +148,11 @@ static int refuse_negative_amounts(const struct value *value, struct error *err)
 {
     bool holds_amounts = (string_equals(value->key, "requests") || string_equals(value->key, "limits")) &&
                          string_equals(value->parent->key, "resources");
-    for (size_t i = 0; i < value->count; i++) {
-        if (holds_amounts && strtod(value->items[i]->text, NULL) < 0)
-            return value_error(value->items[i], err, "may not be negative");
+    if (holds_amounts && refuse_negative_members(value, err) < 0)
+        return -1;
+    for (size_t i = 0; i < value->count; i++)
         if (refuse_negative_amounts(value->items[i], err) < 0)
             return -1;
-    }
     return 0;
 }
 

@@ -19,6 +19,7 @@ OPTIONAL = {
     **dict.fromkeys(["storageclasses", "csinodes", "csidrivers", "csistoragecapacities", "volumeattachments"], STORAGE),
     "priorityclasses": "scheduling.k8s.io",
     "poddisruptionbudgets": "policy",
+    **dict.fromkeys(["podgroups", "elasticquotas"], "scheduling.x-k8s.io"),
 }
 EVERYTHING = {"pods", "pods/binding", "pods/status", "nodes", "events", *OPTIONAL}
 serial = itertools.count()

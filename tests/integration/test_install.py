@@ -11,7 +11,7 @@ from controlplane import ApiError, ControlPlane, free_port
 from harness.chart import CHART, DEPLOY, arguments, documents, grants, helm, only
 from harness.cluster import PRIORITY_CLASSES, Cluster, eventually
 from harness.image import image_command
-from harness.objects import PREFERRED, node, pod, resource
+from harness.objects import PREFERRED, elastic_quota, node, pod, pod_group, resource
 from harness.scheduler import Scheduler, isolated_environment
 from harness.serving import Served
 
@@ -37,7 +37,7 @@ def audit_log(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def installed(audit_log):
-    """A cluster of its own, with deploy/berth.yaml applied. It records what Berth's ServiceAccount asks for."""
+    """A cluster of its own, with deploy/*.yaml applied. It records what Berth's ServiceAccount asks for."""
     rule = {"level": "Metadata", "users": [f"system:serviceaccount:{NAMESPACE}:berth"]}
     policy = audit_log.with_name("policy")
     policy.write_text(json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]}))
@@ -48,6 +48,7 @@ def installed(audit_log):
         linux = {"kubernetes.io/os": "linux"}
         cluster.add(node("large", "64", "256Gi", linux), node("small", "2", "2Gi", linux), *PRIORITY_CLASSES)
         plane.kubectl("apply", "--warnings-as-errors", "-f", DEPLOY / "berth.yaml")
+        plane.install_definitions(DEPLOY / "crds.yaml")
         yield cluster
 
 
@@ -151,6 +152,12 @@ def binds_volumes(cluster):
     eventually(lambda: selected_node(cluster, dynamic), "a node to be named to the provisioner")
 
 
+def writes_statuses(cluster):
+    reported = [cluster.add(pod_group("idle", 1)), cluster.add(elastic_quota("kube-public", {"cpu": "1"}))]
+    eventually(lambda: all("status" in cluster.live(each) for each in reported), "both statuses")
+    cluster.api.delete(reported[1])
+
+
 def serves_only_its_scrapers(cluster, replica):
     cluster.add(*(resource("v1", "ServiceAccount", name, "default") for name in ("scraper", "stranger")))
     role = ["--clusterrole=berth:metrics-reader", "--serviceaccount=default:scraper"]
@@ -176,6 +183,7 @@ def test_berth_does_all_its_work_with_these_permissions_and_needs_each(installed
     eventually(lambda: holder(installed), "the Lease to be taken")
     binds_and_preempts(installed)
     binds_volumes(installed)
+    writes_statuses(installed)
     serves_only_its_scrapers(installed, replica)
     replica.process.stop()
     assert not holder(installed)

@@ -1,0 +1,81 @@
+/* ElasticQuotaStatus: writes what a namespace's placed pods request into the quota that is in force there. */
+#include <inttypes.h>
+
+#include "plugins/status/reporter.h"
+
+static void add_resource(struct amounts *used, const struct ledger *ledger, const char *resource)
+{
+    if (!amounts_find(*used, resource))
+        used->items[used->count++] = (struct amount){ resource, clamp_to_int64(ledger_used(ledger, resource)) };
+}
+
+/* All that is in use, and a zero for whatever else the quota names. */
+static struct amounts usage_of(const struct ledger *ledger, struct arena *arena)
+{
+    struct amounts min = ledger->quota->min, max = ledger->quota->max;
+    struct amounts used = { arena_array(arena, struct amount, min.count + max.count + ledger->lines.count + 1), 0 };
+    for (size_t i = 0; i < min.count; i++)
+        add_resource(&used, ledger, min.items[i].resource);
+    for (size_t i = 0; i < max.count; i++)
+        add_resource(&used, ledger, max.items[i].resource);
+    vec_for_each (line, &ledger->lines)
+        if (line->used > 0)
+            add_resource(&used, ledger, line->resource);
+    qsort(used.items, used.count, sizeof(*used.items), string_compare_indirect);
+    return used;
+}
+
+/* Exactly, and as Kubernetes would write it. */
+static const char *spell(struct amount used, struct arena *arena)
+{
+    if (string_equals(used.resource, RESOURCE_CPU) && used.amount % 1000 != 0)
+        return arena_printf(arena, "%" PRId64 "m", used.amount);
+    return amount_describe(used.resource, used.amount, true, arena);
+}
+
+static bool describe(const struct plugin_run *self, const struct object *object, struct text *members)
+{
+    const struct ledger *ledger = cache_find_ledger(self->cache, object->ns);
+    if (&ledger->quota->meta != object)
+        return false;
+    cleanup_arena struct arena arena = { 0 };
+    struct amounts used = usage_of(ledger, &arena);
+    text_add(members, "\"used\":{");
+    for (size_t i = 0; i < used.count; i++) {
+        text_add(members, i > 0 ? "," : "");
+        text_add_quoted(members, used.items[i].resource);
+        text_printf(members, ":\"%s\"", spell(used.items[i], &arena));
+    }
+    text_add(members, "}");
+    return !amounts_equal(used, ledger->quota->used);
+}
+
+static void observe(struct plugin_run *self, const struct change *change)
+{
+    if (change->what & CHANGE_OBJECT(KIND_ELASTIC_QUOTA))
+        reporter_follow(self, change);
+    if (self->cache->ledgers.count == 0 || change->is_nominee)
+        return;
+    /* A pod or a quota. Where one quota has gone, the next is in force. */
+    const struct object *subject = change->after ? change->after : change->before;
+    const struct ledger *ledger = subject ? cache_find_ledger(self->cache, subject->ns) : NULL;
+    if (ledger)
+        reporter_mark(self, subject->ns, ledger->quota->meta.name);
+}
+
+static void *start(struct plugin_run *self)
+{
+    static const struct status_source source = { .kind = KIND_ELASTIC_QUOTA, .describe = describe };
+    return reporter_create(self, &source);
+}
+
+const struct plugin elastic_quota_status_plugin = {
+    .name = "ElasticQuotaStatus",
+    .is_background = true,
+    .reads = KIND_BIT(KIND_ELASTIC_QUOTA),
+    .start = start,
+    .stop = reporter_destroy,
+    .observes = CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS | CHANGE_OBJECT(KIND_ELASTIC_QUOTA),
+    .observe = observe,
+    .on_timer = reporter_run,
+};

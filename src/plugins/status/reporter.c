@@ -1,0 +1,250 @@
+#include "plugins/status/reporter.h"
+
+#include <sys/param.h>
+
+#include "base/log.h"
+
+/* A status is written once its changes pause, or have gone on for long enough. */
+#define QUIET_TIME (500 * MILLISECOND)
+#define LONGEST_BATCH (10 * SECOND)
+#define VIEW_POLL SECOND
+#define LONGEST_RETRY (30 * SECOND)
+/* Between writes of one and the same status, which another writer keeps undoing. */
+#define LONGEST_TRUCE (10 * MINUTE)
+
+enum {
+    MOST_PATCHES = 4, /* In flight, so that they never crowd out pods' conditions. */
+    FORBIDDEN = 403
+};
+
+/* One for each object. */
+struct report {
+    struct reporter *reporter;
+    const struct object *object; /* The cache's. */
+    struct action *patch;        /* In flight. */
+    bool is_marked;              /* Then it is in the agenda, unless a patch is in flight. */
+    struct heap_link link;
+    int64_t due, first_mark, last_mark;
+    int64_t retry_at;
+    unsigned failures, repeats;
+    uint64_t sent, written; /* Hashes of the last status sent, and of the last that was accepted. */
+    int64_t written_at;
+};
+
+struct reporter {
+    struct plugin_run *run;
+    const struct status_source *source;
+    struct map reports; /* By name_key(). */
+    struct heap agenda;
+    unsigned n_patches;
+    bool said_forbidden;
+    struct log_limit warnings;
+};
+
+static bool is_due_before(const struct heap_link *a, const struct heap_link *b, UNUSED const void *context)
+{
+    return CONTAINER_OF(a, struct report, link)->due < CONTAINER_OF(b, struct report, link)->due;
+}
+
+static struct report *first_due(const struct reporter *reporter)
+{
+    struct heap_link *first = heap_first(&reporter->agenda);
+    return first ? CONTAINER_OF(first, struct report, link) : NULL;
+}
+
+static void set_timer(struct reporter *reporter)
+{
+    const struct report *first = first_due(reporter);
+    if (first && reporter->n_patches < MOST_PATCHES)
+        scheduler_set_timer(reporter->run, first->due);
+}
+
+static void put_on_agenda(struct report *report, int64_t due)
+{
+    report->is_marked = true;
+    report->due = due;
+    heap_push(&report->reporter->agenda, &report->link);
+}
+
+static int64_t end_of_batch(const struct report *report)
+{
+    return MAX(MIN(report->last_mark + QUIET_TIME, report->first_mark + LONGEST_BATCH), report->retry_at);
+}
+
+static int64_t doubled(unsigned times, int64_t most)
+{
+    return MIN(SECOND << MIN(times, 20), most);
+}
+
+static void warn_of_failure(struct report *report, const struct reply *reply, int64_t now)
+{
+    struct reporter *reporter = report->reporter;
+    const struct kind_info *info = kind_info(reporter->source->kind);
+    if (reply->status == FORBIDDEN && !reporter->said_forbidden) {
+        reporter->said_forbidden = true;
+        cleanup_free char *problem =
+            xasprintf("the scheduler needs the RBAC rule {apiGroups: [\"%s\"], resources: [%s/status], verbs: [patch]}",
+                      info->group, info->resource);
+        log_warning("Cannot write a status", LOG_TEXT("err", reply->message), LOG_TEXT("problem", problem));
+    }
+    /* A first failure most often means that the object has just gone. */
+    if (reply->status != FORBIDDEN && report->failures == 1 && log_limit_allows(&reporter->warnings, now))
+        log_warning("Cannot write a status", LOG_TEXT("resource", info->resource),
+                    LOG_NAME("name", report->object->ns, report->object->name), LOG_TEXT("err", reply->message));
+}
+
+static void on_reply(struct action *action, const struct reply *reply)
+{
+    struct report *report = action->context;
+    struct reporter *reporter = report->reporter;
+    int64_t now = scheduler_now(reporter->run->scheduler);
+    report->patch = NULL;
+    reporter->n_patches--;
+    if (reply_succeeded(reply)) {
+        report->failures = 0;
+        report->repeats = report->sent == report->written ? report->repeats + 1 : 0;
+        report->written = report->sent;
+        report->written_at = now;
+    } else {
+        warn_of_failure(report, reply, now);
+        report->retry_at = now + doubled(report->failures++, LONGEST_RETRY);
+    }
+    if (report->is_marked || report->failures > 0)
+        put_on_agenda(report, end_of_batch(report));
+    set_timer(reporter);
+}
+
+/* A JSON patch, because the server ignores a uid in a merge patch of a custom resource's status. */
+static void send_patch(struct report *report, const char *members)
+{
+    const struct object *object = report->object;
+    struct text body = { 0 };
+    text_add(&body, "[{\"op\":\"test\",\"path\":\"/metadata/uid\",\"value\":");
+    text_add_quoted(&body, object->uid);
+    text_printf(&body, "},{\"op\":\"add\",\"path\":\"/status\",\"value\":{%s}}]", members);
+    cleanup_free char *path = object_path(object->kind, object->ns, object->name);
+    report->patch =
+        action_create_request("PATCH", xasprintf("%s/status", path), "application/json-patch+json", text_take(&body));
+    report->patch->is_minor = true;
+    report->patch->done = on_reply;
+    report->patch->context = report;
+    report->reporter->n_patches++;
+    scheduler_send(report->reporter->run->scheduler, report->patch);
+}
+
+static void reconcile(struct report *report, int64_t now)
+{
+    cleanup_text struct text members = { 0 };
+    if (!report->reporter->source->describe(report->reporter->run, report->object, &members)) {
+        report->failures = 0;
+        return;
+    }
+    report->sent = hash_string(text_string(&members));
+    int64_t truce_ends = report->written_at + doubled(report->repeats + 1, LONGEST_TRUCE);
+    if (report->sent == report->written && now < truce_ends)
+        put_on_agenda(report, truce_ends);
+    else
+        send_patch(report, text_string(&members));
+}
+
+static bool may_write(const struct reporter *reporter)
+{
+    const struct scheduler *scheduler = reporter->run->scheduler;
+    uint32_t views = reporter->source->needs | KIND_BIT(reporter->source->kind);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        if ((views & KIND_BIT(kind)) && !scheduler_view_is_current(scheduler, kind))
+            return false;
+    return !scheduler_is_standby(scheduler);
+}
+
+void reporter_run(struct plugin_run *self)
+{
+    struct reporter *reporter = self->shared;
+    int64_t now = scheduler_now(self->scheduler);
+    if (first_due(reporter) && !may_write(reporter)) {
+        scheduler_set_timer(self, now + VIEW_POLL);
+        return;
+    }
+    struct report *report;
+    while (reporter->n_patches < MOST_PATCHES && (report = first_due(reporter)) && report->due <= now) {
+        heap_remove(&reporter->agenda, &report->link);
+        report->is_marked = false;
+        if (end_of_batch(report) > now)
+            put_on_agenda(report, end_of_batch(report));
+        else
+            reconcile(report, now);
+    }
+    set_timer(reporter);
+}
+
+void reporter_mark(struct plugin_run *self, const char *ns, const char *name)
+{
+    struct reporter *reporter = self->shared;
+    struct report *report = map_get(&reporter->reports, name_key(ns, name));
+    if (!report)
+        return;
+    report->last_mark = scheduler_now(self->scheduler);
+    if (report->is_marked && !report->patch) {
+        if (report->due <= MAX(report->last_mark + QUIET_TIME, report->retry_at))
+            return;
+        heap_remove(&reporter->agenda, &report->link); /* A new status need not sit out a truce. */
+        report->is_marked = false;
+    }
+    if (!report->is_marked)
+        report->first_mark = report->last_mark;
+    report->is_marked = true;
+    if (!report->patch) {
+        put_on_agenda(report, end_of_batch(report));
+        set_timer(reporter);
+    }
+}
+
+static void discard(struct report *report)
+{
+    if (report->patch) {
+        action_cancel(report->patch);
+        report->reporter->n_patches--;
+    } else if (report->is_marked) {
+        heap_remove(&report->reporter->agenda, &report->link);
+    }
+    free(report);
+}
+
+void reporter_follow(struct plugin_run *self, const struct change *change)
+{
+    struct reporter *reporter = self->shared;
+    const struct object *before = change->before, *after = change->after;
+    if (scheduler_is_alone(self->scheduler))
+        return;
+    if (before && !(after && string_equals(before->uid, after->uid))) {
+        discard(map_remove(&reporter->reports, name_key(before->ns, before->name)));
+        set_timer(reporter);
+    }
+    if (!after)
+        return;
+    struct report *report = map_get(&reporter->reports, name_key(after->ns, after->name));
+    if (!report) {
+        report = xmalloc(sizeof(*report));
+        *report = (struct report){ .reporter = reporter };
+        map_put(&reporter->reports, name_key(after->ns, after->name), report);
+    }
+    report->object = after;
+    reporter_mark(self, after->ns, after->name);
+}
+
+void *reporter_create(struct plugin_run *self, const struct status_source *source)
+{
+    struct reporter *reporter = xmalloc(sizeof(*reporter));
+    *reporter = (struct reporter){ .run = self, .source = source, .agenda = { .before = is_due_before } };
+    return reporter;
+}
+
+void reporter_destroy(void *shared)
+{
+    struct reporter *reporter = shared;
+    map_for_each (struct report, report, &reporter->reports)
+        discard(report);
+    map_free(&reporter->reports);
+    heap_free(&reporter->agenda);
+    free(reporter);
+}
