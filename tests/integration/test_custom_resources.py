@@ -57,7 +57,9 @@ def test_a_cluster_may_lack_gain_and_lose_the_definitions(bare, berth_binary, re
     eventually(lambda: "podgroups" not in bare.plane.kubectl("api-resources"), "the kind to go")
     before = lists()
     relay.cut_watches("podgroups")
-    eventually(lambda: lists() >= before + 5, "the absence to be confirmed")
+    relay.resume_watches()
+    eventually(lambda: lists() >= before + 4, "the absence to be confirmed")
+    eventually(lambda: not relay.unfinished, "the last answer")
     bare.add(member("a", "late"), member("b", "late"))
     time.sleep(SETTLING)
     assert len(patches(relay)) == 1
