@@ -272,6 +272,14 @@ static bool is_spelled_like(const char *given, const char *kind)
 /* Passing over a mistyped workload would report that all is well. A custom resource's group has a dot. */
 static int refuse_slip(const struct entry *entry)
 {
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        const struct kind_info *info = kind_info(kind);
+        if (info->is_custom && string_starts_with(entry->api_version, info->group) &&
+            is_spelled_like(entry->kind, info->name))
+            return value_error(entry->value, entry->err,
+                               "there is no kind \"%.50s\" in %.50s; did you mean %s in %s/%s?", entry->kind,
+                               entry->api_version, info->name, info->group, info->version);
+    }
     if (strchr(entry->api_version, '.'))
         return 0;
     const struct workload_kind *meant = NULL, node = { "v1", "Node", OWNER_NODE };

@@ -119,3 +119,9 @@ def test_the_server_and_files_refuse_the_same_objects(cluster, simulator, bad, f
     with pytest.raises(ApiError, match=field):
         cluster.add(bad)
     assert re.search(rf"input\.yaml:3\b.*{field}", simulator.refusal([node("n"), bad]))
+
+
+def test_a_mistyped_kind_is_refused_and_another_groups_pod_group_is_passed_over(simulator):
+    assert "did you mean ElasticQuota" in simulator.refusal([{**elastic_quota("default"), "kind": "Elasticquota"}])
+    volcano = {**pod_group("g", 0), "apiVersion": "scheduling.volcano.sh/v1beta1"}
+    assert simulator.run([node("n"), pod("p"), volcano]).returncode == 0
