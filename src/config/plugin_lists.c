@@ -162,6 +162,9 @@ int plan_read_plugins(struct profile_plan *plan, const struct value *plugins, st
         return -1;
     merge_multi_point(&multi_point, &set);
     const struct plugin_list named_for_all = set.enabled;
+    for (size_t i = 0; i < multi_point.count; i++)
+        if (multi_point.items[i].plugin->is_background)
+            add(&plan->background, multi_point.items[i]);
     for (enum extension_point point = 0; point < POINT_COUNT; point++) {
         if (read_set(&set, value_get(plugins, keys[point]), point, config, err) < 0)
             return -1;

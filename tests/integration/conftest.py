@@ -7,6 +7,7 @@ import pytest
 
 from controlplane import ControlPlane, until
 from harness.admission import await_in_force
+from harness.chart import DEFINITIONS
 from harness.cluster import PATIENCE, PRIORITY_CLASSES, Cluster
 from harness.relay import Relay
 from harness.scheduler import Schedulers, run_command
@@ -25,9 +26,10 @@ def berth_binary():
 
 @pytest.fixture(scope="session")
 def plane():
-    """The control plane. Its user `guest` has a token and no permissions."""
+    """The control plane, which serves PodGroup and ElasticQuota. Its user `guest` has a token and no permissions."""
     with ControlPlane(users={"guest": ["guests"]}) as started:
         await_in_force(started.api, started.api.create_all(PRIORITY_CLASSES))
+        started.install_definitions(DEFINITIONS)
         yield started
 
 

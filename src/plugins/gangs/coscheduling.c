@@ -5,6 +5,8 @@
 #include "base/atom.h"
 #include "plugins/gangs/gangs.h"
 
+#define READS (KIND_BIT(KIND_POD_GROUP) | KIND_BIT(KIND_FINISHED_MEMBER))
+
 /* A failed attempt is followed by a rest of about ten times what it took, unless it took next to nothing. */
 #define REST_PER_WORK (MILLISECOND / 5)
 #define LONGEST_REST (10 * SECOND)
@@ -175,7 +177,7 @@ static struct verdict post_joint(struct plugin_run *self, struct cycle *cycle, s
     return UNSCHEDULABLE(pace(lineup, message, now));
 }
 
-/* The filters' own wake-ups miss a gang that lacks a domain, or minResources. */
+/* What the filters' own wake-ups miss: domains, minResources, and what kept a hold from being planned. */
 static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     const struct gang *gang = cache_gang_of(self->cache, pod);
@@ -183,13 +185,12 @@ static bool could_help(struct plugin_run *self, const struct pod *pod, const str
         return false;
     const struct record *record = record_of(self->shared, gang);
     struct gang_terms terms = gang_terms(self->cache, gang);
-    if (gang->n_placed >= terms.minimum)
-        return terms.required_topology &&
-               ((change->what & CHANGES_OF_NODES) ||
-                (change->what == CHANGE_POD_REMOVED && change->pod_before->constraints->membership));
-    if (change->what == CHANGE_POD_REMOVED) /* Room that is of no use to it yet may be what a hold was missing. */
-        return record->refused_since && (terms.room.count > 0 || change->is_nominee);
-    return record->refused_since != 0;
+    bool is_of_node = change->what & CHANGES_OF_NODES;
+    if (terms.minimum > 0 && gang->n_placed >= terms.minimum)
+        return terms.required_topology && (is_of_node || change->pod_before->constraints->membership);
+    if (!record->refused_since || is_of_node || terms.room.count > 0)
+        return record->refused_since != 0;
+    return record->wants_to_hold && (change->is_nominee || !pod_is_expected_to_finish(change->pod_before));
 }
 
 static void write_metrics(const void *shared, struct text *out)
@@ -207,11 +208,11 @@ const struct plugin coscheduling_plugin = {
     .name = "Coscheduling",
     .also_named_at = POINT_BIT(POINT_QUEUE_SORT) | POINT_BIT(POINT_POST_FILTER) | POINT_BIT(POINT_RESERVE) |
                      POINT_BIT(POINT_PERMIT) | POINT_BIT(POINT_POST_BIND),
-    .reads = KIND_BIT(KIND_POD_GROUP),
+    .reads = READS,
     .configure = configure,
     .start = records_start,
     .stop = records_stop,
-    .observes = CHANGE_MEMBERSHIP | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_OBJECT(KIND_POD_GROUP),
+    .observes = CHANGE_MEMBERSHIP | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
     .observe = records_observe,
     .on_timer = records_tend,
     .write_metrics = write_metrics,
@@ -220,6 +221,6 @@ const struct plugin coscheduling_plugin = {
     .pre_filter = followers_pre_filter,
     .filter = followers_filter,
     .review = followers_review,
-    .wakes_on = CHANGES_OF_NODES | CHANGE_POD_REMOVED,
+    .wakes_on = CHANGES_OF_NODES | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
     .could_help = could_help,
 };

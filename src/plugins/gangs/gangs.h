@@ -24,6 +24,7 @@ struct record {
     int64_t last_joined;
     int64_t refused_since; /* 0 unless its last attempt found all its members, but no room. */
     bool is_refused;       /* For that or any other reason. */
+    bool wants_to_hold;    /* It has waited long enough, but would not fit even then. */
     int64_t rests_until;
     const char *message; /* An atom: what its members were last told. */
     const char *reason;
@@ -112,6 +113,9 @@ const struct domain *gang_domain(struct cache *cache, const struct gang *gang, c
 struct verdict pack_by_topology(struct lineup *lineup);
 
 /* ---- room.c */
+
+/* False if its controller keeps it running. */
+bool pod_is_expected_to_finish(const struct pod *pod);
 
 /* For a gang that does not fit: preempts, holds room, or gives up what it held. Its reason, if any, is a remark. */
 struct verdict make_room_for_gang(struct lineup *lineup);

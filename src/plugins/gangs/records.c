@@ -121,6 +121,10 @@ void records_observe(struct plugin_run *self, const struct change *change)
 {
     if (change->what == CHANGE_OBJECT(KIND_POD_GROUP)) {
         observe_pod_group(self, change);
+    } else if (change->what == CHANGE_OBJECT(KIND_FINISHED_MEMBER)) {
+        const struct finished_member *finished = (const struct finished_member *)change->after;
+        if (finished)
+            mark_dirty(self, gang_key(finished->meta.ns, finished->gang, true), true);
     } else if (change->what == CHANGE_MEMBERSHIP) { /* One that joins makes an attempt of its own. */
         mark_gang_of(self, change->pod_before, true);
         struct record *joined = mark_gang_of(self, change->pod_after, false);

@@ -152,7 +152,12 @@ static struct verdict break_deadlock(struct lineup *lineup, struct plugin_run *p
     return evict_for(lineup, (struct hunt){ .self = preemption, .allows = is_stuck, .context = &stuck });
 }
 
-/* Pods whose controller keeps them running are not waited for, and nor are those of a gang that waits itself. */
+bool pod_is_expected_to_finish(const struct pod *pod)
+{
+    return pod->owner_kind == OWNER_NONE || pod->owner_kind == OWNER_OTHER || pod->owner_kind == OWNER_JOB;
+}
+
+/* The members of a gang that is waiting itself are not waited for. */
 static bool will_finish(const struct hunt *hunt, UNUSED const struct pod *waiter, const struct pod *pod)
 {
     const struct lineup *lineup = hunt->context;
@@ -161,7 +166,7 @@ static bool will_finish(const struct hunt *hunt, UNUSED const struct pod *waiter
         return true;
     if (gang && gang->members.count > gang->n_placed && gang_is_half_started(lineup->lead->cache, gang))
         return false;
-    return pod->owner_kind == OWNER_NONE || pod->owner_kind == OWNER_OTHER || pod->owner_kind == OWNER_JOB;
+    return pod_is_expected_to_finish(pod);
 }
 
 /* Room that it could not use yet is left to other namespaces. */
@@ -237,7 +242,9 @@ struct verdict make_room_for_gang(struct lineup *lineup)
         record_set_holding(lineup->self->shared, lineup->record, 0, 0);
     if (!verdict_rejects(evicting))
         return evicting;
-    struct verdict holding = waited >= wait || lineup->n_placed_before > 0 ? hold(lineup) : UNSCHEDULABLE(NULL);
+    bool may_hold = waited >= wait || lineup->n_placed_before > 0;
+    struct verdict holding = may_hold ? hold(lineup) : UNSCHEDULABLE(NULL);
+    lineup->record->wants_to_hold = may_hold && verdict_rejects(holding);
     if (holding.code == VERDICT_OK)
         return VERDICT(VERDICT_OK,
                        lineup->lead->reason ? "It holds the quota that frees up." : "It holds the room that frees up.");
