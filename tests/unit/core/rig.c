@@ -59,6 +59,40 @@ struct rig *rig_create(const char *profile)
     return rig;
 }
 
+static object_list list_all_but_pods(const struct cache *cache)
+{
+    object_list objects = { 0 };
+    bitset_for_each (slot, cache->nodes)
+        vec_push(&objects, object_ref(&cache->hosts[slot]->node->meta));
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        const struct object *object;
+        for (uint32_t cursor = 0; (object = cache_next_object(cache, kind, &cursor));)
+            vec_push(&objects, object_ref(object));
+    }
+    return objects;
+}
+
+void rig_restart(struct rig *rig, bool backwards)
+{
+    object_list objects = list_all_but_pods(rig->cache);
+    scheduler_destroy(rig->scheduler);
+    vec_for_each (action, &rig->outbox)
+        rig_answer(*action, 0);
+    rig->outbox.count = 0;
+    rig->watch_stalled = false;
+    rig_start(rig);
+    scheduler_view_listing(rig->scheduler, KIND_POD);
+    for (uint32_t i = 0; i < rig->pods.count; i++)
+        rig_show(rig, rig->pods.items[backwards ? rig->pods.count - 1 - i : i]);
+    for (uint32_t i = 0; i < objects.count; i++) {
+        const struct object *object = objects.items[backwards ? objects.count - 1 - i : i];
+        scheduler_put(rig->scheduler, object);
+        object_unref(object);
+    }
+    vec_free(&objects);
+    scheduler_view_current(rig->scheduler, KIND_POD);
+}
+
 void rig_destroy(struct rig *rig)
 {
     scheduler_destroy(rig->scheduler);
@@ -192,12 +226,17 @@ void rig_delete_pod(struct rig *rig, struct stored_pod *pod)
     rig_show(rig, pod);
 }
 
+bool rig_decide(struct rig *rig)
+{
+    return rig->decide ? rig->decide(rig) : scheduler_decide_next(rig->scheduler);
+}
+
 void rig_step(struct rig *rig)
 {
     for (int turns = 0;; turns++) {
         assert_true(turns < 100000); /* The scheduler must not spin. */
         scheduler_continue(rig->scheduler);
-        if (scheduler_decide_next(rig->scheduler))
+        if (rig_decide(rig))
             rig->n_attempts++;
         else if (scheduler_next_deadline(rig->scheduler) > rig->now)
             return;

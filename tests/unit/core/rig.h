@@ -29,14 +29,18 @@ struct rig {
     struct text events;          /* "reason pod: note;" for each. */
     struct text patches;         /* "path body;" for each patch of another kind. They succeed, and change nothing. */
     unsigned n_attempts;
-    int bind_status;    /* If not 0, every Binding is refused with it. */
-    bool watch_stalled; /* Changes to pods are stored but not shown. */
+    int bind_status;                 /* If not 0, every Binding is refused with it. */
+    bool watch_stalled;              /* Changes to pods are stored but not shown. */
+    bool (*decide)(struct rig *rig); /* If set, it stands in for scheduler_decide_next(). */
+    void *context;
 };
 
 /* `profile` is the inside of the one element of `profiles`. Change rig->config, if need be, before rig_start(). */
 struct rig *rig_configure(const char *profile);
 void rig_start(struct rig *rig);
 struct rig *rig_create(const char *profile);
+/* A new scheduler lists the cluster, forwards or backwards. What the old one had yet to send is lost. */
+void rig_restart(struct rig *rig, bool backwards);
 /* Also checks that every interned string has been freed, once no other rig is left. */
 void rig_destroy(struct rig *rig);
 void rig_destroy_indirect(struct rig **rig);
@@ -57,6 +61,8 @@ struct stored_pod *rig_resident(struct rig *rig, const char *name, const char *n
 void rig_show(struct rig *rig, struct stored_pod *pod);
 void rig_delete_pod(struct rig *rig, struct stored_pod *pod);
 
+/* One attempt; false if no pod is ready. */
+bool rig_decide(struct rig *rig);
 /* Lets the scheduler do all that it can without a reply. */
 void rig_step(struct rig *rig);
 /* Takes the oldest action, which must be of that type, out of the outbox. */
@@ -75,6 +81,17 @@ int64_t rig_cpu_charged(const struct rig *rig, const char *node);
 
 /* Where the pod is, or else why it is not. */
 const char *rig_outcome(const struct stored_pod *pod);
+
+/* The version that the scheduler knows, or NULL. */
+static inline const struct pod *rig_shown(const struct stored_pod *pod)
+{
+    return pod->shown_gone ? NULL : (const struct pod *)pod->shown;
+}
+
+static inline bool pod_is_ours(const struct pod *pod)
+{
+    return string_equals(pod->scheduler_name, "berth");
+}
 
 #define assert_on(pod, name) assert_string_equal(rig_outcome(pod), (name))
 #define assert_refused(pod, saying)                  \

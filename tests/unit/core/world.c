@@ -4,7 +4,6 @@
 
 #include "base/hash.h"
 
-#define ONE_OF(world, ...) pick((world), (const char *const[]){ __VA_ARGS__, NULL })
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 #define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
 #define DRIVER "pd.csi.storage.gke.io"
@@ -18,12 +17,12 @@ uint64_t world_below(struct world *world, uint64_t bound)
     return random_below(&world->random, bound);
 }
 
-static bool chance(struct world *world, unsigned percent)
+bool chance(struct world *world, unsigned percent)
 {
     return world_below(world, 100) < percent;
 }
 
-static const char *pick(struct world *world, const char *const *choices)
+const char *world_pick(struct world *world, const char *const *choices)
 {
     size_t count = 1;
     while (choices[count])

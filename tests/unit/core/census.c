@@ -1,0 +1,196 @@
+#include "core/census.h"
+
+#include <sys/param.h>
+
+#include "base/atom.h"
+#include "framework/internal.h"
+
+const char *resource_atom(int resource)
+{
+    return atom_find(resource == CPU ? "cpu" : "a.test/gpu");
+}
+
+static struct head head_of(const struct rig *rig, const struct stored_pod *stored)
+{
+    const struct pod_entry *entry = cache_find_pod(rig->cache, stored->name);
+    struct head head = { .stored = stored,
+                         .pod = entry->pod,
+                         .entry = entry,
+                         .node = entry->assumed ? entry->host->name : entry->pod->node_name,
+                         .nominated = entry->nominated ? entry->nominated->name : NULL,
+                         .attempts = entry->pending ? entry->pending->queued.attempts : 0 };
+    for (int resource = 0; resource < RESOURCES; resource++) {
+        const struct request *request = requests_find(head.pod->requests, resource_atom(resource));
+        head.wants[resource] = request ? request->amount : 0;
+    }
+    return head;
+}
+
+struct census census_take(struct rig *rig)
+{
+    struct census census = { .rig = rig };
+    vec_for_each (stored, &rig->pods)
+        if (rig_shown(*stored))
+            vec_push(&census.heads, head_of(rig, *stored));
+    return census;
+}
+
+void census_free(struct census *census)
+{
+    vec_free(&census->heads);
+}
+
+static void print_head(const struct census *census, const struct head *head)
+{
+    struct roster gang = census_gang(census, head);
+    const struct pod *pod = head->pod;
+    print_message("%s/%s cpu %d gpu %d priority %d%s", pod->meta.ns, pod->meta.name, (int)head->wants[CPU],
+                  (int)head->wants[GPU], pod->priority, pod->meta.deleting ? " terminating" : "");
+    if (gang.n_members > 0)
+        print_message(" gang %s (%u in %s)", pod->constraints->membership->gang, gang.terms.minimum,
+                      string_or(gang.terms.required_topology, "any"));
+    if (head->nominated)
+        print_message(" nominated %s (kind %d)", head->nominated, head->entry->nomination);
+    print_message(": %s\n", string_or(head->node, string_or(pod->verdict_message, "pending")));
+}
+
+void census_print(const struct census *census)
+{
+    const struct cache *cache = census->rig->cache;
+    bitset_for_each (slot, cache->nodes) {
+        const struct node *node = cache->hosts[slot]->node;
+        print_message("%s cpu %d gpu %d zone %s rack %s\n", node->meta.name,
+                      (int)allocatable_amount(node->allocatable, resource_atom(CPU)),
+                      (int)allocatable_amount(node->allocatable, resource_atom(GPU)),
+                      string_or(labels_get(node->meta.labels, atom_find("zone")), "-"),
+                      string_or(labels_get(node->meta.labels, atom_find("rack")), "-"));
+    }
+    map_for_each (const struct ledger, ledger, &cache->ledgers)
+        print_message("quota %s cpu %d to %d gpu %d\n", ledger->quota->meta.ns,
+                      (int)quota_guarantee(ledger->quota, resource_atom(CPU)),
+                      (int)quota_ceiling(ledger->quota, resource_atom(CPU)),
+                      (int)quota_guarantee(ledger->quota, resource_atom(GPU)));
+    for_each_head(head, census) print_head(census, head);
+}
+
+void census_abort(const char *format, ...)
+{
+    char message[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof(message), format, arguments);
+    va_end(arguments);
+    fail_msg("%s", message);
+}
+
+bool head_is_waiting(const struct head *head)
+{
+    return !head->node && !head->pod->meta.deleting && head->entry->pending &&
+           !pending_gate_reason(head->entry->pending);
+}
+
+bool are_siblings(const struct head *a, const struct head *b)
+{
+    return pods_share_a_gang(a->pod, b->pod);
+}
+
+static const char *first_of(const char *a, const char *b)
+{
+    return !a || (b && strcmp(b, a) < 0) ? b : a;
+}
+
+struct roster census_gang(const struct census *census, const struct head *member)
+{
+    struct roster roster = { 0 };
+    for_each_head(head, census)
+    {
+        if (!are_siblings(head, member))
+            continue;
+        const struct gang_terms *terms = &head->pod->constraints->membership->terms;
+        roster.terms.minimum = MAX(roster.terms.minimum, terms->minimum);
+        roster.terms.required_topology = first_of(roster.terms.required_topology, terms->required_topology);
+        roster.n_members++;
+        roster.n_placed += head->node != NULL;
+        roster.n_waiting += head_is_waiting(head);
+        roster.n_nominated += !head->node && head->nominated;
+    }
+    const struct membership *membership = pod_membership(member->pod);
+    const struct pod_group *group =
+        membership && membership->has_pod_group
+            ? cache_find_object(census->rig->cache, KIND_POD_GROUP, member->pod->meta.ns, membership->gang)
+            : NULL;
+    if (group) {
+        roster.terms.minimum = group->terms.minimum;
+        roster.terms.required_topology = string_or(group->terms.required_topology, roster.terms.required_topology);
+    }
+    return roster;
+}
+
+const char *census_domain(const struct census *census, const char *node, const char *key)
+{
+    const struct host *host = cache_find_node(census->rig->cache, node);
+    return host ? labels_get(host->node->meta.labels, key) : NULL;
+}
+
+/* These quotas have no creation time, so the first by name is in force. */
+const struct elastic_quota *census_quota(const struct census *census, const char *ns)
+{
+    const struct elastic_quota *first = NULL, *quota;
+    for (uint32_t cursor = 0; (quota = cache_next_object(census->rig->cache, KIND_ELASTIC_QUOTA, &cursor));)
+        if (quota->meta.ns == ns && (!first || strcmp(quota->meta.name, first->meta.name) < 0))
+            first = quota;
+    return first;
+}
+
+int64_t census_used(const struct census *census, const char *ns, int resource)
+{
+    int64_t used = 0;
+    for_each_head(head, census) used += head->node && head->pod->meta.ns == ns ? head->wants[resource] : 0;
+    return used;
+}
+
+bool census_fits_node(const struct census *census, const struct head *head)
+{
+    const struct host *host = cache_find_node(census->rig->cache, head->node);
+    for (int resource = 0; host && resource < RESOURCES; resource++) {
+        int64_t used = 0;
+        for_each_head(other, census) used += other->node == head->node ? other->wants[resource] : 0;
+        if (head->wants[resource] > 0 && used > allocatable_amount(host->node->allocatable, resource_atom(resource)))
+            return false;
+    }
+    for_each_head(other,
+                  census) if (other != head && other->node == head->node &&
+                              constraints_share_a_port(head->pod->constraints, other->pod->constraints)) return false;
+    return host != NULL;
+}
+
+static int64_t idle(const struct census *census, int resource)
+{
+    int64_t sum = 0;
+    const struct elastic_quota *quota;
+    for (uint32_t cursor = 0; (quota = cache_next_object(census->rig->cache, KIND_ELASTIC_QUOTA, &cursor));)
+        if (quota == census_quota(census, quota->meta.ns))
+            sum += quota_guarantee(quota, resource_atom(resource)) - census_used(census, quota->meta.ns, resource);
+    return sum;
+}
+
+bool census_fits_quota(const struct census *census, const struct head *head)
+{
+    const struct elastic_quota *quota = census_quota(census, head->pod->meta.ns);
+    for (int resource = 0; quota && resource < RESOURCES; resource++)
+        if (head->wants[resource] > 0 &&
+            (census_used(census, quota->meta.ns, resource) > quota_ceiling(quota, resource_atom(resource)) ||
+             idle(census, resource) < 0))
+            return false;
+    return true;
+}
+
+bool census_is_borrowing(const struct census *census, const struct head *head)
+{
+    const struct elastic_quota *quota = census_quota(census, head->pod->meta.ns);
+    for (int resource = 0; quota && resource < RESOURCES; resource++)
+        if (head->wants[resource] > 0 &&
+            census_used(census, quota->meta.ns, resource) > quota_guarantee(quota, resource_atom(resource)))
+            return true;
+    return false;
+}

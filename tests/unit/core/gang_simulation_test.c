@@ -1,0 +1,188 @@
+/* Gangs and quotas in seeded random clusters. `FIRST COUNT` on the command line runs other seeds than the usual. */
+#include "core/audit.h"
+#include "core/gang_world.h"
+#include "core/simulation.h"
+#include "framework/internal.h"
+
+/* Past every back-off, a lost member's wait and a gang's rest. */
+#define CALM (25 * SECOND)
+
+enum {
+    STEPS = 700,
+    CHANGES = 50,
+    MOST_ROUNDS_OF_EVICTION = 12
+};
+
+static uint64_t first_seed, n_seeds = 24, seed;
+static bool is_usual_run = true;
+static struct audit audit;
+
+#define for_each_seed() for (audit = (struct audit){ 0 }, seed = first_seed; seed < first_seed + n_seeds; seed++)
+
+static int64_t hold_after(void)
+{
+    return seed % 3 == 0 ? NEVER : 2 * MINUTE;
+}
+
+static struct rig *start(void)
+{
+    struct rig *rig =
+        rig_configure(hold_after() == NEVER ? "pluginConfig: [{name: Coscheduling, args: {holdAfter: never}}]" : "");
+    rig->config->scheduler.max_parked = 1000 * MINUTE; /* It would hide a lost wake-up. */
+    rig_start(rig);
+    audit_attach(rig, &audit);
+    return rig;
+}
+
+static int name_the_seed(UNUSED void **state)
+{
+    if (seed < first_seed + n_seeds)
+        print_error("The seed was %d.\n", (int)seed);
+    return 0;
+}
+
+static unsigned count_terminating(const struct rig *rig)
+{
+    unsigned count = 0;
+    vec_for_each (pod, &rig->pods)
+        count += !(*pod)->gone && (*pod)->gone_by;
+    return count;
+}
+
+/* Evicted pods are replaced, so pods that evict each other in turn never come to rest. */
+static void come_to_rest(struct world *world)
+{
+    struct rig *rig = world->rig;
+    for (int round = 0; round == 0 || count_terminating(rig) > 0; round++) {
+        if (round == MOST_ROUNDS_OF_EVICTION) {
+            cleanup_census struct census census = census_take(rig);
+            census_fail(&census, "the evictions never end");
+        }
+        gang_world_reap(world);
+        rig_pass(rig, CALM);
+    }
+}
+
+static void check_at_rest(struct world *world)
+{
+    assert_every_pod_is_answered(world->rig);
+    assert_only_whole_overdue_gangs_hold_room(world->rig, hold_after());
+    if (world->is_plain)
+        assert_nothing_that_waits_could_be_packed(world->rig);
+}
+
+static void assert_nothing_is_placed(struct rig *rig, const char *when)
+{
+    text_clear(&rig->events);
+    rig_settle(rig);
+    const char *placed = strstr(text_string(&rig->events), "Scheduled ");
+    if (placed) {
+        cleanup_census struct census census = census_take(rig);
+        census_fail(&census, "slept while it would fit, as %s shows: %.20s", when, placed);
+    }
+}
+
+static void assert_stays_quiet(struct world *world)
+{
+    struct rig *rig = world->rig;
+    for (int i = 0; i < 10; i++) /* Past holdAfter. */
+        come_to_rest(world);
+    check_at_rest(world);
+    rig->n_attempts = 0;
+    rig_pass(rig, 2 * MINUTE);
+    if (rig->n_attempts > 4 * rig->cache->pods.count) {
+        cleanup_census struct census census = census_take(rig);
+        census_fail(&census, "the attempts never end: %u", rig->n_attempts);
+    }
+}
+
+static void safety_holds_under_faults_and_restarts_and_then_all_settles(UNUSED void **state)
+{
+    for_each_seed()
+    {
+        cleanup_rig struct rig *rig = start();
+        struct simulation simulation = {
+            .rig = rig, .world = gang_world_create(rig, seed), .seed = seed, .change = gang_world_change
+        };
+        for (int i = 0; i < STEPS; i++) {
+            simulation_step(&simulation);
+            if (world_below(&simulation.world, 300) == 0) {
+                simulation_end_faults(&simulation);
+                rig_restart(rig, i % 2);
+            }
+            assert_no_pod_is_lost(rig);
+            assert_gangs_and_ledgers_equal_a_recount(rig);
+        }
+        simulation_end_faults(&simulation);
+        vec_free(&simulation.stragglers);
+        rig_pass(rig, CALM);
+        assert_stays_quiet(&simulation.world);
+    }
+    assert_true(!is_usual_run || (audit.n_starts > 100 && audit.n_gang_evictions > 3 && audit.n_holds > 3));
+}
+
+static void nothing_sleeps_that_would_fit(UNUSED void **state)
+{
+    for_each_seed()
+    {
+        cleanup_rig struct rig *rig = start();
+        struct world world = gang_world_create(rig, seed);
+        for (int i = 0; i < CHANGES; i++) {
+            gang_world_change(&world);
+            come_to_rest(&world);
+            check_at_rest(&world);
+            if (i % 3 > 0)
+                continue;
+            /* A new scheduler knows of no holds. */
+            bool restarts = i % 4 == 0 && rig->cache->nominated_hosts.count == 0;
+            if (restarts)
+                rig_restart(rig, false);
+            else
+                scheduler_wake_all(rig->scheduler);
+            assert_nothing_is_placed(rig, restarts ? "a restart" : "another try");
+        }
+        assert_stays_quiet(&world);
+    }
+    assert_true(!is_usual_run || (audit.n_gang_evictions > 10 && audit.n_reclaims > 3 && audit.n_packings > 100));
+}
+
+static char *outcomes(bool backwards)
+{
+    cleanup_rig struct rig *rig = start();
+    struct world world = gang_world_create(rig, seed);
+    for (int i = 0; i < CHANGES; i++) {
+        gang_world_change(&world);
+        if (i < CHANGES / 2)
+            rig_pass(rig, 10 * SECOND);
+    }
+    rig_restart(rig, backwards);
+    rig_settle(rig);
+    struct text text = { 0 };
+    vec_for_each (pod, &rig->pods)
+        text_printf(&text, "%s:%s%s ", (*pod)->name, string_or((*pod)->node, "-"), (*pod)->is_victim ? "!" : "");
+    return text_take(&text);
+}
+
+static void the_order_of_a_list_does_not_matter(UNUSED void **state)
+{
+    for_each_seed()
+    {
+        cleanup_free char *forwards = outcomes(false), *backwards = outcomes(true);
+        assert_string_equal(forwards, backwards);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 3) {
+        is_usual_run = false;
+        first_seed = strtoull(argv[1], NULL, 10);
+        n_seeds = strtoull(argv[2], NULL, 10);
+    }
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(safety_holds_under_faults_and_restarts_and_then_all_settles, name_the_seed),
+        cmocka_unit_test_teardown(nothing_sleeps_that_would_fit, name_the_seed),
+        cmocka_unit_test_teardown(the_order_of_a_list_does_not_matter, name_the_seed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
