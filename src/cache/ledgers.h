@@ -7,8 +7,8 @@
 struct cache;
 
 struct ledger_line {
-    const char *resource; /* An atom. */
-    __int128 used;
+    const char *resource;                              /* An atom. */
+    __int128 used __attribute__((aligned(8), packed)); /* As arenas align. */
 };
 
 struct ledger {

@@ -169,10 +169,10 @@ static void tend(struct plugin_run *self, struct record *record, const struct ga
     struct records *records = self->shared;
     uint32_t minimum = gang_minimum(self->cache, gang);
     bool has_started = gang->n_placed > 0 && gang->n_placed >= minimum;
-    if (has_started) {
+    if (has_started || (minimum <= 1 && record->must_wake)) /* Its members may be ordinary pods from now on. */
         release_holds(records, record, gang);
+    if (has_started)
         record->refused_since = record->rests_until = record->quiet_until = 0;
-    }
     record_dismiss_stand_ins(records, record, gang_is_half_started(self->cache, gang) ? minimum - gang->n_placed : 0);
     vec_for_each (each, &record->stand_ins)
         cache_nominate_as(self->cache, &(*each)->entry, (*each)->node_name, NOMINATION_PRIVATE);

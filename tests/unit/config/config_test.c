@@ -57,6 +57,7 @@ static const struct merge {
       PLUGINS("multiPoint: {disabled: [{name: NodeName}, {name: NodePorts}], enabled: [{name: NodeName}]}"), NULL,
       POINT_FILTER,
       "NodeUnschedulable TaintToleration NodeAffinity NodeResourcesFit PodTopologySpread InterPodAffinity Yield "
+      "Coscheduling "
       "NodeName" },
     { "multiPoint from nothing",
       PLUGINS("multiPoint: {disabled: [{name: '*'}], enabled: [{name: DefaultBinder}, {name: NodePorts}, {name: "
@@ -76,6 +77,17 @@ static const struct merge {
     { "upstream's plugins may be named at their points",
       PLUGINS("preBind: {enabled: [{name: VolumeBinding}]}, preScore: {enabled: [{name: TaintToleration}]}"), NULL,
       POINT_SCORE, DEFAULT_SCORES },
+    { "Coscheduling sorts as PrioritySort",
+      PLUGINS("queueSort: {enabled: [{name: Coscheduling}], disabled: [{name: '*'}]}"), NULL, POINT_QUEUE_SORT,
+      "PrioritySort" },
+    { "also when it is named for every point",
+      PLUGINS("multiPoint: {enabled: [{name: Coscheduling}], disabled: [{name: PrioritySort}]}"), NULL,
+      POINT_QUEUE_SORT, "PrioritySort" },
+    { "CapacityScheduling preempts as DefaultPreemption",
+      PLUGINS("postFilter: {enabled: [{name: CapacityScheduling}], disabled: [{name: '*'}]}"), NULL, POINT_POST_FILTER,
+      "DefaultPreemption" },
+    { "but not unless it is named", PLUGINS("multiPoint: {disabled: [{name: DefaultPreemption}]}"), NULL,
+      POINT_POST_FILTER, "" },
     { "pack", NULL, "pack", POINT_SCORE, "TaintToleration=3 NodeAffinity=2 NodeResourcesFit=1 " TOPOLOGY_SCORES },
     { "an extender binds first", EXTENDERS("bindVerb: b"), NULL, POINT_BIND, "Extenders DefaultBinder" },
     { "first-fit", NULL, "first-fit", POINT_SCORE, "FirstFit=1" },
