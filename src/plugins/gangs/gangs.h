@@ -21,6 +21,7 @@ struct record {
     struct link dirty_link;
     bool is_dirty, must_wake;
     enum precedence precedence;
+    uint64_t standing; /* A hash of its terms and whether it has started; 0 until it is first tended. */
     int64_t last_joined;
     int64_t refused_since; /* 0 unless its last attempt found all its members, but no room. */
     bool is_refused;       /* For that or any other reason. */

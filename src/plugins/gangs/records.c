@@ -125,9 +125,9 @@ void records_observe(struct plugin_run *self, const struct change *change)
         const struct finished_member *finished = (const struct finished_member *)change->after;
         if (finished)
             mark_dirty(self, gang_key(finished->meta.ns, finished->gang, true), true);
-    } else if (change->what == CHANGE_MEMBERSHIP) { /* One that joins makes an attempt of its own. */
+    } else if (change->what == CHANGE_MEMBERSHIP) { /* A new pod makes an attempt of its own. */
         mark_gang_of(self, change->pod_before, true);
-        struct record *joined = mark_gang_of(self, change->pod_after, false);
+        struct record *joined = mark_gang_of(self, change->pod_after, change->pod_before != NULL);
         if (joined && !change->pod_before)
             joined->last_joined = scheduler_now(self->scheduler);
     } else if (change->what == CHANGE_POD_PLACED) {
@@ -164,10 +164,19 @@ static void release_holds(struct records *records, struct record *record, const 
     record_set_holding(records, record, 0, 0);
 }
 
+/* Members that were refused one by one know nothing of the record, but their answers rest on these too. */
+static bool follow_standing(struct record *record, struct gang_terms terms, bool has_started)
+{
+    uint64_t before = record->standing;
+    record->standing = hash_combine(map_key(terms.required_topology), has_started ? UINT64_MAX : terms.minimum) | 1;
+    return before != 0 && before != record->standing;
+}
+
 static void tend(struct plugin_run *self, struct record *record, const struct gang *gang)
 {
     struct records *records = self->shared;
-    uint32_t minimum = gang_minimum(self->cache, gang);
+    struct gang_terms terms = gang_terms(self->cache, gang);
+    uint32_t minimum = terms.minimum;
     bool has_started = gang->n_placed > 0 && gang->n_placed >= minimum;
     if (has_started || (minimum <= 1 && record->must_wake)) /* Its members may be ordinary pods from now on. */
         release_holds(records, record, gang);
@@ -177,10 +186,10 @@ static void tend(struct plugin_run *self, struct record *record, const struct ga
     vec_for_each (each, &record->stand_ins)
         cache_nominate_as(self->cache, &(*each)->entry, (*each)->node_name, NOMINATION_PRIVATE);
     record_set_precedence(self, record, gang);
-    if (record->is_refused && record->must_wake) {
+    if (follow_standing(record, terms, has_started) || (record->is_refused && record->must_wake)) {
         map_for_each (struct pod_entry, entry, &gang->members)
             scheduler_wake_pod(self->scheduler, entry);
-        record->is_refused = !has_started;
+        record->is_refused &= !has_started;
     }
     record->must_wake = false;
 }

@@ -1,0 +1,39 @@
+/* Gangs whose members and terms change while they wait. */
+#include "core/teams.h"
+
+static void a_gang_that_falls_below_its_minimum_wakes_its_spare_members(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 2, "");
+    gpu_pod(rig, "g0", "m", 1, in_gang(rig, "g", 2, ""), "");
+    gpu_pod(rig, "g1", "m", 1, in_gang(rig, "g", 2, ""), "");
+    gpu_pod(rig, "spare", NULL, 3, in_gang(rig, "g", 2, ""), "");
+    rig_settle(rig);
+    rig_delete_pod(rig, named(rig, "g1"));
+    struct stored_pod *other = gpu_pod(rig, "other", NULL, 1, "", "");
+    rig_pass(rig, 30 * SECOND);
+    assert_refused(named(rig, "spare"), "1 of 2 pods would fit");
+    assert_on(other, "m");
+}
+
+static void a_running_pod_that_joins_completes_a_gang(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 2, "");
+    struct stored_pod *running = gpu_pod(rig, "running", "m", 1, "", "");
+    gpu_pod(rig, "g0", NULL, 1, in_gang(rig, "g", 2, ""), "");
+    rig_pass(rig, 30 * SECOND);
+    running->metadata = in_gang(rig, "g", 2, "");
+    rig_show(rig, running);
+    rig_pass(rig, 30 * SECOND);
+    assert_places(rig, "g", "m");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_gang_that_falls_below_its_minimum_wakes_its_spare_members),
+        cmocka_unit_test(a_running_pod_that_joins_completes_a_gang),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
