@@ -32,8 +32,7 @@ static void check_domain(const struct attempt *attempt, const struct head *head,
     const struct census *after = &attempt->after;
     const char *domain = census_domain(after, head->node, key);
     bool is_apart = !domain, has_company = false, could_have = false;
-    for_each_head(other, after)
-    {
+    vec_for_each (other, &after->heads) {
         const char *its = are_siblings(head, other) && other->node ? census_domain(after, other->node, key) : NULL;
         if (its && !earlier(attempt, other)->node) {
             is_apart |= its != domain;
@@ -85,8 +84,7 @@ static bool is_on_its_way_out(const struct attempt *attempt, const struct head *
 /* Takes the victims and those that were leaving off their nodes, and puts the preemptors on theirs. */
 static void play_out(struct attempt *attempt, const struct head *preemptor)
 {
-    for_each_head(head, &attempt->after)
-    {
+    vec_for_each (head, &attempt->after.heads) {
         if (was_tried(attempt, head))
             head->node = head->nominated;
         else if (is_on_its_way_out(attempt, head) && !are_siblings(head, preemptor))
@@ -104,8 +102,8 @@ static void check_victim(struct attempt *attempt, struct head *victim, const str
                            is_half_started(census_gang(&attempt->before, victim)) &&
                            is_half_started(census_gang(&attempt->before, preemptor));
     bool reclaims = own && pod->meta.ns != own->meta.ns && census_is_borrowing(&attempt->before, victim);
-    for_each_head(head, after) reclaims &=
-        !was_tried(attempt, head) || !head->node || !census_is_borrowing(after, head);
+    vec_for_each (head, &after->heads)
+        reclaims &= !was_tried(attempt, head) || !head->node || !census_is_borrowing(after, head);
     if (are_siblings(victim, preemptor) || !(is_lower || reclaims || breaks_deadlock))
         census_fail(&attempt->before, "evicted without the right: %s for %s", pod->meta.name,
                     preemptor->pod->meta.name);
@@ -116,15 +114,15 @@ static void check_evictions(struct attempt *attempt)
 {
     struct census *after = &attempt->after;
     const struct head *preemptor = NULL;
-    for_each_head(head, after) if (was_tried(attempt, head) &&
-                                   (!preemptor || head->pod->priority > preemptor->pod->priority)) preemptor = head;
+    vec_for_each (head, &after->heads)
+        if (was_tried(attempt, head) && (!preemptor || head->pod->priority > preemptor->pod->priority))
+            preemptor = head;
     assert_non_null(preemptor);
     play_out(attempt, preemptor);
     struct roster gang = census_gang(after, preemptor);
     if (gang.n_members > 0 ? gang.terms.minimum == 0 || gang.n_placed < gang.terms.minimum : !preemptor->node)
         census_fail(after, "evicts, but too few would start: %s", preemptor->pod->meta.name);
-    for_each_head(head, after)
-    {
+    vec_for_each (head, &after->heads) {
         if (was_sent(attempt, ACTION_MARK_VICTIM, head))
             check_victim(attempt, head, preemptor);
         if (!was_tried(attempt, head) || !head->node)
@@ -142,8 +140,7 @@ static bool decide(struct rig *rig)
     struct attempt attempt = { .before = census_take(rig), .first_action = rig->outbox.count, .audit = rig->context };
     bool has_decided = scheduler_decide_next(rig->scheduler), has_evicted = false;
     attempt.after = census_take(rig);
-    for_each_head(head, &attempt.after)
-    {
+    vec_for_each (head, &attempt.after.heads) {
         if (head->node && !earlier(&attempt, head)->node)
             check_placement(&attempt, head);
         has_evicted |= was_sent(&attempt, ACTION_MARK_VICTIM, head);

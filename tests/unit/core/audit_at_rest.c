@@ -14,7 +14,8 @@ static void check_ledger(const struct census *census, const char *ns)
         if (ledger_used(ledger, resource_atom(resource)) != census_used(census, ns, resource))
             census_fail(census, "the ledger is wrong: %s", ns);
     bool has_lower = false;
-    for_each_head(head, census) has_lower |= head->node && head->pod->meta.ns == ns && head->pod->priority < 5;
+    vec_for_each (head, &census->heads)
+        has_lower |= head->node && head->pod->meta.ns == ns && head->pod->priority < 5;
     assert_int_equal(ledger_holds_lower_priority(census->rig->cache, ledger, 5), has_lower);
 }
 
@@ -22,8 +23,7 @@ void assert_gangs_and_ledgers_equal_a_recount(struct rig *rig)
 {
     cleanup_census struct census census = census_take(rig);
     cleanup(map_free) struct map gangs = { 0 }, namespaces = { 0 };
-    for_each_head(head, &census)
-    {
+    vec_for_each (head, &census.heads) {
         if (!map_get(&namespaces, map_key(head->pod->meta.ns)))
             check_ledger(&census, head->pod->meta.ns);
         map_put(&namespaces, map_key(head->pod->meta.ns), head);
@@ -44,8 +44,7 @@ void assert_gangs_and_ledgers_equal_a_recount(struct rig *rig)
 void assert_every_pod_is_answered(struct rig *rig)
 {
     cleanup_census struct census census = census_take(rig);
-    for_each_head(head, &census)
-    {
+    vec_for_each (head, &census.heads) {
         const char *reason = head->pod->verdict_reason;
         if (head_is_waiting(head) && !string_equals(reason, "Unschedulable") &&
             !(string_equals(reason, "QuotaExceeded") && census_quota(&census, head->pod->meta.ns)))
@@ -58,18 +57,19 @@ void assert_every_pod_is_answered(struct rig *rig)
 void assert_only_whole_overdue_gangs_hold_room(struct rig *rig, int64_t hold_after)
 {
     cleanup_census struct census census = census_take(rig);
+    if (rig->cache->n_nodes == 0) /* No attempt gets as far as the plugins, and there is no room to hold. */
+        return;
     size_t n_nominees = 0;
     map_for_each (const struct host, host, &rig->cache->nominated_hosts)
         n_nominees += host->nominees.count;
-    for_each_head(head, &census)
-    {
+    vec_for_each (head, &census.heads) {
         if (!head->nominated)
             continue;
         n_nominees--;
         struct roster gang = census_gang(&census, head);
         int64_t oldest = INT64_MAX;
-        for_each_head(other, &census) oldest =
-            are_siblings(head, other) ? MIN(oldest, other->pod->meta.created) : oldest;
+        vec_for_each (other, &census.heads)
+            oldest = are_siblings(head, other) ? MIN(oldest, other->pod->meta.created) : oldest;
         if (gang.terms.minimum == 0 || gang.n_placed + gang.n_nominated != gang.terms.minimum)
             census_fail(&census, "holds room, but not for a whole gang: %s", head->pod->meta.name);
         if (gang.n_placed == 0 && scheduler_wall_time(rig->scheduler) - oldest < hold_after)
@@ -89,9 +89,10 @@ struct packing {
 static bool keeps_to_domain(const struct packing *packing, const struct head *head)
 {
     const char *domain = census_domain(packing->census, head->node, packing->key);
-    for_each_head(other, packing->census) if (other->node && are_siblings(head, other) &&
-                                              census_domain(packing->census, other->node, packing->key) !=
-                                                  domain) return false;
+    vec_for_each (other, &packing->census->heads)
+        if (other->node && are_siblings(head, other) &&
+            census_domain(packing->census, other->node, packing->key) != domain)
+            return false;
     return domain != NULL;
 }
 
@@ -118,8 +119,7 @@ void assert_nothing_that_waits_could_be_packed(struct rig *rig)
     if (rig->cache->nominated_hosts.count > 0)
         return;
     cleanup_census struct census census = census_take(rig);
-    for_each_head(head, &census)
-    {
+    vec_for_each (head, &census.heads) {
         struct roster gang = census_gang(&census, head);
         if (!head_is_waiting(head) || (gang.n_members > 0 && gang.terms.minimum == 0))
             continue;

@@ -51,7 +51,7 @@ static void print_head(const struct census *census, const struct head *head)
                       string_or(gang.terms.required_topology, "any"));
     if (head->nominated)
         print_message(" nominated %s (kind %d)", head->nominated, head->entry->nomination);
-    print_message(": %s\n", string_or(head->node, string_or(pod->verdict_message, "pending")));
+    print_message(" on %s %s\n", string_or(head->node, "no node."), string_or(pod->verdict_message, ""));
 }
 
 void census_print(const struct census *census)
@@ -70,7 +70,10 @@ void census_print(const struct census *census)
                       (int)quota_guarantee(ledger->quota, resource_atom(CPU)),
                       (int)quota_ceiling(ledger->quota, resource_atom(CPU)),
                       (int)quota_guarantee(ledger->quota, resource_atom(GPU)));
-    for_each_head(head, census) print_head(census, head);
+    vec_for_each (head, &census->heads)
+        print_head(census, head);
+    const struct text *events = &census->rig->events;
+    fprintf(stderr, "The last events: %s\n", text_string(events) + events->length - MIN(events->length, 2500));
 }
 
 void census_abort(const char *format, ...)
@@ -102,8 +105,7 @@ static const char *first_of(const char *a, const char *b)
 struct roster census_gang(const struct census *census, const struct head *member)
 {
     struct roster roster = { 0 };
-    for_each_head(head, census)
-    {
+    vec_for_each (head, &census->heads) {
         if (!are_siblings(head, member))
             continue;
         const struct gang_terms *terms = &head->pod->constraints->membership->terms;
@@ -145,7 +147,8 @@ const struct elastic_quota *census_quota(const struct census *census, const char
 int64_t census_used(const struct census *census, const char *ns, int resource)
 {
     int64_t used = 0;
-    for_each_head(head, census) used += head->node && head->pod->meta.ns == ns ? head->wants[resource] : 0;
+    vec_for_each (head, &census->heads)
+        used += head->node && head->pod->meta.ns == ns ? head->wants[resource] : 0;
     return used;
 }
 
@@ -154,7 +157,8 @@ bool census_fits_node(const struct census *census, const struct head *head)
     const struct host *host = cache_find_node(census->rig->cache, head->node);
     for (int resource = 0; host && resource < RESOURCES; resource++) {
         int64_t used = 0;
-        for_each_head(other, census) used += other->node == head->node ? other->wants[resource] : 0;
+        vec_for_each (other, &census->heads)
+            used += other->node == head->node ? other->wants[resource] : 0;
         if (head->wants[resource] > 0 && used > allocatable_amount(host->node->allocatable, resource_atom(resource)))
             return false;
     }

@@ -28,7 +28,6 @@ struct census {
 struct census census_take(struct rig *rig);
 void census_free(struct census *census);
 #define cleanup_census cleanup(census_free)
-#define for_each_head(head, census) vec_for_each (head, &(census)->heads)
 /* Prints the cluster, and fails the test. */
 #define census_fail(census, ...) (census_print(census), census_abort(__VA_ARGS__))
 void census_print(const struct census *census);
