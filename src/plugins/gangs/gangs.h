@@ -85,10 +85,10 @@ bool gang_is_half_started(const struct cache *cache, const struct gang *gang);
 struct verdict lineup_gather(struct lineup *lineup);
 /* Orders them, those with the least choice first, and finds their shapes. */
 struct verdict lineup_arrange(struct lineup *lineup);
-/* Starts a plan, in which the holds that the gang may overrule are lifted. */
-void lineup_begin(void *lineup);
+/* `context` is the lineup. Starts a plan, in which the holds that the gang may overrule are lifted. */
+void lineup_begin(void *context);
 /* With the members placed: rejects if the gang's minResources are not there. */
-struct verdict lineup_check_room(void *lineup);
+struct verdict lineup_check_room(void *context);
 
 /* ---- packing.c */
 
