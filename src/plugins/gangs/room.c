@@ -173,8 +173,12 @@ static bool will_finish(const struct hunt *hunt, UNUSED const struct pod *waiter
 static void hold_quota_only(struct lineup *lineup, const struct clearing_plan *plan)
 {
     const char *nowhere = arena_atom(lineup->lead->scratch, NO_NODE);
-    for (size_t i = 0; i < plan->n_landings; i++)
-        cache_nominate_as(lineup->lead->cache, plan->landings[i].entry, nowhere, NOMINATION_PRIVATE);
+    const struct landing *landing = plan->landings, *end = landing + plan->n_landings;
+    vec_for_each (member, &lineup->joint->members) {
+        bool lands = landing < end && landing->entry == (*member)->entry;
+        cache_nominate_as(lineup->lead->cache, (*member)->entry, lands ? nowhere : NULL, NOMINATION_PRIVATE);
+        landing += lands;
+    }
 }
 
 /* The pods that it waits for may never finish, so it chooses again from time to time, at ever longer intervals. */

@@ -29,11 +29,27 @@ static void a_running_pod_that_joins_completes_a_gang(UNUSED void **state)
     assert_places(rig, "g", "m");
 }
 
+static void a_gang_holds_quota_for_no_more_than_its_minimum(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 8, "");
+    put_quota(rig, "a", 3, 3);
+    gpu_pod(rig, "running", "m", 3, IN_A, "");
+    gpu_pod(rig, "g0", NULL, 1, in_gang(rig, "g", 2, IN_A), "");
+    gpu_pod(rig, "g1", NULL, 1, in_gang(rig, "g", 2, IN_A), "");
+    rig_pass(rig, 3 * MINUTE);
+    gpu_pod(rig, "earlier", NULL, 1, in_gang(rig, "g", 2, IN_A), "");
+    rig_pass(rig, 30 * SECOND);
+    assert_refused(named(rig, "earlier"), "It holds the quota");
+    assert_null(cache_find_pod(rig->cache, "g1")->nominated);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_gang_that_falls_below_its_minimum_wakes_its_spare_members),
         cmocka_unit_test(a_running_pod_that_joins_completes_a_gang),
+        cmocka_unit_test(a_gang_holds_quota_for_no_more_than_its_minimum),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,17 +1,6 @@
 /* Guarantees, ceilings, borrowing and taking back. */
 #include "core/teams.h"
 
-#define IN_A "namespace: a"
-#define IN_B "namespace: b"
-
-/* With a negative `max` it has none. */
-static void put_quota(struct rig *rig, const char *ns, int min, int max)
-{
-    rig_put(rig, KIND_ELASTIC_QUOTA,
-            "{metadata: {name: q, namespace: %s}, spec: {min: {example.com/gpu: %d}, max: {%s}}}", ns, min,
-            max < 0 ? "" : arena_printf(&rig->arena, "example.com/gpu: %d", max));
-}
-
 static void add_pods(struct rig *rig, const char *ns, int first, int count, const char *node, const char *spec)
 {
     for (int i = first; i < first + count; i++)

@@ -28,6 +28,17 @@ static inline void add_gang(struct rig *rig, const char *gang, int size, int gpu
         gpu_pod(rig, arena_printf(&rig->arena, "%s%d", gang, i), NULL, gpus, in_gang(rig, gang, size, metadata), spec);
 }
 
+#define IN_A "namespace: a"
+#define IN_B "namespace: b"
+
+/* With a negative `max` it has none. */
+static inline void put_quota(struct rig *rig, const char *ns, int min, int max)
+{
+    rig_put(rig, KIND_ELASTIC_QUOTA,
+            "{metadata: {name: q, namespace: %s}, spec: {min: {example.com/gpu: %d}, max: {%s}}}", ns, min,
+            max < 0 ? "" : arena_printf(&rig->arena, "example.com/gpu: %d", max));
+}
+
 static inline struct stored_pod *named(const struct rig *rig, const char *name)
 {
     vec_for_each (pod, &rig->pods)
