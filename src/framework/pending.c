@@ -168,15 +168,15 @@ static void wake(void *context, struct queued_pod *item)
 
 void pending_wake_for(struct scheduler *scheduler, const struct change *change)
 {
-    if (change->host && !change->host->node && !(change->what & CHANGE_NODE_REMOVED))
-        return; /* Pods on an unknown node count for nothing. */
+    bool is_on_unknown_node = change->host && !change->host->node && !(change->what & CHANGE_NODE_REMOVED);
     struct waking waking = { scheduler, change, 0 };
     const struct selector *pool = scheduler->options.pool;
     if ((change->what & (CHANGE_NODE_ADDED | CHANGE_NODE_LABELS)) &&
         (!pool || selector_matches(pool, change->node_after->meta.labels)))
         waking.plugins = NO_NODES_BIT;
     vec_for_each (run, &scheduler->plugins)
-        if ((*run)->plugin->wakes_on & change->what)
+        if (((*run)->plugin->wakes_on & change->what) &&
+            (!is_on_unknown_node || (*run)->plugin->counts_pods_without_a_node))
             waking.plugins |= (*run)->bit;
     if (change->host && (waking.plugins & scheduler->rationing))
         vacancies_note(scheduler, change->host, name_of(change));

@@ -87,6 +87,7 @@ struct plugin {
     /* What its pods wait for is soon used up. So a change in `wakes_on` wakes only those that every plugin's
      * could_use() allows on that node, a few at a time for as long as they do. */
     bool rations_wakes;
+    bool counts_pods_without_a_node; /* It also wakes on pods whose node does not exist. */
 
     /* ---- The scheduling cycle. It sees one state of the cache, unless it waits; then it starts again from PreFilter
      * with every plugin's `state` kept. */

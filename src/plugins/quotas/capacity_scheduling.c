@@ -60,4 +60,5 @@ const struct plugin capacity_scheduling_plugin = {
     .pre_filter = pre_filter,
     .wakes_on = CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
     .could_help = could_help,
+    .counts_pods_without_a_node = true,
 };

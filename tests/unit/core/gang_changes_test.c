@@ -44,12 +44,27 @@ static void a_gang_holds_quota_for_no_more_than_its_minimum(UNUSED void **state)
     assert_null(cache_find_pod(rig->cache, "g1")->nominated);
 }
 
+static void quota_that_is_freed_on_a_lost_node_wakes_a_pod(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 8, "");
+    put_quota(rig, "a", 1, 1);
+    struct stored_pod *orphan = gpu_pod(rig, "orphan", "lost", 1, IN_A, ""),
+                      *next = gpu_pod(rig, "next", NULL, 1, IN_A, "");
+    rig_settle(rig);
+    assert_refused(next, "more than Max");
+    rig_delete_pod(rig, orphan);
+    rig_pass(rig, 30 * SECOND);
+    assert_on(next, "m");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_gang_that_falls_below_its_minimum_wakes_its_spare_members),
         cmocka_unit_test(a_running_pod_that_joins_completes_a_gang),
         cmocka_unit_test(a_gang_holds_quota_for_no_more_than_its_minimum),
+        cmocka_unit_test(quota_that_is_freed_on_a_lost_node_wakes_a_pod),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
