@@ -71,6 +71,7 @@ static struct verdict check_quota(struct lineup *lineup)
     lineup->joint->rejected_by |= quotas->bit;
     lineup->demand = arena_new(lead->scratch, struct demand);
     *lineup->demand = demand_of(lead->cache, members[0]->entry, lead->scratch);
+    lineup->demand->is_of_gang = true;
     for (size_t i = 1; i < lineup->need; i++)
         demand_add(lineup->demand, members[i]->entry->pod, lead->scratch);
     bool is_exact = lineup->n_shapes == 1 || lineup->need == lineup->joint->members.count;

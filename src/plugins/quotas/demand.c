@@ -48,7 +48,7 @@ static struct promised promised_to_nominees(const struct demand *demand, const c
     map_for_each (const struct host, host, &demand->cache->nominated_hosts) {
         vec_for_each (each, &host->nominees) {
             const struct pod *pod = (*each)->pod;
-            if (*each == demand->asker || (*each)->host)
+            if (*each == demand->asker || (*each)->host || (demand->is_of_gang && pods_share_a_gang(pod, asker)))
                 continue;
             if (pod->meta.ns == asker->meta.ns)
                 promised.own += pod->priority >= asker->priority ? requested(pod, resource) : 0;

@@ -12,6 +12,7 @@ struct demand {
     const struct pod_entry *asker; /* One of them. Nominations of its priority and above count as usage. */
     struct ledger_line *lines;
     size_t n_lines;
+    bool is_of_gang; /* They stand for the asker's whole gang, whose nominations would count twice. */
     bool is_charged; /* A trial has placed them, so the ledger counts them already. */
 };
 

@@ -58,6 +58,23 @@ static void quota_that_is_freed_on_a_lost_node_wakes_a_pod(UNUSED void **state)
     assert_on(next, "m");
 }
 
+static void a_gang_that_reclaims_keeps_its_claim_when_it_is_tried_again(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 2, "");
+    put_quota(rig, "a", 2, -1);
+    put_quota(rig, "b", 0, -1);
+    gpu_pod(rig, "borrower", "m", 2, IN_B, "");
+    add_gang(rig, "g", 2, 1, IN_A, "");
+    rig_settle(rig);
+    scheduler_wake_all(rig->scheduler);
+    rig_pass(rig, 15 * SECOND);
+    assert_non_null(named(rig, "g0")->nominated);
+    gpu_pod(rig, "replacement", NULL, 2, IN_B, "priority: 9");
+    assert_string_equal(reap(rig), "borrower");
+    assert_places(rig, "g", "m m");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -65,6 +82,7 @@ int main(void)
         cmocka_unit_test(a_running_pod_that_joins_completes_a_gang),
         cmocka_unit_test(a_gang_holds_quota_for_no_more_than_its_minimum),
         cmocka_unit_test(quota_that_is_freed_on_a_lost_node_wakes_a_pod),
+        cmocka_unit_test(a_gang_that_reclaims_keeps_its_claim_when_it_is_tried_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
