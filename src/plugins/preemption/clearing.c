@@ -81,13 +81,22 @@ void clearing_take(struct clearing *clearing, struct pod_entry *victim)
     trial_remove(&clearing->joint->trial, victim);
 }
 
+/* Only pods that stay within their namespace's min may take back what others borrowed. */
+static bool would_borrow(const struct clearing *clearing, const struct member *member)
+{
+    if (!clearing->hunt.reclaims)
+        return false;
+    struct demand demand = demand_of(clearing->demand->cache, member->entry, clearing->joint->lead->scratch);
+    return !demand_is_guaranteed(&demand);
+}
+
 /* First, so that no member takes the room that another already holds, and a plan is repeated while it is good. */
 static struct verdict place_nominees(struct clearing *clearing)
 {
     struct joint *joint = clearing->joint;
     vec_for_each (each, &joint->members) {
         struct host *host = (*each)->entry->nominated;
-        if (!host || !host->node || joint->n_placed == clearing->need)
+        if (!host || !host->node || joint->n_placed == clearing->need || would_borrow(clearing, *each))
             continue;
         struct verdict verdict = joint_filter(joint, *each);
         if (verdict.code == VERDICT_OK && bitset_has((*each)->cycle->sieve->nodes, host->slot))
@@ -107,7 +116,8 @@ static struct verdict place_others(struct clearing *clearing)
     vec_for_each (each, &joint->members) {
         struct member *member = *each;
         bool is_like_last = last && members_are_alike(last, member);
-        if (member->entry->host || joint->n_placed == clearing->need || (is_like_last && last_failed))
+        if (member->entry->host || joint->n_placed == clearing->need || (is_like_last && last_failed) ||
+            would_borrow(clearing, member))
             continue;
         if (!is_like_last)
             shortlist_reset(&list);

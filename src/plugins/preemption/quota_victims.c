@@ -38,10 +38,22 @@ static void reprieve(struct clearing *clearing, const struct demand *demand, uin
     }
 }
 
-struct verdict clearing_free_quota(struct clearing *clearing)
+/* Where not every member is needed, the plan may have chosen others than the demand was made of. */
+static struct demand demand_of_placed(const struct clearing *clearing)
 {
     struct demand demand = *clearing->demand;
+    demand.lines = NULL;
+    demand.n_lines = 0;
     demand.is_charged = true;
+    vec_for_each (member, &clearing->joint->members)
+        if ((*member)->entry->host)
+            demand_add(&demand, (*member)->entry->pod, clearing->joint->lead->scratch);
+    return demand;
+}
+
+struct verdict clearing_free_quota(struct clearing *clearing)
+{
+    struct demand demand = demand_of_placed(clearing);
     struct shortage shortage = demand_shortage(&demand);
     if (!shortage.resource)
         return OK;

@@ -75,6 +75,22 @@ static void a_gang_that_reclaims_keeps_its_claim_when_it_is_tried_again(UNUSED v
     assert_places(rig, "g", "m m");
 }
 
+static void a_gang_reclaims_only_for_members_within_its_min(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 6, "");
+    put_quota(rig, "a", 2, -1);
+    put_quota(rig, "b", 0, -1);
+    put_quota(rig, "c", 4, -1);
+    gpu_pod(rig, "b0", "m", 2, IN_B, "");
+    gpu_pod(rig, "b1", "m", 4, IN_B, "priority: 1");
+    gpu_pod(rig, "g-large", NULL, 4, in_gang(rig, "g", 2, IN_A), "");
+    add_gang(rig, "g", 2, 1, IN_A, "");
+    rig_settle(rig);
+    assert_string_equal(reap(rig), "b0");
+    assert_places(rig, "g", "- m m");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -83,6 +99,7 @@ int main(void)
         cmocka_unit_test(a_gang_holds_quota_for_no_more_than_its_minimum),
         cmocka_unit_test(quota_that_is_freed_on_a_lost_node_wakes_a_pod),
         cmocka_unit_test(a_gang_that_reclaims_keeps_its_claim_when_it_is_tried_again),
+        cmocka_unit_test(a_gang_reclaims_only_for_members_within_its_min),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
