@@ -62,8 +62,12 @@ static struct verdict plan(struct lineup *lineup, struct clearing *clearing)
                                            : clearing_plan(clearing, (struct area){ 0 });
 }
 
+/* A victim's replacement that outranked any member would take that member's room, and be evicted again. */
 static struct verdict evict_for(struct lineup *lineup, struct hunt hunt)
 {
+    vec_for_each (member, &lineup->joint->members)
+        if (!hunt.weakest || (*member)->entry->pod->priority < hunt.weakest->priority)
+            hunt.weakest = (*member)->entry->pod;
     cleanup(clearing_free) struct clearing clearing =
         clearing_create(lineup->joint, hunt, lineup->demand, lineup->need);
     struct verdict verdict = plan(lineup, &clearing);

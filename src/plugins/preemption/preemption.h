@@ -35,9 +35,10 @@ struct hunt {
     struct plugin_run *self; /* DefaultPreemption's. NULL if they are only waited for, and nobody is evicted. */
     bool (*allows)(const struct hunt *hunt, const struct pod *preemptor, const struct pod *victim);
     const void *context;
-    bool reclaims;      /* Each victim that leaves may end its namespace's borrowing, and so protect the rest. */
-    bool prefers_young; /* To few, among pods that are waited for. */
-    struct map spent;   /* By budget: the victims chosen so far. */
+    const struct pod *weakest; /* If set, every preemptor has only this one's rights. */
+    bool reclaims;             /* Each victim that leaves may end its namespace's borrowing, and so protect the rest. */
+    bool prefers_young;        /* To few, among pods that are waited for. */
+    struct map spent;          /* By budget: the victims chosen so far. */
 };
 
 /* ---- preemption.c */

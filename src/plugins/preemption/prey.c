@@ -41,8 +41,8 @@ struct hunt hunt_for(struct plugin_run *self, struct cycle *cycle, const struct 
 
 bool hunt_allows(const struct hunt *hunt, const struct pod *preemptor, const struct pod *victim)
 {
-    return hunt->allows(hunt, preemptor, victim) && !pods_share_a_gang(preemptor, victim) &&
-           (!hunt->self || time_until_overdue(hunt->self, victim) > 0);
+    return hunt->allows(hunt, hunt->weakest ? hunt->weakest : preemptor, victim) &&
+           !pods_share_a_gang(preemptor, victim) && (!hunt->self || time_until_overdue(hunt->self, victim) > 0);
 }
 
 int64_t time_until_overdue(const struct plugin_run *self, const struct pod *pod)

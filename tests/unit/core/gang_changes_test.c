@@ -91,6 +91,18 @@ static void a_gang_reclaims_only_for_members_within_its_min(UNUSED void **state)
     assert_places(rig, "g", "- m m");
 }
 
+static void a_gang_evicts_nobody_who_outranks_one_of_its_members(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 2, "");
+    gpu_pod(rig, "middling", "m", 2, "", "priority: 5");
+    gpu_pod(rig, "g0", NULL, 1, in_gang(rig, "g", 2, ""), "priority: 9");
+    gpu_pod(rig, "g1", NULL, 1, in_gang(rig, "g", 2, ""), "priority: 0");
+    rig_settle(rig);
+    assert_string_equal(reap(rig), "");
+    assert_refused(named(rig, "g0"), "No preemption victims found");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -100,6 +112,7 @@ int main(void)
         cmocka_unit_test(quota_that_is_freed_on_a_lost_node_wakes_a_pod),
         cmocka_unit_test(a_gang_that_reclaims_keeps_its_claim_when_it_is_tried_again),
         cmocka_unit_test(a_gang_reclaims_only_for_members_within_its_min),
+        cmocka_unit_test(a_gang_evicts_nobody_who_outranks_one_of_its_members),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
