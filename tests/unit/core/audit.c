@@ -1,8 +1,7 @@
 /* The checks of one attempt, from a census before it and one after. */
 #include "core/audit.h"
 
-#include <sys/param.h>
-
+#include "base/atom.h"
 #include "framework/internal.h"
 #include "plugins/preemption/preemption.h"
 
@@ -45,6 +44,36 @@ static void check_domain(const struct attempt *attempt, const struct head *head,
         census_fail(after, "outside its gang's domain: %s", head->pod->meta.name);
 }
 
+static bool has_rule(const struct head *head, const char *rule)
+{
+    return strstr(head->stored->spec, rule) != NULL;
+}
+
+/* Every term in these worlds selects app=a in its own namespace. */
+static bool selects(const struct head *head, const struct head *other)
+{
+    return head->pod->meta.ns == other->pod->meta.ns &&
+           string_equals(labels_get(other->pod->meta.labels, atom_find("app")), "a");
+}
+
+static bool keeps_its_rules(const struct attempt *attempt, const struct head *head)
+{
+    const struct census *after = &attempt->after;
+    const char *key = atom_find("zone"), *zone = census_domain(after, head->node, key);
+    bool has_company = false, is_first = selects(head, head);
+    vec_for_each (other, &after->heads) {
+        const char *its = other != head && other->node ? census_domain(after, other->node, key) : NULL;
+        if (its && other->node == head->node &&
+            ((has_rule(head, "podAntiAffinity") && selects(head, other)) ||
+             (has_rule(other, "podAntiAffinity") && selects(other, head))))
+            return false;
+        has_company |= its == zone && selects(head, other);
+        is_first &= !(its && earlier(attempt, other)->node && selects(head, other));
+    }
+    return (!has_rule(head, "podAffinity") || has_company || is_first) &&
+           (!has_rule(head, "nodeSelector") || string_equals(zone, "x"));
+}
+
 static void check_placement(const struct attempt *attempt, const struct head *head)
 {
     const struct census *after = &attempt->after;
@@ -54,6 +83,8 @@ static void check_placement(const struct attempt *attempt, const struct head *he
         census_fail(after, "placed without a Binding: %s", name);
     if (!census_fits_node(after, head))
         census_fail(after, "overfills its node: %s", name);
+    if (!keeps_its_rules(attempt, head))
+        census_fail(after, "placed against its rules: %s", name);
     if (!census_fits_quota(after, head))
         census_fail(after, "placed beyond its quota: %s", name);
     if (gang.n_members > 0 && (gang.terms.minimum == 0 || gang.n_placed < gang.terms.minimum))
@@ -129,6 +160,8 @@ static void check_evictions(struct attempt *attempt)
             continue;
         if (!census_fits_node(after, head) || !census_fits_quota(after, head))
             census_fail(after, "evicts, but would not fit: %s", head->pod->meta.name);
+        if (!keeps_its_rules(attempt, head))
+            census_fail(after, "evicts, but would break its rules: %s", head->pod->meta.name);
         if (gang.terms.required_topology)
             check_domain(attempt, head, gang.terms.required_topology);
     }

@@ -162,9 +162,10 @@ bool census_fits_node(const struct census *census, const struct head *head)
         if (head->wants[resource] > 0 && used > allocatable_amount(host->node->allocatable, resource_atom(resource)))
             return false;
     }
-    for_each_head(other,
-                  census) if (other != head && other->node == head->node &&
-                              constraints_share_a_port(head->pod->constraints, other->pod->constraints)) return false;
+    vec_for_each (other, &census->heads)
+        if (other != head && other->node == head->node &&
+            constraints_share_a_port(head->pod->constraints, other->pod->constraints))
+            return false;
     return host != NULL;
 }
 

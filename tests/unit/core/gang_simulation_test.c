@@ -71,10 +71,25 @@ static void check_at_rest(struct world *world)
         assert_nothing_that_waits_could_be_packed(world->rig);
 }
 
+static char *holds(struct rig *rig)
+{
+    cleanup_census struct census census = census_take(rig);
+    struct text text = { 0 };
+    vec_for_each (head, &census.heads)
+        text_printf(&text, "%s ", string_or(head->nominated, "-"));
+    return text_take(&text);
+}
+
+/* A gang that holds room reconsiders only from time to time. If that moves its hold, room is free that was not. */
 static void assert_nothing_is_placed(struct rig *rig, const char *when)
 {
+    cleanup_free char *before = holds(rig);
+    bool any_held = rig->cache->nominated_hosts.count > 0;
     text_clear(&rig->events);
     rig_settle(rig);
+    cleanup_free char *after = holds(rig);
+    if (any_held && !string_equals(before, after))
+        return;
     const char *placed = strstr(text_string(&rig->events), "Scheduled ");
     if (placed) {
         cleanup_census struct census census = census_take(rig);

@@ -143,9 +143,9 @@ static void change_pod(struct world *world, struct stored_pod *pod)
     uint64_t change = world_below(world, 10);
     if (strncmp(pod->spec, GATE, strlen(GATE)) == 0)
         pod->spec += strlen(GATE);
-    else if (change < 7 || pod->gone_by)
+    else if (change < 6 || pod->gone_by)
         pod->gone = true;
-    else if (change < 9)
+    else if (change < 8)
         pod->gone_by = scheduler_wall_time(world->rig->scheduler) + 30 * SECOND;
     else
         relabel(world, pod);
