@@ -134,6 +134,44 @@ static struct verdict place_others(struct clearing *clearing)
     return OK;
 }
 
+static bool any_counts_on_other_pods(const struct joint *joint)
+{
+    vec_for_each (member, &joint->members) {
+        const struct constraints *constraints = (*member)->entry->pod->constraints;
+        if ((*member)->entry->host && (constraints->terms[TERM_ATTRACTS].count > 0 || constraints->spread.count > 0))
+            return true;
+    }
+    return false;
+}
+
+/* A member may have counted on a pod that became a victim later. So they are placed again, with every victim gone. */
+static struct verdict replay(struct clearing *clearing)
+{
+    struct joint *joint = clearing->joint;
+    struct arena *arena = joint->lead->scratch;
+    size_t n_steps = joint->trial.steps.count, n_kept = 0;
+    struct trial_step *steps = arena_array(arena, struct trial_step, n_steps);
+    vec_for_each (step, &joint->trial.steps)
+        if (step->added ? map_get(&joint->taken, map_key(step->entry)) != NULL : !step->entry->host)
+            steps[n_kept++] = *step;
+    joint_undo_to(joint, 0);
+    for (size_t i = 0; i < n_kept; i++)
+        if (!steps[i].added)
+            trial_remove(&joint->trial, steps[i].entry);
+    for (size_t i = 0; i < n_kept; i++) {
+        struct member *member = map_get(&joint->taken, map_key(steps[i].entry));
+        struct verdict verdict = member ? joint_filter(joint, member) : OK;
+        if (member && verdict.code == VERDICT_OK)
+            verdict = bitset_has(member->cycle->sieve->nodes, steps[i].host->slot)
+                          ? joint_place(joint, member, steps[i].host)
+                          : UNSCHEDULABLE(NULL);
+        if (verdict.code != VERDICT_OK)
+            return verdict_rejects(verdict) ? UNSCHEDULABLE("Evicting pods would break its own affinity or spread.")
+                                            : verdict;
+    }
+    return OK;
+}
+
 static struct verdict place_all(struct clearing *clearing)
 {
     struct joint *joint = clearing->joint;
@@ -148,6 +186,9 @@ static struct verdict place_all(struct clearing *clearing)
         return UNSCHEDULABLE("Evicting the pods that may be evicted would not make enough room.");
     if (verdict.code == VERDICT_OK && clearing->demand)
         verdict = clearing_free_quota(clearing);
+    if (verdict.code == VERDICT_OK && clearing->hunt.self && clearing->victims.count > 0 &&
+        any_counts_on_other_pods(joint))
+        verdict = replay(clearing);
     return verdict.code == VERDICT_OK && clearing->check ? clearing->check(clearing->context) : verdict;
 }
 

@@ -103,6 +103,21 @@ static void a_gang_evicts_nobody_who_outranks_one_of_its_members(UNUSED void **s
     assert_refused(named(rig, "g0"), "No preemption victims found");
 }
 
+static void no_pod_is_evicted_whose_company_a_member_needs(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 4, "zone: x");
+    gpu_pod(rig, "db", "m", 2, "labels: {app: db}", "");
+    gpu_pod(
+        rig, "g0", NULL, 2, in_gang(rig, "g", 2, ""),
+        "priority: 9, affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, "
+        "labelSelector: {matchLabels: {app: db}}}]}}");
+    gpu_pod(rig, "g1", NULL, 1, in_gang(rig, "g", 2, ""), "priority: 9");
+    rig_settle(rig);
+    assert_string_equal(reap(rig), "");
+    assert_refused(named(rig, "g0"), "would break its own affinity");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -113,6 +128,7 @@ int main(void)
         cmocka_unit_test(a_gang_that_reclaims_keeps_its_claim_when_it_is_tried_again),
         cmocka_unit_test(a_gang_reclaims_only_for_members_within_its_min),
         cmocka_unit_test(a_gang_evicts_nobody_who_outranks_one_of_its_members),
+        cmocka_unit_test(no_pod_is_evicted_whose_company_a_member_needs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
