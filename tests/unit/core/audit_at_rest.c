@@ -1,6 +1,4 @@
 /* The checks of a state. */
-#include <sys/param.h>
-
 #include "core/audit.h"
 #include "framework/internal.h"
 
@@ -54,6 +52,13 @@ void assert_every_pod_is_answered(struct rig *rig)
     }
 }
 
+/* A gang is named after the number of its first pod. Its wait outlasts the replacement of members. */
+static int64_t age_of_gang(const struct rig *rig, const struct head *member)
+{
+    const struct stored_pod *first = rig->pods.items[strtoul(member->pod->constraints->membership->gang + 1, NULL, 10)];
+    return scheduler_wall_time(rig->scheduler) - first->shown->created;
+}
+
 void assert_only_whole_overdue_gangs_hold_room(struct rig *rig, int64_t hold_after)
 {
     cleanup_census struct census census = census_take(rig);
@@ -67,12 +72,9 @@ void assert_only_whole_overdue_gangs_hold_room(struct rig *rig, int64_t hold_aft
             continue;
         n_nominees--;
         struct roster gang = census_gang(&census, head);
-        int64_t oldest = INT64_MAX;
-        vec_for_each (other, &census.heads)
-            oldest = are_siblings(head, other) ? MIN(oldest, other->pod->meta.created) : oldest;
         if (gang.terms.minimum == 0 || gang.n_placed + gang.n_nominated != gang.terms.minimum)
             census_fail(&census, "holds room, but not for a whole gang: %s", head->pod->meta.name);
-        if (gang.n_placed == 0 && scheduler_wall_time(rig->scheduler) - oldest < hold_after)
+        if (gang.n_placed == 0 && age_of_gang(rig, head) < hold_after)
             census_fail(&census, "holds room too early: %s", head->pod->meta.name);
         ((struct audit *)rig->context)->n_holds++;
     }
