@@ -70,14 +70,21 @@ static struct verdict run_filters(struct cycle *cycle, const struct host *host)
     return OK;
 }
 
-/* A nomination holds room against pods of lower or equal priority. */
+static bool is_reclaiming_from(const struct pod_entry *entry, const struct pod_entry *other, const struct cache *cache)
+{
+    return entry->nominated && entry->nomination == NOMINATION_RECLAIMED &&
+           entry->pod->meta.ns != other->pod->meta.ns && cache_find_ledger(cache, other->pod->meta.ns);
+}
+
+/* A nomination holds room against pods of lower or equal priority. Between quotas, a reclaim outranks priority. */
 static bool holds_room(const struct pod_entry *nominee, const struct cycle *cycle)
 {
-    const char *ns = cycle->pod->meta.ns;
-    return nominee != cycle->entry && !nominee->host &&
-           (nominee->pod->priority >= cycle->pod->priority ||
-            (nominee->nomination == NOMINATION_RECLAIMED && nominee->pod->meta.ns != ns &&
-             cache_find_ledger(cycle->cache, ns)));
+    if (nominee == cycle->entry || nominee->host)
+        return false;
+    return is_reclaiming_from(nominee, cycle->entry, cycle->cache) ||
+           (nominee->pod->priority >= cycle->pod->priority &&
+            !(cycle->entry->nominated == nominee->nominated &&
+              is_reclaiming_from(cycle->entry, nominee, cycle->cache)));
 }
 
 void cycle_trial_add_nominees(struct cycle *cycle, struct trial *trial, struct host *host)

@@ -118,6 +118,24 @@ static void no_pod_is_evicted_whose_company_a_member_needs(UNUSED void **state)
     assert_refused(named(rig, "g0"), "would break its own affinity");
 }
 
+static void a_broken_gang_does_not_hold_the_room_that_was_reclaimed_from_it(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 4, "");
+    put_quota(rig, "a", 3, -1);
+    put_quota(rig, "b", 1, -1);
+    put_quota(rig, "c", 9, -1);
+    gpu_pod(rig, "g0", "m", 1, in_gang(rig, "g", 2, IN_B), "priority: 5");
+    gpu_pod(rig, "g1", "m", 3, in_gang(rig, "g", 2, IN_B), "priority: 5");
+    struct stored_pod *owner = gpu_pod(rig, "owner", NULL, 3, IN_A, "");
+    rig_settle(rig);
+    gpu_pod(rig, "g2", NULL, 3, in_gang(rig, "g", 2, IN_B), "priority: 5");
+    rig_pass(rig, 5 * SECOND);
+    assert_string_equal(reap(rig), "g1");
+    rig_pass(rig, 15 * SECOND);
+    assert_on(owner, "m");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +147,7 @@ int main(void)
         cmocka_unit_test(a_gang_reclaims_only_for_members_within_its_min),
         cmocka_unit_test(a_gang_evicts_nobody_who_outranks_one_of_its_members),
         cmocka_unit_test(no_pod_is_evicted_whose_company_a_member_needs),
+        cmocka_unit_test(a_broken_gang_does_not_hold_the_room_that_was_reclaimed_from_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
