@@ -160,7 +160,9 @@ static void check_evictions(struct attempt *attempt)
             continue;
         if (!census_fits_node(after, head) || !census_fits_quota(after, head))
             census_fail(after, "evicts, but would not fit: %s", head->pod->meta.name);
-        if (!keeps_its_rules(attempt, head))
+        /* A pod that preempts alone counts on terminating pods, as it does in kube-scheduler. */
+        bool is_alone = census_gang(&attempt->before, head).n_placed + 1 >= gang.terms.minimum;
+        if (!is_alone && !keeps_its_rules(attempt, head))
             census_fail(after, "evicts, but would break its rules: %s", head->pod->meta.name);
         if (gang.terms.required_topology)
             check_domain(attempt, head, gang.terms.required_topology);

@@ -167,7 +167,7 @@ static char *outcomes(bool backwards)
     struct world world = gang_world_create(rig, seed);
     for (int i = 0; i < CHANGES; i++) {
         gang_world_change(&world);
-        if (i < CHANGES / 2)
+        if (i < CHANGES / 2 && seed % 3 == 1)
             rig_pass(rig, 10 * SECOND);
     }
     rig_restart(rig, backwards);

@@ -36,7 +36,7 @@ static void put_node(struct world *world, const char *name)
 static void put_quota(struct world *world, const char *ns)
 {
     const char *name = ONE_OF(world, "q", "q", "q", "r");
-    unsigned cpu = from_to(world, 0, 8), gpus = from_to(world, 0, 2);
+    unsigned cpu = from_to(world, 0, 10), gpus = from_to(world, 0, 2);
     const char *max = chance(world, 50) ? "" : format(world, "max: {cpu: %u}", cpu + from_to(world, 0, 4));
     rig_put(world->rig, KIND_ELASTIC_QUOTA,
             "{metadata: {name: %s, namespace: %s}, spec: {min: {cpu: %u, a.test/gpu: %u}, %s}}", name, ns, cpu, gpus,
@@ -67,7 +67,7 @@ static const char *random_priority(struct world *world)
 
 static const char *random_shape(struct world *world)
 {
-    const char *cpu = ONE_OF(world, "1", "1", "2", "3"), *gpu = chance(world, 15) ? "a.test/gpu: 1" : "";
+    const char *cpu = ONE_OF(world, "1", "1", "2", "3"), *gpu = chance(world, 10) ? "a.test/gpu: 1" : "";
     const char *ports = !world->is_plain && chance(world, 10) ? "ports: [{hostPort: 80}]" : "";
     const char *rule = world->is_plain || chance(world, 60)
                            ? ""
@@ -113,7 +113,7 @@ static void add_gang(struct world *world)
     const char *meta = metadata(world, ns, has_group ? "" : random_topology(world), labels);
     const char *priority = random_priority(world), *shape = random_shape(world);
     for (unsigned i = 0; i < size; i++) {
-        shape = chance(world, 25) ? random_shape(world) : shape;
+        shape = chance(world, 40) ? random_shape(world) : shape;
         priority = chance(world, 4) ? random_priority(world) : priority;
         add_pod(world, NULL, meta, format(world, "%s%s%s", chance(world, 4) ? GATE : "", priority, shape));
     }
@@ -154,6 +154,15 @@ static void change_pod(struct world *world, struct stored_pod *pod)
         add_pod(world, NULL, pod->metadata, pod->spec);
 }
 
+/* Or the remains of gangs would fill the cluster. */
+static void end_job_of(struct world *world, const struct stored_pod *member)
+{
+    const char *labels = strstr(member->metadata, "labels:"), *gang = strstr(labels, ": g");
+    vec_for_each (pod, &world->rig->pods)
+        if (!(*pod)->gone && (*pod == member || (gang && strstr((*pod)->metadata, labels))))
+            rig_delete_pod(world->rig, *pod);
+}
+
 static void change_group_of(struct world *world, const struct pod *pod)
 {
     const struct membership *membership = pod->constraints->membership;
@@ -179,15 +188,17 @@ void gang_world_change(struct world *world)
     unsigned n_pods;
     struct stored_pod *pod = any_pod(world, &n_pods);
     uint64_t roll = world_below(world, 100);
-    if (!pod || (roll < 14 && n_pods < MOST_PODS))
+    if (!pod || (roll < 24 && n_pods < MOST_PODS))
         add_gang(world);
-    else if (roll < 26 && n_pods < MOST_PODS)
+    else if (roll < 36 && n_pods < MOST_PODS)
         add_single(world);
-    else if (roll < 80)
+    else if (roll < 60)
+        end_job_of(world, pod);
+    else if (roll < 82)
         change_pod(world, pod);
-    else if (roll < 86)
+    else if (roll < 87)
         change_group_of(world, (const struct pod *)pod->shown);
-    else if (roll < 92 && world->has_quotas)
+    else if (roll < 93 && world->has_quotas)
         change_quota(world);
     else if (roll < 99)
         put_node(world, any_node(world));
