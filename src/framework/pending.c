@@ -97,7 +97,8 @@ static void follow_nomination(struct scheduler *scheduler, struct pod_entry *ent
     const struct pending *pending = entry->pending;
     const char *nominated = entry->pod->nominated_node;
     bool is_echo = pending && pending->reported_version != 0 && nominated == pending->sent_nomination;
-    if (entry->pod->meta.deleting)
+    bool has_left_its_gang = pending && before && pod_membership(before) && !pods_share_a_gang(before, entry->pod);
+    if (entry->pod->meta.deleting || has_left_its_gang)
         cache_nominate(scheduler->cache, entry, NULL);
     else if (!before || (nominated != before->nominated_node && !is_echo))
         cache_nominate(scheduler->cache, entry, nominated);

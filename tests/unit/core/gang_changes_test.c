@@ -136,6 +136,22 @@ static void a_broken_gang_does_not_hold_the_room_that_was_reclaimed_from_it(UNUS
     assert_on(owner, "m");
 }
 
+static void a_pod_that_leaves_its_gang_gives_up_its_hold(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 4, "");
+    gpu_pod(rig, "running", "m", 3, "", "");
+    add_gang(rig, "g", 2, 2, "", "preemptionPolicy: Never");
+    rig_pass(rig, 3 * MINUTE);
+    struct stored_pod *small = gpu_pod(rig, "small", NULL, 1, "", "");
+    rig_settle(rig);
+    assert_null(small->node);
+    named(rig, "g0")->metadata = "";
+    rig_show(rig, named(rig, "g0"));
+    rig_pass(rig, 30 * SECOND);
+    assert_on(small, "m");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -148,6 +164,7 @@ int main(void)
         cmocka_unit_test(a_gang_evicts_nobody_who_outranks_one_of_its_members),
         cmocka_unit_test(no_pod_is_evicted_whose_company_a_member_needs),
         cmocka_unit_test(a_broken_gang_does_not_hold_the_room_that_was_reclaimed_from_it),
+        cmocka_unit_test(a_pod_that_leaves_its_gang_gives_up_its_hold),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
