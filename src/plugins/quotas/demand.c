@@ -38,8 +38,16 @@ void demand_add(struct demand *demand, const struct pod *pod, struct arena *aren
 }
 
 struct promised {
-    __int128 own, reclaimed_by_others;
+    __int128 own, to_others;
 };
+
+/* The quota that another namespace frees by eviction is not lent out, unless the asker has evicted for its own. */
+static bool is_kept_from_borrowers(const struct demand *demand, const struct pod_entry *nominee)
+{
+    bool has_evicted = demand->asker->nominated && demand->asker->nomination != NOMINATION_PRIVATE;
+    return nominee->nomination == NOMINATION_RECLAIMED || (nominee->nomination == NOMINATION_PUBLIC && !has_evicted &&
+                                                           cache_find_ledger(demand->cache, nominee->pod->meta.ns));
+}
 
 static struct promised promised_to_nominees(const struct demand *demand, const char *resource)
 {
@@ -52,8 +60,8 @@ static struct promised promised_to_nominees(const struct demand *demand, const c
                 continue;
             if (pod->meta.ns == asker->meta.ns)
                 promised.own += pod->priority >= asker->priority ? requested(pod, resource) : 0;
-            else if ((*each)->nomination == NOMINATION_RECLAIMED)
-                promised.reclaimed_by_others += requested(pod, resource);
+            else if (is_kept_from_borrowers(demand, *each))
+                promised.to_others += requested(pod, resource);
         }
     }
     return promised;
@@ -84,7 +92,7 @@ struct shortage demand_shortage(const struct demand *demand)
         if (ceiling != INT64_MAX && total > ceiling)
             return (struct shortage){ line->resource, true };
         if (total > quota_guarantee(quota, line->resource))
-            more += promised.reclaimed_by_others;
+            more += promised.to_others;
         if (!shortage.resource && more > idle_guarantees(demand->cache, line->resource))
             shortage.resource = line->resource;
     }

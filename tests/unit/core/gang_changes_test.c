@@ -152,6 +152,25 @@ static void a_pod_that_leaves_its_gang_gives_up_its_hold(UNUSED void **state)
     assert_on(small, "m");
 }
 
+static void quota_that_a_pod_frees_in_its_own_namespace_is_not_lent(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 8, "");
+    put_quota(rig, "a", 1, -1);
+    put_quota(rig, "b", 1, -1);
+    put_quota(rig, "c", 0, -1);
+    struct stored_pod *first = gpu_pod(rig, "low0", "m", 1, IN_A, "");
+    gpu_pod(rig, "low1", "m", 1, IN_A, "");
+    gpu_pod(rig, "high", NULL, 2, IN_A, "priority: 5");
+    gpu_pod(rig, "borrower", NULL, 1, "namespace: c", "");
+    rig_settle(rig);
+    rig_delete_pod(rig, first);
+    rig_pass(rig, 15 * SECOND);
+    assert_string_equal(reap(rig), "low1");
+    rig_pass(rig, 15 * SECOND);
+    assert_places(rig, "high", "m");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -165,6 +184,7 @@ int main(void)
         cmocka_unit_test(no_pod_is_evicted_whose_company_a_member_needs),
         cmocka_unit_test(a_broken_gang_does_not_hold_the_room_that_was_reclaimed_from_it),
         cmocka_unit_test(a_pod_that_leaves_its_gang_gives_up_its_hold),
+        cmocka_unit_test(quota_that_a_pod_frees_in_its_own_namespace_is_not_lent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
