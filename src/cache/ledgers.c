@@ -22,6 +22,14 @@ __int128 ledger_used(const struct ledger *ledger, const char *resource)
     return line ? line->used : 0;
 }
 
+__int128 cache_idle_guarantees(const struct cache *cache, const char *resource)
+{
+    __int128 idle = 0;
+    map_for_each (const struct ledger, ledger, &cache->ledgers)
+        idle += quota_guarantee(ledger->quota, resource) - ledger_used(ledger, resource);
+    return idle;
+}
+
 bool ledger_holds_lower_priority(const struct cache *cache, const struct ledger *ledger, int32_t priority)
 {
     struct ledger *kept = (struct ledger *)ledger;

@@ -22,4 +22,6 @@ struct ledger {
 /* NULL if the namespace, an atom, has no quota. */
 const struct ledger *cache_find_ledger(const struct cache *cache, const char *ns);
 __int128 ledger_used(const struct ledger *ledger, const char *resource);
+/* What all quotas together are guaranteed and do not use; it may be negative. */
+__int128 cache_idle_guarantees(const struct cache *cache, const char *resource);
 bool ledger_holds_lower_priority(const struct cache *cache, const struct ledger *ledger, int32_t priority);

@@ -46,8 +46,9 @@ static Pod *pod_from_files(struct manifests *manifests, const char *name, struct
         if (!name && manifests->recipes.count > 1)
             log_warning("The input has several pods or workloads, and this is the first; name another to explain it",
                         LOG_TEXT("name", recipe->name));
-        return manifests_make_pod(manifests, recipe, &(int64_t){ recipe->kind == OWNER_NONE ? ORIGINAL : 0 },
-                                  manifests->snapshot, arena);
+        Pod *pod = manifests_make_pod(manifests, recipe, &(int64_t){ recipe->kind == OWNER_NONE ? ORIGINAL : 0 },
+                                      manifests->snapshot, arena);
+        return manifests_expand_gang(manifests, pod, err) < 0 ? NULL : pod;
     }
     error_format(err, "the input has no pod or workload%s%.100s", name ? " named " : "", string_or(name, ""));
     return NULL;

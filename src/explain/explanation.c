@@ -69,8 +69,16 @@ static void find_causes(struct explanation *explanation)
         add_cause(explanation, true, "It is held by spec.schedulingGates: %s.", gates.bytes);
     else if (explanation->inquiry->gate)
         add_cause(explanation, true, "It is held: %s.", explanation->inquiry->gate);
-    for (const struct obstacle *each = explanation->inquiry->refusals.first; each; each = each->next)
-        add_cause(explanation, true, "No node can take it: %s.", each->detail);
+    const struct inquiry *inquiry = explanation->inquiry;
+    if (inquiry->joint_refusal)
+        add_cause(explanation, true, "Its gang cannot start: %s", inquiry->joint_refusal);
+    if (inquiry->left_out)
+        add_cause(explanation, true, "Its gang would start without it, and then %s", inquiry->left_out);
+    bool has_place = inquiry->n_planned > 0 && inquiry->choice;
+    bool gang_is_over_quota = inquiry->joint_refusal && inquiry->reason;
+    for (const struct obstacle *each = inquiry->refusals.first; each && !has_place; each = each->next)
+        if (!gang_is_over_quota || !strstr(each->detail, "ElasticQuota"))
+            add_cause(explanation, true, "No node can take it: %s.", each->detail);
     check_scheduler(explanation);
 }
 
@@ -143,8 +151,13 @@ static void find_victims(struct explanation *explanation)
     vec_for_each (action, &sandbox->outbox)
         if ((*action)->type == ACTION_MARK_VICTIM)
             vec_push(&explanation->victims, (*action)->pod);
-    if (explanation->entry->nominated)
+    if (explanation_nominee_host(explanation->entry))
         explanation->preempts_on = explanation->entry->nominated->name;
+    const char *ns = explanation->entry->pod->meta.ns;
+    bool has_quota =
+        cache_find_ledger(sandbox->cache, ns) && scheduler_filters_with(explanation->entry, "CapacityScheduling");
+    vec_for_each (victim, &explanation->victims)
+        explanation->reclaims |= has_quota && (*victim)->meta.ns != ns;
 }
 
 /* Two pods cannot share a name, so one from a file stands in for the cluster's. */
@@ -167,10 +180,13 @@ struct explanation *explanation_create(const struct config *config, const struct
     explanation->inquiry = scheduler_inquire(explanation->sandbox->scheduler, explanation->entry, &explanation->arena);
     find_causes(explanation);
     rank_and_group(explanation);
-    if (explanation->inquiry->n_fitting == 0) {
+    explanation->refusal = explanation->inquiry->left_out;
+    if (!explanation->inquiry->choice && !explanation->refusal) {
         explanation_suggest(explanation);
         find_victims(explanation);
     }
+    explanation_find_gang(explanation);
+    explanation_find_quota(explanation);
     return explanation;
 }
 
@@ -183,6 +199,8 @@ void explanation_destroy(struct explanation **explanation)
     vec_free(&ended->groups);
     vec_free(&ended->suggestions);
     vec_free(&ended->victims);
+    if (ended->gang)
+        vec_free(&ended->gang->places);
     arena_free(&ended->arena);
     sandbox_destroy(&ended->sandbox);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "snapshot/sandbox.h"
+#include "snapshot/standing.h"
 
 enum {
     MOST_SUGGESTIONS = 4
@@ -23,6 +24,23 @@ struct suggestion_for_pod {
     const char *text;
 };
 
+struct member_place {
+    const char *name;
+    const struct host *host;
+};
+
+struct gang_domain {
+    const char *key, *value;
+};
+
+struct gang_finding {
+    struct gang_standing standing;
+    bool starts;                     /* Without preemption; or it has started. */
+    VEC(struct member_place) places; /* By name: where waiting members would go, after any preemption. */
+    struct gang_domain domains[2];   /* Of its required and preferred topology, where it lies in one. */
+    size_t n_domains;
+};
+
 struct explanation {
     struct arena arena;
     struct sandbox *sandbox;
@@ -37,9 +55,13 @@ struct explanation {
     VEC(struct cause_group) groups;     /* Largest first. */
     VEC(struct suggestion_for_pod) suggestions;
 
-    const char *refusal;     /* If no node fits: its condition's message. */
-    const char *preempts_on; /* NULL if it would preempt nobody. */
+    struct gang_finding *gang; /* Both may be NULL. */
+    struct quota_standing *quota;
+
+    const char *refusal;     /* If it gets no node: its condition's message. */
+    const char *preempts_on; /* The node to which it would be nominated, or NULL. */
     VEC(const struct pod *) victims;
+    bool reclaims; /* They have borrowed its quota's guarantee. */
 };
 
 /* `pod` may be one of the snapshot's, or a new one. Both must outlive the result, as must `config`. */
@@ -59,3 +81,18 @@ void explanation_print_json(const struct explanation *explanation, FILE *out);
 /* Puts that version of the pod, less its node, into the sandbox. */
 void explanation_submit(struct explanation *explanation, const Pod *message);
 void explanation_suggest(struct explanation *explanation);
+
+/* Room that a gang only holds is no nomination. */
+static inline const struct host *explanation_nominee_host(const struct pod_entry *entry)
+{
+    return entry->nominated && entry->nominated->node && entry->nomination != NOMINATION_PRIVATE ? entry->nominated
+                                                                                                 : NULL;
+}
+
+/* In this order, after any preemption. */
+void explanation_find_gang(struct explanation *explanation);
+void explanation_find_quota(struct explanation *explanation);
+/* The waiting members of a refused gang that are like the pod. The caller owns the list, and a reference to each. */
+object_list explanation_find_twins(const struct explanation *explanation);
+/* Makes them like the version that was last submitted. */
+void explanation_change_twins(struct explanation *explanation, const object_list *twins);

@@ -39,21 +39,54 @@ static void write_texts(struct json_writer *json, const char *key, const char *c
 
 static void write_preemption(struct json_writer *json, const struct explanation *explanation)
 {
-    if (!explanation->preempts_on) {
+    if (!explanation->preempts_on && explanation->victims.count == 0) {
         json_text(json, "preemption", NULL);
         return;
     }
     json_open(json, "preemption", '{');
     json_text(json, "node", explanation->preempts_on);
+    json_bool(json, "reclaims", explanation->reclaims);
     json_open(json, "victims", '[');
     vec_for_each (victim, &explanation->victims) {
         json_open_line(json, NULL, '{');
         json_text(json, "namespace", (*victim)->meta.ns);
         json_text(json, "name", (*victim)->meta.name);
         json_number(json, "priority", (*victim)->priority);
+        json_text(json, "node", (*victim)->node_name);
         json_close(json, '}');
     }
     json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void write_gang(struct json_writer *json, const struct gang_finding *gang)
+{
+    if (!gang) {
+        json_text(json, "gang", NULL);
+        return;
+    }
+    json_open(json, "gang", '{');
+    gang_standing_write(&gang->standing, json);
+    json_bool(json, "starts", gang->starts);
+    json_open_line(json, "domains", '{');
+    for (size_t i = 0; i < gang->n_domains; i++)
+        json_text(json, gang->domains[i].key, gang->domains[i].value);
+    json_close(json, '}');
+    json_open(json, "placements", '{');
+    vec_for_each (place, &gang->places)
+        json_text(json, place->name, place->host->name);
+    json_close(json, '}');
+    json_close(json, '}');
+}
+
+static void write_quota(struct json_writer *json, const struct quota_standing *quota)
+{
+    if (!quota) {
+        json_text(json, "quota", NULL);
+        return;
+    }
+    json_open(json, "quota", '{');
+    quota_standing_write(quota, true, json);
     json_close(json, '}');
 }
 
@@ -68,6 +101,7 @@ void explanation_print_json(const struct explanation *explanation, FILE *out)
     json_text(&json, "node", inquiry->choice ? inquiry->choice->name : NULL);
     json_text(&json, "boundTo", explanation->bound_to);
     json_text(&json, "message", explanation->refusal);
+    json_text(&json, "reason", explanation->refusal ? string_or(inquiry->reason, "Unschedulable") : NULL);
     write_texts(&json, "causes", explanation->causes.items, explanation->causes.count);
     json_open(&json, "suggestions", '[');
     vec_for_each (suggestion, &explanation->suggestions) {
@@ -78,6 +112,8 @@ void explanation_print_json(const struct explanation *explanation, FILE *out)
         json_close(&json, '}');
     }
     json_close(&json, ']');
+    write_gang(&json, explanation->gang);
+    write_quota(&json, explanation->quota);
     write_preemption(&json, explanation);
     json_open(&json, "nodes", '[');
     for (size_t i = 0; i < inquiry->n_nodes; i++)

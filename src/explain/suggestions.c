@@ -1,6 +1,6 @@
 /* The smallest changes that would let a pod fit. Each near miss proposes the remedies for all its obstacles; they are
  * applied to a copy of the pod and of the cluster, and kept only if the scheduler then finds that the pod fits there.
- */
+ * A change to a member of a gang is made to its like members too, and the gang must then start. */
 #include <inttypes.h>
 
 #include "api/pod_defaults.h"
@@ -160,7 +160,9 @@ static bool verify(struct proposal *proposal, const struct obstacles *obstacles)
     struct node *uncordoned = proposal->uncordons ? node_clone(original, original->meta.name, false) : NULL;
     if (uncordoned)
         scheduler_put(scheduler, &uncordoned->meta);
+    object_list twins = explanation_find_twins(explanation);
     explanation_submit(explanation, proposal->pod);
+    explanation_change_twins(explanation, &twins);
     struct trial moved = { .cache = explanation->sandbox->cache };
     for (const struct obstacle *each = obstacles->first; each; each = each->next)
         if (each->remedy.type == REMEDY_MOVE_POD && each->remedy.other->host)
@@ -168,6 +170,11 @@ static bool verify(struct proposal *proposal, const struct obstacles *obstacles)
     bool fits = scheduler_would_fit(scheduler, explanation->entry, proposal->host);
     trial_roll_back(&moved);
     explanation_submit(explanation, explanation->message);
+    vec_for_each (twin, &twins) {
+        scheduler_put(scheduler, *twin);
+        object_unref(*twin);
+    }
+    vec_free(&twins);
     if (uncordoned)
         scheduler_put(scheduler, &original->meta);
     object_unref(uncordoned);

@@ -10,6 +10,7 @@ enum {
     MOST_RANKED = 5,
     MOST_MISSES = 3,
     MOST_VICTIMS = 5,
+    MOST_PLACES = 5,
     MOST_OBSTACLES = 6
 };
 
@@ -26,11 +27,18 @@ static void print_verdict(const struct explanation *explanation, FILE *out)
     if (explanation->bound_to)
         say_line(out, TONE_GOOD, POD_NAME_FORMAT " is bound to %s. What follows is as if it were not.", POD_NAME(pod),
                  explanation->bound_to);
-    if (inquiry->choice)
+    if (inquiry->choice && inquiry->n_fitting == 0)
+        say_line(out, explanation->is_held ? TONE_BAD : TONE_GOOD,
+                 POD_NAME_FORMAT " fits only with its gang, and would go to %s%s.", POD_NAME(pod),
+                 inquiry->choice->name, explanation->is_held ? " if it were not held" : "");
+    else if (inquiry->choice)
         say_line(out, explanation->is_held ? TONE_BAD : TONE_GOOD,
                  POD_NAME_FORMAT " fits %zu of " COUNT_FORMAT ", and would go to %s%s.", POD_NAME(pod),
                  inquiry->n_fitting, COUNT(inquiry->n_nodes, "node"), inquiry->choice->name,
                  explanation->is_held ? " if it were not held" : "");
+    else if (inquiry->n_fitting > 0)
+        say_line(out, TONE_BAD, POD_NAME_FORMAT " fits %zu of " COUNT_FORMAT " by itself, but would stay pending.",
+                 POD_NAME(pod), inquiry->n_fitting, COUNT(inquiry->n_nodes, "node"));
     else
         say_line(out, TONE_BAD, POD_NAME_FORMAT " fits none of " COUNT_FORMAT ".", POD_NAME(pod),
                  COUNT(inquiry->n_nodes, "node"));
@@ -103,6 +111,62 @@ static void print_misses(const struct explanation *explanation, FILE *out)
         print_node(explanation->ranked[i], "  ", out);
 }
 
+static void print_gang(const struct gang_finding *gang, FILE *out)
+{
+    const struct gang_standing *standing = &gang->standing;
+    fputc('\n', out);
+    say_line(out, TONE_HEADING, "Gang %s/%s", standing->ns, standing->name);
+    say(out, TONE_PLAIN, "  It has " COUNT_FORMAT ", %u placed", COUNT(standing->n_members, "member"),
+        standing->n_placed);
+    if (standing->n_succeeded > 0)
+        say(out, TONE_PLAIN, ", and %u more that succeeded", standing->n_succeeded);
+    if (standing->minimum > 0)
+        say(out, TONE_PLAIN, "; its minimum is %u", standing->minimum);
+    fputs(".\n", out);
+    if (!gang->starts && gang->places.count == 0)
+        return;
+    say(out, TONE_PLAIN, "  %s",
+        !gang->starts           ? "After preemption it would start"
+        : standing->has_started ? "It has started"
+                                : "It would start");
+    for (size_t i = 0; i < gang->n_domains; i++)
+        say(out, TONE_PLAIN, "%s %s=%s", i > 0 ? " and" : " in", gang->domains[i].key, gang->domains[i].value);
+    for (size_t i = 0; i < MIN(gang->places.count, MOST_PLACES); i++)
+        say(out, TONE_PLAIN, "%s %s on %s", i > 0 ? "," : ":", gang->places.items[i].name,
+            gang->places.items[i].host->name);
+    if (gang->places.count > MOST_PLACES)
+        say(out, TONE_PLAIN, ", and %u more", gang->places.count - MOST_PLACES);
+    fputs(".\n", out);
+}
+
+static void print_quota(const struct quota_standing *quota, FILE *out)
+{
+    cleanup_arena struct arena arena = { 0 };
+    fputc('\n', out);
+    say_line(out, TONE_HEADING, "ElasticQuota %s/%s", quota->ns, quota->name);
+    for (const struct quota_line *line = quota->lines; line < quota->lines + quota->n_lines; line++)
+        say_line(out, TONE_PLAIN, "  %s: %s used, %s asked; %s; %s idle in all quotas", line->resource,
+                 amount_describe(line->resource, line->used, false, &arena),
+                 amount_describe(line->resource, line->asked, false, &arena), quota_line_limits(line, &arena),
+                 amount_describe(line->resource, line->idle, false, &arena));
+}
+
+static void print_victims(const struct explanation *explanation, FILE *out)
+{
+    const char *only_node = explanation->victims.items[0]->node_name;
+    vec_for_each (victim, &explanation->victims)
+        only_node = (*victim)->node_name == only_node ? only_node : NULL;
+    say(out, TONE_PLAIN, "  %s would %s " COUNT_FORMAT "%s%s:", explanation->inquiry->joint_refusal ? "The gang" : "It",
+        explanation->reclaims ? "reclaim borrowed quota from" : "preempt", COUNT(explanation->victims.count, "pod"),
+        only_node ? " on " : "", string_or(only_node, ""));
+    for (size_t i = 0; i < MIN(explanation->victims.count, MOST_VICTIMS); i++) {
+        const struct pod *victim = explanation->victims.items[i];
+        say(out, TONE_PLAIN, "%s " POD_NAME_FORMAT " (priority %d%s%s)", i > 0 ? "," : "", POD_NAME(victim),
+            victim->priority, only_node ? "" : ", on ", only_node ? "" : string_or(victim->node_name, ""));
+    }
+    fputs(explanation->victims.count > MOST_VICTIMS ? ", and others\n" : "\n", out);
+}
+
 static void print_preemption(const struct explanation *explanation, FILE *out)
 {
     const char *remark = explanation->refusal ? strstr(explanation->refusal, "preemption: ") : NULL;
@@ -115,25 +179,26 @@ static void print_preemption(const struct explanation *explanation, FILE *out)
         say_line(out, TONE_PLAIN, "  It would preempt nobody: %s", remark ? remark + strlen("preemption: ") : "");
         return;
     }
-    say(out, TONE_PLAIN, "  It would preempt " COUNT_FORMAT " on %s:", COUNT(explanation->victims.count, "pod"),
-        explanation->preempts_on);
-    for (size_t i = 0; i < MIN(explanation->victims.count, MOST_VICTIMS); i++)
-        say(out, TONE_PLAIN, "%s " POD_NAME_FORMAT " (priority %d)", i > 0 ? "," : "",
-            POD_NAME(explanation->victims.items[i]), explanation->victims.items[i]->priority);
-    fputs(explanation->victims.count > MOST_VICTIMS ? ", and others\n" : "\n", out);
+    print_victims(explanation, out);
 }
 
 void explanation_print(const struct explanation *explanation, FILE *out)
 {
     print_verdict(explanation, out);
-    if (explanation->inquiry->choice)
+    if (explanation->gang)
+        print_gang(explanation->gang, out);
+    if (explanation->quota)
+        print_quota(explanation->quota, out);
+    if (explanation->inquiry->choice && explanation->inquiry->n_fitting > 0)
         print_ranking(explanation, out);
     if (explanation->groups.count > 0)
         print_groups(explanation, out);
     if (explanation->inquiry->n_fitting == 0 && explanation->inquiry->n_nodes > 0)
         print_misses(explanation, out);
     if (explanation->suggestions.count > 0)
-        heading(out, "It would fit if you");
+        heading(out, explanation->inquiry->joint_refusal
+                         ? "The gang would start if, for this pod and the members like it, you"
+                         : "It would fit if you");
     vec_for_each (suggestion, &explanation->suggestions)
         say_line(out, TONE_PLAIN, "  %s %s (on %s)", suggestion == explanation->suggestions.items ? "  " : "or",
                  suggestion->text, suggestion->node);

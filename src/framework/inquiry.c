@@ -33,6 +33,7 @@ static void decide(struct inquiry *inquiry, struct cycle *cycle)
 {
     struct verdict verdict = cycle_filter(cycle);
     struct bitset feasible = cycle->sieve->nodes;
+    inquiry->reason = cycle->reason;
     if (verdict.code == VERDICT_OK && cycle->sieve->common_reason)
         add_refusal(inquiry, cycle->sieve->common_reason);
     for (struct node_finding *node = inquiry->nodes; node < inquiry->nodes + inquiry->n_nodes; node++) {
@@ -65,16 +66,46 @@ static void find_all_obstacles(struct inquiry *inquiry, struct cycle *cycle)
             node->obstacles = cycle_find_obstacles(cycle, node->host, inquiry->refusals.arena);
 }
 
-/* A pod that fits by itself may still be held with its gang, or be given another node than its best. */
-static void consider_joint(struct inquiry *inquiry, struct cycle *cycle)
+/* For a member past its gang's minimum, with the others placed in a trial. */
+static void follow_joint(struct inquiry *inquiry, const struct cycle *lead)
 {
+    struct cycle *cycle = open_cycle(lead->scheduler, lead->entry);
+    struct host *chosen = NULL;
+    if (cycle_filter(cycle).code == VERDICT_OK && !bitset_is_empty(cycle->sieve->nodes))
+        cycle_choose(cycle, &chosen);
+    inquiry->choice = chosen;
+    inquiry->reason = cycle->reason;
+    if (!chosen)
+        inquiry->left_out = arena_strdup(inquiry->refusals.arena, sieve_message(cycle->sieve));
+    cycle_destroy(cycle);
+}
+
+static void note_plan(struct inquiry *inquiry, const struct cycle *lead)
+{
+    inquiry->planned = arena_array(inquiry->refusals.arena, struct planned_place, lead->joint->members.count);
+    vec_for_each (member, &lead->joint->members)
+        if ((*member)->entry->host)
+            inquiry->planned[inquiry->n_planned++] = (struct planned_place){ (*member)->entry, (*member)->entry->host };
+    inquiry->choice = lead->entry->host;
+    if (!inquiry->choice)
+        follow_joint(inquiry, lead);
+}
+
+/* A pod that fits by itself may still be held with its gang, or be given another node than its best. */
+static void consider_joint(struct inquiry *inquiry, struct scheduler *scheduler, struct pod_entry *entry)
+{
+    struct cycle *lead = open_cycle(scheduler, entry);
     struct plugin_run *planner = NULL;
-    struct verdict verdict = joint_plan(cycle, &planner);
-    if (verdict.code == VERDICT_OK && cycle->entry->host)
-        inquiry->choice = cycle->entry->host;
-    else if (!verdict_passes(verdict))
+    struct verdict verdict = joint_plan(lead, &planner);
+    if (verdict.code == VERDICT_OK) {
+        note_plan(inquiry, lead);
+    } else if (verdict.code != VERDICT_SKIP) {
         inquiry->joint_refusal =
             arena_strdup(inquiry->refusals.arena, string_or(verdict.reason, "a plugin would wait for a reply"));
+        inquiry->choice = NULL;
+        inquiry->reason = lead->reason;
+    }
+    cycle_destroy(lead);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -103,9 +134,7 @@ struct inquiry *scheduler_inquire(struct scheduler *scheduler, struct pod_entry 
     find_all_obstacles(inquiry, survey);
     cycle_destroy(attempt);
     cycle_destroy(survey);
-    struct cycle *lead = open_cycle(scheduler, entry);
-    consider_joint(inquiry, lead);
-    cycle_destroy(lead);
+    consider_joint(inquiry, scheduler, entry);
     return inquiry;
 }
 
@@ -114,7 +143,19 @@ bool scheduler_would_fit(struct scheduler *scheduler, struct pod_entry *entry, c
     struct cycle *cycle = open_cycle(scheduler, entry);
     bool fits = cycle_filter(cycle).code == VERDICT_OK && bitset_has(cycle->sieve->nodes, host->slot);
     cycle_destroy(cycle);
-    return fits;
+    cleanup_arena struct arena arena = { 0 };
+    struct inquiry inquiry = { .refusals.arena = &arena, .choice = host };
+    if (fits)
+        consider_joint(&inquiry, scheduler, entry);
+    return fits && inquiry.choice;
+}
+
+bool scheduler_filters_with(const struct pod_entry *entry, const char *plugin_name)
+{
+    for_each_run (run, entry->pending->profile, POINT_PRE_FILTER)
+        if (string_equals(run->plugin->name, plugin_name))
+            return true;
+    return false;
 }
 
 const char *scheduler_refuse(struct scheduler *scheduler, struct pod_entry *entry, struct arena *arena)

@@ -11,23 +11,36 @@ struct node_finding {
     int64_t total;
 };
 
+struct planned_place {
+    const struct pod_entry *entry;
+    const struct host *host;
+};
+
 /* It lives in the arena given to scheduler_inquire(), and points into the cache. */
 struct inquiry {
     const char *profile;
     const char *gate;           /* Why the pod may not be tried yet, or NULL. */
     struct obstacles refusals;  /* What rules out every node at once, such as a missing claim. */
-    const char *joint_refusal;  /* Why its gang cannot start, or NULL. */
+    const char *reason;         /* As in struct cycle. */
     struct node_finding *nodes; /* By name. */
     size_t n_nodes, n_fitting;
     const char *scorers[QUEUE_MAX_PLUGINS];
     size_t n_scorers;
-    const struct host *choice; /* NULL if no node fits. */
+    const struct host *choice; /* NULL if no node fits, or its gang keeps it from one. */
+
+    const char *joint_refusal;     /* Why its gang cannot start, or NULL. */
+    struct planned_place *planned; /* The members with which it would start. */
+    size_t n_planned;
+    const char *left_out; /* If the pod is not among them: why it cannot follow, or NULL. */
 };
 
 struct inquiry *scheduler_inquire(struct scheduler *scheduler, struct pod_entry *entry, struct arena *arena);
+/* Whether it fits that node, and its gang, if it has to wait for one, starts with room for it. */
 bool scheduler_would_fit(struct scheduler *scheduler, struct pod_entry *entry, const struct host *host);
-/* For a pod that fits nowhere: the message that its condition would get. PostFilter really runs, so the driver gets
- * the actions against any victims, and the pod is nominated. */
+/* Whether its profile has the plugin of that name at PreFilter. */
+bool scheduler_filters_with(const struct pod_entry *entry, const char *plugin_name);
+/* For a pod or gang that fits nowhere: the message that its condition would get. PostFilter really runs, so the driver
+ * gets the actions against any victims, and the pod is nominated. */
 const char *scheduler_refuse(struct scheduler *scheduler, struct pod_entry *entry, struct arena *arena);
 /* Why the pod is still waiting, as far as the scheduler knows; NULL if it has not been tried. */
 const char *scheduler_pending_message(const struct pod_entry *entry);

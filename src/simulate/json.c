@@ -26,6 +26,28 @@ static void write_pods(struct json_writer *json, const struct outcome *outcome)
     json_close(json, ']');
 }
 
+static void write_gangs(struct json_writer *json, const struct outcome *outcome)
+{
+    json_open(json, "gangs", '[');
+    for (size_t i = 0; i < outcome->n_gangs; i++) {
+        json_open_line(json, NULL, '{');
+        gang_standing_write(&outcome->gangs[i], json);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_quotas(struct json_writer *json, const struct outcome *outcome)
+{
+    json_open(json, "quotas", '[');
+    for (size_t i = 0; i < outcome->n_quotas; i++) {
+        json_open(json, NULL, '{');
+        quota_standing_write(&outcome->quotas[i], false, json);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 static void write_outcome(struct json_writer *json, const struct outcome *outcome)
 {
     json_text(json, "strategy", outcome->strategy);
@@ -38,9 +60,15 @@ static void write_outcome(struct json_writer *json, const struct outcome *outcom
         json_open_line(json, "fill", '{');
         json_text(json, "pod", outcome->filler);
         json_number(json, "count", (double)outcome->n_filled);
+        if (outcome->fill_gang_size > 0)
+            json_number(json, "gangSize", (double)outcome->fill_gang_size);
         json_text(json, "message", outcome->fill_message);
         json_close(json, '}');
     }
+    if (outcome->n_gangs > 0)
+        write_gangs(json, outcome);
+    if (outcome->n_quotas > 0)
+        write_quotas(json, outcome);
     write_pods(json, outcome);
 }
 

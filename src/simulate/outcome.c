@@ -22,7 +22,7 @@ static const char *keep(struct outcome *outcome, struct map *kept, const char *t
     return atom;
 }
 
-static const char *why_pending(const struct pod_entry *entry)
+const char *outcome_why_pending(const struct pod_entry *entry)
 {
     return string_or(scheduler_pending_message(entry), "it was not tried");
 }
@@ -40,7 +40,7 @@ static void note_pod(struct outcome *outcome, struct pod_outcome *result, const 
     if (entry && entry->host)
         result->node = keep(outcome, kept, entry->host->name);
     else if (entry)
-        text_join(&message, " ", why_pending(entry));
+        text_join(&message, " ", outcome_why_pending(entry));
     result->message = message.length > 0 ? keep(outcome, kept, message.bytes) : NULL;
     result->is_scheduled = !result->pod->node_name || preemption;
     outcome->n_scheduled += result->is_scheduled;
@@ -119,32 +119,35 @@ static void note_capacities(struct outcome *outcome, const struct columns *colum
     qsort(outcome->capacities, outcome->n_capacities, sizeof(*outcome->capacities), compare_capacities);
 }
 
-/* The copies preempt nobody, or the count would not be of free room. */
-static void fill(struct outcome *outcome, const struct scenario *scenario, struct sandbox *sandbox)
+static int compare_gangs(const void *first, const void *second)
 {
-    cleanup_arena struct arena scratch = { 0 };
-    outcome->filler = arena_printf(&outcome->arena, "%s/%s", scenario->filler->ns, scenario->filler->name);
-    outcome->fill_message = "the count stops at its limit";
-    for (int64_t number = 0; outcome->n_filled < MOST_FILL; outcome->n_filled++) {
-        cleanup(snapshot_free) struct snapshot made = { 0 };
-        struct error err;
-        arena_reset(&scratch);
-        Pod *message = manifests_make_pod(scenario->manifests, scenario->filler, &number, &made, &scratch);
-        message->spec->node_name = NULL;
-        message->spec->preemption_policy = "Never";
-        message->metadata->deletion_timestamp = NULL;
-        message->status = NULL;
-        const struct object *copy = object_from_message(KIND_POD, message, &scratch, &err);
-        snapshot_put(&made, copy);
-        sandbox_load(sandbox, &made);
-        sandbox_run(sandbox, progress_scheduling);
-        const struct pod_entry *entry = cache_find_pod(sandbox->cache, copy->uid);
-        if (!entry || !entry->host) {
-            const char *why = entry ? why_pending(entry) : "it was preempted", *remark = strstr(why, " preemption:");
-            outcome->fill_message = arena_strndup(&outcome->arena, why, remark ? (size_t)(remark - why) : strlen(why));
-            return;
-        }
+    const struct gang_standing *a = first, *b = second;
+    return a->ns != b->ns ? strcmp(a->ns, b->ns) : strcmp(a->name, b->name);
+}
+
+static void note_gangs(struct outcome *outcome, const struct cache *cache)
+{
+    outcome->gangs = arena_array(&outcome->arena, struct gang_standing, cache->gangs.count);
+    map_for_each (const struct gang, gang, &cache->gangs) {
+        const struct pod *first = NULL;
+        map_for_each (const struct pod_entry, entry, &gang->members)
+            first = !first || strcmp(entry->pod->meta.name, first->meta.name) < 0 ? entry->pod : first;
+        outcome->gangs[outcome->n_gangs++] = gang_standing_of(cache, first, &outcome->arena);
     }
+    qsort(outcome->gangs, outcome->n_gangs, sizeof(*outcome->gangs), compare_gangs);
+}
+
+static int compare_quotas(const void *first, const void *second)
+{
+    return strcmp(((const struct quota_standing *)first)->ns, ((const struct quota_standing *)second)->ns);
+}
+
+static void note_quotas(struct outcome *outcome, const struct cache *cache)
+{
+    outcome->quotas = arena_array(&outcome->arena, struct quota_standing, cache->ledgers.count);
+    map_for_each (const struct ledger, ledger, &cache->ledgers)
+        outcome->quotas[outcome->n_quotas++] = quota_standing_of(cache, ledger, NULL, 0, &outcome->arena);
+    qsort(outcome->quotas, outcome->n_quotas, sizeof(*outcome->quotas), compare_quotas);
 }
 
 void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, const struct config *config)
@@ -158,8 +161,10 @@ void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, 
     note_pods(outcome, scenario, sandbox);
     note_nodes(outcome, sandbox->cache, usable);
     note_capacities(outcome, &sandbox->cache->columns, usable);
+    note_gangs(outcome, sandbox->cache);
+    note_quotas(outcome, sandbox->cache);
     if (scenario->filler)
-        fill(outcome, scenario, sandbox);
+        outcome_fill(outcome, scenario, sandbox);
 }
 
 const char *capacity_describe(const char *resource, double amount, struct arena *arena)
@@ -174,6 +179,17 @@ static int compare_groups(const void *first, const void *second)
     return a->count != b->count ? (a->count > b->count ? -1 : 1) : a->first < b->first ? -1 : 1;
 }
 
+/* A quota's refusal names the pod. */
+static uint64_t group_key(const struct pod_outcome *pending)
+{
+    if (!pending->message || !strstr(pending->message, "ElasticQuota"))
+        return map_key(pending->message);
+    cleanup_free char *name = xasprintf("Pod " POD_NAME_FORMAT " ", POD_NAME(pending->pod));
+    const char *named = strstr(pending->message, name);
+    return named ? hash_combine(hash_string(named + strlen(name)), map_key(pending->pod->meta.ns))
+                 : map_key(pending->message);
+}
+
 struct pending_group *outcome_pending_groups(const struct outcome *outcome, struct arena *arena)
 {
     struct pending_group *groups = arena_array(arena, struct pending_group, outcome->n_pending + 1);
@@ -181,11 +197,12 @@ struct pending_group *outcome_pending_groups(const struct outcome *outcome, stru
     for (const struct pod_outcome *each = outcome->pods; each < outcome->pods + outcome->n_pods; each++) {
         if (each->node)
             continue;
-        struct pending_group *group = map_get(&by_message, map_key(each->message));
+        uint64_t key = group_key(each);
+        struct pending_group *group = map_get(&by_message, key);
         if (!group) {
             group = &groups[by_message.count];
             group->first = each;
-            map_put(&by_message, map_key(each->message), group);
+            map_put(&by_message, key, group);
         }
         group->count++;
     }

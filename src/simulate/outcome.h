@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "snapshot/manifests.h"
+#include "snapshot/sandbox.h"
+#include "snapshot/standing.h"
 
 enum {
     MOST_FILL = 1000000
@@ -46,9 +48,13 @@ struct outcome {
     size_t n_nodes, n_in_use;
     struct capacity *capacities; /* cpu, memory, then by name. */
     size_t n_capacities;
+    struct gang_standing *gangs; /* Both by namespace and name. */
+    struct quota_standing *quotas;
+    size_t n_gangs, n_quotas;
 
     const char *filler; /* NULL if there is none. */
     size_t n_filled;
+    size_t fill_gang_size;    /* 0 unless they came in gangs. */
     const char *fill_message; /* Why no more fit. */
 
     uint64_t n_attempts;
@@ -56,6 +62,9 @@ struct outcome {
 };
 
 void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, const struct config *config);
+/* For that function: its last step. */
+void outcome_fill(struct outcome *outcome, const struct scenario *scenario, struct sandbox *sandbox);
+const char *outcome_why_pending(const struct pod_entry *entry);
 
 /* The reports, on one outcome for each strategy. */
 struct report {

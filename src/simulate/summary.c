@@ -1,5 +1,6 @@
 /* The figures that every report for people has. */
 #include "simulate/outcome.h"
+#include "snapshot/terminal.h"
 
 enum row {
     ROW_STRATEGY,
@@ -7,10 +8,23 @@ enum row {
     ROW_PENDING,
     ROW_MOVED,
     ROW_PREEMPTED,
+    ROW_GANGS,
     ROW_NODES,
     ROW_FILL,
     ROW_FIRST_CAPACITY
 };
+
+enum {
+    MOST_QUOTA_ROWS = 12
+};
+
+static const char *gangs_started(const struct outcome *outcome, struct arena *arena)
+{
+    size_t n_started = 0;
+    for (size_t i = 0; i < outcome->n_gangs; i++)
+        n_started += outcome->gangs[i].has_started;
+    return arena_printf(arena, "%zu of %zu", n_started, outcome->n_gangs);
+}
 
 static const char *cell(const struct outcome *outcome, size_t row, struct arena *arena)
 {
@@ -23,6 +37,11 @@ static const char *cell(const struct outcome *outcome, size_t row, struct arena 
         return outcome->strategy;
     if (row == ROW_NODES)
         return arena_printf(arena, "%zu of %zu", outcome->n_in_use, outcome->n_nodes);
+    if (row == ROW_GANGS)
+        return gangs_started(outcome, arena);
+    if (row == ROW_FILL && outcome->fill_gang_size > 0)
+        return arena_printf(arena, "%zu, in " COUNT_FORMAT, outcome->n_filled,
+                            COUNT(outcome->n_filled / outcome->fill_gang_size, "gang"));
     if (row < ROW_FIRST_CAPACITY)
         return arena_printf(arena, "%zu", counts[row]);
     const struct capacity *capacity = &outcome->capacities[row - ROW_FIRST_CAPACITY];
@@ -33,8 +52,8 @@ static const char *cell(const struct outcome *outcome, size_t row, struct arena 
 /* NULL for a row that has nothing to say. */
 static const char *label(const struct report *report, size_t row, struct arena *arena)
 {
-    static const char *const labels[] = { "Strategy",   "Pods placed",    "Pods pending",
-                                          "Pods moved", "Pods preempted", "Nodes in use" };
+    static const char *const labels[] = { "Strategy",       "Pods placed",   "Pods pending", "Pods moved",
+                                          "Pods preempted", "Gangs started", "Nodes in use" };
     const struct outcome *first = report->outcomes;
     size_t n_moved = 0, n_preempted = 0;
     for (size_t i = 0; i < report->count; i++) {
@@ -48,14 +67,45 @@ static const char *label(const struct report *report, size_t row, struct arena *
     if (row == ROW_FILL)
         return first->filler ? arena_printf(arena, "More %s fit", first->filler) : NULL;
     bool is_idle = (row == ROW_STRATEGY && report->count == 1) || (row == ROW_MOVED && n_moved == 0) ||
-                   (row == ROW_PREEMPTED && n_preempted == 0);
+                   (row == ROW_PREEMPTED && n_preempted == 0) || (row == ROW_GANGS && first->n_gangs == 0);
     return is_idle ? NULL : labels[row];
+}
+
+/* Every strategy has the same quotas, with the same lines. */
+static struct summary_row quota_row(const struct report *report, size_t quota, size_t line, struct arena *arena)
+{
+    const struct quota_standing *first = &report->outcomes->quotas[quota];
+    struct summary_row row = { arena_printf(arena, "Quota %s, %s", first->ns, first->lines[line].resource),
+                               arena_array(arena, const char *, report->count) };
+    for (size_t i = 0; i < report->count; i++) {
+        const struct quota_line *own = &report->outcomes[i].quotas[quota].lines[line];
+        row.cells[i] = arena_printf(arena, "%s used (%s)", amount_describe(own->resource, own->used, false, arena),
+                                    quota_line_limits(own, arena));
+    }
+    return row;
+}
+
+static void add_quota_rows(const struct report *report, struct summary_row *rows, struct arena *arena)
+{
+    const struct outcome *first = report->outcomes;
+    size_t count = 0, quota = 0;
+    for (; quota < first->n_quotas && (report->lists_every_pod || count < MOST_QUOTA_ROWS); quota++)
+        for (size_t line = 0; line < first->quotas[quota].n_lines; line++)
+            rows[count++] = quota_row(report, quota, line, arena);
+    if (quota == first->n_quotas)
+        return;
+    rows[count] = (struct summary_row){ "Other quotas", arena_array(arena, const char *, report->count) };
+    for (size_t i = 0; i < report->count; i++)
+        rows[count].cells[i] = arena_printf(arena, "%zu; see -o wide", first->n_quotas - quota);
 }
 
 struct summary_row *report_summary(const struct report *report, struct arena *arena)
 {
     size_t n_rows = ROW_FIRST_CAPACITY + report->outcomes->n_capacities;
-    struct summary_row *rows = arena_array(arena, struct summary_row, n_rows + 1), *next = rows;
+    size_t n_quota_rows = 1;
+    for (size_t i = 0; i < report->outcomes->n_quotas; i++)
+        n_quota_rows += report->outcomes->quotas[i].n_lines;
+    struct summary_row *rows = arena_array(arena, struct summary_row, n_rows + n_quota_rows + 1), *next = rows;
     for (size_t row = 0; row < n_rows; row++) {
         if (!(next->label = label(report, row, arena)))
             continue;
@@ -64,5 +114,6 @@ struct summary_row *report_summary(const struct report *report, struct arena *ar
             next->cells[i] = cell(&report->outcomes[i], row, arena);
         next++;
     }
+    add_quota_rows(report, next, arena);
     return rows;
 }

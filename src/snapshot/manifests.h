@@ -46,6 +46,8 @@ int manifests_read(struct manifests *manifests, const char *path, struct error *
  * call for and the snapshot lacks. */
 int manifests_expand(struct manifests *manifests, struct error *err);
 void manifests_settle(struct manifests *manifests);
+/* After manifests_settle(): creates only the pods of that pod's gang, if it has one. */
+int manifests_expand_gang(struct manifests *manifests, const Pod *member, struct error *err);
 
 enum {
     ORIGINAL = -1

@@ -13,8 +13,10 @@ static void create_pod(struct manifests *manifests, const struct recipe *recipe,
 {
     struct error err;
     arena_reset(scratch);
-    struct object *pod = object_from_message(
-        KIND_POD, manifests_make_pod(manifests, recipe, number, manifests->snapshot, scratch), scratch, &err);
+    const Pod *message = manifests_make_pod(manifests, recipe, number, manifests->snapshot, scratch);
+    if (is_finished_member(message))
+        snapshot_put_message(manifests->snapshot, KIND_FINISHED_MEMBER, message);
+    struct object *pod = object_from_message(KIND_POD, message, scratch, &err);
     pod->created = pod->created ? pod->created : FAR_FUTURE + manifests->n_made++;
     snapshot_put(manifests->snapshot, pod);
 }
@@ -92,13 +94,27 @@ static const struct brood *brood_of(const struct map *broods, const struct recip
     return map_get(broods, recipe_key(kind, recipe->ns, recipe->name));
 }
 
+/* With NULL for `member`, every recipe is. */
+static bool is_in_gang_of(const struct recipe *recipe, const Pod *member)
+{
+    if (!member)
+        return true;
+    cleanup_arena struct arena scratch = { 0 };
+    const MembershipShape *wanted = membership_shape(member->metadata, &scratch),
+                          *own = membership_shape(OR_EMPTY(recipe_unpack(recipe, &scratch)->spec->template_->metadata),
+                                                  &scratch);
+    return own && wanted && string_equals(recipe->ns, member->metadata->namespace_) &&
+           string_equals(own->gang, wanted->gang) && own->names_pod_group == wanted->names_pod_group;
+}
+
 /* Ahead of making any, so that too many are refused at once. */
-static int check_pod_count(const struct manifests *manifests, const struct map *broods, struct error *err)
+static int check_pod_count(const struct manifests *manifests, const struct map *broods, const Pod *member,
+                           struct error *err)
 {
     cleanup_arena struct arena scratch = { 0 };
     int64_t total = manifests->snapshot->objects[KIND_POD].count;
     vec_for_each (recipe, &manifests->recipes) {
-        if (recipe->kind == OWNER_NONE || recipe->kind == OWNER_DAEMON_SET)
+        if (recipe->kind == OWNER_NONE || recipe->kind == OWNER_DAEMON_SET || !is_in_gang_of(recipe, member))
             continue;
         arena_reset(&scratch);
         const struct brood *brood = brood_of(broods, recipe);
@@ -123,8 +139,6 @@ static void expand(struct manifests *manifests, struct recipe *recipe, const str
     if (brood && string_is_empty(workload->metadata->uid))
         manifests_warn(manifests, "A workload has pods already; they stay as they are, and only missing ones are added",
                        recipe->name);
-    recipe->avoids_ordinals = recipe->kind != OWNER_STATEFUL_SET &&
-                              map_get(&manifests->recipes_by_name, recipe_key("StatefulSet", recipe->ns, recipe->name));
     if (brood && recipe->is_deployment)
         recipe->revision = arena_strdup(&manifests->arena, strrchr(brood->newest->owner_name, '-') + 1);
     int64_t wanted = pods_wanted(manifests, recipe, workload), first = OR_EMPTY(workload->spec->ordinals)->start;
@@ -149,6 +163,10 @@ void manifests_settle(struct manifests *manifests)
     struct snapshot *snapshot = manifests->snapshot;
     add_system_class(snapshot, "system-cluster-critical", 2000000000);
     add_system_class(snapshot, "system-node-critical", 2000001000);
+    vec_for_each (recipe, &manifests->recipes)
+        recipe->avoids_ordinals =
+            recipe->kind != OWNER_STATEFUL_SET &&
+            map_get(&manifests->recipes_by_name, recipe_key("StatefulSet", recipe->ns, recipe->name));
     snapshot_for_each (struct volume, volume, snapshot, KIND_VOLUME)
         manifests->n_free_volumes += !volume->claim_uid;
     vec_for_each (claim, &manifests->claims) {
@@ -166,24 +184,36 @@ static void create_plain_pod(struct manifests *manifests, const struct recipe *r
         create_pod(manifests, recipe, &(int64_t){ ORIGINAL }, scratch);
 }
 
-int manifests_expand(struct manifests *manifests, struct error *err)
+static int create_pods(struct manifests *manifests, const Pod *member, struct error *err)
 {
     cleanup_arena struct arena arena = { 0 };
     cleanup_arena struct arena scratch = { 0 };
     cleanup(map_free) struct map broods = { 0 };
-    manifests_settle(manifests);
     /* A dump that was stripped of its uids has pods that belong to its workloads. */
     vec_for_each (recipe, &manifests->recipes)
-        if (recipe->kind == OWNER_NONE && recipe->has_controller)
+        if (recipe->kind == OWNER_NONE && recipe->has_controller && is_in_gang_of(recipe, member))
             create_plain_pod(manifests, recipe, &scratch);
     count_broods(manifests->snapshot, &broods, &arena);
-    if (check_pod_count(manifests, &broods, err) < 0)
+    if (check_pod_count(manifests, &broods, member, err) < 0)
         return -1;
     vec_for_each (recipe, &manifests->recipes) {
+        if (!is_in_gang_of(recipe, member))
+            continue;
         if (recipe->kind == OWNER_NONE)
             create_plain_pod(manifests, recipe, &scratch);
         else
             expand(manifests, recipe, &broods);
     }
     return 0;
+}
+
+int manifests_expand(struct manifests *manifests, struct error *err)
+{
+    manifests_settle(manifests);
+    return create_pods(manifests, NULL, err);
+}
+
+int manifests_expand_gang(struct manifests *manifests, const Pod *member, struct error *err)
+{
+    return create_pods(manifests, member, err);
 }

@@ -64,14 +64,6 @@ static __int128 asked(const struct demand *demand, const struct ledger_line *lin
     return (demand->is_charged ? 0 : line->used) + promised.own;
 }
 
-static __int128 idle_guarantees(const struct cache *cache, const char *resource)
-{
-    __int128 idle = 0;
-    map_for_each (const struct ledger, ledger, &cache->ledgers)
-        idle += quota_guarantee(ledger->quota, resource) - ledger_used(ledger, resource);
-    return idle;
-}
-
 struct shortage demand_shortage(const struct demand *demand)
 {
     struct shortage shortage = { 0 };
@@ -85,7 +77,7 @@ struct shortage demand_shortage(const struct demand *demand)
             return (struct shortage){ line->resource, true };
         if (total > quota_guarantee(quota, line->resource))
             more += promised.reclaimed_by_others;
-        if (!shortage.resource && more > idle_guarantees(demand->cache, line->resource))
+        if (!shortage.resource && more > cache_idle_guarantees(demand->cache, line->resource))
             shortage.resource = line->resource;
     }
     return shortage;

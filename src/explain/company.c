@@ -1,0 +1,116 @@
+/* What a pod shares with others: its gang, and its namespace's quota. */
+#include <sys/param.h>
+
+#include "base/pool.h"
+#include "explain/explanation.h"
+
+static int compare_places(const void *first, const void *second)
+{
+    return strcmp(((const struct member_place *)first)->name, ((const struct member_place *)second)->name);
+}
+
+static void add_place(struct explanation *explanation, const struct pod_entry *entry, const struct host *host)
+{
+    vec_push(&explanation->gang->places,
+             (struct member_place){ arena_strdup(&explanation->arena, entry->pod->meta.name), host });
+}
+
+/* The one value that all those nodes have, or NULL. */
+static const char *common_value(const struct gang_finding *finding, const struct gang *gang, const char *key)
+{
+    cleanup(map_free) struct map values = { 0 };
+    const char *value = NULL;
+    vec_for_each (place, &finding->places)
+        map_put(&values, map_key(value = labels_get(place->host->node->meta.labels, key)), &values);
+    map_for_each (const struct pod_entry, entry, &gang->members)
+        if (entry->host && entry->host->node)
+            map_put(&values, map_key(value = labels_get(entry->host->node->meta.labels, key)), &values);
+    return values.count == 1 ? value : NULL;
+}
+
+void explanation_find_gang(struct explanation *explanation)
+{
+    const struct inquiry *inquiry = explanation->inquiry;
+    const struct cache *cache = explanation->sandbox->cache;
+    const struct gang *gang = cache_gang_of(cache, explanation->entry->pod);
+    if (!gang || !scheduler_filters_with(explanation->entry, "Coscheduling"))
+        return;
+    struct gang_finding *finding = explanation->gang = arena_new(&explanation->arena, struct gang_finding);
+    finding->standing = gang_standing_of(cache, explanation->entry->pod, &explanation->arena);
+    finding->starts = !inquiry->joint_refusal && (inquiry->n_planned > 0 || gang->n_placed > 0 || inquiry->choice);
+    for (size_t i = 0; i < inquiry->n_planned; i++)
+        add_place(explanation, inquiry->planned[i].entry, inquiry->planned[i].host);
+    if (inquiry->joint_refusal)
+        map_for_each (const struct pod_entry, entry, &gang->members)
+            if (explanation_nominee_host(entry))
+                add_place(explanation, entry, entry->nominated);
+    vec_sort(&finding->places, compare_places);
+
+    struct gang_terms terms = gang_terms(cache, gang);
+    const char *keys[] = { terms.required_topology, terms.preferred_topology };
+    for (size_t i = 0; i < (keys[0] == keys[1] ? 1 : 2); i++) {
+        const char *value = keys[i] ? common_value(finding, gang, keys[i]) : NULL;
+        if (value)
+            finding->domains[finding->n_domains++] = (struct gang_domain){ keys[i], value };
+    }
+}
+
+static int compare_pods(const void *first, const void *second)
+{
+    return strcmp((*(const struct pod *const *)first)->meta.name, (*(const struct pod *const *)second)->meta.name);
+}
+
+/* A gang that has yet to start asks for the members that it lacks: this pod, and the others by name. */
+void explanation_find_quota(struct explanation *explanation)
+{
+    const struct cache *cache = explanation->sandbox->cache;
+    const struct pod *pod = explanation->entry->pod;
+    const struct ledger *ledger = cache_find_ledger(cache, pod->meta.ns);
+    if (!ledger || !scheduler_filters_with(explanation->entry, "CapacityScheduling"))
+        return;
+    const struct gang *gang = explanation->gang ? cache_gang_of(cache, pod) : NULL;
+    const struct pod **askers = arena_array(&explanation->arena, const struct pod *, gang ? gang->members.count : 1);
+    size_t count = 0;
+    askers[count++] = pod;
+    if (gang && gang_minimum(cache, gang) > gang->n_placed) {
+        map_for_each (const struct pod_entry, entry, &gang->members)
+            if (!entry->host && entry != explanation->entry)
+                askers[count++] = entry->pod;
+        qsort(askers + 1, count - 1, sizeof(*askers), compare_pods);
+        count = MIN(count, gang_minimum(cache, gang) - gang->n_placed);
+    }
+    explanation->quota = arena_new(&explanation->arena, struct quota_standing);
+    *explanation->quota = quota_standing_of(cache, ledger, askers, count, &explanation->arena);
+}
+
+static void adopt_rules(struct pod *pod, const struct pod *model)
+{
+    pool_unref(pod->requests);
+    pool_unref(pod->node_rules);
+    pool_unref(pod->constraints);
+    pod->requests = pool_ref(model->requests);
+    pod->node_rules = pool_ref(model->node_rules);
+    pod->constraints = pool_ref(model->constraints);
+}
+
+object_list explanation_find_twins(const struct explanation *explanation)
+{
+    const struct pod *pod = explanation->entry->pod;
+    object_list twins = { 0 };
+    if (explanation->inquiry->joint_refusal)
+        map_for_each (const struct pod_entry, entry, &cache_gang_of(explanation->sandbox->cache, pod)->members)
+            if (!entry->host && entry != explanation->entry && entry->pod->requests == pod->requests &&
+                entry->pod->node_rules == pod->node_rules && entry->pod->constraints == pod->constraints)
+                vec_push(&twins, object_ref(&entry->pod->meta));
+    return twins;
+}
+
+void explanation_change_twins(struct explanation *explanation, const object_list *twins)
+{
+    vec_for_each (twin, twins) {
+        struct pod *changed = pod_clone((const struct pod *)*twin, NULL);
+        adopt_rules(changed, explanation->entry->pod);
+        scheduler_put(explanation->sandbox->scheduler, &changed->meta);
+        object_unref(changed);
+    }
+}

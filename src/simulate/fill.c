@@ -1,0 +1,108 @@
+/* Counting how many more of one pod fit. The copies preempt nobody, or the count would not be of free room. */
+#include <sys/param.h>
+
+#include "simulate/outcome.h"
+#include "snapshot/sandbox.h"
+#include "snapshot/terminal.h"
+
+struct filling {
+    const struct scenario *scenario;
+    struct arena scratch;
+    int64_t number;
+    size_t gang_size;              /* 0 unless the copies come in gangs. */
+    const struct pod_group *group; /* NULL if the pods' labels give the terms. */
+};
+
+static Pod *make_message(struct filling *filling, struct snapshot *made)
+{
+    arena_reset(&filling->scratch);
+    Pod *message = manifests_make_pod(filling->scenario->manifests, filling->scenario->filler, &filling->number, made,
+                                      &filling->scratch);
+    message->spec->node_name = NULL;
+    message->spec->preemption_policy = "Never";
+    message->metadata->deletion_timestamp = NULL;
+    message->status = NULL;
+    return message;
+}
+
+static struct pod *convert(struct filling *filling, const Pod *message)
+{
+    struct error err;
+    return (struct pod *)object_from_message(KIND_POD, message, &filling->scratch, &err);
+}
+
+static void find_terms(struct filling *filling, const struct cache *cache)
+{
+    cleanup(snapshot_free) struct snapshot unused = { 0 };
+    struct pod *sample = convert(filling, make_message(filling, &unused));
+    const struct membership *membership = pod_membership(sample);
+    if (membership && membership->has_pod_group)
+        filling->group = cache_find_object(cache, KIND_POD_GROUP, sample->meta.ns, membership->gang);
+    filling->gang_size = filling->group ? filling->group->terms.minimum : membership ? membership->terms.minimum : 0;
+    filling->number = 0;
+    object_unref(sample);
+}
+
+static void copy_group(const struct pod_group *model, const char *name, struct snapshot *made, struct arena *scratch)
+{
+    struct error err;
+    ObjectMeta meta = { .name = (char *)name, .namespace_ = (char *)model->meta.ns };
+    struct object *copy = object_from_message(KIND_POD_GROUP, &(PodGroup){ .metadata = &meta }, scratch, &err);
+    arena_defer(object_arena(copy), object_unref, object_ref(model));
+    ((struct pod_group *)copy)->terms = model->terms;
+    snapshot_put(made, copy);
+}
+
+/* It keeps its labels, which its own affinity may select. */
+static void move_to_own_gang(struct filling *filling, struct pod *copy, Pod *message, size_t round,
+                             struct snapshot *made)
+{
+    const char *name = arena_printf(&filling->scratch, "%s (copy %zu)", pod_membership(copy)->gang, round);
+    message_set(message->metadata, labels, filling->group ? LABEL_POD_GROUP : LABEL_GANG_NAME, name, &filling->scratch);
+    struct pod *renamed = convert(filling, message);
+    const struct constraints *original = copy->constraints;
+    copy->constraints = renamed->constraints;
+    renamed->constraints = original;
+    object_unref(renamed);
+    if (filling->group && made->objects[KIND_POD_GROUP].count == 0)
+        copy_group(filling->group, name, made, &filling->scratch);
+}
+
+/* NULL if all were placed. */
+static const char *why_not_placed(const struct snapshot *made, const struct cache *cache, struct arena *arena)
+{
+    snapshot_for_each (struct pod, copy, made, KIND_POD) {
+        const struct pod_entry *entry = cache_find_pod(cache, copy->meta.uid);
+        if (entry && entry->host)
+            continue;
+        const char *why = entry ? outcome_why_pending(entry) : "it was preempted",
+                   *remark = strstr(why, " preemption:");
+        return arena_strndup(arena, why, remark ? (size_t)(remark - why) : strlen(why));
+    }
+    return NULL;
+}
+
+void outcome_fill(struct outcome *outcome, const struct scenario *scenario, struct sandbox *sandbox)
+{
+    struct filling filling = { .scenario = scenario };
+    find_terms(&filling, sandbox->cache);
+    outcome->filler = arena_printf(&outcome->arena, "%s/%s", scenario->filler->ns, scenario->filler->name);
+    outcome->fill_gang_size = filling.gang_size;
+    size_t step = MAX(filling.gang_size, 1);
+    while (!outcome->fill_message && outcome->n_filled + step <= MOST_FILL) {
+        cleanup(snapshot_free) struct snapshot made = { 0 };
+        for (size_t i = 0; i < step; i++) {
+            Pod *message = make_message(&filling, &made);
+            struct pod *copy = convert(&filling, message);
+            if (filling.gang_size > 0)
+                move_to_own_gang(&filling, copy, message, outcome->n_filled / step + 1, &made);
+            snapshot_put(&made, &copy->meta);
+        }
+        sandbox_load(sandbox, &made);
+        sandbox_run(sandbox, progress_scheduling);
+        outcome->fill_message = why_not_placed(&made, sandbox->cache, &outcome->arena);
+        outcome->n_filled += outcome->fill_message ? 0 : step;
+    }
+    outcome->fill_message = string_or(outcome->fill_message, "the count stops at its limit");
+    arena_free(&filling.scratch);
+}

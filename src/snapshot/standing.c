@@ -1,0 +1,118 @@
+#include "snapshot/standing.h"
+
+#include <sys/param.h>
+
+struct gang_standing gang_standing_of(const struct cache *cache, const struct pod *member, struct arena *arena)
+{
+    const struct gang *gang = cache_gang_of(cache, member);
+    struct gang_standing standing = { .ns = arena_atom(arena, gang->ns),
+                                      .name = arena_atom(arena, gang->name),
+                                      .minimum = gang_minimum(cache, gang),
+                                      .n_members = gang->members.count,
+                                      .n_placed = gang->n_placed,
+                                      .n_succeeded = cache_count_succeeded(cache, member) };
+    standing.has_started =
+        standing.minimum > 0 && standing.n_placed > 0 && standing.n_placed + standing.n_succeeded >= standing.minimum;
+    return standing;
+}
+
+static void write_optional(struct json_writer *json, const char *key, double number, bool is_given)
+{
+    if (is_given)
+        json_number(json, key, number);
+    else
+        json_text(json, key, NULL);
+}
+
+void gang_standing_write(const struct gang_standing *gang, struct json_writer *json)
+{
+    json_text(json, "namespace", gang->ns);
+    json_text(json, "name", gang->name);
+    write_optional(json, "minimum", gang->minimum, gang->minimum > 0);
+    json_number(json, "members", gang->n_members);
+    json_number(json, "placed", gang->n_placed);
+    json_number(json, "succeeded", gang->n_succeeded);
+    json_bool(json, "started", gang->has_started);
+}
+
+static int64_t clamp(__int128 amount)
+{
+    return (int64_t)MAX(MIN(amount, INT64_MAX), 0);
+}
+
+static int compare_resources(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+/* `resources` is a set of atoms. */
+static void add_named(struct map *resources, struct amounts amounts)
+{
+    for (size_t i = 0; i < amounts.count; i++)
+        map_put(resources, map_key(amounts.items[i].resource), (void *)amounts.items[i].resource);
+}
+
+static int64_t asked_by(const struct pod *const *askers, size_t n_askers, const char *resource)
+{
+    __int128 asked = 0;
+    for (size_t i = 0; i < n_askers; i++) {
+        const struct request *request = requests_find(askers[i]->requests, resource);
+        asked += request ? request->amount : 0;
+    }
+    return clamp(asked);
+}
+
+struct quota_standing quota_standing_of(const struct cache *cache, const struct ledger *ledger,
+                                        const struct pod *const *askers, size_t n_askers, struct arena *arena)
+{
+    const struct elastic_quota *quota = ledger->quota;
+    cleanup(map_free) struct map named = { 0 };
+    add_named(&named, quota->min);
+    add_named(&named, quota->max);
+    for (size_t i = 0; i < n_askers; i++) {
+        const struct requests *requests = askers[i]->requests;
+        for (const struct request *each = requests->items; each < requests->items + requests->count; each++)
+            if (each->amount > 0)
+                map_put(&named, map_key(each->resource), (void *)each->resource);
+    }
+    cleanup_free void **resources = map_values(&named);
+    qsort(resources, named.count, sizeof(*resources), compare_resources);
+    struct quota_line *lines = arena_array(arena, struct quota_line, named.count);
+    for (size_t i = 0; i < named.count; i++)
+        lines[i] = (struct quota_line){ .resource = arena_atom(arena, resources[i]),
+                                        .used = clamp(ledger_used(ledger, resources[i])),
+                                        .asked = asked_by(askers, n_askers, resources[i]),
+                                        .min = quota_guarantee(quota, resources[i]),
+                                        .max = quota_ceiling(quota, resources[i]),
+                                        .idle = n_askers > 0 ? clamp(cache_idle_guarantees(cache, resources[i])) : 0 };
+    return (struct quota_standing){ arena_atom(arena, quota->meta.ns), arena_atom(arena, quota->meta.name), lines,
+                                    named.count };
+}
+
+void quota_standing_write(const struct quota_standing *quota, bool has_askers, struct json_writer *json)
+{
+    json_text(json, "namespace", quota->ns);
+    json_text(json, "name", quota->name);
+    json_open(json, "resources", '{');
+    for (const struct quota_line *line = quota->lines; line < quota->lines + quota->n_lines; line++) {
+        double unit = string_equals(line->resource, RESOURCE_CPU) ? 1000 : 1;
+        json_open_line(json, line->resource, '{');
+        json_number(json, "used", (double)line->used / unit);
+        json_number(json, "min", (double)line->min / unit);
+        write_optional(json, "max", (double)line->max / unit, line->max != INT64_MAX);
+        if (has_askers) {
+            json_number(json, "asked", (double)line->asked / unit);
+            json_number(json, "idle", (double)line->idle / unit);
+        }
+        json_close(json, '}');
+    }
+    json_close(json, '}');
+}
+
+const char *quota_line_limits(const struct quota_line *line, struct arena *arena)
+{
+    const char *min = amount_describe(line->resource, line->min, false, arena);
+    if (line->max == INT64_MAX)
+        return arena_printf(arena, "min %s, no max", min);
+    return arena_printf(arena, "min %s, max %s", min, amount_describe(line->resource, line->max, false, arena));
+}

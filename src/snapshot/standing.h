@@ -1,0 +1,36 @@
+/* standing.h: how a gang or a quota stands, for reports. The results live in the arena, and outlast the cache. */
+#pragma once
+#include "cache/cache.h"
+#include "document/json_writer.h"
+
+struct gang_standing {
+    const char *ns, *name;
+    uint32_t minimum; /* 0 if it is unknown. */
+    uint32_t n_members, n_placed, n_succeeded;
+    bool has_started;
+};
+
+/* Succeeded pods count if they have the controller of `member`. */
+struct gang_standing gang_standing_of(const struct cache *cache, const struct pod *member, struct arena *arena);
+/* As members of an open object. */
+void gang_standing_write(const struct gang_standing *gang, struct json_writer *json);
+
+struct quota_line {
+    const char *resource;
+    int64_t used, asked, min;
+    int64_t max;  /* INT64_MAX for none. */
+    int64_t idle; /* What all quotas together are guaranteed and do not use. */
+};
+
+struct quota_standing {
+    const char *ns, *name;
+    struct quota_line *lines; /* By name: what the quota names, and what is asked for. */
+    size_t n_lines;
+};
+
+struct quota_standing quota_standing_of(const struct cache *cache, const struct ledger *ledger,
+                                        const struct pod *const *askers, size_t n_askers, struct arena *arena);
+/* As members of an open object. */
+void quota_standing_write(const struct quota_standing *quota, bool has_askers, struct json_writer *json);
+/* "min 4, max 8" */
+const char *quota_line_limits(const struct quota_line *line, struct arena *arena);
