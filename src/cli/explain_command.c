@@ -73,7 +73,7 @@ static int run(const void *parsed, const char *const *operands, struct arena *ar
     if (!pod && !(pod = pod_from_files(&reading.manifests, name, arena, err)))
         return -1;
     cleanup(explanation_destroy) struct explanation *explanation =
-        explanation_create(reading.config, &reading.snapshot, pod);
+        explanation_create(reading.config, &reading.snapshot, pod, files != NULL);
     (options->output.number == 0 ? explanation_print : explanation_print_json)(explanation, stdout);
     return explanation_fits(explanation) ? EXIT_SUCCESS : EXIT_DOES_NOT_FIT;
 }

@@ -17,7 +17,8 @@ void explanation_submit(struct explanation *explanation, const Pod *message)
     unbound->metadata->deletion_timestamp = NULL;
     struct pod *pod = (struct pod *)object_from_message(KIND_POD, unbound, &scratch, &err);
     pod->finished = false;
-    scheduler_put(explanation->sandbox->scheduler, &pod->meta);
+    bool is_listed = explanation->listed && message == explanation->message;
+    scheduler_put(explanation->sandbox->scheduler, is_listed ? &explanation->listed->meta : &pod->meta);
     explanation->entry = cache_find_pod(explanation->sandbox->cache, pod->meta.uid);
     object_unref(pod);
 }
@@ -169,11 +170,22 @@ static void remove_namesake(struct explanation *explanation, const struct snapsh
         scheduler_delete(explanation->sandbox->scheduler, other);
 }
 
-struct explanation *explanation_create(const struct config *config, const struct snapshot *snapshot, const Pod *pod)
+/* JSON leaves out empty fields that a list in protobuf has, so only the listed copy is seen to be like its gang. */
+static const struct pod *find_listed(const struct snapshot *snapshot, const ObjectMeta *meta)
+{
+    const struct pod *pod = snapshot_find(snapshot, KIND_POD, meta->namespace_, meta->name);
+    bool is_same =
+        pod && string_equals(pod->meta.uid, meta->uid) && string_equals(pod->meta.version, meta->resource_version);
+    return is_same && !pod->node_name && !pod->finished && !pod->meta.deleting ? pod : NULL;
+}
+
+struct explanation *explanation_create(const struct config *config, const struct snapshot *snapshot, const Pod *pod,
+                                       bool is_draft)
 {
     struct explanation *explanation = xcalloc(1, sizeof(*explanation));
     explanation->sandbox = sandbox_create(config, snapshot);
     explanation->message = pod;
+    explanation->listed = is_draft ? NULL : find_listed(snapshot, pod->metadata);
     explanation->bound_to = string_or(OR_EMPTY(pod->spec)->node_name, NULL);
     explanation_submit(explanation, pod);
     remove_namesake(explanation, snapshot);

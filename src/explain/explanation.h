@@ -45,6 +45,7 @@ struct explanation {
     struct arena arena;
     struct sandbox *sandbox;
     const Pod *message;
+    const struct pod *listed; /* The snapshot's copy, if it is the same version and pending. */
     struct pod_entry *entry;
     const char *bound_to; /* The pod has a node already, and is explained as if it had none. */
 
@@ -64,8 +65,9 @@ struct explanation {
     bool reclaims; /* They have borrowed its quota's guarantee. */
 };
 
-/* `pod` may be one of the snapshot's, or a new one. Both must outlive the result, as must `config`. */
-struct explanation *explanation_create(const struct config *config, const struct snapshot *snapshot, const Pod *pod);
+/* `pod` is one of the snapshot's, or a draft from a file. Both must outlive the result, as must `config`. */
+struct explanation *explanation_create(const struct config *config, const struct snapshot *snapshot, const Pod *pod,
+                                       bool is_draft);
 void explanation_destroy(struct explanation **explanation);
 
 static inline bool explanation_fits(const struct explanation *explanation)
