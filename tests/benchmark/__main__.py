@@ -55,7 +55,7 @@ class Benchmark:
         if self.results.get(name, {}).get("scale") != asdict(self.scale):
             self.results[name] = {"scale": asdict(self.scale)}
         for who in self.options.only or CONTESTANTS:
-            if who != LIMIT or case.has_limit:
+            if {BERTH: True, LIMIT: case.limit_pods > 0, UPSTREAM: case.has_upstream}[who]:
                 self.take_turn(name, case, who, snapshot)
         if case.objects:
             shutil.rmtree(snapshot)
@@ -65,7 +65,7 @@ class Benchmark:
         try:
             restore(self.plane, snapshot)
             if who == LIMIT:
-                figures = trials.limit(self.plane, self.scale.nodes, self.scale.pods)
+                figures = trials.limit(self.plane, self.scale.nodes, case.limit_pods)
             else:
                 figures = case.measure(trials.Trial(self.plane, self.options.binary if who == BERTH else None))
         except (InvalidRunError, ApiError, OSError) as error:

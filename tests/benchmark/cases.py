@@ -16,7 +16,8 @@ class Case:
     measure: Callable[[Trial], Figures]
     objects: Callable[[], Iterable[Object]] | None = None
     on_common_nodes: bool = True
-    has_limit: bool = False
+    limit_pods: int = 0  # If a client that only posts Bindings competes too: how many.
+    has_upstream: bool = True
 
 
 def cases(scale: Scale) -> dict[str, Case]:
@@ -24,7 +25,9 @@ def cases(scale: Scale) -> dict[str, Case]:
     full, preemptors = scale.nodes // 5, scale.nodes // 10
 
     def backlog(workload: Workload) -> Case:
-        return Case(lambda trial: trial.backlog(scale.pods), lambda: map(workload, range(scale.pods)), has_limit=True)
+        return Case(
+            lambda trial: trial.backlog(scale.pods), lambda: map(workload, range(scale.pods)), limit_pods=scale.pods
+        )
 
     def residents() -> Iterable[Object]:
         running = (workloads.foreign(i, f"n{i % scale.nodes}") for i in range(5 * scale.pods))
@@ -32,6 +35,9 @@ def cases(scale: Scale) -> dict[str, Case]:
 
     def storm() -> Iterable[Object]:
         return chain(workloads.full_nodes(full), map(workloads.preemptor, range(preemptors)))
+
+    def gang() -> Iterable[Object]:
+        return (workloads.gang_member(i, tenth) for i in range(tenth))
 
     return {
         "uniform": backlog(workloads.uniform),
@@ -41,4 +47,5 @@ def cases(scale: Scale) -> dict[str, Case]:
         "churn": Case(lambda trial: trial.churn(scale.nodes, fifth)),
         "latency": Case(lambda trial: trial.latency(tenth)),
         "storm": Case(lambda trial: trial.storm(preemptors), storm, on_common_nodes=False),
+        "gang": Case(lambda trial: trial.backlog(tenth), gang, limit_pods=tenth, has_upstream=False),
     }

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from controlplane import Object
-from harness.objects import HOST, REQUIRED, ZONE, container, pod, resource
+from harness.gangs import RACK, REQUIRED_TOPOLOGY, gang
+from harness.objects import HOST, REQUIRED, ZONE, container, node, pod, resource
 
 from . import workloads
 
@@ -24,9 +25,11 @@ class Figures(NamedTuple):
     microseconds: float  # Of processor time, for each decision.
     peak_bytes: int
     digest: str  # Of the report.
+    attempts: int
+    gang_started: bool
 
 
-def simulate(binary: Path, objects: Iterable[Object], portable: bool = False) -> Figures:
+def simulate(binary: Path, objects: Iterable[Object], portable: bool = False, may_fail: bool = False) -> Figures:
     with tempfile.NamedTemporaryFile("w", suffix=".json") as manifest, tempfile.TemporaryFile() as report:
         manifest.writelines(json.dumps(each) + "\n" for each in objects)
         manifest.flush()
@@ -36,10 +39,12 @@ def simulate(binary: Path, objects: Iterable[Object], portable: bool = False) ->
             log = process.stderr.read() if process.stderr else ""
             _, status, usage = os.wait4(process.pid, 0)
         found = re.search(r'"attempts":(\d+),"cpuMicroseconds":(\d+)', log)
-        if status != 0 or not found:
+        if os.waitstatus_to_exitcode(status) not in (0, int(may_fail)) or not found:
             raise SystemExit(f"not every pod was placed:\n{log}")
         report.seek(0)
-        return Figures(int(found[2]) / int(found[1]), usage.ru_maxrss * 1024, hashlib.sha256(report.read()).hexdigest())
+        text, attempts = report.read(), int(found[1])
+        digest = hashlib.sha256(text).hexdigest()
+        return Figures(int(found[2]) / attempts, usage.ru_maxrss * 1024, digest, attempts, b'"started": true' in text)
 
 
 def running(nodes: int) -> Iterator[Object]:
@@ -110,8 +115,28 @@ def parked(binary: Path, nodes: int, pods: int) -> None:
             print(f"{variety:9}{count:6} parked:", subprocess.check_output(command, text=True), end="")
 
 
+def gangs(binary: Path, nodes: int, pods: int) -> None:
+    """Each member takes a node. The nodes are in four racks."""
+    size = min(pods // 10, nodes // 5)
+    hosts = [node(f"n{i}", labels={RACK: f"r{i % 4}"}) for i in range(nodes)]
+    residents = [pod(f"v{i}", "4", nodeName=f"n{i}", priority=0) for i in range(nodes)]
+    in_one_rack = {REQUIRED_TOPOLOGY: RACK}
+    for name, objects, starts in (
+        ("fits", gang("g", size), True),
+        ("one node short", gang("g", size) + residents[size - 1 :], False),
+        ("one rack", gang("g", size, annotations=in_one_rack), True),
+        ("preempts", gang("g", size, priority=1) + residents, True),
+        ("preempts, one rack", gang("g", size, annotations=in_one_rack, priority=1) + residents, True),
+    ):
+        figures = simulate(binary, hosts + objects, may_fail=True)
+        if figures.gang_started != starts:
+            raise SystemExit(f"{name}: the gang {'did not start' if starts else 'started'}")
+        total = figures.microseconds * figures.attempts / 1000
+        print(f"{name:19}{total:8.1f} ms for {size} members; attempts: {figures.attempts}")
+
+
 CASES: dict[str, Callable[[Path, int, int], None]] = {
-    case.__name__: case for case in (decisions, growth, uncacheable, parked)
+    case.__name__: case for case in (decisions, growth, uncacheable, parked, gangs)
 }
 
 

@@ -22,7 +22,7 @@ class Target:
 
     @property
     def more_is_better(self) -> bool:
-        return self.figure == "pods_per_s"
+        return self.figure.endswith("pods_per_s")
 
     def figures(self, results: Results) -> tuple[float, float] | None:
         """The rival's and Berth's, if both were measured."""
@@ -59,6 +59,7 @@ TARGETS = (
     Target("churn", "cpu_s", 8),
     Target("latency", "p99_ms", 2),
     Target("storm", "cpu_s", 8),
+    Target("gang", "binding_pods_per_s", 0.85, LIMIT),
 )
 
 

@@ -46,6 +46,7 @@ def _pace(bindings: Bindings, started: float) -> Figures:
         "bound": len(times),
         "pods_per_s": len(times) / (max(times) - started),
         "first_bind_s": min(times) - started,
+        "binding_pods_per_s": len(times) / max(max(times) - min(times), 1e-6),  # From the first to the last.
     }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from controlplane import Object
+from harness.gangs import GANG_MINIMUM, GANG_NAME
 from harness.objects import HOST, PREFERRED, REQUIRED, ZONE, container, node, pod
 
 ZONES = ("z0", "z1", "z2")
@@ -30,6 +31,10 @@ def nodes(count: int) -> Iterator[Object]:
 
 def uniform(i: int) -> Object:
     return pod(f"p{i}", "100m", "200Mi")
+
+
+def gang_member(i: int, size: int) -> Object:
+    return pod(f"p{i}", "4", "8Gi", {GANG_NAME: "gang", GANG_MINIMUM: str(size)})
 
 
 def distinct(i: int) -> Object:

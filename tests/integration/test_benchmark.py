@@ -31,6 +31,7 @@ def fill(plane, name):
         ("churn", {"churned": 8}, 2),
         ("latency", {"bound": 4}, 5),
         ("storm", {"bound": 2, "victims": 4}, 14),
+        ("gang", {"bound": 4, "events": 4}, 4),
     ],
 )
 def test_a_case_counts_its_work(cluster, berth_binary, name, counts, pods_left):
