@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 
 from harness.chart import documents
-from harness.objects import name_of, node, pod
+from harness.cluster import eventually
+from harness.gangs import nodes, starts, stays
+from harness.objects import ZONE, name_of, node, pod
+from harness.simulation import nodes_of
 
 ROOT = Path(__file__).resolve().parents[2]
 MANIFESTS = ROOT / "manifests"
@@ -34,6 +37,34 @@ def test_the_sample_config_spreads_with_one_profile_and_packs_with_the_other(clu
     berth.spawn(f"--config={cluster.plane.write_file('config.yaml', sample + connection)}", "--secure-port=0")
     cluster.lands(cluster.add(pod("packed", "1", "1Gi", schedulerName="berth-batch")), "busy")
     cluster.lands(cluster.add(pod("spread", "1", "1Gi")), "empty")
+
+
+@pytest.mark.berth_only
+def test_the_gang_job_starts_whole_under_the_real_job_controller(cluster, berth):
+    cluster.add(*nodes(3, "2"), *documents((ROOT / "manifests/gangs/job.yaml").read_text()))
+    cluster.start_component("kube-controller-manager", "--controllers=job")
+    berth.start()
+    eventually(lambda: len(cluster.api.items("/api/v1/pods")) == 4, "the Job's pods", 60)
+    pods = [pod(name_of(each)) for each in cluster.api.items("/api/v1/pods")]
+    stays(cluster, pods, "3 of 4 pods would fit")
+    cluster.add(node("fourth", "2"))
+    starts(cluster, pods)
+
+
+@pytest.mark.berth_only
+def test_the_labelled_gang_keeps_to_one_zone(simulator):
+    zones = [node(f"{zone}{i}", "2", labels={ZONE: zone}) for zone, size in (("a", 2), ("b", 3)) for i in range(size)]
+    report = simulator.report(zones, "-f", ROOT / "manifests/gangs/one-zone.yaml")
+    assert sorted(nodes_of(report).values()) == ["b0", "b1", "b2"]
+
+
+@pytest.mark.berth_only
+def test_the_example_quotas_lend_up_to_their_max(cluster, berth):
+    cluster.add(node("n", "64", "256Gi"), *documents((ROOT / "manifests/quotas.yaml").read_text()))
+    berth.start()
+    cluster.lands(cluster.add(pod("borrows", "12", "1Gi", namespace="research")))
+    over = cluster.add(pod("over", "1", "1Gi", namespace="research"))
+    stays(cluster, [over], "more than Max", "QuotaExceeded")
 
 
 @pytest.mark.berth_only

@@ -11,6 +11,7 @@ from controlplane import ApiError, ControlPlane, free_port
 from harness.admission import await_in_force
 from harness.chart import CHART, DEPLOY, arguments, documents, grants, helm, only
 from harness.cluster import PRIORITY_CLASSES, Cluster, eventually
+from harness.gangs import evicted, members, starts, team
 from harness.image import image_command
 from harness.objects import PREFERRED, elastic_quota, node, pod, pod_group, resource
 from harness.scheduler import Scheduler, isolated_environment
@@ -144,6 +145,16 @@ def binds_and_preempts(cluster):
     eventually(lambda: cluster.events(urgent), "an event")
 
 
+def starts_a_gang_that_reclaims_quota(cluster):
+    there = add_pool(cluster, "shared")
+    cluster.add(*team("owner", "4"), *team("borrower", "0"))
+    cluster.lands(cluster.add(pod("loan", "4", namespace="borrower", **there)))
+    pods = members("g", 2, "2", namespace="owner", **there)
+    cluster.add(pod_group("g", 2, "owner"), *pods)
+    assert evicted(cluster, 1) == ["loan"]
+    starts(cluster, pods)
+
+
 def binds_volumes(cluster):
     add_pool(cluster, "disks")
     cluster.add(late_class("late", "kubernetes.io/no-provisioner"), volume("local", on="disks"), claim("static"))
@@ -186,6 +197,7 @@ def test_berth_does_all_its_work_with_these_permissions_and_needs_each(installed
     replica = start_replica()
     eventually(lambda: holder(installed), "the Lease to be taken")
     binds_and_preempts(installed)
+    starts_a_gang_that_reclaims_quota(installed)
     binds_volumes(installed)
     writes_statuses(installed)
     serves_only_its_scrapers(installed, replica)

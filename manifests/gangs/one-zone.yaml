@@ -1,0 +1,23 @@
+# A gang that needs no PodGroup: labels name it and give its minimum. All three pods go into one zone.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: solver
+spec:
+  completions: 3
+  parallelism: 3
+  template:
+    metadata:
+      labels:
+        pod-group.scheduling.sigs.k8s.io/name: solver
+        pod-group.scheduling.sigs.k8s.io/min-available: "3"
+      annotations:
+        berth/required-topology: topology.kubernetes.io/zone
+    spec:
+      schedulerName: berth
+      restartPolicy: Never
+      containers:
+        - name: rank
+          image: registry.k8s.io/pause:3.10
+          resources:
+            requests: {cpu: "2", memory: 1Gi}
