@@ -46,8 +46,9 @@ static Pod *pod_from_files(struct manifests *manifests, const char *name, struct
         if (!name && manifests->recipes.count > 1)
             log_warning("The input has several pods or workloads, and this is the first; name another to explain it",
                         LOG_TEXT("name", recipe->name));
-        return manifests_make_pod(manifests, recipe, &(int64_t){ recipe->kind == OWNER_NONE ? ORIGINAL : 0 },
-                                  manifests->snapshot, arena);
+        Pod *pod = manifests_make_pod(manifests, recipe, &(int64_t){ recipe->kind == OWNER_NONE ? ORIGINAL : 0 },
+                                      manifests->snapshot, arena);
+        return manifests_expand_gang(manifests, pod, err) < 0 ? NULL : pod;
     }
     error_format(err, "the input has no pod or workload%s%.100s", name ? " named " : "", string_or(name, ""));
     return NULL;
@@ -72,7 +73,7 @@ static int run(const void *parsed, const char *const *operands, struct arena *ar
     if (!pod && !(pod = pod_from_files(&reading.manifests, name, arena, err)))
         return -1;
     cleanup(explanation_destroy) struct explanation *explanation =
-        explanation_create(reading.config, &reading.snapshot, pod);
+        explanation_create(reading.config, &reading.snapshot, pod, files != NULL);
     (options->output.number == 0 ? explanation_print : explanation_print_json)(explanation, stdout);
     return explanation_fits(explanation) ? EXIT_SUCCESS : EXIT_DOES_NOT_FIT;
 }

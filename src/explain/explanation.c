@@ -17,7 +17,8 @@ void explanation_submit(struct explanation *explanation, const Pod *message)
     unbound->metadata->deletion_timestamp = NULL;
     struct pod *pod = (struct pod *)object_from_message(KIND_POD, unbound, &scratch, &err);
     pod->finished = false;
-    scheduler_put(explanation->sandbox->scheduler, &pod->meta);
+    bool is_listed = explanation->listed && message == explanation->message;
+    scheduler_put(explanation->sandbox->scheduler, is_listed ? &explanation->listed->meta : &pod->meta);
     explanation->entry = cache_find_pod(explanation->sandbox->cache, pod->meta.uid);
     object_unref(pod);
 }
@@ -69,8 +70,16 @@ static void find_causes(struct explanation *explanation)
         add_cause(explanation, true, "It is held by spec.schedulingGates: %s.", gates.bytes);
     else if (explanation->inquiry->gate)
         add_cause(explanation, true, "It is held: %s.", explanation->inquiry->gate);
-    for (const struct obstacle *each = explanation->inquiry->refusals.first; each; each = each->next)
-        add_cause(explanation, true, "No node can take it: %s.", each->detail);
+    const struct inquiry *inquiry = explanation->inquiry;
+    if (inquiry->joint_refusal)
+        add_cause(explanation, true, "Its gang cannot start: %s", inquiry->joint_refusal);
+    if (inquiry->left_out)
+        add_cause(explanation, true, "Its gang would start without it, and then %s", inquiry->left_out);
+    bool has_place = inquiry->n_planned > 0 && inquiry->choice;
+    bool gang_is_over_quota = inquiry->joint_refusal && inquiry->reason;
+    for (const struct obstacle *each = inquiry->refusals.first; each && !has_place; each = each->next)
+        if (!gang_is_over_quota || !strstr(each->detail, "ElasticQuota"))
+            add_cause(explanation, true, "No node can take it: %s.", each->detail);
     check_scheduler(explanation);
 }
 
@@ -143,8 +152,13 @@ static void find_victims(struct explanation *explanation)
     vec_for_each (action, &sandbox->outbox)
         if ((*action)->type == ACTION_MARK_VICTIM)
             vec_push(&explanation->victims, (*action)->pod);
-    if (explanation->entry->nominated)
+    if (explanation_nominee_host(explanation->entry))
         explanation->preempts_on = explanation->entry->nominated->name;
+    const char *ns = explanation->entry->pod->meta.ns;
+    bool has_quota =
+        cache_find_ledger(sandbox->cache, ns) && scheduler_filters_with(explanation->entry, "CapacityScheduling");
+    vec_for_each (victim, &explanation->victims)
+        explanation->reclaims |= has_quota && (*victim)->meta.ns != ns;
 }
 
 /* Two pods cannot share a name, so one from a file stands in for the cluster's. */
@@ -156,21 +170,35 @@ static void remove_namesake(struct explanation *explanation, const struct snapsh
         scheduler_delete(explanation->sandbox->scheduler, other);
 }
 
-struct explanation *explanation_create(const struct config *config, const struct snapshot *snapshot, const Pod *pod)
+/* JSON leaves out empty fields that a list in protobuf has, so only the listed copy is seen to be like its gang. */
+static const struct pod *find_listed(const struct snapshot *snapshot, const ObjectMeta *meta)
+{
+    const struct pod *pod = snapshot_find(snapshot, KIND_POD, meta->namespace_, meta->name);
+    bool is_same =
+        pod && string_equals(pod->meta.uid, meta->uid) && string_equals(pod->meta.version, meta->resource_version);
+    return is_same && !pod->node_name && !pod->finished && !pod->meta.deleting ? pod : NULL;
+}
+
+struct explanation *explanation_create(const struct config *config, const struct snapshot *snapshot, const Pod *pod,
+                                       bool is_draft)
 {
     struct explanation *explanation = xcalloc(1, sizeof(*explanation));
     explanation->sandbox = sandbox_create(config, snapshot);
     explanation->message = pod;
+    explanation->listed = is_draft ? NULL : find_listed(snapshot, pod->metadata);
     explanation->bound_to = string_or(OR_EMPTY(pod->spec)->node_name, NULL);
     explanation_submit(explanation, pod);
     remove_namesake(explanation, snapshot);
     explanation->inquiry = scheduler_inquire(explanation->sandbox->scheduler, explanation->entry, &explanation->arena);
     find_causes(explanation);
     rank_and_group(explanation);
-    if (explanation->inquiry->n_fitting == 0) {
+    explanation->refusal = explanation->inquiry->left_out;
+    if (!explanation->inquiry->choice && !explanation->refusal) {
         explanation_suggest(explanation);
         find_victims(explanation);
     }
+    explanation_find_gang(explanation);
+    explanation_find_quota(explanation);
     return explanation;
 }
 
@@ -183,6 +211,8 @@ void explanation_destroy(struct explanation **explanation)
     vec_free(&ended->groups);
     vec_free(&ended->suggestions);
     vec_free(&ended->victims);
+    if (ended->gang)
+        vec_free(&ended->gang->places);
     arena_free(&ended->arena);
     sandbox_destroy(&ended->sandbox);
 }
