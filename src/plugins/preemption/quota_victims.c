@@ -18,6 +18,10 @@ static bool may_take(const struct clearing *clearing, struct pod_entry *victim, 
     if (!victim->host || !request || request->amount == 0 || !hunt_allows(hunt, asker, victim->pod) ||
         (shortage.is_over_ceiling && victim->pod->meta.ns != asker->meta.ns))
         return false;
+    /* Or its replacement would be within its own min, and take the quota straight back. */
+    const struct ledger *ledger = cache_find_ledger(clearing->demand->cache, victim->pod->meta.ns);
+    if (hunt->reclaims && ledger_used(ledger, shortage.resource) <= quota_guarantee(ledger->quota, shortage.resource))
+        return false;
     if (!hunt->self || (licence == OVERDRAWING_BUDGETS && !budgets_are_veto(hunt)))
         return true;
     return mark_violations(hunt, &victim, 1, &violates) == 0 &&

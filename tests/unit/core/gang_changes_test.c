@@ -171,6 +171,20 @@ static void quota_that_a_pod_frees_in_its_own_namespace_is_not_lent(UNUSED void 
     assert_places(rig, "high", "m");
 }
 
+static void quota_is_taken_back_from_those_who_borrowed_that_resource(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_node(rig, "m", "cpu: 8, example.com/gpu: 8", "", "");
+    put_quota(rig, "a", 1, -1);
+    put_quota(rig, "b", 1, -1);
+    put_quota(rig, "c", 0, -1);
+    rig_resident(rig, "borrows-cpu", "m", "cpu: 1, example.com/gpu: 1", IN_B, "");
+    gpu_pod(rig, "borrows-gpu", "m", 1, "namespace: c", "priority: 5");
+    gpu_pod(rig, "owner", NULL, 1, IN_A, "");
+    rig_settle(rig);
+    assert_string_equal(reap(rig), "borrows-gpu");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -185,6 +199,7 @@ int main(void)
         cmocka_unit_test(a_broken_gang_does_not_hold_the_room_that_was_reclaimed_from_it),
         cmocka_unit_test(a_pod_that_leaves_its_gang_gives_up_its_hold),
         cmocka_unit_test(quota_that_a_pod_frees_in_its_own_namespace_is_not_lent),
+        cmocka_unit_test(quota_is_taken_back_from_those_who_borrowed_that_resource),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
