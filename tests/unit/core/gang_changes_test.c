@@ -1,4 +1,4 @@
-/* Gangs whose members and terms change while they wait. */
+/* Gangs and quotas while the cluster changes: no wake-up is lost, and no pod is evicted in vain. */
 #include "core/teams.h"
 
 static void a_gang_that_falls_below_its_minimum_wakes_its_spare_members(UNUSED void **state)

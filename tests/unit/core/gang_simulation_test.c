@@ -13,7 +13,7 @@ enum {
     MOST_ROUNDS_OF_EVICTION = 12
 };
 
-static uint64_t first_seed, n_seeds = 24, seed;
+static uint64_t first_seed, n_seeds = 36, seed;
 static bool is_usual_run = true;
 static struct audit audit;
 
