@@ -1,6 +1,8 @@
 /* The checks of one attempt, from a census before it and one after. */
 #include "core/audit.h"
 
+#include <assert.h>
+
 #include "base/atom.h"
 #include "framework/internal.h"
 #include "plugins/preemption/preemption.h"
@@ -148,7 +150,7 @@ static void check_evictions(struct attempt *attempt)
     vec_for_each (head, &after->heads)
         if (was_tried(attempt, head) && (!preemptor || head->pod->priority > preemptor->pod->priority))
             preemptor = head;
-    assert_non_null(preemptor);
+    assert(preemptor);
     play_out(attempt, preemptor);
     struct roster gang = census_gang(after, preemptor);
     if (gang.n_members > 0 ? gang.terms.minimum == 0 || gang.n_placed < gang.terms.minimum : !preemptor->node)
