@@ -118,7 +118,7 @@ static void no_pod_is_evicted_whose_company_a_member_needs(UNUSED void **state)
     assert_refused(named(rig, "g0"), "would break its own affinity");
 }
 
-static void a_broken_gang_does_not_hold_the_room_that_was_reclaimed_from_it(UNUSED void **state)
+static void the_nominees_of_a_borrower_do_not_hold_the_room_that_is_reclaimed(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
     gpu_node(rig, "m", 4, "");
@@ -129,7 +129,9 @@ static void a_broken_gang_does_not_hold_the_room_that_was_reclaimed_from_it(UNUS
     gpu_pod(rig, "g1", "m", 3, in_gang(rig, "g", 2, IN_B), "priority: 5");
     struct stored_pod *owner = gpu_pod(rig, "owner", NULL, 3, IN_A, "");
     rig_settle(rig);
-    gpu_pod(rig, "g2", NULL, 3, in_gang(rig, "g", 2, IN_B), "priority: 5");
+    struct stored_pod *nominee = gpu_pod(rig, "nominee", NULL, 3, IN_B, "priority: 5, schedulerName: other");
+    nominee->nominated = "m";
+    rig_show(rig, nominee);
     rig_pass(rig, 5 * SECOND);
     assert_string_equal(reap(rig), "g1");
     rig_pass(rig, 15 * SECOND);
@@ -196,7 +198,7 @@ int main(void)
         cmocka_unit_test(a_gang_reclaims_only_for_members_within_its_min),
         cmocka_unit_test(a_gang_evicts_nobody_who_outranks_one_of_its_members),
         cmocka_unit_test(no_pod_is_evicted_whose_company_a_member_needs),
-        cmocka_unit_test(a_broken_gang_does_not_hold_the_room_that_was_reclaimed_from_it),
+        cmocka_unit_test(the_nominees_of_a_borrower_do_not_hold_the_room_that_is_reclaimed),
         cmocka_unit_test(a_pod_that_leaves_its_gang_gives_up_its_hold),
         cmocka_unit_test(quota_that_a_pod_frees_in_its_own_namespace_is_not_lent),
         cmocka_unit_test(quota_is_taken_back_from_those_who_borrowed_that_resource),
