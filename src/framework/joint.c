@@ -209,10 +209,17 @@ void joint_drop(struct member *member)
         cycle_destroy(cycle);
 }
 
+int compare_member_names(const void *first, const void *second)
+{
+    return strcmp((*(struct member *const *)first)->entry->pod->meta.name,
+                  (*(struct member *const *)second)->entry->pod->meta.name);
+}
+
 void joint_destroy(struct joint *joint)
 {
     joint_end(joint);
     cleanup_free void **members = map_values(&joint->taken);
+    qsort(members, joint->taken.count, sizeof(*members), compare_member_names); /* Not in the order of addresses. */
     for (void **member = members; *member; member++) {
         struct pending *pending = ((struct member *)*member)->entry->pending;
         struct cycle *cycle = dismiss(*member);

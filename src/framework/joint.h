@@ -63,6 +63,9 @@ struct verdict joint_place(struct joint *joint, struct member *member, struct ho
 /* Takes back the steps of the trial past the first `n_steps`. */
 void joint_undo_to(struct joint *joint, size_t n_steps);
 
+/* For qsort(), of pointers to members. */
+int compare_member_names(const void *first, const void *second);
+
 /* What one cannot get, the other cannot either. */
 static inline bool members_are_alike(const struct member *first, const struct member *second)
 {

@@ -6,12 +6,6 @@
 /* While members are still being created, telling each that there are too few would only slow that down. */
 #define SETTLING_TIME (500 * MILLISECOND)
 
-static int compare_names(const void *first, const void *second)
-{
-    return strcmp((*(struct member *const *)first)->entry->pod->meta.name,
-                  (*(struct member *const *)second)->entry->pod->meta.name);
-}
-
 static struct verdict too_few(const struct lineup *lineup, uint32_t n_ready)
 {
     uint32_t n_members = lineup->gang->members.count;
@@ -47,7 +41,7 @@ struct verdict lineup_gather(struct lineup *lineup)
     map_for_each (struct pod_entry, entry, &gang->members)
         if (entry == lead->entry || joint_can_take(entry))
             joint_add(joint, entry);
-    vec_sort(&joint->members, compare_names);
+    vec_sort(&joint->members, compare_member_names);
     uint32_t n_ready = gang->n_placed + joint->members.count;
     if (n_ready + n_done < minimum)
         return too_few(lineup, n_ready);
@@ -83,7 +77,7 @@ static int compare_shapes(const void *first, const void *second)
         return a->n_options - 1 < b->n_options - 1 ? -1 : 1;
     if (a->size != b->size)
         return a->size > b->size ? -1 : 1;
-    return compare_names(a->members.items, b->members.items);
+    return compare_member_names(a->members.items, b->members.items);
 }
 
 static uint64_t shape_key(const struct pod *pod)

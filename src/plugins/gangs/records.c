@@ -172,6 +172,21 @@ static bool follow_standing(struct record *record, struct gang_terms terms, bool
     return before != 0 && before != record->standing;
 }
 
+static int compare_entries(const void *first, const void *second)
+{
+    return strcmp((*(struct pod_entry *const *)first)->pod->meta.name,
+                  (*(struct pod_entry *const *)second)->pod->meta.name);
+}
+
+/* By name, since the order of their addresses differs from run to run. */
+static void wake_members(struct plugin_run *self, const struct gang *gang)
+{
+    cleanup_free void **entries = map_values(&gang->members);
+    qsort(entries, gang->members.count, sizeof(*entries), compare_entries);
+    for (void **entry = entries; *entry; entry++)
+        scheduler_wake_pod(self->scheduler, *entry);
+}
+
 static void tend(struct plugin_run *self, struct record *record, const struct gang *gang)
 {
     struct records *records = self->shared;
@@ -187,8 +202,7 @@ static void tend(struct plugin_run *self, struct record *record, const struct ga
         cache_nominate_as(self->cache, &(*each)->entry, (*each)->node_name, NOMINATION_PRIVATE);
     record_set_precedence(self, record, gang);
     if (follow_standing(record, terms, has_started) || (record->is_refused && record->must_wake)) {
-        map_for_each (struct pod_entry, entry, &gang->members)
-            scheduler_wake_pod(self->scheduler, entry);
+        wake_members(self, gang);
         record->is_refused &= !has_started;
     }
     record->must_wake = false;

@@ -187,6 +187,16 @@ static void quota_is_taken_back_from_those_who_borrowed_that_resource(UNUSED voi
     assert_string_equal(reap(rig), "borrows-gpu");
 }
 
+static void members_past_the_minimum_follow_in_order_of_name(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 5, "");
+    for (int i = 0; i < 10; i++)
+        gpu_pod(rig, arena_printf(&rig->arena, "g%d", i), NULL, 1, in_gang(rig, "g", 2, ""), "");
+    rig_settle(rig);
+    assert_places(rig, "g", "m m m m m - - - - -");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -202,6 +212,7 @@ int main(void)
         cmocka_unit_test(a_pod_that_leaves_its_gang_gives_up_its_hold),
         cmocka_unit_test(quota_that_a_pod_frees_in_its_own_namespace_is_not_lent),
         cmocka_unit_test(quota_is_taken_back_from_those_who_borrowed_that_resource),
+        cmocka_unit_test(members_past_the_minimum_follow_in_order_of_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
