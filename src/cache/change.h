@@ -20,6 +20,8 @@ enum {
     CHANGE_MEMBERSHIP = 1 << 11,
     /* A member of a gang began or ceased to run. There is no `host`. */
     CHANGE_MEMBER_PHASE = 1 << 12,
+    /* This replica has ceased to be a standby. It has nothing else. */
+    CHANGE_TOOK_OVER = 1 << 13,
 };
 
 #define CHANGES_OF_NODES \

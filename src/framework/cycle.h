@@ -101,7 +101,7 @@ struct candidate {
     struct pod_entry **victims;
     size_t n_victims;
     size_t n_violations; /* Victims that overdraw a PodDisruptionBudget. */
-    size_t n_broken;     /* Running gangs that would fall below their minimum. */
+    size_t n_broken;     /* Running gangs, and quotas, that would fall below their minimum. */
 };
 
 struct candidates {
@@ -148,6 +148,8 @@ bool scheduler_is_alone(const struct scheduler *scheduler);
 bool scheduler_is_standby(const struct scheduler *scheduler);
 /* Whether a profile has that name, which is an atom. */
 bool scheduler_has_profile(const struct scheduler *scheduler, const char *name);
+/* The kind has never been read, but only for a passing fault. */
+bool scheduler_view_is_awaited(const struct scheduler *scheduler, enum kind kind);
 /* Unlike the next, it is also false while the kind is being listed. */
 bool scheduler_view_is_current(const struct scheduler *scheduler, enum kind kind);
 /* NULL if the kind's view is current; else why it is not. */

@@ -126,7 +126,7 @@ void scheduler_view_current(struct scheduler *scheduler, enum kind kind)
     if (kind == KIND_POD)
         queue_set_listing(scheduler->queue, false);
     cleanup_free char *problem = take_ptr(&scheduler->views[kind].problem);
-    scheduler->views[kind] = (struct view){ .current = true };
+    scheduler->views[kind] = (struct view){ .current = true, .was_current = true };
     if (problem && !(KIND_BIT(kind) & ESSENTIAL_KINDS))
         scheduler_notify(scheduler, &(struct change){ .what = CHANGE_OBJECT(kind) });
 }
@@ -134,12 +134,18 @@ void scheduler_view_current(struct scheduler *scheduler, enum kind kind)
 void scheduler_view_unavailable(struct scheduler *scheduler, enum kind kind, const char *why, bool refused)
 {
     free(scheduler->views[kind].problem);
-    scheduler->views[kind] = (struct view){ .problem = xstrdup(why), .refused = refused };
+    scheduler->views[kind] =
+        (struct view){ .problem = xstrdup(why), .refused = refused, .was_current = scheduler->views[kind].was_current };
 }
 
 const char *scheduler_view_problem(const struct scheduler *scheduler, enum kind kind)
 {
     return scheduler->views[kind].problem;
+}
+
+bool scheduler_view_is_awaited(const struct scheduler *scheduler, enum kind kind)
+{
+    return !scheduler->views[kind].was_current && !scheduler->views[kind].refused;
 }
 
 bool scheduler_view_is_current(const struct scheduler *scheduler, enum kind kind)

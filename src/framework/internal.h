@@ -16,7 +16,7 @@ struct running_profile {
 };
 
 struct view {
-    bool current;
+    bool current, was_current;
     bool refused;  /* The problem will last until an operator acts. */
     char *problem; /* If it is neither current nor being listed. */
 };

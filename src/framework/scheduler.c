@@ -234,7 +234,10 @@ bool scheduler_is_alone(const struct scheduler *scheduler)
 
 void scheduler_set_standby(struct scheduler *scheduler, bool is_standby)
 {
+    bool took_over = scheduler->is_standby && !is_standby;
     scheduler->is_standby = is_standby;
+    if (took_over)
+        scheduler_notify(scheduler, &(struct change){ .what = CHANGE_TOOK_OVER });
 }
 
 bool scheduler_is_standby(const struct scheduler *scheduler)

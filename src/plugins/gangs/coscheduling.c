@@ -28,7 +28,7 @@ static int read_wait(const struct value *value, int64_t *duration, struct error 
 /* Nothing waits in Permit and nothing is rejected by share, so two of scheduler-plugins' args are only checked. */
 static const void *configure(const struct value *args, struct arena *arena, struct error *err)
 {
-    struct gang_args parsed = { .hold_after = 2 * MINUTE, .replacement_wait = 5 * SECOND };
+    struct gang_args parsed = { .hold_after = 2 * MINUTE, .replacement_wait = 15 * SECOND };
     const struct value *hold_after = value_get(args, "holdAfter");
     bool never_holds = hold_after && string_equals(hold_after->text, "never");
     int64_t backoff = 0, unused = 0;
@@ -60,25 +60,18 @@ static const char *problem_with(const struct lineup *lineup)
     return string_or(scheduler_view_problem(lead->scheduler, KIND_POD_GROUP), "PodGroup not found");
 }
 
-/* The smallest members, if not all are needed: the plan has the last word. */
 static struct verdict check_quota(struct lineup *lineup)
 {
     struct cycle *lead = lineup->lead;
     const struct plugin_run *quotas = cache_find_ledger(lead->cache, lineup->gang->ns) ? quotas_in_force(lead) : NULL;
     if (!quotas)
         return OK;
-    struct member **members = lineup->joint->members.items + lineup->joint->members.count - lineup->need;
     lineup->joint->rejected_by |= quotas->bit;
-    lineup->demand = arena_new(lead->scratch, struct demand);
-    *lineup->demand = demand_of(lead->cache, members[0]->entry, lead->scratch);
-    lineup->demand->is_of_gang = true;
-    for (size_t i = 1; i < lineup->need; i++)
-        demand_add(lineup->demand, members[i]->entry->pod, lead->scratch);
-    bool is_exact = lineup->n_shapes == 1 || lineup->need == lineup->joint->members.count;
+    lineup->demand = lineup_least_demand(lineup);
     lineup_begin(lineup);
     struct shortage shortage = demand_shortage(lineup->demand);
     joint_end(lineup->joint);
-    if (!shortage.resource || !is_exact)
+    if (!shortage.resource)
         return OK;
     lead->reason = REASON_OVER_QUOTA;
     const char *who = arena_printf(lead->scratch, "gang %s", lineup->name);
@@ -102,6 +95,7 @@ static struct verdict place(struct lineup *lineup)
 static struct verdict plan_joint(struct plugin_run *self, struct cycle *cycle)
 {
     const struct gang *gang = cache_gang_of(cycle->cache, cycle->pod);
+    self->state = NULL;
     if (!gang)
         return SKIP;
     struct lineup *lineup = self->state = arena_new(cycle->scratch, struct lineup);
@@ -115,9 +109,12 @@ static struct verdict plan_joint(struct plugin_run *self, struct cycle *cycle)
     const char *problem = problem_with(lineup);
     if (problem)
         return UNRESOLVABLE(arena_printf(cycle->scratch, "gang %s: %s.", lineup->name, problem));
-    if (gang->n_placed >= lineup->terms.minimum || (lineup->terms.minimum == 1 && !lineup->terms.required_topology &&
-                                                    !lineup->terms.preferred_topology && lineup->terms.room.count == 0))
+    if (gang->n_placed >= lineup->terms.minimum ||
+        (lineup->terms.minimum == 1 && !lineup->terms.required_topology && !lineup->terms.preferred_topology &&
+         lineup->terms.room.count == 0)) {
+        self->state = NULL;
         return SKIP;
+    }
     struct verdict verdict = lineup_gather(lineup);
     if (verdict.code == VERDICT_OK)
         verdict = lineup_arrange(lineup);
@@ -127,6 +124,7 @@ static struct verdict plan_joint(struct plugin_run *self, struct cycle *cycle)
         verdict = place(lineup);
     if (verdict.code == VERDICT_OK) {
         cycle->reason = NULL;
+        muster_call(lineup);
         ((struct records *)self->shared)->n_started++;
     }
     return verdict;
@@ -213,7 +211,7 @@ const struct plugin coscheduling_plugin = {
     .configure = configure,
     .start = records_start,
     .stop = records_stop,
-    .observes = CHANGE_MEMBERSHIP | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
+    .observes = CHANGE_TOOK_OVER | CHANGE_MEMBERSHIP | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
     .observe = records_observe,
     .on_timer = records_tend,
     .write_metrics = write_metrics,
@@ -222,6 +220,7 @@ const struct plugin coscheduling_plugin = {
     .pre_filter = followers_pre_filter,
     .filter = followers_filter,
     .review = followers_review,
+    .pre_bind = muster_report,
     .wakes_on = CHANGES_OF_NODES | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
     .could_help = could_help,
 };

@@ -21,6 +21,16 @@ const struct domain *gang_domain(struct cache *cache, const struct gang *gang, c
     return first ? topology->by_id.items[topology->domain_of[first->host->slot]] : NULL;
 }
 
+static bool is_alone_on_its_node(const struct pod *pod)
+{
+    struct pod_terms repels = pod->constraints->terms[TERM_REPELS];
+    for (size_t i = 0; i < repels.count; i++)
+        if (string_equals(repels.items[i].topology_key, LABEL_HOSTNAME) &&
+            selector_matches(repels.items[i].matcher->selector, pod->meta.labels))
+            return true;
+    return pod->constraints->n_ports > 0;
+}
+
 static double copies_on(const struct cache *cache, const struct pod *pod, uint32_t slot, bool if_empty)
 {
     const struct column *pods = cache->columns.pods;
@@ -31,7 +41,7 @@ static double copies_on(const struct cache *cache, const struct pod *pod, uint32
         if (column)
             copies = MIN(copies, (if_empty ? column->allocatable[slot] : column_free(column, slot)) / each->amount);
     }
-    return (double)MAX(pod->constraints->n_ports > 0 ? MIN(copies, 1) : copies, 0);
+    return (double)MAX(is_alone_on_its_node(pod) ? MIN(copies, 1) : copies, 0);
 }
 
 /* Those that hold the gang, tightest first; then the others, largest first. */

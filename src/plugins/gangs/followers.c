@@ -20,7 +20,9 @@ struct verdict followers_pre_filter(struct plugin_run *self, struct cycle *cycle
     if (!key && !terms.preferred_topology)
         return SKIP;
     const struct domain *domain = gang_domain(cycle->cache, gang, key);
-    struct whereabouts *whereabouts = self->state = arena_new(cycle->scratch, struct whereabouts);
+    struct whereabouts *whereabouts = arena_new(cycle->scratch, struct whereabouts);
+    self->state =
+        arena_copy(&cycle->arena, &(struct gang_state){ .whereabouts = whereabouts }, sizeof(struct gang_state));
     *whereabouts = (struct whereabouts){
         gang,
         terms,
@@ -34,7 +36,7 @@ struct verdict followers_pre_filter(struct plugin_run *self, struct cycle *cycle
 
 struct verdict followers_filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
 {
-    const struct whereabouts *whereabouts = self->state;
+    const struct whereabouts *whereabouts = ((const struct gang_state *)self->state)->whereabouts;
     if (!whereabouts->terms.required_topology)
         return OK;
     const char *value = labels_get(host->node->meta.labels, whereabouts->terms.required_topology);
@@ -45,7 +47,7 @@ struct verdict followers_filter(struct plugin_run *self, UNUSED struct cycle *cy
 
 struct verdict followers_review(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
 {
-    const struct whereabouts *whereabouts = self->state;
+    const struct whereabouts *whereabouts = ((const struct gang_state *)self->state)->whereabouts;
     const struct domain *domain = gang_domain(cycle->cache, whereabouts->gang, whereabouts->terms.preferred_topology);
     if (domain && !cycle->entry->nominated && slot_set_meets(&domain->nodes, sieve->nodes)) {
         struct bitset near = cycle_node_set(cycle);

@@ -38,7 +38,7 @@ struct records {
     struct cache *cache;
     struct map by_key;
     struct map holders, bereaved; /* Those that hold room, and those with stand-ins. */
-    struct list dirty;
+    struct list dirty, broken_musters;
     uint64_t n_started, n_refused;
 };
 
@@ -63,9 +63,17 @@ struct lineup {
     size_t n_shapes;
     struct demand *demand; /* NULL unless a quota governs it. */
 
+    int64_t steps_taken[2]; /* By searches for real, and in rehearsals. */
+
     /* Of the plan that came nearest. */
     size_t most_placed;
     const char *miss;
+};
+
+/* The plugin's state in a cycle that does not lead a joint. It is in the cycle's arena. */
+struct gang_state {
+    struct whereabouts *whereabouts;
+    struct seat *seat;
 };
 
 /* ---- records.c */
@@ -79,6 +87,8 @@ void record_set_holding(struct records *records, struct record *record, int64_t 
 void record_dismiss_stand_ins(struct records *records, struct record *record, size_t n_to_keep);
 void record_set_precedence(struct plugin_run *self, struct record *record, const struct gang *gang);
 bool gang_is_half_started(const struct cache *cache, const struct gang *gang);
+/* Since its newest waiting member was created. */
+int64_t gang_age(const struct scheduler *scheduler, const struct gang *gang);
 
 /* ---- lineup.c */
 
@@ -86,6 +96,8 @@ bool gang_is_half_started(const struct cache *cache, const struct gang *gang);
 struct verdict lineup_gather(struct lineup *lineup);
 /* Orders them, those with the least choice first, and finds their shapes. */
 struct verdict lineup_arrange(struct lineup *lineup);
+/* Of each resource, the least that any `need` of them request. Their namespace must have a quota. */
+struct demand *lineup_least_demand(const struct lineup *lineup);
 /* `context` is the lineup. Starts a plan, in which the holds that the gang may overrule are lifted. */
 void lineup_begin(void *context);
 /* With the members placed: rejects if the gang's minResources are not there. */
@@ -95,6 +107,9 @@ struct verdict lineup_check_room(void *context);
 
 /* Leaves `need` members placed in the area, or else none. */
 struct verdict pack(struct lineup *lineup, struct area area, size_t need);
+/* Whether a search may place more than one pass does. `context` is the lineup, whose plan has been begun. */
+bool order_matters(const struct lineup *lineup);
+struct verdict pack_tightly(void *context);
 
 /* ---- domains.c */
 
@@ -126,3 +141,11 @@ struct verdict make_room_for_gang(struct lineup *lineup);
 struct verdict followers_pre_filter(struct plugin_run *self, struct cycle *cycle);
 struct verdict followers_filter(struct plugin_run *self, struct cycle *cycle, const struct host *host);
 struct verdict followers_review(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);
+
+/* ---- muster.c */
+
+/* For a plan that is about to be committed. */
+void muster_call(struct lineup *lineup);
+/* PreBind. */
+struct verdict muster_report(struct plugin_run *self, struct cycle *cycle);
+void musters_disband(struct records *records);

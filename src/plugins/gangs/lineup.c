@@ -134,6 +134,42 @@ struct verdict lineup_arrange(struct lineup *lineup)
     return verdict;
 }
 
+static int compare_amounts(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+struct demand *lineup_least_demand(const struct lineup *lineup)
+{
+    struct arena *arena = lineup->lead->scratch;
+    struct member *const *members = lineup->joint->members.items;
+    uint32_t count = lineup->joint->members.count;
+    const struct pod_entry *weakest = members[0]->entry; /* It has the most nominees before it. */
+    for (uint32_t i = 1; i < count; i++)
+        if (members[i]->entry->pod->priority < weakest->pod->priority)
+            weakest = members[i]->entry;
+    struct demand demand = demand_of(lineup->lead->cache, weakest, arena);
+    demand.is_of_gang = true;
+    for (uint32_t i = 0; i < count; i++)
+        demand_add(&demand, members[i]->entry->pod, arena);
+    int64_t *amounts = arena_array(arena, int64_t, count);
+    size_t n_lines = 0;
+    for (const struct ledger_line *line = demand.lines; line < demand.lines + demand.n_lines; line++) {
+        struct ledger_line least = { .resource = line->resource };
+        for (uint32_t i = 0; i < count; i++) {
+            const struct request *request = requests_find(members[i]->entry->pod->requests, line->resource);
+            amounts[i] = request ? request->amount : 0;
+        }
+        qsort(amounts, count, sizeof(*amounts), compare_amounts);
+        for (size_t i = 0; i < lineup->need; i++)
+            least.used += amounts[i];
+        if (least.used > 0)
+            demand.lines[n_lines++] = least;
+    }
+    demand.n_lines = n_lines;
+    return arena_copy(arena, &demand, sizeof(demand));
+}
+
 /* A gang that starves must not keep one that is half started from finishing, or it could wait for that one's room. */
 static void lift_holds_of_others(const struct lineup *lineup)
 {

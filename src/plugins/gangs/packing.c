@@ -20,7 +20,7 @@ struct search {
 /* The member has just been filtered. */
 static void note_miss(struct lineup *lineup, const struct member *member)
 {
-    if (lineup->miss && lineup->joint->n_placed <= lineup->most_placed)
+    if (lineup->joint->is_rehearsal || (lineup->miss && lineup->joint->n_placed <= lineup->most_placed))
         return;
     struct arena *arena = lineup->lead->scratch;
     lineup->most_placed = lineup->joint->n_placed;
@@ -122,13 +122,33 @@ static struct verdict search_from(struct search *search, const struct shape *sha
 }
 
 /* For like members that do not look at each other, the number that fit is the same in any order. */
-static bool order_matters(const struct lineup *lineup)
+bool order_matters(const struct lineup *lineup)
 {
     const struct constraints *constraints = lineup->joint->members.items[0]->entry->pod->constraints;
     bool looks_at_pods = constraints->spread.count > 0;
     for (int role = 0; role < TERM_ROLES; role++)
         looks_at_pods |= constraints->terms[role].count > 0;
     return lineup->n_shapes > 1 || looks_at_pods;
+}
+
+/* All the searches of one attempt share their steps, past one for each member. */
+static struct verdict search_for(struct lineup *lineup, size_t need)
+{
+    if (need > DEEPEST_SEARCH)
+        return UNSCHEDULABLE(NULL);
+    int64_t steps = MIN(MAX(SEARCH_NODE_VISITS / lineup->lead->cache->n_slots, FEWEST_SEARCH_STEPS), MOST_SEARCH_STEPS);
+    int64_t *taken = &lineup->steps_taken[lineup->joint->is_rehearsal],
+            allowed = (int64_t)need + MAX(steps - *taken, 0);
+    struct search search = { lineup, need, allowed };
+    struct verdict verdict = search_from(&search, lineup->shapes, 0, cycle_node_set(lineup->lead));
+    *taken += allowed - search.steps_left;
+    return verdict;
+}
+
+struct verdict pack_tightly(void *context)
+{
+    struct lineup *lineup = context;
+    return search_for(lineup, lineup->need);
 }
 
 static void begin(struct lineup *lineup, struct area area)
@@ -142,12 +162,9 @@ struct verdict pack(struct lineup *lineup, struct area area, size_t need)
     struct joint *joint = lineup->joint;
     begin(lineup, area);
     struct verdict verdict = place_by_score(lineup, need);
-    if (verdict_rejects(verdict) && joint->n_placed > 0 && order_matters(lineup) && need <= DEEPEST_SEARCH) {
-        int64_t steps =
-            MIN(MAX(SEARCH_NODE_VISITS / lineup->lead->cache->n_slots, FEWEST_SEARCH_STEPS), MOST_SEARCH_STEPS);
-        struct search search = { lineup, need, (int64_t)need + MAX(steps - (int64_t)joint->work, 0) };
+    if (verdict_rejects(verdict) && joint->n_placed > 0 && order_matters(lineup)) {
         begin(lineup, area);
-        verdict = search_from(&search, lineup->shapes, 0, cycle_node_set(lineup->lead));
+        verdict = search_for(lineup, need);
     }
     if (verdict.code == VERDICT_OK) {
         verdict = lineup_check_room(lineup);

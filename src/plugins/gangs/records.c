@@ -1,8 +1,11 @@
 /* Following each gang between its attempts: waking it, giving it precedence, and keeping a lost member's room. */
+#include <sys/param.h>
+
 #include "base/atom.h"
 #include "plugins/gangs/gangs.h"
 
 #define STAND_IN_EXTENSION SECOND
+#define WAIT_WITHOUT_CONTROLLER (5 * SECOND)
 
 void *records_start(struct plugin_run *self)
 {
@@ -92,6 +95,8 @@ static struct record *mark_gang_of(struct plugin_run *self, const struct pod *po
 static void note_loss(struct plugin_run *self, struct record *record, const struct change *change)
 {
     int64_t wait = ((const struct gang_args *)self->args)->replacement_wait;
+    if (change->pod_before->owner_kind == OWNER_NONE)
+        wait = MIN(wait, WAIT_WITHOUT_CONTROLLER);
     if (change->pod_before->preempted || scheduler_is_alone(self->scheduler) || wait == 0)
         return;
     struct stand_in *stand_in = xmalloc(sizeof(*stand_in));
@@ -119,7 +124,7 @@ static void observe_pod_group(struct plugin_run *self, const struct change *chan
 
 void records_observe(struct plugin_run *self, const struct change *change)
 {
-    if (change->what == CHANGE_OBJECT(KIND_POD_GROUP)) {
+    if (change->what & (CHANGE_OBJECT(KIND_POD_GROUP) | CHANGE_TOOK_OVER)) {
         observe_pod_group(self, change);
     } else if (change->what == CHANGE_OBJECT(KIND_FINISHED_MEMBER)) {
         const struct finished_member *finished = (const struct finished_member *)change->after;
@@ -144,11 +149,28 @@ bool gang_is_half_started(const struct cache *cache, const struct gang *gang)
     return gang->n_placed > 0 && gang->n_placed < gang_minimum(cache, gang);
 }
 
+int64_t gang_age(const struct scheduler *scheduler, const struct gang *gang)
+{
+    int64_t newest = 0;
+    map_for_each (const struct pod_entry, entry, &gang->members)
+        if (!entry->host)
+            newest = MAX(newest, entry->pod->meta.created);
+    return newest ? scheduler_wall_time(scheduler) - newest - SECOND : 0; /* It is rounded down to the second. */
+}
+
+/* Holds are not stored, so after a restart a gang that may have had one goes before the pods that it kept out. */
+static bool may_have_held(const struct plugin_run *self, const struct record *record, const struct gang *gang)
+{
+    uint32_t minimum = gang_minimum(self->cache, gang);
+    return !record->is_refused && gang->n_placed == 0 && minimum > 1 && gang->members.count >= minimum &&
+           gang_age(self->scheduler, gang) >= ((const struct gang_args *)self->args)->hold_after;
+}
+
 void record_set_precedence(struct plugin_run *self, struct record *record, const struct gang *gang)
 {
     enum precedence precedence = gang_is_half_started(self->cache, gang) ? PRECEDENCE_HALF_STARTED
-                                 : record->hold_patience > 0             ? PRECEDENCE_STARVING
-                                                                         : PRECEDENCE_NONE;
+                                 : record->hold_patience > 0 || may_have_held(self, record, gang) ? PRECEDENCE_STARVING
+                                                                                                  : PRECEDENCE_NONE;
     if (precedence != PRECEDENCE_NONE || record->precedence != PRECEDENCE_NONE)
         map_for_each (struct pod_entry, entry, &gang->members)
             scheduler_set_precedence(self->scheduler, entry, precedence);
@@ -197,7 +219,11 @@ static void tend(struct plugin_run *self, struct record *record, const struct ga
         release_holds(records, record, gang);
     if (has_started)
         record->refused_since = record->rests_until = record->quiet_until = 0;
-    record_dismiss_stand_ins(records, record, gang_is_half_started(self->cache, gang) ? minimum - gang->n_placed : 0);
+    if (record->stand_ins.count > 0) {
+        int64_t n_missing = (int64_t)minimum - gang->n_placed -
+                            cache_count_succeeded(self->cache, record->stand_ins.items[0]->entry.pod);
+        record_dismiss_stand_ins(records, record, gang->n_placed > 0 ? MAX(n_missing, 0) : 0);
+    }
     vec_for_each (each, &record->stand_ins)
         cache_nominate_as(self->cache, &(*each)->entry, (*each)->node_name, NOMINATION_PRIVATE);
     record_set_precedence(self, record, gang);
@@ -224,19 +250,26 @@ static void expire_stand_ins(struct plugin_run *self)
     cleanup_free void **bereaved = map_values(&records->bereaved);
     for (void **each = bereaved; *each; each++) {
         struct record *record = *each;
-        struct stand_in *newest = record->stand_ins.items[record->stand_ins.count - 1];
-        if (newest->until <= now && is_about_to_retry(cache_find_gang(self->cache, record->key), self->cache))
-            newest->until = now + STAND_IN_EXTENSION;
-        if (newest->until <= now)
-            record_dismiss_stand_ins(records, record, 0);
-        else
-            scheduler_set_timer(self, newest->until);
+        bool is_kept = is_about_to_retry(cache_find_gang(self->cache, record->key), self->cache);
+        for (uint32_t i = record->stand_ins.count; i-- > 0;) {
+            struct stand_in *stand_in = record->stand_ins.items[i];
+            if (stand_in->until <= now && is_kept)
+                stand_in->until = now + STAND_IN_EXTENSION;
+            if (stand_in->until > now) {
+                scheduler_set_timer(self, stand_in->until);
+                continue;
+            }
+            record->stand_ins.items[i] = record->stand_ins.items[record->stand_ins.count - 1];
+            record->stand_ins.items[record->stand_ins.count - 1] = stand_in;
+            record_dismiss_stand_ins(records, record, record->stand_ins.count - 1);
+        }
     }
 }
 
 void records_tend(struct plugin_run *self)
 {
     struct records *records = self->shared;
+    musters_disband(records);
     for (struct record *record; (record = list_first(&records->dirty, struct record, dirty_link));) {
         list_remove(&records->dirty, &record->dirty_link);
         record->is_dirty = false;

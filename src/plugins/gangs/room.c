@@ -53,6 +53,7 @@ static struct verdict plan_in_sites(struct lineup *lineup, struct clearing *clea
 static struct verdict plan(struct lineup *lineup, struct clearing *clearing)
 {
     clearing->begin = lineup_begin;
+    clearing->search = order_matters(lineup) ? pack_tightly : NULL;
     clearing->check = lineup_check_room;
     clearing->context = lineup;
     struct verdict verdict = clearing_look(clearing);
@@ -97,12 +98,7 @@ static struct verdict preempt(struct lineup *lineup, struct plugin_run *preempti
 static int64_t time_waited(const struct lineup *lineup)
 {
     const struct scheduler *scheduler = lineup->lead->scheduler;
-    int64_t newest = 0;
-    vec_for_each (member, &lineup->joint->members)
-        newest = MAX(newest, (*member)->entry->pod->meta.created);
-    /* A creation time is rounded down to the second. */
-    return MAX(scheduler_now(scheduler) - lineup->record->refused_since,
-               newest ? scheduler_wall_time(scheduler) - newest - SECOND : 0);
+    return MAX(scheduler_now(scheduler) - lineup->record->refused_since, gang_age(scheduler, lineup->gang));
 }
 
 static int64_t first_created(const struct gang *gang)
@@ -133,8 +129,9 @@ static struct map find_younger_stuck_gangs(const struct lineup *lineup)
     return stuck;
 }
 
-static bool is_stuck(const struct hunt *hunt, const struct pod *preemptor, const struct pod *victim)
+static bool is_stuck(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *entry)
 {
+    const struct pod *victim = entry->pod;
     return is_leaving(hunt->self, victim) ||
            (victim->priority <= preemptor->priority && pod_membership(victim) &&
             map_get(hunt->context, map_key(cache_gang_of(hunt->self->cache, victim))));
@@ -162,8 +159,9 @@ bool pod_is_expected_to_finish(const struct pod *pod)
 }
 
 /* The members of a gang that is waiting itself are not waited for. */
-static bool will_finish(const struct hunt *hunt, UNUSED const struct pod *waiter, const struct pod *pod)
+static bool will_finish(const struct hunt *hunt, UNUSED const struct pod *waiter, const struct pod_entry *entry)
 {
+    const struct pod *pod = entry->pod;
     const struct lineup *lineup = hunt->context;
     const struct gang *gang = cache_gang_of(lineup->lead->cache, pod);
     if (pod->meta.deleting)

@@ -24,10 +24,11 @@ static const struct pod *highest_member(const struct joint *joint)
 static void note_if_prey(struct clearing *clearing, const struct pod *preemptor, struct pod_entry *entry)
 {
     const struct hunt *hunt = &clearing->hunt;
-    if (!entry->host->node || !hunt_allows(hunt, preemptor, entry->pod))
+    bool is_going = hunt->self && is_leaving(hunt->self, entry->pod);
+    if (!entry->host->node || !((is_going && hunt->reclaims) || hunt_allows(hunt, preemptor, entry)))
         return;
     bitset_add(clearing->with_prey, entry->host->slot);
-    if (hunt->self && is_leaving(hunt->self, entry->pod))
+    if (is_going)
         vec_push(&clearing->leaving, entry);
 }
 
@@ -81,117 +82,6 @@ void clearing_take(struct clearing *clearing, struct pod_entry *victim)
     trial_remove(&clearing->joint->trial, victim);
 }
 
-/* Only pods that stay within their namespace's min may take back what others borrowed. */
-static bool would_borrow(const struct clearing *clearing, const struct member *member)
-{
-    if (!clearing->hunt.reclaims)
-        return false;
-    struct demand demand = demand_of(clearing->demand->cache, member->entry, clearing->joint->lead->scratch);
-    return !demand_is_guaranteed(&demand);
-}
-
-/* First, so that no member takes the room that another already holds, and a plan is repeated while it is good. */
-static struct verdict place_nominees(struct clearing *clearing)
-{
-    struct joint *joint = clearing->joint;
-    vec_for_each (each, &joint->members) {
-        struct host *host = (*each)->entry->nominated;
-        if (!host || !host->node || joint->n_placed == clearing->need || would_borrow(clearing, *each))
-            continue;
-        struct verdict verdict = joint_filter(joint, *each);
-        if (verdict.code == VERDICT_OK && bitset_has((*each)->cycle->sieve->nodes, host->slot))
-            verdict = joint_place(joint, *each, host);
-        if (verdict.code != VERDICT_OK && !verdict_rejects(verdict))
-            return verdict;
-    }
-    return OK;
-}
-
-static struct verdict place_others(struct clearing *clearing)
-{
-    struct joint *joint = clearing->joint;
-    cleanup(shortlist_reset) struct shortlist list = { 0 };
-    const struct member *last = NULL;
-    bool last_failed = false;
-    vec_for_each (each, &joint->members) {
-        struct member *member = *each;
-        bool is_like_last = last && members_are_alike(last, member);
-        if (member->entry->host || joint->n_placed == clearing->need || (is_like_last && last_failed) ||
-            would_borrow(clearing, member))
-            continue;
-        if (!is_like_last)
-            shortlist_reset(&list);
-        struct verdict verdict = joint_filter(joint, member);
-        if (verdict.code == VERDICT_OK)
-            verdict = joint_place(joint, member, NULL);
-        else if (verdict_rejects(verdict) && !(clearing->hunt.self && member->entry->pod->never_preempts))
-            verdict = shortlist_place(&list, clearing, member);
-        if (verdict.code != VERDICT_OK && !verdict_rejects(verdict))
-            return verdict;
-        last = member;
-        last_failed = verdict.code != VERDICT_OK;
-    }
-    return OK;
-}
-
-static bool any_counts_on_other_pods(const struct joint *joint)
-{
-    vec_for_each (member, &joint->members) {
-        const struct constraints *constraints = (*member)->entry->pod->constraints;
-        if ((*member)->entry->host && (constraints->terms[TERM_ATTRACTS].count > 0 || constraints->spread.count > 0))
-            return true;
-    }
-    return false;
-}
-
-/* A member may have counted on a pod that became a victim later. So they are placed again, with every victim gone. */
-static struct verdict replay(struct clearing *clearing)
-{
-    struct joint *joint = clearing->joint;
-    struct arena *arena = joint->lead->scratch;
-    size_t n_steps = joint->trial.steps.count, n_kept = 0;
-    struct trial_step *steps = arena_array(arena, struct trial_step, n_steps);
-    vec_for_each (step, &joint->trial.steps)
-        if (step->added ? map_get(&joint->taken, map_key(step->entry)) != NULL : !step->entry->host)
-            steps[n_kept++] = *step;
-    joint_undo_to(joint, 0);
-    for (size_t i = 0; i < n_kept; i++)
-        if (!steps[i].added)
-            trial_remove(&joint->trial, steps[i].entry);
-    for (size_t i = 0; i < n_kept; i++) {
-        struct member *member = map_get(&joint->taken, map_key(steps[i].entry));
-        struct verdict verdict = member ? joint_filter(joint, member) : OK;
-        if (member && verdict.code == VERDICT_OK)
-            verdict = bitset_has(member->cycle->sieve->nodes, steps[i].host->slot)
-                          ? joint_place(joint, member, steps[i].host)
-                          : UNSCHEDULABLE(NULL);
-        if (verdict.code != VERDICT_OK)
-            return verdict_rejects(verdict) ? UNSCHEDULABLE("Evicting pods would break its own affinity or spread.")
-                                            : verdict;
-    }
-    return OK;
-}
-
-static struct verdict place_all(struct clearing *clearing)
-{
-    struct joint *joint = clearing->joint;
-    struct verdict verdict = place_nominees(clearing);
-    /* A member may need the company of one that comes after it. */
-    for (size_t before = SIZE_MAX;
-         verdict.code == VERDICT_OK && joint->n_placed < clearing->need && joint->n_placed != before;) {
-        before = joint->n_placed;
-        verdict = place_others(clearing);
-    }
-    if (verdict.code == VERDICT_OK && joint->n_placed < clearing->need)
-        return UNSCHEDULABLE("Evicting the pods that may be evicted would not make enough room.");
-    if (verdict.code == VERDICT_OK && clearing->demand)
-        verdict = clearing_free_quota(clearing);
-    if (verdict.code == VERDICT_OK && clearing->hunt.self && clearing->victims.count > 0 &&
-        any_counts_on_other_pods(joint))
-        verdict = replay(clearing);
-    return verdict.code == VERDICT_OK && clearing->check ? clearing->check(clearing->context) : verdict;
-}
-
 static void keep_plan(struct clearing *clearing)
 {
     struct arena *arena = clearing->joint->lead->scratch;
@@ -209,12 +99,9 @@ static void keep_plan(struct clearing *clearing)
             plan->toll.victims[plan->toll.n_victims++] = *victim;
 }
 
-struct verdict clearing_plan(struct clearing *clearing, struct area area)
+static void begin(struct clearing *clearing, struct area area)
 {
     struct joint *joint = clearing->joint;
-    struct verdict verdict = clearing_look(clearing);
-    if (verdict.code != VERDICT_OK)
-        return verdict;
     clearing->victims.count = 0;
     clearing->n_violations = clearing->n_broken = 0;
     map_free(&clearing->hunt.spent);
@@ -226,7 +113,45 @@ struct verdict clearing_plan(struct clearing *clearing, struct area area)
     joint->is_rehearsal = joint->waives_quota = true;
     vec_for_each (entry, &clearing->leaving)
         trial_remove(&joint->trial, *entry);
-    verdict = place_all(clearing);
+}
+
+/* Where the members would go with every possible victim gone. */
+static struct verdict find_targets(struct clearing *clearing, struct area area)
+{
+    struct joint *joint = clearing->joint;
+    const struct pod *preemptor = highest_member(joint);
+    begin(clearing, area);
+    VEC(struct pod_entry *) prey = { 0 };
+    bitset_for_each (slot, clearing->with_prey)
+        if (!area.nodes.words || bitset_has(area.nodes, slot))
+            vec_for_each (entry, &joint->lead->cache->hosts[slot]->pods)
+                if (hunt_allows(&clearing->hunt, preemptor, *entry))
+                    vec_push(&prey, *entry);
+    vec_for_each (entry, &prey)
+        trial_remove(&joint->trial, *entry);
+    joint->work += prey.count / 64;
+    vec_free(&prey);
+    struct verdict verdict = clearing->search(clearing->context);
+    clearing->targets = arena_array(joint->lead->scratch, struct host *, joint->members.count);
+    for (uint32_t i = 0; i < joint->members.count; i++)
+        clearing->targets[i] = joint->members.items[i]->entry->host;
+    return verdict_rejects(verdict) ? TOO_LITTLE_ROOM : verdict;
+}
+
+struct verdict clearing_plan(struct clearing *clearing, struct area area)
+{
+    struct joint *joint = clearing->joint;
+    struct verdict verdict = clearing_look(clearing);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    clearing->targets = NULL;
+    begin(clearing, area);
+    verdict = clearing_land(clearing);
+    if (verdict_rejects(verdict) && clearing->search && joint->n_placed > 0 && joint->n_placed < clearing->need) {
+        verdict = find_targets(clearing, area);
+        begin(clearing, area);
+        verdict = verdict.code == VERDICT_OK ? clearing_land(clearing) : verdict;
+    }
     if (verdict.code == VERDICT_OK)
         keep_plan(clearing);
     joint_end(joint);

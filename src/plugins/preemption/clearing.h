@@ -4,6 +4,8 @@
 #include "plugins/preemption/preemption.h"
 #include "plugins/quotas/quotas.h"
 
+#define TOO_LITTLE_ROOM UNSCHEDULABLE("No set of victims was found that makes enough room.")
+
 struct landing {
     struct pod_entry *entry;
     struct host *host;
@@ -21,9 +23,10 @@ struct clearing {
     struct hunt hunt;
     const struct demand *demand; /* NULL unless a quota governs the members. */
     size_t need;
-    /* Both may be NULL. One stands for joint_begin(); the other sees a complete plan in the trial, and may reject it.
-     */
+    /* These may be NULL. `begin` stands for joint_begin(). `search` places the members in the trial as it is, where
+     * taking them one by one has failed. `check` sees a complete plan in the trial, and may reject it. */
     void (*begin)(void *context);
+    struct verdict (*search)(void *context);
     struct verdict (*check)(void *context);
     void *context;
     struct clearing_plan plan; /* The last that worked. */
@@ -31,6 +34,7 @@ struct clearing {
     /* Its own. */
     bool has_looked;
     struct bitset with_prey;
+    struct host **targets; /* By member: where the search put it. NULL before a search. */
     VEC(struct pod_entry *) leaving, victims;
     size_t n_violations, n_broken;
 };
@@ -50,6 +54,9 @@ void clearing_carry_out(struct clearing *clearing);
 /* Takes the pod off its node in the trial. */
 void clearing_take(struct clearing *clearing, struct pod_entry *victim);
 
+/* landing.c: places `need` members, on their targets if there are any. */
+struct verdict clearing_land(struct clearing *clearing);
+
 /* shortlist.c: the nodes on which like members could make room. */
 struct shortlist {
     VEC(struct listing) listings;
@@ -60,6 +67,8 @@ struct shortlist {
 void shortlist_reset(struct shortlist *list);
 /* Follows a joint_filter() that rejected the member. Removes the victims of the best node, and places it there. */
 struct verdict shortlist_place(struct shortlist *list, struct clearing *clearing, struct member *member);
+/* The same on one node, whatever joint_filter() said of the others. */
+struct verdict shortlist_place_on(struct clearing *clearing, struct member *member, struct host *host);
 
 /* quota_victims.c: with the members placed, removes more pods until their quota allows them. */
 struct verdict clearing_free_quota(struct clearing *clearing);

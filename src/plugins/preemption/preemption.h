@@ -30,11 +30,14 @@ struct evictions {
     struct histogram victims;
 };
 
+struct demand;
+
 /* A search for pods whose room others could have. */
 struct hunt {
     struct plugin_run *self; /* DefaultPreemption's. NULL if they are only waited for, and nobody is evicted. */
-    bool (*allows)(const struct hunt *hunt, const struct pod *preemptor, const struct pod *victim);
+    bool (*allows)(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim);
     const void *context;
+    const struct demand *demand;
     const struct pod *weakest; /* If set, every preemptor has only this one's rights. */
     bool reclaims;             /* Each victim that leaves may end its namespace's borrowing, and so protect the rest. */
     bool prefers_young;        /* To few, among pods that are waited for. */
@@ -50,11 +53,11 @@ void claim_node(struct plugin_run *self, struct pod_entry *entry, struct host *h
 
 /* ---- prey.c */
 
-struct demand;
-
 /* Whom the cycle's pod may evict. `demand` is NULL unless a quota governs it. */
 struct hunt hunt_for(struct plugin_run *self, struct cycle *cycle, const struct demand *demand);
-bool hunt_allows(const struct hunt *hunt, const struct pod *preemptor, const struct pod *victim);
+bool hunt_allows(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim);
+/* Whether a reclaim of that pod, which is placed, would take more than its namespace has borrowed. */
+bool cuts_into_guarantee(const struct hunt *hunt, const struct pod *victim);
 /* A terminating pod that is overdue by the margin will not be waited for, so evicting it makes no room. */
 int64_t time_until_overdue(const struct plugin_run *self, const struct pod *pod);
 /* It has been preempted, and is still expected to go. */

@@ -6,28 +6,59 @@ enum {
     SYSTEM_CRITICAL_PRIORITY = 2000000000
 };
 
-static bool is_lower(UNUSED const struct hunt *hunt, const struct pod *preemptor, const struct pod *victim)
+static bool is_lower(UNUSED const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim)
 {
-    return victim->priority < preemptor->priority;
+    return victim->pod->priority < preemptor->priority;
 }
 
-static bool is_lower_without_quota(const struct hunt *hunt, const struct pod *preemptor, const struct pod *victim)
+static bool is_lower_without_quota(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim)
 {
-    return victim->priority < preemptor->priority && !cache_find_ledger(hunt->self->cache, victim->meta.ns);
+    return is_lower(hunt, preemptor, victim) && !cache_find_ledger(hunt->self->cache, victim->pod->meta.ns);
 }
 
-static bool is_lower_in_namespace(UNUSED const struct hunt *hunt, const struct pod *preemptor, const struct pod *victim)
+static bool is_lower_in_namespace(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim)
 {
-    return victim->priority < preemptor->priority && victim->meta.ns == preemptor->meta.ns;
+    return is_lower(hunt, preemptor, victim) && victim->pod->meta.ns == preemptor->meta.ns;
+}
+
+/* To borrow what there is plenty of costs a namespace nothing. */
+static bool borrows_what_is_short(const struct demand *demand, const struct ledger *ledger,
+                                  const struct pod_entry *victim)
+{
+    for (const struct ledger_line *line = demand->lines; line < demand->lines + demand->n_lines; line++) {
+        const struct request *request = requests_find(victim->pod->requests, line->resource);
+        if (!request || request->amount == 0 ||
+            ledger_used(ledger, line->resource) <= quota_guarantee(ledger->quota, line->resource))
+            continue;
+        if ((victim->host->node &&
+             column_free(columns_find(&demand->cache->columns, line->resource), victim->host->slot) < line->used) ||
+            cache_idle_guarantees(demand->cache, line->resource) <
+                line->used + demand_promised_at_home(demand, line->resource))
+            return true;
+    }
+    return false;
 }
 
 /* Of any priority; but a pod that belongs to its node would only come back to it. */
-static bool is_borrower(const struct hunt *hunt, const struct pod *preemptor, const struct pod *victim)
+static bool is_borrower(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim)
 {
-    const struct ledger *ledger = cache_find_ledger(hunt->self->cache, victim->meta.ns);
-    return ledger && victim->meta.ns != preemptor->meta.ns && ledger_is_borrowing(ledger, victim) &&
-           victim->priority < SYSTEM_CRITICAL_PRIORITY && victim->owner_kind != OWNER_DAEMON_SET &&
-           victim->owner_kind != OWNER_NODE;
+    const struct pod *pod = victim->pod;
+    const struct ledger *ledger = cache_find_ledger(hunt->self->cache, pod->meta.ns);
+    return ledger && pod->meta.ns != preemptor->meta.ns && pod->priority < SYSTEM_CRITICAL_PRIORITY &&
+           pod->owner_kind != OWNER_DAEMON_SET && pod->owner_kind != OWNER_NODE &&
+           borrows_what_is_short(hunt->demand, ledger, victim);
+}
+
+bool cuts_into_guarantee(const struct hunt *hunt, const struct pod *victim)
+{
+    const struct ledger *ledger = hunt->reclaims ? cache_find_ledger(hunt->self->cache, victim->meta.ns) : NULL;
+    for (size_t i = 0; ledger && i < victim->requests->count; i++) {
+        const struct request *request = &victim->requests->items[i];
+        __int128 borrowed = ledger_used(ledger, request->resource) - quota_guarantee(ledger->quota, request->resource);
+        if (borrowed > 0 && request->amount > borrowed)
+            return true;
+    }
+    return false;
 }
 
 struct hunt hunt_for(struct plugin_run *self, struct cycle *cycle, const struct demand *demand)
@@ -35,14 +66,16 @@ struct hunt hunt_for(struct plugin_run *self, struct cycle *cycle, const struct 
     if (!demand)
         return (struct hunt){ .self = self, .allows = quotas_in_force(cycle) ? is_lower_without_quota : is_lower };
     bool reclaims = demand_is_guaranteed(demand);
-    return (
-        struct hunt){ .self = self, .allows = reclaims ? is_borrower : is_lower_in_namespace, .reclaims = reclaims };
+    return (struct hunt){
+        .self = self, .allows = reclaims ? is_borrower : is_lower_in_namespace, .demand = demand, .reclaims = reclaims
+    };
 }
 
-bool hunt_allows(const struct hunt *hunt, const struct pod *preemptor, const struct pod *victim)
+bool hunt_allows(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim)
 {
     return hunt->allows(hunt, hunt->weakest ? hunt->weakest : preemptor, victim) &&
-           !pods_share_a_gang(preemptor, victim) && (!hunt->self || time_until_overdue(hunt->self, victim) > 0);
+           !pods_share_a_gang(preemptor, victim->pod) &&
+           (!hunt->self || time_until_overdue(hunt->self, victim->pod) > 0);
 }
 
 int64_t time_until_overdue(const struct plugin_run *self, const struct pod *pod)

@@ -4,7 +4,7 @@
 /* Each is tried only if the ones before were not enough. */
 enum licence {
     HARMLESSLY,
-    BREAKING_GANGS,
+    BREAKING_MINIMUMS,
     OVERDRAWING_BUDGETS
 };
 
@@ -15,7 +15,7 @@ static bool may_take(const struct clearing *clearing, struct pod_entry *victim, 
     const struct pod *asker = clearing->demand->asker->pod;
     const struct request *request = requests_find(victim->pod->requests, shortage.resource);
     bool violates = false;
-    if (!victim->host || !request || request->amount == 0 || !hunt_allows(hunt, asker, victim->pod) ||
+    if (!victim->host || !request || request->amount == 0 || !hunt_allows(hunt, asker, victim) ||
         (shortage.is_over_ceiling && victim->pod->meta.ns != asker->meta.ns))
         return false;
     /* Or its replacement would be within its own min, and take the quota straight back. */
@@ -25,7 +25,8 @@ static bool may_take(const struct clearing *clearing, struct pod_entry *victim, 
     if (!hunt->self || (licence == OVERDRAWING_BUDGETS && !budgets_are_veto(hunt)))
         return true;
     return mark_violations(hunt, &victim, 1, &violates) == 0 &&
-           (licence != HARMLESSLY || gang_slack(hunt->self->cache, victim->pod) != 0);
+           (licence != HARMLESSLY ||
+            (gang_slack(hunt->self->cache, victim->pod) != 0 && !cuts_into_guarantee(hunt, victim->pod)));
 }
 
 /* A large pod that came late may have made smaller ones before it needless. */
@@ -64,7 +65,7 @@ struct verdict clearing_free_quota(struct clearing *clearing)
     VEC(struct pod_entry *) prey = { 0 };
     map_for_each (const struct ledger, ledger, &demand.cache->ledgers)
         map_for_each (struct pod_entry, entry, &ledger->pods)
-            if (hunt_allows(&clearing->hunt, demand.asker->pod, entry->pod))
+            if (hunt_allows(&clearing->hunt, demand.asker->pod, entry))
                 vec_push(&prey, entry);
     vec_sort(&prey, compare_importance);
     clearing->joint->work += prey.count / 16;

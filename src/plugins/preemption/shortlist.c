@@ -194,3 +194,19 @@ struct verdict shortlist_place(struct shortlist *list, struct clearing *clearing
             return verdict.code == VERDICT_OK ? joint_place(clearing->joint, member, NULL) : verdict;
     }
 }
+
+struct verdict shortlist_place_on(struct clearing *clearing, struct member *member, struct host *host)
+{
+    if (bitset_has(member->cycle->sieve->nodes, host->slot))
+        return joint_place(clearing->joint, member, host);
+    if (clearing->hunt.self && member->entry->pod->never_preempts)
+        return UNSCHEDULABLE(NULL);
+    cleanup(shortlist_reset) struct shortlist list = { 0 };
+    struct candidate chosen = { 0 };
+    struct verdict verdict = try_node(&list, clearing, member, host);
+    if (verdict.code == VERDICT_OK)
+        verdict = review(&list, clearing, member, &chosen);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    return chosen.host ? take_node(&list, clearing, member, &chosen) : UNSCHEDULABLE(NULL);
+}

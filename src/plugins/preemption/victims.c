@@ -4,7 +4,8 @@
 /* Pods with more of these get an earlier chance to stay. */
 enum {
     GUARDED_BY_GANG = 1,
-    GUARDED_BY_BUDGET = 2
+    GUARDED_BY_QUOTA = 2,
+    GUARDED_BY_BUDGET = 4
 };
 
 /* `pods` are off their node, by importance. A gang can spare the least important of those past its minimum. */
@@ -25,26 +26,25 @@ static void guard_gangs(struct cache *cache, struct pod_entry *const *pods, size
     }
 }
 
-static uint8_t *find_guards(const struct hunt *hunt, struct cycle *cycle, struct pod_entry *const *pods, size_t count)
+static void add_guards(const struct hunt *hunt, struct cycle *cycle, struct pod_entry *const *pods, size_t count,
+                       uint8_t *guards)
 {
-    uint8_t *guards = arena_array(cycle->scratch, uint8_t, count);
-    if (!hunt->self)
-        return guards;
     bool *violates = arena_array(cycle->scratch, bool, count);
     mark_violations(hunt, pods, count, violates);
     for (size_t i = 0; i < count; i++)
-        guards[i] = violates[i] ? GUARDED_BY_BUDGET : 0;
+        guards[i] |= violates[i] ? GUARDED_BY_BUDGET : 0;
     if (cycle->cache->gangs.count > 0)
         guard_gangs(cycle->cache, pods, count, guards);
-    return guards;
 }
 
 static struct verdict reprieve(const struct hunt *hunt, struct cycle *cycle, struct trial *trial,
-                               struct pod_entry **prey, size_t count, struct candidate *candidate)
+                               struct pod_entry **prey, size_t count, uint8_t *guards, struct candidate *candidate)
 {
-    qsort(prey, count, sizeof(*prey), compare_importance);
-    const uint8_t *guards = find_guards(hunt, cycle, prey, count);
-    for (int guard = GUARDED_BY_BUDGET | GUARDED_BY_GANG; guard >= 0; guard--) {
+    if (!hunt->reclaims)
+        qsort(prey, count, sizeof(*prey), compare_importance);
+    if (hunt->self)
+        add_guards(hunt, cycle, prey, count, guards);
+    for (int guard = GUARDED_BY_BUDGET | GUARDED_BY_QUOTA | GUARDED_BY_GANG; guard >= 0; guard--) {
         for (size_t i = 0; i < count; i++) {
             if (guards[i] != guard)
                 continue;
@@ -71,8 +71,8 @@ static struct verdict weigh(const struct hunt *hunt, struct cycle *cycle, struct
     bool is_allowed = true;
     for (size_t i = candidate->n_victims; i-- > 0;) {
         struct pod_entry *victim = candidate->victims[i];
-        is_allowed &= hunt_allows(hunt, cycle->pod, victim->pod);
-        candidate->n_broken += gang_slack(cycle->cache, victim->pod) == 0;
+        is_allowed &= hunt_allows(hunt, cycle->pod, victim);
+        candidate->n_broken += gang_slack(cycle->cache, victim->pod) == 0 || cuts_into_guarantee(hunt, victim->pod);
         trial_remove(&trial, victim);
     }
     trial_roll_back(&trial);
@@ -85,18 +85,24 @@ struct verdict find_victims(const struct hunt *hunt, struct cycle *cycle, struct
     struct pod_entry **prey = arena_array(cycle->scratch, struct pod_entry *, host->pods.count);
     size_t count = 0;
     vec_for_each (entry, &host->pods)
-        if (hunt_allows(hunt, cycle->pod, (*entry)->pod))
+        if (hunt_allows(hunt, cycle->pod, *entry))
             prey[count++] = *entry;
     if (count == 0)
         return NO_VICTIMS;
 
     *candidate = (struct candidate){ .host = host, .victims = prey };
+    uint8_t *guards = arena_array(cycle->scratch, uint8_t, count);
+    if (hunt->reclaims) { /* This guard has to be worked out while the pods are still there. */
+        qsort(prey, count, sizeof(*prey), compare_importance);
+        for (size_t i = 0; i < count; i++)
+            guards[i] = cuts_into_guarantee(hunt, prey[i]->pod) ? GUARDED_BY_QUOTA : 0;
+    }
     struct trial trial = { .cache = cycle->cache };
     for (size_t i = 0; i < count; i++)
         cycle_trial_remove(cycle, &trial, prey[i]);
     struct verdict verdict = cycle_filter_node(cycle, host);
     if (verdict.code == VERDICT_OK)
-        verdict = reprieve(hunt, cycle, &trial, prey, count, candidate);
+        verdict = reprieve(hunt, cycle, &trial, prey, count, guards, candidate);
     cycle_trial_roll_back(cycle, &trial);
     if (verdict.code == VERDICT_OK && hunt->self && (hunt->reclaims || cycle->cache->gangs.count > 0))
         verdict = weigh(hunt, cycle, candidate);

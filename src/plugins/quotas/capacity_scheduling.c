@@ -12,6 +12,8 @@ struct plugin_run *quotas_in_force(struct cycle *cycle)
 
 static struct verdict pre_filter(UNUSED struct plugin_run *self, struct cycle *cycle)
 {
+    if (scheduler_view_is_awaited(cycle->scheduler, KIND_ELASTIC_QUOTA))
+        return FAILED(scheduler_view_problem(cycle->scheduler, KIND_ELASTIC_QUOTA));
     if (!cache_find_ledger(cycle->cache, cycle->pod->meta.ns) || (cycle->part_of && cycle->part_of->waives_quota))
         return SKIP;
     struct demand demand = demand_of(cycle->cache, cycle->entry, cycle->scratch);

@@ -67,6 +67,11 @@ static struct promised promised_to_nominees(const struct demand *demand, const c
     return promised;
 }
 
+__int128 demand_promised_at_home(const struct demand *demand, const char *resource)
+{
+    return promised_to_nominees(demand, resource).own;
+}
+
 static __int128 asked(const struct demand *demand, const struct ledger_line *line, struct promised promised)
 {
     return (demand->is_charged ? 0 : line->used) + promised.own;

@@ -32,6 +32,8 @@ struct plugin_run *quotas_in_force(struct cycle *cycle);
 struct demand demand_of(struct cache *cache, const struct pod_entry *entry, struct arena *arena);
 void demand_add(struct demand *demand, const struct pod *pod, struct arena *arena);
 struct shortage demand_shortage(const struct demand *demand);
+/* What the nominees of its own namespace will take first. */
+__int128 demand_promised_at_home(const struct demand *demand, const char *resource);
 /* `who` is "Pod ns/name" or the like. */
 const char *shortage_describe(const struct demand *demand, struct shortage shortage, const char *who,
                               struct arena *arena);

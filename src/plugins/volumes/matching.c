@@ -154,7 +154,9 @@ struct verdict match_delayed_claims(struct plugin_run *self, struct cycle *cycle
         const struct promise *promise = promise_to_claim(self->shared, each->claim);
         each->selected_node = promise && !promise->volume_name ? promise->node_name : each->claim->selected_node;
         each->matches = arena_array(cycle->scratch, const struct volume *, cycle->cache->n_slots);
-        if (each->selected_node)
+        /* A gang cannot wait for one member's node to get a volume that all can share. PreBind checks its reach. */
+        if (each->selected_node &&
+            !(cycle->part_of && (each->claim->terms.access_modes & (ACCESS_MANY_READERS | ACCESS_MANY_WRITERS))))
             rule_out_all_but(cycle, state, each->selected_node);
     }
     sort_claims(state->delayed, state->n_delayed);

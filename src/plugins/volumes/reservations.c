@@ -53,7 +53,8 @@ struct verdict reservations_make(struct plugin_run *self, struct cycle *cycle)
         *promise = (struct promise){ .reservations = reservations,
                                      .claim = object_ref(claim),
                                      .volume_name = volume ? arena_atom(&cycle->arena, volume->meta.name) : NULL,
-                                     .node_name = arena_atom(&cycle->arena, cycle->host->name) };
+                                     .node_name = arena_atom(&cycle->arena, string_or(state->delayed[i].selected_node,
+                                                                                      cycle->host->name)) };
         if (volume)
             map_add(&reservations->by_volume, name_key(NULL, promise->volume_name), promise);
         map_add(&reservations->by_claim, name_key(claim->meta.ns, claim->meta.name), promise);

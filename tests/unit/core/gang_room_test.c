@@ -4,6 +4,10 @@
 #define HIGH "priority: 100"
 #define HOLDS_SOON "pluginConfig: [{name: Coscheduling, args: {holdAfter: 10s}}]"
 #define BUDGET "{metadata: {name: b}, spec: {selector: {matchLabels: {app: web}}}, status: {disruptionsAllowed: %d}}"
+#define USES_DATA "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]"
+#define OF_JOB                                                                                                    \
+    "labels: {" LABEL_POD_GROUP ": g}, ownerReferences: [{apiVersion: batch/v1, kind: Job, name: j, controller: " \
+                                "true}]"
 #define OF_DEPLOYMENT "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web, controller: true}]"
 
 static void nobody_is_evicted_unless_all_then_fit(UNUSED void **state)
@@ -42,6 +46,113 @@ static void victims_that_exit_one_by_one_cause_no_more_evictions(UNUSED void **s
     rig_delete_pod(rig, named(rig, "low1"));
     rig_pass(rig, 5 * SECOND);
     assert_string_equal(reap(rig), "low0 low2");
+    assert_started(rig, "g");
+}
+
+static void add_awkward_gang(struct rig *rig, const char *spec)
+{
+    gpu_node(rig, "n1", 6, "");
+    gpu_node(rig, "n2", 4, "");
+    gpu_pod(rig, "low1", "n1", 6, "", "priority: -1");
+    gpu_pod(rig, "low2", "n2", 2, "", "");
+    gpu_pod(rig, "low3", "n2", 2, "", "");
+    gpu_pod(rig, "g0", NULL, 4, in_gang(rig, "g", 3, ""), spec);
+    gpu_pod(rig, "g1", NULL, 3, in_gang(rig, "g", 3, ""), spec);
+    gpu_pod(rig, "g2", NULL, 3, in_gang(rig, "g", 3, ""), spec);
+}
+
+static void shapes_that_pack_only_one_way_preempt(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    add_awkward_gang(rig, HIGH);
+    rig_pass(rig, SECOND);
+    assert_string_equal(reap(rig), "low1 low2 low3");
+    rig_pass(rig, SECOND);
+    assert_places(rig, "g", "n2 n1 n1");
+}
+
+static void shapes_that_pack_only_one_way_hold(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create(HOLDS_SOON);
+    add_awkward_gang(rig, "priority: -1");
+    rig_pass(rig, 11 * SECOND);
+    struct stored_pod *small = gpu_pod(rig, "x", NULL, 1, "", "priority: -1");
+    rig_delete_pod(rig, named(rig, "low1"));
+    rig_pass(rig, SECOND);
+    assert_null(small->node);
+}
+
+static void after_a_restart_an_old_gang_goes_before_older_pods(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create(HOLDS_SOON);
+    gpu_node(rig, "m", 2, "");
+    gpu_pod(rig, "running", "m", 1, "", "");
+    struct stored_pod *older = gpu_pod(rig, "a", NULL, 1, "creationTimestamp: '2001-01-01T00:00:00Z'", "");
+    add_gang(rig, "g", 2, 1, "creationTimestamp: '2002-01-01T00:00:00Z'", "");
+    rig_settle(rig);
+    assert_null(older->node);
+}
+
+static void a_member_that_succeeded_is_not_lost(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 2, "");
+    rig_put(rig, KIND_POD_GROUP, "{metadata: {name: g}, spec: {minMember: 2}}");
+    struct stored_pod *first = gpu_pod(rig, "g0", "m", 1, OF_JOB, ""), *other = gpu_pod(rig, "x", NULL, 1, "", "");
+    gpu_pod(rig, "g1", "m", 1, OF_JOB, "");
+    rig_delete_pod(rig, first);
+    rig_pass(rig, 12 * SECOND);
+    assert_null(other->node);
+    rig_put(rig, KIND_FINISHED_MEMBER, "{metadata: {name: g0, uid: g0, " OF_JOB "}, status: {phase: Succeeded}}");
+    rig_settle(rig);
+    assert_on(other, "m");
+}
+
+static void put_claim(struct rig *rig, const char *name, const char *mode, const char *volume)
+{
+    rig_put(rig, KIND_VOLUME_CLAIM,
+            "{metadata: {name: %s, uid: %s, annotations: {%s}}, spec: {storageClassName: late, accessModes: [%s], "
+            "volumeName: '%s'}}",
+            name, name, *volume ? "pv.kubernetes.io/bind-completed: 'yes'" : "", mode, volume);
+    if (*volume)
+        rig_put(rig, KIND_VOLUME, "{metadata: {name: %s}}", volume);
+}
+
+static struct rig *rig_with_storage(void)
+{
+    struct rig *rig = rig_create("pluginConfig: [{name: VolumeBinding, args: {bindTimeoutSeconds: 30}}]");
+    gpu_node(rig, "n1", 1, "");
+    gpu_node(rig, "n2", 1, "");
+    rig_put(rig, KIND_STORAGE_CLASS,
+            "{metadata: {name: late}, provisioner: p, volumeBindingMode: WaitForFirstConsumer}");
+    return rig;
+}
+
+static void none_is_bound_until_every_volume_is(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_with_storage();
+    put_claim(rig, "data", "ReadWriteOnce", "");
+    gpu_pod(rig, "g0", NULL, 1, in_gang(rig, "g", 2, ""), "");
+    gpu_pod(rig, "g1", NULL, 1, in_gang(rig, "g", 2, ""), USES_DATA);
+    rig_pass(rig, 30 * SECOND + SECOND / 2);
+    assert_places(rig, "g", "- -");
+    assert_int_equal(rig->cache->n_placed + rig->cache->nominated_hosts.count, 0);
+    rig_pass(rig, 5 * SECOND);
+    assert_places(rig, "g", "- -");
+    put_claim(rig, "data", "ReadWriteOnce", "made");
+    rig_settle(rig);
+    assert_started(rig, "g");
+}
+
+static void members_on_several_nodes_may_share_a_new_volume(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_with_storage();
+    put_claim(rig, "data", "ReadWriteMany", "");
+    add_gang(rig, "g", 2, 1, "", USES_DATA);
+    rig_settle(rig);
+    assert_true(!strstr(text_string(&rig->patches), "n1") != !strstr(text_string(&rig->patches), "n2"));
+    put_claim(rig, "data", "ReadWriteMany", "made");
+    rig_settle(rig);
     assert_started(rig, "g");
 }
 
@@ -281,6 +392,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nobody_is_evicted_unless_all_then_fit),
         cmocka_unit_test(victims_that_exit_one_by_one_cause_no_more_evictions),
+        cmocka_unit_test(shapes_that_pack_only_one_way_preempt),
+        cmocka_unit_test(shapes_that_pack_only_one_way_hold),
+        cmocka_unit_test(after_a_restart_an_old_gang_goes_before_older_pods),
+        cmocka_unit_test(a_member_that_succeeded_is_not_lost),
+        cmocka_unit_test(none_is_bound_until_every_volume_is),
+        cmocka_unit_test(members_on_several_nodes_may_share_a_new_volume),
         cmocka_unit_test(a_loose_pod_goes_before_a_running_gang),
         cmocka_unit_test(a_loose_pod_goes_before_a_running_gang_on_its_node),
         cmocka_unit_test(a_gang_can_spare_only_what_it_has_past_its_minimum),

@@ -128,6 +128,18 @@ static void a_member_may_need_the_company_of_another(UNUSED void **state)
     assert_places(rig, "g", "n2 n2");
 }
 
+static void a_rack_is_as_tight_as_anti_affinity_makes_it(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    for (int i = 0; i < 5; i++)
+        gpu_node(rig, arena_printf(&rig->arena, "n%d", i), i < 2 ? 8 : 1, i < 2 ? "rack: a" : "rack: b");
+    add_gang(rig, "g", 2, 1, REQUIRES_RACK,
+             "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: "
+             "kubernetes.io/hostname, labelSelector: {matchLabels: {" LABEL_GANG_NAME ": g}}}]}}");
+    rig_settle(rig);
+    assert_contains(places(rig, "g"), "n0");
+}
+
 static void the_last_pods_of_a_job_are_not_held(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
@@ -178,6 +190,7 @@ int main(void)
         cmocka_unit_test(a_minimum_that_is_no_number_is_named),
         cmocka_unit_test(a_gated_member_holds_the_rest),
         cmocka_unit_test(a_member_may_need_the_company_of_another),
+        cmocka_unit_test(a_rack_is_as_tight_as_anti_affinity_makes_it),
         cmocka_unit_test(the_last_pods_of_a_job_are_not_held),
         cmocka_unit_test(members_that_are_still_being_created_are_not_told_off),
         cmocka_unit_test(a_large_gang_is_told_the_latest_count_in_the_end),

@@ -108,6 +108,55 @@ static void quota_is_taken_back_on_other_nodes_than_the_pods(UNUSED void **state
     assert_on(pod, "big");
 }
 
+static void borrowing_what_is_plentiful_costs_no_guarantee(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_node(rig, "m", "cpu: 64, example.com/gpu: 1", "", "");
+    rig_put(rig, KIND_ELASTIC_QUOTA, "{metadata: {name: q, namespace: a}, spec: {min: {cpu: 32, example.com/gpu: 1}}}");
+    rig_put(rig, KIND_ELASTIC_QUOTA, "{metadata: {name: q, namespace: b}, spec: {min: {cpu: 1, example.com/gpu: 1}}}");
+    rig_resident(rig, "b0", "m", "cpu: 2, example.com/gpu: 1", IN_B, "");
+    rig_pod(rig, "a0", "cpu: 1, example.com/gpu: 1", IN_A, "");
+    rig_settle(rig);
+    assert_string_equal(reap(rig), "");
+}
+
+static void no_more_is_taken_back_than_was_borrowed_if_that_will_do(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 5, "");
+    put_quota(rig, "a", 1, 8);
+    put_quota(rig, "b", 4, 8);
+    gpu_pod(rig, "large", "m", 4, IN_B, "");
+    gpu_pod(rig, "small", "m", 1, IN_B, "priority: 50");
+    add_pods(rig, "a", 0, 1, NULL, "");
+    assert_string_equal(reap(rig), "small");
+}
+
+static void a_gang_whose_smallest_minimum_is_too_much_is_held_by_quota(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 1, "");
+    put_quota(rig, "a", 2, 2);
+    for (int gpus = 2; gpus <= 4; gpus++)
+        gpu_pod(rig, arena_printf(&rig->arena, "g%d", gpus), NULL, gpus, in_gang(rig, "g", 2, IN_A), "");
+    rig_settle(rig);
+    assert_string_equal(named(rig, "g3")->reason, "QuotaExceeded");
+}
+
+static void pods_wait_until_quotas_have_been_read_once(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_configure("");
+    rig->unlisted = KIND_BIT(KIND_ELASTIC_QUOTA);
+    rig_start(rig);
+    gpu_node(rig, "m", 1, "");
+    scheduler_view_unavailable(rig->scheduler, KIND_ELASTIC_QUOTA, "a passing fault", false);
+    add_pods(rig, "a", 0, 1, NULL, "");
+    assert_refused(named(rig, "a0"), "a passing fault");
+    scheduler_view_unavailable(rig->scheduler, KIND_ELASTIC_QUOTA, "forbidden", true);
+    rig_pass(rig, 2 * SECOND);
+    assert_places(rig, "a", "m");
+}
+
 static void a_borrower_evicts_only_its_own_lower_priorities(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
@@ -198,6 +247,10 @@ int main(void)
         cmocka_unit_test(what_was_borrowed_is_taken_back_whatever_its_priority),
         cmocka_unit_test(a_victims_replacement_does_not_get_the_room_where_guarantees_are_oversold),
         cmocka_unit_test(quota_is_taken_back_on_other_nodes_than_the_pods),
+        cmocka_unit_test(borrowing_what_is_plentiful_costs_no_guarantee),
+        cmocka_unit_test(no_more_is_taken_back_than_was_borrowed_if_that_will_do),
+        cmocka_unit_test(a_gang_whose_smallest_minimum_is_too_much_is_held_by_quota),
+        cmocka_unit_test(pods_wait_until_quotas_have_been_read_once),
         cmocka_unit_test(a_borrower_evicts_only_its_own_lower_priorities),
         cmocka_unit_test(a_gang_is_held_whole_by_its_quota),
         cmocka_unit_test(a_gang_takes_back_only_if_all_of_it_is_guaranteed),

@@ -49,7 +49,8 @@ void rig_start(struct rig *rig)
                                       &(struct driver){ send_action, record_event, steady_time, wall_time, rig });
     rig->cache = scheduler_cache(rig->scheduler);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        scheduler_view_current(rig->scheduler, kind);
+        if (!(rig->unlisted & KIND_BIT(kind)))
+            scheduler_view_current(rig->scheduler, kind);
 }
 
 struct rig *rig_create(const char *profile)

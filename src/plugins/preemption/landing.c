@@ -1,0 +1,135 @@
+/* Placing the members of a clearing in its trial, with their victims gone. */
+#include "plugins/preemption/clearing.h"
+
+/* Only pods that stay within their namespace's min may take back what others borrowed. */
+static bool would_borrow(const struct clearing *clearing, const struct member *member)
+{
+    if (!clearing->hunt.reclaims)
+        return false;
+    struct demand demand = demand_of(clearing->demand->cache, member->entry, clearing->joint->lead->scratch);
+    return !demand_is_guaranteed(&demand);
+}
+
+/* First, so that no member takes the room that another already holds, and a plan is repeated while it is good. */
+static struct verdict place_nominees(struct clearing *clearing)
+{
+    struct joint *joint = clearing->joint;
+    vec_for_each (each, &joint->members) {
+        struct host *host = (*each)->entry->nominated;
+        if (!host || !host->node || joint->n_placed == clearing->need || would_borrow(clearing, *each))
+            continue;
+        struct verdict verdict = joint_filter(joint, *each);
+        if (verdict.code == VERDICT_OK && bitset_has((*each)->cycle->sieve->nodes, host->slot))
+            verdict = joint_place(joint, *each, host);
+        if (verdict.code != VERDICT_OK && !verdict_rejects(verdict))
+            return verdict;
+    }
+    return OK;
+}
+
+static struct verdict place_others(struct clearing *clearing)
+{
+    struct joint *joint = clearing->joint;
+    cleanup(shortlist_reset) struct shortlist list = { 0 };
+    const struct member *last = NULL;
+    bool last_failed = false;
+    vec_for_each (each, &joint->members) {
+        struct member *member = *each;
+        bool is_like_last = last && members_are_alike(last, member);
+        if (member->entry->host || joint->n_placed == clearing->need || (is_like_last && last_failed) ||
+            would_borrow(clearing, member))
+            continue;
+        if (!is_like_last)
+            shortlist_reset(&list);
+        struct verdict verdict = joint_filter(joint, member);
+        if (verdict.code == VERDICT_OK)
+            verdict = joint_place(joint, member, NULL);
+        else if (verdict_rejects(verdict) && !(clearing->hunt.self && member->entry->pod->never_preempts))
+            verdict = shortlist_place(&list, clearing, member);
+        if (verdict.code != VERDICT_OK && !verdict_rejects(verdict))
+            return verdict;
+        last = member;
+        last_failed = verdict.code != VERDICT_OK;
+    }
+    return OK;
+}
+
+static bool any_counts_on_other_pods(const struct joint *joint)
+{
+    vec_for_each (member, &joint->members) {
+        const struct constraints *constraints = (*member)->entry->pod->constraints;
+        if ((*member)->entry->host && (constraints->terms[TERM_ATTRACTS].count > 0 || constraints->spread.count > 0))
+            return true;
+    }
+    return false;
+}
+
+/* A member may have counted on a pod that became a victim later. So they are placed again, with every victim gone. */
+static struct verdict replay(struct clearing *clearing)
+{
+    struct joint *joint = clearing->joint;
+    struct arena *arena = joint->lead->scratch;
+    size_t n_steps = joint->trial.steps.count, n_kept = 0;
+    struct trial_step *steps = arena_array(arena, struct trial_step, n_steps);
+    vec_for_each (step, &joint->trial.steps)
+        if (step->added ? map_get(&joint->taken, map_key(step->entry)) != NULL : !step->entry->host)
+            steps[n_kept++] = *step;
+    joint_undo_to(joint, 0);
+    for (size_t i = 0; i < n_kept; i++)
+        if (!steps[i].added)
+            trial_remove(&joint->trial, steps[i].entry);
+    for (size_t i = 0; i < n_kept; i++) {
+        struct member *member = map_get(&joint->taken, map_key(steps[i].entry));
+        struct verdict verdict = member ? joint_filter(joint, member) : OK;
+        if (member && verdict.code == VERDICT_OK)
+            verdict = bitset_has(member->cycle->sieve->nodes, steps[i].host->slot)
+                          ? joint_place(joint, member, steps[i].host)
+                          : UNSCHEDULABLE(NULL);
+        if (verdict.code != VERDICT_OK)
+            return verdict_rejects(verdict) ? UNSCHEDULABLE("Evicting pods would break its own affinity or spread.")
+                                            : verdict;
+    }
+    return OK;
+}
+
+static struct verdict place_one_by_one(struct clearing *clearing)
+{
+    struct joint *joint = clearing->joint;
+    struct verdict verdict = place_nominees(clearing);
+    /* A member may need the company of one that comes after it. */
+    for (size_t before = SIZE_MAX;
+         verdict.code == VERDICT_OK && joint->n_placed < clearing->need && joint->n_placed != before;) {
+        before = joint->n_placed;
+        verdict = place_others(clearing);
+    }
+    return verdict;
+}
+
+static struct verdict place_on_targets(struct clearing *clearing)
+{
+    struct joint *joint = clearing->joint;
+    for (uint32_t i = 0; i < joint->members.count; i++) {
+        if (!clearing->targets[i] || would_borrow(clearing, joint->members.items[i]))
+            continue;
+        struct verdict verdict = joint_filter(joint, joint->members.items[i]);
+        if (verdict.code == VERDICT_OK || verdict_rejects(verdict))
+            verdict = shortlist_place_on(clearing, joint->members.items[i], clearing->targets[i]);
+        if (verdict.code != VERDICT_OK)
+            return verdict_rejects(verdict) ? OK : verdict;
+    }
+    return OK;
+}
+
+struct verdict clearing_land(struct clearing *clearing)
+{
+    struct joint *joint = clearing->joint;
+    struct verdict verdict = clearing->targets ? place_on_targets(clearing) : place_one_by_one(clearing);
+    if (verdict.code == VERDICT_OK && joint->n_placed < clearing->need)
+        return TOO_LITTLE_ROOM;
+    if (verdict.code == VERDICT_OK && clearing->demand)
+        verdict = clearing_free_quota(clearing);
+    if (verdict.code == VERDICT_OK && clearing->hunt.self && clearing->victims.count > 0 &&
+        any_counts_on_other_pods(joint))
+        verdict = replay(clearing);
+    return verdict.code == VERDICT_OK && clearing->check ? clearing->check(clearing->context) : verdict;
+}
