@@ -41,12 +41,17 @@ struct promised {
     __int128 own, to_others;
 };
 
-/* The quota that another namespace frees by eviction is not lent out, unless the asker has evicted for its own. */
-static bool is_kept_from_borrowers(const struct demand *demand, const struct pod_entry *nominee)
+/* The quota that another namespace frees by eviction is not lent out, unless the asker has evicted for its own. Nor
+ * is the guarantee that a gang holds. */
+static bool is_kept_from_borrowers(const struct demand *demand, const struct pod_entry *nominee, const char *resource)
 {
-    bool has_evicted = demand->asker->nominated && demand->asker->nomination != NOMINATION_PRIVATE;
-    return nominee->nomination == NOMINATION_RECLAIMED || (nominee->nomination == NOMINATION_PUBLIC && !has_evicted &&
-                                                           cache_find_ledger(demand->cache, nominee->pod->meta.ns));
+    const struct ledger *ledger = cache_find_ledger(demand->cache, nominee->pod->meta.ns);
+    if (!ledger || nominee->nomination == NOMINATION_RECLAIMED)
+        return ledger != NULL;
+    if (nominee->nomination == NOMINATION_PRIVATE)
+        return ledger_used(ledger, resource) + requested(nominee->pod, resource) <=
+               quota_guarantee(ledger->quota, resource);
+    return !demand->asker->nominated || demand->asker->nomination == NOMINATION_PRIVATE;
 }
 
 static struct promised promised_to_nominees(const struct demand *demand, const char *resource)
@@ -60,7 +65,7 @@ static struct promised promised_to_nominees(const struct demand *demand, const c
                 continue;
             if (pod->meta.ns == asker->meta.ns)
                 promised.own += pod->priority >= asker->priority ? requested(pod, resource) : 0;
-            else if (is_kept_from_borrowers(demand, *each))
+            else if (is_kept_from_borrowers(demand, *each, resource))
                 promised.to_others += requested(pod, resource);
         }
     }

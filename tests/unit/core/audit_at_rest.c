@@ -56,7 +56,8 @@ void assert_every_pod_is_answered(struct rig *rig)
 static int64_t age_of_gang(const struct rig *rig, const struct head *member)
 {
     const struct stored_pod *first = rig->pods.items[strtoul(member->pod->constraints->membership->gang + 1, NULL, 10)];
-    return scheduler_wall_time(rig->scheduler) - first->shown->created;
+    int64_t own = member->pod->meta.created; /* A pod that was relabelled into the gang may be the older. */
+    return scheduler_wall_time(rig->scheduler) - (own < first->shown->created ? own : first->shown->created);
 }
 
 void assert_only_whole_overdue_gangs_hold_room(struct rig *rig, int64_t hold_after)
