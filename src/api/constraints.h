@@ -23,6 +23,7 @@ struct constraints {
     struct pod_terms terms[TERM_ROLES];
     struct spread_constraints spread;
     const struct membership *membership; /* NULL outside a gang. */
+    const char *unsupported;             /* A field that the pod sets and Berth cannot honour, or NULL. */
 };
 
 const struct constraints *constraints_from_pod(const ObjectMeta *meta, const PodSpec *spec, const char *ns,

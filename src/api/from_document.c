@@ -1,8 +1,8 @@
 #include "api/from_document.h"
 
-#include <ctype.h>
-
+#include "api/json_names.h"
 #include "api/quantity.h"
+#include "api/to_json.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/vec.h"
@@ -13,38 +13,9 @@ struct decoder {
     struct error *err;
 };
 
-struct json_name {
-    char text[96];
-};
-
 struct names {
     VEC(const char *) list;
 };
-
-static struct json_name json_name(const ProtobufCFieldDescriptor *field)
-{
-    struct json_name name = { "" };
-    size_t length = 0;
-    for (const char *next = field->name; *next && length < sizeof(name.text) - 1; next++)
-        if (*next != '_')
-            name.text[length++] = (char)(next > field->name && next[-1] == '_' ? toupper(*next) : *next);
-    if (string_ends_with(field->name, "_id") || string_ends_with(field->name, "_ip") ||
-        string_ends_with(field->name, "_uri"))
-        for (size_t i = length - strlen(strrchr(field->name, '_') + 1); i < length; i++)
-            name.text[i] = (char)toupper(name.text[i]);
-    return name;
-}
-
-static bool is_inline(const ProtobufCFieldDescriptor *field)
-{
-    return string_starts_with(field->name, "inline_");
-}
-
-static bool is_map(const ProtobufCFieldDescriptor *field)
-{
-    const ProtobufCMessageDescriptor *type = field->descriptor;
-    return field->type == PROTOBUF_C_TYPE_MESSAGE && string_ends_with(type->name, "Entry");
-}
 
 static void collect_names(const ProtobufCMessageDescriptor *type, struct names *names, struct arena *arena)
 {
@@ -102,6 +73,12 @@ static int decode_message(const struct decoder *decoder, const ProtobufCMessageD
         return decode_quantity(decoder, value, *result);
     if (type == &time__descriptor)
         return decode_time(decoder, value, *result);
+    if (type == &raw_extension__descriptor) {
+        cleanup_text struct text json = { 0 };
+        value_add_json(&json, value);
+        ((RawExtension *)*result)->raw = arena_strdup(decoder->arena, json.bytes);
+        return 0;
+    }
     if (value_expect(value, VALUE_MAP, decoder->err) < 0)
         return -1;
     if (decoder->unknown == UNKNOWN_FIELDS_REFUSED && type != &opaque__descriptor &&

@@ -14,6 +14,7 @@
 #define CUSTOM(...) NAMED(__VA_ARGS__), .version = "v1alpha1", .namespaced = true, .is_custom = true
 
 #define STORAGE "storage.k8s.io"
+#define RESOURCE "resource.k8s.io"
 #define SCHEDULER_PLUGINS "scheduling.x-k8s.io"
 
 static const struct kind_info kinds[KIND_COUNT] = {
@@ -60,6 +61,15 @@ static const struct kind_info kinds[KIND_COUNT] = {
     [KIND_VOLUME_ATTACHMENT] = { CLUSTER_WIDE("VolumeAttachment", STORAGE, "volumeattachments", volume_attachment,
                                               volume_attachment),
                                  .convert = volume_attachment_convert, .group_of = volume_attachment_group },
+    [KIND_DEVICE_CLASS] = { CLUSTER_WIDE("DeviceClass", RESOURCE, "deviceclasses", device_class, device_class),
+                            .convert = device_class_convert },
+    [KIND_RESOURCE_SLICE] = { CLUSTER_WIDE("ResourceSlice", RESOURCE, "resourceslices", resource_slice, resource_slice),
+                              .convert = resource_slice_convert },
+    [KIND_RESOURCE_CLAIM] = { NAMESPACED("ResourceClaim", RESOURCE, "resourceclaims", resource_claim, resource_claim),
+                              .convert = resource_claim_convert },
+    [KIND_CLAIM_TEMPLATE] = { NAMESPACED("ResourceClaimTemplate", RESOURCE, "resourceclaimtemplates",
+                                         resource_claim_template, verbatim_object),
+                              .convert = verbatim_convert },
     [KIND_POD_GROUP] = { CUSTOM("PodGroup", SCHEDULER_PLUGINS, "podgroups", pod_group, pod_group),
                          .convert = pod_group_convert },
     [KIND_ELASTIC_QUOTA] = { CUSTOM("ElasticQuota", SCHEDULER_PLUGINS, "elasticquotas", elastic_quota, elastic_quota),

@@ -27,6 +27,10 @@ enum kind {
     KIND_RUNTIME_CLASS,
     KIND_POD_GROUP,
     KIND_ELASTIC_QUOTA,
+    KIND_DEVICE_CLASS,
+    KIND_RESOURCE_SLICE,
+    KIND_RESOURCE_CLAIM,
+    KIND_CLAIM_TEMPLATE,
     KIND_FINISHED_MEMBER, /* Finished pods of PodGroups. It is read only once a PodGroup exists. */
     KIND_COUNT,
 };

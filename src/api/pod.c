@@ -53,15 +53,6 @@ static void read_status(struct pod *pod, const PodStatus *status)
     }
 }
 
-static const char *find_unsupported(const PodSpec *spec)
-{
-    if (spec->n_resource_claims > 0)
-        return "spec.resourceClaims";
-    if (spec->workload_ref)
-        return "spec.workloadRef";
-    return spec->scheduling_group ? "spec.schedulingGroup" : NULL;
-}
-
 static struct pod *allocate_named(const ObjectMeta *meta, const char *ns, struct arena *scratch)
 {
     const char *uid = string_is_empty(meta->uid) ? arena_printf(scratch, "%s/%s", ns, meta->name) : meta->uid;
@@ -87,7 +78,7 @@ struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch
     pod->scheduler_name = atom_get(string_or(spec->scheduler_name, "default-scheduler"));
     pod->node_name = atom_get_nonempty(spec->node_name);
     pod->priority_class = atom_get_nonempty(spec->priority_class_name);
-    pod->unsupported = find_unsupported(spec);
+    pod->claims = pod_claims_from_pod(spec, status, scratch);
     pod->generation = message->metadata->generation;
     pod->gone_by = time_from_message(message->metadata->deletion_timestamp);
     pod->priority = spec->priority;
@@ -122,6 +113,7 @@ struct pod *pod_clone(const struct pod *pod, const char *name)
     pool_ref(pod->node_rules);
     pool_ref(pod->constraints);
     pool_ref(pod->volumes);
+    pool_ref(pod->claims);
     atom_ref(pod->scheduler_name);
     atom_ref(pod->priority_class);
     atom_ref(pod->owner_name);
@@ -134,6 +126,7 @@ void pod_destroy(struct pod *pod)
     pool_unref(pod->node_rules);
     pool_unref(pod->constraints);
     pool_unref(pod->volumes);
+    pool_unref(pod->claims);
     atom_unref(pod->scheduler_name);
     atom_unref(pod->node_name);
     atom_unref(pod->priority_class);

@@ -2,6 +2,7 @@
  * Strings outside `meta` are atoms, and NULL if empty. */
 #pragma once
 #include "api/constraints.h"
+#include "api/device_claims.h"
 #include "api/node_rules.h"
 #include "api/object.h"
 #include "api/pod_volumes.h"
@@ -31,11 +32,11 @@ struct pod {
     const struct node_rules *node_rules;
     const struct constraints *constraints;
     const struct pod_volumes *volumes; /* NULL if it has none that matter. */
+    const struct pod_claims *claims;   /* For devices. NULL if it has none. */
     const char *scheduler_name;
     const char *node_name;
     const char *priority_class;
-    const char *owner_name;  /* Of its controller. */
-    const char *unsupported; /* Static: a field that the pod sets and Berth cannot honour. */
+    const char *owner_name; /* Of its controller. */
 
     /* Only while it has no node: the nomination, and the condition PodScheduled=False. */
     const char *nominated_node;

@@ -1,6 +1,7 @@
 /* write.c: the effective configuration, as YAML. */
 #include <inttypes.h>
 
+#include "api/to_json.h"
 #include "base/clock.h"
 #include "config/plan.h"
 
@@ -9,30 +10,6 @@ static void write_string(struct text *out, const char *prefix, const char *strin
     text_add(out, prefix);
     text_add_quoted(out, string);
     text_add(out, "\n");
-}
-
-/* On one line, with maps sorted, so that equal args read the same. */
-static void write_value(struct text *out, const struct value *value)
-{
-    bool is_map = value->type == VALUE_MAP;
-    if (value->type == VALUE_STRING) {
-        text_add_quoted(out, value->text);
-    } else if (!is_map && value->type != VALUE_LIST) {
-        text_add(out, value->type == VALUE_NULL ? "null" : value->text);
-    } else {
-        cleanup_arena struct arena arena = { 0 };
-        const struct value **items = is_map ? value_sorted_members(value, &arena) : value->items;
-        text_add(out, is_map ? "{" : "[");
-        for (size_t i = 0; i < value->count; i++) {
-            text_add(out, i > 0 ? ", " : "");
-            if (is_map) {
-                text_add_quoted(out, items[i]->key);
-                text_add(out, ": ");
-            }
-            write_value(out, items[i]);
-        }
-        text_add(out, is_map ? "}" : "]");
-    }
 }
 
 /* Naming what is disabled lets later versions add default plugins. Only "*" can put another plugin before a default. */
@@ -89,7 +66,7 @@ static void write_profile(struct text *out, const struct profile_plan *plan)
     text_add(out, plan->n_args > 0 ? "  pluginConfig:\n" : "");
     for (size_t i = 0; i < plan->n_args; i++) {
         text_printf(out, "  - name: %s\n    args: ", plan->args[i].plugin->name);
-        write_value(out, plan->args[i].args);
+        value_add_json(out, plan->args[i].args);
         text_add(out, "\n");
     }
 }
@@ -110,7 +87,7 @@ static void write_extenders(struct text *out, const struct value *list)
 {
     for (size_t i = 0; list && i < list->count; i++) {
         text_add(out, i == 0 ? "extenders:\n- " : "- ");
-        write_value(out, list->items[i]);
+        value_add_json(out, list->items[i]);
         text_add(out, "\n");
     }
 }

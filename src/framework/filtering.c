@@ -116,9 +116,9 @@ static void keep_to_pool(struct cycle *cycle)
 static struct verdict run_pre_filters(struct cycle *cycle)
 {
     struct sieve *sieve = cycle->sieve = sieve_create(cycle->cache->nodes, cycle->scratch);
-    if (cycle->pod->unsupported) {
+    if (cycle->pod->constraints->unsupported) {
         sieve_reject_all(sieve, UNRESOLVABLE(arena_printf(cycle->scratch, "pod uses %s, which Berth does not support",
-                                                          cycle->pod->unsupported)));
+                                                          cycle->pod->constraints->unsupported)));
         return OK;
     }
     if (cycle->scheduler->options.pool)

@@ -72,5 +72,5 @@ static inline bool members_are_alike(const struct member *first, const struct me
     const struct pod *a = first->entry->pod, *b = second->entry->pod;
     return a->requests == b->requests && a->node_rules == b->node_rules && a->constraints == b->constraints &&
            a->volumes == b->volumes && a->priority == b->priority && a->scheduler_name == b->scheduler_name &&
-           a->never_preempts == b->never_preempts && a->unsupported == b->unsupported;
+           a->never_preempts == b->never_preempts && pod_claims_likeness(a->claims) == pod_claims_likeness(b->claims);
 }

@@ -100,7 +100,7 @@ static void check_pod(struct arena *arena, const char *encoding)
     assert_string_equal(pod->owner_name, "web");
     assert_string_equal(pod->verdict_reason, "SchedulingGated");
     assert_ptr_equal(pod->verdict_message, wire->verdict_message);
-    assert_ptr_equal(pod->unsupported, wire->unsupported);
+    assert_ptr_equal(pod->constraints->unsupported, wire->constraints->unsupported);
     assert_null(pod->node_name);
     assert_int_equal(pod->owner_kind, OWNER_REPLICA_SET);
     assert_int_equal(pod->generation, 1);

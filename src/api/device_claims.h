@@ -1,0 +1,98 @@
+/* device_claims.h: ResourceClaim, and a pod's references to claims. Strings are atoms, but for uids. */
+#pragma once
+#include "api/devices.h"
+
+#define CLAIM_FINALIZER "resource.kubernetes.io/delete-protection"
+
+enum {
+    CLAIM_MOST_DEVICES = 32,
+    CLAIM_MOST_CONSUMERS = 256
+};
+
+/* An exact request, or one alternative of a request. */
+struct device_ask {
+    const char *name;    /* "request" or "request/alternative" */
+    const char *request; /* "request" */
+    const char *class_name;
+    struct device_selectors selectors;
+    int64_t count; /* Unless it takes all. */
+    bool takes_all, is_admin;
+};
+
+/* The first of its asks that can be met. */
+struct device_request {
+    struct device_ask *asks;
+    size_t n_asks;
+};
+
+/* The devices of the named requests or alternatives, or of all, must have the same value of an attribute. */
+struct device_constraint {
+    const char *domain, *attribute;
+    const char **names;
+    size_t n_names;
+};
+
+/* Interned, so the claims of one template share it. */
+struct claim_terms {
+    struct arena arena;
+    struct device_request *requests;
+    size_t n_requests;
+    struct device_constraint *constraints;
+    size_t n_constraints;
+    const char *unsupported;    /* What it uses and Berth cannot honour, or NULL. */
+    const DeviceClaim *message; /* For its config. */
+};
+
+struct allocated_device {
+    const char *driver, *pool, *name;
+    bool is_admin; /* It does not keep the device from others. */
+};
+
+struct allocation {
+    struct allocated_device *devices;
+    size_t n_devices;
+    const struct node_selector *reach; /* NULL for every node. */
+};
+
+struct resource_claim {
+    struct object meta;
+    const struct claim_terms *terms;
+    const struct allocation *allocation; /* NULL until it is allocated. */
+    const char **consumers;              /* Their uids. */
+    size_t n_consumers;
+    const char *controller_uid; /* NULL if it has none. */
+    bool has_finalizer;
+};
+
+struct claim_reference {
+    const char *entry;
+    const char *claim; /* NULL until it has been made from its template. */
+    bool is_from_template;
+};
+
+/* Interned: release it with pool_unref(). Entries that turned out to need no claim are left out. */
+struct pod_claims {
+    struct arena arena;
+    struct claim_reference *items;
+    size_t count;
+    uint64_t likeness; /* Equal for pods that name the same templates and claims. */
+};
+
+object_converter resource_claim_convert;
+/* NULL if the pod has none. */
+const struct pod_claims *pod_claims_from_pod(const PodSpec *spec, const PodStatus *status, struct arena *scratch);
+
+/* It lives in `arena`. NULL gives NULL. */
+const struct allocation *allocation_from_message(const AllocationResult *message, struct arena *arena);
+bool allocations_equal(const struct allocation *a, const struct allocation *b);
+bool claim_is_reserved_for(const struct resource_claim *claim, const char *uid);
+/* For a simulation: the claim as the API server would have it after a change. The caller owns the result. The first
+ * keeps the allocation that it has, if any. The second drops it with the last consumer; NULL stands for them all. */
+struct resource_claim *resource_claim_joined(const struct resource_claim *claim, const AllocationResult *allocation,
+                                             const char *uid);
+struct resource_claim *resource_claim_left(const struct resource_claim *claim, const char *uid);
+
+static inline uint64_t pod_claims_likeness(const struct pod_claims *claims)
+{
+    return claims ? claims->likeness : 0;
+}
