@@ -26,6 +26,13 @@ SWEPT = (
     "/api/v1/namespaces/{}/events",
     "/apis/scheduling.x-k8s.io/v1alpha1/namespaces/{}/podgroups",
     "/apis/scheduling.x-k8s.io/v1alpha1/namespaces/{}/elasticquotas",
+    "/apis/resource.k8s.io/v1/namespaces/{}/resourceclaims",
+    "/apis/resource.k8s.io/v1/namespaces/{}/resourceclaimtemplates",
+)
+SWEPT_CLUSTER_WIDE = (
+    "/api/v1/nodes",
+    "/apis/resource.k8s.io/v1/resourceslices",
+    "/apis/resource.k8s.io/v1/deviceclasses",
 )
 
 
@@ -136,7 +143,8 @@ class Cluster:
         for namespace in namespaces:
             for collection in SWEPT:
                 self._sweep(collection.format(namespace))
-        self.api.request("DELETE", "/api/v1/nodes")
+        for collection in SWEPT_CLUSTER_WIDE:
+            self._sweep(collection)
         others = [obj for obj in reversed(self._created) if obj["kind"] not in ("Pod", "Node")]
         for obj in self.api.items("/api/v1/pods") + self.api.items("/api/v1/nodes") + others:
             self._remove(obj)
@@ -145,8 +153,11 @@ class Cluster:
     def _sweep(self, collection: str) -> None:
         try:
             self.api.request("DELETE", collection, {"gracePeriodSeconds": 0})
+            if collection.endswith("/resourceclaims"):  # A scheduler gives these a finalizer.
+                for held in self.api.items(collection):
+                    self._remove(held)
         except ApiError as error:
-            if error.status != 404:  # Not every cluster has the custom resources.
+            if error.status != 404:  # Not every cluster has the custom resources, or devices.
                 raise
 
     def _remove(self, obj: Object) -> None:
