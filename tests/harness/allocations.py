@@ -110,7 +110,7 @@ class Inventory:
             for pool, sources in pools.items()
             for source in sources
             if source["pool"]["generation"] == max(other["pool"]["generation"] for other in sources)
-            for each in source.get("devices", [])
+            for each in source.get("devices") or []
         }
 
     def given_twice(self) -> Iterator[str]:

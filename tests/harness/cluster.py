@@ -71,6 +71,16 @@ class Cluster:
     def set_status(self, obj: Object, **fields: Any) -> None:
         self.api.patch(obj, {"status": fields}, "status")
 
+    def set_finalizers(self, obj: Object, finalizers: list[str] | None) -> None:
+        try:
+            self.api.patch(obj, {"metadata": {"finalizers": finalizers}})
+        except ApiError as error:
+            if (error.status, obj["kind"]) != (422, "ResourceClaim"):
+                raise
+            # A patch respells opaque parameters, which must keep their bytes. An update spells them as add() did.
+            live = self.live(obj)
+            self.api.request("PUT", path_of(obj), {**live, "metadata": {**live["metadata"], "finalizers": finalizers}})
+
     def grant(self, pod: Object, requests: dict[str, str], **status: Any) -> None:
         """Reports, as a kubelet does around an in-place resize, what the pod's first container really has."""
         spec = pod["spec"]["containers"][0]
@@ -169,5 +179,5 @@ class Cluster:
             if obj["kind"] == "Namespace":
                 self.api.request("PUT", f"/api/v1/namespaces/{name_of(obj)}/finalize", {**remains, "spec": {}})
             else:
-                self.api.patch(obj, {"metadata": {"finalizers": None}})
+                self.set_finalizers(obj, None)
         admission.await_forgotten(self.api, obj)
