@@ -1,75 +1,7 @@
 /* Every encoding of an object gives the same compact struct. encodings/capture.py saved them from a real server. */
-#include <stdio.h>
-
 #include "api/priority_class.h"
 #include "base/atom.h"
-#include "fixtures.h"
-
-struct bytes {
-    const char *start;
-    size_t size;
-};
-
-static struct bytes read_capture(struct arena *arena, enum kind kind, const char *suffix)
-{
-    const size_t room = 16384;
-    char *buffer = arena_alloc(arena, room);
-    FILE *file = fopen(
-        arena_printf(arena, "%s/tests/unit/api/encodings/%s.%s", PROJECT_ROOT, kind_info(kind)->name, suffix), "re");
-    assert_non_null(file);
-    size_t size = fread(buffer, 1, room, file);
-    fclose(file);
-    assert_in_range(size, 1, room - 1);
-    return (struct bytes){ buffer, size };
-}
-
-/* The envelope is "k8s\0", then field 1 with the type and field 2 with the object. Both are under 16 kB. */
-static struct bytes unwrap(struct bytes envelope)
-{
-    const uint8_t *next = (const uint8_t *)envelope.start;
-    assert_memory_equal(next, "k8s\0\x0a", 5);
-    next += 6 + next[5];
-    assert_int_equal(*next++, 0x12);
-    size_t size = *next & 0x7f;
-    if (*next++ & 0x80)
-        size |= (size_t)*next++ << 7;
-    return (struct bytes){ (const char *)next, size };
-}
-
-static const struct object *decode(struct arena *arena, enum kind kind, const char *encoding)
-{
-    cleanup_arena struct arena scratch = { 0 }; /* The object must not point into it. */
-    struct error err = { "" };
-    struct bytes bytes = read_capture(&scratch, kind, string_equals(encoding, "reply") ? "json" : encoding);
-    struct object *object;
-    if (string_equals(encoding, "pb")) {
-        bytes = unwrap(bytes);
-        object = object_from_protobuf(kind, bytes.start, bytes.size, &scratch, &err);
-    } else {
-        const struct value *value = string_equals(encoding, "reply")
-                                        ? document_read_json(&scratch, "reply", bytes.start, bytes.size, &err)
-                                        : document_read_text(&scratch, "f", bytes.start, bytes.size, &err)->items[0];
-        object = object_from_value(kind, value, &scratch, &err);
-    }
-    assert_string_equal(err.message, "");
-    arena_defer(arena, object_unref, object);
-    return object;
-}
-
-/* Decodes both ways, and checks what every kind has. */
-static const void *decode_both(struct arena *arena, enum kind kind, const char *encoding, void *from_protobuf)
-{
-    const struct object *object = decode(arena, kind, encoding), *wire = decode(arena, kind, "pb");
-    assert_string_equal(object->name, wire->name);
-    assert_string_equal(object->uid, wire->uid);
-    assert_string_equal(object->version, wire->version);
-    assert_ptr_equal(object->ns, wire->ns);
-    assert_ptr_equal(object->labels, wire->labels);
-    assert_int_equal(object->created, wire->created);
-    assert_true(object->created > 0 && strlen(object->uid) == 36 && *object->version && !object->deleting);
-    memcpy(from_protobuf, &wire, sizeof(wire));
-    return object;
-}
+#include "captures.h"
 
 static void check_constraints(const struct constraints *constraints, const struct taints *taints)
 {
@@ -85,7 +17,7 @@ static void check_constraints(const struct constraints *constraints, const struc
 
 static void check_pod(struct arena *arena, const char *encoding)
 {
-    const struct pod *wire, *pod = decode_both(arena, KIND_POD, encoding, &wire);
+    const struct pod *wire, *pod = captured_both(arena, KIND_POD, encoding, &wire);
     assert_ptr_equal(pod->requests, wire->requests);
     assert_ptr_equal(pod->node_rules, wire->node_rules);
     assert_int_equal(pod->requests->items[REQUEST_CPU].amount, 1250);
@@ -93,7 +25,7 @@ static void check_pod(struct arena *arena, const char *encoding)
     assert_string_equal(pod->node_rules->labels->text, "disk=ssd,os=linux");
     assert_int_equal(pod->node_rules->required->terms[1].n_on_name, 1);
     assert_int_equal(pod->node_rules->preferred.terms[0].weight, 7);
-    check_constraints(pod->constraints, ((const struct node *)decode(arena, KIND_NODE, "pb"))->taints);
+    check_constraints(pod->constraints, ((const struct node *)captured_object(arena, KIND_NODE, "pb"))->taints);
     assert_string_equal(labels_get(pod->meta.labels, atom_find("build")), "0123");
     assert_string_equal(pod->scheduler_name, "berth");
     assert_string_equal(pod->priority_class, "patient");
@@ -101,6 +33,11 @@ static void check_pod(struct arena *arena, const char *encoding)
     assert_string_equal(pod->verdict_reason, "SchedulingGated");
     assert_ptr_equal(pod->verdict_message, wire->verdict_message);
     assert_ptr_equal(pod->constraints->unsupported, wire->constraints->unsupported);
+    assert_ptr_equal(pod->claims, wire->claims);
+    assert_int_equal(pod->claims->count, 2);
+    assert_string_equal(pod->claims->items[0].claim, "gpus");
+    assert_string_equal(pod->claims->items[1].claim, "web-0-own");
+    assert_true(pod->claims->items[1].is_from_template && !pod->claims->items[0].is_from_template);
     assert_null(pod->node_name);
     assert_int_equal(pod->owner_kind, OWNER_REPLICA_SET);
     assert_int_equal(pod->generation, 1);
@@ -109,7 +46,7 @@ static void check_pod(struct arena *arena, const char *encoding)
 
 static void check_node(struct arena *arena, const char *encoding)
 {
-    const struct node *wire, *node = decode_both(arena, KIND_NODE, encoding, &wire);
+    const struct node *wire, *node = captured_both(arena, KIND_NODE, encoding, &wire);
     assert_ptr_equal(node->taints, wire->taints);
     assert_ptr_equal(node->allocatable, wire->allocatable);
     assert_ptr_equal(node->images, wire->images);
@@ -129,7 +66,7 @@ static void check_encoding(void **state)
     struct arena arena = { 0 };
     check_pod(&arena, encoding);
     check_node(&arena, encoding);
-    const struct priority_class *wire, *class = decode_both(&arena, KIND_PRIORITY_CLASS, encoding, &wire);
+    const struct priority_class *wire, *class = captured_both(&arena, KIND_PRIORITY_CLASS, encoding, &wire);
     assert_true(class->value == -5 && class->global_default && class->never_preempts);
 
     /* Each interned value here holds atoms, so one that leaked would show. */
@@ -141,7 +78,7 @@ static void check_encoding(void **state)
 static void truncated_protobuf_leaks_nothing(UNUSED void **state)
 {
     cleanup_arena struct arena arena = { 0 };
-    struct bytes whole = unwrap(read_capture(&arena, KIND_POD, "pb"));
+    struct bytes whole = captured_protobuf(&arena, "Pod");
     size_t n_refused = 0;
     for (size_t size = 1; size < whole.size; size++) {
         struct object *pod = object_from_protobuf(KIND_POD, whole.start, size, &arena, &(struct error){ 0 });

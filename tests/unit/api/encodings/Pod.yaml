@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Pod
 metadata:
-  creationTimestamp: "2026-12-25T10:33:33Z"
+  creationTimestamp: "2026-12-25T15:34:46Z"
   generation: 1
   labels:
     app: web
@@ -16,8 +16,8 @@ metadata:
     kind: ReplicaSet
     name: web
     uid: "1"
-  resourceVersion: "204"
-  uid: ec06d57b-9ff8-4784-9b7f-1f67e09576b6
+  resourceVersion: "209"
+  uid: 8700a0d2-805f-480d-b750-8eb573ba107a
 spec:
   affinity:
     nodeAffinity:
@@ -87,6 +87,13 @@ spec:
   preemptionPolicy: Never
   priority: -5
   priorityClassName: patient
+  resourceClaims:
+  - name: shared
+    resourceClaimName: gpus
+  - name: own
+    resourceClaimTemplateName: one-gpu
+  - name: needless
+    resourceClaimTemplateName: one-gpu
   restartPolicy: Always
   schedulerName: berth
   schedulingGates:
@@ -114,10 +121,14 @@ spec:
 status:
   conditions:
   - lastProbeTime: null
-    lastTransitionTime: "2026-12-25T10:33:33Z"
+    lastTransitionTime: "2026-12-25T15:34:46Z"
     message: Scheduling is blocked due to non-empty scheduling gates
     reason: SchedulingGated
     status: "False"
     type: PodScheduled
   phase: Pending
   qosClass: Burstable
+  resourceClaimStatuses:
+  - name: own
+    resourceClaimName: web-0-own
+  - name: needless

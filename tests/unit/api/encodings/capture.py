@@ -1,12 +1,15 @@
 """Stores objects in a real API server and saves its three encodings of each beside this file.
 
-From the project's root: PYTHONPATH=deploy python3 tests/unit/api/encodings/capture.py
+From the project's root: PYTHONPATH=deploy:tests python3 tests/unit/api/encodings/capture.py
 """
 
+import json
 from contextlib import closing
 from pathlib import Path
 
 from controlplane import ControlPlane, Object, path_of
+from harness import devices
+from harness.objects import adopt, namespace
 
 MEDIA_TYPES = {"pb": "application/vnd.kubernetes.protobuf", "json": "application/json", "yaml": "application/yaml"}
 LABELS = {"app": "web", "enabled": "yes", "build": "0123", "empty": ""}
@@ -53,6 +56,11 @@ POD = {
             }
         },
         "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],
+        "resourceClaims": [
+            {"name": "shared", "resourceClaimName": "gpus"},
+            {"name": "own", "resourceClaimTemplateName": "one-gpu"},
+            {"name": "needless", "resourceClaimTemplateName": "one-gpu"},
+        ],
         "initContainers": [
             {"name": "proxy", "image": "proxy", "restartPolicy": "Always", "resources": {"requests": {"cpu": "0.25"}}}
         ],
@@ -66,20 +74,63 @@ POD = {
             }
         ],
     },
+    "status": {"resourceClaimStatuses": [{"name": "own", "resourceClaimName": "web-0-own"}, {"name": "needless"}]},
+}
+
+# Between them, the objects below set every field that Berth reads of their kinds. Some need these gates.
+GATES = ("DRADeviceTaints", "DRAPartitionableDevices", "DRADeviceBindingConditions", "DRAConsumableCapacity")
+ATTRIBUTES = {"cores": -4, "ecc": True, "model": "0123", "other.example.test/firmware": devices.Version("1.2.3")}
+DEVICES = [
+    devices.device("plain", ATTRIBUTES, {"memory": "80Gi"}),
+    {"name": "tainted", "taints": [{"key": "hot", "value": "very", "effect": "NoSchedule"}]},
+    {"name": "part", "consumesCounters": [{"counterSet": "card", "counters": {"cores": {"value": "1"}}}]},
+    {"name": "late", "bindingConditions": ["Attached"], "bindingFailureConditions": ["Failed"]},
+    {"name": "tied", "bindsToNode": True},
+    {"name": "shared", "allowMultipleAllocations": True},
+]
+SLICE = devices.resource_slice("local", DEVICES, "n1", "pool", generation=7, slices=2)
+SLICE["spec"]["sharedCounters"] = [{"name": "card", "counters": {"cores": {"value": "4"}}}]
+CONFIG = devices.opaque({"sharing": {"slices": [1, 2]}}, ["some"])
+CLASS = devices.device_class("gpu", 'device.driver != ""', config=[devices.opaque({"mode": "fast"})])
+SOME = devices.first_available(
+    "some", devices.alternative("two", "true", count=2), devices.alternative("all", count=devices.ALL)
+)
+WATCH = devices.exactly("watch", "1 < 2", count=3, admin=True)
+CLAIM = devices.claim("gpus", SOME, WATCH, constraints=[devices.same("model", "some/two")], config=[CONFIG])
+adopt(CLAIM, {**POD, "metadata": {"name": "web-0", "uid": "1"}})["metadata"]["finalizers"] = [devices.FINALIZER]
+ALLOCATION = devices.allocation(("pool", "plain"), on="n1", request="watch")
+ALLOCATION["devices"]["results"][0]["adminAccess"] = True
+ALLOCATION["devices"]["config"] = [{"source": "FromClaim", **CONFIG}]
+CLAIM["status"] = {"allocation": ALLOCATION, "reservedFor": [{"resource": "pods", "name": "web-0", "uid": "1"}]}
+SHARE = {"capacity": {"requests": {"memory": "1Gi"}}}
+TEMPLATE = devices.claim_template(
+    "one-gpu",
+    {"name": "exact", "exactly": {"deviceClassName": "gpu", **SHARE}},
+    devices.first_available("either", {**devices.alternative("share"), **SHARE}),
+    constraints=[{"distinctAttribute": "gpu.example.test/model"}],
+)
+EXAMPLES = {
+    **{each["kind"]: each for each in (PRIORITY_CLASS, NODE, POD, SLICE, CLASS, CLAIM, TEMPLATE)},
+    "ResourceSlice-selected": devices.resource_slice("selected", [], ZONE_TERM),
+    "ResourceSlice-everywhere": devices.resource_slice("everywhere", []),
 }
 
 
-def capture(plane: ControlPlane, obj: Object) -> None:
-    plane.api.create(obj)
+def capture(plane: ControlPlane, name: str, obj: Object) -> None:
+    # Protobuf has opaque parameters as they were sent, and kubectl spells them as the server's JSON does.
+    plane.kubectl("create", "-f", plane.write_file("object.json", json.dumps(obj)))
+    if "status" in obj:
+        plane.api.patch(obj, {"status": obj["status"]}, "status")
     plane.api.patch(obj, {"metadata": {"managedFields": [{}]}})  # They would double the size.
     for suffix, media_type in MEDIA_TYPES.items():
         headers = {"Accept": media_type, "Authorization": f"Bearer {plane.tokens['admin']}"}
         with closing(plane.api.connect()) as connection:
             connection.request("GET", path_of(obj), headers=headers)
-            Path(__file__).with_name(f"{obj['kind']}.{suffix}").write_bytes(connection.getresponse().read())
+            Path(__file__).with_name(f"{name}.{suffix}").write_bytes(connection.getresponse().read())
 
 
 if __name__ == "__main__":
-    with ControlPlane() as started:
-        for example in (PRIORITY_CLASS, NODE, POD):
-            capture(started, example)
+    with ControlPlane(apiserver_flags=[f"--feature-gates={gate}=true" for gate in GATES]) as started:
+        started.api.patch(namespace("default"), {"metadata": {"labels": devices.ADMIN_LABELS}})
+        for title, example in EXAMPLES.items():
+            capture(started, title, example)
