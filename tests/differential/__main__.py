@@ -25,6 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--clusters", type=count, default=6, help="(6)")
     parser.add_argument("--pods", type=count, default=Plan.pods, help="placements in each cluster (%(default)s)")
     parser.add_argument("--preemptions", type=count, default=Plan.preemptions, help="after each cluster (%(default)s)")
+    parser.add_argument("--claims", type=count, default=40, help="pods with devices, after those (%(default)s)")
     parser.add_argument("--explain", action="store_true", help="check `berth explain` on each placement too")
     parser.add_argument("--flag", action="append", default=[], help="for BINARY, as in --flag=--strategy=pack")
     parser.add_argument("--record", type=argparse.FileType("w"), help="gets each pod and both verdicts, as JSON lines")
@@ -33,14 +34,16 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"{args.binary} does not exist")
     if args.binary == "upstream" and args.explain:
         parser.error("--explain needs Berth as BINARY")
-    if args.clusters * (args.pods + args.preemptions) == 0:
+    if args.clusters * (args.pods + args.preemptions + args.claims) == 0:
         parser.error("that leaves nothing to compare")
     return args
 
 
 def compare(args: argparse.Namespace) -> bool:
     binary = None if args.binary == "upstream" else Path(args.binary).resolve()
-    plan = Plan(binary, tuple(args.flag), args.pods, args.preemptions, explain_every=int(args.explain))
+    plan = Plan(
+        binary, tuple(args.flag), args.pods, args.preemptions, explain_every=int(args.explain), claims=args.claims
+    )
     outcomes: Counter[str] = Counter()
     faults = asked_twice = explained = misexplained = 0
     with ControlPlane() as plane:
@@ -53,6 +56,8 @@ def compare(args: argparse.Namespace) -> bool:
                 if decision.fault:
                     faults += 1
                     print(f"seed {seed}: {decision.fault}\n  {json.dumps(decision.pod)}")
+                    for name, claim in decision.expected.claims.items():
+                        print(f"  {name}: {json.dumps(claim['spec'])}")
                 if args.record:
                     print(json.dumps(asdict(decision)), file=args.record, flush=True)
     kinds = ", ".join(f"{number} {outcome}" for outcome, number in outcomes.most_common())

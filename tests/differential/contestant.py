@@ -5,13 +5,17 @@ from dataclasses import replace
 
 from controlplane import Object, condition_of, until
 from harness.cluster import PATIENCE, Cluster
+from harness.devices import generate_claims
 from harness.objects import adopt, name_of, resource
 from harness.scheduler import Schedulers
 
 from .stage import install
 from .verdict import Verdict, scores_in
 
+# Each kind of object has its own watch, so a pod can overtake a change. A disagreement is put again with the long lag.
+SHORT_LAG, LONG_LAG = 0.04, 0.5
 POLL = 0.004
+DEALLOCATED = "deallocation of ResourceClaim completed"
 PODS = "/api/v1/namespaces/default/pods"
 
 
@@ -26,7 +30,8 @@ def _ephemeral_claims(pod: Object) -> list[Object]:
 
 def _is_decided(live: Object) -> bool:
     condition = condition_of(live)
-    return bool(condition) and condition.get("reason") != "SchedulingGated"
+    is_retried = DEALLOCATED in condition.get("message", "")
+    return bool(condition) and condition.get("reason") != "SchedulingGated" and not is_retried
 
 
 class Contestant:
@@ -69,9 +74,9 @@ class Contestant:
         return verdict
 
     def _submit(self, pod: Object, lag: float) -> None:
-        """Stands in for the controller that makes ephemeral claims, while a gate holds the pod."""
+        """Stands in for the controllers that make claims. A gate holds the pod while its ephemeral ones are made."""
         if not (claims := _ephemeral_claims(pod)):
-            self.cluster.api.create(pod)
+            generate_claims(self.cluster, self.cluster.api.create(pod))
             return
         gated = self.cluster.api.create({**pod, "spec": {**pod["spec"], "schedulingGates": [{"name": "claims"}]}})
         self.cluster.add(*(adopt(claim, gated) for claim in claims))

@@ -1,4 +1,4 @@
-"""Plays one seed: a stream of placements in a changing cluster, then some preemptions."""
+"""Plays one seed: a stream of placements in a changing cluster, then some preemptions, then pods with claims."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -10,17 +10,15 @@ from harness.cluster import Cluster
 from harness.scheduler import Schedulers
 
 from .changes import change_something
-from .contestant import Contestant
+from .claim_match import ClaimMatch
+from .contestant import LONG_LAG, SHORT_LAG, Contestant
+from .decision import Decision
 from .explainer import Explainer
 from .generators.crowds import PRIORITY_CLASSES, Crowd, random_crowd
 from .generators.dice import Dice
 from .generators.world import World
-from .judge import fault_in
 from .stage import install
-from .verdict import Verdict
 
-# Each kind of object has its own watch, so a pod can overtake a change. A disagreement is put again with the long lag.
-SHORT_LAG, LONG_LAG = 0.04, 0.5
 CHANGE_RATE = 0.25
 
 
@@ -31,25 +29,7 @@ class Plan:
     pods: int = 80
     preemptions: int = 3
     explain_every: int = 0  # `berth explain` is asked about every such placement too; 0 for none.
-
-
-@dataclass(frozen=True)
-class Decision:
-    seed: int
-    pod: Object
-    expected: Verdict
-    actual: Verdict
-    explained: Verdict | None = None
-    asked_twice: bool = False
-
-    @property
-    def explanation_fault(self) -> str | None:
-        fault = fault_in(self.explained, self.expected) if self.explained else None
-        return fault and f"explain: {fault}"
-
-    @property
-    def fault(self) -> str | None:
-        return fault_in(self.actual, self.expected) or self.explanation_fault
+    claims: int = 0  # Pods with claims.
 
 
 class Match:
@@ -97,7 +77,7 @@ def play(plane: ControlPlane, plan: Plan, seed: int) -> Iterator[Decision]:
     change_dice, crowd_dice = Dice(f"changes {seed}"), Dice(f"crowds {seed}")
     try:
         install(cluster, world.namespaces)
-        install(cluster, world.objects)
+        install(cluster, world.objects if plan.pods else [])
         oracle_profile = {**world.profile, "schedulerName": "oracle"}
         oracle = Contestant(cluster, oracles, oracle_profile)
         flags = (f"--seed={seed}", *plan.flags) if plan.binary else plan.flags
@@ -111,6 +91,8 @@ def play(plane: ControlPlane, plan: Plan, seed: int) -> Iterator[Decision]:
                 time.sleep(SHORT_LAG)
         for i in range(plan.preemptions):
             yield match.preempt(random_crowd(crowd_dice, f"s{seed}-preemptor{i}"))
+        if plan.claims:
+            yield from ClaimMatch(cluster, seed, oracle, match.subject).play(plan.claims)
     finally:
         try:
             oracles.stop_all()

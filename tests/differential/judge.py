@@ -1,5 +1,9 @@
 """Whether a verdict agrees with kube-scheduler's."""
 
+from controlplane import Object
+from harness.allocations import requirements_of
+from harness.devices import results_of
+
 from .verdict import TOTAL, Verdict
 
 # What kube-scheduler's DynamicResources plugin adds to the messages of pods that have no resource claims. After a
@@ -37,13 +41,46 @@ def _preemption_fault(expected: Verdict, actual: Verdict) -> str | None:
     return None if given == wanted else f"victims: {given}, not {wanted}"
 
 
+def _shape(claim: Object, with_reach: bool) -> Object:
+    """What a scheduler wrote into a claim, but for the choice among suitable devices."""
+    status = claim.get("status", {})
+    allocation = status.get("allocation", {})
+    chosen = ("driver", "pool", "device")
+    return {
+        "results": [{key: value for key, value in each.items() if key not in chosen} for each in results_of(claim)],
+        "config": allocation.get("devices", {}).get("config"),
+        "nodeSelector": requirements_of(allocation.get("nodeSelector")) if with_reach else None,
+        "allocation fields": sorted(allocation.keys() - {"nodeSelector"}),
+        "finalizers": claim["metadata"].get("finalizers"),
+        "reservedFor": [{**each, "uid": None} for each in status.get("reservedFor", [])],
+    }
+
+
+def _pools(claim: Object) -> set[tuple[str, str]]:
+    return {(each["driver"], each["pool"]) for each in results_of(claim)}
+
+
+def claims_fault(actual: Verdict, expected: Verdict) -> str | None:
+    """The node selector follows from the pools. Where those differ, the checker has held each to its own."""
+    for name, claim in expected.claims.items():
+        with_reach = _pools(claim) == _pools(actual.claims[name])
+        wanted, given = _shape(claim, with_reach), _shape(actual.claims[name], with_reach)
+        for part in wanted:
+            if given[part] != wanted[part]:
+                return f"{part} of claim {name}: {given[part]}, not {wanted[part]}"
+    return None
+
+
 def _summary(verdict: Verdict) -> str:
     return f"{verdict.outcome} ({verdict.node or verdict.nominated or verdict.message})"
 
 
 def fault_in(actual: Verdict, expected: Verdict) -> str | None:
     """The first difference, or None if there is none."""
+    if actual.invalid or expected.invalid:
+        return f"invalid: {actual.invalid[0]}" if actual.invalid else f"kube-scheduler's {expected.invalid[0]}"
     if actual.outcome != expected.outcome:
         return f"outcome: {_summary(actual)}, not {_summary(expected)}"
     judges = {"placed": _placement_fault, "refused": _refusal_fault, "preempted": _preemption_fault}
-    return judges[expected.outcome](expected, actual)
+    judges["failed"] = _refusal_fault
+    return judges[expected.outcome](expected, actual) or claims_fault(actual, expected)

@@ -3,9 +3,12 @@
 import re
 from dataclasses import dataclass, field
 
+from controlplane import Object
+
 Scores = dict[str, dict[str, int]]
 
 TOTAL = "total"
+ERROR = "SchedulerError"
 SCORE_LINE = re.compile(r'"(?:Plugin scored node|Calculated node\'s final score) for pod" (.*)')
 LOG_FIELD = re.compile(r'(\w+)="?([^"\s]*)')
 
@@ -18,9 +21,13 @@ class Verdict:
     message: str | None = None
     nominated: str | None = None
     victims: tuple[str, ...] = ()
+    claims: dict[str, Object] = field(default_factory=dict)  # The pod's ResourceClaims afterwards, by name.
+    invalid: tuple[str, ...] = ()  # What the checker of allocations holds against them.
 
     @property
     def outcome(self) -> str:
+        if self.reason == ERROR:
+            return "failed"
         return "placed" if self.node else "preempted" if self.nominated else "refused"
 
     @property

@@ -1,4 +1,4 @@
-"""Builders for devices and claims (resource.k8s.io/v1). Selectors are CEL expressions. allocations.py checks results."""
+"""Builders for devices and claims. Selectors are CEL expressions. allocations.py checks what a scheduler wrote."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
