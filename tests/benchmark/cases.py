@@ -23,6 +23,8 @@ class Case:
 def cases(scale: Scale) -> dict[str, Case]:
     fifth, tenth = scale.pods // 5, scale.pods // 10
     full, preemptors = scale.nodes // 5, scale.nodes // 10
+    gpu_nodes = 2 * max(1, scale.nodes // 20)  # As many of each model.
+    claimants = gpu_nodes * workloads.GPUS_PER_NODE // 2  # However they are placed, the last still finds its model.
 
     def backlog(workload: Workload) -> Case:
         return Case(
@@ -39,6 +41,9 @@ def cases(scale: Scale) -> dict[str, Case]:
     def gang() -> Iterable[Object]:
         return (workloads.gang_member(i, tenth) for i in range(tenth))
 
+    def devices() -> Iterable[Object]:
+        return chain(workloads.gpu_nodes(gpu_nodes), workloads.claimants(claimants))
+
     return {
         "uniform": backlog(workloads.uniform),
         "distinct": backlog(workloads.distinct),
@@ -48,4 +53,5 @@ def cases(scale: Scale) -> dict[str, Case]:
         "latency": Case(lambda trial: trial.latency(tenth)),
         "storm": Case(lambda trial: trial.storm(preemptors), storm, on_common_nodes=False),
         "gang": Case(lambda trial: trial.backlog(tenth), gang, limit_pods=tenth, has_upstream=False),
+        "devices": Case(lambda trial: trial.claims(claimants), devices, on_common_nodes=False),
     }

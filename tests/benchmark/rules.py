@@ -1,11 +1,14 @@
 """Speed counts only if every hard rule of the workloads holds."""
 
 from collections import Counter, defaultdict
+from functools import partial
 
 from controlplane import Api
+from harness.allocations import Offer, device_faults
+from harness.devices import DRIVER
 from harness.objects import REQUIRED, SCHEDULER_NAME, ZONE
 
-from .workloads import ZONES
+from .workloads import GPU_MODELS, GPU_WISHES, ZONES
 
 SUFFIXES = {"m": 0.001, "Mi": 1 << 20, "Gi": 1 << 30}
 
@@ -45,3 +48,13 @@ def check_placements(api: Api) -> None:
             apart.add((app, host))
     for app, count in zones.items():
         require(max(count.values()) - min(count[zone] for zone in ZONES) <= 1, f"{app} is skewed: {dict(count)}")
+
+
+def _is_one_of(models: tuple[int, ...], offer: Offer) -> bool:
+    return offer.attribute(f"{DRIVER}/productName") in [{"string": GPU_MODELS[model][0]} for model in models]
+
+
+def check_devices(api: Api) -> None:
+    """No device is given twice, and each pod has one that it asked for, on its own node."""
+    faults = device_faults(api, {wish: partial(_is_one_of, models) for wish, models in GPU_WISHES.items()})
+    require(not faults, "; ".join(faults[:3]))

@@ -11,7 +11,7 @@ from harness.objects import pod
 from harness.scheduler import Schedulers
 
 from . import workloads
-from .rules import check_placements, require
+from .rules import check_devices, check_placements, require
 from .server import cpu_seconds, settle
 from .watch import DELETION_TIMESTAMP, NAME, Bindings, PodWatch, field
 from .wire import Wire
@@ -117,6 +117,11 @@ class Trial:
                     "peak_mib": scheduler.peak_mib(),
                     "server_cpu_ms_per_pod": 1000 * (cpu_seconds(*server) - server_cpu) / pods,
                 }
+
+    def claims(self, pods: int) -> Figures:
+        figures = self.backlog(pods)
+        check_devices(self.plane.api)
+        return figures
 
     def churn(self, nodes: int, pods: int) -> Figures:
         """Another scheduler's pods are created, bound, started, made ready and deleted, in waves."""

@@ -1,16 +1,29 @@
 """The nodes and pods of each case. They are seeded, so the same on every run."""
 
 import random
+import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from controlplane import Object
+from harness import devices
 from harness.gangs import GANG_MINIMUM, GANG_NAME
 from harness.objects import HOST, PREFERRED, REQUIRED, ZONE, container, node, pod
 
 ZONES = ("z0", "z1", "z2")
 NODE_SIZES = (("8", "32Gi"), ("16", "32Gi"), ("16", "64Gi"), ("32", "128Gi"))
 VICTIMS_PER_NODE = 4
+GPUS_PER_NODE = 8
+GPU_MODELS = (("A100-SXM4-40GB", "Ampere", "8.0.0", "40Gi"), ("H100-80GB-HBM3", "Hopper", "9.0.0", "80Gi"))
+GPU = f'device.attributes["{devices.DRIVER}"]'
+GPU_CLASS = f'device.driver == "{devices.DRIVER}" && {GPU}.type == "gpu"'
+# What pods ask of a GPU, and which of GPU_MODELS have it.
+GPU_WISHES = {
+    f'{GPU}.driverVersion.isGreaterThan(semver("550.0.0"))': (0, 1),
+    f'device.capacity["{devices.DRIVER}"].memory.compareTo(quantity("64Gi")) >= 0': (1,),
+    f'{GPU}.productName.lowerAscii().matches("^a100-.*$")': (0,),
+    f'{GPU}.architecture in ["Ampere", "Hopper"] && {GPU}.computeCapability.major() >= 8': (0, 1),
+}
 
 Workload = Callable[[int], Object]
 
@@ -89,3 +102,35 @@ def full_nodes(count: int) -> Iterator[Object]:
 def preemptor(i: int) -> Object:
     """Needs the room of two victims."""
     return pod(f"p{i}", "2", "1Gi", priorityClassName="high")
+
+
+def _gpu(host: int, index: int) -> Object:
+    """With what a vendor's driver publishes, so that no two are alike."""
+    product, architecture, capability, memory = GPU_MODELS[host % len(GPU_MODELS)]
+    attributes = {
+        "type": "gpu",
+        "uuid": f"GPU-{uuid.UUID(int=random.Random(host * GPUS_PER_NODE + index).getrandbits(128))}",
+        "index": index,
+        "productName": product,
+        "architecture": architecture,
+        "computeCapability": devices.Version(capability),
+        "driverVersion": devices.Version("570.86.15"),
+        "pcieBusID": f"0000:{16 * index + 7:02x}:00.0",
+        "resource.kubernetes.io/pcieRoot": f"pci0000:{index // 2:02x}",
+    }
+    return devices.device(f"gpu-{index}", attributes, {"memory": memory})
+
+
+def gpu_nodes(count: int) -> Iterator[Object]:
+    yield devices.device_class("gpu", GPU_CLASS)
+    for i in range(count):
+        yield node(f"n{i}", "96", "1024Gi", {ZONE: ZONES[i % 3]})
+        yield devices.resource_slice(f"n{i}", [_gpu(i, index) for index in range(GPUS_PER_NODE)], f"n{i}")
+
+
+def claimants(count: int) -> Iterator[Object]:
+    """Pods, each with a claim of its own for one GPU."""
+    wishes = list(GPU_WISHES)
+    for i in range(count):
+        yield (own := devices.claim(f"p{i}", devices.exactly("gpu", wishes[i % len(wishes)])))
+        yield devices.using(pod(f"p{i}", "8", "64Gi"), own)

@@ -6,9 +6,10 @@ import pytest
 
 from benchmark import chart, report, trials, workloads
 from benchmark.cases import cases
-from benchmark.rules import InvalidRunError, check_placements
+from benchmark.rules import InvalidRunError, check_devices, check_placements
 from benchmark.wire import create_all
 from controlplane import ApiError
+from harness.devices import allocation, claim
 from harness.objects import node, pod
 
 pytestmark = pytest.mark.berth_only
@@ -32,6 +33,7 @@ def fill(plane, name):
         ("latency", {"bound": 4}, 5),
         ("storm", {"bound": 2, "victims": 4}, 14),
         ("gang", {"bound": 4, "events": 4}, 4),
+        pytest.param("devices", {"bound": 8, "events": 8}, 8, marks=pytest.mark.since(34)),
     ],
 )
 def test_a_case_counts_its_work(cluster, berth_binary, name, counts, pods_left):
@@ -52,6 +54,14 @@ def test_an_overfilled_node_makes_a_run_invalid(cluster):
     cluster.add(node("n", cpu="1"), pod("a", "600m", nodeName="n"), pod("b", "600m", nodeName="n"))
     with pytest.raises(InvalidRunError, match="n is overfilled: cpu"):
         check_placements(cluster.api)
+
+
+@pytest.mark.since(34)
+def test_a_device_given_twice_makes_a_run_invalid(cluster):
+    for name in "ab":
+        cluster.set_status(cluster.add(claim(name)), allocation=allocation(("n0", "gpu-0")))
+    with pytest.raises(InvalidRunError, match="n0/gpu-0 is given twice"):
+        check_devices(cluster.api)
 
 
 def test_ratios_are_judged_and_drawn():
