@@ -124,7 +124,7 @@ def _gpu(host: int, index: int) -> Object:
 def gpu_nodes(count: int) -> Iterator[Object]:
     yield devices.device_class("gpu", GPU_CLASS)
     for i in range(count):
-        yield node(f"n{i}", "96", "1024Gi", {ZONE: ZONES[i % 3]})
+        yield node(f"n{i}", "96", "768Gi", {ZONE: ZONES[i % 3]})
         yield devices.resource_slice(f"n{i}", [_gpu(i, index) for index in range(GPUS_PER_NODE)], f"n{i}")
 
 
