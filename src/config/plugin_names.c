@@ -11,8 +11,7 @@ static const char **valid_names(void)
     VEC(const char *) names = { 0 };
     for (const struct registration *entry = plugin_registry; entry->plugin; entry++)
         vec_push(&names, entry->plugin->name);
-    for (const char *const *name = absent_plugins; *name; name++)
-        vec_push(&names, *name);
+
     vec_push(&names, NULL);
     return names.items;
 }
@@ -20,7 +19,7 @@ static const char **valid_names(void)
 int plugin_from_enabled_name(const struct value *name, const struct plugin **plugin, struct error *err)
 {
     *plugin = plugin_find(name->text);
-    if (*plugin || name_index(name->text, absent_plugins) >= 0)
+    if (*plugin)
         return 0;
     if (name_index(name->text, removed_plugins) >= 0)
         return value_error(name, err, "%s was removed from kube-scheduler; NodeVolumeLimits replaces it", name->text);

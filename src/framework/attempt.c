@@ -28,7 +28,7 @@ static void park(struct cycle *cycle, struct pending *pending, uint64_t rejected
 {
     struct scheduler *scheduler = cycle->scheduler;
     /* A nominee has room of its own, and whatever the cycle waited for may have looked at this very pod. */
-    pending->queued.is_unlike_replicas = pending->entry->nominated || cycle->waited_for;
+    pending->queued.is_unlike_replicas = pending->entry->nominated || cycle->waited_for || cycle->is_unlike_replicas;
     if (cycle->joint && !cycle->sieve) /* A gang has been answered whole, so none of it is left to scout for. */
         pending->queued.scouts_for = 0;
     /* What a plugin learned while the cycle waited may predate a change that would have woken the pod. */
@@ -84,12 +84,15 @@ struct verdict attempt_post_filter(struct cycle *cycle, const char **message)
 {
     cleanup_text struct text remarks = { 0 };
     struct verdict verdict = UNSCHEDULABLE(NULL);
-    if (cycle->profile->order[POINT_POST_FILTER].count == 0)
-        cache_nominate(cycle->cache, cycle->entry, NULL); /* Nothing will make room there. */
+    bool has_any_tried = false;
     for_each_run (run, cycle, POINT_POST_FILTER) {
-        verdict = run->plugin->post_filter(run, cycle, cycle->sieve);
-        if (verdict.code == VERDICT_WAIT)
-            return verdict;
+        struct verdict own = run->plugin->post_filter(run, cycle, cycle->sieve);
+        if (own.code == VERDICT_WAIT)
+            return own;
+        if (own.code == VERDICT_SKIP)
+            continue;
+        verdict = own;
+        has_any_tried = true;
         cycle->sieve->rejected_by |= run->bit;
         if (verdict.code != VERDICT_UNSCHEDULABLE)
             text_clear(&remarks);
@@ -98,6 +101,8 @@ struct verdict attempt_post_filter(struct cycle *cycle, const char **message)
         if (verdict.code != VERDICT_UNSCHEDULABLE)
             break;
     }
+    if (!has_any_tried)
+        cache_nominate(cycle->cache, cycle->entry, NULL); /* Nothing will make room there. */
     *message = sieve_message(cycle->sieve);
     if (remarks.length > 0)
         *message = arena_printf(cycle->scratch, "%s %s", *message, text_string(&remarks));

@@ -81,6 +81,11 @@ void binding_retract(struct cycle *cycle, const char *why)
     cycle_destroy(cycle);
 }
 
+void cycle_recheck(struct cycle *cycle)
+{
+    cycle->must_recheck = true;
+}
+
 bool binding_holds(struct cycle *cycle)
 {
     if (!scheduler_is_ready(cycle->scheduler))

@@ -23,13 +23,15 @@ struct cycle {
     struct cache *cache;
     struct scheduler *scheduler;
     const struct profile *profile;
-    struct arena arena;    /* Lasts as long as the cycle. */
-    struct arena *scratch; /* Lasts until the cycle ends or waits. */
-    struct sieve *sieve;   /* In `scratch`; from PreFilter on. */
-    struct host *host;     /* The chosen node, from Reserve on. */
-    const char *reason;    /* Static. If set, the condition of a refused pod has it in place of "Unschedulable". */
-    struct joint *joint;   /* That it leads, or NULL. */
-    struct joint *part_of; /* If it only plans for a member of that joint. */
+    struct arena arena;      /* Lasts as long as the cycle. */
+    struct arena *scratch;   /* Lasts until the cycle ends or waits. */
+    struct sieve *sieve;     /* In `scratch`; from PreFilter on. */
+    struct host *host;       /* The chosen node, from Reserve on. */
+    const char *reason;      /* Static. If set, the condition of a refused pod has it in place of "Unschedulable". */
+    struct joint *joint;     /* That it leads, or NULL. */
+    struct joint *part_of;   /* If it only plans for a member of that joint. */
+    bool is_unlike_replicas; /* A plugin sets it if its verdict rests on something of this very pod's. */
+    bool is_contested;       /* Another scheduler may be choosing devices at this moment. */
 
     /* The framework's. */
     enum stage stage;
@@ -126,6 +128,8 @@ void cycle_send(struct cycle *cycle, struct plugin_run *self, struct action *act
 
 /* From a Bind plugin that passes the pod on although its own attempt may yet bind it: the room is kept. */
 void cycle_doubt_binding(struct cycle *cycle, const char *reason);
+/* Has the filters check the chosen node again before the Binding is sent. */
+void cycle_recheck(struct cycle *cycle);
 
 /* The open cycle of the pod with that uid, and a plugin's part in it; NULL if there is none. */
 struct cycle *scheduler_find_cycle(struct scheduler *scheduler, const char *uid);
@@ -164,5 +168,8 @@ void scheduler_retry_pod_within(struct scheduler *scheduler, struct pod_entry *e
 void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_entry *entry);
 void scheduler_set_precedence(struct scheduler *scheduler, struct pod_entry *entry, enum precedence precedence);
 void scheduler_wake_all(struct scheduler *scheduler);
+/* For when the plugin has freed something of its own. */
+void scheduler_wake_rejected_by(const struct plugin_run *self);
+bool scheduler_pod_is_gated(const struct pod_entry *entry);
 /* Takes a pod that waits between Reserve and Bind off its node and queues it again. False for any other pod. */
 bool scheduler_recall_pod(struct pod_entry *entry, const char *why);

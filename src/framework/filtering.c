@@ -116,6 +116,8 @@ static void keep_to_pool(struct cycle *cycle)
 static struct verdict run_pre_filters(struct cycle *cycle)
 {
     struct sieve *sieve = cycle->sieve = sieve_create(cycle->cache->nodes, cycle->scratch);
+    for_each_run (run, cycle, POINT_PRE_FILTER)
+        run->skips_filter = true; /* The state of a plugin that is not reached is that of an earlier pass. */
     if (cycle->pod->constraints->unsupported) {
         sieve_reject_all(sieve, UNRESOLVABLE(arena_printf(cycle->scratch, "pod uses %s, which Berth does not support",
                                                           cycle->pod->constraints->unsupported)));

@@ -75,7 +75,7 @@ void joint_end(struct joint *joint)
     joint_undo_to(joint, 0);
     trial_roll_back(&joint->trial);
     joint->area = (struct area){ 0 };
-    joint->is_rehearsal = joint->waives_quota = false;
+    joint->is_rehearsal = joint->only_waits = joint->waives_quota = false;
 }
 
 /* A member that was filtered but not placed may hold an extender's turn, for which the next would wait for ever. One

@@ -27,6 +27,7 @@ struct joint {
     struct trial trial;
     struct area area;
     bool is_rehearsal; /* The plan only finds out what could be, so nothing need be waited out. */
+    bool only_waits;   /* The pods that the trial has removed are not evicted, but finish. */
     bool waives_quota; /* The owner answers for it. */
     uint64_t rejected_by;
     uint64_t work; /* In passes of the filters. */

@@ -87,7 +87,8 @@ static bool asks_differently(const struct pod *before, const struct pod *after)
 {
     return before->requests != after->requests || before->constraints != after->constraints ||
            before->node_rules != after->node_rules || before->meta.labels != after->meta.labels ||
-           before->owner_name != after->owner_name || before->priority != after->priority;
+           before->claims != after->claims || before->owner_name != after->owner_name ||
+           before->priority != after->priority;
 }
 
 /* For our own pods the nomination in memory is the truth, and the status only echoes it; unless somebody else, such
@@ -221,6 +222,18 @@ void scheduler_wake_all(struct scheduler *scheduler)
         return;
     map_for_each (struct pod_entry, entry, &scheduler->cache->pods)
         scheduler_wake_pod(scheduler, entry);
+}
+
+void scheduler_wake_rejected_by(const struct plugin_run *self)
+{
+    struct waking waking = { self->scheduler, &(struct change){ .what = CHANGE_KINDS(self->plugin->reads) },
+                             self->bit };
+    queue_visit_parked(self->scheduler->queue, &(struct parked_query){ self->bit, could_help, &waking }, wake);
+}
+
+bool scheduler_pod_is_gated(const struct pod_entry *entry)
+{
+    return entry->pending && entry->pending->queued.place == PLACE_GATED;
 }
 
 bool scheduler_recall_pod(struct pod_entry *entry, const char *why)

@@ -111,7 +111,8 @@ struct plugin {
     /* Runs after all filters, on the nodes that passed them, if there are any. It may reject more, fail, wait or
      * postpone. */
     struct verdict (*review)(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);
-    /* No node fits. OK means that it made room, and UNSCHEDULABLE that the next plugin may try. It may wait. */
+    /* No node fits. OK means that it made room, UNSCHEDULABLE that the next plugin may try, and SKIP that
+     * the pod is none of its business. It may wait. */
     struct verdict (*post_filter)(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve);
     /* For a plugin with `review`: preemption has found these candidates. It may drop or amend them, fail or wait. */
     struct verdict (*review_victims)(struct plugin_run *self, struct cycle *cycle, struct candidates *candidates);

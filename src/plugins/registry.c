@@ -17,6 +17,7 @@
     X(volume_zone, true, 0)          \
     X(pod_topology_spread, true, 2)  \
     X(inter_pod_affinity, true, 2)   \
+    X(dynamic_resources, true, 0)    \
     X(yield, true, 0)                \
     X(coscheduling, true, 0)         \
     X(capacity_scheduling, true, 0)  \
@@ -36,8 +37,6 @@
 PLUGINS(DECLARE)
 
 const struct registration plugin_registry[] = { PLUGINS(REGISTER){ 0 } };
-
-const char *const absent_plugins[] = { "DynamicResources", NULL };
 
 const struct plugin *plugin_find(const char *name)
 {

@@ -11,9 +11,5 @@ struct registration {
 /* Ends with an entry whose plugin is NULL. */
 extern const struct registration plugin_registry[];
 
-/* kube-scheduler's default plugins that Berth lacks, NULL-terminated. A file may name them anywhere, with any args,
- * to no effect: a pod that needs one is held, with a condition that says so. */
-extern const char *const absent_plugins[];
-
 /* NULL if there is none of that name. */
 const struct plugin *plugin_find(const char *name);

@@ -11,6 +11,7 @@ static uint64_t key_of(const struct queued_pod *item)
                                map_key(pod->constraints),
                                map_key(pod->node_rules),
                                map_key(pod->volumes),
+                               pod_claims_likeness(pod->claims),
                                map_key(pod->meta.labels),
                                map_key(pod->meta.ns),
                                map_key(pod->scheduler_name),

@@ -67,8 +67,11 @@ static double *estimate(struct lineup *lineup, const struct label_key *topology,
     for (const struct shape *shape = lineup->shapes; shape < lineup->shapes + lineup->n_shapes; shape++) {
         const struct pod *pod = lineup->joint->members.items[shape->first]->entry->pod;
         memset(copies, 0, n_ids * sizeof(*copies));
-        bitset_for_each (slot, if_empty || bitset_is_empty(shape->options) ? cache->nodes : shape->options)
-            copies[topology->domain_of[slot]] += copies_on(cache, pod, slot, if_empty);
+        bool is_surveyed = !if_empty && !bitset_is_empty(shape->options);
+        bitset_for_each (slot, is_surveyed ? shape->options : cache->nodes)
+            copies[topology->domain_of[slot]] +=
+                fmin(copies_on(cache, pod, slot, if_empty),
+                     is_surveyed && shape->device_copies ? (double)shape->device_copies[slot] : INFINITY);
         for (uint32_t id = 1; id < n_ids; id++)
             rooms[id] = !needs_all                ? rooms[id] + copies[id] / (double)need
                         : shape == lineup->shapes ? copies[id] / shape->count

@@ -44,8 +44,9 @@ struct records {
 
 /* Members that are alike. */
 struct shape {
-    uint32_t first, count; /* In the joint's members. */
-    struct bitset options; /* The nodes that one of them fits, as things are. */
+    uint32_t first, count;        /* In the joint's members. */
+    struct bitset options;        /* The nodes that one of them fits, as things are. */
+    const int64_t *device_copies; /* By slot: how many their free devices would serve. May be NULL. */
 };
 
 /* One attempt to start a gang. It lives in the lead's scratch. */

@@ -1,10 +1,13 @@
 /* Who takes part in an attempt to start a gang, and in what order. */
 #include <sys/param.h>
 
+#include "plugins/devices/devices.h"
 #include "plugins/gangs/gangs.h"
 
 /* While members are still being created, telling each that there are too few would only slow that down. */
 #define SETTLING_TIME (500 * MILLISECOND)
+/* The same while their claims are. */
+#define GATED_SETTLING_TIME (2 * SECOND)
 
 static struct verdict too_few(const struct lineup *lineup, uint32_t n_ready)
 {
@@ -43,6 +46,10 @@ struct verdict lineup_gather(struct lineup *lineup)
             joint_add(joint, entry);
     vec_sort(&joint->members, compare_member_names);
     uint32_t n_ready = gang->n_placed + joint->members.count;
+    ready_at = lineup->record->last_joined + GATED_SETTLING_TIME;
+    if (n_ready + n_done < minimum && n_ready < gang->members.count && lead->pod->claims && ready_at > now &&
+        !scheduler_is_alone(lead->scheduler))
+        return cycle_defer(lead, ready_at);
     if (n_ready + n_done < minimum)
         return too_few(lineup, n_ready);
     lineup->need = MIN(minimum - gang->n_placed, joint->members.count);
@@ -54,6 +61,7 @@ struct ranked_shape {
     VEC(struct member *) members;
     struct bitset options;
     uint32_t n_options;
+    int64_t *device_copies;
     double size;
 };
 
@@ -82,8 +90,8 @@ static int compare_shapes(const void *first, const void *second)
 
 static uint64_t shape_key(const struct pod *pod)
 {
-    const uint64_t parts[] = { map_key(pod->requests), map_key(pod->node_rules), map_key(pod->constraints),
-                               map_key(pod->volumes), (uint64_t)pod->priority };
+    const uint64_t parts[] = { map_key(pod->requests), map_key(pod->node_rules),         map_key(pod->constraints),
+                               map_key(pod->volumes),  pod_claims_likeness(pod->claims), (uint64_t)pod->priority };
     return hash_bytes(parts, sizeof(parts));
 }
 
@@ -93,6 +101,11 @@ static struct verdict survey(struct lineup *lineup, struct ranked_shape *shape)
     struct verdict verdict = joint_filter(lineup->joint, sample);
     shape->options = bitset_clone(lineup->lead->scratch, sample->cycle->sieve->nodes);
     shape->n_options = bitset_count(shape->options);
+    if (sample->entry->pod->claims && (lineup->terms.required_topology || lineup->terms.preferred_topology)) {
+        shape->device_copies = arena_array(lineup->lead->scratch, int64_t, lineup->lead->cache->n_slots);
+        bitset_for_each (each, shape->options)
+            shape->device_copies[each] = devices_copies_on(sample->cycle, lineup->lead->cache->hosts[each]);
+    }
     uint32_t slot = UINT32_MAX;
     bitset_for_each (each, shape->options) /* By name, so that the order in which nodes came does not matter. */
         if (slot == UINT32_MAX || lineup->lead->cache->name_hashes[each] < lineup->lead->cache->name_hashes[slot])
@@ -126,7 +139,8 @@ struct verdict lineup_arrange(struct lineup *lineup)
     lineup->n_shapes = count;
     joint->members.count = 0;
     for (size_t i = 0; i < count; i++) {
-        lineup->shapes[i] = (struct shape){ joint->members.count, ranked[i].members.count, ranked[i].options };
+        lineup->shapes[i] =
+            (struct shape){ joint->members.count, ranked[i].members.count, ranked[i].options, ranked[i].device_copies };
         vec_for_each (member, &ranked[i].members)
             vec_push(&joint->members, *member);
         vec_free(&ranked[i].members);

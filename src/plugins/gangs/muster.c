@@ -1,5 +1,5 @@
-/* Members that have to prepare, such as by having a volume made, can fail at that. So none of a plan with such members
- * is bound until all are ready, and if one drops out, the others give up their nodes. */
+/* Members that have to prepare, by having a volume made or a claim written, can fail at that. So none of a plan with
+ * such members is bound until all are ready, and if one drops out, the others give up their nodes. */
 #include "plugins/gangs/gangs.h"
 
 struct muster {
@@ -36,7 +36,7 @@ static void leave(const void *thing)
 
 static bool has_to_prepare(const struct pod *pod)
 {
-    return pod->volumes && pod->volumes->n_claims > 0;
+    return pod->claims || (pod->volumes && pod->volumes->n_claims > 0);
 }
 
 void muster_call(struct lineup *lineup)

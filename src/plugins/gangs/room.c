@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "base/atom.h"
+#include "plugins/devices/devices.h"
 #include "plugins/gangs/gangs.h"
 
 /* No node has this name, so a nomination to it holds quota and no room. */
@@ -236,6 +237,8 @@ static struct verdict try_evicting(struct lineup *lineup, bool is_overdue)
 
 struct verdict make_room_for_gang(struct lineup *lineup)
 {
+    vec_for_each (member, &lineup->joint->members)
+        devices_release_idle(lineup->lead, (*member)->entry->pod);
     if (lineup->need == 0) {
         release(lineup);
         return UNSCHEDULABLE(NULL);

@@ -63,7 +63,8 @@ struct verdict clearing_look(struct clearing *clearing)
     if (!clearing->has_looked)
         find_prey(clearing);
     clearing->has_looked = true;
-    if (bitset_is_empty(clearing->with_prey))
+    /* Devices come free some time after their pods have gone. */
+    if (bitset_is_empty(clearing->with_prey) && (clearing->hunt.self || !lead->pod->claims))
         return UNSCHEDULABLE("No preemption victims found for incoming pod.");
     if (budgets_are_veto(&clearing->hunt))
         cycle_retry_within(lead, evictions_have_debits(clearing->hunt.self->shared) ? BUDGET_LAG : VETO_RETRY);
@@ -111,6 +112,7 @@ static void begin(struct clearing *clearing, struct area area)
         joint_begin(joint);
     joint->area = area;
     joint->is_rehearsal = joint->waives_quota = true;
+    joint->only_waits = !clearing->hunt.self;
     vec_for_each (entry, &clearing->leaving)
         trial_remove(&joint->trial, *entry);
 }

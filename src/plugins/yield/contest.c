@@ -91,6 +91,14 @@ static void add_group(struct contest *contest, const struct rival_group *group, 
     }
 }
 
+/* What a rival's claims will take is not worked out: any node that it could go to is contested. */
+static void add_device_rival(struct contest *contest, const struct rival_group *group, bool keeps_off)
+{
+    contest->cycle->is_contested = true;
+    if (keeps_off)
+        bitset_subtract(contest->safe, open_to(contest, group->sample, contest->safe));
+}
+
 static bool runs_on(const struct daemon_set *set, const struct host *host)
 {
     vec_for_each (entry, &host->pods) {
@@ -138,10 +146,14 @@ struct bitset find_safe_nodes(const struct rivals *rivals, struct cycle *cycle, 
             bitset_add(admitting, host->slot);
     }
     add_daemon_sets(&contest, admitting);
+    bool needs_devices = pod_needs_devices(cycle->cache, cycle->pod);
     map_for_each (const struct rival_group, group, &rivals->groups) {
         uint32_t n_fresh = rival_group_active(rivals, group, now);
         if (n_fresh > 0 || (group->n_refused > 0 && rivals->openings.count > 0))
             add_group(&contest, group, n_fresh, opened, most_each);
+        if (needs_devices && group->sample->claims &&
+            (n_fresh > 0 || (group->n_refused > 0 && now < rivals->devices_open_until)))
+            add_device_rival(&contest, group, most_each == UINT32_MAX);
     }
     arena_free(&contest.scratch);
     return contest.safe;

@@ -7,6 +7,8 @@
 #define FRESH_FOR MINUTE
 /* Pods come in bursts, and the next of one may be decided before the other scheduler has seen our Binding. */
 #define LINGER_FOR (100 * MILLISECOND)
+/* Devices that appear wake both schedulers. The other has written its choice by then. */
+#define DEVICES_OPEN_FOR SECOND
 
 struct rival_scheduler {
     const char *name;
@@ -31,7 +33,7 @@ struct rival {
 
 static uint64_t group_key(const struct pod *pod)
 {
-    uint64_t hash = hash_combine(name_key(pod->scheduler_name, NULL), (uint64_t)pod->priority);
+    uint64_t hash = hash_combine(name_key(pod->scheduler_name, NULL) + (pod->claims != NULL), (uint64_t)pod->priority);
     return hash_combine(hash_combine(hash_combine(hash, map_key(pod->requests)), map_key(pod->node_rules)),
                         map_key(pod->constraints));
 }
@@ -167,8 +169,22 @@ static void stop_lingering(struct rivals *rivals, const struct pod *pod)
         drop(rivals, rival);
 }
 
+static bool frees_devices(const struct change *change)
+{
+    if (change->what != CHANGE_OBJECT(KIND_RESOURCE_CLAIM))
+        return change->after != NULL;
+    const struct resource_claim *before = (const struct resource_claim *)change->before,
+                                *after = (const struct resource_claim *)change->after;
+    return before && before->allocation && !(after && after->allocation);
+}
+
 void rivals_observe(struct rivals *rivals, struct plugin_run *run, const struct change *change)
 {
+    if (change->what & CHANGE_KINDS(DEVICE_KINDS)) {
+        if (rivals->n_refused > 0 && frees_devices(change) && scheduler_is_ready(run->scheduler))
+            rivals->devices_open_until = scheduler_now(run->scheduler) + DEVICES_OPEN_FOR;
+        return;
+    }
     if (change->what == CHANGE_POD_REMOVED && !change->is_nominee && rivals->lingering.count > 0)
         stop_lingering(rivals, change->pod_before);
     bool of_node = change->what & CHANGES_OF_NODES;

@@ -1,6 +1,6 @@
 /* rivals.h: the pods that other schedulers may be placing this very moment, and the room that has just appeared. */
 #pragma once
-#include "framework/cycle.h"
+#include "plugins/devices/devices.h"
 
 /* Rivals that ask for the same, of one scheduler. */
 struct rival_group {
@@ -26,6 +26,7 @@ struct rivals {
     struct list openings;         /* as these are. */
     struct map openings_by_node;
     size_t n_refused;
+    int64_t devices_open_until; /* Until then, refused rivals contest devices. */
     int64_t window; /* How long an opening lasts, and a scheduler may be silent before its pods count as ignored. */
 };
 

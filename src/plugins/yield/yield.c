@@ -107,7 +107,8 @@ static struct verdict review(struct plugin_run *self, struct cycle *cycle, struc
     if (yield->next_look && cycle->pod->priority < yield->highest_postponed && now < deadline)
         return postpone(yield, cycle, now, deadline);
     rivals_expire(rivals, now);
-    if (rivals->fresh.count + rivals->lingering.count + rivals->openings.count == 0)
+    if (rivals->fresh.count + rivals->lingering.count + rivals->openings.count == 0 &&
+        now >= rivals->devices_open_until)
         return OK;
 
     struct bitset safe = find_safe_nodes(rivals, cycle, UINT32_MAX);
@@ -139,7 +140,8 @@ const struct plugin yield_plugin = {
     .configure = configure,
     .start = start,
     .stop = stop,
-    .observes = CHANGE_RIVAL | (CHANGES_OF_NODES & ~CHANGE_NODE_REMOVED) | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
+    .observes = CHANGE_KINDS(DEVICE_KINDS) | CHANGE_RIVAL | (CHANGES_OF_NODES & ~CHANGE_NODE_REMOVED) |
+                CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
     .observe = observe,
     .write_metrics = write_metrics,
     .review = review,

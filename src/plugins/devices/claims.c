@@ -1,0 +1,183 @@
+/* PreFilter: from a pod's claims to what has to be found for it. */
+#include <sys/param.h>
+
+#include "plugins/devices/devices.h"
+
+enum {
+    MOST_CLAIMS = 64 /* The search recurses for each device. */
+};
+
+static const struct resource_claim *find_claim(const struct cache *cache, const struct pod *pod,
+                                               const struct claim_reference *reference)
+{
+    return reference->claim ? cache_find_object(cache, KIND_RESOURCE_CLAIM, pod->meta.ns, reference->claim) : NULL;
+}
+
+const struct resource_claim *claim_of(const struct cache *cache, const struct pod *pod,
+                                      const struct claim_reference *reference, const char **why, struct arena *arena)
+{
+    const struct resource_claim *claim = find_claim(cache, pod, reference);
+    if (claim && !claim->meta.deleting &&
+        (!reference->is_from_template || string_equals(claim->controller_uid, pod->meta.uid)))
+        return claim;
+    if (!arena)
+        return NULL;
+    if (!reference->claim)
+        *why = arena_printf(arena, "the ResourceClaim for \"%s\" has not been made from its template yet",
+                            reference->entry);
+    else if (!claim)
+        *why = arena_printf(arena, "could not find ResourceClaim \"%s/%s\"", pod->meta.ns, reference->claim);
+    else if (claim->meta.deleting)
+        *why = arena_printf(arena, "resourceclaim \"%s\" is being deleted", reference->claim);
+    else
+        *why = arena_printf(arena, "ResourceClaim %s/%s was not created for pod " POD_NAME_FORMAT " (pod is not owner)",
+                            pod->meta.ns, reference->claim, POD_NAME(pod));
+    return NULL;
+}
+
+bool pod_needs_devices(const struct cache *cache, const struct pod *pod)
+{
+    for (size_t i = 0; pod->claims && i < pod->claims->count; i++) {
+        const struct resource_claim *claim = find_claim(cache, pod, &pod->claims->items[i]);
+        if (claim && !claim->allocation)
+            return true;
+    }
+    return false;
+}
+
+bool claim_is_idle(const struct cache *cache, const struct resource_claim *claim, const struct pod *pod)
+{
+    for (size_t i = 0; i < claim->n_consumers; i++) {
+        const struct pod_entry *consumer = cache_find_pod(cache, claim->consumers[i]);
+        if (!string_equals(claim->consumers[i], pod->meta.uid) &&
+            (!consumer || consumer->host || !pods_share_a_gang(consumer->pod, pod)))
+            return false;
+    }
+    return true;
+}
+
+bool allocation_reaches(const struct allocation *allocation, const struct host *host)
+{
+    return !allocation->reach || node_selector_matches(allocation->reach, host->name, host->node->meta.labels);
+}
+
+static struct verdict refuse(struct cycle *cycle, const struct resource_claim *claim, const char *problem)
+{
+    return UNRESOLVABLE(
+        arena_printf(cycle->scratch, "resource claim %s/%s %s", claim->meta.ns, claim->meta.name, problem));
+}
+
+static struct verdict add_use(struct devices *devices, struct cycle *cycle, struct device_state *state,
+                              const struct resource_claim *claim)
+{
+    for (size_t i = 0; i < state->n_uses; i++)
+        if (state->uses[i].claim == claim)
+            return OK;
+    const struct dossier *dossier = dossier_find(devices, claim);
+    struct used_claim *use = &state->uses[state->n_uses++];
+    *use = (struct used_claim){ claim,
+                                claim->allocation ? claim->allocation
+                                : dossier         ? dossier->promise
+                                                  : NULL,
+                                false };
+    cycle->is_unlike_replicas |= use->allocation || dossier;
+    if (dossier && dossier->n_undos > 0 && !cycle->entry->assumed)
+        return refuse(cycle, claim, "is in the process of being deallocated");
+    if (!claim_is_reserved_for(claim, cycle->pod->meta.uid) && !cycle->entry->assumed &&
+        MAX(claim->n_consumers, dossier ? dossier->holders.count : 0) >= CLAIM_MOST_CONSUMERS)
+        return refuse(cycle, claim, "has the 256 consumers that a claim can have");
+    const struct allocated_device *doubled = inventory_find_taken(&devices->inventory, claim->allocation, 1);
+    use->is_in_the_way = doubled && ((dossier && dossier->promise) || claim_is_idle(cycle->cache, claim, cycle->pod));
+    if (use->is_in_the_way)
+        return refuse(cycle, claim,
+                      arena_printf(cycle->scratch, "has device %s, which another claim has too", doubled->name));
+    if (!use->allocation && claim->terms->unsupported)
+        return refuse(cycle, claim,
+                      arena_printf(cycle->scratch, "uses %s, which Berth does not support", claim->terms->unsupported));
+    return OK;
+}
+
+static uint32_t constraints_on(const struct claim_terms *terms, const struct device_ask *ask)
+{
+    uint32_t bits = 0;
+    for (size_t i = 0; i < terms->n_constraints; i++) {
+        bool covers = terms->constraints[i].n_names == 0;
+        for (size_t j = 0; j < terms->constraints[i].n_names; j++)
+            covers |= terms->constraints[i].names[j] == ask->name || terms->constraints[i].names[j] == ask->request;
+        bits |= (uint32_t)covers << i;
+    }
+    return bits;
+}
+
+static struct verdict add_want(struct devices *devices, struct cycle *cycle, struct device_state *state,
+                               struct want want)
+{
+    want.class = cache_find_object(cycle->cache, KIND_DEVICE_CLASS, NULL, want.ask->class_name);
+    if (!want.class)
+        return UNRESOLVABLE(arena_printf(cycle->scratch, "request %s: device class %s does not exist", want.ask->name,
+                                         want.ask->class_name));
+    want.selection = selections_get(&devices->selections, want.class->selectors, want.ask->selectors);
+    want.constraints = constraints_on(want.claim->terms, want.ask);
+    for (size_t i = 0; i < want.selection->count; i++)
+        if (want.selection->selectors[i]->problem)
+            return UNRESOLVABLE(arena_printf(cycle->scratch, "%s: Berth cannot evaluate it: %s",
+                                             want_name_selector(&want, i, cycle->scratch),
+                                             want.selection->selectors[i]->problem));
+    state->wants[state->n_wants++] = want;
+    return OK;
+}
+
+const char *want_name_selector(const struct want *want, size_t index, struct arena *arena)
+{
+    size_t n_of_class = want->selection->n_of_class;
+    return index < n_of_class ? arena_printf(arena, "class %s: selector #%zu", want->class->meta.name, index)
+                              : arena_printf(arena, "claim %s/%s: selector #%zu", want->claim->meta.ns,
+                                             want->claim->meta.name, index - n_of_class);
+}
+
+static struct verdict add_wants(struct devices *devices, struct cycle *cycle, struct device_state *state)
+{
+    size_t count = 0;
+    for (const struct used_claim *use = state->uses; use < state->uses + state->n_uses; use++)
+        for (size_t i = 0; !use->allocation && i < use->claim->terms->n_requests; i++)
+            count += use->claim->terms->requests[i].n_asks;
+    state->wants = arena_array(cycle->scratch, struct want, count);
+    struct verdict verdict = OK;
+    for (uint32_t use = 0; use < state->n_uses; use++) {
+        const struct resource_claim *claim = state->uses[use].claim;
+        for (size_t i = 0; !state->uses[use].allocation && i < claim->terms->n_requests; i++) {
+            const struct device_request *request = &claim->terms->requests[i];
+            uint32_t next = (uint32_t)(state->n_wants + request->n_asks);
+            for (size_t j = 0; j < request->n_asks && verdict.code == VERDICT_OK; j++)
+                verdict = add_want(devices, cycle, state,
+                                   (struct want){ .ask = &request->asks[j], .claim = claim, .use = use, .next = next });
+        }
+    }
+    return verdict;
+}
+
+struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle)
+{
+    const struct pod_claims *claims = cycle->pod->claims;
+    if (!claims) {
+        self->state = NULL;
+        return SKIP;
+    }
+    struct devices *devices = self->shared;
+    struct device_state *state = self->state =
+        self->state ? self->state : arena_new(&cycle->arena, struct device_state);
+    *state = (struct device_state){ .uses = arena_array(cycle->scratch, struct used_claim, claims->count) };
+    devices_renew_budget(state, cycle);
+    selections_trim(&devices->selections);
+    struct verdict verdict = claims->count > MOST_CLAIMS
+                                 ? UNRESOLVABLE("pod has more than 64 resource claims, which Berth does not support")
+                                 : cycle_require(cycle, DEVICE_KINDS);
+    for (size_t i = 0; i < claims->count && verdict.code == VERDICT_OK; i++) {
+        const char *why = NULL;
+        const struct resource_claim *claim =
+            claim_of(cycle->cache, cycle->pod, &claims->items[i], &why, cycle->scratch);
+        cycle->is_unlike_replicas |= !claim;
+        verdict = claim ? add_use(devices, cycle, state, claim) : UNRESOLVABLE(why);
+    }
+    return verdict.code == VERDICT_OK ? add_wants(devices, cycle, state) : verdict;
+}

@@ -1,0 +1,159 @@
+/* devices.h: what the files of DynamicResources share. Gangs and Yield ask too. */
+#pragma once
+#include "base/log.h"
+#include "framework/joint.h"
+#include "plugins/devices/selections.h"
+
+#define DEVICE_KINDS (KIND_BIT(KIND_RESOURCE_CLAIM) | KIND_BIT(KIND_RESOURCE_SLICE) | KIND_BIT(KIND_DEVICE_CLASS))
+
+#define CANNOT_ALLOCATE "cannot allocate all claims"
+#define TIMED_OUT "timed out trying to allocate devices"
+#define OUT_OF_REACH "resourceclaim not available on the node"
+
+/* The plugin's shared state. */
+struct devices {
+    struct plugin_run run; /* For timers. */
+    struct inventory inventory;
+    struct selections selections;
+    struct arena search_arena;
+    struct map dossiers; /* By claim. */
+    struct list undos;
+    struct map newcomers; /* Pods that wait quietly for their claims to be made. */
+    int64_t newcomers_due;
+    bool has_freed; /* Devices, or a claim, without any change that the watch will show. */
+    uint64_t n_collisions, n_timeouts;
+    struct log_limit warnings;
+};
+
+/* What is under way for one claim. It lives while a cycle holds it, or something is being undone. */
+struct dossier {
+    uint64_t key;
+    const struct resource_claim *claim; /* A reference, as it was first seen. */
+    struct arena arena;
+    /* What it is to be given, if it was not allocated. Those devices count as taken. */
+    const AllocationResult *message;
+    const struct allocation *promise;
+    struct list holders;
+    uint32_t n_undos;
+};
+
+/* One of the pod's claims. The objects that it points to last only until the cycle waits. */
+struct used_claim {
+    const struct resource_claim *claim;
+    const struct allocation *allocation; /* That it has or is promised; NULL if this pod has to find one. */
+    bool is_in_the_way;
+};
+
+/* One ask of a claim that has to be allocated, in the order of the search. */
+struct want {
+    const struct device_ask *ask;
+    const struct resource_claim *claim;
+    const struct device_class *class;
+    const struct selection *selection;
+    uint32_t use;         /* The claim's index. */
+    uint32_t next;        /* The first want of the next request. */
+    uint32_t constraints; /* A bit for each of the claim's that covers it. */
+};
+
+/* The plugin's state in a cycle. It is in the cycle's arena; but `uses` and `wants` are in its scratch. */
+struct device_state {
+
+    struct used_claim *uses;
+    size_t n_uses;
+    struct want *wants;
+    size_t n_wants;
+    int64_t steps_left, cost_left; /* Over all nodes. */
+    int n_held;                    /* Nominees in the trial that hold the node's devices. */
+    struct holder *holders;        /* From Reserve on; parallel to `uses`. */
+};
+
+/* A device, and the want that it meets. */
+struct pick {
+    const struct want *want;
+    const struct stock *stock;
+    const struct device *device;
+};
+
+struct picks {
+    struct pick *items;
+    size_t count;
+};
+
+/* ---- claims.c */
+
+/* NULL, and a reason in `arena` unless that is NULL, if the pod cannot use it yet. */
+const struct resource_claim *claim_of(const struct cache *cache, const struct pod *pod,
+                                      const struct claim_reference *reference, const char **why, struct arena *arena);
+/* Whether any of its claims is there, and has yet to be allocated. */
+bool pod_needs_devices(const struct cache *cache, const struct pod *pod);
+/* No pod has reserved it but this one, or waiting members of its gang. */
+bool claim_is_idle(const struct cache *cache, const struct resource_claim *claim, const struct pod *pod);
+bool allocation_reaches(const struct allocation *allocation, const struct host *host);
+/* "class NAME: selector #0", or the same of the claim. */
+const char *want_name_selector(const struct want *want, size_t index, struct arena *arena);
+struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle);
+
+/* ---- following.c */
+
+/* Either may be NULL. */
+void claims_follow(struct devices *devices, const struct resource_claim *before, const struct resource_claim *after);
+
+/* ---- newcomers.c */
+
+struct verdict devices_pre_enqueue(struct plugin_run *self, const struct pod *pod);
+void newcomers_tend(struct devices *devices);
+void newcomers_free(struct devices *devices);
+
+/* ---- allocator.c */
+
+/* The devices of the stock that are not taken, as far as the cycle is concerned. */
+device_mask devices_free_in(const struct cycle *cycle, struct stock *stock);
+/* Meets the cycle's wants on the node, or says why not. `picks` may be NULL; it lasts until the next search. */
+struct verdict devices_search(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+                              struct picks *picks);
+void devices_renew_budget(struct device_state *state, const struct cycle *cycle);
+
+/* ---- result.c */
+
+/* Of the claim at that index, in `arena`. */
+const AllocationResult *result_from_picks(struct picks picks, uint32_t use, const struct resource_claim *claim,
+                                          const struct host *host, struct arena *arena);
+
+/* ---- promises.c */
+
+struct dossier *dossier_find(const struct devices *devices, const struct resource_claim *claim);
+struct dossier *dossier_open(struct devices *devices, const struct resource_claim *claim);
+void dossier_close_if_idle(struct devices *devices, struct dossier *dossier);
+/* Another scheduler has allocated the claim otherwise. */
+void dossier_void_promise(struct devices *devices, struct dossier *dossier);
+/* NULL if it is gone, or has been replaced under its name. */
+const struct resource_claim *dossier_current_claim(const struct devices *devices, const struct dossier *dossier);
+/* Starts a patch of the claim, conditional on its uid, and on its version too if `is_exact`. */
+void claim_patch_begin(struct text *body, const struct resource_claim *claim, bool is_exact);
+/* Takes over the body. */
+struct action *claim_patch(const struct resource_claim *claim, const char *subresource, struct text *body);
+struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle);
+void devices_unreserve(struct plugin_run *self, struct cycle *cycle);
+struct verdict devices_pre_bind(struct plugin_run *self, struct cycle *cycle);
+/* The claim has changed, or another may have been given its devices. */
+void dossier_advance(const struct dossier *dossier);
+
+/* ---- undo.c */
+
+/* Takes the pod off the claim, and the allocation too if it was ours and nobody else uses it; or, if `is_stale`,
+ * whoever made it. */
+void undo_start(struct devices *devices, struct dossier *dossier, const struct pod *pod, bool is_stale);
+void undos_tend(struct devices *devices);
+void undos_free(struct devices *devices);
+
+/* ---- obstacles.c */
+
+void devices_describe(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+                      struct obstacles *obstacles);
+
+/* ---- dynamic_resources.c */
+
+/* For a cycle that has been filtered: about how many such pods the node's free devices would serve. */
+int64_t devices_copies_on(struct cycle *cycle, const struct host *host);
+/* For a member of a gang that cannot start: gives up the devices that it has from an earlier try. */
+void devices_release_idle(struct cycle *lead, const struct pod *pod);

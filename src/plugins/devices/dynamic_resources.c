@@ -1,0 +1,195 @@
+/* DynamicResources: a pod's resource claims must have devices that its node can reach, or be able to get them there. */
+#include "base/metrics.h"
+#include "plugins/devices/devices.h"
+
+#define HELD_FOR_GANG "node(s) had their devices held for a gang"
+
+extern const struct plugin dynamic_resources_plugin;
+
+/* The search is bounded by work, not by time, so that its result does not depend on the machine. */
+static const void *configure(const struct value *args, struct arena *arena, struct error *err)
+{
+    int64_t timeout = 0;
+    if (value_check_keys(args, NAMES("apiVersion", "kind", "filterTimeout"), err) < 0 ||
+        value_to_duration(value_get(args, "filterTimeout"), &timeout, err) < 0)
+        return NULL;
+    if (timeout >= 0)
+        return arena_copy(arena, &timeout, sizeof(timeout));
+    value_error(value_get(args, "filterTimeout"), err, "must not be negative");
+    return NULL;
+}
+
+static void *start(struct plugin_run *self)
+{
+    struct devices *devices = xcalloc(1, sizeof(*devices));
+    devices->run = *self;
+    devices->run.shared = devices;
+    return devices;
+}
+
+static void stop(void *shared)
+{
+    cleanup_free struct devices *devices = shared;
+    undos_free(devices);
+    newcomers_free(devices);
+    inventory_free(&devices->inventory);
+    selections_clear(&devices->selections);
+    arena_free(&devices->search_arena);
+}
+
+static void on_timer(struct plugin_run *self)
+{
+    struct devices *devices = self->shared;
+    undos_tend(devices);
+    newcomers_tend(devices);
+    if (devices->has_freed)
+        scheduler_wake_rejected_by(self);
+    devices->has_freed = false;
+}
+
+static void observe(struct plugin_run *self, const struct change *change)
+{
+    struct devices *devices = self->shared;
+    if (change->what & CHANGES_OF_NODES)
+        inventory_forget_node(&devices->inventory, change->host->name);
+    else if (change->what == CHANGE_OBJECT(KIND_RESOURCE_SLICE))
+        inventory_replace_slice(&devices->inventory, (const struct resource_slice *)change->before,
+                                (const struct resource_slice *)change->after);
+    else if (change->before || change->after)
+        claims_follow(devices, (const struct resource_claim *)change->before,
+                      (const struct resource_claim *)change->after);
+}
+
+/* A gang's hold, or a lost member's, names no devices. So it holds all those of its node. */
+static void adjust(struct plugin_run *self, struct cycle *cycle, const struct pod *pod, UNUSED const struct host *host,
+                   int delta)
+{
+    const struct pod_entry *entry =
+        pod->claims && pod_membership(pod) ? cache_find_pod(cycle->cache, pod->meta.uid) : NULL;
+    bool is_stand_in = pod->claims && pod_membership(pod) && (!entry || entry->pod != pod);
+    if (is_stand_in || (entry && entry->nominated && entry->nomination == NOMINATION_PRIVATE))
+        ((struct device_state *)self->state)->n_held += delta;
+}
+
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct host *host)
+{
+    struct device_state *state = self->state;
+    struct verdict verdict = state->n_wants > 0 ? devices_search(self, cycle, host, NULL) : OK;
+    if (verdict.code == VERDICT_OK && state->n_wants > 0 && state->n_held > 0)
+        return UNRESOLVABLE(HELD_FOR_GANG);
+    if (verdict_rejects(verdict) && string_equals(verdict.reason, TIMED_OUT)) {
+        ((struct devices *)self->shared)->n_timeouts++;
+        if (state->cost_left <= 0)
+            cycle_retry_after_backoff(cycle);
+    }
+    if (verdict_rejects(verdict) && cycle->part_of && cycle->part_of->only_waits)
+        verdict.code = VERDICT_UNSCHEDULABLE; /* No eviction wins a device, but waiting does. */
+    bool is_within_reach = true;
+    for (struct used_claim *use = state->uses; verdict.code == VERDICT_OK && use < state->uses + state->n_uses; use++)
+        if (use->allocation && !allocation_reaches(use->allocation, host)) {
+            use->is_in_the_way = true;
+            is_within_reach = false;
+        }
+    return is_within_reach ? verdict : UNRESOLVABLE(OUT_OF_REACH);
+}
+
+static bool release_if_idle(struct devices *devices, const struct resource_claim *claim, const struct pod *pod)
+{
+    if (!claim->allocation || dossier_find(devices, claim) || !claim_is_idle(devices->run.cache, claim, pod))
+        return false;
+    undo_start(devices, dossier_open(devices, claim), pod, true);
+    return true;
+}
+
+/* The pod may fit elsewhere once its claim is free, so nobody is evicted for it yet. */
+static struct verdict post_filter(struct plugin_run *self, struct cycle *cycle, UNUSED const struct sieve *sieve)
+{
+    const struct device_state *state = self->state;
+    for (size_t i = 0; state && !self->skips_filter && i < state->n_uses; i++)
+        if (state->uses[i].is_in_the_way && release_if_idle(self->shared, state->uses[i].claim, cycle->pod))
+            return UNRESOLVABLE("deallocating a ResourceClaim, to try again without its devices");
+    return SKIP;
+}
+
+void devices_release_idle(struct cycle *lead, const struct pod *pod)
+{
+    struct plugin_run *run = pod->claims ? cycle_find_run_at(lead, POINT_POST_FILTER, &dynamic_resources_plugin) : NULL;
+    for (size_t i = 0; run && i < pod->claims->count; i++) {
+        const struct resource_claim *claim = claim_of(lead->cache, pod, &pod->claims->items[i], NULL, NULL);
+        if (claim && claim->n_consumers > 0)
+            release_if_idle(run->shared, claim, pod);
+    }
+}
+
+int64_t devices_copies_on(struct cycle *cycle, const struct host *host)
+{
+    struct plugin_run *run = cycle_find_run_at(cycle, POINT_FILTER, &dynamic_resources_plugin);
+    struct device_state *state = run ? run->state : NULL;
+    if (!state || run->skips_filter || state->n_wants == 0 || state->wants->ask->is_admin)
+        return INT64_MAX;
+    const struct want *want =
+        &state->wants[state->wants->next - 1]; /* The last alternative usually asks for the least. */
+    int64_t count = 0;
+    vec_for_each (stock, &inventory_shelf(&((struct devices *)run->shared)->inventory, host)->stocks) {
+        device_mask open = devices_free_in(cycle, *stock);
+        count += mask_count(selection_apply(want->selection, *stock, open, &state->cost_left)->matches & open);
+    }
+    return want->ask->takes_all || count < want->ask->count ? 1 : count / want->ask->count;
+}
+
+static bool names(const struct pod *pod, const struct object *claim)
+{
+    for (size_t i = 0; pod->meta.ns == claim->ns && i < pod->claims->count; i++)
+        if (pod->claims->items[i].claim == claim->name && !pod->claims->items[i].is_from_template)
+            return true;
+    return false;
+}
+
+/* A claim from a template wakes its own pod, in claims_follow(). */
+static bool could_help(UNUSED struct plugin_run *self, const struct pod *pod, const struct change *change)
+{
+    if (!pod->claims)
+        return false;
+    if (change->what == CHANGE_POD_REMOVED)
+        return change->is_nominee && change->pod_before->claims;
+    if (change->what != CHANGE_OBJECT(KIND_RESOURCE_CLAIM))
+        return true;
+    const struct resource_claim *before = (const struct resource_claim *)change->before,
+                                *after = (const struct resource_claim *)change->after;
+    return (before && before->allocation && !(after && allocations_equal(before->allocation, after->allocation))) ||
+           names(pod, after ? change->after : change->before);
+}
+
+static void write_metrics(const void *shared, struct text *out)
+{
+    const struct devices *devices = shared;
+    metric_single(out, "berth_device_collisions_total", "counter",
+                  "Devices that a bound pod of Berth's has, and that another claim was given too.",
+                  (double)devices->n_collisions);
+    metric_single(out, "berth_device_search_limits_total", "counter",
+                  "Times that the search for a pod's devices on a node ran out of work.", (double)devices->n_timeouts);
+}
+
+const struct plugin dynamic_resources_plugin = {
+    .name = "DynamicResources",
+    .reads = DEVICE_KINDS,
+    .configure = configure,
+    .start = start,
+    .stop = stop,
+    .observes = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_OBJECT(KIND_RESOURCE_SLICE) |
+                CHANGE_OBJECT(KIND_RESOURCE_CLAIM),
+    .observe = observe,
+    .on_timer = on_timer,
+    .write_metrics = write_metrics,
+    .pre_enqueue = devices_pre_enqueue,
+    .pre_filter = devices_pre_filter,
+    .adjust = adjust,
+    .filter = filter,
+    .describe = devices_describe,
+    .post_filter = post_filter,
+    .reserve = devices_reserve,
+    .unreserve = devices_unreserve,
+    .pre_bind = devices_pre_bind,
+    .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS | CHANGE_POD_REMOVED | CHANGE_KINDS(DEVICE_KINDS),
+    .could_help = could_help,
+};

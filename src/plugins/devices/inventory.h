@@ -1,0 +1,82 @@
+/* inventory.h: the devices that each node can reach, and which of them are taken. */
+#pragma once
+#include "api/device_claims.h"
+#include "cache/host.h"
+
+/* A bit for each device of a slice. */
+typedef unsigned __int128 device_mask __attribute__((aligned(8)));
+
+#define DEVICE_BIT(index) ((device_mask)1 << (index))
+
+/* A device that is allocated, or about to be. */
+struct device_use {
+    const char *name;
+    uint32_t n_claims, n_promises;
+    const struct resource_claim *claim; /* The last to have got it; may be NULL. */
+};
+
+/* It lives while it has slices or uses. */
+struct device_pool {
+    const char *driver, *name;
+    struct map uses; /* By the device's name. */
+    uint32_t n_stocks;
+    uint64_t version; /* Rises with each change of `uses`. */
+};
+
+/* What one selection has been found to make of a slice's devices. */
+struct memo {
+    uint64_t selection;
+    device_mask known, matches, errors;
+};
+
+/* A slice, and what has been worked out about it. */
+struct stock {
+    const struct resource_slice *slice;
+    struct device_pool *pool;
+    device_mask usable, busy; /* Read the second through stock_busy(). */
+    uint64_t busy_version;
+    VEC(struct memo) memos;
+    uint32_t next_memo;
+};
+
+struct shelf {
+    const char *node_name;
+    VEC(struct stock *) local;
+    /* Those of each pool's newest generation, by pool and name; but invalid pools come last. */
+    VEC(struct stock *) stocks;
+    uint32_t n_valid;
+    const struct device_pool *incomplete; /* Any one, or NULL. */
+    uint64_t epoch;                       /* 0 if all that is out of date. */
+};
+
+/* A zeroed struct is empty. */
+struct inventory {
+    struct map pools, shelves;
+    struct map stocks;           /* By slice. */
+    VEC(struct stock *) roaming; /* Those that are not tied to one node. */
+    uint64_t epoch;
+};
+
+void inventory_free(struct inventory *inventory);
+/* Either may be NULL. */
+void inventory_replace_slice(struct inventory *inventory, const struct resource_slice *before,
+                             const struct resource_slice *after);
+/* The node was added, relabelled or removed. */
+void inventory_forget_node(struct inventory *inventory, const char *name);
+/* Adds (+1) or drops (-1) an allocation: a claim's, or with NULL for `claim`, a promise. It may be NULL. */
+void inventory_count(struct inventory *inventory, const struct allocation *allocation,
+                     const struct resource_claim *claim, int delta);
+/* One of its devices that more than `most` claims have; NULL if there is none. */
+const struct allocated_device *inventory_find_taken(const struct inventory *inventory,
+                                                    const struct allocation *allocation, uint32_t most);
+/* NULL if the device is free. */
+const struct device_use *inventory_use(const struct inventory *inventory, const struct allocated_device *device);
+
+/* Borrowed until a slice or the node changes. */
+const struct shelf *inventory_shelf(struct inventory *inventory, const struct host *host);
+device_mask stock_busy(struct stock *stock);
+
+static inline uint32_t mask_count(device_mask mask)
+{
+    return (uint32_t)(__builtin_popcountll((uint64_t)mask) + __builtin_popcountll((uint64_t)(mask >> 64)));
+}

@@ -1,0 +1,78 @@
+/* A pod is created a moment before the claims that come from its templates. To refuse each one for that moment would
+ * double the writes, and alert autoscalers. So it is gated, but only briefly: then it is told what it lacks. */
+#include "plugins/devices/devices.h"
+
+#define GRACE (2 * SECOND)
+
+struct newcomer {
+    const struct pod *pod;
+    int64_t gated_until; /* 0 once that is over. */
+};
+
+static bool has_its_claims(const struct cache *cache, const struct pod *pod)
+{
+    for (size_t i = 0; pod->claims && i < pod->claims->count; i++)
+        if (!claim_of(cache, pod, &pod->claims->items[i], NULL, NULL))
+            return false;
+    return true;
+}
+
+static bool may_be_gated(const struct cache *cache, const struct pod *pod)
+{
+    return pod->claims && (!pod->verdict_reason || string_equals(pod->verdict_reason, "SchedulingGated")) &&
+           !has_its_claims(cache, pod);
+}
+
+struct verdict devices_pre_enqueue(struct plugin_run *self, const struct pod *pod)
+{
+    if (!may_be_gated(self->cache, pod) || scheduler_is_alone(self->scheduler))
+        return OK;
+    struct devices *devices = self->shared;
+    struct newcomer *newcomer = map_get(&devices->newcomers, hash_string(pod->meta.uid));
+    if (!newcomer) {
+        newcomer = xmalloc(sizeof(*newcomer));
+        *newcomer = (struct newcomer){ object_ref(pod), scheduler_now(self->scheduler) + GRACE };
+        map_put(&devices->newcomers, hash_string(pod->meta.uid), newcomer);
+        scheduler_set_timer(self, newcomer->gated_until);
+    }
+    return newcomer->gated_until ? UNRESOLVABLE("waiting for its resource claims to be created") : OK;
+}
+
+static void forget(struct devices *devices, struct newcomer *newcomer)
+{
+    map_remove(&devices->newcomers, hash_string(newcomer->pod->meta.uid));
+    object_unref(newcomer->pod);
+    free(newcomer);
+}
+
+/* All are looked at together, twice in a grace period. */
+void newcomers_tend(struct devices *devices)
+{
+    struct plugin_run *run = &devices->run;
+    int64_t now = scheduler_now(run->scheduler);
+    if (now >= devices->newcomers_due) {
+        devices->newcomers_due = now + GRACE / 2;
+        cleanup_free void **all = map_values(&devices->newcomers);
+        for (void **each = all; *each; each++) {
+            struct newcomer *newcomer = *each;
+            struct pod_entry *entry = cache_find_pod(run->cache, newcomer->pod->meta.uid);
+            bool stays = entry && entry->pending && may_be_gated(run->cache, entry->pod);
+            if (newcomer->gated_until && (newcomer->gated_until <= now || !stays)) {
+                newcomer->gated_until = 0;
+                if (entry && scheduler_pod_is_gated(entry))
+                    scheduler_wake_pod(run->scheduler, entry);
+            }
+            if (!stays)
+                forget(devices, newcomer);
+        }
+    }
+    if (devices->newcomers.count > 0)
+        scheduler_set_timer(run, devices->newcomers_due);
+}
+
+void newcomers_free(struct devices *devices)
+{
+    cleanup_free void **all = map_values(&devices->newcomers);
+    for (void **each = all; *each; each++)
+        forget(devices, *each);
+}

@@ -1,0 +1,245 @@
+/* Reserve and PreBind: promising devices to a claim, and writing that. Each write is made on the version that the watch
+ * shows, and the pod goes on only once the watch shows its result. By then it has also shown every allocation that
+ * was written earlier, so a device that another scheduler gave away meanwhile is noticed before the Binding. */
+#include "api/to_json.h"
+#include "plugins/devices/devices.h"
+
+#define WRITE_TIMEOUT (30 * SECOND)
+#define WAITING VERDICT(VERDICT_WAIT, NULL)
+
+/* A cycle's part in a dossier. */
+struct holder {
+    struct link link;
+    struct dossier *dossier; /* NULL once it has let go. */
+    struct plugin_run *run;
+    struct cycle *cycle;
+
+    const char *patched_version; /* Of the claim that the last exact patch was based on. */
+    bool has_asked_to_join;
+};
+
+static uint64_t key_of(const struct resource_claim *claim)
+{
+    return hash_combine(name_key(claim->meta.ns, claim->meta.name), hash_string(claim->meta.uid));
+}
+
+struct dossier *dossier_find(const struct devices *devices, const struct resource_claim *claim)
+{
+    return devices->dossiers.count > 0 ? map_get(&devices->dossiers, key_of(claim)) : NULL;
+}
+
+struct dossier *dossier_open(struct devices *devices, const struct resource_claim *claim)
+{
+    struct dossier *dossier = dossier_find(devices, claim);
+    if (!dossier) {
+        dossier = xmalloc(sizeof(*dossier));
+        *dossier = (struct dossier){ .key = key_of(claim), .claim = object_ref(claim) };
+        map_put(&devices->dossiers, dossier->key, dossier);
+    }
+    return dossier;
+}
+
+void dossier_close_if_idle(struct devices *devices, struct dossier *dossier)
+{
+    if (dossier->holders.count + dossier->n_undos > 0)
+        return;
+    inventory_count(&devices->inventory, dossier->promise, NULL, -1);
+    map_remove(&devices->dossiers, dossier->key);
+    object_unref(dossier->claim);
+    arena_free(&dossier->arena);
+    free(dossier);
+}
+
+void dossier_void_promise(struct devices *devices, struct dossier *dossier)
+{
+    inventory_count(&devices->inventory, take_ptr(&dossier->promise), NULL, -1);
+    devices->has_freed = true;
+    scheduler_set_timer(&devices->run, 0);
+}
+
+const struct resource_claim *dossier_current_claim(const struct devices *devices, const struct dossier *dossier)
+{
+    const struct object *first = &dossier->claim->meta;
+    const struct resource_claim *claim =
+        cache_find_object(devices->run.cache, KIND_RESOURCE_CLAIM, first->ns, first->name);
+    return claim && string_equals(claim->meta.uid, first->uid) ? claim : NULL;
+}
+
+static void let_go(const void *thing)
+{
+    struct holder *holder = (struct holder *)thing;
+    struct dossier *dossier = take_ptr(&holder->dossier);
+    if (!dossier)
+        return;
+    list_remove(&dossier->holders, &holder->link);
+    dossier_close_if_idle(holder->run->shared, dossier);
+}
+
+struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle)
+{
+    struct devices *devices = self->shared;
+    struct device_state *state = self->state;
+    if (!state)
+        return OK;
+    struct picks picks = { 0 };
+    devices_renew_budget(state, cycle);
+    struct verdict verdict = state->n_wants > 0 ? devices_search(self, cycle, cycle->host, &picks) : OK;
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    state->holders = arena_array(&cycle->arena, struct holder, state->n_uses);
+    for (uint32_t i = 0; i < state->n_uses; i++) {
+        struct dossier *dossier = dossier_open(devices, state->uses[i].claim);
+        if (!state->uses[i].allocation) {
+            dossier->message = result_from_picks(picks, i, state->uses[i].claim, cycle->host, &dossier->arena);
+            dossier->promise = allocation_from_message(dossier->message, &dossier->arena);
+            inventory_count(&devices->inventory, dossier->promise, NULL, +1);
+        }
+        state->holders[i] = (struct holder){ .dossier = dossier, .run = self, .cycle = cycle };
+        list_append(&dossier->holders, &state->holders[i].link);
+        arena_defer(&cycle->arena, let_go, &state->holders[i]);
+    }
+    return OK;
+}
+
+void devices_unreserve(struct plugin_run *self, struct cycle *cycle)
+{
+    const struct device_state *state = self->state;
+    for (size_t i = 0; state && state->holders && i < state->n_uses; i++) {
+        if (state->holders[i].dossier && !cycle->part_of) /* A plan has written nothing. */
+            undo_start(self->shared, state->holders[i].dossier, cycle->pod, false);
+        let_go(&state->holders[i]);
+    }
+}
+
+void claim_patch_begin(struct text *body, const struct resource_claim *claim, bool is_exact)
+{
+    text_add(body, "{\"metadata\":{\"uid\":");
+    text_add_quoted(body, claim->meta.uid);
+    if (is_exact) {
+        text_add(body, ",\"resourceVersion\":");
+        text_add_quoted(body, claim->meta.version);
+    }
+}
+
+struct action *claim_patch(const struct resource_claim *claim, const char *subresource, struct text *body)
+{
+    cleanup_free char *path = object_path(KIND_RESOURCE_CLAIM, claim->meta.ns, claim->meta.name);
+    return action_create_request("PATCH", xasprintf("%s%s", path, subresource),
+                                 "application/strategic-merge-patch+json", text_take(body));
+}
+
+static void take_reply(struct plugin_run *self, struct cycle *cycle, const struct reply *reply)
+{
+    enum {
+        CONFLICT = 409 /* The next version will come by the watch. */
+    };
+    if (!reply_succeeded(reply) && reply->status != CONFLICT)
+        cycle_resume(cycle, self, FAILED(arena_printf(&cycle->arena, "writing a resource claim: %s", reply->message)));
+}
+
+/* `allocation` is NULL if the claim has one. */
+static void send_reservation(struct holder *holder, const struct resource_claim *claim,
+                             const AllocationResult *allocation)
+{
+    const struct object *pod = &holder->cycle->pod->meta;
+    struct text body = { 0 };
+    claim_patch_begin(&body, claim, allocation != NULL);
+    text_add(&body, "},\"status\":{\"reservedFor\":[");
+    message_add_json(&body, &(ClaimConsumer){ .base.descriptor = &claim_consumer__descriptor,
+                                              .resource = "pods",
+                                              .name = (char *)pod->name,
+                                              .uid = (char *)pod->uid });
+    text_add(&body, "]");
+    if (allocation) {
+        text_add(&body, ",\"allocation\":");
+        message_add_json(&body, allocation);
+    }
+    text_add(&body, "}}");
+    cycle_send(holder->cycle, holder->run, claim_patch(claim, "/status", &body), take_reply);
+}
+
+/* The finalizer comes first, so that the claim cannot vanish with its devices in use. */
+static void send_allocation(struct holder *holder, const struct resource_claim *claim)
+{
+    if (string_equals(holder->patched_version, claim->meta.version))
+        return;
+    holder->patched_version = arena_strdup(&holder->cycle->arena, claim->meta.version);
+    if (claim->has_finalizer) {
+        send_reservation(holder, claim, holder->dossier->message);
+        return;
+    }
+    struct text body = { 0 };
+    claim_patch_begin(&body, claim, true);
+    text_add(&body, ",\"finalizers\":[\"" CLAIM_FINALIZER "\"]}}");
+    cycle_send(holder->cycle, holder->run, claim_patch(claim, "", &body), take_reply);
+}
+
+static struct verdict failure(const struct holder *holder, const char *problem)
+{
+    const struct object *claim = &holder->dossier->claim->meta;
+    return FAILED(arena_printf(&holder->cycle->arena, "resource claim %s/%s %s", claim->ns, claim->name, problem));
+}
+
+/* A simulation has no server to show the result. */
+static struct verdict write_to_cache(const struct holder *holder, const struct resource_claim *claim)
+{
+    struct resource_claim *joined =
+        resource_claim_joined(claim, holder->dossier->message, holder->cycle->pod->meta.uid);
+    cache_put_object(holder->cycle->cache, &joined->meta);
+    object_unref(joined);
+    return OK;
+}
+
+static struct verdict advance_claim(struct holder *holder)
+{
+    const struct devices *devices = holder->run->shared;
+    const struct resource_claim *claim = dossier_current_claim(devices, holder->dossier);
+    if (!claim || claim->meta.deleting)
+        return failure(holder, "got deleted in the meantime");
+    if (claim->allocation && !allocation_reaches(claim->allocation, holder->cycle->host))
+        return failure(holder, "got allocated elsewhere in the meantime");
+    if (claim->allocation && claim_is_reserved_for(claim, holder->cycle->pod->meta.uid))
+        return OK;
+    if (!claim->allocation && !holder->dossier->promise)
+        return failure(holder, "got deallocated in the meantime");
+    if (!claim->allocation && inventory_find_taken(&devices->inventory, holder->dossier->promise, 0))
+        return failure(holder, "lost a device to another claim in the meantime");
+    if (scheduler_is_alone(holder->run->scheduler))
+        return write_to_cache(holder, claim);
+    if (!claim->allocation)
+        send_allocation(holder, claim);
+    else if (!holder->has_asked_to_join)
+        send_reservation(holder, claim, NULL);
+    holder->has_asked_to_join |= claim->allocation != NULL;
+    return WAITING;
+}
+
+static struct verdict advance(const struct device_state *state)
+{
+    struct verdict overall = OK;
+    for (size_t i = 0; i < state->n_uses && overall.code != VERDICT_ERROR; i++) {
+        struct verdict verdict = advance_claim(&state->holders[i]);
+        overall = verdict.code == VERDICT_OK ? overall : verdict;
+    }
+    return overall;
+}
+
+struct verdict devices_pre_bind(struct plugin_run *self, struct cycle *cycle)
+{
+    const struct device_state *state = self->state;
+    struct verdict verdict = state && state->holders ? advance(state) : OK;
+    return verdict.code == VERDICT_WAIT
+               ? cycle_wait(cycle, self, WRITE_TIMEOUT, FAILED("writing a resource claim: timed out"))
+               : verdict;
+}
+
+void dossier_advance(const struct dossier *dossier)
+{
+    list_for_each (struct holder, holder, &dossier->holders, link) {
+        cycle_recheck(holder->cycle);
+        struct verdict verdict =
+            holder->run->waiting && holder->cycle->stage == STAGE_PRE_BIND ? advance(holder->run->state) : WAITING;
+        if (verdict.code != VERDICT_WAIT)
+            cycle_resume(holder->cycle, holder->run, verdict);
+    }
+}

@@ -1,0 +1,148 @@
+/* Taking back what was written to a claim: the reservation, the allocation and the finalizer, in that order.
+ *
+ * A write whose reply was lost may still land. But it is conditional on a version that has the finalizer, so removing
+ * that also makes it fail. Until then the devices count as taken. */
+#include "plugins/devices/devices.h"
+
+#define RETRY_DELAY SECOND
+/* By then the API server has abandoned any request that was under way. */
+#define PATIENCE MINUTE
+
+struct undo {
+    struct link link;
+    struct devices *devices;
+    struct dossier *dossier;
+    const struct pod *pod;
+    bool is_stale, has_left;
+    struct action *action;
+    char *patched_version;
+    int64_t not_before, gives_up_at;
+};
+
+void undo_start(struct devices *devices, struct dossier *dossier, const struct pod *pod, bool is_stale)
+{
+    struct undo *undo = xmalloc(sizeof(*undo));
+    *undo = (struct undo){ .devices = devices,
+                           .dossier = dossier,
+                           .pod = object_ref(pod),
+                           .is_stale = is_stale,
+                           .gives_up_at = scheduler_now(devices->run.scheduler) + PATIENCE };
+    dossier->n_undos++;
+    list_append(&devices->undos, &undo->link);
+    scheduler_set_timer(&devices->run, 0);
+}
+
+static void finish(struct undo *undo)
+{
+    struct devices *devices = undo->devices;
+    if (undo->action)
+        action_cancel(undo->action);
+    list_remove(&devices->undos, &undo->link);
+    undo->dossier->n_undos--;
+    dossier_close_if_idle(devices, undo->dossier);
+    object_unref(undo->pod);
+    free(undo->patched_version);
+    free(undo);
+}
+
+static void take_reply(struct action *action, const struct reply *reply)
+{
+    enum {
+        CONFLICT = 409
+    };
+    struct undo *undo = action->context;
+    struct devices *devices = undo->devices;
+    int64_t now = scheduler_now(devices->run.scheduler);
+    undo->action = NULL;
+    scheduler_set_timer(&devices->run, 0);
+    if (reply_succeeded(reply) || reply->status == CONFLICT)
+        return;
+    if (log_limit_allows(&devices->warnings, now))
+        log_warning("Cannot release a resource claim",
+                    LOG_NAME("claim", undo->dossier->claim->meta.ns, undo->dossier->claim->meta.name),
+                    LOG_TEXT("err", reply->message));
+    free(take_ptr(&undo->patched_version));
+    undo->has_left = false;
+    undo->not_before = now + RETRY_DELAY;
+}
+
+enum step {
+    STEP_NONE,
+    STEP_LEAVE,
+    STEP_DEALLOCATE,
+    STEP_DROP_FINALIZER
+};
+
+static enum step next_step(const struct undo *undo, const struct resource_claim *claim)
+{
+    const struct cache *cache = undo->devices->run.cache;
+    const struct pod_entry *entry = cache_find_pod(cache, undo->pod->meta.uid);
+    bool is_held = undo->dossier->holders.count > 0;
+    if (!claim || (entry && entry->host))
+        return STEP_NONE;
+    if (!claim->allocation)
+        return claim->has_finalizer && !is_held ? STEP_DROP_FINALIZER : STEP_NONE;
+    bool is_reserved = claim_is_reserved_for(claim, undo->pod->meta.uid);
+    if (!is_held && (undo->is_stale ? claim_is_idle(cache, claim, undo->pod)
+                                    : claim->n_consumers == is_reserved &&
+                                          allocations_equal(claim->allocation, undo->dossier->promise)))
+        return STEP_DEALLOCATE;
+    return is_reserved ? STEP_LEAVE : STEP_NONE;
+}
+
+static void send_step(struct undo *undo, const struct resource_claim *claim, enum step step)
+{
+    if (step == STEP_LEAVE ? undo->has_left : string_equals(undo->patched_version, claim->meta.version))
+        return;
+    struct text body = { 0 };
+    claim_patch_begin(&body, claim, step != STEP_LEAVE);
+    if (step == STEP_LEAVE) {
+        text_add(&body, "},\"status\":{\"reservedFor\":[{\"$patch\":\"delete\",\"uid\":");
+        text_add_quoted(&body, undo->pod->meta.uid);
+        text_add(&body, "}]}}");
+        undo->has_left = true;
+    } else {
+        text_add(&body, step == STEP_DEALLOCATE
+                            ? "},\"status\":{\"allocation\":null,\"reservedFor\":null,\"devices\":null}}"
+                            : ",\"$deleteFromPrimitiveList/finalizers\":[\"" CLAIM_FINALIZER "\"]}}");
+        free(undo->patched_version);
+        undo->patched_version = xstrdup(claim->meta.version);
+    }
+    undo->action = claim_patch(claim, step == STEP_DROP_FINALIZER ? "" : "/status", &body);
+    undo->action->done = take_reply;
+    undo->action->context = undo;
+    scheduler_send(undo->devices->run.scheduler, undo->action);
+}
+
+static void write_to_cache(const struct undo *undo, const struct resource_claim *claim, enum step step)
+{
+    struct resource_claim *left = resource_claim_left(claim, step == STEP_LEAVE ? undo->pod->meta.uid : NULL);
+    cache_put_object(undo->devices->run.cache, &left->meta);
+    object_unref(left);
+}
+
+void undos_tend(struct devices *devices)
+{
+    int64_t now = scheduler_now(devices->run.scheduler);
+    bool is_alone = scheduler_is_alone(devices->run.scheduler);
+    list_for_each (struct undo, undo, &devices->undos, link) {
+        const struct resource_claim *claim = dossier_current_claim(devices, undo->dossier);
+        enum step step = next_step(undo, claim);
+        if (step != STEP_NONE && is_alone)
+            write_to_cache(undo, claim, step);
+        if (step == STEP_NONE || is_alone || now >= undo->gives_up_at) {
+            finish(undo);
+            devices->has_freed = true;
+            continue;
+        }
+        if (!undo->action && now >= undo->not_before)
+            send_step(undo, claim, step);
+        scheduler_set_timer(&devices->run, undo->not_before > now ? undo->not_before : undo->gives_up_at);
+    }
+}
+
+void undos_free(struct devices *devices)
+{
+    list_for_each (struct undo, undo, &devices->undos, link)
+        finish(undo);
+}

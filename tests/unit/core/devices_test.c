@@ -1,0 +1,162 @@
+/* Which devices a claim gets. */
+#include "core/device_rig.h"
+
+#define IS(model) "selectors: [{cel: {expression: 'device.attributes[\"d.example\"].model == \"" model "\"'}}]"
+#define EXACTLY(name, more) "{name: " name ", exactly: {deviceClassName: gpu, " more "}}"
+#define OR(name, more) "{name: " name ", deviceClassName: gpu, " more "}"
+#define ONE(more) "requests: [" EXACTLY("r", more) "]"
+#define SAME_BUS ", constraints: [{matchAttribute: d.example/bus}]"
+#define EIGHT "aaaaaaaa"
+#define BUSES "a0a0a0a0a0a0a0a1a1a1a1a1a1a1a2a2a2a2a2a2a2a3a3a3a3a3a3a3a4a4a4a4a4a4a4"
+
+static const struct row {
+    const char *name, *devices, *taken, *claim;
+    const char *result, *refusal;
+} rows[] = {
+    { "the first that is free", "aaa", "gpu0", ONE(""), "r=gpu1", NULL },
+    { "a count", "aba", NULL, ONE("count: 2, " IS("a")), "r=gpu0 r=gpu2", NULL },
+    { "too few", "aba", "gpu2", ONE("count: 2, " IS("a")), NULL, "1 cannot allocate all claims" },
+    { "all", "aba", "gpu1", ONE("allocationMode: All, " IS("a")), "r=gpu0 r=gpu2", NULL },
+    { "all, of which one is taken", "aba", "gpu2", ONE("allocationMode: All, " IS("a")), NULL, "cannot allocate" },
+    { "all of none", "bb", NULL, ONE("allocationMode: All, " IS("a")), NULL, "cannot allocate" },
+    { "admin access to what is taken", "a", "gpu0", ONE("adminAccess: true"), "r=gpu0", NULL },
+    { "but not twice", "a", NULL, ONE("adminAccess: true, count: 2"), NULL, "cannot allocate" },
+    { "an earlier request gives way", "ab", NULL, "requests: [" EXACTLY("p", "") ", " EXACTLY("q", IS("a")) "]",
+      "p=gpu1 q=gpu0", NULL },
+    { "the first alternative that can be met", "ab", NULL,
+      "requests: [{name: r, firstAvailable: [" OR("c", IS("c")) ", " OR("b", IS("b")) ", " OR("a", "") "]}]",
+      "r/b=gpu1", NULL },
+    { "an alternative gives way too", "ab", NULL,
+      "requests: [{name: p, firstAvailable: [" OR("a", IS("a")) ", " OR("b", IS("b")) "]}, " EXACTLY("q", IS("a")) "]",
+      "p/b=gpu1 q=gpu0", NULL },
+    { "the same attribute", "a0a1aa1", NULL, ONE("count: 2") SAME_BUS, "r=gpu1 r=gpu3", NULL },
+    { "only where the constraint applies", "b0a1a1", NULL,
+      "requests: [" EXACTLY("p", IS("b")) ", " EXACTLY(
+          "q", "count: 2") "], constraints: [{requests: [q], matchAttribute: d.example/bus}]",
+      "p=gpu0 q=gpu1 q=gpu2", NULL },
+    { "no bus has enough", BUSES, NULL, ONE("count: 8") SAME_BUS, NULL, "cannot allocate" },
+    { "one too many in all", EIGHT EIGHT EIGHT "aaaaaaa", NULL,
+      "requests: [" EXACTLY("p", "count: 16") ", " EXACTLY("q", "count: 16") "]", NULL, "cannot allocate" },
+    { "more than a claim holds", "a", NULL, ONE("count: 33"), NULL, "exceeds the claim limit of 32" },
+    { "a selector that fails", "a", NULL,
+      ONE("selectors: [{cel: {expression: 'device.attributes[\"d.example\"].bus == 1'}}]"), NULL,
+      "claim default/p: selector #0: CEL runtime error: no such key: bus" },
+    { "but not on a device that is never reached", "a1a", NULL,
+      ONE("selectors: [{cel: {expression: 'device.attributes[\"d.example\"].bus == 1'}}]"), "r=gpu0", NULL },
+    { "a function that is lacking", "a", NULL, ONE("selectors: [{cel: {expression: 'isURL(device.driver)'}}]"), NULL,
+      "isURL" },
+    { "a class that is lacking", "a", NULL, "requests: [{name: r, exactly: {deviceClassName: tpu}}]", NULL,
+      "request r: device class tpu does not exist" },
+    { "a field of a later API", "a", NULL, ONE("") ", constraints: [{distinctAttribute: d.example/bus}]", NULL,
+      "uses distinctAttribute, which Berth does not support" },
+};
+
+static void check_row(void **state)
+{
+    const struct row *row = *state;
+    cleanup_device_rig struct device_rig rig = device_rig_create("");
+    put_gpu_node(&rig, "m", row->devices, "");
+    if (row->taken)
+        allocate_claim(&rig, put_claim(&rig, "other", ONE("")), "m", row->taken, "somebody");
+    struct stored_pod *pod = put_device_pod(&rig, "p", row->claim, "", "");
+    settle_until(&rig, NULL);
+    assert_string_equal(claim_devices(&rig, "p"), string_or(row->result, ""));
+    if (row->result)
+        assert_on(pod, "m");
+    else
+        assert_refused(pod, row->refusal);
+}
+
+static void put_slice(struct device_rig *rig, const char *name, int generation, int count, const char *more)
+{
+    rig_put(rig->rig, KIND_RESOURCE_SLICE,
+            "{metadata: {name: %s}, spec: {driver: d.example, pool: {name: net, generation: %d, resourceSliceCount: "
+            "%d}, %s}}",
+            name, generation, count, more);
+}
+
+static void only_a_pools_newest_generation_counts(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = device_rig_create("");
+    rig_node(rig.rig, "m", "cpu: 4", "", "");
+    put_slice(&rig, "old", 1, 1, "allNodes: true, devices: [{name: gone}]");
+    put_slice(&rig, "new0", 2, 2, "allNodes: true, devices: [{name: first}]");
+    struct stored_pod *pod = put_device_pod(&rig, "p", ONE("allocationMode: All"), "", "");
+    settle_until(&rig, NULL);
+    assert_refused(pod, "resource pool net is currently being updated");
+    put_slice(&rig, "new1", 2, 2, "allNodes: true, devices: [{name: second}]");
+    pass_time(&rig, SECOND);
+    assert_string_equal(claim_devices(&rig, "p"), "r=first r=second");
+    assert_null(strstr(claim_named(&rig, "p")->allocation, "nodeSelector"));
+}
+
+static void a_slice_for_some_nodes_follows_their_labels(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = device_rig_create("");
+    rig_node(rig.rig, "m", "cpu: 4", "", "");
+    put_slice(&rig, "s", 1, 1,
+              "nodeSelector: {nodeSelectorTerms: [{matchExpressions: [{key: rack, operator: In, values: [a]}]}]}, "
+              "devices: [{name: nic}]");
+    struct stored_pod *pod = put_device_pod(&rig, "p", ONE(""), "", "");
+    settle_until(&rig, NULL);
+    assert_refused(pod, "cannot allocate");
+    rig_node(rig.rig, "m", "cpu: 4", "rack: a", "");
+    settle_until(&rig, NULL);
+    assert_on(pod, "m");
+    assert_contains(claim_named(&rig, "p")->allocation, "\"key\": \"rack\"");
+}
+
+static void a_tainted_device_is_not_given(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = device_rig_create("");
+    rig_node(rig.rig, "m", "cpu: 4", "", "");
+    put_slice(&rig, "s", 1, 1,
+              "allNodes: true, devices: [{name: sick, taints: [{key: k, effect: NoSchedule}]}, {name: well}]");
+    put_device_pod(&rig, "p", ONE(""), "", "");
+    settle_until(&rig, NULL);
+    assert_string_equal(claim_devices(&rig, "p"), "r=well");
+}
+
+/* Each device differs from the others in a constraint, so none stands for another. */
+static void a_hard_claim_runs_out_of_work_and_not_of_time(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = device_rig_create("");
+    cleanup_text struct text devices = { 0 };
+    for (int i = 0; i < 64; i++)
+        text_printf(&devices, "{name: gpu%d, attributes: {serial: {int: %d}}}, ", i, i);
+    rig_node(rig.rig, "m", "cpu: 4", "", "");
+    put_slice(&rig, "s", 1, 1, arena_printf(&rig.rig->arena, "allNodes: true, devices: [%s]", devices.bytes));
+    struct stored_pod *hard =
+        put_device_pod(&rig, "hard",
+                       "requests: [" EXACTLY("p", "count: 20") ", " EXACTLY(
+                           "q", "count: 2") "], constraints: [{requests: [q], matchAttribute: d.example/serial}]",
+                       "", "");
+    struct stored_pod *easy = put_device_pod(&rig, "easy", ONE(""), "", "");
+    settle_until(&rig, NULL);
+    assert_refused(hard, "timed out trying to allocate devices");
+    assert_on(easy, "m");
+}
+
+static void the_event_says_which_selector_ruled_out_which_device(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = device_rig_create("");
+    put_gpu_node(&rig, "m", "abb", "");
+    allocate_claim(&rig, put_claim(&rig, "other", ONE("")), "m", "gpu0", "somebody");
+    put_device_pod(&rig, "p", ONE(IS("a")), "", "");
+    settle_until(&rig, NULL);
+    assert_contains(
+        text_string(&rig.rig->events),
+        "its selector `device.attributes[\"d.example\"].model == \"a\"` rules out gpu1, gpu2; in use: gpu0");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_a_pools_newest_generation_counts),
+        cmocka_unit_test(a_slice_for_some_nodes_follows_their_labels),
+        cmocka_unit_test(a_tainted_device_is_not_given),
+        cmocka_unit_test(a_hard_claim_runs_out_of_work_and_not_of_time),
+        cmocka_unit_test(the_event_says_which_selector_ruled_out_which_device),
+    };
+    return run_rows(rows, check_row) + cmocka_run_group_tests(tests, NULL, NULL);
+}
