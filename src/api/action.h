@@ -20,6 +20,15 @@ enum action_type {
     ACTION_EXTENDER,
 };
 
+/* What a patch of a ResourceClaim does. See client/claim_update.h. */
+enum claim_edit {
+    CLAIM_EDIT_NONE,
+    CLAIM_EDIT_ADD_FINALIZER, /* These two are conditional on the claim's version. */
+    CLAIM_EDIT_DROP_FINALIZER,
+    CLAIM_EDIT_JOIN, /* These two change the entry of `pod` in reservedFor. */
+    CLAIM_EDIT_LEAVE
+};
+
 struct reply {
     int status; /* The HTTP status, or 0 if no answer came. */
     /* The request failed but may have taken effect all the same: a try that was sent met a transport error, a 5xx or
@@ -44,6 +53,8 @@ struct action {
     const char *method, *content_type;   /* Static. */
     char *path, *body;                   /* Owned. */
     bool is_minor;                       /* A request that may be repeated, and that waits behind Bindings. */
+    enum claim_edit claim_edit;
+    const struct object *claim; /* A reference, with a `claim_edit`. */
     const struct extender *extender;
     enum extender_verb verb;
     VEC(struct insertion) insertions;
@@ -82,6 +93,11 @@ void action_cancel(struct action *action);
 bool action_is_cancelled(struct action *action);
 /* The driver calls this exactly once for each action, and never from inside the call that handed it over. */
 void action_finish(struct action *action, const struct reply *reply);
+
+static inline bool claim_edit_is_of_finalizer(enum claim_edit edit)
+{
+    return edit == CLAIM_EDIT_ADD_FINALIZER || edit == CLAIM_EDIT_DROP_FINALIZER;
+}
 
 static inline bool reply_succeeded(const struct reply *reply)
 {

@@ -60,7 +60,8 @@ static struct write pod_write(const struct action *action, const char *method, c
                               const char *content_type, json_object *body)
 {
     cleanup_free char *path = object_path(KIND_POD, action->pod->meta.ns, action->pod->meta.name);
-    return (struct write){ method, MEDIA_JSON, content_type, xasprintf("%s%s", path, subresource), json_finish(body) };
+    return (
+        struct write){ method, MEDIA_JSON, content_type, xasprintf("%s%s", path, subresource), json_finish(body), 0 };
 }
 
 struct write write_for_action(const struct action *action, int64_t wall)
@@ -77,8 +78,8 @@ struct write write_for_action(const struct action *action, int64_t wall)
     case ACTION_EXTENDER:
         break;
     }
-    return (struct write){ action->method, MEDIA_JSON, action->content_type, xstrdup(action->path),
-                           xstrdup(action->body) };
+    return (struct write){ action->method,        MEDIA_JSON, action->content_type, xstrdup(action->path),
+                           xstrdup(action->body), 0 };
 }
 
 void write_free(struct write *write)

@@ -5,6 +5,7 @@
 struct write {
     const char *method, *accept, *content_type; /* Static. */
     char *path, *body;                          /* Owned. `body` may be NULL. */
+    size_t body_length;                         /* 0 for a string. */
 };
 
 struct write write_for_action(const struct action *action, int64_t wall);

@@ -147,6 +147,7 @@ struct write write_for_event(const struct event_record *record, const char *host
     text_add(&path, update ? "/events/" : "/events");
     text_add_url_part(&path, update ? name : "");
     /* Nobody reads the answer, and protobuf costs the server less. */
-    return (struct write){ update ? "PATCH" : "POST", MEDIA_PROTOBUF_OR_JSON,
-                           update ? MEDIA_STRATEGIC_PATCH : MEDIA_JSON, text_take(&path), json_finish(body) };
+    return (
+        struct write){ update ? "PATCH" : "POST", MEDIA_PROTOBUF_OR_JSON, update ? MEDIA_STRATEGIC_PATCH : MEDIA_JSON,
+                       text_take(&path),          json_finish(body),      0 };
 }

@@ -345,7 +345,8 @@ struct http_call *http_start(struct http *http, const struct http_request *reque
     call->streaming = call->withheld = call->oversized = false;
     text_clear(&call->download);
     text_clear(&call->upload);
-    text_add(&call->upload, string_or(request->body, ""));
+    const char *body = string_or(request->body, "");
+    text_add_bytes(&call->upload, body, request->body_length ? request->body_length : strlen(body));
     text_clear(&call->url);
     text_add(&call->url, http->route.base_url);
     text_add(&call->url, request->path);

@@ -32,6 +32,7 @@ struct http_response {
 struct http_request {
     const char *method, *accept, *content_type; /* Static. */
     const char *path, *body;                    /* Copied. `body` may be NULL. */
+    size_t body_length;                         /* 0 for a string. */
     int64_t timeout;                            /* For all of it, a wait for credentials included. */
 
     /* Optional. Asked at the last moment before each send. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "client/claim_update.h"
 #include "client/client_parts.h"
 #include "client/decoder.h"
 #include "client/event_queue.h"
@@ -18,7 +19,8 @@
 enum {
     MAX_URGENT_PENDING = 2 * MAX_IN_FLIGHT,
     MAX_RETRIES = 10,
-    MAX_VERDICT_RETRIES = 3
+    MAX_VERDICT_RETRIES = 3,
+    MAX_CLAIM_READS = 2 * MAX_IN_FLIGHT /* Of the updates to one claim that are in flight, one wins each round. */
 };
 
 struct queued_action {
@@ -37,6 +39,7 @@ struct job {
     struct write write;
     struct http_call *call;
     struct backoff backoff; /* Counts the retries. */
+    unsigned n_claim_reads;
     bool uncertain, reauthenticated;
 };
 
@@ -127,6 +130,30 @@ static int64_t retry_delay(struct job *job, const struct http_response *response
     return response->retry_after > 0 ? backoff_as_asked(&job->backoff, response->retry_after) : delay;
 }
 
+/* A claim's patch that is refused as invalid goes on as a read and an update. Whether there is a next request. */
+static bool continue_claim_edit(struct job *job, struct reply *reply)
+{
+    const struct action *action = job->action;
+    if (!action || action->claim_edit == CLAIM_EDIT_NONE)
+        return false;
+    bool is_outdated = reply->status == 409 && !claim_edit_is_of_finalizer(action->claim_edit);
+    struct write next;
+    if (string_equals(job->write.method, "GET") && reply_succeeded(reply)) {
+        if (!write_for_claim_update(action, (struct span){ reply->body, reply->length }, &next)) {
+            *reply = unanswered("the claim can be neither patched nor written back whole", job->uncertain);
+            return false;
+        }
+    } else if (job->n_claim_reads == 0 ? reply->status == 422 : is_outdated && job->n_claim_reads < MAX_CLAIM_READS) {
+        job->n_claim_reads++;
+        next = write_for_claim_read(action);
+    } else {
+        return false;
+    }
+    write_free(&job->write);
+    job->write = next;
+    return true;
+}
+
 static void on_response(void *context, const struct http_response *response)
 {
     struct job *job = context;
@@ -148,7 +175,10 @@ static void on_response(void *context, const struct http_response *response)
         reply.message = response->failure ? response->failure : refusal.message;
         reply.uncertain = job->uncertain;
     }
-    finish(job, &reply);
+    if (continue_claim_edit(job, &reply))
+        timer_set(job->retry, 0);
+    else
+        finish(job, &reply);
 }
 
 static void attempt(struct job *job)
@@ -164,6 +194,7 @@ static void attempt(struct job *job)
                                               .accept = job->write.accept,
                                               .content_type = job->write.content_type,
                                               .body = job->write.body,
+                                              .body_length = job->write.body_length,
                                               .timeout = WRITE_TIMEOUT,
                                               .may_send = may_send,
                                               .on_done = on_response,
@@ -201,6 +232,7 @@ static void start_job(struct writer *writer, enum lane lane, int64_t now)
     list_remove(&writer->free_jobs, &job->link);
     job->lane = lane;
     job->backoff.failures = 0;
+    job->n_claim_reads = 0;
     job->uncertain = job->reauthenticated = false;
     if (lane == LANE_EVENTS) {
         job->event = event_queue_take(&writer->events, now);

@@ -130,8 +130,9 @@ void dossier_void_promise(struct devices *devices, struct dossier *dossier);
 const struct resource_claim *dossier_current_claim(const struct devices *devices, const struct dossier *dossier);
 /* Starts a patch of the claim, conditional on its uid, and on its version too if `is_exact`. */
 void claim_patch_begin(struct text *body, const struct resource_claim *claim, bool is_exact);
-/* Takes over the body. */
-struct action *claim_patch(const struct resource_claim *claim, const char *subresource, struct text *body);
+/* Takes over the body. One that sets or clears the allocation has no `edit`. */
+struct action *claim_patch(const struct resource_claim *claim, enum claim_edit edit, const struct pod *pod,
+                           struct text *body);
 struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle);
 void devices_unreserve(struct plugin_run *self, struct cycle *cycle);
 struct verdict devices_pre_bind(struct plugin_run *self, struct cycle *cycle);

@@ -121,11 +121,17 @@ void claim_patch_begin(struct text *body, const struct resource_claim *claim, bo
     }
 }
 
-struct action *claim_patch(const struct resource_claim *claim, const char *subresource, struct text *body)
+struct action *claim_patch(const struct resource_claim *claim, enum claim_edit edit, const struct pod *pod,
+                           struct text *body)
 {
     cleanup_free char *path = object_path(KIND_RESOURCE_CLAIM, claim->meta.ns, claim->meta.name);
-    return action_create_request("PATCH", xasprintf("%s%s", path, subresource),
-                                 "application/strategic-merge-patch+json", text_take(body));
+    struct action *action =
+        action_create_request("PATCH", xasprintf("%s%s", path, claim_edit_is_of_finalizer(edit) ? "" : "/status"),
+                              "application/strategic-merge-patch+json", text_take(body));
+    action->claim_edit = edit;
+    action->claim = object_ref(claim);
+    action->pod = object_ref(pod);
+    return action;
 }
 
 static void take_reply(struct plugin_run *self, struct cycle *cycle, const struct reply *reply)
@@ -155,7 +161,9 @@ static void send_reservation(struct holder *holder, const struct resource_claim 
         message_add_json(&body, allocation);
     }
     text_add(&body, "}}");
-    cycle_send(holder->cycle, holder->run, claim_patch(claim, "/status", &body), take_reply);
+    cycle_send(holder->cycle, holder->run,
+               claim_patch(claim, allocation ? CLAIM_EDIT_NONE : CLAIM_EDIT_JOIN, holder->cycle->pod, &body),
+               take_reply);
 }
 
 /* The finalizer comes first, so that the claim cannot vanish with its devices in use. */
@@ -171,7 +179,7 @@ static void send_allocation(struct holder *holder, const struct resource_claim *
     struct text body = { 0 };
     claim_patch_begin(&body, claim, true);
     text_add(&body, ",\"finalizers\":[\"" CLAIM_FINALIZER "\"]}}");
-    cycle_send(holder->cycle, holder->run, claim_patch(claim, "", &body), take_reply);
+    cycle_send(holder->cycle, holder->run, claim_patch(claim, CLAIM_EDIT_ADD_FINALIZER, NULL, &body), take_reply);
 }
 
 static struct verdict failure(const struct holder *holder, const char *problem)

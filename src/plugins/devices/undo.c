@@ -108,7 +108,10 @@ static void send_step(struct undo *undo, const struct resource_claim *claim, enu
         free(undo->patched_version);
         undo->patched_version = xstrdup(claim->meta.version);
     }
-    undo->action = claim_patch(claim, step == STEP_DROP_FINALIZER ? "" : "/status", &body);
+    static const enum claim_edit edits[] = {
+        [STEP_LEAVE] = CLAIM_EDIT_LEAVE, [STEP_DROP_FINALIZER] = CLAIM_EDIT_DROP_FINALIZER
+    };
+    undo->action = claim_patch(claim, edits[step], undo->pod, &body);
     undo->action->done = take_reply;
     undo->action->context = undo;
     scheduler_send(undo->devices->run.scheduler, undo->action);
