@@ -168,6 +168,8 @@ struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle)
         self->state ? self->state : arena_new(&cycle->arena, struct device_state);
     *state = (struct device_state){ .uses = arena_array(cycle->scratch, struct used_claim, claims->count) };
     devices_renew_budget(state, cycle);
+    if (cycle->part_of) /* A gang is one attempt. */
+        state->steps_left /= cycle->part_of->members.count;
     selections_trim(&devices->selections);
     struct verdict verdict = claims->count > MOST_CLAIMS
                                  ? UNRESOLVABLE("pod has more than 64 resource claims, which Berth does not support")

@@ -56,7 +56,8 @@ static const struct merge {
     { "disabling and enabling moves to the end",
       PLUGINS("multiPoint: {disabled: [{name: NodeName}, {name: NodePorts}], enabled: [{name: NodeName}]}"), NULL,
       POINT_FILTER,
-      "NodeUnschedulable TaintToleration NodeAffinity NodeResourcesFit PodTopologySpread InterPodAffinity Yield "
+      "NodeUnschedulable TaintToleration NodeAffinity NodeResourcesFit PodTopologySpread InterPodAffinity "
+      "DynamicResources Yield "
       "Coscheduling "
       "NodeName" },
     { "multiPoint from nothing",
@@ -87,7 +88,7 @@ static const struct merge {
       PLUGINS("postFilter: {enabled: [{name: CapacityScheduling}], disabled: [{name: '*'}]}"), NULL, POINT_POST_FILTER,
       "DefaultPreemption" },
     { "but not unless it is named", PLUGINS("multiPoint: {disabled: [{name: DefaultPreemption}]}"), NULL,
-      POINT_POST_FILTER, "" },
+      POINT_POST_FILTER, "DynamicResources" },
     { "pack", NULL, "pack", POINT_SCORE, "TaintToleration=3 NodeAffinity=2 NodeResourcesFit=1 " TOPOLOGY_SCORES },
     { "an extender binds first", EXTENDERS("bindVerb: b"), NULL, POINT_BIND, "Extenders DefaultBinder" },
     { "first-fit", NULL, "first-fit", POINT_SCORE, "FirstFit=1" },
