@@ -167,7 +167,7 @@ static struct verdict post_joint(struct plugin_run *self, struct cycle *cycle, s
         uint64_t work = lineup->joint->work;
         int64_t rest = work > NEGLIGIBLE_WORK ? MIN((int64_t)work * REST_PER_WORK, LONGEST_REST) : 0;
         record->rests_until = now + MAX(rest, ((const struct gang_args *)self->args)->backoff);
-        record_dismiss_stand_ins(self->shared, record, 0);
+        stand_ins_dismiss(self->shared, record, 0);
         ((struct records *)self->shared)->n_refused++;
     }
     record_set_precedence(self, record, lineup->gang);

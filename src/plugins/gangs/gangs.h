@@ -85,11 +85,20 @@ void records_observe(struct plugin_run *self, const struct change *change);
 void records_tend(struct plugin_run *self);
 struct record *record_of(struct records *records, const struct gang *gang);
 void record_set_holding(struct records *records, struct record *record, int64_t patience, int64_t now);
-void record_dismiss_stand_ins(struct records *records, struct record *record, size_t n_to_keep);
+
 void record_set_precedence(struct plugin_run *self, struct record *record, const struct gang *gang);
 bool gang_is_half_started(const struct cache *cache, const struct gang *gang);
 /* Since its newest waiting member was created. */
 int64_t gang_age(const struct scheduler *scheduler, const struct gang *gang);
+
+/* ---- stand_ins.c */
+
+/* A member has left its node. */
+void stand_ins_note_loss(struct plugin_run *self, struct record *record, const struct change *change);
+/* Nominates as many as the gang lacks members, and dismisses the rest. */
+void stand_ins_post(struct plugin_run *self, struct record *record, const struct gang *gang);
+void stand_ins_dismiss(struct records *records, struct record *record, size_t n_to_keep);
+void stand_ins_expire(struct plugin_run *self);
 
 /* ---- lineup.c */
 

@@ -1,30 +1,14 @@
-/* Following each gang between its attempts: waking it, giving it precedence, and keeping a lost member's room. */
+/* Following each gang between its attempts: waking it, and giving it precedence. */
 #include <sys/param.h>
 
 #include "base/atom.h"
 #include "plugins/gangs/gangs.h"
-
-#define STAND_IN_EXTENSION SECOND
-#define WAIT_WITHOUT_CONTROLLER (5 * SECOND)
 
 void *records_start(struct plugin_run *self)
 {
     struct records *records = xcalloc(1, sizeof(*records));
     records->cache = self->cache;
     return records;
-}
-
-void record_dismiss_stand_ins(struct records *records, struct record *record, size_t n_to_keep)
-{
-    while (record->stand_ins.count > n_to_keep) {
-        struct stand_in *stand_in = record->stand_ins.items[--record->stand_ins.count];
-        cache_nominate(records->cache, &stand_in->entry, NULL);
-        object_unref(stand_in->entry.pod);
-        atom_unref(stand_in->node_name);
-        free(stand_in);
-    }
-    if (record->stand_ins.count == 0)
-        map_remove(&records->bereaved, record->key);
 }
 
 void record_set_holding(struct records *records, struct record *record, int64_t patience, int64_t now)
@@ -39,7 +23,7 @@ void record_set_holding(struct records *records, struct record *record, int64_t 
 
 static void forget(struct records *records, struct record *record)
 {
-    record_dismiss_stand_ins(records, record, 0);
+    stand_ins_dismiss(records, record, 0);
     record_set_holding(records, record, 0, 0);
     map_remove(&records->by_key, record->key);
     vec_free(&record->stand_ins);
@@ -91,22 +75,6 @@ static struct record *mark_gang_of(struct plugin_run *self, const struct pod *po
                       : NULL;
 }
 
-/* It takes up its nomination later, if the gang turns out to need the room. A victim's room is its preemptor's. */
-static void note_loss(struct plugin_run *self, struct record *record, const struct change *change)
-{
-    int64_t wait = ((const struct gang_args *)self->args)->replacement_wait;
-    if (change->pod_before->owner_kind == OWNER_NONE)
-        wait = MIN(wait, WAIT_WITHOUT_CONTROLLER);
-    if (change->pod_before->preempted || scheduler_is_alone(self->scheduler) || wait == 0)
-        return;
-    struct stand_in *stand_in = xmalloc(sizeof(*stand_in));
-    *stand_in = (struct stand_in){ .entry.pod = pod_clone(change->pod_before, NULL),
-                                   .node_name = atom_ref(change->host->name),
-                                   .until = scheduler_now(self->scheduler) + wait };
-    vec_push(&record->stand_ins, stand_in);
-    map_put(&((struct records *)self->shared)->bereaved, record->key, record);
-}
-
 static void observe_pod_group(struct plugin_run *self, const struct change *change)
 {
     const struct pod_group *before = (const struct pod_group *)change->before,
@@ -140,7 +108,7 @@ void records_observe(struct plugin_run *self, const struct change *change)
     } else if (!change->is_nominee) {
         struct record *record = mark_gang_of(self, change->pod_before, true);
         if (record)
-            note_loss(self, record, change);
+            stand_ins_note_loss(self, record, change);
     }
 }
 
@@ -219,51 +187,13 @@ static void tend(struct plugin_run *self, struct record *record, const struct ga
         release_holds(records, record, gang);
     if (has_started)
         record->refused_since = record->rests_until = record->quiet_until = 0;
-    if (record->stand_ins.count > 0) {
-        int64_t n_missing = (int64_t)minimum - gang->n_placed -
-                            cache_count_succeeded(self->cache, record->stand_ins.items[0]->entry.pod);
-        record_dismiss_stand_ins(records, record, gang->n_placed > 0 ? MAX(n_missing, 0) : 0);
-    }
-    vec_for_each (each, &record->stand_ins)
-        cache_nominate_as(self->cache, &(*each)->entry, (*each)->node_name, NOMINATION_PRIVATE);
+    stand_ins_post(self, record, gang);
     record_set_precedence(self, record, gang);
     if (follow_standing(record, terms, has_started) || (record->is_refused && record->must_wake)) {
         wake_members(self, gang);
         record->is_refused &= !has_started;
     }
     record->must_wake = false;
-}
-
-/* While a member backs off from a failed Binding, its room stays its own. */
-static bool is_about_to_retry(const struct gang *gang, const struct cache *cache)
-{
-    uint32_t n_ready = 0;
-    map_for_each (const struct pod_entry, entry, &gang->members)
-        n_ready += entry->host || joint_can_take(entry);
-    return n_ready >= gang_minimum(cache, gang);
-}
-
-static void expire_stand_ins(struct plugin_run *self)
-{
-    struct records *records = self->shared;
-    int64_t now = scheduler_now(self->scheduler);
-    cleanup_free void **bereaved = map_values(&records->bereaved);
-    for (void **each = bereaved; *each; each++) {
-        struct record *record = *each;
-        bool is_kept = is_about_to_retry(cache_find_gang(self->cache, record->key), self->cache);
-        for (uint32_t i = record->stand_ins.count; i-- > 0;) {
-            struct stand_in *stand_in = record->stand_ins.items[i];
-            if (stand_in->until <= now && is_kept)
-                stand_in->until = now + STAND_IN_EXTENSION;
-            if (stand_in->until > now) {
-                scheduler_set_timer(self, stand_in->until);
-                continue;
-            }
-            record->stand_ins.items[i] = record->stand_ins.items[record->stand_ins.count - 1];
-            record->stand_ins.items[record->stand_ins.count - 1] = stand_in;
-            record_dismiss_stand_ins(records, record, record->stand_ins.count - 1);
-        }
-    }
 }
 
 void records_tend(struct plugin_run *self)
@@ -279,5 +209,5 @@ void records_tend(struct plugin_run *self)
         else
             forget(records, record);
     }
-    expire_stand_ins(self);
+    stand_ins_expire(self);
 }
