@@ -33,25 +33,28 @@ static void add_class_configs(DeviceAllocation *devices, struct picks picks, str
     }
 }
 
-static bool applies(const DeviceClaimConfig *config, struct picks picks)
+static bool names(const DeviceClaimConfig *config, const struct device_ask *ask)
 {
     for (size_t i = 0; i < config->n_requests; i++)
-        for (const struct pick *pick = picks.items; pick < picks.items + picks.count; pick++)
-            if (string_equals(config->requests[i], pick->want->ask->name) ||
-                string_equals(config->requests[i], pick->want->ask->request))
-                return true;
-    return config->n_requests == 0;
+        if (string_equals(config->requests[i], ask->name) || string_equals(config->requests[i], ask->request))
+            return true;
+    return false;
 }
 
+/* As kube-scheduler writes them: an entry that names requests comes once for each of those that was met. */
 static void add_claim_configs(DeviceAllocation *devices, const DeviceClaim *claim, struct picks picks,
                               struct arena *arena)
 {
     for (size_t i = 0; i < claim->n_config; i++) {
-        if (!applies(claim->config[i], picks))
-            continue;
-        AllocatedConfig *added = add_config(devices, "FromClaim", claim->config[i]->inline_config, arena);
-        for (size_t j = 0; j < claim->config[i]->n_requests; j++)
-            message_append(added, requests, arena_strdup(arena, claim->config[i]->requests[j]), arena);
+        const DeviceClaimConfig *config = claim->config[i];
+        size_t copies = config->n_requests == 0;
+        for (size_t j = 0; j < picks.count; j++)
+            copies += is_first_of_its_want(picks, j) && names(config, picks.items[j].want->ask);
+        for (; copies > 0; copies--) {
+            AllocatedConfig *added = add_config(devices, "FromClaim", config->inline_config, arena);
+            for (size_t j = 0; j < config->n_requests; j++)
+                message_append(added, requests, arena_strdup(arena, config->requests[j]), arena);
+        }
     }
 }
 
