@@ -15,7 +15,8 @@ from .verdict import Verdict, scores_in
 # Each kind of object has its own watch, so a pod can overtake a change. A disagreement is put again with the long lag.
 SHORT_LAG, LONG_LAG = 0.04, 0.5
 POLL = 0.004
-DEALLOCATED = "deallocation of ResourceClaim completed"
+# In each scheduler's words: it has taken back a claim's devices, and will try the pod again.
+DEALLOCATED = ("deallocation of ResourceClaim completed", "deallocating a ResourceClaim")
 PODS = "/api/v1/namespaces/default/pods"
 
 
@@ -30,7 +31,7 @@ def _ephemeral_claims(pod: Object) -> list[Object]:
 
 def _is_decided(live: Object) -> bool:
     condition = condition_of(live)
-    is_retried = DEALLOCATED in condition.get("message", "")
+    is_retried = any(words in condition.get("message", "") for words in DEALLOCATED)
     return bool(condition) and condition.get("reason") != "SchedulingGated" and not is_retried
 
 

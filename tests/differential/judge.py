@@ -1,14 +1,16 @@
 """Whether a verdict agrees with kube-scheduler's."""
 
+import re
+
 from controlplane import Object
 from harness.allocations import requirements_of
 from harness.devices import results_of
 
 from .verdict import TOTAL, Verdict
 
-# What kube-scheduler's DynamicResources plugin adds to the messages of pods that have no resource claims. After a
-# rejection in PreFilter it fails with the second, and preemption never gets its say.
-CLAIM_REMARK = "no new claims to deallocate, "
+# What kube-scheduler's DynamicResources plugin adds to messages, and Berth leaves out on purpose. After another
+# plugin's rejection in PreFilter it fails with the second, and preemption never gets its say.
+CLAIM_REMARK = re.compile("(no new claims to deallocate|still not schedulable), ")
 CLAIM_ERROR = " not found"
 
 
@@ -28,7 +30,7 @@ def _placement_fault(expected: Verdict, actual: Verdict) -> str | None:
 
 
 def _refusal_fault(expected: Verdict, actual: Verdict) -> str | None:
-    wanted, given = (str(verdict.message).replace(CLAIM_REMARK, "") for verdict in (expected, actual))
+    wanted, given = (CLAIM_REMARK.sub("", str(verdict.message)) for verdict in (expected, actual))
     if wanted.endswith(CLAIM_ERROR):
         wanted, given = wanted.removesuffix(CLAIM_ERROR), given.removesuffix(CLAIM_ERROR).partition(" preemption: ")[0]
     if (actual.reason, given) != (expected.reason, wanted):
