@@ -75,12 +75,12 @@ static bool check_all(struct search *search, const struct want *want, const stru
     const struct shelf *shelf = search->shelf;
     const struct device_pool *invalid =
         shelf->n_valid < shelf->stocks.count ? shelf->stocks.items[shelf->n_valid]->pool : NULL;
-    if (shelf->incomplete || invalid)
-        return search_fail_on_want(search, want,
-                                   arena_printf(search->cycle->scratch,
-                                                "asks for all devices, but resource pool %s is currently %s",
-                                                (shelf->incomplete ? shelf->incomplete : invalid)->name,
-                                                shelf->incomplete ? "being updated" : "invalid"));
+    const struct device_pool *unfit = shelf->incomplete ? shelf->incomplete : invalid;
+    if (unfit)
+        return search_fail_on_want(
+            search, want,
+            arena_printf(search->cycle->scratch, "asks for all devices, but resource pool %s/%s is currently %s",
+                         unfit->driver, unfit->name, shelf->incomplete ? "being updated" : "invalid"));
     for (uint32_t i = 0; i < options->count; i++)
         if (options->verdicts[options->spots[i]] == CEL_ERROR)
             return search_fail_on_selector(search, want, search->spots[options->spots[i]].device);

@@ -14,11 +14,29 @@ bool search_break_off(struct search *search, struct verdict verdict)
     return false;
 }
 
+/* The name that makes the shelf's first invalid pool so. */
+static const char *repeated_name(const struct shelf *shelf)
+{
+    const struct device_pool *pool = shelf->stocks.items[shelf->n_valid]->pool;
+    const char *repeated = NULL;
+    struct map seen = { 0 };
+    vec_for_each (stock, &shelf->stocks) {
+        const struct resource_slice *slice = (*stock)->slice;
+        for (size_t i = 0; (*stock)->pool == pool && !repeated && i < slice->n_devices; i++) {
+            repeated = map_get(&seen, map_key(slice->devices[i].name));
+            map_put(&seen, map_key(slice->devices[i].name), (void *)slice->devices[i].name);
+        }
+    }
+    map_free(&seen);
+    return repeated;
+}
+
 static bool fail_on_pool(struct search *search)
 {
-    return search_break_off(search,
-                            FAILED(arena_printf(search->cycle->scratch, "pool %s is invalid: duplicate device name",
-                                                search->shelf->stocks.items[search->shelf->n_valid]->pool->name)));
+    const struct shelf *shelf = search->shelf;
+    return search_break_off(
+        search, FAILED(arena_printf(search->cycle->scratch, "pool %s is invalid: duplicate device name %s",
+                                    shelf->stocks.items[shelf->n_valid]->pool->name, repeated_name(shelf))));
 }
 
 bool search_fail_on_selector(struct search *search, const struct want *want, const struct device *device)
@@ -34,9 +52,10 @@ bool search_fail_on_selector(struct search *search, const struct want *want, con
 
 bool search_fail_on_want(struct search *search, const struct want *want, const char *problem)
 {
+    const char *slash = strchr(want->ask->name, '/'); /* kube-scheduler names an alternative without its request. */
     return search_break_off(
         search, FAILED(arena_printf(search->cycle->scratch, "claim %s/%s, request %s: %s", want->claim->meta.ns,
-                                    want->claim->meta.name, want->ask->name, problem)));
+                                    want->claim->meta.name, slash ? slash + 1 : want->ask->name, problem)));
 }
 
 int64_t search_amount(const struct search *search, uint32_t want)

@@ -83,7 +83,7 @@ static void only_a_pools_newest_generation_counts(UNUSED void **state)
     put_slice(&rig, "new0", 2, 2, "allNodes: true, devices: [{name: first}]");
     struct stored_pod *pod = put_device_pod(&rig, "p", ONE("allocationMode: All"), "", "");
     settle_until(&rig, NULL);
-    assert_refused(pod, "resource pool net is currently being updated");
+    assert_refused(pod, "/net is currently being updated");
     put_slice(&rig, "new1", 2, 2, "allNodes: true, devices: [{name: second}]");
     pass_time(&rig, SECOND);
     assert_string_equal(claim_devices(&rig, "p"), "r=first r=second");
