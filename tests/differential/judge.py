@@ -54,7 +54,9 @@ def _shape(claim: Object, with_reach: bool) -> Object:
         "nodeSelector": requirements_of(allocation.get("nodeSelector")) if with_reach else None,
         "allocation fields": sorted(allocation.keys() - {"nodeSelector"}),
         "finalizers": claim["metadata"].get("finalizers"),
-        "reservedFor": [{**each, "uid": None} for each in status.get("reservedFor", [])],
+        "reservedFor": {
+            each["name"]: {**each, "uid": None} for each in status.get("reservedFor", [])
+        },  # The API makes it a map.
     }
 
 
