@@ -3,7 +3,8 @@
 #include "cel/tree.h"
 
 static const struct cel_overload *const tables[] = {
-    cel_operators, cel_conversions, cel_optional_functions, cel_quantity_functions, cel_semver_functions,
+    cel_operators,       cel_conversions,        cel_string_functions,   cel_list_functions,
+    cel_regex_functions, cel_optional_functions, cel_quantity_functions, cel_semver_functions,
 };
 
 #define for_each_overload(overload, wanted)                                                   \

@@ -195,6 +195,16 @@ static void absorb_namespace(struct cel_compiler *compiler, struct cel_node *cal
     }
 }
 
+/* cel-go does not evaluate the left side of `in []`, so an error there goes unseen. */
+static bool fold_call(struct cel_compiler *compiler, struct cel_node *call)
+{
+    if (!string_equals(call->name, "in") || call->operands[1]->written_as != FORM_LIST ||
+        call->operands[1]->form != FORM_CONSTANT || call->operands[1]->constant.length > 0)
+        return fold(compiler, call);
+    make_constant(call, cel_bool(false));
+    return true;
+}
+
 static bool check_call(struct cel_compiler *compiler, struct cel_node *node, const struct scope *scope)
 {
     if (string_equals(node->name, "has"))
@@ -204,7 +214,8 @@ static bool check_call(struct cel_compiler *compiler, struct cel_node *node, con
     if (node->macro)
         return check_macro(compiler, node, scope);
     if (cel_function_exists(node->name))
-        return check_operands(compiler, node, scope) && cel_resolve_call(compiler, node) && fold(compiler, node);
+        return check_operands(compiler, node, scope) && cel_resolve_call(compiler, node) &&
+               cel_prepare_regex(compiler, node) && fold_call(compiler, node);
     bool is_method = *node->name == '.';
     if (is_method && !check(compiler, node->operands[0], scope))
         return false;
@@ -217,6 +228,7 @@ static bool check_call(struct cel_compiler *compiler, struct cel_node *node, con
 static bool check(struct cel_compiler *compiler, struct cel_node *node, const struct scope *scope)
 {
     node->type = unknown;
+    node->written_as = node->form;
     if (node->form != FORM_CALL && !check_operands(compiler, node, scope))
         return false;
     switch (node->form) {

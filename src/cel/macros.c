@@ -175,7 +175,6 @@ static const struct cel_macro macros[] = {
     { ".exists", "rxxb", KIND_BOOL, exists },
     { ".exists_one", "rxb", KIND_BOOL, exists_one },
     { ".exists_one", "rxxb", KIND_BOOL, exists_one },
-    { ".existsOne", "rxb", KIND_BOOL, exists_one },
     { ".existsOne", "rxxb", KIND_BOOL, exists_one },
     { ".filter", "rxb", KIND_LIST, to_list },
     { ".map", "rxe", KIND_LIST, to_list },

@@ -76,14 +76,27 @@ static struct cel_value compare(const struct cel_call *call)
     return cel_failed(order) ? order : cel_comparison(call->variant, order.number);
 }
 
-static struct cel_value in_list(const struct cel_call *call)
+/* cel-go hashes what it looks for in a literal map or a literal list of scalars, and gives up if it cannot. */
+static bool fails_to_hash(const struct cel_call *call)
 {
-    return cel_bool(cel_list_find(call->run, call->args[1], call->args[0]) >= 0);
+    struct cel_value wanted = call->args[0], container = call->args[1];
+    enum cel_form form = call->node->operands[1]->written_as;
+    if (wanted.kind != KIND_SEMVER && wanted.kind != KIND_BYTES)
+        return false;
+    bool hashes = form == FORM_MAP || (form == FORM_LIST && call->node->operands[1]->form == FORM_CONSTANT);
+    for (size_t i = 0; hashes && form == FORM_LIST && i < container.length; i++)
+        hashes = cel_is_key(container.items[i]) && cel_charge(call->run, 1);
+    return hashes && container.length > 0;
 }
 
-static struct cel_value in_map(const struct cel_call *call)
+static struct cel_value in(const struct cel_call *call)
 {
-    return cel_bool(cel_map_find(call->run, call->args[1], call->args[0]));
+    if (fails_to_hash(call))
+        return cel_abort(call->run,
+                         cel_error(call->run, "hash of unhashable type %s", cel_kind_name(call->args[0].kind)));
+    if (call->args[1].kind == KIND_MAP)
+        return cel_bool(cel_map_find(call->run, call->args[1], call->args[0]));
+    return cel_bool(cel_list_find(call->run, call->args[1], call->args[0]) >= 0);
 }
 
 static struct cel_value size(const struct cel_call *call)
@@ -129,8 +142,8 @@ const struct cel_overload cel_operators[] = {
     COMPARISON("<=", WHEN_LESS | WHEN_EQUAL),
     COMPARISON(">", WHEN_GREATER),
     COMPARISON(">=", WHEN_GREATER | WHEN_EQUAL),
-    { "in", "*l", KIND_BOOL, in_list, 0 },
-    { "in", "*m", KIND_BOOL, in_map, 0 },
+    { "in", "*l", KIND_BOOL, in, 0 },
+    { "in", "*m", KIND_BOOL, in, 0 },
     SIZE("size"),
     SIZE(".size"),
     { 0 },

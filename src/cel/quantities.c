@@ -1,4 +1,5 @@
 /* quantities.c: Kubernetes' quantity functions. */
+#include <ctype.h>
 #include <math.h>
 
 #include "cel/functions.h"
@@ -66,7 +67,8 @@ static bool choose_form(const char *text, struct cel_quantity *quantity)
     return is_binary;
 }
 
-/* Kubernetes reads a missing number, as in "Gi", as zero, and allows no blanks. `spelt` is the text as it was read. */
+/* Kubernetes allows no blanks, and reads a missing number, as in "Gi", as zero unless the form is big.
+ * `spelt` takes the text as it was read. */
 static bool read_quantity(struct cel_run *run, struct cel_value text, char *spelt, quantity_t *amount)
 {
     if (text.length >= QUANTITY_LONGEST) {
@@ -82,7 +84,13 @@ static bool read_quantity(struct cel_run *run, struct cel_value text, char *spel
     spelt[0] = *text.text;
     spelt[n_sign] = '0';
     *(char *)mempcpy(spelt + n_sign + 1, text.text + n_sign, text.length - n_sign) = '\0';
-    return quantity_parse(spelt, amount);
+    if (!quantity_parse(spelt, amount))
+        return false;
+    struct cel_quantity form;
+    if (*amount != 0 || isdigit((unsigned char)spelt[n_sign + 1 + (spelt[n_sign + 1] == '.')]))
+        return true;
+    choose_form(spelt, &form);
+    return !form.is_big;
 }
 
 struct cel_value cel_quantity_parse(struct cel_run *run, struct cel_value text)

@@ -112,6 +112,8 @@ static struct cel_value normalize(struct cel_run *run, struct cel_value rest)
             part = cel_text(KIND_STRING, part.text + 1, part.length - 1);
         if (i < CORE_PARTS - 1 && !is_numeric(part))
             return cel_fixed_error("not a semantic version: the major and minor must be numbers");
+        if (part.length > 1 && !isdigit((unsigned char)*part.text))
+            *out++ = '0';
         out = mempcpy(out, part.text, part.length);
         if (i < CORE_PARTS - 1)
             *out++ = '.';

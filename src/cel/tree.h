@@ -38,8 +38,8 @@ struct cel_node {
     cel_evaluator *evaluate;
     struct cel_node **operands;
     uint16_t n_operands, height, offset;
-    uint16_t slot; /* Of the variable that it reads, or the first that it binds. */
-    enum cel_form form;
+    uint16_t slot;                  /* Of the variable that it reads, or the first that it binds. */
+    enum cel_form form, written_as; /* They differ once it is evaluated ahead of time. */
     enum cel_lookup lookup;
     struct cel_type type;
     bool if_present;  /* An element or key written after a question mark. */

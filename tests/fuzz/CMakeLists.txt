@@ -11,6 +11,7 @@ function(berth_fuzz_target name layer)
   endif()
 endfunction()
 
+berth_fuzz_target(cel cel)
 berth_fuzz_target(config config)
 berth_fuzz_target(framing client)
 berth_fuzz_target(kubeconfig client)
