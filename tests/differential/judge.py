@@ -44,7 +44,7 @@ def _preemption_fault(expected: Verdict, actual: Verdict) -> str | None:
 
 
 def _shape(claim: Object, with_reach: bool) -> Object:
-    """What a scheduler wrote into a claim, but for the choice among suitable devices."""
+    """What a scheduler wrote into a claim, but for the choice among suitable devices. reservedFor is a map."""
     status = claim.get("status", {})
     allocation = status.get("allocation", {})
     chosen = ("driver", "pool", "device")
@@ -54,9 +54,7 @@ def _shape(claim: Object, with_reach: bool) -> Object:
         "nodeSelector": requirements_of(allocation.get("nodeSelector")) if with_reach else None,
         "allocation fields": sorted(allocation.keys() - {"nodeSelector"}),
         "finalizers": claim["metadata"].get("finalizers"),
-        "reservedFor": {
-            each["name"]: {**each, "uid": None} for each in status.get("reservedFor", [])
-        },  # The API makes it a map.
+        "reservedFor": {each["name"]: {**each, "uid": None} for each in status.get("reservedFor", [])},
     }
 
 

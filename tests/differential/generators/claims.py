@@ -65,13 +65,16 @@ class DeviceWorld:
     def _request(self, name: str, most: int, only_class: str | None) -> Object:
         dice = self.dice
 
-        def terms() -> tuple[list[str], Object]:
+        def terms(may_take_all: bool = True) -> tuple[list[str], Object]:
             of = only_class or dice.choices(list(CLASS_WEIGHTS), list(CLASS_WEIGHTS.values()))[0]
-            count = dice.choices([1, dice.randint(1, most), ALL, 33], [45, 42, 40 if only_class else 12, 1])[0]
+            count = dice.choices(
+                [1, dice.randint(1, most), ALL, 33], [45, 42, may_take_all * (40 if only_class else 12), 1]
+            )[0]
             return self._selectors(of), {"of": of, "count": count}
 
         if dice.chance(0.3):
-            drawn = [terms() for _ in range(dice.randint(2, 3))]
+            # kube-scheduler miscounts a later alternative that asks for all, so Berth differs there on purpose.
+            drawn = [terms(may_take_all=i == 0) for i in range(dice.randint(2, 3))]
             return devices.first_available(
                 name, *(devices.alternative(f"a{i}", *texts, **rest) for i, (texts, rest) in enumerate(drawn))
             )
