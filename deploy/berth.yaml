@@ -85,6 +85,9 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceclaims, resourceslices]
+    verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list, watch]
@@ -111,6 +114,10 @@ rules:
   # Handing a claim over to the volume controller or a provisioner.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [patch]
+  # Allocating devices.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaims/status]
     verbs: [patch]
   # Reporting on gangs and quotas.
   - apiGroups: [scheduling.x-k8s.io]

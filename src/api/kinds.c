@@ -5,6 +5,7 @@
 #include "api/quota.h"
 #include "api/selecting.h"
 #include "api/storage.h"
+#include "base/text.h"
 
 #define NAMED(kind, api_group, plural, wire, type)                                              \
     .name = (kind), .group = (api_group), .resource = (plural), .message = &wire##__descriptor, \
@@ -62,14 +63,14 @@ static const struct kind_info kinds[KIND_COUNT] = {
                                               volume_attachment),
                                  .convert = volume_attachment_convert, .group_of = volume_attachment_group },
     [KIND_DEVICE_CLASS] = { CLUSTER_WIDE("DeviceClass", RESOURCE, "deviceclasses", device_class, device_class),
-                            .convert = device_class_convert },
+                            .is_optional = true, .convert = device_class_convert },
     [KIND_RESOURCE_SLICE] = { CLUSTER_WIDE("ResourceSlice", RESOURCE, "resourceslices", resource_slice, resource_slice),
-                              .convert = resource_slice_convert },
+                              .is_optional = true, .convert = resource_slice_convert },
     [KIND_RESOURCE_CLAIM] = { NAMESPACED("ResourceClaim", RESOURCE, "resourceclaims", resource_claim, resource_claim),
-                              .convert = resource_claim_convert },
+                              .is_optional = true, .convert = resource_claim_convert },
     [KIND_CLAIM_TEMPLATE] = { NAMESPACED("ResourceClaimTemplate", RESOURCE, "resourceclaimtemplates",
                                          resource_claim_template, verbatim_object),
-                              .convert = verbatim_convert },
+                              .is_optional = true, .convert = verbatim_convert },
     [KIND_POD_GROUP] = { CUSTOM("PodGroup", SCHEDULER_PLUGINS, "podgroups", pod_group, pod_group),
                          .convert = pod_group_convert },
     [KIND_ELASTIC_QUOTA] = { CUSTOM("ElasticQuota", SCHEDULER_PLUGINS, "elasticquotas", elastic_quota, elastic_quota),
@@ -89,4 +90,11 @@ const struct kind_info *kind_info(enum kind kind)
 const char *kind_title(enum kind kind)
 {
     return kinds[kind].alias ? kinds[kind].alias : kinds[kind].resource;
+}
+
+char *kind_describe_absence(enum kind kind)
+{
+    const struct kind_info *info = &kinds[kind];
+    return xasprintf("the API server does not serve %s in %s%s%s", info->resource, info->group, *info->group ? "/" : "",
+                     info->version);
 }

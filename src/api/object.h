@@ -75,7 +75,8 @@ struct kind_info {
     const char *version;  /* "v1" */
     const char *resource; /* "priorityclasses" */
     bool namespaced;
-    bool is_custom; /* A custom resource: it comes only as JSON, and many clusters lack it. */
+    bool is_custom;   /* A custom resource: it comes only as JSON, and many clusters lack it. */
+    bool is_optional; /* Many clusters do not serve it, which troubles only the pods that need it. */
     const char *field_selector, *label_selector; /* They narrow lists and watches; may be NULL. */
     const char *alias;                           /* In logs and metrics, if another kind has the same resource. */
     const ProtobufCMessageDescriptor *message;
@@ -87,6 +88,8 @@ struct kind_info {
 const struct kind_info *kind_info(enum kind kind);
 /* Its alias, or else its resource. */
 const char *kind_title(enum kind kind);
+/* Says that the API server does not serve it. The caller frees the result. */
+char *kind_describe_absence(enum kind kind);
 
 /* The caller owns the result. NULL on error. `scratch` is left holding garbage, and may be reset at once. */
 struct object *object_from_message(enum kind kind, const void *message, struct arena *scratch, struct error *err);

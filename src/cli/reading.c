@@ -56,7 +56,7 @@ int reading_gather(struct reading *reading, const char *const *paths, struct err
     live_disconnect(&reading->live);
     progress_clear();
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        if (reading->snapshot.problems[kind])
+        if (reading->snapshot.problems[kind] && !kind_info(kind)->is_optional) /* The pods that need one say so. */
             log_warning("Part of the cluster is hidden", LOG_TEXT("problem", reading->snapshot.problems[kind]));
     for (; paths && *paths; paths++)
         if (manifests_read(&reading->manifests, *paths, err) < 0)

@@ -11,6 +11,7 @@
 
 #define PAGE_SIZE_QUERY "limit=500"
 #define LIST_TIMEOUT (75 * SECOND) /* The server gives up after 60 s. */
+#define DISCOVERY_TIMEOUT (2 * SECOND)
 /* HTTP/1.1 has no ping, so watches are short: one that outlives its time shows that something on the way is stuck. */
 #define WATCH_SECONDS 25
 #define WATCH_JITTER_SECONDS 10
@@ -33,6 +34,7 @@ struct watcher {
     struct event *next_request, *checkup;
     struct backoff backoff;
     struct log_limit warnings;
+    struct error refusal; /* The last one, in the server's words. */
 
     enum stream_type stream; /* Of the current request, or of the next. */
     struct text version, page, next_page;
@@ -255,16 +257,39 @@ static void on_absence(struct watcher *watcher)
     report_current(watcher);
 }
 
+static void on_discovery(void *context, const struct http_response *response)
+{
+    struct watcher *watcher = context;
+    watcher->call = NULL;
+    fail(watcher, response->status == 404 ? 404 : 403, 0, watcher->refusal.message);
+}
+
+/* The server checks permissions first, and its own roles name no API that it lacks. Any user may ask what it serves. */
+static void ask_whether_served(struct watcher *watcher)
+{
+    const struct kind_info *info = kind_info(watcher->decoder.kind);
+    cleanup_free char *path = xasprintf("/apis/%s/%s", info->group, info->version);
+    stop(watcher);
+    watcher->call = http_start(watcher->client->http, &(struct http_request){ .method = "GET",
+                                                                              .path = path,
+                                                                              .accept = MEDIA_JSON,
+                                                                              .timeout = DISCOVERY_TIMEOUT,
+                                                                              .on_done = on_discovery,
+                                                                              .context = watcher });
+}
+
 static void on_refusal(struct watcher *watcher, const struct http_response *response)
 {
-    struct error refusal;
     decode_refusal(response->status, response->content_type, (struct span){ response->body, response->length },
-                   &refusal);
+                   &watcher->refusal);
     if (response->status == 410 && watcher->stream == STREAM_LIST && watcher->page.length > 0)
         watcher->unpaged = true;
     if (!is_passing(response->status))
         need_list(watcher);
-    fail(watcher, response->status, response->retry_after, refusal.message);
+    if (response->status == 403 && kind_info(watcher->decoder.kind)->is_optional)
+        ask_whether_served(watcher);
+    else
+        fail(watcher, response->status, response->retry_after, watcher->refusal.message);
 }
 
 static void on_done(void *context, const struct http_response *response)

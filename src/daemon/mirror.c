@@ -86,8 +86,7 @@ static char *describe_problem(enum kind kind, int status)
                          "verbs: [list, watch]}",
                          info->resource, info->group, info->resource);
     if (status == NOT_FOUND)
-        return xasprintf("the API server does not serve %s in %s%s%s", info->resource, info->group,
-                         *info->group ? "/" : "", info->version);
+        return kind_describe_absence(kind);
     return xasprintf("the scheduler cannot read %s at present", info->resource);
 }
 
@@ -95,14 +94,19 @@ static void on_stale(void *context, enum kind kind, int status, const char *mess
 {
     struct mirror *mirror = context;
     char *problem = describe_problem(kind, status);
-    if (!string_equals(problem, mirror->problems[kind]))
+    bool is_ordinary = status == NOT_FOUND && kind_info(kind)->is_optional;
+    bool is_refused = status == FORBIDDEN || status == NOT_FOUND;
+    if (!is_ordinary && !string_equals(problem, mirror->problems[kind]))
         log_warning("Cannot watch", LOG_TEXT("resource", kind_title(kind)), LOG_TEXT("problem", problem),
                     LOG_TEXT("err", message));
     free(mirror->problems[kind]);
     mirror->problems[kind] = problem;
-    mirror->refused[kind] = status == FORBIDDEN || status == NOT_FOUND;
-    note_stale(mirror, kind);
-    scheduler_view_unavailable(mirror->scheduler, kind, problem, mirror->refused[kind]);
+    mirror->refused[kind] = is_refused && !is_ordinary;
+    if (is_ordinary)
+        mirror->stale_since[kind] = 0;
+    else
+        note_stale(mirror, kind);
+    scheduler_view_unavailable(mirror->scheduler, kind, problem, is_refused);
 }
 
 struct mirror *mirror_create(struct client *client, struct scheduler *scheduler)
@@ -152,7 +156,7 @@ void mirror_write_metrics(const struct mirror *mirror, struct text *out)
             metric_sample(out, name, LABELS("resource", kind_title(kind)),
                           mirror->stale_since[kind] ? in_seconds(clock_steady() - mirror->stale_since[kind]) : 0);
     name = "berth_api_missing";
-    metric_head(out, name, "gauge", "1 if a resource is forbidden to Berth, or is not served.");
+    metric_head(out, name, "gauge", "1 if a resource is forbidden to Berth, or a required one is not served.");
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         if (mirror->watchers[kind])
             metric_sample(out, name, LABELS("resource", kind_title(kind)), mirror->refused[kind]);
