@@ -190,7 +190,7 @@ static void build_references(void *value, const void *source)
         const char *template = given->resource_claim_template_name;
         claims->items[i] = (struct claim_reference){ arena_atom(&claims->arena, given->name),
                                                      arena_atom_nonempty(&claims->arena, given->resource_claim_name),
-                                                     template != NULL };
+                                                     template != NULL, arena_atom_nonempty(&claims->arena, template) };
         claims->likeness = hash_combine(claims->likeness + (template != NULL),
                                         hash_string(string_or(template, string_or(given->resource_claim_name, ""))));
     }

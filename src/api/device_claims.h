@@ -68,6 +68,7 @@ struct claim_reference {
     const char *entry;
     const char *claim; /* NULL until it has been made from its template. */
     bool is_from_template;
+    const char *template_name;
 };
 
 /* Interned: release it with pool_unref(). Entries that turned out to need no claim are left out. */

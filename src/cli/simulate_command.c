@@ -5,6 +5,7 @@
 #include "cli/reading.h"
 #include "simulate/outcome.h"
 #include "simulate/what_if.h"
+#include "snapshot/device_claims.h"
 #include "snapshot/terminal.h"
 
 enum format {
@@ -119,7 +120,10 @@ static int apply_what_ifs(struct simulation *simulation, const struct options *o
             return error_wrap(err, "--add-nodes %.100s", *each);
     what_if_displace(snapshot, options->repack.on ? NULL : &drained, &simulation->scenario.origins,
                      &simulation->reading.manifests.arena);
-    return snapshot_add_daemon_pods(snapshot, err);
+    if (snapshot_add_daemon_pods(snapshot, err) < 0)
+        return -1;
+    snapshot_add_device_claims(snapshot);
+    return 0;
 }
 
 static void warn_of_missing_nodes(const struct snapshot *snapshot)

@@ -1,6 +1,7 @@
 #include "explain/explanation.h"
 
 #include "base/clock.h"
+#include "snapshot/device_claims.h"
 
 /* A running scheduler has said something of a pod by then. */
 #define ANSWERED_WITHIN (30 * SECOND)
@@ -12,7 +13,7 @@ void explanation_submit(struct explanation *explanation, const Pod *message)
     Pod *unbound = message_copy(message, &scratch);
     unbound->spec = unbound->spec ? unbound->spec : message_create(&pod_spec__descriptor, &scratch);
     if (!string_is_empty(unbound->spec->node_name))
-        unbound->status = NULL;
+        unbound->status = status_with_claims_only(unbound->status, &scratch);
     unbound->spec->node_name = NULL;
     unbound->metadata->deletion_timestamp = NULL;
     struct pod *pod = (struct pod *)object_from_message(KIND_POD, unbound, &scratch, &err);
@@ -68,7 +69,10 @@ static void find_causes(struct explanation *explanation)
         add_cause(explanation, true, "It is being deleted.");
     if (gates.length > 0)
         add_cause(explanation, true, "It is held by spec.schedulingGates: %s.", gates.bytes);
-    else if (explanation->inquiry->gate)
+    const char *missing = sandbox_missing_template(explanation->sandbox, explanation->entry->pod, &explanation->arena);
+    if (missing)
+        add_cause(explanation, true, "It is held: %s.", missing);
+    else if (explanation->inquiry->gate && gates.length == 0)
         add_cause(explanation, true, "It is held: %s.", explanation->inquiry->gate);
     const struct inquiry *inquiry = explanation->inquiry;
     if (inquiry->joint_refusal)
@@ -166,8 +170,10 @@ static void remove_namesake(struct explanation *explanation, const struct snapsh
 {
     const struct object *own = &explanation->entry->pod->meta;
     const struct object *other = snapshot_find(snapshot, KIND_POD, own->ns, own->name);
-    if (other && !string_equals(other->uid, own->uid))
-        scheduler_delete(explanation->sandbox->scheduler, other);
+    if (!other || string_equals(other->uid, own->uid))
+        return;
+    scheduler_delete(explanation->sandbox->scheduler, other);
+    sandbox_release_claims(explanation->sandbox, (const struct pod *)other);
 }
 
 /* JSON leaves out empty fields that a list in protobuf has, so only the listed copy is seen to be like its gang. */
@@ -188,6 +194,8 @@ struct explanation *explanation_create(const struct config *config, const struct
     explanation->listed = is_draft ? NULL : find_listed(snapshot, pod->metadata);
     explanation->bound_to = string_or(OR_EMPTY(pod->spec)->node_name, NULL);
     explanation_submit(explanation, pod);
+    if (explanation->bound_to)
+        sandbox_release_claims(explanation->sandbox, explanation->entry->pod);
     remove_namesake(explanation, snapshot);
     explanation->inquiry = scheduler_inquire(explanation->sandbox->scheduler, explanation->entry, &explanation->arena);
     find_causes(explanation);

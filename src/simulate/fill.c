@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "simulate/outcome.h"
+#include "snapshot/device_claims.h"
 #include "snapshot/sandbox.h"
 #include "snapshot/terminal.h"
 
@@ -21,7 +22,7 @@ static Pod *make_message(struct filling *filling, struct snapshot *made)
     message->spec->node_name = NULL;
     message->spec->preemption_policy = "Never";
     message->metadata->deletion_timestamp = NULL;
-    message->status = NULL;
+    message->status = status_with_claims_only(message->status, &filling->scratch);
     return message;
 }
 
@@ -69,13 +70,13 @@ static void move_to_own_gang(struct filling *filling, struct pod *copy, Pod *mes
 }
 
 /* NULL if all were placed. */
-static const char *why_not_placed(const struct snapshot *made, const struct cache *cache, struct arena *arena)
+static const char *why_not_placed(const struct snapshot *made, const struct sandbox *sandbox, struct arena *arena)
 {
     snapshot_for_each (struct pod, copy, made, KIND_POD) {
-        const struct pod_entry *entry = cache_find_pod(cache, copy->meta.uid);
+        const struct pod_entry *entry = cache_find_pod(sandbox->cache, copy->meta.uid);
         if (entry && entry->host)
             continue;
-        const char *why = entry ? outcome_why_pending(entry) : "it was preempted",
+        const char *why = entry ? outcome_why_pending(entry, sandbox, arena) : "it was preempted",
                    *remark = strstr(why, " preemption:");
         return arena_strndup(arena, why, remark ? (size_t)(remark - why) : strlen(why));
     }
@@ -100,7 +101,7 @@ void outcome_fill(struct outcome *outcome, const struct scenario *scenario, stru
         }
         sandbox_load(sandbox, &made);
         sandbox_run(sandbox, progress_scheduling);
-        outcome->fill_message = why_not_placed(&made, sandbox->cache, &outcome->arena);
+        outcome->fill_message = why_not_placed(&made, sandbox, &outcome->arena);
         outcome->n_filled += outcome->fill_message ? 0 : step;
     }
     outcome->fill_message = string_or(outcome->fill_message, "the count stops at its limit");

@@ -21,9 +21,24 @@ static void write_pods(struct json_writer *json, const struct outcome *outcome)
         json_text(json, "node", each->node);
         json_text(json, "message", string_or(each->message, ""));
         json_text(json, "previousNode", each->previous);
+        if (each->devices)
+            pod_devices_write(each->devices, json);
         json_close(json, '}');
     }
     json_close(json, ']');
+}
+
+static void write_drivers(struct json_writer *json, const struct outcome *outcome)
+{
+    json_open(json, "devices", '{');
+    for (const struct driver_standing *each = outcome->drivers; each < outcome->drivers + outcome->n_drivers; each++) {
+        json_open_line(json, each->name, '{');
+        json_number(json, "total", (double)each->total);
+        json_number(json, "inUse", (double)each->in_use);
+        json_number(json, "free", (double)each->free);
+        json_close(json, '}');
+    }
+    json_close(json, '}');
 }
 
 static void write_gangs(struct json_writer *json, const struct outcome *outcome)
@@ -65,6 +80,8 @@ static void write_outcome(struct json_writer *json, const struct outcome *outcom
         json_text(json, "message", outcome->fill_message);
         json_close(json, '}');
     }
+    if (outcome->n_drivers > 0)
+        write_drivers(json, outcome);
     if (outcome->n_gangs > 0)
         write_gangs(json, outcome);
     if (outcome->n_quotas > 0)

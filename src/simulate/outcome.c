@@ -22,9 +22,10 @@ static const char *keep(struct outcome *outcome, struct map *kept, const char *t
     return atom;
 }
 
-const char *outcome_why_pending(const struct pod_entry *entry)
+const char *outcome_why_pending(const struct pod_entry *entry, const struct sandbox *sandbox, struct arena *arena)
 {
-    return string_or(scheduler_pending_message(entry), "it was not tried");
+    const char *missing = sandbox_missing_template(sandbox, entry->pod, arena);
+    return missing ? missing : string_or(scheduler_pending_message(entry), "it was not tried");
 }
 
 static void note_pod(struct outcome *outcome, struct pod_outcome *result, const struct sandbox *sandbox,
@@ -32,6 +33,7 @@ static void note_pod(struct outcome *outcome, struct pod_outcome *result, const 
 {
     const struct pod_entry *entry = cache_find_pod(sandbox->cache, result->pod->meta.uid);
     cleanup_text struct text message = { 0 };
+    cleanup_arena struct arena scratch = { 0 };
     if (preemption) {
         text_printf(&message, "Preempted by " POD_NAME_FORMAT " on %s.", POD_NAME(preemption->preemptor),
                     preemption->node);
@@ -40,7 +42,9 @@ static void note_pod(struct outcome *outcome, struct pod_outcome *result, const 
     if (entry && entry->host)
         result->node = keep(outcome, kept, entry->host->name);
     else if (entry)
-        text_join(&message, " ", outcome_why_pending(entry));
+        text_join(&message, " ", outcome_why_pending(entry, sandbox, &scratch));
+    if (result->node)
+        result->devices = devices_of_pod(sandbox->cache, result->pod, &outcome->arena);
     result->message = message.length > 0 ? keep(outcome, kept, message.bytes) : NULL;
     result->is_scheduled = !result->pod->node_name || preemption;
     outcome->n_scheduled += result->is_scheduled;
@@ -161,6 +165,7 @@ void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, 
     note_pods(outcome, scenario, sandbox);
     note_nodes(outcome, sandbox->cache, usable);
     note_capacities(outcome, &sandbox->cache->columns, usable);
+    outcome->drivers = drivers_standing(sandbox->cache, usable, &outcome->n_drivers, &outcome->arena);
     note_gangs(outcome, sandbox->cache);
     note_quotas(outcome, sandbox->cache);
     if (scenario->filler)

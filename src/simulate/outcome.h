@@ -2,6 +2,7 @@
 #pragma once
 #include <stdio.h>
 
+#include "snapshot/device_standing.h"
 #include "snapshot/manifests.h"
 #include "snapshot/sandbox.h"
 #include "snapshot/standing.h"
@@ -18,10 +19,11 @@ struct scenario {
 
 struct pod_outcome {
     const struct pod *pod;
-    const char *node;     /* NULL if it is pending. */
-    const char *previous; /* Where it was, if anywhere. */
-    const char *message;  /* Why it is pending, or that it was preempted; else NULL. */
-    bool is_scheduled;    /* The simulation had to find it a node. */
+    const char *node;                  /* NULL if it is pending. */
+    const char *previous;              /* Where it was, if anywhere. */
+    const char *message;               /* Why it is pending, or that it was preempted; else NULL. */
+    bool is_scheduled;                 /* The simulation had to find it a node. */
+    const struct pod_devices *devices; /* NULL unless it has a node and claims. */
 };
 
 struct node_outcome {
@@ -48,6 +50,8 @@ struct outcome {
     size_t n_nodes, n_in_use;
     struct capacity *capacities; /* cpu, memory, then by name. */
     size_t n_capacities;
+    struct driver_standing *drivers; /* By name. */
+    size_t n_drivers;
     struct gang_standing *gangs; /* Both by namespace and name. */
     struct quota_standing *quotas;
     size_t n_gangs, n_quotas;
@@ -64,7 +68,7 @@ struct outcome {
 void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, const struct config *config);
 /* For that function: its last step. */
 void outcome_fill(struct outcome *outcome, const struct scenario *scenario, struct sandbox *sandbox);
-const char *outcome_why_pending(const struct pod_entry *entry);
+const char *outcome_why_pending(const struct pod_entry *entry, const struct sandbox *sandbox, struct arena *arena);
 
 /* The reports, on one outcome for each strategy. */
 struct report {

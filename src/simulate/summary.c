@@ -71,6 +71,18 @@ static const char *label(const struct report *report, size_t row, struct arena *
     return is_idle ? NULL : labels[row];
 }
 
+/* Every strategy has the same drivers. */
+static struct summary_row driver_row(const struct report *report, size_t driver, struct arena *arena)
+{
+    struct summary_row row = { arena_printf(arena, "Devices of %s", report->outcomes->drivers[driver].name),
+                               arena_array(arena, const char *, report->count) };
+    for (size_t i = 0; i < report->count; i++) {
+        const struct driver_standing *own = &report->outcomes[i].drivers[driver];
+        row.cells[i] = arena_printf(arena, "%zu in use, %zu free", own->in_use, own->free);
+    }
+    return row;
+}
+
 /* Every strategy has the same quotas, with the same lines. */
 static struct summary_row quota_row(const struct report *report, size_t quota, size_t line, struct arena *arena)
 {
@@ -105,7 +117,9 @@ struct summary_row *report_summary(const struct report *report, struct arena *ar
     size_t n_quota_rows = 1;
     for (size_t i = 0; i < report->outcomes->n_quotas; i++)
         n_quota_rows += report->outcomes->quotas[i].n_lines;
-    struct summary_row *rows = arena_array(arena, struct summary_row, n_rows + n_quota_rows + 1), *next = rows;
+    struct summary_row *rows = arena_array(arena, struct summary_row,
+                                           n_rows + report->outcomes->n_drivers + n_quota_rows + 1),
+                       *next = rows;
     for (size_t row = 0; row < n_rows; row++) {
         if (!(next->label = label(report, row, arena)))
             continue;
@@ -114,6 +128,8 @@ struct summary_row *report_summary(const struct report *report, struct arena *ar
             next->cells[i] = cell(&report->outcomes[i], row, arena);
         next++;
     }
+    for (size_t driver = 0; driver < report->outcomes->n_drivers; driver++)
+        *next++ = driver_row(report, driver, arena);
     add_quota_rows(report, next, arena);
     return rows;
 }

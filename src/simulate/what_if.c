@@ -2,6 +2,7 @@
 
 #include "api/storage.h"
 #include "base/suggest.h"
+#include "snapshot/device_claims.h"
 
 static int fail_unknown_node(const struct snapshot *snapshot, const char *name, struct error *err)
 {
@@ -30,6 +31,26 @@ static void copy_volume_limits(struct snapshot *snapshot, const char *from, cons
     snapshot_put(snapshot, &copy->meta);
 }
 
+/* The copy has devices of its own, so it needs a pool of its own. */
+static void copy_slice(struct snapshot *snapshot, const struct resource_slice *model, const char *node_name)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    struct error err;
+    ObjectMeta meta = { .name = arena_printf(&scratch, "%s/%s", node_name, model->meta.name) };
+    struct resource_slice *copy = (struct resource_slice *)object_from_message(
+        KIND_RESOURCE_SLICE, &(ResourceSlice){ .metadata = &meta }, &scratch, &err);
+    struct object own = copy->meta;
+    struct arena *arena = object_arena(&copy->meta);
+    arena_defer(arena, object_unref, object_ref(model));
+    *copy = *model;
+    copy->meta = own;
+    copy->node_name = arena_atom(arena, node_name);
+    copy->pool = model->pool == model->node_name
+                     ? copy->node_name
+                     : arena_atom(arena, arena_printf(&scratch, "%s/%s", node_name, model->pool));
+    snapshot_put(snapshot, &copy->meta);
+}
+
 int what_if_add_nodes(struct snapshot *snapshot, const char *request, struct error *err)
 {
     const char *equals = strrchr(request, '=');
@@ -42,14 +63,21 @@ int what_if_add_nodes(struct snapshot *snapshot, const char *request, struct err
     const struct node *model = snapshot_find(snapshot, KIND_NODE, NULL, name);
     if (!model)
         return fail_unknown_node(snapshot, name, err);
+    VEC(const struct resource_slice *) slices = { 0 };
+    snapshot_for_each (struct resource_slice, slice, snapshot, KIND_RESOURCE_SLICE)
+        if (slice->node_name == model->meta.name)
+            vec_push(&slices, slice);
     for (int number = 1; count > 0; number++) {
         cleanup_free char *copy_name = xasprintf("%s-copy-%d", name, number);
         if (!snapshot_find(snapshot, KIND_NODE, NULL, copy_name)) {
             snapshot_put(snapshot, &node_clone(model, copy_name, false)->meta);
             copy_volume_limits(snapshot, name, copy_name);
+            vec_for_each (slice, &slices)
+                copy_slice(snapshot, *slice, copy_name);
             count--;
         }
     }
+    vec_free(&slices);
     return 0;
 }
 
@@ -82,6 +110,7 @@ void what_if_displace(struct snapshot *snapshot, const struct map *drained, stru
             (drained && !map_get(drained, map_key(pod->node_name))))
             continue;
         map_put(origins, place, (void *)arena_atom(arena, pod->node_name));
+        snapshot_release_claims(snapshot, pod);
         struct pod *displaced = pod_clone(pod, NULL);
         displaced->finished = pod->meta.deleting; /* It would be gone by then. */
         snapshot_put(snapshot, &displaced->meta);

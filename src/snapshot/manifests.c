@@ -125,6 +125,8 @@ static int add_object(struct entry *entry, enum kind kind)
     if (is_new && kind_info(kind)->is_custom &&
         check_custom_spec(kind, value_get(entry->value, "spec"), entry->err) < 0)
         return -1;
+    if (kind_info(kind)->is_optional && check_device_object(kind, entry->value, entry->err) < 0)
+        return -1;
     if (kind == KIND_POD && is_finished_member(message))
         snapshot_put_message(manifests->snapshot, KIND_FINISHED_MEMBER, message);
     if (is_new && kind == KIND_VOLUME_CLAIM) {
@@ -165,6 +167,7 @@ static int check_workload(struct entry *entry, const Workload *workload, bool is
                            is_pod ? "" : "spec.template.");
     int64_t count;
     if (refuse_negative_amounts(spec, entry->err) < 0 ||
+        check_claim_references(is_pod ? spec : value_get(value_get(spec, "template"), "spec"), entry->err) < 0 ||
         value_to_integer(value_get(spec, "replicas"), 0, SNAPSHOT_MOST_PODS, &count, entry->err) < 0)
         return -1;
     return value_to_integer(value_get(spec, "parallelism"), 0, SNAPSHOT_MOST_PODS, &count, entry->err);
@@ -274,7 +277,7 @@ static int refuse_slip(const struct entry *entry)
 {
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         const struct kind_info *info = kind_info(kind);
-        if (info->is_custom && string_starts_with(entry->api_version, info->group) &&
+        if ((info->is_custom || info->is_optional) && string_starts_with(entry->api_version, info->group) &&
             is_spelled_like(entry->kind, info->name))
             return value_error(entry->value, entry->err,
                                "there is no kind \"%.50s\" in %.50s; did you mean %s in %s/%s?", entry->kind,
@@ -292,6 +295,13 @@ static int refuse_slip(const struct entry *entry)
                        entry->kind, entry->api_version, meant->name, meant->api_version);
 }
 
+/* Before v1beta2, the fields of devices and requests were elsewhere. */
+static bool has_older_shape(const struct entry *entry, enum kind kind)
+{
+    return kind < KIND_COUNT && kind_info(kind)->is_optional && !string_ends_with(entry->api_version, "/v1") &&
+           !string_ends_with(entry->api_version, "/v1beta2");
+}
+
 static int sort_entry(struct entry *entry)
 {
     if (string_ends_with(entry->kind, "List") && !value_get(value_get(entry->value, "metadata"), "name"))
@@ -299,6 +309,12 @@ static int sort_entry(struct entry *entry)
     enum kind kind = find_kind(entry);
     const struct workload_kind *workload_kind = find_workload_kind(entry);
     bool is_stored = value_get(value_get(entry->value, "metadata"), "uid") && !entry->manifests->keeps_pods_as_recipes;
+    if (has_older_shape(entry, kind)) {
+        manifests_warn(entry->manifests, "Objects of an older API than resource.k8s.io/v1 are passed over",
+                       entry->api_version);
+        pass_over(entry->manifests, entry->kind);
+        return 0;
+    }
     if (kind == KIND_POD)
         return is_stored ? add_object(entry, kind) : add_recipe(entry, workload_kind);
     if (kind < KIND_COUNT && add_object(entry, kind) < 0)

@@ -27,6 +27,12 @@ static void set_owner(ObjectMeta *meta, const char *api_version, const char *kin
     message_append(meta, owner_references, owner, arena);
 }
 
+void set_pod_as_owner(ObjectMeta *meta, const ObjectMeta *pod, struct arena *arena)
+{
+    set_owner(meta, "v1", "Pod", pod->name,
+              string_or(pod->uid, arena_printf(arena, "%s/%s", pod->namespace_, pod->name)), arena);
+}
+
 /* A Deployment's pods are spread by the selector of their ReplicaSet. */
 static void join_replica_set(const struct manifests *manifests, const struct recipe *recipe, const Workload *workload,
                              ObjectMeta *meta, struct snapshot *made, struct arena *arena)
@@ -53,8 +59,7 @@ static void add_claim(struct manifests *manifests, const PersistentVolumeClaim *
     meta.name = (char *)name;
     meta.namespace_ = pod->namespace_;
     if (is_ephemeral)
-        set_owner(&meta, "v1", "Pod", pod->name,
-                  string_or(pod->uid, arena_printf(arena, "%s/%s", pod->namespace_, pod->name)), arena);
+        set_pod_as_owner(&meta, pod, arena);
     admit_claim(manifests, &(PersistentVolumeClaim){ .metadata = &meta, .spec = template->spec }, made);
 }
 
@@ -137,6 +142,9 @@ Pod *manifests_make_pod(struct manifests *manifests, const struct recipe *recipe
     if (recipe->is_deployment)
         join_replica_set(manifests, recipe, workload, meta, made, arena);
     add_claims(manifests, workload->spec, pod, made, arena);
+    if (pod->status && string_is_empty(meta->uid)) /* Those claims belong to the pod that it was copied from. */
+        pod->status->n_resource_claim_statuses = 0;
+    admit_device_claims(manifests->snapshot, pod, made, arena);
     if (!is_stored)
         admit_pod(manifests, pod, arena);
     if (!snapshot_find(manifests->snapshot, KIND_NAMESPACE, NULL, recipe->ns)) {

@@ -2,6 +2,8 @@
 
 #include "base/atom.h"
 #include "base/clock.h"
+#include "framework/cycle.h"
+#include "snapshot/device_claims.h"
 
 static void send_action(void *context, struct action *action)
 {
@@ -55,6 +57,30 @@ struct sandbox *sandbox_create(const struct config *config, const struct snapsho
     return sandbox;
 }
 
+void sandbox_release_claims(struct sandbox *sandbox, const struct pod *pod)
+{
+    for (size_t i = 0; pod->claims && i < pod->claims->count; i++) {
+        const struct object *left = claim_without_pod(
+            cache_find_object(sandbox->cache, KIND_RESOURCE_CLAIM, pod->meta.ns, pod->claims->items[i].claim), pod);
+        if (left)
+            scheduler_put(sandbox->scheduler, left);
+        object_unref(left);
+    }
+}
+
+const char *sandbox_missing_template(const struct sandbox *sandbox, const struct pod *pod, struct arena *arena)
+{
+    for (size_t i = 0; pod->claims && i < pod->claims->count; i++) {
+        const char *name = pod->claims->items[i].claim ? NULL : pod->claims->items[i].template_name;
+        if (!name || cache_find_object(sandbox->cache, KIND_CLAIM_TEMPLATE, pod->meta.ns, name))
+            continue;
+        const char *problem = scheduler_view_problem(sandbox->scheduler, KIND_CLAIM_TEMPLATE);
+        return arena_printf(arena, "ResourceClaimTemplate %s/%s %s%s", pod->meta.ns, name,
+                            problem ? "cannot be read: " : "does not exist", string_or(problem, ""));
+    }
+    return NULL;
+}
+
 static void answer(struct sandbox *sandbox, struct action *action)
 {
     bool is_sent = !action_is_cancelled(action);
@@ -63,6 +89,7 @@ static void answer(struct sandbox *sandbox, struct action *action)
     if (!leaving)
         return;
     scheduler_delete(sandbox->scheduler, &leaving->meta);
+    sandbox_release_claims(sandbox, leaving);
     if (leaving->owner_kind != OWNER_NONE && leaving->owner_kind != OWNER_NODE && !leaving->meta.deleting) {
         struct pod *replacement = pod_clone(leaving, NULL);
         scheduler_put(sandbox->scheduler, &replacement->meta);

@@ -23,6 +23,10 @@ struct sandbox *sandbox_create(const struct config *config, const struct snapsho
 void sandbox_destroy(struct sandbox **sandbox);
 /* Adds or replaces objects. */
 void sandbox_load(struct sandbox *sandbox, const struct snapshot *snapshot);
+/* What the claim controller does once the pod has gone. */
+void sandbox_release_claims(struct sandbox *sandbox, const struct pod *pod);
+/* If one of the pod's claims cannot be made for want of its template, says so; else NULL. */
+const char *sandbox_missing_template(const struct sandbox *sandbox, const struct pod *pod, struct arena *arena);
 
 /* Schedules until nothing more can be placed. A victim that has a controller comes back as a pending pod.
  * `on_progress` may be NULL. */

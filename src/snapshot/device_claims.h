@@ -1,0 +1,13 @@
+/* device_claims.h: what the claim controller would do: make claims from templates, and release those of pods that go.
+ */
+#pragma once
+#include "snapshot/snapshot.h"
+
+/* Makes the claims that the snapshot's pending pods still lack. No scheduler may have seen those pods yet. */
+void snapshot_add_device_claims(struct snapshot *snapshot);
+void snapshot_release_claims(struct snapshot *snapshot, const struct pod *pod);
+
+/* The claim once the pod has gone, which the caller owns. NULL if `claim` is NULL, or is not reserved for the pod. */
+const struct object *claim_without_pod(const struct resource_claim *claim, const struct pod *pod);
+/* A status that only names the claims made from templates. `status` may be NULL. */
+PodStatus *status_with_claims_only(const PodStatus *status, struct arena *arena);

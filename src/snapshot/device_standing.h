@@ -1,0 +1,29 @@
+/* device_standing.h: who has which devices, for reports. The results live in the arena, and outlast the cache. */
+#pragma once
+#include "cache/cache.h"
+#include "document/json_writer.h"
+
+struct driver_standing {
+    const char *name;
+    size_t total, in_use;
+    size_t free; /* Those that a pod on a usable node could still be given. */
+};
+
+/* By name. */
+struct driver_standing *drivers_standing(const struct cache *cache, struct bitset usable, size_t *count,
+                                         struct arena *arena);
+
+struct held_device {
+    const char *claim; /* The name of its entry in the pod's spec. */
+    const char *driver, *pool, *name;
+};
+
+struct pod_devices {
+    size_t count;
+    struct held_device items[];
+};
+
+/* What its claims have been allocated. NULL if it has no claims. */
+const struct pod_devices *devices_of_pod(const struct cache *cache, const struct pod *pod, struct arena *arena);
+/* As a member of an open object. */
+void pod_devices_write(const struct pod_devices *devices, struct json_writer *json);
