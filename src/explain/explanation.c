@@ -165,6 +165,17 @@ static void find_victims(struct explanation *explanation)
         explanation->reclaims |= has_quota && (*victim)->meta.ns != ns;
 }
 
+/* Only placing the pod settles which they are, so this comes last. Its Binding is never answered. */
+static void find_devices(struct explanation *explanation)
+{
+    struct pod_entry *entry = explanation->entry;
+    if (!entry->pod->claims || !explanation->inquiry->choice || explanation->inquiry->gate)
+        return;
+    scheduler_attempt_now(explanation->sandbox->scheduler, entry);
+    if (entry->host == explanation->inquiry->choice)
+        explanation->devices = devices_of_pod(explanation->sandbox->cache, entry->pod, &explanation->arena);
+}
+
 /* Two pods cannot share a name, so one from a file stands in for the cluster's. */
 static void remove_namesake(struct explanation *explanation, const struct snapshot *snapshot)
 {
@@ -207,6 +218,7 @@ struct explanation *explanation_create(const struct config *config, const struct
     }
     explanation_find_gang(explanation);
     explanation_find_quota(explanation);
+    find_devices(explanation);
     return explanation;
 }
 

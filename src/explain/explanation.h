@@ -2,6 +2,7 @@
 #pragma once
 #include <stdio.h>
 
+#include "snapshot/device_standing.h"
 #include "snapshot/sandbox.h"
 #include "snapshot/standing.h"
 
@@ -58,6 +59,7 @@ struct explanation {
 
     struct gang_finding *gang; /* Both may be NULL. */
     struct quota_standing *quota;
+    const struct pod_devices *devices; /* Those that it would get; NULL without claims or a node. */
 
     const char *refusal;     /* If it gets no node: its condition's message. */
     const char *preempts_on; /* The node to which it would be nominated, or NULL. */

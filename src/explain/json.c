@@ -112,6 +112,10 @@ void explanation_print_json(const struct explanation *explanation, FILE *out)
         json_close(&json, '}');
     }
     json_close(&json, ']');
+    if (explanation->devices)
+        pod_devices_write(explanation->devices, &json);
+    else
+        json_text(&json, "devices", NULL);
     write_gang(&json, explanation->gang);
     write_quota(&json, explanation->quota);
     write_preemption(&json, explanation);

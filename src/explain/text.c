@@ -11,6 +11,7 @@ enum {
     MOST_MISSES = 3,
     MOST_VICTIMS = 5,
     MOST_PLACES = 5,
+    MOST_DEVICE_LINES = 4,
     MOST_OBSTACLES = 6
 };
 
@@ -151,6 +152,23 @@ static void print_quota(const struct quota_standing *quota, FILE *out)
                  amount_describe(line->resource, line->idle, false, &arena));
 }
 
+/* A line for each run of one claim's devices from one pool. */
+static void print_devices(const struct pod_devices *devices, FILE *out)
+{
+    heading(out, "Devices that it would get");
+    const struct held_device *next = devices->items, *end = next + devices->count;
+    for (size_t n_lines = 0; next < end && n_lines < MOST_DEVICE_LINES; n_lines++) {
+        const struct held_device *first = next;
+        say(out, TONE_PLAIN, "  %s:", first->claim);
+        for (; next < end && next->claim == first->claim && next->driver == first->driver && next->pool == first->pool;
+             next++)
+            say(out, TONE_PLAIN, "%s %s", next > first ? "," : "", next->name);
+        say_line(out, TONE_PLAIN, " (%s, pool %s)", first->driver, first->pool);
+    }
+    if (next < end)
+        say_line(out, TONE_FAINT, "  and %td more; -o json has them all", end - next);
+}
+
 static void print_victims(const struct explanation *explanation, FILE *out)
 {
     const char *only_node = explanation->victims.items[0]->node_name;
@@ -189,6 +207,8 @@ void explanation_print(const struct explanation *explanation, FILE *out)
         print_gang(explanation->gang, out);
     if (explanation->quota)
         print_quota(explanation->quota, out);
+    if (explanation->devices && explanation->devices->count > 0)
+        print_devices(explanation->devices, out);
     if (explanation->inquiry->choice && explanation->inquiry->n_fitting > 0)
         print_ranking(explanation, out);
     if (explanation->groups.count > 0)

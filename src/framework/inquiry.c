@@ -178,6 +178,12 @@ const char *scheduler_refuse(struct scheduler *scheduler, struct pod_entry *entr
     return message;
 }
 
+void scheduler_attempt_now(struct scheduler *scheduler, struct pod_entry *entry)
+{
+    queue_remove(scheduler->queue, &entry->pending->queued);
+    attempt_start(scheduler, entry->pending);
+}
+
 const char *scheduler_pending_message(const struct pod_entry *entry)
 {
     if (!entry->pending)

@@ -42,5 +42,7 @@ bool scheduler_filters_with(const struct pod_entry *entry, const char *plugin_na
 /* For a pod or gang that fits nowhere: the message that its condition would get. PostFilter really runs, so the driver
  * gets the actions against any victims, and the pod is nominated. */
 const char *scheduler_refuse(struct scheduler *scheduler, struct pod_entry *entry, struct arena *arena);
+/* Makes a real attempt at a pod that is not gated, ahead of its turn. */
+void scheduler_attempt_now(struct scheduler *scheduler, struct pod_entry *entry);
 /* Why the pod is still waiting, as far as the scheduler knows; NULL if it has not been tried. */
 const char *scheduler_pending_message(const struct pod_entry *entry);
