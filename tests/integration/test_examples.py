@@ -10,6 +10,7 @@ import pytest
 
 from harness.chart import documents
 from harness.cluster import eventually
+from harness.devices import claim, results_of
 from harness.gangs import nodes, starts, stays
 from harness.objects import ZONE, name_of, node, pod
 from harness.simulation import nodes_of
@@ -65,6 +66,22 @@ def test_the_example_quotas_lend_up_to_their_max(cluster, berth):
     cluster.lands(cluster.add(pod("borrows", "12", "1Gi", namespace="research")))
     over = cluster.add(pod("over", "1", "1Gi", namespace="research"))
     stays(cluster, [over], "more than Max", "QuotaExceeded")
+
+
+@pytest.mark.since(34)
+def test_the_example_claim_gets_the_only_pair_that_suits_it(cluster, berth):
+    for name in ("manifests/demo-nodes.yaml", "manifests/devices/demo-gpus.yaml", "manifests/devices/claim.yaml"):
+        cluster.plane.kubectl("apply", "-f", ROOT / name)
+    berth.start()
+    cluster.lands(pod("fine-tune"), "gpu")
+    assert [each["device"] for each in results_of(cluster.live(claim("large-pair")))] == ["gpu-2", "gpu-3"]
+
+
+@pytest.mark.berth_only
+def test_the_example_template_gives_each_replica_a_device(simulator):
+    files = ("manifests/demo-nodes.yaml", "manifests/devices/demo-gpus.yaml", "manifests/devices/template.yaml")
+    report = simulator.report([], *(f"--filename={ROOT / name}" for name in files))
+    assert [given["device"] for each in report["pods"] for given in each["devices"]] == ["gpu-0", "gpu-1"]
 
 
 @pytest.mark.berth_only

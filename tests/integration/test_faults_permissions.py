@@ -21,7 +21,8 @@ OPTIONAL = {
     "poddisruptionbudgets": "policy",
     **dict.fromkeys(["podgroups", "elasticquotas"], "scheduling.x-k8s.io"),
 }
-EVERYTHING = {"pods", "pods/binding", "pods/status", "nodes", "events", *OPTIONAL}
+DEVICES = ["deviceclasses", "resourceslices", "resourceclaims"]  # Older servers do not serve these.
+EVERYTHING = {"pods", "pods/binding", "pods/status", "nodes", "events", *OPTIONAL, *DEVICES}
 serial = itertools.count()
 
 

@@ -150,14 +150,3 @@ def test_the_refusal_counts_each_nodes_first_failing_plugin(cluster, berth):
     berth.start()
     reasons = f"1 Insufficient memory, 1 {UNMATCHED}, 1 node(s) were unschedulable, 2 Insufficient cpu"
     cluster.waits(cluster.add(pod("p", "2", "2Gi", nodeSelector={"pool": "a"})), f"0/4 nodes are available: {reasons}.")
-
-
-@pytest.mark.berth_only
-@pytest.mark.since(34)  # Older servers drop the field.
-def test_a_pod_with_resource_claims_stays_unbound_and_is_told_why(cluster, berth):
-    cluster.add(node("n"))
-    berth.start()
-    claimant = cluster.add(pod("claimant", resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}]))
-    cluster.waits(claimant, "spec.resourceClaims")
-    cluster.lands(cluster.add(pod("plain")))
-    assert not cluster.host(claimant)

@@ -5,12 +5,14 @@ import os
 from contextlib import closing
 
 import pytest
+from test_devices import claimant, machine
 from test_volumes import DRIVER, claim, late_class, selected_node, user_of, volume
 
 from controlplane import ApiError, ControlPlane, free_port
 from harness.admission import await_in_force
 from harness.chart import CHART, DEPLOY, arguments, documents, grants, helm, only
 from harness.cluster import PRIORITY_CLASSES, Cluster, eventually
+from harness.devices import device_class
 from harness.gangs import evicted, members, starts, team
 from harness.image import image_command
 from harness.objects import PREFERRED, elastic_quota, node, pod, pod_group, resource
@@ -164,6 +166,11 @@ def binds_volumes(cluster):
     eventually(lambda: selected_node(cluster, dynamic), "a node to be named to the provisioner")
 
 
+def allocates_devices(cluster):
+    cluster.add(device_class(), *machine("accelerated", 1), *claimant("trainer"))
+    cluster.lands(pod("trainer"), "accelerated")
+
+
 def writes_statuses(cluster):
     reported = [cluster.add(pod_group("idle", 1)), cluster.add(elastic_quota("kube-public", {"cpu": "1"}))]
     eventually(lambda: all("status" in cluster.live(each) for each in reported), "both statuses")
@@ -199,6 +206,7 @@ def test_berth_does_all_its_work_with_these_permissions_and_needs_each(installed
     binds_and_preempts(installed)
     starts_a_gang_that_reclaims_quota(installed)
     binds_volumes(installed)
+    allocates_devices(installed)
     writes_statuses(installed)
     serves_only_its_scrapers(installed, replica)
     replica.process.stop()
