@@ -71,7 +71,7 @@ static void find_causes(struct explanation *explanation)
         add_cause(explanation, true, "It is held by spec.schedulingGates: %s.", gates.bytes);
     const char *missing = sandbox_missing_template(explanation->sandbox, explanation->entry->pod, &explanation->arena);
     if (missing)
-        add_cause(explanation, true, "It is held: %s.", missing);
+        add_cause(explanation, true, "Its claim cannot be made: %s.", missing);
     else if (explanation->inquiry->gate && gates.length == 0)
         add_cause(explanation, true, "It is held: %s.", explanation->inquiry->gate);
     const struct inquiry *inquiry = explanation->inquiry;

@@ -12,7 +12,9 @@ enum {
     MOST_VICTIMS = 5,
     MOST_PLACES = 5,
     MOST_DEVICE_LINES = 4,
-    MOST_OBSTACLES = 6
+    MOST_OBSTACLES = 6,
+    LONGEST_LINE = 100,
+    MOST_CLAUSES = 12 /* Over all groups. */
 };
 
 static void heading(FILE *out, const char *title)
@@ -84,6 +86,35 @@ static void print_node(const struct node_finding *node, const char *lead, FILE *
     fputc('\n', out);
 }
 
+/* Up to the next "; " that is not inside a quoted selector. */
+static size_t clause_length(const char *text)
+{
+    size_t length = 0;
+    for (bool is_quoted = false; text[length] && (is_quoted || !string_starts_with(text + length, "; ")); length++)
+        is_quoted ^= text[length] == '`';
+    return length;
+}
+
+/* What is said of devices quotes selectors, and is too long to read on one line. */
+static void print_node_by_clause(const struct node_finding *node, const char *lead, size_t most, FILE *out)
+{
+    cleanup_arena struct arena arena = { 0 };
+    const char *rest = obstacles_describe(&node->obstacles, &arena);
+    if (strlen(lead) + strlen(node->host->name) + strlen(rest) <= LONGEST_LINE) {
+        print_node(node, lead, out);
+        return;
+    }
+    say_line(out, TONE_PLAIN, "%s%s:", lead, node->host->name);
+    size_t count = 0;
+    for (size_t length; *rest; rest += length + (rest[length] ? strlen("; ") : 0)) {
+        length = clause_length(rest);
+        if (count++ < most)
+            say_line(out, TONE_PLAIN, "             %.*s", (int)length, rest);
+    }
+    if (count > most)
+        say_line(out, TONE_FAINT, "             and %zu more; -o json has them all", count - most);
+}
+
 static void print_groups(const struct explanation *explanation, FILE *out)
 {
     heading(out, explanation->inquiry->n_fitting > 0 ? "Other nodes, by cause" : "Nodes, by cause");
@@ -92,8 +123,11 @@ static void print_groups(const struct explanation *explanation, FILE *out)
     for (const struct cause_group *group = explanation->groups.items; group < explanation->groups.items + shown;
          group++) {
         say_line(out, TONE_PLAIN, "%7zu  %s", group->count, group->causes);
-        if (group->nearest->obstacles.count > 0)
-            print_node(group->nearest, group->count > 1 ? "           such as " : "           ", out);
+        const char *lead = group->count > 1 ? "           such as " : "           ";
+        if (group->nearest->obstacles.count > 0 && explanation->entry->pod->claims)
+            print_node_by_clause(group->nearest, lead, MOST_CLAUSES / shown, out);
+        else if (group->nearest->obstacles.count > 0)
+            print_node(group->nearest, lead, out);
         n_left -= group->count;
     }
     if (n_left > 0)
@@ -213,7 +247,7 @@ void explanation_print(const struct explanation *explanation, FILE *out)
         print_ranking(explanation, out);
     if (explanation->groups.count > 0)
         print_groups(explanation, out);
-    if (explanation->inquiry->n_fitting == 0 && explanation->inquiry->n_nodes > 0)
+    if (explanation->inquiry->n_fitting == 0 && explanation->inquiry->n_nodes > 0 && !explanation->entry->pod->claims)
         print_misses(explanation, out);
     if (explanation->suggestions.count > 0)
         heading(out, explanation->inquiry->joint_refusal

@@ -33,6 +33,15 @@ def test_it_says_which_selector_ruled_out_which_device_on_one_screen(cluster, ex
     assert sum(1 + len(line) // 120 for line in text.splitlines()) <= 24
 
 
+def test_many_obstacles_get_a_line_each_and_are_cut_short(cluster, explain):
+    requests = [exactly(f"r{i}", f'{ATTRIBUTES}.index > 9 || "; " == "{i}"') for i in range(8)]
+    cluster.add(device_class(), *machine("n", 2), *claimant("p", *requests))
+    lines = [line.strip() for line in explain("p", status=1).stdout.splitlines()]
+    assert f"""its selector `{ATTRIBUTES}.index > 9 || "; " == "0"` rules out gpu0, gpu1""" in lines
+    assert "and 4 more; -o json has them all" in lines
+    assert len(lines) <= 24
+
+
 def test_a_pod_gets_the_devices_that_were_foretold_and_is_then_explained_as_if_they_were_free(cluster, berth, explain):
     cluster.add(device_class(), *machine("a", 1), *machine("b", 3))
     cluster.add(*claimant("p", exactly("gpu", f"{ATTRIBUTES}.index > 0", count=2)))

@@ -1,5 +1,7 @@
 """Allocating devices through refusals, lost replies, crashes and rivals; and clusters that serve no devices."""
 
+from functools import partial
+
 import pytest
 from test_devices import NO_DEVICES, claimant, held, machine, traces
 from test_election import ENDLESS, LEASE, replica
@@ -63,7 +65,8 @@ def test_a_refused_binding_undoes_all_and_another_pod_gets_the_device(cluster, b
 def test_a_write_whose_reply_is_lost_gives_no_device_twice(cluster, berth, relay, write):
     """The watch is stalled meanwhile, so Berth cannot see that the write was made."""
     one_device_for_two(cluster)
-    relay.stall_watches("resourceclaims")
+    stalls = [partial(relay.stall_watches, "resourceclaims")]
+    relay.refuse = lambda request: stalls.pop()() if write(request) and stalls else None
     relay.falsify = answer(write, HANG_UP)
     berth.start(kubeconfig=relay.kubeconfig)
     eventually(lambda: any(map(write, relay.seen)) and not any(map(write, relay.unfinished)), "the write")

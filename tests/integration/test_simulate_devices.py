@@ -184,7 +184,7 @@ def random_request(rng):
 @pytest.mark.since(34)
 def test_a_dump_gets_the_nodes_and_devices_that_the_daemon_then_gives(cluster, berth, simulator):
     rng = random.Random(3)
-    cluster.add(device_class(), *(each for i in range(5) for each in machine(f"n{i}", rng.randint(2, 6))))
+    cluster.add(device_class(), *(each for i in range(5) for each in machine(f"n{i}", rng.randint(2, 4))))
     names = [f"p{i:02}" for i in range(16)]
     cluster.add(*(each for name in names for each in claimant(name, random_request(rng), cpu="100m")))
     dump = cluster.plane.kubectl("get", "nodes,pods,deviceclasses,resourceslices,resourceclaims", "-A", "-o", "yaml")
