@@ -170,6 +170,15 @@ def test_a_cluster_without_devices_gets_no_warning_and_no_alert(cluster, berth, 
         assert plural not in served.process.output()
 
 
+def test_a_user_with_the_default_schedulers_role_hears_nothing_of_devices(cluster, berth):
+    """On the older servers, that role has no rule for them."""
+    user = {"token": cluster.plane.tokens["admin"], "as": "system:kube-scheduler"}
+    cluster.add(node("n"))
+    scheduler = berth.start(kubeconfig=cluster.plane.write_kubeconfig(user))
+    cluster.lands(cluster.add(pod("plain")))
+    assert "resource.k8s.io" not in scheduler.output()
+
+
 @needs_devices
 def test_a_pod_is_told_that_claims_are_not_served_and_goes_on_when_they_are(cluster, berth, relay):
     cluster.add(device_class(), *machine("n", 1), *claimant("p"))

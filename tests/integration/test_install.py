@@ -12,7 +12,7 @@ from controlplane import ApiError, ControlPlane, free_port
 from harness.admission import await_in_force
 from harness.chart import CHART, DEPLOY, arguments, documents, grants, helm, only
 from harness.cluster import PRIORITY_CLASSES, Cluster, eventually
-from harness.devices import device_class
+from harness.devices import RESOURCE_API, device_class
 from harness.gangs import evicted, members, starts, team
 from harness.image import image_command
 from harness.objects import PREFERRED, elastic_quota, node, pod, pod_group, resource
@@ -206,14 +206,17 @@ def test_berth_does_all_its_work_with_these_permissions_and_needs_each(installed
     binds_and_preempts(installed)
     starts_a_gang_that_reclaims_quota(installed)
     binds_volumes(installed)
-    allocates_devices(installed)
+    unserved = {grant for grant in grants(MANIFESTS) if grant[0] == "resource.k8s.io"}
+    if RESOURCE_API in installed.plane.kubectl("api-versions").split():
+        allocates_devices(installed)
+        unserved = set()
     writes_statuses(installed)
     serves_only_its_scrapers(installed, replica)
     replica.process.stop()
     assert not holder(installed)
     calls = list(audited(audit_log))[earlier:]
     assert {call for call, status in calls if status in (401, 403)} == set()
-    assert grants(MANIFESTS) - {call for call, _ in calls} - RARELY_USED == set()
+    assert grants(MANIFESTS) - {call for call, _ in calls} - RARELY_USED - unserved == set()
     assert grants(MANIFESTS) >= RARELY_USED
 
 
