@@ -2,7 +2,7 @@
 
 import pytest
 
-from controlplane import ApiError
+from controlplane import ApiError, path_of
 from harness import devices
 from harness.allocations import device_faults
 from harness.cluster import eventually
@@ -35,12 +35,11 @@ def test_such_a_claim_is_allocated_and_loses_nothing(cluster, berth, claim):
     assert live["status"]["allocation"]["devices"]["config"][0]["opaque"]["parameters"] == PARAMETERS
 
 
-def allocate_as_kube_scheduler_does(cluster, claim):
+def allocate_as_kube_scheduler_does(cluster, claim, on="n"):
     """It copies the parameters byte for byte."""
-    given = devices.allocation(("n", "gpu0"), on="n")
+    given = devices.allocation(("n", "gpu0"), on=on)
     given["devices"]["config"] = [{"source": "FromClaim", **devices.opaque(PARAMETERS)}]
-    path = f"/apis/{devices.RESOURCE_API}/namespaces/default/resourceclaims/c/status"
-    cluster.api.request("PUT", path, {**claim, "status": {"allocation": given}})
+    cluster.api.request("PUT", f"{path_of(claim)}/status", {**claim, "status": {"allocation": given}})
 
 
 @pytest.mark.berth_only

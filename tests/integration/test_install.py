@@ -5,14 +5,15 @@ import os
 from contextlib import closing
 
 import pytest
+from test_claim_spelling import PARAMETERS, allocate_as_kube_scheduler_does
 from test_devices import claimant, machine
 from test_volumes import DRIVER, claim, late_class, selected_node, user_of, volume
 
 from controlplane import ApiError, ControlPlane, free_port
+from harness import devices
 from harness.admission import await_in_force
 from harness.chart import CHART, DEPLOY, arguments, documents, grants, helm, only
 from harness.cluster import PRIORITY_CLASSES, Cluster, eventually
-from harness.devices import RESOURCE_API, device_class
 from harness.gangs import evicted, members, starts, team
 from harness.image import image_command
 from harness.objects import PREFERRED, elastic_quota, node, pod, pod_group, resource
@@ -167,8 +168,11 @@ def binds_volumes(cluster):
 
 
 def allocates_devices(cluster):
-    cluster.add(device_class(), *machine("accelerated", 1), *claimant("trainer"))
+    cluster.add(devices.device_class(), *machine("accelerated", 2), *claimant("trainer"))
     cluster.lands(pod("trainer"), "accelerated")
+    fresh, shared = (cluster.add(devices.claim(name, config=[devices.opaque(PARAMETERS)])) for name in "ab")
+    allocate_as_kube_scheduler_does(cluster, shared, on="accelerated")  # The server will patch neither.
+    cluster.lands(cluster.add(devices.using(pod("tuner"), fresh, shared)))
 
 
 def writes_statuses(cluster):
@@ -207,7 +211,7 @@ def test_berth_does_all_its_work_with_these_permissions_and_needs_each(installed
     starts_a_gang_that_reclaims_quota(installed)
     binds_volumes(installed)
     unserved = {grant for grant in grants(MANIFESTS) if grant[0] == "resource.k8s.io"}
-    if RESOURCE_API in installed.plane.kubectl("api-versions").split():
+    if devices.RESOURCE_API in installed.plane.kubectl("api-versions").split():
         allocates_devices(installed)
         unserved = set()
     writes_statuses(installed)

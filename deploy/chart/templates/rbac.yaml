@@ -54,7 +54,11 @@ rules:
   # Allocating devices.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaims/status]
-    verbs: [patch]
+    verbs: [patch, update]
+  # A claim that the server will not patch is read, and updated.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get]
   # Reporting on gangs and quotas.
   - apiGroups: [scheduling.x-k8s.io]
     resources: [elasticquotas/status, podgroups/status]
