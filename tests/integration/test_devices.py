@@ -7,10 +7,12 @@ import pytest
 from harness.allocations import device_faults, id_of
 from harness.cluster import eventually
 from harness.devices import (
+    ALL,
     DRIVER,
     FINALIZER,
     RESOURCE_API,
     allocation,
+    alternative,
     claim,
     claim_names,
     claim_template,
@@ -18,6 +20,7 @@ from harness.devices import (
     device,
     device_class,
     exactly,
+    first_available,
     gpus,
     resource_slice,
     results_of,
@@ -172,3 +175,13 @@ def test_beside_the_default_scheduler_a_small_pool_is_used_up(cluster, berth, re
     record_property("devices_given_twice", twice)
     print(f"{twice} of 16 devices were given to two bound pods")
     assert [fault for fault in device_faults(cluster.api) if "given twice" not in fault] == []
+
+
+@pytest.mark.berth_only
+@pytest.mark.parametrize("first_count", [1, 2, 33])
+def test_a_later_alternative_gets_all_that_it_asks_for(cluster, berth, first_count):
+    either = first_available("r", alternative("none", "false", count=first_count), alternative("all", count=ALL))
+    cluster.add(device_class(), *machine("n", 2), wanting := claim("c", either))
+    berth.start()
+    cluster.lands(cluster.add(using(pod("p"), wanting)))
+    assert [each["request"] for each in results_of(cluster.live(wanting))] == ["r/all", "r/all"]
