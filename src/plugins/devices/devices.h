@@ -10,6 +10,8 @@
 #define TIMED_OUT "timed out trying to allocate devices"
 #define OUT_OF_REACH "resourceclaim not available on the node"
 
+extern const struct plugin dynamic_resources_plugin;
+
 /* The plugin's shared state. */
 struct devices {
     struct plugin_run run; /* For timers. */
@@ -135,6 +137,8 @@ struct action *claim_patch(const struct resource_claim *claim, const char *subre
 struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle);
 void devices_unreserve(struct plugin_run *self, struct cycle *cycle);
 struct verdict devices_pre_bind(struct plugin_run *self, struct cycle *cycle);
+/* From Reserve on: whether any of the devices are newly allocated. */
+bool devices_were_promised(struct cycle *cycle);
 /* The claim has changed, or another may have been given its devices. */
 void dossier_advance(const struct dossier *dossier);
 

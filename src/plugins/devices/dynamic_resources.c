@@ -4,8 +4,6 @@
 
 #define HELD_FOR_GANG "node(s) had their devices held for a gang"
 
-extern const struct plugin dynamic_resources_plugin;
-
 /* The search is bounded by work, not by time, so that its result does not depend on the machine. */
 static const void *configure(const struct value *args, struct arena *arena, struct error *err)
 {
@@ -55,7 +53,7 @@ static void observe(struct plugin_run *self, const struct change *change)
     else if (change->what == CHANGE_OBJECT(KIND_RESOURCE_SLICE))
         inventory_replace_slice(&devices->inventory, (const struct resource_slice *)change->before,
                                 (const struct resource_slice *)change->after);
-    else if (change->before || change->after)
+    else
         claims_follow(devices, (const struct resource_claim *)change->before,
                       (const struct resource_claim *)change->after);
 }
@@ -139,7 +137,7 @@ int64_t devices_copies_on(struct cycle *cycle, const struct host *host)
 
 static bool names(const struct pod *pod, const struct object *claim)
 {
-    for (size_t i = 0; pod->meta.ns == claim->ns && i < pod->claims->count; i++)
+    for (size_t i = 0; claim && pod->meta.ns == claim->ns && i < pod->claims->count; i++)
         if (pod->claims->items[i].claim == claim->name && !pod->claims->items[i].is_from_template)
             return true;
     return false;

@@ -50,6 +50,9 @@ static bool check_for_doubles(struct devices *devices, const struct resource_cla
 
 void claims_follow(struct devices *devices, const struct resource_claim *before, const struct resource_claim *after)
 {
+    const struct resource_claim *claim = after ? after : before;
+    if (!claim) /* The kind has become readable. */
+        return;
     const struct allocation *had = before ? before->allocation : NULL, *has = after ? after->allocation : NULL;
     inventory_count(&devices->inventory, had, before, -1);
     bool is_doubled = has && !allocations_equal(had, has) && check_for_doubles(devices, after);
@@ -66,7 +69,7 @@ void claims_follow(struct devices *devices, const struct resource_claim *before,
     else if (own)
         dossier_advance(own);
 
-    const char *owner_uid = (after ? after : before)->controller_uid;
+    const char *owner_uid = claim->controller_uid;
     struct pod_entry *owner = owner_uid ? cache_find_pod(devices->run.cache, owner_uid) : NULL;
     if (owner)
         scheduler_wake_pod(devices->run.scheduler, owner);

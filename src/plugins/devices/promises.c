@@ -233,6 +233,16 @@ struct verdict devices_pre_bind(struct plugin_run *self, struct cycle *cycle)
                : verdict;
 }
 
+bool devices_were_promised(struct cycle *cycle)
+{
+    const struct plugin_run *run = cycle_find_run(cycle, &dynamic_resources_plugin);
+    const struct device_state *state = run ? run->state : NULL;
+    for (size_t i = 0; state && state->holders && i < state->n_uses; i++)
+        if (state->holders[i].dossier->promise)
+            return true;
+    return false;
+}
+
 void dossier_advance(const struct dossier *dossier)
 {
     list_for_each (struct holder, holder, &dossier->holders, link) {

@@ -151,8 +151,7 @@ struct bitset find_safe_nodes(const struct rivals *rivals, struct cycle *cycle, 
         uint32_t n_fresh = rival_group_active(rivals, group, now);
         if (n_fresh > 0 || (group->n_refused > 0 && rivals->openings.count > 0))
             add_group(&contest, group, n_fresh, opened, most_each);
-        if (needs_devices && group->sample->claims &&
-            (n_fresh > 0 || (group->n_refused > 0 && now < rivals->devices_open_until)))
+        if (needs_devices && rival_group_wants_devices(rivals, group, now))
             add_device_rival(&contest, group, most_each == UINT32_MAX);
     }
     arena_free(&contest.scratch);

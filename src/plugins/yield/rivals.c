@@ -216,6 +216,32 @@ uint32_t rival_group_active(const struct rivals *rivals, const struct rival_grou
     return now - group->scheduler->silent_since < rivals->window ? group->n_fresh : 0;
 }
 
+bool rival_group_wants_devices(const struct rivals *rivals, const struct rival_group *group, int64_t now)
+{
+    return group->sample->claims &&
+           (rival_group_active(rivals, group, now) > 0 || (group->n_refused > 0 && now < rivals->devices_open_until));
+}
+
+bool rivals_may_want_devices(const struct rivals *rivals, int64_t now)
+{
+    map_for_each (const struct rival_group, group, &rivals->groups)
+        if (rival_group_wants_devices(rivals, group, now))
+            return true;
+    return false;
+}
+
+int64_t rivals_choosing_devices_since(const struct rivals *rivals, int64_t now)
+{
+    int64_t since = NEVER;
+    map_for_each (const struct rival_group, group, &rivals->groups)
+        if (group->sample->claims && group->n_refused > 0 && now < rivals->devices_open_until)
+            since = rivals->devices_open_until - DEVICES_OPEN_FOR;
+    list_for_each (struct rival, rival, &rivals->fresh, link)
+        if (rival->pod->claims && rival_group_active(rivals, rival->group, now) > 0)
+            return rival->expires - FRESH_FOR < since ? rival->expires - FRESH_FOR : since;
+    return since;
+}
+
 void rivals_free(struct rivals *rivals)
 {
     rivals_expire(rivals, NEVER);

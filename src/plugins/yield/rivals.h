@@ -36,6 +36,11 @@ void rivals_observe(struct rivals *rivals, struct plugin_run *run, const struct 
 void rivals_expire(struct rivals *rivals, int64_t now);
 /* Its fresh pods, unless their scheduler seems to be ignoring them. */
 uint32_t rival_group_active(const struct rivals *rivals, const struct rival_group *group, int64_t now);
+/* Whether its pods, or any group's, may be getting devices at this moment. */
+bool rival_group_wants_devices(const struct rivals *rivals, const struct rival_group *group, int64_t now);
+bool rivals_may_want_devices(const struct rivals *rivals, int64_t now);
+/* The earliest time at which one that is still undecided may have begun to choose devices; NEVER if there is none. */
+int64_t rivals_choosing_devices_since(const struct rivals *rivals, int64_t now);
 
 /* ---- contest.c */
 

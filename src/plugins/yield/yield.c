@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "framework/joint.h"
-#include "plugins/yield/rivals.h"
+#include "plugins/yield/vigils.h"
 
 #define SOONEST_LOOK (20 * MILLISECOND)
 #define LATEST_LOOK (250 * MILLISECOND)
@@ -28,6 +28,7 @@ struct yield_args {
 
 struct yield {
     struct rivals rivals;
+    struct list vigils;
     /* Postponed pods all come back at one time, so that they go by priority. */
     int64_t next_look;
     int32_t highest_postponed;
@@ -124,6 +125,19 @@ static struct verdict review(struct plugin_run *self, struct cycle *cycle, struc
     return OK;
 }
 
+static struct verdict pre_bind(struct plugin_run *self, struct cycle *cycle)
+{
+    struct yield *yield = self->shared;
+    return vigil_start(&yield->vigils, &yield->rivals, self, cycle,
+                       ((const struct yield_args *)self->args)->longest_wait);
+}
+
+static void on_timer(struct plugin_run *self)
+{
+    struct yield *yield = self->shared;
+    vigils_tend(&yield->vigils, &yield->rivals, self);
+}
+
 static void write_metrics(const void *shared, struct text *out)
 {
     static const char *const outcomes[OUTCOME_COUNT] = { "steered", "waited", "gave_up" };
@@ -143,6 +157,8 @@ const struct plugin yield_plugin = {
     .observes = CHANGE_KINDS(DEVICE_KINDS) | CHANGE_RIVAL | (CHANGES_OF_NODES & ~CHANGE_NODE_REMOVED) |
                 CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
     .observe = observe,
+    .on_timer = on_timer,
     .write_metrics = write_metrics,
     .review = review,
+    .pre_bind = pre_bind,
 };

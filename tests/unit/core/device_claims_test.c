@@ -98,6 +98,22 @@ static void it_yields_to_a_rival_with_claims_and_then_takes_the_last_device(UNUS
     assert_string_equal(claim_devices(&rig, "p"), "r=gpu2");
 }
 
+static void the_binding_waits_for_a_rival_that_may_not_have_seen_the_allocation(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = rig_with("aa");
+    struct stored_pod *pod = put_device_pod(&rig, "p", ONE, "", "");
+    settle_until(&rig, "allocation");
+    struct stored_pod *theirs = put_device_pod(&rig, "theirs", ONE, "", "schedulerName: other");
+    pass_time(&rig, SECOND);
+    assert_null(pod->node);
+    allocate_claim(&rig, claim_named(&rig, "theirs"), "m", "gpu0", "theirs");
+    theirs->node = "m";
+    rig_show(rig.rig, theirs);
+    pass_time(&rig, SECOND);
+    assert_on(pod, "m");
+    assert_string_equal(claim_devices(&rig, "p"), "r=gpu1");
+}
+
 static void a_freed_device_is_first_left_to_a_refused_rival(UNUSED void **state)
 {
     cleanup_device_rig struct device_rig rig = rig_with("a");
@@ -237,6 +253,7 @@ int main(void)
         cmocka_unit_test(a_device_that_another_claim_gets_meanwhile_is_given_up),
         cmocka_unit_test(a_collision_after_the_binding_is_reported),
         cmocka_unit_test(it_yields_to_a_rival_with_claims_and_then_takes_the_last_device),
+        cmocka_unit_test(the_binding_waits_for_a_rival_that_may_not_have_seen_the_allocation),
         cmocka_unit_test(a_freed_device_is_first_left_to_a_refused_rival),
         cmocka_unit_test(pods_that_share_a_claim_go_to_its_node),
         cmocka_unit_test(an_allocation_from_before_a_restart_is_used_or_released),
