@@ -1,10 +1,16 @@
 """Whether a verdict agrees with kube-scheduler's."""
 
+import re
+
+from controlplane import Object
+from harness.allocations import requirements_of
+from harness.devices import results_of
+
 from .verdict import TOTAL, Verdict
 
-# What kube-scheduler's DynamicResources plugin adds to the messages of pods that have no resource claims. After a
-# rejection in PreFilter it fails with the second, and preemption never gets its say.
-CLAIM_REMARK = "no new claims to deallocate, "
+# What kube-scheduler's DynamicResources plugin adds to messages, and Berth leaves out on purpose. After another
+# plugin's rejection in PreFilter it fails with the second, and preemption never gets its say.
+CLAIM_REMARK = re.compile("(no new claims to deallocate|still not schedulable), ")
 CLAIM_ERROR = " not found"
 
 
@@ -24,7 +30,7 @@ def _placement_fault(expected: Verdict, actual: Verdict) -> str | None:
 
 
 def _refusal_fault(expected: Verdict, actual: Verdict) -> str | None:
-    wanted, given = (str(verdict.message).replace(CLAIM_REMARK, "") for verdict in (expected, actual))
+    wanted, given = (CLAIM_REMARK.sub("", str(verdict.message)) for verdict in (expected, actual))
     if wanted.endswith(CLAIM_ERROR):
         wanted, given = wanted.removesuffix(CLAIM_ERROR), given.removesuffix(CLAIM_ERROR).partition(" preemption: ")[0]
     if (actual.reason, given) != (expected.reason, wanted):
@@ -37,13 +43,46 @@ def _preemption_fault(expected: Verdict, actual: Verdict) -> str | None:
     return None if given == wanted else f"victims: {given}, not {wanted}"
 
 
+def _shape(claim: Object, with_reach: bool) -> Object:
+    """What a scheduler wrote into a claim, but for the choice among suitable devices. reservedFor is a map."""
+    status = claim.get("status", {})
+    allocation = status.get("allocation", {})
+    chosen = ("driver", "pool", "device")
+    return {
+        "results": [{key: value for key, value in each.items() if key not in chosen} for each in results_of(claim)],
+        "config": allocation.get("devices", {}).get("config"),
+        "nodeSelector": requirements_of(allocation.get("nodeSelector")) if with_reach else None,
+        "allocation fields": sorted(allocation.keys() - {"nodeSelector"}),
+        "finalizers": claim["metadata"].get("finalizers"),
+        "reservedFor": {each["name"]: {**each, "uid": None} for each in status.get("reservedFor", [])},
+    }
+
+
+def _pools(claim: Object) -> set[tuple[str, str]]:
+    return {(each["driver"], each["pool"]) for each in results_of(claim)}
+
+
+def claims_fault(actual: Verdict, expected: Verdict) -> str | None:
+    """The node selector follows from the pools. Where those differ, the checker has held each to its own."""
+    for name, claim in expected.claims.items():
+        with_reach = _pools(claim) == _pools(actual.claims[name])
+        wanted, given = _shape(claim, with_reach), _shape(actual.claims[name], with_reach)
+        for part in wanted:
+            if given[part] != wanted[part]:
+                return f"{part} of claim {name}: {given[part]}, not {wanted[part]}"
+    return None
+
+
 def _summary(verdict: Verdict) -> str:
     return f"{verdict.outcome} ({verdict.node or verdict.nominated or verdict.message})"
 
 
 def fault_in(actual: Verdict, expected: Verdict) -> str | None:
     """The first difference, or None if there is none."""
+    if actual.invalid or expected.invalid:
+        return f"invalid: {actual.invalid[0]}" if actual.invalid else f"kube-scheduler's {expected.invalid[0]}"
     if actual.outcome != expected.outcome:
         return f"outcome: {_summary(actual)}, not {_summary(expected)}"
     judges = {"placed": _placement_fault, "refused": _refusal_fault, "preempted": _preemption_fault}
-    return judges[expected.outcome](expected, actual)
+    judges["failed"] = _refusal_fault
+    return judges[expected.outcome](expected, actual) or claims_fault(actual, expected)
