@@ -148,12 +148,13 @@ static bool anchor(struct re2_reader *reader)
 
 static void character(struct re2_reader *reader)
 {
-    put(reader, reader->flags & RE2_CASELESS ? "(?i:" : "");
+    const char *opening = reader->flags & RE2_CASELESS ? "(?i:" : reader->single_pass ? "(?:" : "";
+    put(reader, opening);
     if (!reader->quoting && re2_take(reader, "."))
         put(reader, reader->flags & RE2_DOT_ALL ? "\\p{Any}" : "[^\\n]");
     else
         re2_character(reader);
-    put(reader, reader->flags & RE2_CASELESS ? ")" : "");
+    put(reader, *opening ? ")" : "");
     reader->quoting = reader->quoting && !re2_take(reader, "\\E");
 }
 
@@ -210,10 +211,12 @@ static struct piece alternatives(struct re2_reader *reader)
     return whole;
 }
 
-struct re2_translation re2_translate(const char *pattern, size_t length)
+struct re2_translation re2_translate(const char *pattern, size_t length, bool single_pass)
 {
-    struct re2_reader reader = { .at = pattern, .end = pattern + length };
+    struct re2_reader reader = { .at = pattern, .end = pattern + length, .single_pass = single_pass };
+    put(&reader, single_pass ? "\\A(?s:.)*(?:" : "");
     alternatives(&reader);
+    put(&reader, single_pass ? ")" : "");
     if (reader.at < reader.end)
         re2_invalid(&reader, "unexpected )");
     return reader.result;

@@ -14,9 +14,12 @@ struct re2_translation {
     bool is_valid;       /* The problem is Berth's: RE2 may accept the pattern. */
     bool loops_on_empty; /* As in (|a)*. The two agree on whether that matches, but not on how much. */
     int most_repeats;    /* The largest count in it. */
+    size_t n_folded;     /* Code points under (?i), each of which PCRE2 visits as it compiles. */
 };
 
-struct re2_translation re2_translate(const char *pattern, size_t length);
+/* With `single_pass`, for PCRE2's DFA matcher: it tries every start at once, and has no repeated single character,
+ * for which that matcher would keep a state per count. */
+struct re2_translation re2_translate(const char *pattern, size_t length, bool single_pass);
 
 /* The rest is shared by the translator's files. */
 
@@ -30,6 +33,7 @@ enum re2_flag {
 struct re2_reader {
     const char *at, *end; /* A problem moves `at` to the end. */
     int flags, depth;
+    bool single_pass;
     bool quoting; /* Between \Q and \E. */
     struct re2_translation result;
 };

@@ -35,6 +35,8 @@ static void put_range(struct re2_reader *reader, int32_t first, int32_t last)
 {
     if (!utf8_encodes(first) || !utf8_encodes(last))
         re2_unsupported(reader, "surrogates");
+    if (reader->flags & RE2_CASELESS && last >= first)
+        reader->result.n_folded += (size_t)(last - first) + 1;
     text_printf(&reader->result.pattern, "\\x{%x}", (unsigned)first);
     if (last != first)
         text_printf(&reader->result.pattern, "-\\x{%x}", (unsigned)last);

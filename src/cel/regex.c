@@ -11,15 +11,24 @@ enum {
     LONGEST_PATTERN = 4096,
     MOST_COMPILED_BYTES = 1 << 20, /* Of one expression's constant patterns. */
     COMPILING_COST = 4,            /* For each byte of a pattern. */
+    MOST_FOLDED = 65536,
     HEAP_KIB = 256,
     BACKTRACKING_STEPS = 10000, /* Before matches() turns to the matcher that does not backtrack. */
     WORKSPACE_INTS = 3000,
-    STEPS_PER_COST = 4
+    STEPS_PER_COST = 4,
+    SINGLE_PASS_STEP_COST = 4 /* It compares each state with all the others. */
+};
+
+enum purpose {
+    TO_MATCH,
+    TO_MATCH_IN_ONE_PASS,
+    TO_FIND
 };
 
 struct cel_regex {
+    struct cel_value pattern;
     pcre2_code *code;
-    size_t size;
+    size_t size;       /* With an allowance for the work of folding case. */
     size_t step_bytes; /* What a step is charged as. A counted item may read that far, and fail unseen. */
 };
 
@@ -39,18 +48,23 @@ static struct cel_value unsupported(struct cel_run *run, const char *what)
 }
 
 /* True, or an error. The run's arena owns the code. */
-static struct cel_value compile(struct cel_run *run, struct cel_value pattern, bool finds, struct cel_regex *regex)
+static struct cel_value compile(struct cel_run *run, struct cel_value pattern, enum purpose purpose,
+                                struct cel_regex *regex)
 {
     /* The optimisations that are off have had bugs that change results, or do work that makes no callback. */
     const uint32_t options = PCRE2_UTF | PCRE2_AUTO_CALLOUT | PCRE2_NO_AUTO_POSSESS | PCRE2_NO_START_OPTIMIZE;
     if (pattern.length > LONGEST_PATTERN)
         return unsupported(run, "more than 4096 bytes");
-    struct re2_translation translation = re2_translate(pattern.text, pattern.length);
+    if (!cel_charge(run, COMPILING_COST * pattern.length))
+        return cel_stopped(run);
+    struct re2_translation translation = re2_translate(pattern.text, pattern.length, purpose == TO_MATCH_IN_ONE_PASS);
     cleanup_text struct text translated = translation.pattern;
     if (translation.problem)
         return translation.is_valid ? unsupported(run, translation.problem)
                                     : cel_error(run, "error parsing regexp: %s", translation.problem);
-    if (finds && translation.loops_on_empty)
+    if (translation.n_folded > MOST_FOLDED)
+        return unsupported(run, "ranges of more than 65536 code points under (?i)");
+    if (purpose == TO_FIND && translation.loops_on_empty)
         return unsupported(run, "a loop over what may be empty, for find() or findAll()");
     int status;
     size_t offset;
@@ -60,8 +74,10 @@ static struct cel_value compile(struct cel_run *run, struct cel_value pattern, b
         return unsupported(run, "more than compiles to 64 KiB");
     arena_defer(&run->arena, free_code, regex->code);
     pcre2_pattern_info(regex->code, PCRE2_INFO_SIZE, &regex->size);
-    regex->step_bytes = CEL_BYTES_PER_COST / STEPS_PER_COST + (size_t)translation.most_repeats / STEPS_PER_COST;
-    return cel_bool(true);
+    regex->size += 2 * translation.n_folded;
+    regex->pattern = pattern;
+    regex->step_bytes = (CEL_BYTES_PER_COST + (size_t)translation.most_repeats) / STEPS_PER_COST;
+    return cel_charge(run, regex->size / CEL_BYTES_PER_COST) ? cel_bool(true) : cel_stopped(run);
 }
 
 /* A repeated item reads many bytes in one step, so the distance between steps is charged too. */
@@ -93,6 +109,19 @@ static bool prepare_matcher(struct meter *meter)
     return true;
 }
 
+/* Takes time in proportion to the text. Returns PCRE2's status. */
+static int match_in_one_pass(struct meter *meter, struct cel_value pattern, struct cel_value text)
+{
+    struct cel_regex regex = { 0 };
+    int workspace[WORKSPACE_INTS];
+    if (cel_failed(compile(meter->run, pattern, TO_MATCH_IN_ONE_PASS, &regex)))
+        return PCRE2_ERROR_NOMEMORY;
+    meter->steps_left = SIZE_MAX;
+    meter->step_bytes = SINGLE_PASS_STEP_COST * CEL_BYTES_PER_COST;
+    return pcre2_dfa_match(regex.code, (PCRE2_SPTR)text.text, text.length, 0, PCRE2_NO_UTF_CHECK | PCRE2_DFA_SHORTEST,
+                           matcher.data, matcher.context, workspace, ARRAY_LEN(workspace));
+}
+
 /* Looks for a match at or after `start`, and leaves it in the matcher. With `any_match`, it need not be the first. */
 static bool search(struct cel_run *run, const struct cel_regex *regex, struct cel_value text, size_t start,
                    bool any_match)
@@ -102,13 +131,8 @@ static bool search(struct cel_run *run, const struct cel_regex *regex, struct ce
     int status = prepare_matcher(&meter) ? pcre2_match(regex->code, subject, text.length, start, PCRE2_NO_UTF_CHECK,
                                                        matcher.data, matcher.context)
                                          : PCRE2_ERROR_NOMEMORY;
-    if (any_match && !run->fatal && (status == PCRE2_ERROR_CALLOUT || status == PCRE2_ERROR_HEAPLIMIT)) {
-        int workspace[WORKSPACE_INTS];
-        meter.steps_left = SIZE_MAX;
-        meter.step_bytes += CEL_BYTES_PER_COST; /* It compares each state with the others. */
-        status = pcre2_dfa_match(regex->code, subject, text.length, start, PCRE2_NO_UTF_CHECK | PCRE2_DFA_SHORTEST,
-                                 matcher.data, matcher.context, workspace, ARRAY_LEN(workspace));
-    }
+    if (any_match && !run->fatal && (status == PCRE2_ERROR_CALLOUT || status == PCRE2_ERROR_HEAPLIMIT))
+        status = match_in_one_pass(&meter, regex->pattern, text);
     if (status < 0 && status != PCRE2_ERROR_NOMATCH)
         unsupported(run, "a match that needs so much memory");
     return status >= 0;
@@ -145,12 +169,10 @@ static struct cel_value apply(const struct cel_call *call)
     struct cel_regex compiled = { 0 };
     const struct cel_regex *regex = call->node->regex ? call->node->regex : &compiled;
     if (!call->node->regex) {
-        struct cel_value outcome = cel_charge(run, COMPILING_COST * call->args[1].length)
-                                       ? compile(run, call->args[1], call->variant != KIND_BOOL, &compiled)
-                                       : cel_stopped(run);
+        struct cel_value outcome =
+            compile(run, call->args[1], call->variant == KIND_BOOL ? TO_MATCH : TO_FIND, &compiled);
         if (cel_failed(outcome))
             return outcome;
-        cel_charge(run, compiled.size / CEL_BYTES_PER_COST);
     }
     if (utf8_valid_length(text.text, text.length) != text.length)
         return unsupported(run, "text that is not UTF-8");
@@ -172,7 +194,8 @@ bool cel_prepare_regex(struct cel_compiler *compiler, struct cel_node *call)
     const struct cel_node *pattern = call->operands[1];
     struct cel_regex *regex = arena_new(&compiler->run.arena, struct cel_regex);
     struct cel_run run = { .most_cost = CEL_MOST_COST };
-    struct cel_value outcome = compile(&run, pattern->constant, overload->variant != KIND_BOOL, regex);
+    struct cel_value outcome =
+        compile(&run, pattern->constant, overload->variant == KIND_BOOL ? TO_MATCH : TO_FIND, regex);
     arena_adopt(&compiler->run.arena, &run.arena);
     if (cel_failed(outcome))
         return cel_reject(compiler, pattern->offset, "%s", outcome.text);
