@@ -81,7 +81,8 @@ bool cel_resolve_call(struct cel_compiler *compiler, struct cel_node *call)
     {
         if (!takes_types(overload, call))
             continue;
-        call->type.kind = (char)(found.count == 0 || call->type.kind == overload->result ? overload->result : KIND_ANY);
+        call->type.kind =
+            (char)(found.count == 0 || call->type.kind == (char)overload->result ? overload->result : KIND_ANY);
         vec_push(&found, overload);
     }
     if (found.count == 0)

@@ -19,8 +19,8 @@ typedef struct cel_value cel_function(const struct cel_call *call);
 struct cel_overload {
     const char *name;       /* A method's starts with a dot. NULL ends a table. */
     const char *parameters; /* A cel_kind for each. */
-    char result;
     cel_function *function;
+    enum cel_kind result;
     int variant; /* Tells apart the rows that share a function. */
 };
 

@@ -93,14 +93,14 @@ static struct cel_value intersects(const struct cel_call *call)
 }
 
 const struct cel_overload cel_list_functions[] = {
-    { ".isSorted", "l", KIND_BOOL, is_sorted, 0 },
-    { ".min", "l", KIND_ANY, extreme, -1 },
-    { ".max", "l", KIND_ANY, extreme, 1 },
-    { ".sum", "l", KIND_ANY, sum, 0 },
-    { ".indexOf", "l*", KIND_INT, index_of, 0 },
-    { ".lastIndexOf", "l*", KIND_INT, last_index_of, 0 },
-    { "sets.contains", "ll", KIND_BOOL, contains, 0 },
-    { "sets.equivalent", "ll", KIND_BOOL, equivalent, 0 },
-    { "sets.intersects", "ll", KIND_BOOL, intersects, 0 },
+    { ".isSorted", "l", is_sorted, KIND_BOOL, 0 },
+    { ".min", "l", extreme, KIND_ANY, -1 },
+    { ".max", "l", extreme, KIND_ANY, 1 },
+    { ".sum", "l", sum, KIND_ANY, 0 },
+    { ".indexOf", "l*", index_of, KIND_INT, 0 },
+    { ".lastIndexOf", "l*", last_index_of, KIND_INT, 0 },
+    { "sets.contains", "ll", contains, KIND_BOOL, 0 },
+    { "sets.equivalent", "ll", equivalent, KIND_BOOL, 0 },
+    { "sets.intersects", "ll", intersects, KIND_BOOL, 0 },
     { 0 },
 };

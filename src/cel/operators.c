@@ -107,17 +107,17 @@ static struct cel_value size(const struct cel_call *call)
 
 /* clang-format off */
 #define ARITHMETIC(name) \
-    { name, "ii", KIND_INT, calculate, 0 }, { name, "uu", KIND_UINT, calculate, 0 }
+    { name, "ii", calculate, KIND_INT, 0 }, { name, "uu", calculate, KIND_UINT, 0 }
 #define COMPARISON(name, when) \
-    { name, "ii", KIND_BOOL, compare, when }, { name, "iu", KIND_BOOL, compare, when }, \
-    { name, "id", KIND_BOOL, compare, when }, { name, "ui", KIND_BOOL, compare, when }, \
-    { name, "uu", KIND_BOOL, compare, when }, { name, "ud", KIND_BOOL, compare, when }, \
-    { name, "di", KIND_BOOL, compare, when }, { name, "du", KIND_BOOL, compare, when }, \
-    { name, "dd", KIND_BOOL, compare, when }, { name, "ss", KIND_BOOL, compare, when }, \
-    { name, "yy", KIND_BOOL, compare, when }, { name, "bb", KIND_BOOL, compare, when }
+    { name, "ii", compare, KIND_BOOL, when }, { name, "iu", compare, KIND_BOOL, when }, \
+    { name, "id", compare, KIND_BOOL, when }, { name, "ui", compare, KIND_BOOL, when }, \
+    { name, "uu", compare, KIND_BOOL, when }, { name, "ud", compare, KIND_BOOL, when }, \
+    { name, "di", compare, KIND_BOOL, when }, { name, "du", compare, KIND_BOOL, when }, \
+    { name, "dd", compare, KIND_BOOL, when }, { name, "ss", compare, KIND_BOOL, when }, \
+    { name, "yy", compare, KIND_BOOL, when }, { name, "bb", compare, KIND_BOOL, when }
 #define SIZE(name) \
-    { name, "s", KIND_INT, size, 0 }, { name, "y", KIND_INT, size, 0 }, \
-    { name, "l", KIND_INT, size, 0 }, { name, "m", KIND_INT, size, 0 }
+    { name, "s", size, KIND_INT, 0 }, { name, "y", size, KIND_INT, 0 }, \
+    { name, "l", size, KIND_INT, 0 }, { name, "m", size, KIND_INT, 0 }
 /* clang-format on */
 
 const struct cel_overload cel_operators[] = {
@@ -126,24 +126,24 @@ const struct cel_overload cel_operators[] = {
     ARITHMETIC("*"),
     ARITHMETIC("/"),
     ARITHMETIC("%"),
-    { "+", "dd", KIND_DOUBLE, calculate, 0 },
-    { "-", "dd", KIND_DOUBLE, calculate, 0 },
-    { "*", "dd", KIND_DOUBLE, calculate, 0 },
-    { "/", "dd", KIND_DOUBLE, calculate, 0 },
-    { "+", "ss", KIND_STRING, concatenate, 0 },
-    { "+", "yy", KIND_BYTES, concatenate, 0 },
-    { "+", "ll", KIND_LIST, concatenate, 0 },
-    { "-", "i", KIND_INT, negate, 0 },
-    { "-", "d", KIND_DOUBLE, negate, 0 },
-    { "!", "b", KIND_BOOL, negate, 0 },
-    { "==", "**", KIND_BOOL, equal, 0 },
-    { "!=", "**", KIND_BOOL, unequal, 0 },
+    { "+", "dd", calculate, KIND_DOUBLE, 0 },
+    { "-", "dd", calculate, KIND_DOUBLE, 0 },
+    { "*", "dd", calculate, KIND_DOUBLE, 0 },
+    { "/", "dd", calculate, KIND_DOUBLE, 0 },
+    { "+", "ss", concatenate, KIND_STRING, 0 },
+    { "+", "yy", concatenate, KIND_BYTES, 0 },
+    { "+", "ll", concatenate, KIND_LIST, 0 },
+    { "-", "i", negate, KIND_INT, 0 },
+    { "-", "d", negate, KIND_DOUBLE, 0 },
+    { "!", "b", negate, KIND_BOOL, 0 },
+    { "==", "**", equal, KIND_BOOL, 0 },
+    { "!=", "**", unequal, KIND_BOOL, 0 },
     COMPARISON("<", WHEN_LESS),
     COMPARISON("<=", WHEN_LESS | WHEN_EQUAL),
     COMPARISON(">", WHEN_GREATER),
     COMPARISON(">=", WHEN_GREATER | WHEN_EQUAL),
-    { "in", "*l", KIND_BOOL, in, 0 },
-    { "in", "*m", KIND_BOOL, in, 0 },
+    { "in", "*l", in, KIND_BOOL, 0 },
+    { "in", "*m", in, KIND_BOOL, 0 },
     SIZE("size"),
     SIZE(".size"),
     { 0 },

@@ -49,14 +49,14 @@ static struct cel_value unwrap(const struct cel_call *call)
 }
 
 const struct cel_overload cel_optional_functions[] = {
-    { "optional.of", "*", KIND_OPTIONAL, of, 0 },
-    { "optional.none", "", KIND_OPTIONAL, of, 0 },
-    { "optional.ofNonZeroValue", "*", KIND_OPTIONAL, of_non_zero, 0 },
-    { ".hasValue", "o", KIND_BOOL, has_value, 0 },
-    { ".value", "o", KIND_ANY, value, 0 },
-    { ".first", "l", KIND_OPTIONAL, end_of_list, false },
-    { ".last", "l", KIND_OPTIONAL, end_of_list, true },
-    { "optional.unwrap", "l", KIND_LIST, unwrap, 0 },
-    { ".unwrapOpt", "l", KIND_LIST, unwrap, 0 },
+    { "optional.of", "*", of, KIND_OPTIONAL, 0 },
+    { "optional.none", "", of, KIND_OPTIONAL, 0 },
+    { "optional.ofNonZeroValue", "*", of_non_zero, KIND_OPTIONAL, 0 },
+    { ".hasValue", "o", has_value, KIND_BOOL, 0 },
+    { ".value", "o", value, KIND_ANY, 0 },
+    { ".first", "l", end_of_list, KIND_OPTIONAL, false },
+    { ".last", "l", end_of_list, KIND_OPTIONAL, true },
+    { "optional.unwrap", "l", unwrap, KIND_LIST, 0 },
+    { ".unwrapOpt", "l", unwrap, KIND_LIST, 0 },
     { 0 },
 };

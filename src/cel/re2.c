@@ -88,7 +88,7 @@ static bool read_flags(struct re2_reader *reader)
     bool clearing = false, incomplete = false;
     while (reader->at < reader->end) {
         char letter = *reader->at++;
-        const char *known = memchr(letters, letter, strlen(letters));
+        const char *known = letter ? strchr(letters, letter) : NULL;
         if ((letter == ':' || letter == ')') && !incomplete)
             return letter == ':';
         if (!known && (letter != '-' || clearing))
@@ -162,18 +162,15 @@ static void character(struct re2_reader *reader)
 static bool atom(struct re2_reader *reader, struct piece *piece)
 {
     *piece = (struct piece){ .repeats = 1 };
-    if (reader->quoting) {
-        character(reader);
-    } else if (re2_take(reader, "(")) {
+    if (!reader->quoting && re2_take(reader, "("))
         return group(reader, piece);
-    } else if (re2_take(reader, "\\Q")) {
+    if (!reader->quoting && re2_take(reader, "\\Q")) {
         reader->quoting = !re2_take(reader, "\\E");
         return false;
-    } else if (anchor(reader)) {
-        piece->may_be_empty = true;
-    } else {
-        character(reader);
     }
+    piece->may_be_empty = !reader->quoting && anchor(reader);
+    if (!piece->may_be_empty)
+        character(reader);
     return true;
 }
 

@@ -123,7 +123,7 @@ static int64_t escaped_code(struct re2_reader *reader)
     if (reader->at == reader->end)
         return -1;
     unsigned char letter = (unsigned char)*reader->at++;
-    const char *known = memchr(letters, letter, strlen(letters));
+    const char *known = letter ? strchr(letters, letter) : NULL;
     return known ? meanings[known - letters] : isalnum(letter) || !isascii(letter) ? -1 : letter;
 }
 

@@ -206,7 +206,7 @@ bool cel_prepare_regex(struct cel_compiler *compiler, struct cel_node *call)
 }
 
 const struct cel_overload cel_regex_functions[] = {
-    { "matches", "ss", KIND_BOOL, apply, KIND_BOOL },   { ".matches", "ss", KIND_BOOL, apply, KIND_BOOL },
-    { ".find", "ss", KIND_STRING, apply, KIND_STRING }, { ".findAll", "ss", KIND_LIST, apply, KIND_LIST },
-    { ".findAll", "ssi", KIND_LIST, apply, KIND_LIST }, { 0 },
+    { "matches", "ss", apply, KIND_BOOL, KIND_BOOL },   { ".matches", "ss", apply, KIND_BOOL, KIND_BOOL },
+    { ".find", "ss", apply, KIND_STRING, KIND_STRING }, { ".findAll", "ss", apply, KIND_LIST, KIND_LIST },
+    { ".findAll", "ssi", apply, KIND_LIST, KIND_LIST }, { 0 },
 };

@@ -151,15 +151,15 @@ static struct cel_value core_part(const struct cel_call *call)
 }
 
 const struct cel_overload cel_semver_functions[] = {
-    { "semver", "s", KIND_SEMVER, parse, 0 },
-    { "semver", "sb", KIND_SEMVER, parse, 0 },
-    { "isSemver", "s", KIND_BOOL, is_semver, 0 },
-    { "isSemver", "sb", KIND_BOOL, is_semver, 0 },
-    { ".compareTo", "vv", KIND_INT, compare, THE_ORDER_ITSELF },
-    { ".isLessThan", "vv", KIND_BOOL, compare, WHEN_LESS },
-    { ".isGreaterThan", "vv", KIND_BOOL, compare, WHEN_GREATER },
-    { ".major", "v", KIND_INT, core_part, 0 },
-    { ".minor", "v", KIND_INT, core_part, 1 },
-    { ".patch", "v", KIND_INT, core_part, 2 },
+    { "semver", "s", parse, KIND_SEMVER, 0 },
+    { "semver", "sb", parse, KIND_SEMVER, 0 },
+    { "isSemver", "s", is_semver, KIND_BOOL, 0 },
+    { "isSemver", "sb", is_semver, KIND_BOOL, 0 },
+    { ".compareTo", "vv", compare, KIND_INT, THE_ORDER_ITSELF },
+    { ".isLessThan", "vv", compare, KIND_BOOL, WHEN_LESS },
+    { ".isGreaterThan", "vv", compare, KIND_BOOL, WHEN_GREATER },
+    { ".major", "v", core_part, KIND_INT, 0 },
+    { ".minor", "v", core_part, KIND_INT, 1 },
+    { ".patch", "v", core_part, KIND_INT, 2 },
     { 0 },
 };

@@ -203,7 +203,7 @@ static struct cel_value quote(const struct cel_call *call)
         return cel_stopped(call->run);
     *out++ = '"';
     for (size_t i = 0; i < text.length; i++) {
-        const char *found = memchr(special, text.text[i], strlen(special));
+        const char *found = text.text[i] ? strchr(special, text.text[i]) : NULL;
         if (found)
             *out++ = '\\';
         *out++ = *(found ? &letters[found - special] : &text.text[i]);
@@ -213,25 +213,25 @@ static struct cel_value quote(const struct cel_call *call)
 }
 
 const struct cel_overload cel_string_functions[] = {
-    { ".contains", "ss", KIND_BOOL, contains, 0 },
-    { ".startsWith", "ss", KIND_BOOL, has_affix, false },
-    { ".endsWith", "ss", KIND_BOOL, has_affix, true },
-    { ".charAt", "si", KIND_STRING, char_at, 0 },
-    { ".substring", "si", KIND_STRING, substring, 0 },
-    { ".substring", "sii", KIND_STRING, substring, 0 },
-    { ".indexOf", "ss", KIND_INT, index_of, false },
-    { ".indexOf", "ssi", KIND_INT, index_of, false },
-    { ".lastIndexOf", "ss", KIND_INT, index_of, true },
-    { ".lastIndexOf", "ssi", KIND_INT, index_of, true },
-    { ".lowerAscii", "s", KIND_STRING, change_case, false },
-    { ".upperAscii", "s", KIND_STRING, change_case, true },
-    { ".trim", "s", KIND_STRING, trim, 0 },
-    { ".split", "ss", KIND_LIST, split, 0 },
-    { ".split", "ssi", KIND_LIST, split, 0 },
-    { ".join", "l", KIND_STRING, join, 0 },
-    { ".join", "ls", KIND_STRING, join, 0 },
-    { ".replace", "sss", KIND_STRING, replace, 0 },
-    { ".replace", "sssi", KIND_STRING, replace, 0 },
-    { "strings.quote", "s", KIND_STRING, quote, 0 },
+    { ".contains", "ss", contains, KIND_BOOL, 0 },
+    { ".startsWith", "ss", has_affix, KIND_BOOL, false },
+    { ".endsWith", "ss", has_affix, KIND_BOOL, true },
+    { ".charAt", "si", char_at, KIND_STRING, 0 },
+    { ".substring", "si", substring, KIND_STRING, 0 },
+    { ".substring", "sii", substring, KIND_STRING, 0 },
+    { ".indexOf", "ss", index_of, KIND_INT, false },
+    { ".indexOf", "ssi", index_of, KIND_INT, false },
+    { ".lastIndexOf", "ss", index_of, KIND_INT, true },
+    { ".lastIndexOf", "ssi", index_of, KIND_INT, true },
+    { ".lowerAscii", "s", change_case, KIND_STRING, false },
+    { ".upperAscii", "s", change_case, KIND_STRING, true },
+    { ".trim", "s", trim, KIND_STRING, 0 },
+    { ".split", "ss", split, KIND_LIST, 0 },
+    { ".split", "ssi", split, KIND_LIST, 0 },
+    { ".join", "l", join, KIND_STRING, 0 },
+    { ".join", "ls", join, KIND_STRING, 0 },
+    { ".replace", "sss", replace, KIND_STRING, 0 },
+    { ".replace", "sssi", replace, KIND_STRING, 0 },
+    { "strings.quote", "s", quote, KIND_STRING, 0 },
     { 0 },
 };
