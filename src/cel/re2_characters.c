@@ -35,6 +35,8 @@ static void put_range(struct re2_reader *reader, int32_t first, int32_t last)
 {
     if (!utf8_encodes(first) || !utf8_encodes(last))
         re2_unsupported(reader, "surrogates");
+    if (reader->flags & RE2_CASELESS && last >= first)
+        reader->result.n_folded += (size_t)(last - first) + 1;
     text_printf(&reader->result.pattern, "\\x{%x}", (unsigned)first);
     if (last != first)
         text_printf(&reader->result.pattern, "-\\x{%x}", (unsigned)last);
@@ -121,7 +123,7 @@ static int64_t escaped_code(struct re2_reader *reader)
     if (reader->at == reader->end)
         return -1;
     unsigned char letter = (unsigned char)*reader->at++;
-    const char *known = memchr(letters, letter, strlen(letters));
+    const char *known = letter ? strchr(letters, letter) : NULL;
     return known ? meanings[known - letters] : isalnum(letter) || !isascii(letter) ? -1 : letter;
 }
 
