@@ -28,7 +28,8 @@ static void park(struct cycle *cycle, struct pending *pending, uint64_t rejected
 {
     struct scheduler *scheduler = cycle->scheduler;
     /* A nominee has room of its own, and whatever the cycle waited for may have looked at this very pod. */
-    pending->queued.is_unlike_replicas = pending->entry->nominated || cycle->waited_for || cycle->is_unlike_replicas;
+    pending->queued.distinction =
+        pending->entry->nominated || cycle->waited_for ? map_key(pending) : cycle->distinction;
     if (cycle->joint && !cycle->sieve) /* A gang has been answered whole, so none of it is left to scout for. */
         pending->queued.scouts_for = 0;
     /* What a plugin learned while the cycle waited may predate a change that would have woken the pod. */
@@ -209,6 +210,7 @@ void attempt_resume(struct cycle *cycle)
     }
     cycle_follow_pod(cycle);
     cycle->sieve = NULL;
+    cycle->distinction = 0;
     cycle->reason = NULL;
     cycle->point_started = scheduler_now(cycle->scheduler);
     decide(cycle);

@@ -23,15 +23,16 @@ struct cycle {
     struct cache *cache;
     struct scheduler *scheduler;
     const struct profile *profile;
-    struct arena arena;      /* Lasts as long as the cycle. */
-    struct arena *scratch;   /* Lasts until the cycle ends or waits. */
-    struct sieve *sieve;     /* In `scratch`; from PreFilter on. */
-    struct host *host;       /* The chosen node, from Reserve on. */
-    const char *reason;      /* Static. If set, the condition of a refused pod has it in place of "Unschedulable". */
-    struct joint *joint;     /* That it leads, or NULL. */
-    struct joint *part_of;   /* If it only plans for a member of that joint. */
-    bool is_unlike_replicas; /* A plugin sets it if its verdict rests on something of this very pod's. */
-    bool is_contested;       /* Another scheduler may be choosing devices at this moment. */
+    struct arena arena;    /* Lasts as long as the cycle. */
+    struct arena *scratch; /* Lasts until the cycle ends or waits. */
+    struct sieve *sieve;   /* In `scratch`; from PreFilter on. */
+    struct host *host;     /* The chosen node, from Reserve on. */
+    const char *reason;    /* Static. If set, the condition of a refused pod has it in place of "Unschedulable". */
+    struct joint *joint;   /* That it leads, or NULL. */
+    struct joint *part_of; /* If it only plans for a member of that joint. */
+    /* Plugins mix in whatever else, beyond the pod's shape, their verdict rests on. */
+    uint64_t distinction;
+    bool is_contested; /* Another scheduler may be choosing devices at this moment. */
 
     /* The framework's. */
     enum stage stage;

@@ -30,7 +30,8 @@ struct joint {
     bool only_waits;   /* The pods that the trial has removed are not evicted, but finish. */
     bool waives_quota; /* The owner answers for it. */
     uint64_t rejected_by;
-    uint64_t work; /* In passes of the filters. */
+    uint64_t work;         /* In passes of the filters. */
+    int64_t selector_cost; /* Of the device selectors that its members have evaluated. */
 
     /* The framework's. */
     struct map taken; /* struct member by entry; it outlasts a wait. */

@@ -18,7 +18,7 @@ static uint64_t key_of(const struct queued_pod *item)
                                map_key(pod->owner_name),
                                (uint64_t)pod->priority,
                                pod->never_preempts,
-                               item->is_unlike_replicas ? map_key(item) : 0 };
+                               item->distinction };
     return hash_bytes(parts, sizeof(parts));
 }
 

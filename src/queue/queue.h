@@ -35,7 +35,7 @@ struct queued_pod {
     uint64_t blocked_by; /* While parked: a bit for each plugin that rejected or gates it. */
     uint32_t attempts;
     enum queue_place place;
-    bool is_unlike_replicas; /* Set it before queue_reject() if they might get another verdict. */
+    uint64_t distinction; /* Set it before queue_reject(): replicas with another might get another verdict. */
     uint8_t precedence;
 
     bool may_skip_backoff;

@@ -11,7 +11,8 @@ from harness.relay import failure
 
 pytestmark = pytest.mark.since(34)
 
-PARAMETERS = {"sharing": "<time>", "interval": 1.5}  # Sent with spaces, unsorted and unescaped.
+# Sent with spaces, unsorted and unescaped; and with what a merge would take for instructions.
+PARAMETERS = {"sharing": "<time>", "interval": 1.5, "none": None, "inner": {"$patch": "replace", "kept": 1}}
 
 
 @pytest.fixture

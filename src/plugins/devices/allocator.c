@@ -8,8 +8,9 @@
 enum {
     /* A step is one device tried. A node gets the fewest even once the attempt has had its share. */
     MOST_STEPS_A_NODE = 100000,
-    FEWEST_STEPS_A_NODE = 256,
+    FEWEST_STEPS_A_NODE = 300,
     MOST_STEPS = 1000000,
+    SPOTS_A_STEP = 4, /* In listing what an ask could have. */
     MOST_COST =
         3 * CEL_MOST_COST, /* Of selectors. What was evaluated is remembered, so the next attempt gets further. */
     PATIENCE_ALONE = 30,   /* A simulation makes no next attempt, and holds up nobody. */
@@ -51,7 +52,10 @@ static bool examine(struct search *search, const struct want *want, struct stock
     *matches = *errors = 0;
     if (open == 0)
         return true;
+    int64_t before = search->state->cost_left;
     const struct memo *memo = selection_apply(want->selection, stock, open, &search->state->cost_left);
+    if (search->cycle->part_of)
+        search->cycle->part_of->selector_cost += before - search->state->cost_left;
     *matches = memo->matches & open;
     *errors = memo->errors & open;
     return (open & ~memo->known) == 0 || search_break_off(search, UNRESOLVABLE(TIMED_OUT));
@@ -140,6 +144,10 @@ static bool run_search(struct search *search, bool is_reversed)
 {
     const struct device_state *state = search->state;
     lay_out_spots(search);
+    int64_t preparation = (int64_t)state->n_wants * (1 + search->n_spots / SPOTS_A_STEP);
+    if (preparation > search->steps_left)
+        return search_break_off(search, UNRESOLVABLE(TIMED_OUT));
+    search->steps_left -= preparation;
     search->options = arena_array(search->arena, struct options, state->n_wants);
     for (size_t i = 0; i < state->n_wants; i++)
         if (!find_options(search, &state->wants[i], &search->options[i], is_reversed))
@@ -174,8 +182,7 @@ static struct verdict search_once(struct plugin_run *self, struct cycle *cycle, 
 {
     struct devices *devices = self->shared;
     struct device_state *state = self->state;
-    int64_t allowed = MIN(MAX(state->steps_left, FEWEST_STEPS_A_NODE + (int64_t)state->n_uses * CLAIM_MOST_DEVICES),
-                          MOST_STEPS_A_NODE);
+    int64_t allowed = MIN(MAX(state->steps_left, FEWEST_STEPS_A_NODE), MOST_STEPS_A_NODE);
     struct search search = { .cycle = cycle,
                              .state = state,
                              .arena = &devices->search_arena,

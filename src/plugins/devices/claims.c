@@ -80,7 +80,8 @@ static struct verdict add_use(struct devices *devices, struct cycle *cycle, stru
                                 : dossier         ? dossier->promise
                                                   : NULL,
                                 false };
-    cycle->is_unlike_replicas |= use->allocation || dossier;
+    cycle->distinction =
+        hash_combine(cycle->distinction, use->allocation || dossier ? map_key(cycle->entry) : map_key(claim->terms));
     if (dossier && dossier->n_undos > 0 && !cycle->entry->assumed)
         return refuse(cycle, claim, "is in the process of being deallocated");
     if (!claim_is_reserved_for(claim, cycle->pod->meta.uid) && !cycle->entry->assumed &&
@@ -110,13 +111,16 @@ static uint32_t constraints_on(const struct claim_terms *terms, const struct dev
 }
 
 static struct verdict add_want(struct devices *devices, struct cycle *cycle, struct device_state *state,
-                               struct want want)
+                               struct map *seen, struct want want)
 {
     want.class = cache_find_object(cycle->cache, KIND_DEVICE_CLASS, NULL, want.ask->class_name);
     if (!want.class)
         return UNRESOLVABLE(arena_printf(cycle->scratch, "request %s: device class %s does not exist", want.ask->name,
                                          want.ask->class_name));
     want.selection = selections_get(&devices->selections, want.class->selectors, want.ask->selectors);
+    map_put(seen, map_key(want.selection), (void *)want.selection);
+    if (seen->count > MOST_MEMOS)
+        return UNRESOLVABLE("pod has more than 64 different sets of device selectors, which Berth does not support");
     want.constraints = constraints_on(want.claim->terms, want.ask);
     for (size_t i = 0; i < want.selection->count; i++)
         if (want.selection->selectors[i]->problem)
@@ -142,6 +146,7 @@ static struct verdict add_wants(struct devices *devices, struct cycle *cycle, st
         for (size_t i = 0; !use->allocation && i < use->claim->terms->n_requests; i++)
             count += use->claim->terms->requests[i].n_asks;
     state->wants = arena_array(cycle->scratch, struct want, count);
+    cleanup(map_free) struct map seen = { 0 };
     struct verdict verdict = OK;
     for (uint32_t use = 0; use < state->n_uses; use++) {
         const struct resource_claim *claim = state->uses[use].claim;
@@ -149,7 +154,7 @@ static struct verdict add_wants(struct devices *devices, struct cycle *cycle, st
             const struct device_request *request = &claim->terms->requests[i];
             uint32_t next = (uint32_t)(state->n_wants + request->n_asks);
             for (size_t j = 0; j < request->n_asks && verdict.code == VERDICT_OK; j++)
-                verdict = add_want(devices, cycle, state,
+                verdict = add_want(devices, cycle, state, &seen,
                                    (struct want){ .ask = &request->asks[j], .claim = claim, .use = use, .next = next });
         }
     }
@@ -168,8 +173,10 @@ struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle)
         self->state ? self->state : arena_new(&cycle->arena, struct device_state);
     *state = (struct device_state){ .uses = arena_array(cycle->scratch, struct used_claim, claims->count) };
     devices_renew_budget(state, cycle);
-    if (cycle->part_of) /* A gang is one attempt. */
+    if (cycle->part_of) { /* A gang is one attempt. */
         state->steps_left /= cycle->part_of->members.count;
+        state->cost_left -= cycle->part_of->selector_cost;
+    }
     selections_trim(&devices->selections);
     struct verdict verdict = claims->count > MOST_CLAIMS
                                  ? UNRESOLVABLE("pod has more than 64 resource claims, which Berth does not support")
@@ -178,7 +185,7 @@ struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle)
         const char *why = NULL;
         const struct resource_claim *claim =
             claim_of(cycle->cache, cycle->pod, &claims->items[i], &why, cycle->scratch);
-        cycle->is_unlike_replicas |= !claim;
+        cycle->distinction ^= claim ? 0 : map_key(cycle->entry);
         verdict = claim ? add_use(devices, cycle, state, claim) : UNRESOLVABLE(why);
     }
     return verdict.code == VERDICT_OK ? add_wants(devices, cycle, state) : verdict;

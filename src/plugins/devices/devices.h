@@ -67,6 +67,7 @@ struct device_state {
     int64_t steps_left, cost_left; /* Over all nodes. */
     int n_held;                    /* Nominees in the trial that hold the node's devices. */
     struct holder *holders;        /* From Reserve on; parallel to `uses`. */
+    bool was_refused;              /* A write is known to have failed. */
 };
 
 /* A device, and the want that it meets. */
@@ -146,8 +147,9 @@ void dossier_advance(const struct dossier *dossier);
 /* ---- undo.c */
 
 /* Takes the pod off the claim, and the allocation too if it was ours and nobody else uses it; or, if `is_stale`,
- * whoever made it. */
-void undo_start(struct devices *devices, struct dossier *dossier, const struct pod *pod, bool is_stale);
+ * whoever made it. `written_version` is that on which a write may still land, or NULL. */
+void undo_start(struct devices *devices, struct dossier *dossier, const struct pod *pod, bool is_stale,
+                const char *written_version);
 void undos_tend(struct devices *devices);
 void undos_free(struct devices *devices);
 

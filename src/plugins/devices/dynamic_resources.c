@@ -95,7 +95,7 @@ static bool release_if_idle(struct devices *devices, const struct resource_claim
 {
     if (!claim->allocation || dossier_find(devices, claim) || !claim_is_idle(devices->run.cache, claim, pod))
         return false;
-    undo_start(devices, dossier_open(devices, claim), pod, true);
+    undo_start(devices, dossier_open(devices, claim), pod, true, NULL);
     return true;
 }
 

@@ -14,7 +14,7 @@ struct holder {
     struct plugin_run *run;
     struct cycle *cycle;
 
-    const char *patched_version; /* Of the claim that the last exact patch was based on. */
+    const char *patched_version; /* Of the claim that the last patch was based on. */
     bool has_asked_to_join;
 };
 
@@ -106,7 +106,8 @@ void devices_unreserve(struct plugin_run *self, struct cycle *cycle)
     const struct device_state *state = self->state;
     for (size_t i = 0; state && state->holders && i < state->n_uses; i++) {
         if (state->holders[i].dossier && !cycle->part_of) /* A plan has written nothing. */
-            undo_start(self->shared, state->holders[i].dossier, cycle->pod, false);
+            undo_start(self->shared, state->holders[i].dossier, cycle->pod, false,
+                       state->was_refused && state->n_uses == 1 ? NULL : state->holders[i].patched_version);
         let_go(&state->holders[i]);
     }
 }
@@ -139,31 +140,52 @@ static void take_reply(struct plugin_run *self, struct cycle *cycle, const struc
     enum {
         CONFLICT = 409 /* The next version will come by the watch. */
     };
+    ((struct device_state *)self->state)->was_refused |=
+        !reply_succeeded(reply) && !reply->uncertain && reply->status != CONFLICT;
     if (!reply_succeeded(reply) && reply->status != CONFLICT)
         cycle_resume(cycle, self, FAILED(arena_printf(&cycle->arena, "writing a resource claim: %s", reply->message)));
 }
 
-/* `allocation` is NULL if the claim has one. */
-static void send_reservation(struct holder *holder, const struct resource_claim *claim,
-                             const AllocationResult *allocation)
+static void add_consumer(struct text *body, const struct object *pod)
 {
-    const struct object *pod = &holder->cycle->pod->meta;
+    text_add(body, "{\"reservedFor\":[");
+    message_add_json(body, &(ClaimConsumer){ .base.descriptor = &claim_consumer__descriptor,
+                                             .resource = "pods",
+                                             .name = (char *)pod->name,
+                                             .uid = (char *)pod->uid });
+    text_add(body, "]");
+}
+
+static void send(struct holder *holder, const struct resource_claim *claim, struct action *action)
+{
+    holder->patched_version = arena_strdup(&holder->cycle->arena, claim->meta.version);
+    cycle_send(holder->cycle, holder->run, action, take_reply);
+}
+
+static void send_join(struct holder *holder, const struct resource_claim *claim)
+{
     struct text body = { 0 };
-    claim_patch_begin(&body, claim, allocation != NULL);
-    text_add(&body, "},\"status\":{\"reservedFor\":[");
-    message_add_json(&body, &(ClaimConsumer){ .base.descriptor = &claim_consumer__descriptor,
-                                              .resource = "pods",
-                                              .name = (char *)pod->name,
-                                              .uid = (char *)pod->uid });
-    text_add(&body, "]");
-    if (allocation) {
-        text_add(&body, ",\"allocation\":");
-        message_add_json(&body, allocation);
-    }
+    claim_patch_begin(&body, claim, false);
+    text_add(&body, "},\"status\":");
+    add_consumer(&body, &holder->cycle->pod->meta);
     text_add(&body, "}}");
-    cycle_send(holder->cycle, holder->run,
-               claim_patch(claim, allocation ? CLAIM_EDIT_NONE : CLAIM_EDIT_JOIN, holder->cycle->pod, &body),
-               take_reply);
+    send(holder, claim, claim_patch(claim, CLAIM_EDIT_JOIN, holder->cycle->pod, &body));
+}
+
+/* A JSON Patch, since a merge would take nulls and "$patch" keys in the opaque parameters for instructions. */
+static void send_status(struct holder *holder, const struct resource_claim *claim)
+{
+    struct text body = { 0 };
+    text_add(&body, "[{\"op\":\"replace\",\"path\":\"/metadata/resourceVersion\",\"value\":");
+    text_add_quoted(&body, claim->meta.version);
+    text_add(&body, "},{\"op\":\"add\",\"path\":\"/status\",\"value\":");
+    add_consumer(&body, &holder->cycle->pod->meta);
+    text_add(&body, ",\"allocation\":");
+    message_add_json(&body, holder->dossier->message);
+    text_add(&body, "}}]");
+    struct action *action = claim_patch(claim, CLAIM_EDIT_NONE, NULL, &body);
+    action->content_type = "application/json-patch+json";
+    send(holder, claim, action);
 }
 
 /* The finalizer comes first, so that the claim cannot vanish with its devices in use. */
@@ -171,15 +193,14 @@ static void send_allocation(struct holder *holder, const struct resource_claim *
 {
     if (string_equals(holder->patched_version, claim->meta.version))
         return;
-    holder->patched_version = arena_strdup(&holder->cycle->arena, claim->meta.version);
     if (claim->has_finalizer) {
-        send_reservation(holder, claim, holder->dossier->message);
+        send_status(holder, claim);
         return;
     }
     struct text body = { 0 };
     claim_patch_begin(&body, claim, true);
     text_add(&body, ",\"finalizers\":[\"" CLAIM_FINALIZER "\"]}}");
-    cycle_send(holder->cycle, holder->run, claim_patch(claim, CLAIM_EDIT_ADD_FINALIZER, NULL, &body), take_reply);
+    send(holder, claim, claim_patch(claim, CLAIM_EDIT_ADD_FINALIZER, NULL, &body));
 }
 
 static struct verdict failure(const struct holder *holder, const char *problem)
@@ -217,7 +238,7 @@ static struct verdict advance_claim(struct holder *holder)
     if (!claim->allocation)
         send_allocation(holder, claim);
     else if (!holder->has_asked_to_join)
-        send_reservation(holder, claim, NULL);
+        send_join(holder, claim);
     holder->has_asked_to_join |= claim->allocation != NULL;
     return WAITING;
 }

@@ -1,8 +1,7 @@
 #include "plugins/devices/selections.h"
 
 enum {
-    MOST_KEPT = 2048,
-    MOST_MEMOS = 32 /* Of one slice. */
+    MOST_KEPT = 8192
 };
 
 void selections_clear(struct selections *selections)

@@ -4,6 +4,10 @@
 #include "cel/cel.h"
 #include "plugins/devices/inventory.h"
 
+enum {
+    MOST_MEMOS = 64 /* Of one slice; so a pod can have no more different selections. */
+};
+
 struct selector_program {
     const char *expression;
     struct cel_program *program; /* NULL if it does not compile, */

@@ -5,6 +5,8 @@
 #include "plugins/devices/devices.h"
 
 #define RETRY_DELAY SECOND
+/* For a finalizer or a reservation that is on its way. If it lands later still, it goes with its claim or pod. */
+#define LANDING_TIME (2 * SECOND)
 /* By then the API server has abandoned any request that was under way. */
 #define PATIENCE MINUTE
 
@@ -15,17 +17,19 @@ struct undo {
     const struct pod *pod;
     bool is_stale, has_left;
     struct action *action;
-    char *patched_version;
+    char *written_version, *patched_version;
     int64_t not_before, gives_up_at;
 };
 
-void undo_start(struct devices *devices, struct dossier *dossier, const struct pod *pod, bool is_stale)
+void undo_start(struct devices *devices, struct dossier *dossier, const struct pod *pod, bool is_stale,
+                const char *written_version)
 {
     struct undo *undo = xmalloc(sizeof(*undo));
     *undo = (struct undo){ .devices = devices,
                            .dossier = dossier,
                            .pod = object_ref(pod),
                            .is_stale = is_stale,
+                           .written_version = xstrdup(written_version),
                            .gives_up_at = scheduler_now(devices->run.scheduler) + PATIENCE };
     dossier->n_undos++;
     list_append(&devices->undos, &undo->link);
@@ -41,6 +45,7 @@ static void finish(struct undo *undo)
     undo->dossier->n_undos--;
     dossier_close_if_idle(devices, undo->dossier);
     object_unref(undo->pod);
+    free(undo->written_version);
     free(undo->patched_version);
     free(undo);
 }
@@ -131,6 +136,12 @@ void undos_tend(struct devices *devices)
     list_for_each (struct undo, undo, &devices->undos, link) {
         const struct resource_claim *claim = dossier_current_claim(devices, undo->dossier);
         enum step step = next_step(undo, claim);
+        int64_t landed_by = undo->gives_up_at - PATIENCE + LANDING_TIME;
+        if (step == STEP_NONE && claim && string_equals(claim->meta.version, undo->written_version) &&
+            now < landed_by) {
+            scheduler_set_timer(&devices->run, landed_by);
+            continue;
+        }
         if (step != STEP_NONE && is_alone)
             write_to_cache(undo, claim, step);
         if (step == STEP_NONE || is_alone || now >= undo->gives_up_at) {

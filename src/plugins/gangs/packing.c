@@ -124,8 +124,12 @@ static struct verdict search_from(struct search *search, const struct shape *sha
 /* For like members that do not look at each other, the number that fit is the same in any order. */
 bool order_matters(const struct lineup *lineup)
 {
-    const struct constraints *constraints = lineup->joint->members.items[0]->entry->pod->constraints;
-    bool looks_at_pods = constraints->spread.count > 0;
+    const struct pod *pod = lineup->joint->members.items[0]->entry->pod;
+    const struct constraints *constraints = pod->constraints;
+    bool looks_at_pods =
+        constraints->spread.count > 0 || pod->volumes; /* The first may tie a shared claim to its node. */
+    for (size_t i = 0; pod->claims && i < pod->claims->count; i++)
+        looks_at_pods |= !pod->claims->items[i].is_from_template;
     for (int role = 0; role < TERM_ROLES; role++)
         looks_at_pods |= constraints->terms[role].count > 0;
     return lineup->n_shapes > 1 || looks_at_pods;

@@ -49,7 +49,7 @@ static void a_write_whose_reply_was_lost_cannot_land_after_its_device_is_given_a
     struct stored_pod *second = put_device_pod(&rig, "q", ONE, "", "");
     settle_until(&rig, "allocation");
     struct action *lost = rig_take(rig.rig, ACTION_REQUEST);
-    const struct action late = { .body = arena_strdup(&rig.rig->arena, lost->body) };
+    const struct action late = copy_of_patch(&rig, lost);
     rig_answer(lost, 0);
     settle_until(&rig, "deleteFromPrimitiveList");
     assert_false(claim_named(&rig, "q")->has_finalizer);
@@ -223,6 +223,47 @@ static void a_gang_takes_the_rack_with_the_fewest_devices_to_spare(UNUSED void *
     assert_places(rig.rig, "g", "n2 n2");
 }
 
+static void a_gang_that_shares_a_claim_finds_the_node_that_holds_it(UNUSED void **state)
+{
+    for (int roomy = 0; roomy < 2; roomy++) {
+        cleanup_device_rig struct device_rig rig = rig_with("a");
+        put_gpu_node(&rig, "m2", "a", "");
+        rig_node(rig.rig, roomy ? "m" : "m2", "cpu: 64", "", "");
+        rig_resident(rig.rig, "big", roomy ? "m" : "m2", "cpu: 58", "", "");
+        put_claim(&rig, "shared", ONE);
+        for (int i = 0; i < 3; i++)
+            rig_pod(rig.rig, arena_printf(&rig.rig->arena, "g%d", i), "cpu: 2", in_gang(rig.rig, "g", 3, ""), SHARES);
+        settle_until(&rig, NULL);
+        assert_started(rig.rig, "g");
+    }
+}
+
+static void claims_that_differ_under_one_templates_name_are_woken_apart(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = rig_with("");
+    for (int i = 0; i < 20; i++)
+        put_device_pod(&rig, arena_printf(&rig.rig->arena, "large%d", i),
+                       "requests: [{name: r, exactly: {deviceClassName: gpu, count: 4}}]", "", "");
+    struct stored_pod *small = put_device_pod(&rig, "small", ONE, "", "");
+    pass_time(&rig, SECOND);
+    put_gpu_node(&rig, "m", "a", "");
+    pass_time(&rig, SECOND);
+    assert_on(small, "m");
+}
+
+static void a_finalizer_that_lands_after_its_pod_has_gone_is_removed(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = rig_with("a");
+    struct stored_pod *pod = put_device_pod(&rig, "p", ONE, "", "");
+    settle_until(&rig, "finalizers");
+    const struct action late = copy_of_patch(&rig, rig.rig->outbox.items[0]);
+    rig_delete_pod(rig.rig, pod);
+    pass_time(&rig, SECOND);
+    apply_claim_patch(&rig, &late);
+    settle_until(&rig, NULL);
+    assert_steps(rig, "protect unprotect");
+}
+
 static void finish(struct device_rig *rig, const char *name)
 {
     rig_delete_pod(rig->rig, named(rig->rig, name));
@@ -261,6 +302,9 @@ int main(void)
         cmocka_unit_test(a_missing_claim_is_waited_for_quietly_and_then_named),
         cmocka_unit_test(a_gang_gets_all_its_devices_or_none),
         cmocka_unit_test(a_gang_takes_the_rack_with_the_fewest_devices_to_spare),
+        cmocka_unit_test(a_gang_that_shares_a_claim_finds_the_node_that_holds_it),
+        cmocka_unit_test(claims_that_differ_under_one_templates_name_are_woken_apart),
+        cmocka_unit_test(a_finalizer_that_lands_after_its_pod_has_gone_is_removed),
         cmocka_unit_test(a_starving_gang_holds_the_devices_that_free_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -97,10 +97,10 @@ static void the_search_finds_a_solution_whenever_there_is_one(UNUSED void **stat
     assert_in_range(n_solved, 150, 450);
 }
 
-typedef VEC(const char *) body_list;
+typedef VEC(struct action) patch_list;
 
 /* A write may be refused, or lose its reply and land now, later or never. */
-static void serve_badly(struct device_rig *rig, uint64_t *random, body_list *in_the_air)
+static void serve_badly(struct device_rig *rig, uint64_t *random, patch_list *in_the_air)
 {
     struct action *action = rig_take(rig->rig, rig->rig->outbox.items[0]->type);
     bool is_of_claim = action->path && strstr(action->path, "/resourceclaims/");
@@ -110,7 +110,7 @@ static void serve_badly(struct device_rig *rig, uint64_t *random, body_list *in_
     } else if (fate == 0 || !is_of_claim) {
         rig_answer(action, 403);
     } else if (fate == 1) {
-        vec_push(in_the_air, arena_strdup(&rig->rig->arena, action->body));
+        vec_push(in_the_air, copy_of_patch(rig, action));
         rig_answer(action, 0);
     } else {
         int status = apply_claim_patch(rig, action);
@@ -136,7 +136,7 @@ static void no_device_is_given_twice_and_none_is_lost(UNUSED void **state)
     for (uint64_t seed = 0; seed < 150; seed++) {
         uint64_t random = seed;
         cleanup_device_rig struct device_rig rig = device_rig_create("");
-        body_list in_the_air = { 0 };
+        patch_list in_the_air = { 0 };
         put_gpu_node(&rig, "m1", "aa", "");
         put_gpu_node(&rig, "m2", "aa", "");
         for (int i = 0; i < 7; i++)
@@ -146,7 +146,7 @@ static void no_device_is_given_twice_and_none_is_lost(UNUSED void **state)
             rig.rig->now += below(&random, 4) == 0 ? SECOND / 2 : 0;
             rig_step(rig.rig);
             if (in_the_air.count > 0 && below(&random, 6) == 0)
-                apply_claim_patch(&rig, &(struct action){ .body = (char *)in_the_air.items[--in_the_air.count] });
+                apply_claim_patch(&rig, &in_the_air.items[--in_the_air.count]);
             else if (rig.rig->outbox.count > 0)
                 serve_badly(&rig, &random, &in_the_air);
             assert_each_device_has_one_claim(&rig, seed);

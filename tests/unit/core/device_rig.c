@@ -142,8 +142,12 @@ static const char *patch_status(struct device_rig *rig, struct stored_claim *cla
 int apply_claim_patch(struct device_rig *rig, const struct action *action)
 {
     const struct value *patch = parse(rig, action->body), *metadata = value_get(patch, "metadata");
-    const struct value *version = value_get(metadata, "resourceVersion"), *status = value_get(patch, "status");
-    struct stored_claim *claim = claim_named(rig, value_get(metadata, "uid")->text + strlen("claim-"));
+    bool is_list = patch->type == VALUE_LIST;
+    const struct value *version =
+        is_list ? value_get(patch->items[0], "value") : value_get(metadata, "resourceVersion");
+    const struct value *status = is_list ? value_get(patch->items[1], "value") : value_get(patch, "status");
+    const char *name = strstr(action->path, "/resourceclaims/") + strlen("/resourceclaims/");
+    struct stored_claim *claim = claim_named(rig, arena_strndup(&rig->rig->arena, name, strcspn(name, "/")));
     if (version && strtoul(version->text, NULL, 10) != claim->version)
         return 409;
     if (!status)
@@ -154,6 +158,12 @@ int apply_claim_patch(struct device_rig *rig, const struct action *action)
                                      : "unprotect");
     show_claim(rig, claim);
     return 200;
+}
+
+struct action copy_of_patch(struct device_rig *rig, const struct action *action)
+{
+    return (struct action){ .path = arena_strdup(&rig->rig->arena, action->path),
+                            .body = arena_strdup(&rig->rig->arena, action->body) };
 }
 
 void settle_until(struct device_rig *rig, const char *text)

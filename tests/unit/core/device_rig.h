@@ -38,6 +38,8 @@ struct stored_claim *claim_named(struct device_rig *rig, const char *name);
 
 /* Does what the server would with a claim's patch, and returns its status. */
 int apply_claim_patch(struct device_rig *rig, const struct action *action);
+/* For one that lands after it has been answered. */
+struct action copy_of_patch(struct device_rig *rig, const struct action *action);
 /* Like rig_settle(), but stops before a "Binding", or a patch that holds the text, unless that is NULL. */
 void settle_until(struct device_rig *rig, const char *text);
 void pass_time(struct device_rig *rig, int64_t duration);
