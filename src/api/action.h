@@ -29,6 +29,13 @@ enum claim_edit {
     CLAIM_EDIT_LEAVE
 };
 
+/* The HTTP statuses that call for something of their own. */
+enum {
+    REPLY_FORBIDDEN = 403,
+    REPLY_NOT_FOUND = 404,
+    REPLY_CONFLICT = 409
+};
+
 struct reply {
     int status; /* The HTTP status, or 0 if no answer came. */
     /* The request failed but may have taken effect all the same: a try that was sent met a transport error, a 5xx or

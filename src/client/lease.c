@@ -5,18 +5,13 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "api/action.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "client/client_parts.h"
 #include "client/decoder.h"
 #include "client/json.h"
 #include "client/timer.h"
-
-enum {
-    FORBIDDEN = 403,
-    NOT_FOUND = 404,
-    CONFLICT = 409
-};
 
 struct lease {
     struct lease_options options;
@@ -89,10 +84,10 @@ static void fail_try(struct lease *lease, const struct http_response *response)
     if (!response->failure && response->status >= 300)
         decode_refusal(response->status, response->content_type, (struct span){ response->body, response->length },
                        &refusal);
-    if (response->status == FORBIDDEN)
+    if (response->status == REPLY_FORBIDDEN)
         error_prefix(&refusal, "it needs the RBAC rule {apiGroups: [coordination.k8s.io], resources: [leases], verbs: "
                                "[get, create, update]}");
-    if (response->status != CONFLICT && log_limit_allows(&lease->warnings, clock_steady()))
+    if (response->status != REPLY_CONFLICT && log_limit_allows(&lease->warnings, clock_steady()))
         log_warning("Cannot use the lease", LOG_NAME("lease", lease->options.ns, lease->options.name),
                     LOG_TEXT("err", string_or(response->failure, refusal.message)));
     end_try(lease);
@@ -143,12 +138,12 @@ static void on_written(void *context, const struct http_response *response)
     struct lease *lease = context;
     lease->call = NULL;
     enum lease_state state = lease_state(lease);
-    if (response->status == CONFLICT && (state == LEASE_HELD || state == LEASE_RELEASING)) {
+    if (response->status == REPLY_CONFLICT && (state == LEASE_HELD || state == LEASE_RELEASING)) {
         read_record(lease); /* An earlier write of ours may have landed unseen. */
         return;
     }
     if (!take_record(lease, response)) {
-        if (response->status == NOT_FOUND)
+        if (response->status == REPLY_NOT_FOUND)
             json_object_put(take_ptr(&lease->record));
         fail_try(lease, response);
         return;
@@ -207,7 +202,7 @@ static void on_read(void *context, const struct http_response *response)
 {
     struct lease *lease = context;
     lease->call = NULL;
-    bool is_gone = response->status == NOT_FOUND;
+    bool is_gone = response->status == REPLY_NOT_FOUND;
     if (!is_gone && !take_record(lease, response)) {
         fail_try(lease, response);
         return;

@@ -10,11 +10,6 @@
 /* How long pods wait for a list of another kind, once pods and nodes are known. */
 #define LIST_PATIENCE (5 * SECOND)
 
-enum {
-    FORBIDDEN = 403,
-    NOT_FOUND = 404
-};
-
 struct mirror {
     struct client *client;
     struct watch_handlers handlers;
@@ -81,11 +76,11 @@ static void on_current(void *context, enum kind kind)
 static char *describe_problem(enum kind kind, int status)
 {
     const struct kind_info *info = kind_info(kind);
-    if (status == FORBIDDEN)
+    if (status == REPLY_FORBIDDEN)
         return xasprintf("the scheduler may not read %s: it needs the RBAC rule {apiGroups: [\"%s\"], resources: [%s], "
                          "verbs: [list, watch]}",
                          info->resource, info->group, info->resource);
-    if (status == NOT_FOUND)
+    if (status == REPLY_NOT_FOUND)
         return kind_describe_absence(kind);
     return xasprintf("the scheduler cannot read %s at present", info->resource);
 }
@@ -94,8 +89,8 @@ static void on_stale(void *context, enum kind kind, int status, const char *mess
 {
     struct mirror *mirror = context;
     char *problem = describe_problem(kind, status);
-    bool is_ordinary = status == NOT_FOUND && kind_info(kind)->is_optional;
-    bool is_refused = status == FORBIDDEN || status == NOT_FOUND;
+    bool is_ordinary = status == REPLY_NOT_FOUND && kind_info(kind)->is_optional;
+    bool is_refused = status == REPLY_FORBIDDEN || status == REPLY_NOT_FOUND;
     if (!is_ordinary && !string_equals(problem, mirror->problems[kind]))
         log_warning("Cannot watch", LOG_TEXT("resource", kind_title(kind)), LOG_TEXT("problem", problem),
                     LOG_TEXT("err", message));

@@ -9,12 +9,6 @@
 #define FIRST_RETRY_DELAY SECOND
 #define LONGEST_RETRY_DELAY (8 * SECOND)
 
-enum {
-    FORBIDDEN = 403,
-    NOT_FOUND = 404,
-    CONFLICT = 409
-};
-
 void report_event(struct scheduler *scheduler, const struct pending *pending, struct pod_event event)
 {
     event.reporter = pending->profile->profile->name;
@@ -32,7 +26,7 @@ static void set_failed(struct scheduler *scheduler, struct pending *pending, boo
 static void retry_later(struct scheduler *scheduler, struct pending *pending, const struct reply *reply)
 {
     int64_t now = scheduler_now(scheduler);
-    if (reply->status == FORBIDDEN) {
+    if (reply->status == REPLY_FORBIDDEN) {
         if (!scheduler->report_forbidden)
             log_warning(
                 "Cannot update the pod's status",
@@ -62,7 +56,7 @@ static void finish_report(struct action *action, const struct reply *reply)
         scheduler->report_retry_delay = 0;
         scheduler->report_forbidden = false;
     }
-    if (reply_succeeded(reply) || reply->status == CONFLICT || reply->status == NOT_FOUND)
+    if (reply_succeeded(reply) || reply->status == REPLY_CONFLICT || reply->status == REPLY_NOT_FOUND)
         report_sync(scheduler, pending);
     else
         retry_later(scheduler, pending, reply);

@@ -55,16 +55,13 @@ void settling_start(struct cycle *cycle, struct verdict verdict)
 /* Resumes with OK and the pod's node, if it has one; with an error if the pod is gone; else with UNKNOWN. */
 static void read_answer(struct plugin_run *self, struct cycle *cycle, const struct reply *reply)
 {
-    enum {
-        NOT_FOUND = 404
-    };
     cleanup_arena struct arena arena = { 0 };
     struct error err;
     const struct value *pod =
         reply_succeeded(reply) ? document_read_json(&arena, "pod", reply->body, reply->length, &err) : NULL;
     const struct value *uid = value_get(value_get(pod, "metadata"), "uid");
     const struct value *node = value_get(value_get(pod, "spec"), "nodeName");
-    if (reply->status == NOT_FOUND || (uid && !string_equals(uid->text, cycle->pod->meta.uid)))
+    if (reply->status == REPLY_NOT_FOUND || (uid && !string_equals(uid->text, cycle->pod->meta.uid)))
         cycle_resume(cycle, self, FAILED("the pod no longer exists"));
     else
         cycle_resume(cycle, self, uid ? VERDICT(VERDICT_OK, node ? node->text : NULL) : VERDICT(VERDICT_UNKNOWN, NULL));

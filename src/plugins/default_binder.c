@@ -4,12 +4,9 @@
 static void take_reply(struct plugin_run *self, struct cycle *cycle, const struct reply *reply)
 {
     /* The server also answers 409 when the pod is on this very node already. */
-    enum {
-        CONFLICT = 409
-    };
-    enum verdict_code failure = reply->uncertain            ? VERDICT_UNKNOWN
-                                : reply->status == CONFLICT ? VERDICT_CONFLICT
-                                                            : VERDICT_ERROR;
+    enum verdict_code failure = reply->uncertain                  ? VERDICT_UNKNOWN
+                                : reply->status == REPLY_CONFLICT ? VERDICT_CONFLICT
+                                                                  : VERDICT_ERROR;
     cycle_resume(cycle, self, reply_succeeded(reply) ? OK : VERDICT(failure, reply->message));
 }
 

@@ -11,8 +11,7 @@
 #define GET_TIMEOUT (30 * SECOND)
 
 enum {
-    MOST_TRIES = 3,
-    NOT_FOUND = 404
+    MOST_TRIES = 3
 };
 
 struct live {
@@ -109,9 +108,9 @@ static void on_stale(void *context, enum kind kind, int status, const char *mess
     if (KIND_BIT(kind) & ESSENTIAL_KINDS) {
         listing->has_failed = true;
         error_format(listing->err, "cannot list %s in all namespaces: %s", resource, message);
-    } else if (status == NOT_FOUND && kind_info(kind)->is_optional) {
+    } else if (status == REPLY_NOT_FOUND && kind_info(kind)->is_optional) {
         listing->snapshot->problems[kind] = kind_describe_absence(kind);
-    } else if (status != NOT_FOUND) { /* Where another kind is not served, there are none. */
+    } else if (status != REPLY_NOT_FOUND) { /* Where another kind is not served, there are none. */
         listing->snapshot->problems[kind] = xasprintf("cannot list %s: %s", resource, message);
     }
 }
@@ -145,7 +144,7 @@ static void on_pod(void *context, const struct http_response *response)
     getting->is_done = true;
     if (response->failure) {
         error_format(getting->err, "%s", response->failure);
-    } else if (response->status == NOT_FOUND) {
+    } else if (response->status == REPLY_NOT_FOUND) {
         error_format(getting->err, "there is no pod \"%s\" in the namespace \"%s\"", getting->name, getting->ns);
     } else if (response->status != 200) {
         decode_refusal(response->status, response->content_type, (struct span){ response->body, response->length },

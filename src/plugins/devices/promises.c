@@ -137,13 +137,10 @@ struct action *claim_patch(const struct resource_claim *claim, enum claim_edit e
 
 static void take_reply(struct plugin_run *self, struct cycle *cycle, const struct reply *reply)
 {
-    enum {
-        CONFLICT = 409 /* The next version will come by the watch. */
-    };
-    ((struct device_state *)self->state)->was_refused |=
-        !reply_succeeded(reply) && !reply->uncertain && reply->status != CONFLICT;
-    if (!reply_succeeded(reply) && reply->status != CONFLICT)
-        cycle_resume(cycle, self, FAILED(arena_printf(&cycle->arena, "writing a resource claim: %s", reply->message)));
+    if (reply_succeeded(reply) || reply->status == REPLY_CONFLICT) /* The next version will come by the watch. */
+        return;
+    ((struct device_state *)self->state)->was_refused |= !reply->uncertain;
+    cycle_resume(cycle, self, FAILED(arena_printf(&cycle->arena, "writing a resource claim: %s", reply->message)));
 }
 
 static void add_consumer(struct text *body, const struct object *pod)

@@ -52,15 +52,12 @@ static void finish(struct undo *undo)
 
 static void take_reply(struct action *action, const struct reply *reply)
 {
-    enum {
-        CONFLICT = 409
-    };
     struct undo *undo = action->context;
     struct devices *devices = undo->devices;
     int64_t now = scheduler_now(devices->run.scheduler);
     undo->action = NULL;
     scheduler_set_timer(&devices->run, 0);
-    if (reply_succeeded(reply) || reply->status == CONFLICT)
+    if (reply_succeeded(reply) || reply->status == REPLY_CONFLICT)
         return;
     if (log_limit_allows(&devices->warnings, now))
         log_warning("Cannot release a resource claim",

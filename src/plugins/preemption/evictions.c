@@ -125,15 +125,11 @@ static void send(struct eviction *eviction, struct action *action, void (*done)(
  * the preemptor chooses again. */
 static bool goes_on(struct eviction *eviction, const struct reply *reply)
 {
-    enum {
-        NOT_FOUND = 404,
-        CONFLICT = 409
-    };
     struct evictions *evictions = eviction->evictions;
     eviction->action = NULL;
     if (reply_succeeded(reply))
         return true;
-    bool is_gone = reply->status == NOT_FOUND || reply->status == CONFLICT;
+    bool is_gone = reply->status == REPLY_NOT_FOUND || reply->status == REPLY_CONFLICT;
     if (!is_gone && log_limit_allows(&evictions->warnings, scheduler_now(evictions->scheduler)))
         log_warning("Cannot preempt pod", LOG_POD("victim", eviction->victim),
                     LOG_POD("preemptor", eviction->preemptor), LOG_TEXT("err", reply->message));

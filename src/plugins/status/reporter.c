@@ -14,7 +14,6 @@
 
 enum {
     MOST_PATCHES = 4, /* In flight, so that they never crowd out pods' conditions. */
-    FORBIDDEN = 403
 };
 
 /* One for each object. */
@@ -80,7 +79,7 @@ static void warn_of_failure(struct report *report, const struct reply *reply, in
 {
     struct reporter *reporter = report->reporter;
     const struct kind_info *info = kind_info(reporter->source->kind);
-    if (reply->status == FORBIDDEN && !reporter->said_forbidden) {
+    if (reply->status == REPLY_FORBIDDEN && !reporter->said_forbidden) {
         reporter->said_forbidden = true;
         cleanup_free char *problem =
             xasprintf("the scheduler needs the RBAC rule {apiGroups: [\"%s\"], resources: [%s/status], verbs: [patch]}",
@@ -88,7 +87,7 @@ static void warn_of_failure(struct report *report, const struct reply *reply, in
         log_warning("Cannot write a status", LOG_TEXT("err", reply->message), LOG_TEXT("problem", problem));
     }
     /* A first failure most often means that the object has just gone. */
-    if (reply->status != FORBIDDEN && report->failures == 1 && log_limit_allows(&reporter->warnings, now))
+    if (reply->status != REPLY_FORBIDDEN && report->failures == 1 && log_limit_allows(&reporter->warnings, now))
         log_warning("Cannot write a status", LOG_TEXT("resource", info->resource),
                     LOG_NAME("name", report->object->ns, report->object->name), LOG_TEXT("err", reply->message));
 }

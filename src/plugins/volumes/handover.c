@@ -12,10 +12,7 @@ static struct verdict failure(struct cycle *cycle, const char *cause, const char
 
 static void take_reply(struct plugin_run *self, struct cycle *cycle, const struct reply *reply)
 {
-    enum {
-        CONFLICT = 409
-    };
-    if (!reply_succeeded(reply) && reply->status != CONFLICT)
+    if (!reply_succeeded(reply) && reply->status != REPLY_CONFLICT)
         cycle_resume(cycle, self, FAILED(arena_printf(&cycle->arena, "binding volumes: %s", reply->message)));
 }
 
