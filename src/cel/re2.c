@@ -88,7 +88,7 @@ static bool read_flags(struct re2_reader *reader)
     bool clearing = false, incomplete = false;
     while (reader->at < reader->end) {
         char letter = *reader->at++;
-        const char *known = memchr(letters, letter, strlen(letters));
+        const char *known = letter ? strchr(letters, letter) : NULL;
         if ((letter == ':' || letter == ')') && !incomplete)
             return letter == ':';
         if (!known && (letter != '-' || clearing))
@@ -148,12 +148,13 @@ static bool anchor(struct re2_reader *reader)
 
 static void character(struct re2_reader *reader)
 {
-    put(reader, reader->flags & RE2_CASELESS ? "(?i:" : "");
+    const char *opening = reader->flags & RE2_CASELESS ? "(?i:" : reader->single_pass ? "(?:" : "";
+    put(reader, opening);
     if (!reader->quoting && re2_take(reader, "."))
         put(reader, reader->flags & RE2_DOT_ALL ? "\\p{Any}" : "[^\\n]");
     else
         re2_character(reader);
-    put(reader, reader->flags & RE2_CASELESS ? ")" : "");
+    put(reader, *opening ? ")" : "");
     reader->quoting = reader->quoting && !re2_take(reader, "\\E");
 }
 
@@ -161,18 +162,15 @@ static void character(struct re2_reader *reader)
 static bool atom(struct re2_reader *reader, struct piece *piece)
 {
     *piece = (struct piece){ .repeats = 1 };
-    if (reader->quoting) {
-        character(reader);
-    } else if (re2_take(reader, "(")) {
+    if (!reader->quoting && re2_take(reader, "("))
         return group(reader, piece);
-    } else if (re2_take(reader, "\\Q")) {
+    if (!reader->quoting && re2_take(reader, "\\Q")) {
         reader->quoting = !re2_take(reader, "\\E");
         return false;
-    } else if (anchor(reader)) {
-        piece->may_be_empty = true;
-    } else {
-        character(reader);
     }
+    piece->may_be_empty = !reader->quoting && anchor(reader);
+    if (!piece->may_be_empty)
+        character(reader);
     return true;
 }
 
@@ -210,10 +208,12 @@ static struct piece alternatives(struct re2_reader *reader)
     return whole;
 }
 
-struct re2_translation re2_translate(const char *pattern, size_t length)
+struct re2_translation re2_translate(const char *pattern, size_t length, bool single_pass)
 {
-    struct re2_reader reader = { .at = pattern, .end = pattern + length };
+    struct re2_reader reader = { .at = pattern, .end = pattern + length, .single_pass = single_pass };
+    put(&reader, single_pass ? "\\A(?s:.)*(?:" : "");
     alternatives(&reader);
+    put(&reader, single_pass ? ")" : "");
     if (reader.at < reader.end)
         re2_invalid(&reader, "unexpected )");
     return reader.result;

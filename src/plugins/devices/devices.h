@@ -10,6 +10,8 @@
 #define TIMED_OUT "timed out trying to allocate devices"
 #define OUT_OF_REACH "resourceclaim not available on the node"
 
+extern const struct plugin dynamic_resources_plugin;
+
 /* The plugin's shared state. */
 struct devices {
     struct plugin_run run; /* For timers. */
@@ -65,6 +67,7 @@ struct device_state {
     int64_t steps_left, cost_left; /* Over all nodes. */
     int n_held;                    /* Nominees in the trial that hold the node's devices. */
     struct holder *holders;        /* From Reserve on; parallel to `uses`. */
+    bool was_refused;              /* A write is known to have failed. */
 };
 
 /* A device, and the want that it meets. */
@@ -136,14 +139,17 @@ struct action *claim_patch(const struct resource_claim *claim, enum claim_edit e
 struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle);
 void devices_unreserve(struct plugin_run *self, struct cycle *cycle);
 struct verdict devices_pre_bind(struct plugin_run *self, struct cycle *cycle);
+/* From Reserve on: whether any of the devices are newly allocated. */
+bool devices_were_promised(struct cycle *cycle);
 /* The claim has changed, or another may have been given its devices. */
 void dossier_advance(const struct dossier *dossier);
 
 /* ---- undo.c */
 
 /* Takes the pod off the claim, and the allocation too if it was ours and nobody else uses it; or, if `is_stale`,
- * whoever made it. */
-void undo_start(struct devices *devices, struct dossier *dossier, const struct pod *pod, bool is_stale);
+ * whoever made it. `written_version` is that on which a write may still land, or NULL. */
+void undo_start(struct devices *devices, struct dossier *dossier, const struct pod *pod, bool is_stale,
+                const char *written_version);
 void undos_tend(struct devices *devices);
 void undos_free(struct devices *devices);
 
