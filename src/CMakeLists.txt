@@ -39,6 +39,11 @@ berth_layer(snapshot berth_config berth_client)
 berth_layer(explain berth_snapshot)
 berth_layer(simulate berth_snapshot)
 berth_layer(cli berth_daemon berth_explain berth_simulate)
+# Code that is never hot still counts toward resident memory.
+foreach(name config explain simulate cli)
+  target_compile_options(berth_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+target_compile_options(berth_cel PRIVATE $<$<CONFIG:Release>:-O2>)
 target_compile_definitions(berth_base PUBLIC BERTH_VERSION="${PROJECT_VERSION}")
 
 add_executable(berth cli/main.c)

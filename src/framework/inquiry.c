@@ -188,5 +188,7 @@ const char *scheduler_pending_message(const struct pod_entry *entry)
 {
     if (!entry->pending)
         return NULL;
-    return entry->pending->queued.place == PLACE_GATED ? pending_gate_reason(entry->pending) : entry->pending->message;
+    if (entry->pending->queued.place == PLACE_GATED)
+        return pending_gate_reason(entry->pending);
+    return entry->pending->report ? entry->pending->report->message : NULL;
 }

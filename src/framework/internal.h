@@ -31,13 +31,18 @@ struct pending {
     struct postponement postponement;
     int64_t first_ready; /* When it first left PreEnqueue behind. */
 
-    /* The condition that it should show; atoms, and NULL before its first failure. */
-    const char *reason, *message;
-    struct action *report;       /* The status patch in flight. */
-    uint64_t reported_version;   /* A hash of the resourceVersion that the last patch was based on. */
-    const char *sent_nomination; /* An atom: what that patch nominated. */
-    bool report_failed;
-    bool report_shown; /* The pod has shown it. If another writer then changes it, it waits for the next attempt. */
+    struct report *report; /* NULL until its first failure, which most pods never have. */
+};
+
+/* The condition that a pod should show. */
+struct report {
+    struct pending *pending;
+    const char *reason, *message; /* Atoms; NULL once it has been withdrawn. */
+    struct action *patch;         /* In flight. */
+    uint64_t patched_version;     /* A hash of the resourceVersion that the last patch was based on. */
+    const char *sent_nomination;  /* An atom: what that patch nominated. */
+    bool has_failed;
+    bool is_shown; /* The pod has shown it. If another writer then changes it, it waits for the next attempt. */
     struct link failed_link;
     int64_t next_event; /* A repeat of the same failure leaves no event before this time. */
 };
@@ -215,5 +220,7 @@ void report_failure(struct cycle *cycle, struct pending *pending, bool is_error,
 /* Sends a status patch if the pod does not show what it should. */
 void report_sync(struct scheduler *scheduler, struct pending *pending);
 void report_withdraw(struct scheduler *scheduler, struct pending *pending);
+/* The same, for good. */
+void report_discard(struct scheduler *scheduler, struct pending *pending);
 void report_retry_failed(struct scheduler *scheduler, int64_t now);
 void report_event(struct scheduler *scheduler, const struct pending *pending, struct pod_event event);

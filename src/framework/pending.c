@@ -77,8 +77,7 @@ void pending_drop(struct scheduler *scheduler, struct pod_entry *entry)
         joint_drop(pending->member);
     queue_remove(scheduler->queue, &pending->queued);
     queue_relieve_scout(scheduler->queue, &pending->queued, scheduler_now(scheduler));
-    report_withdraw(scheduler, pending);
-    atom_unref(pending->sent_nomination);
+    report_discard(scheduler, pending);
     free(take_ptr(&entry->pending));
 }
 
@@ -97,7 +96,8 @@ static void follow_nomination(struct scheduler *scheduler, struct pod_entry *ent
 {
     const struct pending *pending = entry->pending;
     const char *nominated = entry->pod->nominated_node;
-    bool is_echo = pending && pending->reported_version != 0 && nominated == pending->sent_nomination;
+    bool is_echo = pending && pending->report && pending->report->patched_version != 0 &&
+                   nominated == pending->report->sent_nomination;
     bool has_left_its_gang = pending && before && pod_membership(before) && !pods_share_a_gang(before, entry->pod);
     if (entry->pod->meta.deleting || has_left_its_gang)
         cache_nominate(scheduler->cache, entry, NULL);
@@ -204,7 +204,8 @@ void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_entry
         return;
     cache_nominate(scheduler->cache, entry, NULL);
     pending_wake(scheduler, entry->pending, "ForceActivate");
-    entry->pending->report_shown = false;
+    if (entry->pending->report)
+        entry->pending->report->is_shown = false;
     report_sync(scheduler, entry->pending);
 }
 

@@ -18,9 +18,9 @@ void report_event(struct scheduler *scheduler, const struct pending *pending, st
 
 static void set_failed(struct scheduler *scheduler, struct pending *pending, bool failed)
 {
-    if (pending->report_failed != failed)
-        (failed ? list_append : list_remove)(&scheduler->failed_reports, &pending->failed_link);
-    pending->report_failed = failed;
+    if (pending->report->has_failed != failed)
+        (failed ? list_append : list_remove)(&scheduler->failed_reports, &pending->report->failed_link);
+    pending->report->has_failed = failed;
 }
 
 static void retry_later(struct scheduler *scheduler, struct pending *pending, const struct reply *reply)
@@ -51,7 +51,7 @@ static void finish_report(struct action *action, const struct reply *reply)
 
     struct pending *pending = action->context;
     struct scheduler *scheduler = pending->profile->runs[0].scheduler;
-    pending->report = NULL;
+    pending->report->patch = NULL;
     if (reply_succeeded(reply)) {
         scheduler->report_retry_delay = 0;
         scheduler->report_forbidden = false;
@@ -64,25 +64,27 @@ static void finish_report(struct action *action, const struct reply *reply)
 
 void report_sync(struct scheduler *scheduler, struct pending *pending)
 {
+    if (!pending->report)
+        return;
     const struct pod *pod = pending->entry->pod;
     const struct host *host = pending->entry->nomination == NOMINATION_PRIVATE ? NULL : pending->entry->nominated;
     const char *nominated = host ? host->name : NULL;
     uint64_t version = hash_string(pod->meta.version) | 1;
-    if (!pending->reason || pending->report || pending->report_shown || scheduler->draining ||
-        (version == pending->reported_version && !pending->report_failed))
+    if (!pending->report->reason || pending->report->patch || pending->report->is_shown || scheduler->draining ||
+        (version == pending->report->patched_version && !pending->report->has_failed))
         return;
     set_failed(scheduler, pending, false);
-    pending->report_shown = pod->verdict_reason == pending->reason && pod->verdict_message == pending->message &&
-                            pod->nominated_node == nominated;
-    if (pending->report_shown)
+    pending->report->is_shown = pod->verdict_reason == pending->report->reason &&
+                                pod->verdict_message == pending->report->message && pod->nominated_node == nominated;
+    if (pending->report->is_shown)
         return;
-    struct action *action = pending->report = action_create(ACTION_VERDICT, pod, nominated);
-    action->reason = atom_ref(pending->reason);
-    action->message = atom_ref(pending->message);
+    struct action *action = pending->report->patch = action_create(ACTION_VERDICT, pod, nominated);
+    action->reason = atom_ref(pending->report->reason);
+    action->message = atom_ref(pending->report->message);
     action->done = finish_report;
     action->context = pending;
-    pending->reported_version = version;
-    atom_assign(&pending->sent_nomination, nominated);
+    pending->report->patched_version = version;
+    atom_assign(&pending->report->sent_nomination, nominated);
     scheduler_send(scheduler, action);
 }
 
@@ -90,8 +92,8 @@ void report_retry_failed(struct scheduler *scheduler, int64_t now)
 {
     if (scheduler->report_retry_at > now || scheduler->draining)
         return;
-    list_for_each (struct pending, pending, &scheduler->failed_reports, failed_link)
-        report_sync(scheduler, pending);
+    list_for_each (struct report, report, &scheduler->failed_reports, failed_link)
+        report_sync(scheduler, report->pending);
 }
 
 void report_failure(struct cycle *cycle, struct pending *pending, bool is_error, const char *message)
@@ -104,8 +106,12 @@ void report_failure(struct cycle *cycle, struct pending *pending, bool is_error,
     else if (log_limit_allows(&scheduler->report_warnings, now))
         log_error("Error scheduling pod; retrying", LOG_POD("pod", pod), LOG_TEXT("err", message));
 
-    if (!string_equals(message, pending->message) || now >= pending->next_event) {
-        pending->next_event = now + EVENT_REPEAT_INTERVAL;
+    if (!pending->report) {
+        pending->report = xmalloc(sizeof(*pending->report));
+        *pending->report = (struct report){ .pending = pending };
+    }
+    if (!string_equals(message, pending->report->message) || now >= pending->report->next_event) {
+        pending->report->next_event = now + EVENT_REPEAT_INTERVAL;
         const char *miss =
             !is_error && cycle->stage == STAGE_DECIDE && !scheduler->options.alone ? cycle_nearest_miss(cycle) : NULL;
         const char *note = miss ? arena_printf(cycle->scratch, "%s %s", message, miss) : message;
@@ -116,21 +122,31 @@ void report_failure(struct cycle *cycle, struct pending *pending, bool is_error,
     /* Cluster autoscalers act on exactly the reason "Unschedulable". */
     const char *reason = atom_get(is_error ? "SchedulerError" : string_or(cycle->reason, "Unschedulable"));
     const char *text = atom_get_nonempty(message);
-    atom_unref(pending->reason);
-    atom_unref(pending->message);
-    pending->reason = reason;
-    pending->message = text;
-    pending->report_shown = false;
+    atom_unref(pending->report->reason);
+    atom_unref(pending->report->message);
+    pending->report->reason = reason;
+    pending->report->message = text;
+    pending->report->is_shown = false;
     report_sync(scheduler, pending);
 }
 
 void report_withdraw(struct scheduler *scheduler, struct pending *pending)
 {
-    if (pending->report) {
-        action_cancel(take_ptr(&pending->report));
-        pending->reported_version = 0; /* It may never be sent, so no new version need come of it. */
+    if (!pending->report)
+        return;
+    if (pending->report->patch) {
+        action_cancel(take_ptr(&pending->report->patch));
+        pending->report->patched_version = 0; /* It may never be sent, so no new version need come of it. */
     }
     set_failed(scheduler, pending, false);
-    atom_assign(&pending->reason, NULL);
-    atom_assign(&pending->message, NULL);
+    atom_assign(&pending->report->reason, NULL);
+    atom_assign(&pending->report->message, NULL);
+}
+
+void report_discard(struct scheduler *scheduler, struct pending *pending)
+{
+    report_withdraw(scheduler, pending);
+    if (pending->report)
+        atom_unref(pending->report->sent_nomination);
+    free(take_ptr(&pending->report));
 }

@@ -69,7 +69,7 @@ static void no_parked_pod_would_fit(UNUSED void **state)
                 n_checked++;
                 if (would_fit(rig, entry))
                     fail_msg("seed %d, change %d: %s is parked and would fit: %s", (int)seed, i, entry->pod->meta.name,
-                             entry->pending->message);
+                             entry->pending->report->message);
             }
         }
     }
