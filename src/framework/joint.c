@@ -180,6 +180,8 @@ struct verdict joint_plan(struct cycle *lead, struct plugin_run **planner)
     }
     if (lead->joint && lead->joint->owner->plugin->plan_joint) /* During a wait, the pod ceased to need others. */
         joint_destroy(lead->joint);
+    if (lead->joint && lead->joint->last_to_wait) /* The lead is filtered next, and may need the extender's turn. */
+        binding_unreserve(lead->joint->last_to_wait->cycle);
     return SKIP;
 }
 
