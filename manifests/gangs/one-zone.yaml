@@ -1,4 +1,5 @@
-# A gang that needs no PodGroup: labels name it and give its minimum. All three pods go into one zone.
+# A gang that needs no PodGroup: labels name it and give its minimum. All three pods go into one zone,
+# so they wait where no node has a zone label, as in the demo.
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -35,6 +35,7 @@ HISTORIES = [
     ({LEADER: LEADS, ACTIVE: "500x40"}, ["BerthIsBehind"]),
     ({LEADER: LEADS, ACTIVE: "0x25 500x15"}, []),
     ({LEADER: LEADS, COLLISIONS: "0+1x40"}, ["BerthCollides"]),
+    ({LEADER: LEADS, "berth_device_collisions_total{}": "0x25 1x15"}, ["BerthSharesADevice"]),
 ]
 
 

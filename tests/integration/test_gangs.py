@@ -95,7 +95,7 @@ def test_a_gang_preempts_only_if_all_of_it_then_fits(cluster, berth):
     pods = gang("g", 3, priorityClassName="high")
     cluster.add(*nodes(2), *running(lows, "n0", "n1"), *pods)
     berth.start()
-    stays(cluster, pods, "would not make enough room")
+    stays(cluster, pods, "No set of victims was found")
     assert cluster.victims() == []
     cluster.add(node("n2"))
     eventually(lambda: len(cluster.victims()) == 2, "the evictions")

@@ -75,7 +75,7 @@ def test_a_gang_reclaims_only_if_all_of_it_then_starts(cluster, berth):
     pods = gang("g", 3, namespace="b")
     cluster.add(*nodes(2), *team("a", "0"), *team("b", "12"), *loans, *pods)
     berth.start()
-    stays(cluster, pods, "would not make enough room", OVER)
+    stays(cluster, pods, "No set of victims was found", OVER)
     assert cluster.victims() == []
     cluster.add(node("n2"))
     assert evicted(cluster, 2) == ["loan-0", "loan-1"]

@@ -42,6 +42,12 @@ groups:
         annotations:
           summary: Over 100 pods have been waiting for a decision.
           description: Check the API server's latency, extenders, --kube-api-qps and Berth's CPU.
+      - alert: BerthSharesADevice
+        expr: sum by (job) (increase(berth_device_collisions_total{job="berth"}[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Berth and another scheduler gave away the same device.
+          description: Find the pod with the event SchedulingCollision, and delete it or the other.
       - alert: BerthCollides
         expr: >-
           sum by (job) (increase(berth_collisions_total{job="berth"}[30m])
