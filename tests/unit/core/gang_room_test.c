@@ -5,9 +5,8 @@
 #define HOLDS_SOON "pluginConfig: [{name: Coscheduling, args: {holdAfter: 10s}}]"
 #define BUDGET "{metadata: {name: b}, spec: {selector: {matchLabels: {app: web}}}, status: {disruptionsAllowed: %d}}"
 #define USES_DATA "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]"
-#define OF_JOB                                                                                                    \
-    "labels: {" LABEL_POD_GROUP ": g}, ownerReferences: [{apiVersion: batch/v1, kind: Job, name: j, controller: " \
-                                "true}]"
+#define JOB_OWNER "ownerReferences: [{apiVersion: batch/v1, kind: Job, name: j, controller: true}]"
+#define OF_JOB "labels: {" LABEL_POD_GROUP ": g}, " JOB_OWNER
 #define OF_DEPLOYMENT "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web, controller: true}]"
 
 static void nobody_is_evicted_unless_all_then_fit(UNUSED void **state)
