@@ -1,7 +1,14 @@
 # A toolchain file for Debian's cross compilers:
 #   deploy/install-dependencies cross arm64 SYSROOT
 #   cmake -B BUILD -DCMAKE_TOOLCHAIN_FILE=deploy/package/cross.cmake -DBERTH_ARCHITECTURE=arm64 -DCMAKE_SYSROOT=SYSROOT
-list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES BERTH_ARCHITECTURE)
+# CMake's test projects read this file again, and the one for link-time optimisation inherits only the environment.
+foreach(name BERTH_ARCHITECTURE CMAKE_SYSROOT)
+  if(DEFINED ${name})
+    set(ENV{${name}} "${${name}}")
+  else()
+    set(${name} "$ENV{${name}}")
+  endif()
+endforeach()
 set(CMAKE_SYSTEM_NAME Linux)
 if(BERTH_ARCHITECTURE STREQUAL "arm64")
   set(CMAKE_SYSTEM_PROCESSOR aarch64)
