@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tarfile
 import threading
+from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -134,23 +135,34 @@ def test_a_server_that_does_not_start_is_reported_with_its_log():
     assert not failing.dir.exists()
 
 
+def logs_of_children(parent):
+    """The log file of each child that writes to one, by the /proc link that lasts as long as the child does."""
+    logs = {}
+    for child in Path(f"/proc/{parent}/task/{parent}/children").read_text().split():
+        link = f"/proc/{child}/fd/1"
+        with suppress(OSError):  # Short-lived children, such as openssl, end while they are looked at.
+            logs[link] = Path(os.readlink(link))
+    return {link: log for link, log in logs.items() if log.suffix == ".log"}
+
+
 def test_sigterm_stops_the_processes_and_removes_the_files():
     """The signal comes while the API server is still starting, which is the harder case and the quicker."""
-    program = "import controlplane, time\nwith controlplane.ControlPlane(): time.sleep(60)"
+    program = "import controlplane, time\nwith controlplane.ControlPlane(): time.sleep(600)"
     environment = {**os.environ, "PYTHONPATH": str(Path(controlplane.__file__).parents[1])}
-    launcher = subprocess.Popen([sys.executable, "-c", program], env=environment, stderr=subprocess.DEVNULL)
+    silence = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    launcher = subprocess.Popen([sys.executable, "-c", program], env=environment, **silence)
 
     def servers():
-        children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
-        logs = [Path(f"/proc/{child}/fd/1").resolve() for child in children]
-        return dict(zip(children, logs, strict=True)) if any("kube-apiserver" in log.name for log in logs) else None
+        logs = logs_of_children(launcher.pid)
+        return logs if any("kube-apiserver" in log.name and log.stat().st_size for log in logs.values()) else None
 
     try:
         logs = eventually(servers, "the API server to be started", within=60)
     finally:
         launcher.send_signal(signal.SIGTERM)
-        launcher.wait(15)
-    eventually(lambda: not any(Path(f"/proc/{child}/fd/1").exists() for child in logs), "the servers to end")
+        launcher.wait(60)
+    assert any("etcd" in log.name for log in logs.values())
+    eventually(lambda: not any(map(os.path.exists, logs)), "the servers to end")
     assert not any(log.parent.exists() for log in logs.values())
 
 
