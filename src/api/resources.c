@@ -214,6 +214,12 @@ const struct request *requests_find(const struct requests *requests, const char 
     return NULL;
 }
 
+int64_t requests_amount(const struct requests *requests, const char *resource)
+{
+    const struct request *request = requests_find(requests, resource);
+    return request ? request->amount : 0;
+}
+
 static void retain_allocatable(void *value, UNUSED const void *source)
 {
     const struct allocatable *allocatable = value;

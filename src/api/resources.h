@@ -48,6 +48,8 @@ struct amounts {
 const struct requests *requests_from_pod(const PodSpec *spec, const PodStatus *status, struct arena *scratch);
 /* NULL if the pod does not name that resource, which is an atom. */
 const struct request *requests_find(const struct requests *requests, const char *resource);
+/* 0 if the pod does not name it. */
+int64_t requests_amount(const struct requests *requests, const char *resource);
 
 const struct allocatable *allocatable_from_node(const NodeStatus *status, struct arena *scratch);
 int64_t allocatable_amount(const struct allocatable *allocatable, const char *resource);

@@ -8,10 +8,9 @@
 static __int128 bound_requests(const struct host *host, const char *resource)
 {
     __int128 sum = 0;
-    vec_for_each (entry, &host->pods) {
-        const struct request *request = resource ? requests_find((*entry)->pod->requests, resource) : NULL;
-        sum += (*entry)->assumed ? 0 : !resource ? 1 : request ? request->amount : 0;
-    }
+    vec_for_each (entry, &host->pods)
+        if (!(*entry)->assumed)
+            sum += resource ? requests_amount((*entry)->pod->requests, resource) : 1;
     return sum;
 }
 
@@ -48,10 +47,10 @@ static const struct pod *find_counterpart(const struct scheduler *scheduler, con
         if ((*each)->assumed || is_ours == (pending_profile_for(scheduler, other) != NULL) ||
             !is_recent(scheduler, other))
             continue;
-        const struct request *request = resource ? requests_find(other->requests, resource) : NULL;
-        bool competes = !resource
-                            ? constraints_share_a_port(pod->constraints, other->constraints)
-                            : resource == scheduler->cache->columns.pods->resource || (request && request->amount > 0);
+
+        bool competes = !resource ? constraints_share_a_port(pod->constraints, other->constraints)
+                                  : resource == scheduler->cache->columns.pods->resource ||
+                                        requests_amount(other->requests, resource) > 0;
         if (competes && (!newest || other->meta.created >= newest->meta.created))
             newest = other;
     }

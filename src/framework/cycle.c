@@ -110,7 +110,7 @@ struct verdict cycle_wait(struct cycle *cycle, struct plugin_run *self, int64_t 
     self->waiting = true;
     self->deadline = timeout == NEVER ? NEVER : scheduler_now(cycle->scheduler) + timeout;
     self->on_timeout = VERDICT(on_timeout.code, arena_strdup(&cycle->arena, on_timeout.reason));
-    return VERDICT(VERDICT_WAIT, NULL);
+    return WAITING;
 }
 
 void cycle_resume(struct cycle *cycle, struct plugin_run *self, struct verdict verdict)

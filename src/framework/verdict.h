@@ -23,6 +23,7 @@ struct verdict {
 #define VERDICT(verdict_code, text) ((struct verdict){ .code = (verdict_code), .reason = (text) })
 #define OK VERDICT(VERDICT_OK, NULL)
 #define SKIP VERDICT(VERDICT_SKIP, NULL)
+#define WAITING VERDICT(VERDICT_WAIT, NULL)
 #define UNSCHEDULABLE(reason) VERDICT(VERDICT_UNSCHEDULABLE, reason)
 #define UNRESOLVABLE(reason) VERDICT(VERDICT_UNRESOLVABLE, reason)
 #define FAILED(reason) VERDICT(VERDICT_ERROR, reason)

@@ -55,10 +55,8 @@ static void add_named(struct map *resources, struct amounts amounts)
 static int64_t asked_by(const struct pod *const *askers, size_t n_askers, const char *resource)
 {
     __int128 asked = 0;
-    for (size_t i = 0; i < n_askers; i++) {
-        const struct request *request = requests_find(askers[i]->requests, resource);
-        asked += request ? request->amount : 0;
-    }
+    for (size_t i = 0; i < n_askers; i++)
+        asked += requests_amount(askers[i]->requests, resource);
     return clamp(asked);
 }
 

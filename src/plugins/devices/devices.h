@@ -59,7 +59,6 @@ struct want {
 
 /* The plugin's state in a cycle. It is in the cycle's arena; but `uses` and `wants` are in its scratch. */
 struct device_state {
-
     struct used_claim *uses;
     size_t n_uses;
     struct want *wants;
@@ -122,7 +121,7 @@ void devices_renew_budget(struct device_state *state, const struct cycle *cycle)
 const AllocationResult *result_from_picks(struct picks picks, uint32_t use, const struct resource_claim *claim,
                                           const struct host *host, struct arena *arena);
 
-/* ---- promises.c */
+/* ---- dossiers.c */
 
 struct dossier *dossier_find(const struct devices *devices, const struct resource_claim *claim);
 struct dossier *dossier_open(struct devices *devices, const struct resource_claim *claim);
@@ -131,6 +130,9 @@ void dossier_close_if_idle(struct devices *devices, struct dossier *dossier);
 void dossier_void_promise(struct devices *devices, struct dossier *dossier);
 /* NULL if it is gone, or has been replaced under its name. */
 const struct resource_claim *dossier_current_claim(const struct devices *devices, const struct dossier *dossier);
+
+/* ---- promises.c */
+
 /* Starts a patch of the claim, conditional on its uid, and on its version too if `is_exact`. */
 void claim_patch_begin(struct text *body, const struct resource_claim *claim, bool is_exact);
 /* Takes over the body. One that sets or clears the allocation has no `edit`. */

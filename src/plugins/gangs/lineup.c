@@ -170,10 +170,8 @@ struct demand *lineup_least_demand(const struct lineup *lineup)
     size_t n_lines = 0;
     for (const struct ledger_line *line = demand.lines; line < demand.lines + demand.n_lines; line++) {
         struct ledger_line least = { .resource = line->resource };
-        for (uint32_t i = 0; i < count; i++) {
-            const struct request *request = requests_find(members[i]->entry->pod->requests, line->resource);
-            amounts[i] = request ? request->amount : 0;
-        }
+        for (uint32_t i = 0; i < count; i++)
+            amounts[i] = requests_amount(members[i]->entry->pod->requests, line->resource);
         qsort(amounts, count, sizeof(*amounts), compare_amounts);
         for (size_t i = 0; i < lineup->need; i++)
             least.used += amounts[i];
@@ -216,11 +214,10 @@ static double available(const struct lineup *lineup, const char *resource)
     if (column)
         bitset_for_each (slot, cache->nodes)
             total += (double)MAX(column_free(column, slot), 0);
-    vec_for_each (member, &lineup->joint->members) {
-        const struct request *request = requests_find((*member)->entry->pod->requests, resource);
+    vec_for_each (member, &lineup->joint->members)
         if ((*member)->entry->host)
-            total += column == cache->columns.pods ? 1 : request ? (double)request->amount : 0;
-    }
+            total +=
+                column == cache->columns.pods ? 1 : (double)requests_amount((*member)->entry->pod->requests, resource);
     return total;
 }
 

@@ -26,8 +26,7 @@ static bool borrows_what_is_short(const struct demand *demand, const struct ledg
                                   const struct pod_entry *victim)
 {
     for (const struct ledger_line *line = demand->lines; line < demand->lines + demand->n_lines; line++) {
-        const struct request *request = requests_find(victim->pod->requests, line->resource);
-        if (!request || request->amount == 0 ||
+        if (requests_amount(victim->pod->requests, line->resource) == 0 ||
             ledger_used(ledger, line->resource) <= quota_guarantee(ledger->quota, line->resource))
             continue;
         if ((victim->host->node &&

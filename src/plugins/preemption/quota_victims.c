@@ -13,10 +13,10 @@ static bool may_take(const struct clearing *clearing, struct pod_entry *victim, 
 {
     const struct hunt *hunt = &clearing->hunt;
     const struct pod *asker = clearing->demand->asker->pod;
-    const struct request *request = requests_find(victim->pod->requests, shortage.resource);
+
     bool violates = false;
-    if (!victim->host || !request || request->amount == 0 || !hunt_allows(hunt, asker, victim) ||
-        (shortage.is_over_ceiling && victim->pod->meta.ns != asker->meta.ns))
+    if (!victim->host || requests_amount(victim->pod->requests, shortage.resource) == 0 ||
+        !hunt_allows(hunt, asker, victim) || (shortage.is_over_ceiling && victim->pod->meta.ns != asker->meta.ns))
         return false;
     /* Or its replacement would be within its own min, and take the quota straight back. */
     const struct ledger *ledger = cache_find_ledger(clearing->demand->cache, victim->pod->meta.ns);

@@ -4,12 +4,6 @@
 #define for_each_line(line, demand) \
     for (const struct ledger_line *line = (demand)->lines; line < (demand)->lines + (demand)->n_lines; line++)
 
-static int64_t requested(const struct pod *pod, const char *resource)
-{
-    const struct request *request = requests_find(pod->requests, resource);
-    return request ? request->amount : 0;
-}
-
 struct demand demand_of(struct cache *cache, const struct pod_entry *entry, struct arena *arena)
 {
     struct demand demand = { .cache = cache, .ledger = cache_find_ledger(cache, entry->pod->meta.ns), .asker = entry };
@@ -49,7 +43,7 @@ static bool is_kept_from_borrowers(const struct demand *demand, const struct pod
     if (!ledger || nominee->nomination == NOMINATION_RECLAIMED)
         return ledger != NULL;
     if (nominee->nomination == NOMINATION_PRIVATE)
-        return ledger_used(ledger, resource) + requested(nominee->pod, resource) <=
+        return ledger_used(ledger, resource) + requests_amount(nominee->pod->requests, resource) <=
                quota_guarantee(ledger->quota, resource);
     return !demand->asker->nominated || demand->asker->nomination == NOMINATION_PRIVATE;
 }
@@ -64,9 +58,9 @@ static struct promised promised_to_nominees(const struct demand *demand, const c
             if (*each == demand->asker || (*each)->host || (demand->is_of_gang && pods_share_a_gang(pod, asker)))
                 continue;
             if (pod->meta.ns == asker->meta.ns)
-                promised.own += pod->priority >= asker->priority ? requested(pod, resource) : 0;
+                promised.own += pod->priority >= asker->priority ? requests_amount(pod->requests, resource) : 0;
             else if (is_kept_from_borrowers(demand, *each, resource))
-                promised.to_others += requested(pod, resource);
+                promised.to_others += requests_amount(pod->requests, resource);
         }
     }
     return promised;
@@ -130,7 +124,8 @@ bool demand_is_guaranteed(const struct demand *demand)
 bool ledger_is_borrowing(const struct ledger *ledger, const struct pod *pod)
 {
     vec_for_each (line, &ledger->lines)
-        if (line->used > quota_guarantee(ledger->quota, line->resource) && (!pod || requested(pod, line->resource) > 0))
+        if (line->used > quota_guarantee(ledger->quota, line->resource) &&
+            (!pod || requests_amount(pod->requests, line->resource) > 0))
             return true;
     return false;
 }

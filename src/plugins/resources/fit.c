@@ -147,8 +147,7 @@ static void filter_set(struct plugin_run *self, struct cycle *cycle, struct siev
 /* What a pod takes of a resource; of the node's pod count if that is NULL. */
 static int64_t taken_by(const struct pod *pod, const char *resource)
 {
-    const struct request *request = resource ? requests_find(pod->requests, resource) : NULL;
-    return !resource ? 1 : request ? request->amount : 0;
+    return resource ? requests_amount(pod->requests, resource) : 1;
 }
 
 /* A parked nominee evicts nobody else while it waits for its victims. */

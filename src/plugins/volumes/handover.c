@@ -3,8 +3,6 @@
  */
 #include "plugins/volumes/binding.h"
 
-#define WAITING VERDICT(VERDICT_WAIT, NULL)
-
 static struct verdict failure(struct cycle *cycle, const char *cause, const char *name)
 {
     return FAILED(arena_printf(&cycle->arena, "binding volumes: %s \"%s\"", cause, name));

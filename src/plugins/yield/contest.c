@@ -28,8 +28,7 @@ static void add_stake(struct contest *contest, const struct column *column, int6
 
 static int64_t amount_asked(const struct columns *columns, const struct pod *pod, const struct column *column)
 {
-    const struct request *request = requests_find(pod->requests, column->resource);
-    return column == columns->pods ? 1 : request ? request->amount : 0;
+    return column == columns->pods ? 1 : requests_amount(pod->requests, column->resource);
 }
 
 static int64_t how_many_fit(const struct columns *columns, const struct pod *rival, uint32_t slot, int64_t most)
