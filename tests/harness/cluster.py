@@ -53,10 +53,11 @@ class Cluster:
 
     def add(self, *objects: Object) -> Object:
         """Creates the objects in order, each in force before the next, and returns the first as it was stored."""
-        first = len(self._created)
+        stored = []  # A hook may be adding to `_created` on another thread.
         for obj in objects:
-            self._created.append(admission.create(self.api, obj))
-        return self._created[first]
+            stored.append(admission.create(self.api, obj))
+            self._created.append(stored[-1])
+        return stored[0]
 
     def start_component(self, name: str, *flags: str) -> Process:
         """Runs kube-scheduler or kube-controller-manager until the test ends."""

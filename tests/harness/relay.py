@@ -172,9 +172,9 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         body = self.rfile.read(int(headers.get("content-length", 0)))
         request = Request(self.command, target.path, dict(parse_qsl(target.query)), headers, body)
-        self.server.seen.append(request)
         ledger = [] if request.watches() else self.server.unfinished
-        ledger.append(request)
+        ledger.append(request)  # First, so that one that is seen and not unfinished has been answered.
+        self.server.seen.append(request)
         try:
             if reply := self.server.refuse(request):
                 self._send(reply)
