@@ -209,6 +209,10 @@ class ControlPlane:
     def install_definitions(self, path: Path) -> None:
         """Applies the CustomResourceDefinitions in a file or folder, and waits until their kinds are served."""
         self.kubectl("apply", "-f", path)
+        self.await_definitions()
+
+    def await_definitions(self) -> None:
+        """A custom resource's cache is filled on first use, also after a restart, and refuses watches until then."""
         for definition in self.api.items("/apis/apiextensions.k8s.io/v1/customresourcedefinitions"):
             spec = definition["spec"]
             collection = f"/apis/{spec['group']}/{spec['versions'][0]['name']}/{spec['names']['plural']}"

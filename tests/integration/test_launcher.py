@@ -141,7 +141,7 @@ def logs_of_children(parent):
     for child in Path(f"/proc/{parent}/task/{parent}/children").read_text().split():
         link = f"/proc/{child}/fd/1"
         with suppress(OSError):  # Short-lived children, such as openssl, end while they are looked at.
-            logs[link] = Path(os.readlink(link))
+            logs[link] = Path(link).readlink()
     return {link: log for link, log in logs.items() if log.suffix == ".log"}
 
 
@@ -172,4 +172,5 @@ def test_the_servers_restart_with_their_data(plane):
     plane.etcd.kill()
     plane.start_etcd()
     plane.start_apiserver()
+    plane.await_definitions()  # Other tests go on with this control plane.
     assert plane.api.request("GET", "/api/v1/namespaces/default")["metadata"]["uid"] == uid
