@@ -1,6 +1,7 @@
 """berth simulate against what the real API server stores and what the daemon then does."""
 
 import random
+import time
 
 import pytest
 
@@ -9,6 +10,7 @@ from harness.objects import (
     REQUIRED,
     ZONE,
     container,
+    name_of,
     node,
     pod,
     priority_class,
@@ -39,7 +41,10 @@ def test_a_dump_is_placed_as_the_daemon_then_places_it(cluster, berth, simulator
     cluster.add(*(node(f"n{n}", rng.choice(["4", "8"]), labels={ZONE: f"z{n % 3}"}) for n in range(9)))
     cluster.add(*(random_pod(rng, f"bound-{n}", nodeName=f"n{n}") for n in range(4)))
     pods = [random_pod(rng, f"p{rng.randrange(10**6)}") for _ in range(50)] + [pod("big", "9")]
-    cluster.add(*pods)
+    # Pods queue by the second of their creation and then by name. This makes both count, and alike in every run.
+    cluster.add(*sorted(pods[:25], key=name_of))
+    time.sleep(1 - time.time() % 1)
+    cluster.add(*sorted(pods[25:], key=name_of))
     flags = ("--seed=7", f"--strategy={strategy}")
     dumps = [cluster.plane.kubectl("get", "nodes,pods,services", "-A", "-o", form) for form in ("yaml", "json")]
     reports = [simulator.report(dump, *flags) for dump in dumps]

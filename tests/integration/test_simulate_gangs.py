@@ -4,7 +4,7 @@ import pytest
 
 from harness.cluster import eventually
 from harness.gangs import RACK, REQUIRED_TOPOLOGY, gang, members, nodes, racks, running, team
-from harness.objects import adopt, pod, pod_group, resource
+from harness.objects import adopt, name_of, pod, pod_group, resource
 from harness.simulation import nodes_of, workload
 
 pytestmark = pytest.mark.berth_only
@@ -75,6 +75,9 @@ def test_the_daemon_does_the_same(cluster, berth, simulator):
         *gang("large", 9),
         *(pod(f"lone-{i}", "1", namespace="b") for i in range(6)),
     ]
+    # Pods queue by the second of their creation and then by name, so this order holds wherever a second ends.
+    # In some others a quota is reclaimed, and no kubelet would remove the victim.
+    pods.sort(key=name_of)
     cluster.add(*racks(a=2, b=3, c=4), *team("a", "8", "12"), *team("b", "12"), pod_group("grouped", 4, "b"), *pods)
     report = simulator.report("", "--from-cluster", f"--kubeconfig={cluster.plane.kubeconfig}", "--seed=7")
     predicted = {name: host for name, host in nodes_of(report).items() if host}
