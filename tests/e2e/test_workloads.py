@@ -65,7 +65,8 @@ def test_a_statefulset_gets_a_volume_where_berth_chose(sandbox):
     sandbox.add_workload("StatefulSet", pod, replicas=1, serviceName="db", volumeClaimTemplates=templates)
     (placed,) = sandbox.running("db")
     (bound,) = sandbox.api.items(f"/api/v1/namespaces/{sandbox.name}/persistentvolumeclaims")
-    assert bound["status"]["phase"] == "Bound"
+    # The controller writes the phase after the annotation that lets the pod go.
+    wait_for(lambda: sandbox.live(bound)["status"]["phase"] == "Bound", "the claim to be Bound")
     assert bound["metadata"]["annotations"]["volume.kubernetes.io/selected-node"] == host(placed)
     assert sandbox.reporters(placed, "Scheduled") == {"berth"}
 

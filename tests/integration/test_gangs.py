@@ -20,7 +20,7 @@ from harness.gangs import (
     starts,
     stays,
 )
-from harness.objects import POD_GROUP, name_of, node, pod, pod_group, profile
+from harness.objects import POD_GROUP, adopt, name_of, node, pod, pod_group, profile, resource
 from harness.relay import Hold, answer, failure
 
 pytestmark = pytest.mark.berth_only
@@ -147,7 +147,8 @@ def test_a_gang_cut_short_by_a_crash_is_completed_before_older_work(cluster, ber
 
 
 def test_a_lost_members_room_is_kept_for_its_replacement(cluster, berth):
-    *pods, replacement = gang("g", 3, minimum=2)
+    job = resource("batch/v1", "Job", "train", "default")  # With no controller, the room is kept for only 5 s.
+    *pods, replacement = (adopt(each, job) for each in gang("g", 3, minimum=2))
     cluster.add(*nodes(2), *pods)
     berth.start(profiles=[profile(args={"Coscheduling": {"replacementWait": "1m"}})])
     _, vacated = starts(cluster, pods)

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from harness.cluster import eventually
+from controlplane import until
+from harness.cluster import PATIENCE, eventually
 from harness.objects import node, pod
 from harness.relay import failure
 from harness.scheduler import Schedulers
@@ -47,9 +48,6 @@ def test_the_metrics_count_what_happened(cluster, berth, relay):
     exercise(cluster)
     bound = 'scheduler_schedule_attempts_total{profile="berth",result="scheduled"}'
     eventually(lambda: samples(served.get("/metrics").text)[bound] == 2, "both Bindings to be counted")
-    text = served.get("/metrics").text
-    assert promtool_complaints(text) == ""
-    found = samples(text)
     expected = {
         'scheduler_pending_pods{queue="unschedulable"}': 1,
         'scheduler_unschedulable_pods{plugin="NodeResourcesFit",profile="berth"}': 1,
@@ -63,6 +61,11 @@ def test_the_metrics_count_what_happened(cluster, berth, relay):
         'leader_election_master_status{name="berth"}': 1,
         f'rest_client_requests_total{{code="200",host="127.0.0.1:{relay.server_port}",method="DELETE"}}': 1,
     }
+    # The reply to the DELETE, for one, may come after the Binding that it made room for.
+    until(lambda: samples(served.get("/metrics").text).items() >= expected.items(), PATIENCE)
+    text = served.get("/metrics").text
+    assert promtool_complaints(text) == ""
+    found = samples(text)
     assert {name: found.get(name) for name in expected} == expected
     assert found['berth_watch_stale_seconds{resource="csinodes"}'] > 0
 

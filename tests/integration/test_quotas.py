@@ -1,9 +1,11 @@
 """ElasticQuotas on the real API server: ceilings, borrowing and reclaim."""
 
+import itertools
 from contextlib import closing
 
 import pytest
 
+from harness.cluster import eventually
 from harness.extender import Extender, keep, offered
 from harness.gangs import evicted, gang, nodes, running, starts, stays, team
 from harness.objects import node, pod, profile
@@ -94,15 +96,18 @@ def test_reclaim_spares_a_gang_if_a_lone_pod_will_do(cluster, berth):
 
 
 def test_a_node_that_comes_while_an_extender_weighs_victims_is_put_to_it(cluster, berth):
+    # A pod that fits nowhere is not put to the extender, and its verdict shows how many nodes have been seen.
+    # No node wakes it, so each look takes a new one.
+    witnesses = (pod(f"witness-{number}", "99") for number in itertools.count())
+
     def add_a_node_meanwhile(_):
         cluster.add(node("late", "4"))
-        # A pod that fits nowhere is not put to the extender, and its verdict shows that the node has been seen.
-        cluster.waits(cluster.add(pod("witness", "99")), "0/2 nodes")
+        eventually(lambda: "0/2 nodes" in cluster.waits(cluster.add(next(witnesses))), "the node to be seen")
         return {"NodeNameToMetaVictims": {}}
 
     verbs = {"filter": lambda request: keep(request, *offered(request)), "preempt": add_a_node_meanwhile}
     cluster.add(*nodes(1), *team("a", "0"), *team("b", "8"), pod("lent", "4", namespace="a", nodeName="n0"))
     with closing(Extender(verbs)) as extender:
-        berth.start(extenders=[extender.config()])
+        berth.start(extenders=[extender.config(httpTimeout="30s")])
         cluster.lands(cluster.add(pod("owner", "4", namespace="b")), "late")
     assert cluster.victims() == []

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from controlplane import Authority
+from controlplane import Authority, free_port
 from harness.cluster import PATIENCE, eventually
 from harness.relay import HANG_UP, Reply, failure
 from harness.scheduler import Schedulers
@@ -97,7 +97,10 @@ def test_access_is_granted_and_refused_as_by_kube_scheduler(berth, upstream, clu
     ours, theirs = Served(berth), Served(upstream, *delegate_to(plane.kubeconfig))
     member = plane.client_ca.issue_client("member", ["others", "scrapers"])
     forged = Authority(tmp_path, "client-ca").issue_client("root", ["system:masters"])
-    eventually(lambda: ours.get("/metrics", identity=member).status == 200, "the cluster's authority to be known")
+    eventually(
+        lambda: all(server.get("/metrics", identity=member).status == 200 for server in (ours, theirs)),
+        "the cluster's authority to be known",
+    )
     cases = [
         (403, "/metrics", {}),
         (403, "/configz", {}),
@@ -186,9 +189,8 @@ def test_a_review_that_fails_refuses_and_is_not_remembered(berth, relay, scraper
     server.process.logs("Berth needs the RBAC rule to create")
 
 
-def test_with_no_api_server_only_health_is_served(berth, relay, plane):
-    relay.close()
-    server = Served(berth, kubeconfig=relay.kubeconfig)
+def test_with_no_api_server_only_health_is_served(berth, plane):
+    server = Served(berth, kubeconfig=plane.write_kubeconfig(cluster={"server": f"http://127.0.0.1:{free_port()}"}))
     assert server.get("/metrics", plane.tokens["admin"]).status == 401
     assert [server.get(path).status for path in ("/metrics", "/livez", "/readyz")] == [500, 200, 500]
     server.process.logs("Client certificates are not accepted for now")

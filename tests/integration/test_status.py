@@ -125,13 +125,16 @@ def test_a_slow_write_is_alone_delays_no_binding_and_misses_a_successor_of_the_s
 
 
 def test_another_writer_is_corrected_ever_more_slowly_but_news_is_not_held_up(cluster, berth, relay):
+    times = []
+    relay.refuse = lambda request: times.append(time.monotonic()) if is_status_patch(request) else None
     berth.start(kubeconfig=relay.kubeconfig)
     group = cluster.add(pod_group("g", 1))
     for _ in range(2):
         shows(cluster, group, phase="Pending")
         cluster.set_status(group, phase="Unknown")
     time.sleep(SETTLING)
-    assert len(patches(relay)) == 2
+    # The pauses are of 2 s and then 4 s, so only a slow run of this test sees a third write.
+    assert len([moment for moment in times if moment < times[1] + 3.9]) == 2
     cluster.add(member("a"))
     shows(cluster, group, phase="Scheduling")
 

@@ -74,7 +74,7 @@ def test_a_pod_of_a_gang_is_held_and_told_why(cluster, berth, relay, field, numb
     reference = bytes([0x80 | (number << 3 | 2) & 0x7F, number >> 4]) + b"\x06\x0a\x04gang"
     relay.garble = lambda _, piece: piece.replace(hostname, reference)
     cluster.add(node("n"))
-    berth.start(kubeconfig=relay.kubeconfig)
+    berth.start(kubeconfig=relay.kubeconfig).logs("Caches are synced")  # A list may be split in mid-field.
     member = cluster.add(pod("member", hostname="ganger"))
     cluster.waits(member, f"spec.{field}")
     cluster.lands(cluster.add(pod("plain")))

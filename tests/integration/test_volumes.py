@@ -102,6 +102,11 @@ def test_the_controller_completes_static_and_provisioned_bindings(cluster, berth
     static, dynamic = claim("static"), claim("dynamic", storageClassName="to-order")
     cluster.add(static, dynamic)
     start_controllers(cluster, "ephemeral-volume")
+    eventually(  # Before the start, or the scheduler might know only one of them to be free.
+        lambda: all(cluster.live(volume(name))["status"]["phase"] == "Available" for name in ("large", "snug")),
+        "free volumes",
+        40,
+    )
     berth.start()
 
     slow = cluster.add(user_of("dynamic"))
@@ -110,11 +115,6 @@ def test_the_controller_completes_static_and_provisioned_bindings(cluster, berth
     cluster.add(resource(STORAGE, "CSIStorageCapacity", "room", "default", **room))
     assert eventually(lambda: selected_node(cluster, dynamic), "the claim to be told its node") == "a"
 
-    eventually(
-        lambda: all(cluster.live(volume(name))["status"]["phase"] == "Available" for name in ("large", "snug")),
-        "free volumes",
-        40,
-    )
     cluster.lands(cluster.add(user_of("static")), "b", within=40)
     assert cluster.live(static)["spec"]["volumeName"] == "snug"
     scratch = [{"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": CLAIM_SPEC}}}]

@@ -87,6 +87,7 @@ def test_sigterm_finishes_the_bindings_in_flight(cluster, berth, relay):
     scheduler = berth.start(kubeconfig=relay.kubeconfig)
     held.wait_for(3)
     scheduler.popen.terminate()
+    scheduler.logs("Shutting down")
     with pytest.raises(subprocess.TimeoutExpired):
         scheduler.popen.wait(0.3)
     late = cluster.add(pod("late"))
@@ -167,7 +168,9 @@ def test_a_refused_binding_is_not_repeated_onto_a_node_that_has_filled(cluster, 
 
     def fill_and_refuse(request):
         if request.binds() and replies:
-            rivals.append(cluster.add(pod("rival", "4", nodeName="n")))
+            rival = cluster.add(pod("rival", "4", nodeName="n"))
+            cluster.waits(cluster.add(pod("witness", "9")))  # It comes down the same watch, after the rival.
+            rivals.append(rival)
             return replies.pop()
         return None
 
