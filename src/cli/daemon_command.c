@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
+#include "base/suggest.h"
 #include "cli/common_flags.h"
 #include "cli/serving_flags.h"
 #include "cli/upstream_flags.h"
@@ -27,6 +28,7 @@ static const struct flag daemon_flags[] = {
     { 0 },
 };
 
+static const char *const commands[] = { "explain", "simulate", NULL };
 static const char *const lock_kinds[] = { "leases", NULL };
 
 static const struct flag election_flags[] = {
@@ -45,14 +47,27 @@ static const struct flag election_flags[] = {
     { 0 },
 };
 
+static int refuse_operand(const char *operand, struct error *err)
+{
+    const char *command = suggest_near_miss(operand, commands);
+    if (name_index(operand, commands) >= 0)
+        return error_set(err, "the command comes before the flags: berth %s [FLAGS]", operand);
+    if (command)
+        return error_set(err, "unknown command \"%.100s\"; did you mean \"%s\"?", operand, command);
+    bool is_bool = string_equals(operand, "true") || string_equals(operand, "false");
+    return error_set(err, "unexpected argument \"%.100s\"%s", operand,
+                     is_bool ? "; a switch takes its value after =, as in --leader-elect=false" : "");
+}
+
 static int check_arguments(const struct options *options, const struct flag_remainder *rest, struct error *err)
 {
-    const char *operand = rest->operands[0];
-    if (operand) {
-        bool is_bool = string_equals(operand, "true") || string_equals(operand, "false");
-        return error_set(err, "unexpected argument \"%.100s\"%s", operand,
-                         is_bool ? "; a switch takes its value after =, as in --leader-elect=false" : "");
-    }
+    if (rest->operands[0])
+        return refuse_operand(rest->operands[0], err);
+    /* A slip with kubectl must not start scheduling the user's cluster. */
+    if (string_equals(program_invocation_short_name, "kubectl-berth") && !options->common.help.on &&
+        !options->version.on)
+        return error_set(err,
+                         "kubectl berth needs a command: explain or simulate. The scheduler itself is run as berth");
     return serving_check_options(&options->serving, err);
 }
 

@@ -31,9 +31,13 @@ static int find_name(const char *const *operands, const char **name, struct erro
         return 0;
     cleanup_free char *kind = xstrndup(operands[0], slash - operands[0]);
     *name = slash + 1;
-    return name_index(kind, NAMES("pod", "pods", "po")) >= 0 && **name
-               ? 0
-               : error_set(err, "\"%.100s\" is not a pod's name; give a namespace with -n", operands[0]);
+    if (name_index(kind, NAMES("pod", "pods", "po")) >= 0 && **name)
+        return 0;
+    return error_set(
+        err,
+        "\"%.100s\" is not a pod's name; for a workload, name one of its pods or give its manifest with -f; "
+        "give a namespace with -n",
+        operands[0]);
 }
 
 /* The pod or workload of that name; with none, the first. */

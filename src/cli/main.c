@@ -1,5 +1,3 @@
-#include <errno.h>
-
 #include "base/text.h"
 #include "cli/daemon_command.h"
 #include "cli/explain_command.h"
@@ -12,8 +10,5 @@ int main(int argc, char **argv)
         return explain_command(arguments + 1);
     if (string_equals(*arguments, "simulate"))
         return simulate_command(arguments + 1);
-    /* A bare "kubectl berth" must not start scheduling the user's cluster. */
-    if (string_equals(program_invocation_short_name, "kubectl-berth") && !*arguments)
-        return daemon_command((char *[]){ "--help", NULL });
     return daemon_command(arguments);
 }

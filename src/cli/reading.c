@@ -49,15 +49,28 @@ int reading_connect(struct reading *reading, const struct reading_options *optio
     return 0;
 }
 
+/* Optional kinds are left to the pods that need them. */
+static void warn_of_hidden_kinds(const struct snapshot *snapshot)
+{
+    cleanup_text struct text hidden = { 0 };
+    const char *first = NULL;
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        if (snapshot->problems[kind] && !kind_info(kind)->is_optional) {
+            text_join(&hidden, ", ", kind_title(kind));
+            first = first ? first : snapshot->problems[kind];
+        }
+    }
+    if (first)
+        log_warning("Part of the cluster is hidden", LOG_TEXT("resources", hidden.bytes), LOG_TEXT("problem", first));
+}
+
 int reading_gather(struct reading *reading, const char *const *paths, struct error *err)
 {
     if (reading->live && live_read(reading->live, &reading->snapshot, progress_reading, err) < 0)
         return -1;
     live_disconnect(&reading->live);
     progress_clear();
-    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        if (reading->snapshot.problems[kind] && !kind_info(kind)->is_optional) /* The pods that need one say so. */
-            log_warning("Part of the cluster is hidden", LOG_TEXT("problem", reading->snapshot.problems[kind]));
+    warn_of_hidden_kinds(&reading->snapshot);
     for (; paths && *paths; paths++)
         if (manifests_read(&reading->manifests, *paths, err) < 0)
             return -1;

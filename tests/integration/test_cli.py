@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from controlplane import find_binary
+from harness.scheduler import run_command
 
 pytestmark = pytest.mark.berth_only
 
@@ -75,6 +76,18 @@ def test_a_bad_command_line_exits_2(run_berth, args, message):
     result = run_berth(*args)
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_a_misspelt_or_misplaced_command_is_named(run_berth):
+    assert 'did you mean "explain"?' in run_berth("explian", "web").stderr
+    assert "the command comes before the flags" in run_berth("--context=prod", "explain", "web").stderr
+
+
+@pytest.mark.parametrize("args", [[], ["--context=prod"]])
+def test_the_kubectl_plugin_never_runs_the_scheduler(berth_binary, tmp_path, args):
+    (plugin := tmp_path / "kubectl-berth").symlink_to(berth_binary)
+    result = run_command(plugin, args, tmp_path)
+    assert (result.returncode, "needs a command" in result.stderr) == (2, True)
 
 
 def test_a_bad_config_exits_1_and_says_where(run_berth, tmp_path):
