@@ -70,29 +70,48 @@ static void ask_filters(struct cycle *cycle, const struct host *host, struct obs
             ask_filter(cycle, run, host, obstacles);
 }
 
+static struct obstacle *last_not_among(const struct obstacles *obstacles, const struct obstacles *others)
+{
+    struct obstacle *last = NULL;
+    for (struct obstacle *each = obstacles->first; each; each = each->next) {
+        const struct obstacle *same = others->first;
+        while (same && !string_equals(same->detail, each->detail))
+            same = same->next;
+        last = same ? last : each;
+    }
+    return last;
+}
+
 struct obstacles cycle_find_obstacles(struct cycle *cycle, struct host *host, struct arena *arena)
 {
     struct obstacles obstacles = { .arena = arena };
     const struct selector *pool = cycle->scheduler->options.pool;
     if (pool && !selector_matches(pool, host->node->meta.labels))
         obstacles_add(&obstacles, "outside the pool", "is outside the pool %s", pool->text)->reason = OUTSIDE_POOL;
-    size_t before = obstacles.count;
+    struct obstacles plain = { .arena = arena }, held = { .arena = arena };
     struct trial trial = { .cache = cycle->cache };
     cycle_trial_add_nominees(cycle, &trial, host);
-    if (trial.steps.count > 0)
-        ask_filters(cycle, host, &obstacles);
-    if (obstacles.count > before)
-        obstacles.last->detail = arena_printf(arena, "%s, with room held for the nominated pod " POD_NAME_FORMAT,
-                                              obstacles.last->detail, POD_NAME(trial.steps.items[0].entry->pod));
+    const struct pod *nominee = trial.steps.count > 0 ? trial.steps.items[0].entry->pod : NULL;
+    if (nominee)
+        ask_filters(cycle, host, &held);
     cycle_trial_roll_back(cycle, &trial);
-    if (obstacles.count == before)
-        ask_filters(cycle, host, &obstacles);
+    ask_filters(cycle, host, &plain);
+    struct obstacle *blamed = last_not_among(&held, &plain);
+    if (blamed)
+        blamed->detail = arena_printf(arena, "%s, with room held for the nominated pod " POD_NAME_FORMAT,
+                                      blamed->detail, POD_NAME(nominee));
+    for (struct obstacle *each = blamed ? held.first : plain.first, *next; each; each = next) {
+        next = each->next;
+        append(&obstacles, each);
+    }
     return obstacles;
 }
 
-/* Of the nodes that got furthest through the filters, the one that lacks the least room. */
+/* Its nominated node; or of those that got furthest through the filters, the one that lacks the least room. */
 static struct host *nearest_host(struct cycle *cycle)
 {
+    if (cycle->entry->nominated && cycle->entry->nominated->node)
+        return cycle->entry->nominated;
     const struct requests *requests = cycle->pod->requests;
     struct bitset furthest = cycle->sieve->furthest;
     double *shortfalls = arena_array(cycle->scratch, double, cycle->cache->n_slots);

@@ -12,6 +12,7 @@ from test_volumes import DRIVER, STORAGE, bound_claim, claim, late_class, user_o
 from harness.cluster import PATIENCE, eventually
 from harness.objects import (
     GPU,
+    HOST,
     ZONE,
     container,
     controller,
@@ -272,7 +273,9 @@ def test_an_error_exits_with_2(explain, args, stdin, complaint):
 def test_a_hidden_kind_is_reported_and_never_guessed_at(cluster, explain):
     cluster.add(node("n"), pod("plain"), volume("v"), bound_claim("data", "v"), user_of("data"))
     explain.kubeconfig = Account(cluster, ["pods", "nodes"]).kubeconfig
-    assert "cannot list persistentvolumeclaims" in explain("plain", status=0).stderr
+    (warning,) = explain("plain", status=0).stderr.splitlines()
+    assert "persistentvolumeclaims, persistentvolumes" in warning
+    assert "is forbidden" in warning
     assert "cannot list persistentvolume" in explain("uses-data", status=1).stdout
     explain.kubeconfig = Account(cluster, ["pods"]).kubeconfig
     assert "cannot list nodes" in explain("plain", status=2).stderr
@@ -317,3 +320,17 @@ def test_the_event_names_the_nearest_miss_and_the_condition_does_not(cluster, be
     assert "Nearest" not in message
     event = eventually(lambda: cluster.events(refused), "an event")[0]
     assert event["note"] == f"{message} Nearest miss: near (needs 5 CPU, 4 free)."
+
+
+def test_a_nomination_is_blamed_only_for_what_it_holds(cluster, explain):
+    cluster.add(node("a"), node("tainted", taints=[taint("gpu")]))
+    for host in ("a", "tainted"):
+        nominee = cluster.add(pod(f"for-{host}", "3", priorityClassName="high", schedulerName="other"))
+        cluster.set_status(nominee, nominatedNodeName=host)
+    small, large = (
+        explain("-f", "-", stdin=json.dumps(pod("p", cpu, nodeSelector=on)), status=1).stdout
+        for cpu, on in (("1", {HOST: "tainted"}), ("2", {HOST: "a"}))
+    )
+    assert "gpu:NoSchedule" in small
+    assert "room held" not in small
+    assert "a: needs 2 CPU, 1 free, with room held for the nominated pod default/for-a" in large
