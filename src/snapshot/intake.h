@@ -11,6 +11,9 @@ void admit_node(Node *node, struct arena *arena);
 /* Puts a new claim into `made`, with the default class; and bound, if it would be at once. */
 void admit_claim(struct manifests *manifests, const PersistentVolumeClaim *message, struct snapshot *made);
 
+/* Takes over `given`, a new object other than a pod, and puts it in the place of `stored`. */
+void reapply(struct snapshot *snapshot, struct object *given, const struct object *stored, bool has_status);
+
 /* What the API server would refuse in an object of resource.k8s.io, and in a pod's `resourceClaims`. */
 int check_device_object(enum kind kind, const struct value *object, struct error *err);
 int check_claim_references(const struct value *pod_spec, struct error *err);

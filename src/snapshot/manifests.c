@@ -86,10 +86,21 @@ static void *decode(struct entry *entry, const ProtobufCMessageDescriptor *type,
     return message;
 }
 
-static void note_repeat(struct entry *entry, const ObjectMeta *meta)
+static void note_repeat(struct entry *entry, const char *name)
 {
     manifests_warn(entry->manifests, "An object is given more than once, and the last one counts",
-                   arena_printf(&entry->scratch, "%s %s", entry->kind, meta->name));
+                   arena_printf(&entry->scratch, "%s %s", entry->kind, name));
+}
+
+static void put_object(struct entry *entry, struct object *object)
+{
+    struct snapshot *snapshot = entry->manifests->snapshot;
+    const struct object *stored = *object->uid ? NULL : snapshot_find(snapshot, object->kind, object->ns, object->name);
+    const struct value *status = value_get(entry->value, "status");
+    if (stored && *stored->uid)
+        reapply(snapshot, object, stored, status && status->count > 0);
+    else if (snapshot_put(snapshot, object))
+        note_repeat(entry, object->name);
 }
 
 static int refuse_negative_members(const struct value *amounts, struct error *err)
@@ -140,8 +151,7 @@ static int add_object(struct entry *entry, enum kind kind)
     if (is_new && kind == KIND_VOLUME && !((PersistentVolume *)message)->status)
         ((PersistentVolume *)message)->status =
             arena_copy(&entry->scratch, &(PhaseStatus){ .phase = "Available" }, sizeof(PhaseStatus));
-    if (snapshot_put(manifests->snapshot, object_from_message(kind, message, &entry->scratch, entry->err)))
-        note_repeat(entry, any.metadata);
+    put_object(entry, object_from_message(kind, message, &entry->scratch, entry->err));
     return 0;
 }
 
@@ -211,7 +221,7 @@ static int add_recipe(struct entry *entry, const struct workload_kind *kind)
     uint64_t key = recipe_key(kind->name, recipe.ns, recipe.name);
     uintptr_t place = (uintptr_t)map_get(&manifests->recipes_by_name, key);
     if (place) {
-        note_repeat(entry, workload->metadata);
+        note_repeat(entry, workload->metadata->name);
         manifests->recipes.items[place - 1] = recipe;
     } else {
         vec_push(&manifests->recipes, recipe);
