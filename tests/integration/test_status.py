@@ -55,6 +55,25 @@ def test_a_group_is_followed_from_pending_to_finished_and_keeps_its_outcome(clus
     assert cluster.live(group)["status"] == outcome
 
 
+def test_an_outcome_that_the_watch_has_yet_to_show_is_not_overwritten(cluster, berth, relay):
+    group, only = cluster.add(pod_group("g", 1)), cluster.add(member("a"))
+    cluster.set_status(only, phase="Running")
+    berth.start(kubeconfig=relay.kubeconfig)
+    shows(cluster, group, phase="Running")
+    stalled = []
+
+    def stall_the_echo(request):
+        if is_status_patch(request) and b"Finished" in request.body and not stalled:
+            stalled.append(relay.stall_watches("podgroups"))
+
+    relay.refuse = stall_the_echo
+    cluster.set_status(only, phase="Succeeded")
+    outcome = shows(cluster, group, phase="Finished")
+    cluster.api.delete(only)
+    time.sleep(2 * SETTLING)
+    assert cluster.live(group)["status"] == outcome
+
+
 def test_pods_that_finished_before_the_start_count_and_other_schedulers_groups_are_left(cluster, berth, relay):
     ours, theirs, over = (cluster.add(pod_group(name, 2)) for name in ("g", "theirs", "over"))
     cluster.set_status(cluster.add(member("a")), phase="Failed")
@@ -100,7 +119,7 @@ def test_used_is_what_the_placed_pods_request_and_only_the_quota_in_force_shows_
 
 
 def test_a_failed_write_is_retried(cluster, berth, relay):
-    relay.refuse = answer(is_status_patch, HANG_UP, failure(409, "Conflict"), failure(409, "Conflict"))
+    relay.refuse = answer(is_status_patch, HANG_UP, failure(422, "Invalid"), failure(422, "Invalid"))
     scheduler = berth.start(kubeconfig=relay.kubeconfig)
     shows(cluster, cluster.add(pod_group("g", 2)), phase="Pending")
     assert (len(patches(relay)), times_logged(scheduler, "Cannot write a status")) == (4, 1)

@@ -87,7 +87,8 @@ static void warn_of_failure(struct report *report, const struct reply *reply, in
         log_warning("Cannot write a status", LOG_TEXT("err", reply->message), LOG_TEXT("problem", problem));
     }
     /* A first failure most often means that the object has just gone. */
-    if (reply->status != REPLY_FORBIDDEN && report->failures == 1 && log_limit_allows(&reporter->warnings, now))
+    if (reply->status != REPLY_FORBIDDEN && reply->status != REPLY_CONFLICT && report->failures > 0 &&
+        log_limit_allows(&reporter->warnings, now))
         log_warning("Cannot write a status", LOG_TEXT("resource", info->resource),
                     LOG_NAME("name", report->object->ns, report->object->name), LOG_TEXT("err", reply->message));
 }
@@ -113,13 +114,13 @@ static void on_reply(struct action *action, const struct reply *reply)
     set_timer(reporter);
 }
 
-/* A JSON patch, because the server ignores a uid in a merge patch of a custom resource's status. */
+/* A status builds on the one before it, so it is written only over the version that it was worked out from. */
 static void send_patch(struct report *report, const char *members)
 {
     const struct object *object = report->object;
     struct text body = { 0 };
-    text_add(&body, "[{\"op\":\"test\",\"path\":\"/metadata/uid\",\"value\":");
-    text_add_quoted(&body, object->uid);
+    text_add(&body, "[{\"op\":\"replace\",\"path\":\"/metadata/resourceVersion\",\"value\":");
+    text_add_quoted(&body, object->version);
     text_printf(&body, "},{\"op\":\"add\",\"path\":\"/status\",\"value\":{%s}}]", members);
     cleanup_free char *path = object_path(object->kind, object->ns, object->name);
     report->patch =
