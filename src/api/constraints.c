@@ -49,6 +49,7 @@ static void build_constraints(void *value, const void *source)
     for (size_t i = 0; i < shape->n_spread; i++)
         constraints->spread.items[i] = spread_constraint_from_message(shape->spread[i], arena);
     constraints->membership = membership_from_shape(shape->membership, arena);
+    constraints->stray_gang_term = arena_atom(arena, shape->stray_gang_term);
     constraints->unsupported = arena_atom(arena, shape->unsupported);
 }
 
@@ -91,6 +92,7 @@ const struct constraints *constraints_from_pod(const ObjectMeta *meta, const Pod
     shape.anti_affinity = OR_EMPTY(spec->affinity)->pod_anti_affinity;
     shape.namespace_ = shape.affinity || shape.anti_affinity ? (char *)ns : NULL;
     shape.membership = membership_shape(meta, scratch);
+    shape.stray_gang_term = shape.membership ? NULL : (char *)find_gang_term(meta);
     shape.unsupported = spec->workload_ref       ? "spec.workloadRef"
                         : spec->scheduling_group ? "spec.schedulingGroup"
                                                  : NULL;

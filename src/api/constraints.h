@@ -23,6 +23,7 @@ struct constraints {
     struct pod_terms terms[TERM_ROLES];
     struct spread_constraints spread;
     const struct membership *membership; /* NULL outside a gang. */
+    const char *stray_gang_term;         /* A label or annotation that only a gang can honour, on a pod in none. */
     const char *unsupported;             /* A field that the pod sets and Berth cannot honour, or NULL. */
 };
 

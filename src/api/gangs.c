@@ -27,6 +27,13 @@ MembershipShape *membership_shape(const ObjectMeta *meta, struct arena *scratch)
     return shape;
 }
 
+const char *find_gang_term(const ObjectMeta *meta)
+{
+    if (entries_get(meta->labels, meta->n_labels, LABEL_GANG_MINIMUM))
+        return "the label " LABEL_GANG_MINIMUM;
+    return annotation(meta, ANNOTATION_REQUIRED_TOPOLOGY) ? "the annotation " ANNOTATION_REQUIRED_TOPOLOGY : NULL;
+}
+
 const struct membership *membership_from_shape(const MembershipShape *shape, struct arena *arena)
 {
     if (!shape)

@@ -46,6 +46,8 @@ struct finished_member {
 /* NULL if the pod is in no gang. */
 MembershipShape *membership_shape(const ObjectMeta *meta, struct arena *scratch);
 const struct membership *membership_from_shape(const MembershipShape *shape, struct arena *arena);
+/* Names a label or annotation by which a pod binds its gang, or is NULL. */
+const char *find_gang_term(const ObjectMeta *meta);
 
 bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b);
 object_converter pod_group_convert;

@@ -10,6 +10,9 @@ struct whereabouts {
 
 struct verdict followers_pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
+    const char *stray = cycle->pod->constraints->stray_gang_term;
+    if (stray)
+        return UNRESOLVABLE(arena_printf(cycle->scratch, "pod has %s, but no label names its gang", stray));
     const struct gang *gang = cycle->part_of && cycle->part_of->owner->plugin == self->plugin
                                   ? NULL
                                   : cache_gang_of(cycle->cache, cycle->pod);

@@ -183,11 +183,31 @@ static void a_large_gang_is_told_the_latest_count_in_the_end(UNUSED void **state
     assert_int_equal(named(rig, "g7")->n_verdicts, 2);
 }
 
+static void a_gangs_terms_on_a_pod_in_no_gang_are_not_ignored(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "n0", 4, "rack: a");
+    struct stored_pod *counted = gpu_pod(rig, "counted", NULL, 1, "labels: {" LABEL_GANG_MINIMUM ": '1'}", "");
+    struct stored_pod *racked = gpu_pod(rig, "racked", NULL, 1, REQUIRES_RACK, "");
+    struct stored_pod *easy = gpu_pod(rig, "easy", NULL, 1, PREFERS_RACK, "");
+    rig_pass(rig, SECOND);
+    assert_refused(counted, "pod has the label " LABEL_GANG_MINIMUM ", but no label names its gang");
+    assert_refused(racked, "pod has the annotation " ANNOTATION_REQUIRED_TOPOLOGY);
+    assert_string_equal(easy->node, "n0");
+    counted->metadata = in_gang(rig, "g", 1, "");
+    racked->metadata = "";
+    rig_show(rig, counted);
+    rig_show(rig, racked);
+    rig_pass(rig, 15 * SECOND);
+    assert_true(counted->node && racked->node);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pod_group_gives_the_terms),
         cmocka_unit_test(a_minimum_that_is_no_number_is_named),
+        cmocka_unit_test(a_gangs_terms_on_a_pod_in_no_gang_are_not_ignored),
         cmocka_unit_test(a_gated_member_holds_the_rest),
         cmocka_unit_test(a_member_may_need_the_company_of_another),
         cmocka_unit_test(a_rack_is_as_tight_as_anti_affinity_makes_it),
