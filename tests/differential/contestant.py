@@ -9,6 +9,7 @@ from harness.devices import generate_claims
 from harness.objects import adopt, name_of, resource
 from harness.scheduler import Schedulers
 
+from .quiet import await_quiet
 from .stage import install
 from .verdict import Verdict, scores_in
 
@@ -36,7 +37,7 @@ def _is_decided(live: Object) -> bool:
 
 
 class Contestant:
-    """`lag`, in its methods, is the time that watches get to deliver what has just been written."""
+    """`lag`, in its methods, is the least time that watches get to deliver what has just been written."""
 
     def __init__(self, cluster: Cluster, schedulers: Schedulers, profile: Object, *flags: str) -> None:
         self.cluster = cluster
@@ -46,6 +47,7 @@ class Contestant:
 
     def ask(self, pod: Object, lag: float) -> Verdict:
         """The pod stays until withdraw()."""
+        self._catch_up()
         offset = self.process.log.stat().st_size
         self._submit({**pod, "spec": {**pod["spec"], "schedulerName": self.name}}, lag)
         live = until(lambda: found if _is_decided(found := self.cluster.live(pod)) else None, 2 * PATIENCE, POLL)
@@ -74,6 +76,10 @@ class Contestant:
         self.cluster.api.request("DELETE", PODS, {"gracePeriodSeconds": 0})
         return verdict
 
+    def _catch_up(self, lag: float = 0) -> None:
+        time.sleep(lag)
+        await_quiet(self.cluster.plane, self.process)
+
     def _submit(self, pod: Object, lag: float) -> None:
         """Stands in for the controllers that make claims. A gate holds the pod while its ephemeral ones are made."""
         if not (claims := _ephemeral_claims(pod)):
@@ -81,14 +87,14 @@ class Contestant:
             return
         gated = self.cluster.api.create({**pod, "spec": {**pod["spec"], "schedulingGates": [{"name": "claims"}]}})
         self.cluster.add(*(adopt(claim, gated) for claim in claims))
-        time.sleep(lag)
+        self._catch_up(lag)
         self.cluster.api.patch(pod, {"spec": {"schedulingGates": None}})
 
     def _await_victims(self, lag: float) -> set[str]:
         """Nothing announces the last eviction, so this waits until they stop."""
         victims = until(self.cluster.victims, 20 * lag, POLL) or []
         while True:
-            time.sleep(2 * lag)
+            self._catch_up(2 * lag)
             earlier, victims = victims, self.cluster.victims()
             if victims == earlier:
                 return set(victims)
