@@ -45,6 +45,13 @@ def key_material(pair):
     return pair.key.read_text().splitlines()[1], encoded(pair.key)[44:84]
 
 
+def replace_whole(path, content):
+    """Berth never sees it half written, so spends none of its ten warnings a minute on that."""
+    draft = path.with_name("next")
+    draft.write_bytes(content)
+    draft.replace(path)
+
+
 @pytest.fixture(scope="module")
 def admin_pair(plane):
     return plane.client_ca.issue_client("berth", ["system:masters"])
@@ -62,9 +69,9 @@ def test_certificate_files_are_reloaded(cluster, berth, plane, admin_pair, tmp_p
     user = {"client-certificate": str(pair.certificate), "client-key": str(pair.key)}
     scheduler = berth.start(VERBOSE, kubeconfig=plane.write_kubeconfig(user))
     scheduler.logs("status=401")
-    pair.certificate.write_bytes(admin_pair.certificate.read_bytes())
+    replace_whole(pair.certificate, admin_pair.certificate.read_bytes())
     scheduler.logs("the client key does not match")
-    pair.key.write_bytes(admin_pair.key.read_bytes())
+    replace_whole(pair.key, admin_pair.key.read_bytes())
     schedules(cluster)
     assert_unsaid(scheduler, *key_material(admin_pair))
 
@@ -131,10 +138,8 @@ class Plugin:
         self.kubeconfig = plane.write_kubeconfig({"exec": config | fields})
 
     def give(self, version=EXEC_VERSION, **status):
-        (self.folder / "next").write_text(
-            json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": status})
-        )
-        (self.folder / "next").replace(self.folder / "output")
+        credential = {"apiVersion": version, "kind": "ExecCredential", "status": status}
+        replace_whole(self.folder / "output", json.dumps(credential).encode())
 
     def runs(self):
         log = self.folder / "runs"
@@ -224,10 +229,15 @@ class Tunnel(socketserver.StreamRequestHandler):
                 other[source].sendall(data)
 
 
+class Proxy(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 256  # Berth connects for all its lists at once, and a dropped SYN costs seconds.
+
+
 @pytest.fixture
 def proxy(plane):
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as server:
-        server.daemon_threads, server.heads, server.target = True, [], plane.port
+    with Proxy(("127.0.0.1", 0), Tunnel) as server:
+        server.heads, server.target = [], plane.port
         server.url = f"http://user:proxy-password@127.0.0.1:{server.server_address[1]}"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server

@@ -317,6 +317,7 @@ def test_a_bind_that_times_out_keeps_its_room(cluster, berth, serve):
     extender = serve(bind=lambda _: extender.released.wait())
     berth.start(extenders=[extender.config(httpTimeout="1s", managedResources=[{"name": GPU}])])
     doubtful = cluster.add(pod("doubtful", "3", extra={GPU: "1"}))
+    eventually(lambda: extender.calls, "the call")  # One that times out unsent leaves no doubt.
     errs(cluster, doubtful, "timed out")
     cluster.waits(cluster.add(pod("rival", "3")), "Insufficient cpu")
     post_binding(cluster, extender.calls[0].body)

@@ -15,9 +15,12 @@ def reads(plural):
 
 
 def start_watching(cluster, berth, relay):
+    """Returns once the server has accepted both watches. The relay cannot cut one that it has only seen."""
+    accepted = []
+    relay.falsify = accepted.append
     scheduler = berth.start(kubeconfig=relay.kubeconfig)
     cluster.lands(cluster.add(pod("before")))
-    eventually(lambda: all(any(r.watches(plural) for r in relay.seen) for plural in ("pods", "nodes")), "watches")
+    eventually(lambda: all(any(r.watches(plural) for r in accepted) for plural in ("pods", "nodes")), "watches")
     return scheduler
 
 
