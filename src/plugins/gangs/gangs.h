@@ -32,6 +32,7 @@ struct record {
     int64_t quiet_until;
     int64_t hold_patience, hold_until; /* 0 while it holds no room. */
     VEC(struct stand_in *) stand_ins;
+    struct map turns; /* In the plan behind its nominations, from 1, by the hash of a uid. */
 };
 
 struct records {
@@ -112,6 +113,15 @@ struct demand *lineup_least_demand(const struct lineup *lineup);
 void lineup_begin(void *context);
 /* With the members placed: rejects if the gang's minResources are not there. */
 struct verdict lineup_check_room(void *context);
+
+/* ---- planned_order.c */
+
+/* clearing_carry_out(), remembering the order of its plan. */
+void lineup_adopt(struct lineup *lineup, struct clearing *clearing);
+/* All the members, with those of that plan first. */
+struct member **lineup_planned_order(const struct lineup *lineup);
+/* In a plan that has been begun: places `need` members on their nominated nodes, or rejects. */
+struct verdict place_as_planned(struct lineup *lineup, size_t need);
 
 /* ---- packing.c */
 

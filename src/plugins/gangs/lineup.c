@@ -206,18 +206,36 @@ void lineup_begin(void *context)
         lift_holds_of_others(lineup);
 }
 
+static double taken_from(const struct cache *cache, const struct column *column, const struct pod *pod)
+{
+    return column == cache->columns.pods ? 1 : (double)requests_amount(pod->requests, column->resource);
+}
+
+/* What victims would free beyond what the members take. No nomination holds it, so their replacements would have it. */
+static double spilled(const struct joint *joint, const struct column *column)
+{
+    const struct cache *cache = joint->lead->cache;
+    double *freed = arena_array(joint->lead->scratch, double, cache->n_slots), total = 0;
+    vec_for_each (step, &joint->trial.steps)
+        freed[step->host->slot] += (step->added ? -1 : 1) * taken_from(cache, column, step->entry->pod);
+    bitset_for_each (slot, cache->nodes)
+        total += MAX(MIN(freed[slot], (double)column_free(column, slot)), 0);
+    return total;
+}
+
 static double available(const struct lineup *lineup, const char *resource)
 {
     const struct cache *cache = lineup->lead->cache;
     const struct column *column = columns_find(&cache->columns, resource);
-    double total = 0;
-    if (column)
-        bitset_for_each (slot, cache->nodes)
-            total += (double)MAX(column_free(column, slot), 0);
-    vec_for_each (member, &lineup->joint->members)
+    const struct joint *joint = lineup->joint;
+    if (!column)
+        return 0;
+    double total = joint->is_rehearsal && !joint->only_waits ? -spilled(joint, column) : 0;
+    bitset_for_each (slot, cache->nodes)
+        total += (double)MAX(column_free(column, slot), 0);
+    vec_for_each (member, &joint->members)
         if ((*member)->entry->host)
-            total +=
-                column == cache->columns.pods ? 1 : (double)requests_amount((*member)->entry->pod->requests, resource);
+            total += taken_from(cache, column, (*member)->entry->pod);
     return total;
 }
 

@@ -166,7 +166,12 @@ struct verdict pack(struct lineup *lineup, struct area area, size_t need)
     struct joint *joint = lineup->joint;
     begin(lineup, area);
     struct verdict verdict = place_by_score(lineup, need);
-    if (verdict_rejects(verdict) && joint->n_placed > 0 && order_matters(lineup)) {
+    bool may_fit_otherwise = joint->n_placed > 0 && order_matters(lineup);
+    if (verdict_rejects(verdict) && may_fit_otherwise && lineup->record->turns.count > 0) {
+        begin(lineup, area);
+        verdict = place_as_planned(lineup, need);
+    }
+    if (verdict_rejects(verdict) && may_fit_otherwise) {
         begin(lineup, area);
         verdict = search_for(lineup, need);
     }

@@ -27,6 +27,7 @@ static void forget(struct records *records, struct record *record)
     record_set_holding(records, record, 0, 0);
     map_remove(&records->by_key, record->key);
     vec_free(&record->stand_ins);
+    map_free(&record->turns);
     atom_unref(record->message);
     free(record);
 }

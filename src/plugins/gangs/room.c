@@ -57,6 +57,7 @@ static struct verdict plan(struct lineup *lineup, struct clearing *clearing)
     clearing->search = order_matters(lineup) ? pack_tightly : NULL;
     clearing->check = lineup_check_room;
     clearing->context = lineup;
+    clearing->planned_order = lineup_planned_order(lineup);
     struct verdict verdict = clearing_look(clearing);
     if (verdict.code != VERDICT_OK)
         return verdict;
@@ -74,7 +75,7 @@ static struct verdict evict_for(struct lineup *lineup, struct hunt hunt)
         clearing_create(lineup->joint, hunt, lineup->demand, lineup->need);
     struct verdict verdict = plan(lineup, &clearing);
     if (verdict.code == VERDICT_OK)
-        clearing_carry_out(&clearing);
+        lineup_adopt(lineup, &clearing);
     return verdict;
 }
 
@@ -200,7 +201,7 @@ static struct verdict hold(struct lineup *lineup)
     if (lineup->lead->reason)
         hold_quota_only(lineup, &clearing.plan);
     else
-        clearing_carry_out(&clearing);
+        lineup_adopt(lineup, &clearing);
     if (record->hold_patience == 0 || is_out_of_patience)
         record_set_holding(
             lineup->self->shared, record,
@@ -215,6 +216,7 @@ static void release(struct lineup *lineup)
 {
     vec_for_each (member, &lineup->joint->members)
         cache_nominate(lineup->lead->cache, (*member)->entry, NULL);
+    map_free(&lineup->record->turns);
     record_set_holding(lineup->self->shared, lineup->record, 0, 0);
 }
 

@@ -92,9 +92,17 @@ static void keep_plan(struct clearing *clearing)
                                 .toll = { .victims = arena_array(arena, struct pod_entry *, clearing->victims.count),
                                           .n_violations = clearing->n_violations,
                                           .n_broken = clearing->n_broken } };
-    vec_for_each (member, &clearing->joint->members)
-        if ((*member)->entry->host)
-            plan->landings[plan->n_landings++] = (struct landing){ (*member)->entry, (*member)->entry->host };
+    cleanup(map_free) struct map turns = { 0 };
+    vec_for_each (step, &clearing->joint->trial.steps)
+        if (step->added)
+            map_put(&turns, map_key(step->entry), (void *)step);
+    vec_for_each (member, &clearing->joint->members) {
+        struct pod_entry *entry = (*member)->entry;
+        const struct trial_step *step = entry->host ? map_get(&turns, map_key(entry)) : NULL;
+        if (step)
+            plan->landings[plan->n_landings++] =
+                (struct landing){ entry, entry->host, (uint32_t)(step - clearing->joint->trial.steps.items) };
+    }
     vec_for_each (victim, &clearing->victims)
         if (!(*victim)->host)
             plan->toll.victims[plan->toll.n_victims++] = *victim;

@@ -9,6 +9,7 @@
 struct landing {
     struct pod_entry *entry;
     struct host *host;
+    uint32_t turn; /* Under spread or affinity, a plan may work only in its own order. */
 };
 
 /* It lives in the lead's scratch. */
@@ -29,7 +30,8 @@ struct clearing {
     struct verdict (*search)(void *context);
     struct verdict (*check)(void *context);
     void *context;
-    struct clearing_plan plan; /* The last that worked. */
+    struct member **planned_order; /* All the members, for trying their nominations. May be NULL. */
+    struct clearing_plan plan;     /* The last that worked. */
 
     /* Its own. */
     bool has_looked;

@@ -14,7 +14,8 @@ static bool would_borrow(const struct clearing *clearing, const struct member *m
 static struct verdict place_nominees(struct clearing *clearing)
 {
     struct joint *joint = clearing->joint;
-    vec_for_each (each, &joint->members) {
+    struct member **order = clearing->planned_order ? clearing->planned_order : joint->members.items;
+    for (struct member **each = order; each < order + joint->members.count; each++) {
         struct host *host = (*each)->entry->nominated;
         if (!host || !host->node || joint->n_placed == clearing->need || would_borrow(clearing, *each))
             continue;
@@ -64,7 +65,22 @@ static bool any_counts_on_other_pods(const struct joint *joint)
     return false;
 }
 
-/* A member may have counted on a pod that became a victim later. So they are placed again, with every victim gone. */
+static void remove_all_that_leave(struct clearing *clearing)
+{
+    const struct cache *cache = clearing->joint->lead->cache;
+    VEC(struct pod_entry *) leaving = { 0 };
+    bitset_for_each (slot, cache->nodes)
+        vec_for_each (entry, &cache->hosts[slot]->pods)
+            if (is_leaving(clearing->hunt.self, (*entry)->pod))
+                vec_push(&leaving, *entry);
+    vec_for_each (entry, &leaving)
+        trial_remove(&clearing->joint->trial, *entry);
+    vec_free(&leaving);
+    clearing->joint->work += cache->n_nodes / 16;
+}
+
+/* A member may have counted on a pod that became a victim later, or is leaving anyway. So they are placed again, with
+ * all of those gone. */
 static struct verdict replay(struct clearing *clearing)
 {
     struct joint *joint = clearing->joint;
@@ -78,6 +94,8 @@ static struct verdict replay(struct clearing *clearing)
     for (size_t i = 0; i < n_kept; i++)
         if (!steps[i].added)
             trial_remove(&joint->trial, steps[i].entry);
+    if (clearing->need > 1)
+        remove_all_that_leave(clearing);
     for (size_t i = 0; i < n_kept; i++) {
         struct member *member = map_get(&joint->taken, map_key(steps[i].entry));
         struct verdict verdict = member ? joint_filter(joint, member) : OK;

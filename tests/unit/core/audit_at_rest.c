@@ -124,7 +124,9 @@ void assert_nothing_that_waits_could_be_packed(struct rig *rig)
     cleanup_census struct census census = census_take(rig);
     vec_for_each (head, &census.heads) {
         struct roster gang = census_gang(&census, head);
-        if (!head_is_waiting(head) || (gang.n_members > 0 && gang.terms.minimum == 0))
+        bool has_unusable_terms =
+            gang.n_members > 0 ? gang.terms.minimum == 0 : head->pod->constraints->stray_gang_term != NULL;
+        if (!head_is_waiting(head) || has_unusable_terms)
             continue;
         unsigned need = gang.n_placed < gang.terms.minimum ? gang.terms.minimum - gang.n_placed : 1;
         if (can_pack(&(struct packing){ &census, head, gang.terms.required_topology }, head, need))

@@ -13,11 +13,25 @@ enum {
     MOST_ROUNDS_OF_EVICTION = 12
 };
 
-static uint64_t first_seed, n_seeds = 36, seed;
-static bool is_usual_run = true;
+/* The usual run adds these, which reach rare cases: a plan that works in one order only, minResources that only
+ * victims' spare room would meet, and affinity to a pod that is leaving. */
+static const uint64_t rare_seeds[] = { 972, 1644, 2548 };
+
+static uint64_t first_seed, n_seeds = 36, n_rare_seeds = ARRAY_LEN(rare_seeds), seed;
+static bool is_usual_run = true, is_mid_run;
 static struct audit audit;
 
-#define for_each_seed() for (audit = (struct audit){ 0 }, seed = first_seed; seed < first_seed + n_seeds; seed++)
+static bool take_seed(uint64_t index)
+{
+    is_mid_run = index < n_seeds + n_rare_seeds;
+    if (is_mid_run)
+        seed = index < n_seeds ? first_seed + index : rare_seeds[index - n_seeds];
+    if (index == 0)
+        audit = (struct audit){ 0 };
+    return is_mid_run;
+}
+
+#define for_each_seed() for (uint64_t seed_index = 0; take_seed(seed_index); seed_index++)
 
 static int64_t hold_after(void)
 {
@@ -36,7 +50,7 @@ static struct rig *start(void)
 
 static int name_the_seed(UNUSED void **state)
 {
-    if (seed < first_seed + n_seeds)
+    if (is_mid_run)
         print_error("The seed was %d.\n", (int)seed);
     return 0;
 }
@@ -191,6 +205,7 @@ int main(int argc, char **argv)
 {
     if (argc == 3) {
         is_usual_run = false;
+        n_rare_seeds = 0;
         first_seed = strtoull(argv[1], NULL, 10);
         n_seeds = strtoull(argv[2], NULL, 10);
     }
