@@ -16,8 +16,7 @@
 #define WATCH_SECONDS 25
 #define WATCH_JITTER_SECONDS 10
 #define WATCH_GRACE (10 * SECOND)
-/* A resumed watch first brings what was missed, or says that its version is too old. */
-#define CATCH_UP_TIME (250 * MILLISECOND)
+
 #define RESUME_PATIENCE (2 * SECOND)
 #define HEALTHY_AFTER SECOND
 #define FRUITLESS_WATCHES_BEFORE_RELIST 3
@@ -45,6 +44,8 @@ struct watcher {
     bool skipped;       /* The current list has left out a malformed object. */
     bool second_chance; /* It replaces one that did. */
     int64_t opened;     /* When the current watch was accepted, or 0. */
+    int64_t last_heard;
+    int64_t listed; /* When the last list ended; 0 once that has excused a back-off. */
     bool advanced;
     int fruitless_watches;
     int denials_left; /* The 404s that a custom resource which has been served can still outlast. */
@@ -81,12 +82,21 @@ static void report_stale(struct watcher *watcher, int status, const char *messag
     watcher->handlers.on_stale(watcher->handlers.context, watcher->decoder.kind, status, message);
 }
 
+/* After an outage, a version that is too old shows that the server is back, so the list need not wait long. */
+static bool has_outlived_its_list(struct watcher *watcher, int status)
+{
+    if (status != 410 || !watcher->listed || clock_steady() - watcher->listed < HEALTHY_AFTER)
+        return false;
+    watcher->listed = 0;
+    return true;
+}
+
 static void fail(struct watcher *watcher, int status, int64_t retry_after, const char *message)
 {
     bool lasting = status == 403 || status == 404;
     /* A server answers so for a moment as it starts, and the length of its outage must not count towards the slow cap.
      */
-    if (has_been_healthy(watcher) || (lasting && !watcher->refused))
+    if (has_been_healthy(watcher) || (lasting && !watcher->refused) || has_outlived_its_list(watcher, status))
         watcher->backoff.failures = 0;
     watcher->refused = lasting;
     stop(watcher);
@@ -114,7 +124,12 @@ static void on_checkup(UNUSED evutil_socket_t fd, UNUSED short what, void *conte
     struct watcher *watcher = context;
     if (!watcher->opened && !watcher->stale)
         report_stale(watcher, 0, "the server is slow to accept the watch");
-    else if (watcher->opened && watcher->stale)
+    if (!watcher->opened || !watcher->stale)
+        return;
+    int64_t wait = catch_up_wait(watcher->opened, watcher->last_heard, clock_steady());
+    if (wait > 0)
+        timer_set(watcher->checkup, wait);
+    else
         report_current(watcher);
 }
 
@@ -184,6 +199,8 @@ static void on_data(void *context, const char *bytes, size_t length)
 {
     struct watcher *watcher = context;
     struct error err;
+    if (watcher->stale)
+        watcher->last_heard = clock_steady();
     if (framer_feed(&watcher->decoder.framer, (struct span){ bytes, length }, &err) < 0 && watcher->call)
         fail_and_relist(watcher, 0, 0, err.message);
 }
@@ -197,6 +214,7 @@ static void on_list_end(struct watcher *watcher)
         return;
     }
     watcher->stream = STREAM_WATCH;
+    watcher->listed = clock_steady();
     watcher->unpaged = watcher->refused = false;
     watcher->denials_left = DENIALS_BEFORE_ABSENCE - 1;
     timer_fire_soon(watcher->next_request);
