@@ -112,7 +112,10 @@ class Cluster:
     def events(self, obj: Object) -> list[Object]:
         namespace = obj["metadata"].get("namespace", "default")
         events = self.api.items(f"/apis/events.k8s.io/v1/namespaces/{namespace}/events")
-        return [event for event in events if event["regarding"]["name"] == name_of(obj)]
+        name, uid = name_of(obj), obj["metadata"].get("uid")  # An earlier test's scheduler may have written one late.
+        return [
+            each for each in events if each["regarding"]["name"] == name and uid in (None, each["regarding"]["uid"])
+        ]
 
     def lands(self, pod: Object, on: str | None = None, within: float = PATIENCE) -> str:
         """Waits for the pod to be bound, to the node `on` if that is given, and returns its node."""
