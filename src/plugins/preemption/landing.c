@@ -1,5 +1,8 @@
 /* Placing the members of a clearing in its trial, with their victims gone. */
 #include "plugins/preemption/clearing.h"
+#include "plugins/topology/affinity.h"
+
+#define SELF_DEFEATING UNSCHEDULABLE("Evicting pods would break its own affinity or spread.")
 
 /* Only pods that stay within their namespace's min may take back what others borrowed. */
 static bool would_borrow(const struct clearing *clearing, const struct member *member)
@@ -79,6 +82,24 @@ static void remove_all_that_leave(struct clearing *clearing)
     clearing->joint->work += cache->n_nodes / 16;
 }
 
+/* With no company left, members may start anywhere; but a victim's replacement would draw them away again. */
+static bool would_chase_a_replacement(const struct clearing *clearing)
+{
+    const struct cycle *lead = clearing->joint->lead;
+    const struct constraints *last = NULL;
+    vec_for_each (member, &clearing->joint->members) {
+        const struct pod *pod = (*member)->entry->pod;
+        if (pod->constraints == last)
+            continue;
+        last = pod->constraints;
+        vec_for_each (victim, &clearing->victims)
+            if ((*victim)->pod->owner_kind != OWNER_NONE && !(*victim)->host &&
+                was_last_company(lead->cache, pod, (*victim)->pod, lead->scratch))
+                return true;
+    }
+    return false;
+}
+
 /* A member may have counted on a pod that became a victim later, or is leaving anyway. So they are placed again, with
  * all of those gone. */
 static struct verdict replay(struct clearing *clearing)
@@ -94,8 +115,11 @@ static struct verdict replay(struct clearing *clearing)
     for (size_t i = 0; i < n_kept; i++)
         if (!steps[i].added)
             trial_remove(&joint->trial, steps[i].entry);
-    if (clearing->need > 1)
+    if (clearing->need > 1) { /* A pod that preempts alone does as in kube-scheduler. */
         remove_all_that_leave(clearing);
+        if (would_chase_a_replacement(clearing))
+            return SELF_DEFEATING;
+    }
     for (size_t i = 0; i < n_kept; i++) {
         struct member *member = map_get(&joint->taken, map_key(steps[i].entry));
         struct verdict verdict = member ? joint_filter(joint, member) : OK;
@@ -104,8 +128,7 @@ static struct verdict replay(struct clearing *clearing)
                           ? joint_place(joint, member, steps[i].host)
                           : UNSCHEDULABLE(NULL);
         if (verdict.code != VERDICT_OK)
-            return verdict_rejects(verdict) ? UNSCHEDULABLE("Evicting pods would break its own affinity or spread.")
-                                            : verdict;
+            return verdict_rejects(verdict) ? SELF_DEFEATING : verdict;
     }
     return OK;
 }

@@ -24,16 +24,27 @@ static bool is_wanted(const struct cache *cache, const struct pod *pod, const st
     return terms->count > 0;
 }
 
+static const struct host_counts *count_company(struct cache *cache, const struct pod *pod, struct arena *scratch)
+{
+    const struct pod_terms *terms = &pod->constraints->terms[TERM_ATTRACTS];
+    const struct pod_matcher **matchers = arena_array(scratch, const struct pod_matcher *, terms->count);
+    for (size_t i = 0; i < terms->count; i++)
+        matchers[i] = terms->items[i].incoming_matcher;
+    return cache_count_pods(cache, matchers, terms->count, TERMINATING_COUNT);
+}
+
+bool was_last_company(struct cache *cache, const struct pod *pod, const struct pod *removed, struct arena *scratch)
+{
+    return is_wanted(cache, pod, removed) && count_company(cache, pod, scratch)->by_slot.count == 0;
+}
+
 static void count_wanted(struct neighbours *state)
 {
     struct cycle *cycle = state->cycle;
     size_t count = state->attracting->count;
-    const struct pod_matcher **matchers = arena_array(cycle->scratch, const struct pod_matcher *, count);
-    for (size_t i = 0; i < count; i++) {
-        matchers[i] = state->attracting->items[i].incoming_matcher;
-        state->reads_namespaces |= pod_matcher_reads_namespaces(matchers[i]);
-    }
-    const struct host_counts *counts = cache_count_pods(cycle->cache, matchers, count, TERMINATING_COUNT);
+    for (size_t i = 0; i < count; i++)
+        state->reads_namespaces |= pod_matcher_reads_namespaces(state->attracting->items[i].incoming_matcher);
+    const struct host_counts *counts = count_company(cycle->cache, cycle->pod, cycle->scratch);
     state->wanted = arena_array(cycle->scratch, struct domain_sums, count);
     for (size_t i = 0; i < count; i++) {
         struct domain_sums *sums = &state->wanted[i];

@@ -35,3 +35,6 @@ struct verdict affinity_pre_score(struct plugin_run *self, struct cycle *cycle, 
 int64_t affinity_score(struct plugin_run *self, struct cycle *cycle, const struct host *host);
 void affinity_score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
 void affinity_normalize(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
+
+/* Whether the pod's required affinity matches `removed`, and no pod that is still placed. */
+bool was_last_company(struct cache *cache, const struct pod *pod, const struct pod *removed, struct arena *scratch);

@@ -32,6 +32,24 @@ static void nobody_is_evicted_unless_all_then_fit(UNUSED void **state)
     assert_null(opportunist->node);
 }
 
+static void a_gang_does_not_evict_its_only_company_if_that_would_come_back(UNUSED void **state)
+{
+    const char *together = HIGH ", affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
+                                "[{topologyKey: zone, labelSelector: {matchLabels: {app: a}}}]}}";
+    for (int is_replaced = 0; is_replaced < 2; is_replaced++) {
+        cleanup_rig struct rig *rig = rig_create("");
+        gpu_node(rig, "n1", 2, "zone: x");
+        gpu_node(rig, "n2", 2, "zone: z");
+        gpu_pod(rig, "low", "n1", 2, is_replaced ? "labels: {app: a}, " OF_DEPLOYMENT : "labels: {app: a}", "");
+        const char *labels = "labels: {app: a, " LABEL_GANG_NAME ": g, " LABEL_GANG_MINIMUM ": '2'}";
+        gpu_pod(rig, "g0", NULL, 1, labels, together);
+        gpu_pod(rig, "g1", NULL, 1, labels, together);
+        rig_pass(rig, SECOND);
+        assert_refused(named(rig, "g0"), is_replaced ? "would break its own affinity" : "room is being made");
+        assert_string_equal(reap(rig), is_replaced ? "" : "low");
+    }
+}
+
 static void victims_that_exit_one_by_one_cause_no_more_evictions(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
@@ -390,6 +408,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nobody_is_evicted_unless_all_then_fit),
+        cmocka_unit_test(a_gang_does_not_evict_its_only_company_if_that_would_come_back),
         cmocka_unit_test(victims_that_exit_one_by_one_cause_no_more_evictions),
         cmocka_unit_test(shapes_that_pack_only_one_way_preempt),
         cmocka_unit_test(shapes_that_pack_only_one_way_hold),
