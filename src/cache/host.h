@@ -37,3 +37,9 @@ struct pod_entry {
     bool listed;
     uint8_t nomination;
 };
+
+/* Pods have been evicted for it, as opposed to its only holding room. */
+static inline bool is_nominated_publicly(const struct pod_entry *entry)
+{
+    return entry->nominated && entry->nomination != NOMINATION_PRIVATE;
+}

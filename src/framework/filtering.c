@@ -76,10 +76,14 @@ static bool is_reclaiming_from(const struct pod_entry *entry, const struct pod_e
            entry->pod->meta.ns != other->pod->meta.ns && cache_find_ledger(cache, other->pod->meta.ns);
 }
 
-/* A nomination holds room against pods of lower or equal priority. Between quotas, a reclaim outranks priority. */
+/* A nomination holds room against pods of lower or equal priority. Between quotas, a reclaim outranks priority. A hold
+ * does not take room that has been evicted for, or the victims would have gone in vain. */
 static bool holds_room(const struct pod_entry *nominee, const struct cycle *cycle)
 {
     if (nominee == cycle->entry || nominee->host)
+        return false;
+    if (nominee->nomination == NOMINATION_PRIVATE && is_nominated_publicly(cycle->entry) &&
+        cycle->entry->nominated == nominee->nominated)
         return false;
     return is_reclaiming_from(nominee, cycle->entry, cycle->cache) ||
            (nominee->pod->priority >= cycle->pod->priority &&

@@ -14,6 +14,7 @@
 #define QUIET_PER_MEMBER (10 * MILLISECOND)
 
 enum {
+    HARMLESS_SHIFTS = 8,
     NEGLIGIBLE_WORK = 250,
     MOST_ALWAYS_TOLD = 16
 };
@@ -149,6 +150,24 @@ static const char *pace(struct lineup *lineup, const char *message, int64_t now)
     return message;
 }
 
+static uint64_t hash_nominations(const struct joint *joint)
+{
+    uint64_t hash = 0;
+    vec_for_each (member, &joint->members)
+        hash = hash_combine(hash, map_key((*member)->entry->nominated));
+    return hash;
+}
+
+/* After a costly attempt; and once its nominations keep moving, as two gangs' can for ever, each waking the other. */
+static int64_t rest_after(const struct lineup *lineup)
+{
+    uint64_t work = lineup->joint->work;
+    unsigned n_shifts = lineup->record->n_shifts;
+    int64_t for_work = work > NEGLIGIBLE_WORK ? (int64_t)work * REST_PER_WORK : 0;
+    int64_t for_shifts = n_shifts > HARMLESS_SHIFTS ? MILLISECOND << MIN(n_shifts, 20) : 0;
+    return MAX(MIN(MAX(for_work, for_shifts), LONGEST_REST), ((const struct gang_args *)lineup->self->args)->backoff);
+}
+
 static struct verdict post_joint(struct plugin_run *self, struct cycle *cycle, struct verdict rejection)
 {
     struct lineup *lineup = self->state;
@@ -160,13 +179,13 @@ static struct verdict post_joint(struct plugin_run *self, struct cycle *cycle, s
         return rejection;
     }
     record->refused_since = lineup->need == 0 ? 0 : record->refused_since ? record->refused_since : now;
+    uint64_t nominations = hash_nominations(lineup->joint);
     struct verdict remedy = make_room_for_gang(lineup);
+    record->n_shifts = hash_nominations(lineup->joint) != nominations ? record->n_shifts + 1 : 0;
     if (remedy.code != VERDICT_OK && !verdict_rejects(remedy))
         return remedy;
     if (lineup->need > 0) {
-        uint64_t work = lineup->joint->work;
-        int64_t rest = work > NEGLIGIBLE_WORK ? MIN((int64_t)work * REST_PER_WORK, LONGEST_REST) : 0;
-        record->rests_until = now + MAX(rest, ((const struct gang_args *)self->args)->backoff);
+        record->rests_until = now + rest_after(lineup);
         stand_ins_dismiss(self->shared, record, 0);
         ((struct records *)self->shared)->n_refused++;
     }

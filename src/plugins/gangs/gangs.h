@@ -27,6 +27,7 @@ struct record {
     bool is_refused;       /* For that or any other reason. */
     bool wants_to_hold;    /* It has waited long enough, but would not fit even then. */
     int64_t rests_until;
+    unsigned n_shifts;   /* Attempts in a row that moved its nominations. */
     const char *message; /* An atom: what its members were last told. */
     const char *reason;
     int64_t quiet_until;

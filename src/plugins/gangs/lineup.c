@@ -211,18 +211,7 @@ static double taken_from(const struct cache *cache, const struct column *column,
     return column == cache->columns.pods ? 1 : (double)requests_amount(pod->requests, column->resource);
 }
 
-/* What victims would free beyond what the members take. No nomination holds it, so their replacements would have it. */
-static double spilled(const struct joint *joint, const struct column *column)
-{
-    const struct cache *cache = joint->lead->cache;
-    double *freed = arena_array(joint->lead->scratch, double, cache->n_slots), total = 0;
-    vec_for_each (step, &joint->trial.steps)
-        freed[step->host->slot] += (step->added ? -1 : 1) * taken_from(cache, column, step->entry->pod);
-    bitset_for_each (slot, cache->nodes)
-        total += MAX(MIN(freed[slot], (double)column_free(column, slot)), 0);
-    return total;
-}
-
+/* Nominations hold only the members' share, so victims' replacements may take as much again from the rest. */
 static double available(const struct lineup *lineup, const char *resource)
 {
     const struct cache *cache = lineup->lead->cache;
@@ -230,13 +219,15 @@ static double available(const struct lineup *lineup, const char *resource)
     const struct joint *joint = lineup->joint;
     if (!column)
         return 0;
-    double total = joint->is_rehearsal && !joint->only_waits ? -spilled(joint, column) : 0;
+    double share = 0, rest = 0;
     bitset_for_each (slot, cache->nodes)
-        total += (double)MAX(column_free(column, slot), 0);
+        rest += (double)MAX(column_free(column, slot), 0);
     vec_for_each (member, &joint->members)
-        if ((*member)->entry->host)
-            total += taken_from(cache, column, (*member)->entry->pod);
-    return total;
+        share += (*member)->entry->host ? taken_from(cache, column, (*member)->entry->pod) : 0;
+    if (joint->is_rehearsal && !joint->only_waits)
+        vec_for_each (step, &joint->trial.steps)
+            rest -= step->entry->host ? 0 : taken_from(cache, column, step->entry->pod);
+    return share + MAX(rest, 0);
 }
 
 struct verdict lineup_check_room(void *context)

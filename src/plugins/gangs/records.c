@@ -187,7 +187,7 @@ static void tend(struct plugin_run *self, struct record *record, const struct ga
     if (has_started || (minimum <= 1 && record->must_wake)) /* Its members may be ordinary pods from now on. */
         release_holds(records, record, gang);
     if (has_started)
-        record->refused_since = record->rests_until = record->quiet_until = 0;
+        record->refused_since = record->rests_until = record->quiet_until = record->n_shifts = 0;
     stand_ins_post(self, record, gang);
     record_set_precedence(self, record, gang);
     if (follow_standing(record, terms, has_started) || (record->is_refused && record->must_wake)) {

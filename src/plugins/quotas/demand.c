@@ -45,7 +45,7 @@ static bool is_kept_from_borrowers(const struct demand *demand, const struct pod
     if (nominee->nomination == NOMINATION_PRIVATE)
         return ledger_used(ledger, resource) + requests_amount(nominee->pod->requests, resource) <=
                quota_guarantee(ledger->quota, resource);
-    return !demand->asker->nominated || demand->asker->nomination == NOMINATION_PRIVATE;
+    return !is_nominated_publicly(demand->asker);
 }
 
 static struct promised promised_to_nominees(const struct demand *demand, const char *resource)
@@ -57,6 +57,8 @@ static struct promised promised_to_nominees(const struct demand *demand, const c
             const struct pod *pod = (*each)->pod;
             if (*each == demand->asker || (*each)->host || (demand->is_of_gang && pods_share_a_gang(pod, asker)))
                 continue;
+            if ((*each)->nomination == NOMINATION_PRIVATE && is_nominated_publicly(demand->asker))
+                continue; /* As with room, a hold does not take what has been evicted for. */
             if (pod->meta.ns == asker->meta.ns)
                 promised.own += pod->priority >= asker->priority ? requests_amount(pod->requests, resource) : 0;
             else if (is_kept_from_borrowers(demand, *each, resource))

@@ -13,9 +13,14 @@ enum {
     MOST_ROUNDS_OF_EVICTION = 12
 };
 
-/* The usual run adds these, which reach rare cases: a plan that works in one order only, minResources that only
- * victims' spare room would meet, and affinity to a pod that is leaving. */
-static const uint64_t rare_seeds[] = { 972, 1644, 2548 };
+/* The usual run adds these, which reach rare cases. */
+static const uint64_t rare_seeds[] = {
+    972,              /* A plan works in one order only. */
+    1644, 3910,       /* minResources are met only until the victims are replaced. */
+    2548,             /* Members need the company of a pod that is leaving. */
+    4030, 4586,       /* Nominations keep displacing each other. */
+    6874, 7103, 7378, /* A hold covers what has been evicted for. */
+};
 
 static uint64_t first_seed, n_seeds = 36, n_rare_seeds = ARRAY_LEN(rare_seeds), seed;
 static bool is_usual_run = true, is_mid_run;
