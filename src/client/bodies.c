@@ -60,8 +60,10 @@ static struct write pod_write(const struct action *action, const char *method, c
                               const char *content_type, json_object *body)
 {
     cleanup_free char *path = object_path(KIND_POD, action->pod->meta.ns, action->pod->meta.name);
-    return (
-        struct write){ method, MEDIA_JSON, content_type, xasprintf("%s%s", path, subresource), json_finish(body), 0 };
+    /* Only a refusal is read, and protobuf costs the server less. */
+    return (struct write){
+        method, MEDIA_PROTOBUF_OR_JSON, content_type, xasprintf("%s%s", path, subresource), json_finish(body), 0
+    };
 }
 
 struct write write_for_action(const struct action *action, int64_t wall)

@@ -11,6 +11,7 @@ enum {
     EVENT_TYPE_FIELD = 1,
     EVENT_OBJECT_FIELD = 2,
     EXTENSION_BYTES_FIELD = 1,
+    METADATA_FIELD = 1,
     QUOTED_REFUSAL_SIZE = 200
 };
 
@@ -95,6 +96,14 @@ static const char *open_event(struct payload *payload, struct arena *arena)
     return whole ? arena_strndup(arena, type.bytes, type.length) : NULL;
 }
 
+/* Only the identity of what is deleted matters, and it comes first. */
+static void keep_metadata_only(struct payload *payload)
+{
+    struct span metadata;
+    if (!payload->value && wire_find(payload->bytes, METADATA_FIELD, &metadata))
+        payload->bytes.length = (size_t)(metadata.bytes + metadata.length - payload->bytes.bytes);
+}
+
 static int read_event(struct decoder *decoder, struct payload payload, struct notice *notice, struct error *err)
 {
     const char *type = open_event(&payload, &decoder->scratch);
@@ -104,10 +113,12 @@ static int read_event(struct decoder *decoder, struct payload payload, struct no
         read_failure(payload, notice, &decoder->scratch);
         return 0;
     }
-    if (string_equals(type, "DELETED"))
+    if (string_equals(type, "DELETED")) {
         notice->type = NOTICE_DELETE;
-    else if (!string_equals(type, "ADDED") && !string_equals(type, "MODIFIED"))
+        keep_metadata_only(&payload);
+    } else if (!string_equals(type, "ADDED") && !string_equals(type, "MODIFIED")) {
         return error_set(err, "a watch event has no object or no known type");
+    }
     if (read_object(decoder, payload, notice, err) < 0)
         return -1;
     notice->version = string_or(notice->object->version, NULL);

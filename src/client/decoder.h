@@ -5,7 +5,7 @@
 
 enum notice_type {
     NOTICE_PUT,
-    NOTICE_DELETE,
+    NOTICE_DELETE,    /* Its object may have nothing but metadata. */
     NOTICE_POSITION,  /* A bookmark, or a list's metadata. */
     NOTICE_FAILURE,   /* The server gives up on the watch. */
     NOTICE_MALFORMED, /* One object or event is skipped. */

@@ -1,9 +1,21 @@
 #include "client/lanes.h"
 
+#include <sys/param.h>
+
+#include "base/clock.h"
+
+#define SHORTEST_SLACK (MILLISECOND / 2)
+#define LONGEST_SLACK (5 * MILLISECOND)
+
 enum {
     BURST_IN_FLIGHT = 8, /* So many urgent writes at once are a burst, which events sit out. */
     VERDICT_PATIENCE = 7
 };
+
+static unsigned total_in_flight(const struct lanes *lanes)
+{
+    return lanes->in_flight[LANE_URGENT] + lanes->in_flight[LANE_VERDICTS] + lanes->in_flight[LANE_EVENTS];
+}
 
 static bool can_start(const struct lanes *lanes, enum lane lane)
 {
@@ -27,12 +39,18 @@ static enum lane best_lane(const struct lanes *lanes)
 
 enum lane lanes_choose(struct lanes *lanes)
 {
-    unsigned total = lanes->in_flight[LANE_URGENT] + lanes->in_flight[LANE_VERDICTS] + lanes->in_flight[LANE_EVENTS];
-    enum lane chosen = total < MAX_IN_FLIGHT ? best_lane(lanes) : LANE_COUNT;
+    enum lane chosen = total_in_flight(lanes) < MAX_IN_FLIGHT ? best_lane(lanes) : LANE_COUNT;
     if (chosen == LANE_COUNT)
         return chosen;
     for (enum lane lane = 0; lane < LANE_COUNT; lane++)
         lanes->passed_over[lane] = lane == chosen ? 0 : lanes->passed_over[lane] + lanes->ready[lane];
     lanes->in_flight[chosen]++;
     return chosen;
+}
+
+/* In an eighth of a round trip an eighth of the writes finish, and the rest keep the server busy. */
+int64_t lanes_slack(const struct lanes *lanes, int64_t round_trip)
+{
+    int64_t slack = MIN(round_trip / 8, LONGEST_SLACK);
+    return total_in_flight(lanes) >= MAX_MINOR_IN_FLIGHT && slack >= SHORTEST_SLACK ? slack : 0;
 }

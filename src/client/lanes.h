@@ -24,3 +24,5 @@ struct lanes {
 
 /* Counts the write as in flight. LANE_COUNT if none should start now. */
 enum lane lanes_choose(struct lanes *lanes);
+/* How long replies may wait to be read, given the time that a write takes. */
+int64_t lanes_slack(const struct lanes *lanes, int64_t round_trip);

@@ -12,7 +12,7 @@ struct watch_handlers {
     void (*on_list)(void *context, enum kind kind);
     /* The object is borrowed. */
     void (*on_put)(void *context, const struct object *object);
-    void (*on_delete)(void *context, const struct object *object);
+    void (*on_delete)(void *context, const struct object *object); /* Only its metadata is sure to be there. */
     /* A list is complete, or a watch that was reported stale has resumed. */
     void (*on_current)(void *context, enum kind kind);
     /* Changes may be going unseen. `status` is the HTTP status, or 0. Called for each failed try, and if a watch

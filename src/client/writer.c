@@ -40,6 +40,7 @@ struct job {
     struct http_call *call;
     struct backoff backoff; /* Counts the retries. */
     unsigned n_claim_reads;
+    int64_t sent;
     bool uncertain, reauthenticated;
 };
 
@@ -51,6 +52,7 @@ struct writer {
     struct lanes lanes;
     struct bucket action_bucket, event_bucket;
     size_t urgent_limit;
+    int64_t round_trip; /* A running mean. */
     struct job jobs[MAX_IN_FLIGHT];
     struct list free_jobs;
     bool (*is_open)(void *context);
@@ -159,6 +161,7 @@ static void on_response(void *context, const struct http_response *response)
     struct job *job = context;
     job->call = NULL;
     bool broke = response->status == 0 || response->status >= 500;
+    job->writer->round_trip += (clock_steady() - job->sent - job->writer->round_trip) / 16;
     job->uncertain |= response->sends > (broke ? 0 : 1);
     int64_t delay = response->withheld ? 0 : retry_delay(job, response);
     if (delay != NEVER) {
@@ -199,6 +202,7 @@ static void attempt(struct job *job)
                                               .may_send = may_send,
                                               .on_done = on_response,
                                               .context = job };
+        job->sent = clock_steady();
         job->call = http_start(job->writer->client->http, &request);
     }
 }
@@ -359,6 +363,11 @@ static size_t pending_in(const struct writer *writer, enum lane lane)
 bool writer_has_room(const struct writer *writer)
 {
     return pending_in(writer, LANE_URGENT) < writer->urgent_limit;
+}
+
+int64_t writer_slack(const struct writer *writer)
+{
+    return lanes_slack(&writer->lanes, writer->round_trip);
 }
 
 size_t writer_pending_actions(const struct writer *writer)

@@ -15,6 +15,8 @@ void writer_record(struct writer *writer, const struct pod_event *event);
 
 /* A Binding handed over now would be sent soon. This can turn true only when an action finishes. */
 bool writer_has_room(const struct writer *writer);
+/* How long replies may be left to pile up, so that one wake-up serves several; 0 outside a burst. */
+int64_t writer_slack(const struct writer *writer);
 /* Actions, and events, that are waiting or in flight. */
 size_t writer_pending_actions(const struct writer *writer);
 size_t writer_pending_events(const struct writer *writer);

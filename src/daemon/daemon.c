@@ -128,8 +128,17 @@ static void handle_events_or_nap(struct daemon *daemon)
     usleep(IDLE_NAP);
 }
 
+/* In a burst too, a wake-up costs as much as the reply that it brings. Lists are read at full speed. */
+static void let_replies_gather(const struct daemon *daemon, int64_t deadline)
+{
+    int64_t slack = writer_slack(daemon->writer);
+    if (slack > 0 && deadline - clock_steady() > slack && scheduler_is_ready(daemon->scheduler))
+        usleep((useconds_t)slack);
+}
+
 static void handle_events_until(struct daemon *daemon, int64_t deadline)
 {
+    let_replies_gather(daemon, deadline);
     int64_t now = clock_steady(), wait = deadline - now;
     if (wait > IDLE_NAP && only_follows_others(daemon, now)) {
         handle_events_or_nap(daemon);

@@ -73,10 +73,30 @@ int64_t enough_candidates(const struct hunt *hunt, uint32_t n_nodes)
     return share > args->min_candidates_absolute ? share : args->min_candidates_absolute;
 }
 
-static int compare_draws(const void *a, const void *b)
+static size_t bucket_of(struct draw draw, size_t n_buckets)
 {
-    uint64_t first = ((const struct draw *)a)->number, second = ((const struct draw *)b)->number;
-    return (first < second) - (first > second);
+    return (size_t)(((unsigned __int128)~draw.number * n_buckets) >> 64);
+}
+
+/* Highest first. Draws are uniform, so dealing them into as many buckets leaves little for an insertion sort to do. */
+static struct draw *sort_draws(const struct draw *draws, size_t count, struct arena *arena)
+{
+    uint32_t *starts = arena_array(arena, uint32_t, count + 1);
+    for (size_t i = 0; i < count; i++)
+        starts[bucket_of(draws[i], count) + 1]++;
+    for (size_t i = 1; i < count; i++)
+        starts[i] += starts[i - 1];
+    struct draw *sorted = arena_alloc_raw(arena, count * sizeof(*sorted));
+    for (size_t i = 0; i < count; i++)
+        sorted[starts[bucket_of(draws[i], count)]++] = draws[i];
+    for (size_t i = 1; i < count; i++) {
+        struct draw moving = sorted[i];
+        size_t place = i;
+        for (; place > 0 && sorted[place - 1].number < moving.number; place--)
+            sorted[place] = sorted[place - 1];
+        sorted[place] = moving;
+    }
+    return sorted;
 }
 
 struct host **shuffle_nodes(const struct cycle *cycle, struct bitset nodes, struct arena *arena)
@@ -85,7 +105,7 @@ struct host **shuffle_nodes(const struct cycle *cycle, struct bitset nodes, stru
     struct draw *draws = arena_array(arena, struct draw, bitset_count(nodes));
     bitset_for_each (slot, nodes)
         draws[count++] = (struct draw){ cycle_tie_break(cycle, cycle->cache->hosts[slot]), cycle->cache->hosts[slot] };
-    qsort(draws, count, sizeof(*draws), compare_draws);
+    draws = sort_draws(draws, count, arena);
     struct host **hosts = arena_array(arena, struct host *, count + 1);
     for (size_t i = 0; i < count; i++)
         hosts[i] = draws[i].host;

@@ -77,12 +77,22 @@ static void a_resumed_watch_has_caught_up_at_its_first_pause(UNUSED void **state
     assert_int_equal(catch_up_wait(opened, too_late, too_late), 0);
 }
 
+static void replies_wait_only_in_a_burst_and_briefly(UNUSED void **state)
+{
+    const struct lanes burst = { .in_flight = { MAX_IN_FLIGHT } }, trickle = { .in_flight = { 2, 0, 2 } };
+    assert_int_equal(lanes_slack(&burst, 16 * MILLISECOND), 2 * MILLISECOND);
+    assert_int_equal(lanes_slack(&burst, MINUTE), 5 * MILLISECOND);
+    assert_int_equal(lanes_slack(&burst, MILLISECOND), 0);
+    assert_int_equal(lanes_slack(&trickle, 16 * MILLISECOND), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(waits_double_up_to_the_cap_and_vary),
         cmocka_unit_test(retry_after_is_honoured_within_a_bound),
         cmocka_unit_test(a_resumed_watch_has_caught_up_at_its_first_pause),
+        cmocka_unit_test(replies_wait_only_in_a_burst_and_briefly),
         cmocka_unit_test(a_bucket_gives_its_burst_and_then_its_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + run_rows(orders, check_order);
