@@ -11,8 +11,11 @@ void admit_node(Node *node, struct arena *arena);
 /* Puts a new claim into `made`, with the default class; and bound, if it would be at once. */
 void admit_claim(struct manifests *manifests, const PersistentVolumeClaim *message, struct snapshot *made);
 
+/* Adds the labels that only `stored` has. */
+void reapply_labels(ObjectMeta *given, const struct object *stored, struct arena *arena);
 /* Takes over `given`, a new object other than a pod, and puts it in the place of `stored`. */
-void reapply(struct snapshot *snapshot, struct object *given, const struct object *stored, bool has_status);
+void reapply(struct snapshot *snapshot, struct object *given, const struct object *stored,
+             const struct value *manifest);
 
 /* What the API server would refuse in an object of resource.k8s.io, and in a pod's `resourceClaims`. */
 int check_device_object(enum kind kind, const struct value *object, struct error *err);

@@ -92,15 +92,26 @@ static void note_repeat(struct entry *entry, const char *name)
                    arena_printf(&entry->scratch, "%s %s", entry->kind, name));
 }
 
-static void put_object(struct entry *entry, struct object *object)
+/* Completes a message that has no uid as the API server would, by itself or over the object of that name. */
+static void put_new_object(struct entry *entry, enum kind kind, void *message, ObjectMeta *meta)
 {
     struct snapshot *snapshot = entry->manifests->snapshot;
-    const struct object *stored = *object->uid ? NULL : snapshot_find(snapshot, object->kind, object->ns, object->name);
-    const struct value *status = value_get(entry->value, "status");
-    if (stored && *stored->uid)
-        reapply(snapshot, object, stored, status && status->count > 0);
+    const struct object *stored = snapshot_find(snapshot, kind, meta->namespace_, meta->name);
+    stored = stored && *stored->uid && kind != KIND_POD ? stored : NULL;
+    if (stored)
+        reapply_labels(meta, stored, &entry->scratch);
+    if (kind == KIND_NODE)
+        admit_node(message, &entry->scratch);
+    if (kind == KIND_NAMESPACE)
+        message_set(meta, labels, LABEL_NAMESPACE_NAME, meta->name, &entry->scratch);
+    if (kind == KIND_VOLUME && !((PersistentVolume *)message)->status)
+        ((PersistentVolume *)message)->status =
+            arena_copy(&entry->scratch, &(PhaseStatus){ .phase = "Available" }, sizeof(PhaseStatus));
+    struct object *object = object_from_message(kind, message, &entry->scratch, entry->err);
+    if (stored)
+        reapply(snapshot, object, stored, entry->value);
     else if (snapshot_put(snapshot, object))
-        note_repeat(entry, object->name);
+        note_repeat(entry, meta->name);
 }
 
 static int refuse_negative_members(const struct value *amounts, struct error *err)
@@ -140,18 +151,12 @@ static int add_object(struct entry *entry, enum kind kind)
         return -1;
     if (kind == KIND_POD && is_finished_member(message))
         snapshot_put_message(manifests->snapshot, KIND_FINISHED_MEMBER, message);
-    if (is_new && kind == KIND_VOLUME_CLAIM) {
+    if (is_new && kind == KIND_VOLUME_CLAIM)
         vec_push(&manifests->claims, message_copy(message, &manifests->arena));
-        return 0;
-    }
-    if (is_new && kind == KIND_NODE)
-        admit_node(message, &entry->scratch);
-    if (is_new && kind == KIND_NAMESPACE)
-        message_set(any.metadata, labels, LABEL_NAMESPACE_NAME, any.metadata->name, &entry->scratch);
-    if (is_new && kind == KIND_VOLUME && !((PersistentVolume *)message)->status)
-        ((PersistentVolume *)message)->status =
-            arena_copy(&entry->scratch, &(PhaseStatus){ .phase = "Available" }, sizeof(PhaseStatus));
-    put_object(entry, object_from_message(kind, message, &entry->scratch, entry->err));
+    else if (is_new)
+        put_new_object(entry, kind, message, any.metadata);
+    else if (snapshot_put(manifests->snapshot, object_from_message(kind, message, &entry->scratch, entry->err)))
+        note_repeat(entry, any.metadata->name);
     return 0;
 }
 

@@ -21,14 +21,30 @@ static void keep_allowance(struct disruption_budget *budget, const struct disrup
     budget->n_disrupted = stored->n_disrupted;
 }
 
-static void keep_capacity(struct node *node, const struct node *stored)
+static void keep_node(struct node *node, const struct node *stored, const struct value *spec, bool has_status)
 {
-    node->allocatable = stored->allocatable;
-    node->images = stored->images;
+    if (!value_get(spec, "taints"))
+        node->taints = stored->taints;
+    if (!value_get(spec, "unschedulable"))
+        node->unschedulable = stored->unschedulable;
+    if (!has_status) {
+        node->allocatable = stored->allocatable;
+        node->images = stored->images;
+    }
 }
 
-void reapply(struct snapshot *snapshot, struct object *given, const struct object *stored, bool has_status)
+void reapply_labels(ObjectMeta *given, const struct object *stored, struct arena *arena)
 {
+    for (const struct label *label = stored->labels->items; label < stored->labels->items + stored->labels->count;
+         label++)
+        if (!entries_get(given->labels, given->n_labels, label->key))
+            message_set(given, labels, label->key, label->value, arena);
+}
+
+void reapply(struct snapshot *snapshot, struct object *given, const struct object *stored, const struct value *manifest)
+{
+    const struct value *status = value_get(manifest, "status");
+    bool has_status = status && status->count > 0;
     if (given->kind == KIND_RESOURCE_CLAIM) { /* Its spec cannot change. */
         object_unref(given);
         return;
@@ -40,7 +56,7 @@ void reapply(struct snapshot *snapshot, struct object *given, const struct objec
         keep_binding((struct volume *)given, (const struct volume *)stored);
     if (given->kind == KIND_DISRUPTION_BUDGET && !has_status)
         keep_allowance((struct disruption_budget *)given, (const struct disruption_budget *)stored);
-    if (given->kind == KIND_NODE && !has_status)
-        keep_capacity((struct node *)given, (const struct node *)stored);
+    if (given->kind == KIND_NODE)
+        keep_node((struct node *)given, (const struct node *)stored, value_get(manifest, "spec"), has_status);
     snapshot_put(snapshot, given);
 }

@@ -6,7 +6,7 @@ from test_devices import machine
 from test_simulate_devices import BASICS, ONE, devices_of, running, stored
 
 from harness.devices import claim, using
-from harness.objects import budget, name_of, node, pod, priority_class, resource
+from harness.objects import ZONE, budget, name_of, node, pod, priority_class, resource, taint
 from harness.simulation import nodes_of
 
 pytestmark = pytest.mark.berth_only
@@ -31,6 +31,13 @@ def test_a_node_keeps_its_capacity_unless_the_manifest_gives_one(simulator):
     result = simulator.run([stored(node("n", "4")), labelled, pod("p", "3", nodeSelector={"disk": "ssd"})])
     assert (result.returncode, result.stderr) == (0, "")
     assert nodes_of(simulator.report([stored(node("n", "4")), node("n", "2"), pod("p", "3")])) == {"p": None}
+
+
+def test_a_node_keeps_its_labels_and_taints(simulator):
+    dumped = stored(node("n", labels={ZONE: "x"}, taints=[taint("gpu")]))
+    tolerant = pod("tolerant", nodeSelector={ZONE: "x"}, tolerations=[{"operator": "Exists"}])
+    report = simulator.report([dumped, resource("v1", "Node", "n"), pod("plain"), tolerant])
+    assert nodes_of(report) == {"plain": None, "tolerant": "n"}
 
 
 def test_a_budget_keeps_what_it_allows(simulator):
