@@ -108,6 +108,8 @@ void stand_ins_expire(struct plugin_run *self);
 struct verdict lineup_gather(struct lineup *lineup);
 /* Orders them, those with the least choice first, and finds their shapes. */
 struct verdict lineup_arrange(struct lineup *lineup);
+/* Whether any of them has a nomination that pods were evicted for. */
+bool lineup_has_evicted(const struct lineup *lineup);
 /* Of each resource, the least that any `need` of them request. Their namespace must have a quota. */
 struct demand *lineup_least_demand(const struct lineup *lineup);
 /* `context` is the lineup. Starts a plan, in which the holds that the gang may overrule are lifted. */

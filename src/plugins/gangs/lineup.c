@@ -95,12 +95,24 @@ static uint64_t shape_key(const struct pod *pod)
     return hash_bytes(parts, sizeof(parts));
 }
 
+static bool has_hold(const struct host *host)
+{
+    vec_for_each (nominee, &host->nominees)
+        if ((*nominee)->nomination == NOMINATION_PRIVATE)
+            return true;
+    return false;
+}
+
 static struct verdict survey(struct lineup *lineup, struct ranked_shape *shape)
 {
     struct member *sample = shape->members.items[0];
     struct verdict verdict = joint_filter(lineup->joint, sample);
     shape->options = bitset_clone(lineup->lead->scratch, sample->cycle->sieve->nodes);
     shape->n_options = bitset_count(shape->options);
+    vec_for_each (member, &shape->members) /* A hold may keep the sample from the node that another has evicted for. */
+        if (is_nominated_publicly((*member)->entry) && (*member)->entry->nominated->node &&
+            has_hold((*member)->entry->nominated))
+            bitset_add(shape->options, (*member)->entry->nominated->slot);
     if (sample->entry->pod->claims && (lineup->terms.required_topology || lineup->terms.preferred_topology)) {
         shape->device_copies = arena_array(lineup->lead->scratch, int64_t, lineup->lead->cache->n_slots);
         bitset_for_each (each, shape->options)
@@ -148,6 +160,22 @@ struct verdict lineup_arrange(struct lineup *lineup)
     return verdict;
 }
 
+bool lineup_has_evicted(const struct lineup *lineup)
+{
+    vec_for_each (member, &lineup->joint->members)
+        if (is_nominated_publicly((*member)->entry))
+            return true;
+    return false;
+}
+
+/* The lowest priority has the most nominees before it. One that was evicted for has no holds before it. */
+static bool speaks_for_the_gang(const struct pod_entry *entry, const struct pod_entry *rather_than)
+{
+    return entry->pod->priority != rather_than->pod->priority
+               ? entry->pod->priority < rather_than->pod->priority
+               : is_nominated_publicly(entry) && !is_nominated_publicly(rather_than);
+}
+
 static int compare_amounts(const void *a, const void *b)
 {
     return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
@@ -158,11 +186,11 @@ struct demand *lineup_least_demand(const struct lineup *lineup)
     struct arena *arena = lineup->lead->scratch;
     struct member *const *members = lineup->joint->members.items;
     uint32_t count = lineup->joint->members.count;
-    const struct pod_entry *weakest = members[0]->entry; /* It has the most nominees before it. */
+    const struct pod_entry *asker = members[0]->entry;
     for (uint32_t i = 1; i < count; i++)
-        if (members[i]->entry->pod->priority < weakest->pod->priority)
-            weakest = members[i]->entry;
-    struct demand demand = demand_of(lineup->lead->cache, weakest, arena);
+        if (speaks_for_the_gang(members[i]->entry, asker))
+            asker = members[i]->entry;
+    struct demand demand = demand_of(lineup->lead->cache, asker, arena);
     demand.is_of_gang = true;
     for (uint32_t i = 0; i < count; i++)
         demand_add(&demand, members[i]->entry->pod, arena);

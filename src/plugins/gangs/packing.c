@@ -167,7 +167,7 @@ struct verdict pack(struct lineup *lineup, struct area area, size_t need)
     begin(lineup, area);
     struct verdict verdict = place_by_score(lineup, need);
     bool may_fit_otherwise = joint->n_placed > 0 && order_matters(lineup);
-    if (verdict_rejects(verdict) && may_fit_otherwise && lineup->record->turns.count > 0) {
+    if (verdict_rejects(verdict) && (lineup->record->turns.count > 0 || lineup_has_evicted(lineup))) {
         begin(lineup, area);
         verdict = place_as_planned(lineup, need);
     }

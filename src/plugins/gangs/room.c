@@ -139,18 +139,10 @@ static bool is_stuck(const struct hunt *hunt, const struct pod *preemptor, const
             map_get(hunt->context, map_key(cache_gang_of(hunt->self->cache, victim))));
 }
 
-static bool any_is_nominated_publicly(const struct lineup *lineup)
-{
-    vec_for_each (member, &lineup->joint->members)
-        if (is_nominated_publicly((*member)->entry))
-            return true;
-    return false;
-}
-
 static struct verdict break_deadlock(struct lineup *lineup, struct plugin_run *preemption)
 {
     cleanup(map_free) struct map stuck = find_younger_stuck_gangs(lineup);
-    if (stuck.count == 0 && !any_is_nominated_publicly(lineup))
+    if (stuck.count == 0 && !lineup_has_evicted(lineup))
         return UNSCHEDULABLE(NULL);
     return evict_for(lineup, (struct hunt){ .self = preemption, .allows = is_stuck, .context = &stuck });
 }

@@ -40,10 +40,13 @@ static void find_prey(struct clearing *clearing)
     bool is_usual = hunt->self && !hunt->context;
     clearing->with_prey = cycle_node_set(lead);
     if (is_usual && clearing->demand) {
-        if (!demand_has_victims(clearing->demand))
+        /* Its victims at home may still be leaving, although it would now be within its min. */
+        bool has_evicted = is_nominated_publicly(clearing->demand->asker);
+        if (!has_evicted && !demand_has_victims(clearing->demand))
             return;
         map_for_each (const struct ledger, ledger, &lead->cache->ledgers)
-            if (hunt->reclaims ? ledger_is_borrowing(ledger, NULL) : ledger == clearing->demand->ledger)
+            if ((hunt->reclaims && ledger_is_borrowing(ledger, NULL)) ||
+                (ledger == clearing->demand->ledger && (has_evicted || !hunt->reclaims)))
                 map_for_each (struct pod_entry, entry, &ledger->pods)
                     note_if_prey(clearing, preemptor, entry);
         return;
@@ -201,10 +204,16 @@ void clearing_carry_out(struct clearing *clearing)
     vec_for_each (member, &clearing->joint->members) {
         struct pod_entry *entry = (*member)->entry;
         struct host *host = landing < end && landing->entry == entry ? landing++->host : NULL;
-        if (host && hunt->self)
-            claim_node(hunt->self, entry, host, hunt->reclaims ? NOMINATION_RECLAIMED : NOMINATION_PUBLIC);
+        enum nomination kind = !hunt->self || !host ? NOMINATION_PRIVATE
+                               : hunt->reclaims     ? NOMINATION_RECLAIMED
+                                                    : NOMINATION_PUBLIC;
+        /* A plan that is merely repeated displaces nobody, or those that it did would wake it again as they return. */
+        bool is_repeated =
+            clearing->plan.toll.n_victims == 0 && is_nominated_publicly(entry) && entry->nominated == host;
+        if (kind == NOMINATION_PRIVATE || is_repeated)
+            cache_nominate_as(cache, entry, host ? host->name : NULL, kind);
         else
-            cache_nominate_as(cache, entry, host ? host->name : NULL, NOMINATION_PRIVATE);
+            claim_node(hunt->self, entry, host, kind);
     }
     if (hunt->self)
         evict_all(clearing);

@@ -110,9 +110,9 @@ static struct verdict find_candidates(const struct hunt *hunt, struct cycle *cyc
 
 void claim_node(struct plugin_run *self, struct pod_entry *entry, struct host *host, enum nomination kind)
 {
-    bool is_renewed = is_nominated_publicly(entry) && entry->nominated == host;
+
     cache_nominate_as(self->cache, entry, host->name, kind);
-    for (uint32_t i = is_renewed ? 0 : host->nominees.count; i-- > 0;) {
+    for (uint32_t i = host->nominees.count; i-- > 0;) {
         struct pod_entry *nominee = host->nominees.items[i];
         if (nominee->pod->priority < entry->pod->priority && nominee->nomination != NOMINATION_RECLAIMED &&
             !pods_share_a_gang(nominee->pod, entry->pod))

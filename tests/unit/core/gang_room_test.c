@@ -99,6 +99,45 @@ static void shapes_that_pack_only_one_way_hold(UNUSED void **state)
     assert_null(small->node);
 }
 
+static void a_hold_leaves_what_a_gang_has_evicted_for_even_if_a_member_joins(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create(HOLDS_SOON);
+    for (int i = 0; i < 3; i++) {
+        const char *node = arena_printf(&rig->arena, "n%d", i);
+        gpu_node(rig, node, 1, "");
+        gpu_pod(rig, arena_printf(&rig->arena, "low%d", i), node, 1, "", i < 2 ? "" : HIGH);
+    }
+    add_gang(rig, "g", 2, 1, "", HIGH);
+    rig_settle(rig);
+    add_gang(rig, "h", 3, 1, "", "priority: 200, preemptionPolicy: Never");
+    rig_pass(rig, 12 * SECOND);
+    assert_refused(named(rig, "h0"), "It holds the room");
+    gpu_pod(rig, "a", NULL, 1, in_gang(rig, "g", 2, ""), HIGH);
+    assert_string_equal(reap(rig), "low0 low1");
+    assert_started(rig, "g");
+}
+
+static void a_nominee_under_a_quota_goes_on_waiting_for_its_victim_beside_a_hold(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create(HOLDS_SOON);
+    put_quota(rig, "a", 8, -1);
+    put_quota(rig, "b", 8, -1);
+    gpu_node(rig, "m", 4, "use: pod");
+    gpu_node(rig, "other", 4, "use: gang");
+    gpu_pod(rig, "victim", "m", 4, IN_A, "");
+    gpu_pod(rig, "job", "other", 4, "", "");
+    add_gang(rig, "g", 2, 2, IN_A, HIGH ", nodeSelector: {use: gang}");
+    rig_pass(rig, 12 * SECOND);
+    assert_refused(named(rig, "g0"), "It holds the room");
+    struct stored_pod *nominee = gpu_pod(rig, "p", NULL, 4, IN_A, HIGH ", nodeSelector: {use: pod}");
+    rig_settle(rig);
+    scheduler_wake_all(rig->scheduler);
+    rig_pass(rig, 3 * SECOND);
+    assert_non_null(nominee->nominated);
+    assert_string_equal(reap(rig), "victim");
+    assert_on(nominee, "m");
+}
+
 static void after_a_restart_an_old_gang_goes_before_older_pods(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create(HOLDS_SOON);
@@ -412,6 +451,8 @@ int main(void)
         cmocka_unit_test(victims_that_exit_one_by_one_cause_no_more_evictions),
         cmocka_unit_test(shapes_that_pack_only_one_way_preempt),
         cmocka_unit_test(shapes_that_pack_only_one_way_hold),
+        cmocka_unit_test(a_hold_leaves_what_a_gang_has_evicted_for_even_if_a_member_joins),
+        cmocka_unit_test(a_nominee_under_a_quota_goes_on_waiting_for_its_victim_beside_a_hold),
         cmocka_unit_test(after_a_restart_an_old_gang_goes_before_older_pods),
         cmocka_unit_test(a_member_that_succeeded_is_not_lost),
         cmocka_unit_test(none_is_bound_until_every_volume_is),
