@@ -41,7 +41,8 @@ struct report {
     struct action *patch;         /* In flight. */
     uint64_t patched_version;     /* A hash of the resourceVersion that the last patch was based on. */
     const char *sent_nomination;  /* An atom: what that patch nominated. */
-    bool has_failed;
+    bool awaits_version;          /* That patch has not failed, so a newer version will come. */
+    bool has_failed;              /* It is among those to be sent again. */
     bool is_shown; /* The pod has shown it. If another writer then changes it, it waits for the next attempt. */
     struct link failed_link;
     int64_t next_event; /* A repeat of the same failure leaves no event before this time. */

@@ -43,12 +43,12 @@ static void retry_later(struct scheduler *scheduler, struct pending *pending, co
         scheduler->report_retry_delay = delay < LONGEST_RETRY_DELAY ? delay : LONGEST_RETRY_DELAY;
         scheduler->report_retry_at = now + scheduler->report_retry_delay;
     }
+    pending->report->awaits_version = false;
     set_failed(scheduler, pending, true);
 }
 
 static void finish_report(struct action *action, const struct reply *reply)
 {
-
     struct pending *pending = action->context;
     struct scheduler *scheduler = pending->profile->runs[0].scheduler;
     pending->report->patch = NULL;
@@ -71,7 +71,7 @@ void report_sync(struct scheduler *scheduler, struct pending *pending)
     const char *nominated = host ? host->name : NULL;
     uint64_t version = hash_string(pod->meta.version) | 1;
     if (!pending->report->reason || pending->report->patch || pending->report->is_shown || scheduler->draining ||
-        (version == pending->report->patched_version && !pending->report->has_failed))
+        (version == pending->report->patched_version && pending->report->awaits_version))
         return;
     set_failed(scheduler, pending, false);
     pending->report->is_shown = pod->verdict_reason == pending->report->reason &&
@@ -84,6 +84,7 @@ void report_sync(struct scheduler *scheduler, struct pending *pending)
     action->done = finish_report;
     action->context = pending;
     pending->report->patched_version = version;
+    pending->report->awaits_version = true;
     atom_assign(&pending->report->sent_nomination, nominated);
     scheduler_send(scheduler, action);
 }

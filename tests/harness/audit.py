@@ -35,4 +35,8 @@ def assert_fills_exactly(api: Api, pods: int) -> None:
         assert min(free.values()) >= 0, f"a node is overfilled: {free}"
         return not any(free.values()) and sum(bool(condition_of(pod)) for pod in live) == pods
 
-    assert until(full, 2 * PATIENCE, 0.1), "room is left over, or a pod has no verdict"
+    def unbound() -> dict[str, object]:
+        live = api.items("/api/v1/pods")
+        return {pod["metadata"]["name"]: condition_of(pod) for pod in live if "nodeName" not in pod["spec"]}
+
+    assert until(full, 2 * PATIENCE, 0.1), f"room is left over, or a pod has no verdict: {unbound()}"

@@ -151,6 +151,22 @@ static void a_patch_that_loses_or_fails_is_made_again(UNUSED void **state)
     assert_refused(b, "Insufficient cpu");
 }
 
+static void a_verdict_that_was_lost_does_not_silence_the_one_after_a_refused_binding(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_node(rig, "node", "cpu: 1", "", "");
+    struct stored_pod *resident = rig_resident(rig, "resident", "node", "cpu: 1", "", "");
+    struct stored_pod *pod = rig_pod(rig, "p", "cpu: 1", "", "");
+    rig_step(rig);
+    rig_answer(rig_take(rig, ACTION_VERDICT), 401);
+    rig_delete_pod(rig, resident);
+    rig_step(rig);
+    rig_answer(rig_take(rig, ACTION_BIND), 401);
+    rig_resident(rig, "rival", "node", "cpu: 1", "", "");
+    rig_pass(rig, 20 * SECOND);
+    assert_refused(pod, "Insufficient cpu");
+}
+
 static void nothing_is_bound_from_a_stale_view(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
@@ -215,6 +231,7 @@ int main(void)
         cmocka_unit_test(an_assumed_pod_is_charged_once),
         cmocka_unit_test(a_condition_is_written_only_when_it_changes),
         cmocka_unit_test(a_patch_that_loses_or_fails_is_made_again),
+        cmocka_unit_test(a_verdict_that_was_lost_does_not_silence_the_one_after_a_refused_binding),
         cmocka_unit_test(nothing_is_bound_from_a_stale_view),
         cmocka_unit_test(priority_classes_fill_in_for_the_spec),
         cmocka_unit_test(sums_of_huge_requests_come_back_exact),
