@@ -45,3 +45,9 @@ static inline int64_t column_free(const struct column *column, uint32_t slot)
 {
     return column ? column->allocatable[slot] - column->requested[slot] : 0;
 }
+
+/* What the pod takes from the column: its request, or 1 of the pod count. */
+static inline int64_t column_charge(const struct columns *columns, const struct column *column, const struct pod *pod)
+{
+    return column == columns->pods ? 1 : requests_amount(pod->requests, column->resource);
+}

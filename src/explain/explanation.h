@@ -89,8 +89,7 @@ void explanation_suggest(struct explanation *explanation);
 /* Room that a gang only holds is no nomination. */
 static inline const struct host *explanation_nominee_host(const struct pod_entry *entry)
 {
-    return entry->nominated && entry->nominated->node && entry->nomination != NOMINATION_PRIVATE ? entry->nominated
-                                                                                                 : NULL;
+    return is_nominated_publicly(entry) && entry->nominated->node ? entry->nominated : NULL;
 }
 
 /* In this order, after any preemption. */

@@ -47,7 +47,6 @@ static const struct pod *find_counterpart(const struct scheduler *scheduler, con
         if ((*each)->assumed || is_ours == (pending_profile_for(scheduler, other) != NULL) ||
             !is_recent(scheduler, other))
             continue;
-
         bool competes = !resource ? constraints_share_a_port(pod->constraints, other->constraints)
                                   : resource == scheduler->cache->columns.pods->resource ||
                                         requests_amount(other->requests, resource) > 0;

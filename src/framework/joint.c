@@ -170,6 +170,14 @@ struct verdict joint_place(struct joint *joint, struct member *member, struct ho
     return verdict_passes(verdict) ? OK : pass_on(joint, cycle, cycle_blame(cycle, POINT_RESERVE, objector, verdict));
 }
 
+struct verdict joint_place_if_it_fits(struct joint *joint, struct member *member, struct host *host)
+{
+    struct verdict verdict = joint_filter(joint, member);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    return bitset_has(member->cycle->sieve->nodes, host->slot) ? joint_place(joint, member, host) : UNSCHEDULABLE(NULL);
+}
+
 struct verdict joint_plan(struct cycle *lead, struct plugin_run **planner)
 {
     for_each_run (run, lead, POINT_PRE_FILTER) {

@@ -61,6 +61,8 @@ struct verdict joint_filter(struct joint *joint, struct member *member);
 /* These follow joint_filter() for that member. With NULL for `host`, the scores choose. */
 struct verdict joint_review_victims(struct joint *joint, struct member *member, struct candidates *candidates);
 struct verdict joint_place(struct joint *joint, struct member *member, struct host *host);
+/* Filters the member, and places it on that node or rejects. */
+struct verdict joint_place_if_it_fits(struct joint *joint, struct member *member, struct host *host);
 
 /* Takes back the steps of the trial past the first `n_steps`. */
 void joint_undo_to(struct joint *joint, size_t n_steps);

@@ -67,7 +67,7 @@ void report_sync(struct scheduler *scheduler, struct pending *pending)
     if (!pending->report)
         return;
     const struct pod *pod = pending->entry->pod;
-    const struct host *host = pending->entry->nomination == NOMINATION_PRIVATE ? NULL : pending->entry->nominated;
+    const struct host *host = is_nominated_publicly(pending->entry) ? pending->entry->nominated : NULL;
     const char *nominated = host ? host->name : NULL;
     uint64_t version = hash_string(pod->meta.version) | 1;
     if (!pending->report->reason || pending->report->patch || pending->report->is_shown || scheduler->draining ||

@@ -234,11 +234,6 @@ void lineup_begin(void *context)
         lift_holds_of_others(lineup);
 }
 
-static double taken_from(const struct cache *cache, const struct column *column, const struct pod *pod)
-{
-    return column == cache->columns.pods ? 1 : (double)requests_amount(pod->requests, column->resource);
-}
-
 /* Nominations hold only the members' share, so victims' replacements may take as much again from the rest. */
 static double available(const struct lineup *lineup, const char *resource)
 {
@@ -251,10 +246,10 @@ static double available(const struct lineup *lineup, const char *resource)
     bitset_for_each (slot, cache->nodes)
         rest += (double)MAX(column_free(column, slot), 0);
     vec_for_each (member, &joint->members)
-        share += (*member)->entry->host ? taken_from(cache, column, (*member)->entry->pod) : 0;
+        share += (*member)->entry->host ? (double)column_charge(&cache->columns, column, (*member)->entry->pod) : 0;
     if (joint->is_rehearsal && !joint->only_waits)
         vec_for_each (step, &joint->trial.steps)
-            rest -= step->entry->host ? 0 : taken_from(cache, column, step->entry->pod);
+            rest -= step->entry->host ? 0 : (double)column_charge(&cache->columns, column, step->entry->pod);
     return share + MAX(rest, 0);
 }
 

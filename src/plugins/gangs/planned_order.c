@@ -50,10 +50,7 @@ struct verdict place_as_planned(struct lineup *lineup, size_t need)
         struct host *host = order[i]->entry->nominated;
         if (!host || !host->node)
             continue;
-        struct verdict verdict = joint_filter(joint, order[i]);
-        if (verdict.code == VERDICT_OK)
-            verdict = bitset_has(order[i]->cycle->sieve->nodes, host->slot) ? joint_place(joint, order[i], host)
-                                                                            : UNSCHEDULABLE(NULL);
+        struct verdict verdict = joint_place_if_it_fits(joint, order[i], host);
         if (verdict.code != VERDICT_OK)
             return verdict;
     }

@@ -22,9 +22,7 @@ static struct verdict place_nominees(struct clearing *clearing)
         struct host *host = (*each)->entry->nominated;
         if (!host || !host->node || joint->n_placed == clearing->need || would_borrow(clearing, *each))
             continue;
-        struct verdict verdict = joint_filter(joint, *each);
-        if (verdict.code == VERDICT_OK && bitset_has((*each)->cycle->sieve->nodes, host->slot))
-            verdict = joint_place(joint, *each, host);
+        struct verdict verdict = joint_place_if_it_fits(joint, *each, host);
         if (verdict.code != VERDICT_OK && !verdict_rejects(verdict))
             return verdict;
     }
@@ -122,11 +120,7 @@ static struct verdict replay(struct clearing *clearing)
     }
     for (size_t i = 0; i < n_kept; i++) {
         struct member *member = map_get(&joint->taken, map_key(steps[i].entry));
-        struct verdict verdict = member ? joint_filter(joint, member) : OK;
-        if (member && verdict.code == VERDICT_OK)
-            verdict = bitset_has(member->cycle->sieve->nodes, steps[i].host->slot)
-                          ? joint_place(joint, member, steps[i].host)
-                          : UNSCHEDULABLE(NULL);
+        struct verdict verdict = member ? joint_place_if_it_fits(joint, member, steps[i].host) : OK;
         if (verdict.code != VERDICT_OK)
             return verdict_rejects(verdict) ? SELF_DEFEATING : verdict;
     }

@@ -110,7 +110,6 @@ static struct verdict find_candidates(const struct hunt *hunt, struct cycle *cyc
 
 void claim_node(struct plugin_run *self, struct pod_entry *entry, struct host *host, enum nomination kind)
 {
-
     cache_nominate_as(self->cache, entry, host->name, kind);
     for (uint32_t i = host->nominees.count; i-- > 0;) {
         struct pod_entry *nominee = host->nominees.items[i];

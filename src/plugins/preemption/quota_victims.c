@@ -13,7 +13,6 @@ static bool may_take(const struct clearing *clearing, struct pod_entry *victim, 
 {
     const struct hunt *hunt = &clearing->hunt;
     const struct pod *asker = clearing->demand->asker->pod;
-
     bool violates = false;
     if (!victim->host || requests_amount(victim->pod->requests, shortage.resource) == 0 ||
         !hunt_allows(hunt, asker, victim) || (shortage.is_over_ceiling && victim->pod->meta.ns != asker->meta.ns))

@@ -26,11 +26,6 @@ static void add_stake(struct contest *contest, const struct column *column, int6
                             arena_array(contest->cycle->scratch, int64_t, contest->cycle->cache->n_slots) };
 }
 
-static int64_t amount_asked(const struct columns *columns, const struct pod *pod, const struct column *column)
-{
-    return column == columns->pods ? 1 : requests_amount(pod->requests, column->resource);
-}
-
 static int64_t how_many_fit(const struct columns *columns, const struct pod *rival, uint32_t slot, int64_t most)
 {
     most = rival->constraints->n_ports > 0 ? 1 : most;
@@ -52,7 +47,7 @@ static void claim(struct contest *contest, const struct pod *rival, uint32_t slo
         return;
     bool is_safe = !constraints_share_a_port(contest->cycle->pod->constraints, rival->constraints);
     for (struct stake *stake = contest->stakes; stake < contest->stakes + contest->n_stakes && is_safe; stake++) {
-        int64_t taken = count * amount_asked(columns, rival, stake->column);
+        int64_t taken = count * column_charge(columns, stake->column, rival);
         is_safe =
             taken == 0 || taken <= (__int128)column_free(stake->column, slot) - stake->needed - stake->claimed[slot];
         stake->claimed[slot] += is_safe ? taken : 0;
