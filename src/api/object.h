@@ -35,7 +35,9 @@ enum kind {
     KIND_COUNT,
 };
 
-#define KIND_BIT(kind) (UINT32_C(1) << (kind))
+typedef uint64_t kind_set;
+#define KIND_BIT(kind) ((kind_set)1 << (kind))
+_Static_assert(KIND_COUNT <= 64, "a kind_set has a bit for each kind");
 
 /* The first member of each kind's struct. */
 struct object {

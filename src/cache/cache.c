@@ -33,7 +33,7 @@ void cache_destroy(struct cache *cache)
     free(cache->nodes.words);
     free(cache->stale_priorities.words);
     free(cache->lowest_priorities);
-    free(cache->hosts);
+    free(cache->by_slot);
     free(cache->name_hashes);
     free(cache);
 }
@@ -47,11 +47,11 @@ void cache_notify(struct cache *cache, struct change change)
 void cache_begin_list(struct cache *cache, enum kind kind)
 {
     if (kind == KIND_POD)
-        map_for_each (struct pod_entry, entry, &cache->pods)
+        map_for_each (struct pod_info, entry, &cache->pods)
             entry->listed = false;
     if (kind == KIND_NODE)
-        map_for_each (struct host, host, &cache->hosts_by_name)
-            host->listed = false;
+        map_for_each (struct node_info, node, &cache->nodes_by_name)
+            node->listed = false;
     map_for_each (struct stored_object, stored, &cache->objects[kind])
         stored->listed = false;
 }
@@ -60,13 +60,13 @@ object_list cache_unlisted(const struct cache *cache, enum kind kind)
 {
     object_list objects = { 0 };
     if (kind == KIND_POD)
-        map_for_each (const struct pod_entry, entry, &cache->pods)
+        map_for_each (const struct pod_info, entry, &cache->pods)
             if (!entry->listed)
                 vec_push(&objects, object_ref(entry->pod));
     if (kind == KIND_NODE)
-        map_for_each (const struct host, host, &cache->hosts_by_name)
-            if (host->node && !host->listed)
-                vec_push(&objects, object_ref(host->node));
+        map_for_each (const struct node_info, node, &cache->nodes_by_name)
+            if (node->object && !node->listed)
+                vec_push(&objects, object_ref(node->object));
     map_for_each (const struct stored_object, stored, &cache->objects[kind])
         if (!stored->listed)
             vec_push(&objects, object_ref(stored->object));

@@ -7,25 +7,26 @@
 #include "cache/columns.h"
 #include "cache/counts.h"
 #include "cache/gangs.h"
-#include "cache/ledgers.h"
 #include "cache/node_index.h"
 #include "cache/pod_index.h"
+#include "cache/quotas.h"
+#include "cache/work.h"
 
 struct cache {
     /* Nodes have dense slots, below n_slots, which is a multiple of 64. */
     uint32_t n_slots;
     uint32_t n_nodes;
     struct bitset nodes;
-    struct host **hosts;   /* By slot. */
-    uint64_t *name_hashes; /* By slot. */
+    struct node_info **by_slot; /* By slot. */
+    uint64_t *name_hashes;      /* By slot. */
     struct columns columns;
     struct node_index index;
     int32_t *lowest_priorities; /* By slot, of its pods; read it through cache_find_lower_priority(). */
     struct bitset stale_priorities;
 
-    struct map hosts_by_name;
-    struct map pods;            /* struct pod_entry by the hash of its uid */
-    struct map nominated_hosts; /* Those with nominees. */
+    struct map nodes_by_name;
+    struct map pods;            /* struct pod_info by the hash of its uid */
+    struct map nominated_nodes; /* Those with nominees. */
     size_t n_placed, n_assumed;
     size_t n_by_class; /* Pods whose priority or preemption policy comes from a PriorityClass. */
     struct map objects[KIND_COUNT];
@@ -35,8 +36,10 @@ struct cache {
     struct pod_index pod_index;
     struct counters counters;
     struct term_index terms;
-    struct map gangs;   /* By gang_key(). */
-    struct map ledgers; /* By namespace. */
+    struct map gangs;  /* By gang_key(). */
+    struct map quotas; /* By namespace. */
+
+    int64_t work; /* Spent so far; see work.h. */
 
     /* Told of each change once it is complete. It must not change the cache. */
     void (*listener)(void *context, const struct change *change);
@@ -52,7 +55,7 @@ void cache_destroy(struct cache *cache);
 void cache_put_node(struct cache *cache, const struct node *node);
 void cache_remove_node(struct cache *cache, const char *name);
 /* NULL unless the node exists. */
-struct host *cache_find_node(const struct cache *cache, const char *name);
+struct node_info *cache_find_node(const struct cache *cache, const char *name);
 
 /* Those that are not cordoned, and that `pool` selects unless it is NULL. */
 struct bitset cache_usable_nodes(const struct cache *cache, const struct selector *pool, struct arena *arena);
@@ -72,17 +75,17 @@ void cache_narrow_to_labels(const struct cache *cache, const struct selector *se
 /* ---- Pods */
 
 /* An assumed pod stays charged while its updates show it unbound. Nominations are left to cache_nominate(). */
-struct pod_entry *cache_put_pod(struct cache *cache, const struct pod *pod);
-void cache_remove_pod(struct cache *cache, struct pod_entry *entry);
-struct pod_entry *cache_find_pod(const struct cache *cache, const char *uid);
+struct pod_info *cache_put_pod(struct cache *cache, const struct pod *pod);
+void cache_remove_pod(struct cache *cache, struct pod_info *entry);
+struct pod_info *cache_find_pod(const struct cache *cache, const char *uid);
 
 /* Charges a pod ahead of its Binding, so that the next cycle cannot spend the same room. Ends its nomination. */
-void cache_assume(struct cache *cache, struct pod_entry *entry, struct host *host);
+void cache_assume(struct cache *cache, struct pod_info *entry, struct node_info *node);
 /* Undoes that, unless the API server has shown the pod bound. */
-void cache_forget(struct cache *cache, struct pod_entry *entry);
+void cache_forget(struct cache *cache, struct pod_info *entry);
 /* Makes an unplaced pod hold room on the node of that name, or on none. */
-void cache_nominate(struct cache *cache, struct pod_entry *entry, const char *node_name);
-void cache_nominate_as(struct cache *cache, struct pod_entry *entry, const char *node_name, enum nomination kind);
+void cache_nominate(struct cache *cache, struct pod_info *entry, const char *node_name);
+void cache_nominate_as(struct cache *cache, struct pod_info *entry, const char *node_name, enum nomination kind);
 
 /* Whether a placed pod names the claim, other than as an ephemeral volume. */
 bool cache_claim_is_used(const struct cache *cache, const char *ns, const char *name);
@@ -90,7 +93,7 @@ bool cache_claim_is_used(const struct cache *cache, const char *ns, const char *
 /* Fills in the priority and preemption policy of a pod whose spec lacks them. True if that changed anything. */
 bool cache_resolve_priority(struct cache *cache, const struct pod *pod);
 /* Whether the node holds a pod of lower priority; and the set of those that do. */
-bool cache_holds_lower_priority(struct cache *cache, const struct host *host, int32_t priority);
+bool cache_holds_lower_priority(struct cache *cache, const struct node_info *node, int32_t priority);
 void cache_find_lower_priority(struct cache *cache, int32_t priority, struct bitset nodes);
 
 /* ---- Other kinds. `ns` and `name` are atoms. */

@@ -1,6 +1,6 @@
 /* change.h: what just changed in the cache. */
 #pragma once
-#include "cache/host.h"
+#include "cache/info.h"
 
 enum {
     CHANGE_NODE_ADDED = 1 << 0,
@@ -14,11 +14,11 @@ enum {
     CHANGE_POD_LABELS = 1 << 7,
     CHANGE_POD_REQUESTS = 1 << 8,
     CHANGE_POD_TERMINATING = 1 << 9,
-    /* A pod that is, or just was, waiting for another scheduler came, changed or went. There is no `host`. */
+    /* A pod that is, or just was, waiting for another scheduler came, changed or went. There is no `node`. */
     CHANGE_RIVAL = 1 << 10,
-    /* A pod joined or left a gang, or changed what it asks of it. There is no `host`. */
+    /* A pod joined or left a gang, or changed what it asks of it. There is no `node`. */
     CHANGE_MEMBERSHIP = 1 << 11,
-    /* A member of a gang began or ceased to run. There is no `host`. */
+    /* A member of a gang began or ceased to run. There is no `node`. */
     CHANGE_MEMBER_PHASE = 1 << 12,
     /* This replica has ceased to be a standby. It has nothing else. */
     CHANGE_TOOK_OVER = 1 << 13,
@@ -28,13 +28,16 @@ enum {
     (CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_NODE_TAINTS | CHANGE_NODE_ALLOCATABLE)
 
 /* An object of another kind came, changed or went, or the kind itself became readable. */
-#define CHANGE_OBJECT(kind) (UINT64_C(1) << (32 + (kind)))
-#define CHANGE_KINDS(kind_bits) ((uint64_t)(kind_bits) << 32)
+#define CHANGE_OBJECT(kind) CHANGE_KINDS(KIND_BIT(kind))
+#define CHANGE_KINDS(kinds) ((change_set)(kinds) << 64)
+
+/* The bits above, and over them a kind_set. */
+typedef unsigned __int128 change_set __attribute__((aligned(8)));
 
 struct change {
-    uint64_t what;
-    bool is_nominee;         /* The pod only holds or held a nomination there, and was never charged. */
-    const struct host *host; /* The node, or the pod's; NULL for other kinds. Its `node` may be NULL. */
+    change_set what;
+    bool is_nominee;              /* The pod only holds or held a nomination there, and was never charged. */
+    const struct node_info *node; /* The node, or the pod's; NULL for other kinds. Its `node` may be NULL. */
     /* Either may be NULL. `what` says which pair applies. */
     union {
         const struct object *before;

@@ -97,34 +97,34 @@ static void add_request(struct column *column, uint32_t slot, const struct reque
     store(column, &column->scored[slot], column->scored[slot] + sign * (__int128)request->scored_when_placed);
 }
 
-void columns_add_pod(struct columns *columns, const struct host *host, const struct requests *requests)
+void columns_add_pod(struct columns *columns, const struct node_info *node, const struct requests *requests)
 {
-    columns->pods->requested[host->slot]++;
+    columns->pods->requested[node->slot]++;
     for (size_t i = 0; i < requests->count; i++)
-        add_request(acquire(columns, requests->items[i].resource), host->slot, &requests->items[i], +1);
+        add_request(acquire(columns, requests->items[i].resource), node->slot, &requests->items[i], +1);
 }
 
 /* A sum that hit the ceiling has forgotten its parts, so nothing can be subtracted from it. */
-static void recount(struct column *column, const struct host *host)
+static void recount(struct column *column, const struct node_info *node)
 {
-    store(column, &column->requested[host->slot], 0);
-    store(column, &column->scored[host->slot], 0);
-    vec_for_each (entry, &host->pods) {
+    store(column, &column->requested[node->slot], 0);
+    store(column, &column->scored[node->slot], 0);
+    vec_for_each (entry, &node->pods) {
         const struct request *request = requests_find((*entry)->pod->requests, column->resource);
         if (request)
-            add_request(column, host->slot, request, +1);
+            add_request(column, node->slot, request, +1);
     }
 }
 
-void columns_remove_pod(struct columns *columns, const struct host *host, const struct requests *requests)
+void columns_remove_pod(struct columns *columns, const struct node_info *node, const struct requests *requests)
 {
-    columns->pods->requested[host->slot]--;
+    columns->pods->requested[node->slot]--;
     for (size_t i = 0; i < requests->count; i++) {
         struct column *column = find(columns, requests->items[i].resource);
-        if (column->requested[host->slot] == INT64_MAX || column->scored[host->slot] == INT64_MAX)
-            recount(column, host);
+        if (column->requested[node->slot] == INT64_MAX || column->scored[node->slot] == INT64_MAX)
+            recount(column, node);
         else
-            add_request(column, host->slot, &requests->items[i], -1);
+            add_request(column, node->slot, &requests->items[i], -1);
         release(columns, column);
     }
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include "api/resources.h"
 #include "base/bitset.h"
-#include "cache/host.h"
+#include "cache/info.h"
 
 /* Sums stop at INT64_MAX. Free slots hold zeros. */
 struct column {
@@ -33,9 +33,9 @@ static inline const struct column *columns_find(const struct columns *columns, c
 /* Either may be NULL. */
 void columns_set_allocatable(struct columns *columns, uint32_t slot, const struct allocatable *before,
                              const struct allocatable *after);
-void columns_add_pod(struct columns *columns, const struct host *host, const struct requests *requests);
-/* The pod must have left host->pods already. */
-void columns_remove_pod(struct columns *columns, const struct host *host, const struct requests *requests);
+void columns_add_pod(struct columns *columns, const struct node_info *node, const struct requests *requests);
+/* The pod must have left node->pods already. */
+void columns_remove_pod(struct columns *columns, const struct node_info *node, const struct requests *requests);
 
 /* Over `nodes`, in cores, bytes or units. An overcommitted node has none. */
 double column_total_free(const struct columns *columns, const struct column *column, struct bitset nodes);

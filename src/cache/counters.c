@@ -15,7 +15,7 @@ struct query {
 
 struct counter {
     struct query query;
-    struct host_counts counts;
+    struct node_counts counts;
     struct filing filing;
     struct link use;
     const struct pod_matcher *matchers[];
@@ -24,7 +24,7 @@ struct counter {
 struct counting {
     const struct cache *cache;
     struct counter *counter;
-    const struct pod_entry *entry;
+    const struct pod_info *entry;
     int delta;
 };
 
@@ -47,20 +47,20 @@ static bool all_match(const struct cache *cache, const struct query *query, cons
     return true;
 }
 
-static void count(struct counter *counter, const struct pod_entry *entry, int delta)
+static void count(struct counter *counter, const struct pod_info *entry, int delta)
 {
     if (counter->query.terminating == TERMINATING_COUNT || !entry->pod->meta.deleting)
-        host_counts_add(&counter->counts, entry->host->slot, delta);
+        node_counts_add(&counter->counts, entry->node->slot, delta);
 }
 
 static void seed_from_group(void *context, const struct label_group *group)
 {
     const struct counting *counting = context;
     if (!all_match(counting->cache, &counting->counter->query,
-                   list_first(&group->entries, struct pod_entry, group_link)->pod))
+                   list_first(&group->entries, struct pod_info, group_link)->pod))
         return;
-    list_for_each (struct pod_entry, entry, &group->entries, group_link)
-        if (entry->host && entry->host->node)
+    list_for_each (struct pod_info, entry, &group->entries, group_link)
+        if (entry->node && entry->node->object)
             count(counting->counter, entry, +1);
 }
 
@@ -102,10 +102,10 @@ static void destroy(struct counters *counters, struct counter *counter)
     free(counter);
 }
 
-const struct host_counts *cache_count_pods(struct cache *cache, const struct pod_matcher *const *matchers,
+const struct node_counts *cache_count_pods(struct cache *cache, const struct pod_matcher *const *matchers,
                                            size_t n_matchers, enum terminating_pods terminating)
 {
-    static const struct host_counts none;
+    static const struct node_counts none;
     if (!matchers[0]->selector)
         return &none;
     struct counters *counters = &cache->counters;
@@ -129,7 +129,7 @@ static void count_if_matched(void *context, void *item)
         count(counter, counting->entry, counting->delta);
 }
 
-void counters_update(struct cache *cache, const struct pod_entry *entry, int delta)
+void counters_update(struct cache *cache, const struct pod_info *entry, int delta)
 {
     const struct object *pod = &entry->pod->meta;
     selector_index_visit(&cache->counters.index, pod->ns, pod->labels, count_if_matched,

@@ -3,8 +3,8 @@
  * when a node's labels change. */
 #pragma once
 #include "api/topology_rules.h"
-#include "cache/host.h"
-#include "cache/host_counts.h"
+#include "cache/info.h"
+#include "cache/node_counts.h"
 #include "cache/selector_index.h"
 
 struct cache;
@@ -22,7 +22,7 @@ struct term_holders {
     const char *topology_key;
     int32_t weight;
     enum term_role role;
-    struct host_counts counts;
+    struct node_counts counts;
     struct filing filing;
 };
 
@@ -39,7 +39,7 @@ enum terminating_pods {
 bool cache_pod_matches(const struct cache *cache, const struct pod_matcher *matcher, const struct pod *pod);
 
 /* The pods that all of the matchers match. Valid until the next call, or until the cache changes. */
-const struct host_counts *cache_count_pods(struct cache *cache, const struct pod_matcher *const *matchers,
+const struct node_counts *cache_count_pods(struct cache *cache, const struct pod_matcher *const *matchers,
                                            size_t n_matchers, enum terminating_pods terminating);
 
 /* Visits the placed terms of that role that select the pod's labels. Their namespaces are not checked. */

@@ -55,7 +55,7 @@ uint32_t gang_minimum(const struct cache *cache, const struct gang *gang)
     return gang_terms(cache, gang).minimum;
 }
 
-void gangs_join(struct cache *cache, struct pod_entry *entry)
+void gangs_join(struct cache *cache, struct pod_info *entry)
 {
     const struct membership *membership = pod_membership(entry->pod);
     if (!membership)
@@ -72,7 +72,7 @@ void gangs_join(struct cache *cache, struct pod_entry *entry)
     map_count(&gang->spellings, map_key(membership), +1);
 }
 
-void gangs_leave(struct cache *cache, struct pod_entry *entry)
+void gangs_leave(struct cache *cache, struct pod_info *entry)
 {
     struct gang *gang = (struct gang *)cache_gang_of(cache, entry->pod);
     if (!gang)
@@ -87,7 +87,7 @@ void gangs_leave(struct cache *cache, struct pod_entry *entry)
     free(gang);
 }
 
-void gangs_count_placed(struct cache *cache, const struct pod_entry *entry, int delta)
+void gangs_count_placed(struct cache *cache, const struct pod_info *entry, int delta)
 {
     struct gang *gang = (struct gang *)cache_gang_of(cache, entry->pod);
     if (gang && map_get(&gang->members, map_key(entry))) /* A stand-in for a lost member is none. */

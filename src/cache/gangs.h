@@ -1,6 +1,6 @@
 /* gangs.h: the members of each gang, whatever their scheduler. Trials keep the counts in step. */
 #pragma once
-#include "cache/host.h"
+#include "cache/info.h"
 
 struct cache;
 
@@ -8,7 +8,7 @@ struct cache;
 struct gang {
     const char *ns, *name; /* Atoms. */
     bool has_pod_group;
-    struct map members;   /* struct pod_entry; none is terminating. */
+    struct map members;   /* struct pod_info; none is terminating. */
     uint32_t n_placed;    /* Bound or assumed. */
     struct map spellings; /* How many members have each struct membership. */
 };

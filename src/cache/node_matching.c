@@ -3,12 +3,12 @@
 
 static void narrow_to_name(const struct cache *cache, const struct requirement *requirement, struct bitset nodes)
 {
-    const struct host *host = cache_find_node(cache, requirement->values[0]);
-    bool is_member = host && bitset_has(nodes, host->slot);
+    const struct node_info *node = cache_find_node(cache, requirement->values[0]);
+    bool is_member = node && bitset_has(nodes, node->slot);
     if (requirement->op == MATCH_IN)
         bitset_clear(nodes);
     if (is_member)
-        (requirement->op == MATCH_IN ? bitset_add : bitset_remove)(nodes, host->slot);
+        (requirement->op == MATCH_IN ? bitset_add : bitset_remove)(nodes, node->slot);
 }
 
 void cache_narrow_to_term(const struct cache *cache, const struct node_term *term, struct bitset nodes,

@@ -1,40 +1,40 @@
-/* Hosts, their slots, and the pods charged to them. */
+/* Nodes, their slots, and the pods charged to them. */
 #include "base/atom.h"
 #include "base/hash.h"
 #include "cache/internal.h"
 
-struct host *host_hold(struct cache *cache, const char *name)
+struct node_info *node_info_hold(struct cache *cache, const char *name)
 {
-    struct host *host = map_get(&cache->hosts_by_name, map_key(name));
-    if (!host) {
-        host = xcalloc(1, sizeof(*host));
-        host->name = atom_ref(name);
-        map_put(&cache->hosts_by_name, map_key(name), host);
+    struct node_info *node = map_get(&cache->nodes_by_name, map_key(name));
+    if (!node) {
+        node = xcalloc(1, sizeof(*node));
+        node->name = atom_ref(name);
+        map_put(&cache->nodes_by_name, map_key(name), node);
     }
-    host->holds++;
-    return host;
+    node->holds++;
+    return node;
 }
 
-void host_release(struct cache *cache, struct host *host)
+void node_info_release(struct cache *cache, struct node_info *node)
 {
-    if (!host || --host->holds > 0)
+    if (!node || --node->holds > 0)
         return;
-    map_remove(&cache->hosts_by_name, map_key(host->name));
-    atom_unref(host->name);
-    vec_free(&host->pods);
-    vec_free(&host->port_users);
-    vec_free(&host->volume_users);
-    vec_free(&host->nominees);
-    free(host);
+    map_remove(&cache->nodes_by_name, map_key(node->name));
+    atom_unref(node->name);
+    vec_free(&node->pods);
+    vec_free(&node->port_users);
+    vec_free(&node->volume_users);
+    vec_free(&node->nominees);
+    free(node);
 }
 
-static void count_pod(struct cache *cache, struct pod_entry *entry, int delta)
+static void count_pod(struct cache *cache, struct pod_info *entry, int delta)
 {
     if (entry->pod->constraints->membership)
         gangs_count_placed(cache, entry, delta);
-    if (cache->ledgers.count > 0)
-        ledgers_charge(cache, entry, delta);
-    if (!entry->host->node)
+    if (cache->quotas.count > 0)
+        quotas_charge(cache, entry, delta);
+    if (!entry->node->object)
         return;
     counters_update(cache, entry, delta);
     term_index_update(&cache->terms, entry, delta);
@@ -43,30 +43,30 @@ static void count_pod(struct cache *cache, struct pod_entry *entry, int delta)
         volume_users_update(cache, entry, delta);
 }
 
-void host_add_pod(struct cache *cache, struct host *host, struct pod_entry *entry)
+void node_info_add_pod(struct cache *cache, struct node_info *node, struct pod_info *entry)
 {
-    entry->host = host;
-    entry->position = host->pods.count;
-    vec_push(&host->pods, entry);
+    entry->node = node;
+    entry->position = node->pods.count;
+    vec_push(&node->pods, entry);
     if (entry->pod->constraints->n_ports > 0)
-        vec_push(&host->port_users, entry);
+        vec_push(&node->port_users, entry);
     cache->n_placed++;
     count_pod(cache, entry, +1);
-    if (host->node)
-        columns_add_pod(&cache->columns, host, entry->pod->requests);
+    if (node->object)
+        columns_add_pod(&cache->columns, node, entry->pod->requests);
 }
 
-void host_remove_pod(struct cache *cache, struct pod_entry *entry)
+void node_info_remove_pod(struct cache *cache, struct pod_info *entry)
 {
     count_pod(cache, entry, -1);
-    struct host *host = take_ptr(&entry->host);
-    vec_swap_remove(&host->pods, entry->position);
-    host->pods.items[entry->position]->position = entry->position;
+    struct node_info *node = take_ptr(&entry->node);
+    vec_swap_remove(&node->pods, entry->position);
+    node->pods.items[entry->position]->position = entry->position;
     if (entry->pod->constraints->n_ports > 0)
-        vec_remove_value(&host->port_users, entry);
+        vec_remove_value(&node->port_users, entry);
     cache->n_placed--;
-    if (host->node)
-        columns_remove_pod(&cache->columns, host, entry->pod->requests);
+    if (node->object)
+        columns_remove_pod(&cache->columns, node, entry->pod->requests);
 }
 
 static void add_word(struct bitset *set)
@@ -82,7 +82,7 @@ static uint32_t take_slot(struct cache *cache)
         add_word(&cache->nodes);
         add_word(&cache->stale_priorities);
         cache->lowest_priorities = xgrow(cache->lowest_priorities, cache->n_slots, n_slots, sizeof(int32_t));
-        cache->hosts = xgrow(cache->hosts, cache->n_slots, n_slots, sizeof(*cache->hosts));
+        cache->by_slot = xgrow(cache->by_slot, cache->n_slots, n_slots, sizeof(*cache->by_slot));
         cache->name_hashes = xgrow(cache->name_hashes, cache->n_slots, n_slots, sizeof(*cache->name_hashes));
         columns_grow(&cache->columns, n_slots);
         node_index_grow(&cache->index, n_slots);
@@ -95,23 +95,23 @@ static uint32_t take_slot(struct cache *cache)
 }
 
 /* Makes the node exist or cease to. Its pods count only while it exists, so they step off and on again. */
-static void switch_existence(struct cache *cache, struct host *host, const struct node *node)
+static void switch_existence(struct cache *cache, struct node_info *node, const struct node *object)
 {
-    uint32_t count = host->pods.count;
-    cleanup_free struct pod_entry **pods = xcalloc(count, sizeof(*pods));
+    uint32_t count = node->pods.count;
+    cleanup_free struct pod_info **pods = xcalloc(count, sizeof(*pods));
     for (uint32_t i = count; i-- > 0;)
-        host_remove_pod(cache, pods[i] = host->pods.items[i]);
-    if (node) {
-        host->slot = take_slot(cache);
-        cache->name_hashes[host->slot] = hash_string(host->name);
-        cache->lowest_priorities[host->slot] = INT32_MAX;
+        node_info_remove_pod(cache, pods[i] = node->pods.items[i]);
+    if (object) {
+        node->slot = take_slot(cache);
+        cache->name_hashes[node->slot] = hash_string(node->name);
+        cache->lowest_priorities[node->slot] = INT32_MAX;
     }
-    (node ? bitset_add : bitset_remove)(cache->nodes, host->slot);
-    cache->hosts[host->slot] = node ? host : NULL;
-    cache->n_nodes += node ? 1 : -1;
-    host->node = node;
+    (object ? bitset_add : bitset_remove)(cache->nodes, node->slot);
+    cache->by_slot[node->slot] = object ? node : NULL;
+    cache->n_nodes += object ? 1 : -1;
+    node->object = object;
     for (uint32_t i = 0; i < count; i++)
-        host_add_pod(cache, host, pods[i]);
+        node_info_add_pod(cache, node, pods[i]);
 }
 
 static uint64_t what_changed(const struct node *before, const struct node *after)
@@ -123,41 +123,41 @@ static uint64_t what_changed(const struct node *before, const struct node *after
            (before->allocatable != after->allocatable ? CHANGE_NODE_ALLOCATABLE : 0);
 }
 
-static void replace_node(struct cache *cache, struct host *host, const struct node *after)
+static void replace_node(struct cache *cache, struct node_info *node, const struct node *after)
 {
-    const struct node *before = host->node;
+    const struct node *before = node->object;
     uint64_t what = what_changed(before, after);
     if (!before || !after)
-        switch_existence(cache, host, after);
-    host->node = object_ref(after);
+        switch_existence(cache, node, after);
+    node->object = object_ref(after);
     if (what & (CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_ALLOCATABLE))
-        columns_set_allocatable(&cache->columns, host->slot, before ? before->allocatable : NULL,
+        columns_set_allocatable(&cache->columns, node->slot, before ? before->allocatable : NULL,
                                 after ? after->allocatable : NULL);
-    node_index_update(&cache->index, host->slot, before, after);
-    cache_notify(cache, (struct change){ .what = what, .host = host, .node_before = before, .node_after = after });
+    node_index_update(&cache->index, node->slot, before, after);
+    cache_notify(cache, (struct change){ .what = what, .node = node, .node_before = before, .node_after = after });
     object_unref(before);
 }
 
-void cache_put_node(struct cache *cache, const struct node *node)
+void cache_put_node(struct cache *cache, const struct node *object)
 {
-    struct host *host = cache_find_node(cache, node->meta.name);
-    if (!host)
-        host = host_hold(cache, node->meta.name);
-    host->listed = true;
-    replace_node(cache, host, node);
+    struct node_info *node = cache_find_node(cache, object->meta.name);
+    if (!node)
+        node = node_info_hold(cache, object->meta.name);
+    node->listed = true;
+    replace_node(cache, node, object);
 }
 
 void cache_remove_node(struct cache *cache, const char *name)
 {
-    struct host *host = cache_find_node(cache, name);
-    if (!host)
+    struct node_info *node = cache_find_node(cache, name);
+    if (!node)
         return;
-    replace_node(cache, host, NULL);
-    host_release(cache, host);
+    replace_node(cache, node, NULL);
+    node_info_release(cache, node);
 }
 
-struct host *cache_find_node(const struct cache *cache, const char *name)
+struct node_info *cache_find_node(const struct cache *cache, const char *name)
 {
-    struct host *host = map_get(&cache->hosts_by_name, map_key(name));
-    return host && host->node ? host : NULL;
+    struct node_info *node = map_get(&cache->nodes_by_name, map_key(name));
+    return node && node->object ? node : NULL;
 }

@@ -54,7 +54,7 @@ static void replace(struct cache *cache, enum kind kind, struct stored_object *s
     if (kind == KIND_NAMESPACE && (!before || !after || before->labels != after->labels))
         counters_forget(cache, true);
     if (kind == KIND_ELASTIC_QUOTA)
-        ledgers_follow_quotas(cache, (after ? after : before)->ns);
+        quotas_follow_objects(cache, (after ? after : before)->ns);
     cache_notify(cache, (struct change){ .what = CHANGE_OBJECT(kind), .before = before, .after = after });
     object_unref(before);
 }

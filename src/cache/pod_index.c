@@ -26,7 +26,7 @@ static bool is_group_of(const void *value, const void *wanted)
     return group->ns == pod->ns && group->labels == pod->labels;
 }
 
-void pod_index_add(struct pod_index *index, struct pod_entry *entry)
+void pod_index_add(struct pod_index *index, struct pod_info *entry)
 {
     const struct object *pod = &entry->pod->meta;
     struct label_group *group = map_find(&index->groups, group_hash(pod), is_group_of, pod);
@@ -45,7 +45,7 @@ void pod_index_add(struct pod_index *index, struct pod_entry *entry)
     list_append(&group->entries, &entry->group_link);
 }
 
-void pod_index_remove(struct pod_index *index, struct pod_entry *entry)
+void pod_index_remove(struct pod_index *index, struct pod_info *entry)
 {
     const struct object *pod = &entry->pod->meta;
     struct label_group *group = map_find(&index->groups, group_hash(pod), is_group_of, pod);

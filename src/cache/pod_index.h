@@ -1,7 +1,7 @@
 /* pod_index.h: from a label or a namespace to the pods that have it. A zeroed struct is empty. */
 #pragma once
 #include "api/pod_matcher.h"
-#include "cache/host.h"
+#include "cache/info.h"
 
 struct pod_index {
     struct map groups;
@@ -19,8 +19,8 @@ struct label_group {
     } links[]; /* One for each label, and one for the namespace. */
 };
 
-void pod_index_add(struct pod_index *index, struct pod_entry *entry);
-void pod_index_remove(struct pod_index *index, struct pod_entry *entry);
+void pod_index_add(struct pod_index *index, struct pod_info *entry);
+void pod_index_remove(struct pod_index *index, struct pod_info *entry);
 
 /* Visits, once each, every group that the matcher matches, and some others. */
 void pod_index_visit(const struct pod_index *index, const struct pod_matcher *matcher,

@@ -6,37 +6,37 @@
 
 static bool has_uid(const void *entry, const void *uid)
 {
-    return strcmp(((const struct pod_entry *)entry)->pod->meta.uid, uid) == 0;
+    return strcmp(((const struct pod_info *)entry)->pod->meta.uid, uid) == 0;
 }
 
-struct pod_entry *cache_find_pod(const struct cache *cache, const char *uid)
+struct pod_info *cache_find_pod(const struct cache *cache, const char *uid)
 {
     return map_find(&cache->pods, hash_string(uid), has_uid, uid);
 }
 
-static void set_assumed(struct cache *cache, struct pod_entry *entry, bool assumed)
+static void set_assumed(struct cache *cache, struct pod_info *entry, bool assumed)
 {
     cache->n_assumed += assumed - entry->assumed;
     entry->assumed = assumed;
 }
 
-static void place(struct cache *cache, struct pod_entry *entry, const char *node_name)
+static void place(struct cache *cache, struct pod_info *entry, const char *node_name)
 {
-    host_add_pod(cache, host_hold(cache, node_name), entry);
+    node_info_add_pod(cache, node_info_hold(cache, node_name), entry);
     /* Only now, or the nomination's room would seem free for a moment. */
     cache_nominate(cache, entry, NULL);
-    cache_notify(cache, (struct change){ .what = CHANGE_POD_PLACED, .host = entry->host, .pod_after = entry->pod });
+    cache_notify(cache, (struct change){ .what = CHANGE_POD_PLACED, .node = entry->node, .pod_after = entry->pod });
 }
 
-static void unplace(struct cache *cache, struct pod_entry *entry)
+static void unplace(struct cache *cache, struct pod_info *entry)
 {
-    struct host *host = entry->host;
-    if (!host)
+    struct node_info *node = entry->node;
+    if (!node)
         return;
     set_assumed(cache, entry, false);
-    host_remove_pod(cache, entry);
-    cache_notify(cache, (struct change){ .what = CHANGE_POD_REMOVED, .host = host, .pod_before = entry->pod });
-    host_release(cache, host);
+    node_info_remove_pod(cache, entry);
+    cache_notify(cache, (struct change){ .what = CHANGE_POD_REMOVED, .node = node, .pod_before = entry->pod });
+    node_info_release(cache, node);
 }
 
 /* Either may be NULL. */
@@ -48,18 +48,18 @@ static void announce_membership(struct cache *cache, const struct pod *before, c
         cache_notify(cache, (struct change){ .what = CHANGE_MEMBER_PHASE, .pod_before = before, .pod_after = after });
 }
 
-static void replace(struct cache *cache, struct pod_entry *entry, const struct pod *after)
+static void replace(struct cache *cache, struct pod_info *entry, const struct pod *after)
 {
     const struct pod *before = entry->pod;
-    struct host *host = entry->host ? entry->host : entry->nominated;
+    struct node_info *node = entry->node ? entry->node : entry->nominated;
     uint64_t what =
         (before->meta.labels != after->meta.labels || before->meta.ns != after->meta.ns ? CHANGE_POD_LABELS : 0) |
         (before->requests != after->requests ? CHANGE_POD_REQUESTS : 0) |
         (before->meta.deleting != after->meta.deleting ? CHANGE_POD_TERMINATING : 0);
     bool recharge =
-        entry->host && (what || before->constraints != after->constraints || before->volumes != after->volumes);
+        entry->node && (what || before->constraints != after->constraints || before->volumes != after->volumes);
     if (recharge)
-        host_remove_pod(cache, entry);
+        node_info_remove_pod(cache, entry);
     if (what & CHANGE_POD_LABELS)
         pod_index_remove(&cache->pod_index, entry);
     bool regroup = pod_membership(before) != pod_membership(after);
@@ -71,23 +71,23 @@ static void replace(struct cache *cache, struct pod_entry *entry, const struct p
     if (what & CHANGE_POD_LABELS)
         pod_index_add(&cache->pod_index, entry);
     if (recharge)
-        host_add_pod(cache, host, entry);
-    if (host)
+        node_info_add_pod(cache, node, entry);
+    if (node)
         cache_notify(
             cache,
             (struct change){
-                .what = what, .is_nominee = !entry->host, .host = host, .pod_before = before, .pod_after = after });
+                .what = what, .is_nominee = !entry->node, .node = node, .pod_before = before, .pod_after = after });
     announce_membership(cache, before, after);
     cache->n_by_class += before->has_priority - after->has_priority;
     object_unref(before);
 }
 
-struct pod_entry *cache_put_pod(struct cache *cache, const struct pod *pod)
+struct pod_info *cache_put_pod(struct cache *cache, const struct pod *pod)
 {
     cache_resolve_priority(cache, pod);
-    struct pod_entry *entry = cache_find_pod(cache, pod->meta.uid);
+    struct pod_info *entry = cache_find_pod(cache, pod->meta.uid);
     if (entry) {
-        bool stays = pod->node_name ? entry->host && entry->host->name == pod->node_name : entry->assumed;
+        bool stays = pod->node_name ? entry->node && entry->node->name == pod->node_name : entry->assumed;
         if (!stays)
             unplace(cache, entry);
         replace(cache, entry, pod);
@@ -103,13 +103,13 @@ struct pod_entry *cache_put_pod(struct cache *cache, const struct pod *pod)
     entry->listed = true;
     if (pod->node_name) {
         set_assumed(cache, entry, false);
-        if (!entry->host)
+        if (!entry->node)
             place(cache, entry, pod->node_name);
     }
     return entry;
 }
 
-void cache_remove_pod(struct cache *cache, struct pod_entry *entry)
+void cache_remove_pod(struct cache *cache, struct pod_info *entry)
 {
     map_drop(&cache->pods, hash_string(entry->pod->meta.uid), entry);
     pod_index_remove(&cache->pod_index, entry);
@@ -122,54 +122,54 @@ void cache_remove_pod(struct cache *cache, struct pod_entry *entry)
     free(entry);
 }
 
-void cache_assume(struct cache *cache, struct pod_entry *entry, struct host *host)
+void cache_assume(struct cache *cache, struct pod_info *entry, struct node_info *node)
 {
-    assert(!entry->host);
+    assert(!entry->node);
     set_assumed(cache, entry, true);
-    place(cache, entry, host->name);
+    place(cache, entry, node->name);
 }
 
-void cache_forget(struct cache *cache, struct pod_entry *entry)
+void cache_forget(struct cache *cache, struct pod_info *entry)
 {
     if (entry->assumed)
         unplace(cache, entry);
 }
 
-void host_add_nominee(struct cache *cache, struct host *host, struct pod_entry *entry)
+void node_add_nominee(struct cache *cache, struct node_info *node, struct pod_info *entry)
 {
-    vec_push(&host->nominees, entry);
-    map_put(&cache->nominated_hosts, map_key(host), host);
+    vec_push(&node->nominees, entry);
+    map_put(&cache->nominated_nodes, map_key(node), node);
 }
 
-void host_remove_nominee(struct cache *cache, struct host *host, struct pod_entry *entry)
+void node_remove_nominee(struct cache *cache, struct node_info *node, struct pod_info *entry)
 {
-    vec_remove_value(&host->nominees, entry);
-    if (host->nominees.count == 0)
-        map_remove(&cache->nominated_hosts, map_key(host));
+    vec_remove_value(&node->nominees, entry);
+    if (node->nominees.count == 0)
+        map_remove(&cache->nominated_nodes, map_key(node));
 }
 
-void cache_nominate(struct cache *cache, struct pod_entry *entry, const char *node_name)
+void cache_nominate(struct cache *cache, struct pod_info *entry, const char *node_name)
 {
     cache_nominate_as(cache, entry, node_name, NOMINATION_PUBLIC);
 }
 
-void cache_nominate_as(struct cache *cache, struct pod_entry *entry, const char *node_name, enum nomination kind)
+void cache_nominate_as(struct cache *cache, struct pod_info *entry, const char *node_name, enum nomination kind)
 {
-    struct host *before = entry->nominated;
+    struct node_info *before = entry->nominated;
     entry->nomination = (uint8_t)kind;
-    if (entry->host)
+    if (entry->node)
         node_name = NULL;
     if (before ? before->name == node_name : !node_name)
         return;
-    entry->nominated = node_name ? host_hold(cache, node_name) : NULL;
+    entry->nominated = node_name ? node_info_hold(cache, node_name) : NULL;
     if (entry->nominated)
-        host_add_nominee(cache, entry->nominated, entry);
+        node_add_nominee(cache, entry->nominated, entry);
     if (before) {
-        host_remove_nominee(cache, before, entry);
-        if (before != entry->host)
+        node_remove_nominee(cache, before, entry);
+        if (before != entry->node)
             cache_notify(
                 cache, (struct change){
-                           .what = CHANGE_POD_REMOVED, .is_nominee = true, .host = before, .pod_before = entry->pod });
-        host_release(cache, before);
+                           .what = CHANGE_POD_REMOVED, .is_nominee = true, .node = before, .pod_before = entry->pod });
+        node_info_release(cache, before);
     }
 }

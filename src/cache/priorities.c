@@ -29,24 +29,24 @@ bool cache_resolve_priority(struct cache *cache, const struct pod *pod)
     return changed;
 }
 
-void priorities_update(struct cache *cache, const struct pod_entry *entry, int delta)
+void priorities_update(struct cache *cache, const struct pod_info *entry, int delta)
 {
-    int32_t *lowest = &cache->lowest_priorities[entry->host->slot];
+    int32_t *lowest = &cache->lowest_priorities[entry->node->slot];
     if (entry->pod->priority > *lowest)
         return;
     if (delta > 0)
         *lowest = entry->pod->priority;
     else
-        bitset_add(cache->stale_priorities, entry->host->slot);
+        bitset_add(cache->stale_priorities, entry->node->slot);
 }
 
-bool cache_holds_lower_priority(struct cache *cache, const struct host *host, int32_t priority)
+bool cache_holds_lower_priority(struct cache *cache, const struct node_info *node, int32_t priority)
 {
-    int32_t *lowest = &cache->lowest_priorities[host->slot];
-    if (bitset_has(cache->stale_priorities, host->slot)) {
-        bitset_remove(cache->stale_priorities, host->slot);
+    int32_t *lowest = &cache->lowest_priorities[node->slot];
+    if (bitset_has(cache->stale_priorities, node->slot)) {
+        bitset_remove(cache->stale_priorities, node->slot);
         *lowest = INT32_MAX;
-        vec_for_each (entry, &host->pods)
+        vec_for_each (entry, &node->pods)
             *lowest = (*entry)->pod->priority < *lowest ? (*entry)->pod->priority : *lowest;
     }
     return *lowest < priority;
@@ -55,6 +55,6 @@ bool cache_holds_lower_priority(struct cache *cache, const struct host *host, in
 void cache_find_lower_priority(struct cache *cache, int32_t priority, struct bitset nodes)
 {
     bitset_for_each (slot, cache->nodes)
-        if (cache_holds_lower_priority(cache, cache->hosts[slot], priority))
+        if (cache_holds_lower_priority(cache, cache->by_slot[slot], priority))
             bitset_add(nodes, slot);
 }

@@ -32,7 +32,7 @@ static void count_term(struct term_index *index, const struct term_holders *term
                                              term->matcher->selector, holders);
         map_add(&index->holders, hash_of(term), holders);
     }
-    host_counts_add(&holders->counts, slot, delta);
+    node_counts_add(&holders->counts, slot, delta);
     if (holders->counts.by_slot.count == 0) {
         selector_index_remove(&index->by_role[term->role], holders->filing, holders);
         map_drop(&index->holders, hash_of(term), holders);
@@ -40,7 +40,7 @@ static void count_term(struct term_index *index, const struct term_holders *term
     }
 }
 
-void term_index_update(struct term_index *index, const struct pod_entry *entry, int delta)
+void term_index_update(struct term_index *index, const struct pod_info *entry, int delta)
 {
     for (enum term_role role = 0; role < TERM_ROLES; role++) {
         const struct pod_terms *terms = &entry->pod->constraints->terms[role];
@@ -52,7 +52,7 @@ void term_index_update(struct term_index *index, const struct pod_entry *entry, 
                                                    .topology_key = term->topology_key,
                                                    .weight = term->weight,
                                                    .role = role },
-                           entry->host->slot, delta);
+                           entry->node->slot, delta);
         }
     }
 }

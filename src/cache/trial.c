@@ -4,34 +4,34 @@
 
 #include "cache/internal.h"
 
-void trial_add(struct trial *trial, struct pod_entry *entry, struct host *host)
+void trial_add(struct trial *trial, struct pod_info *entry, struct node_info *node)
 {
-    assert(!entry->host && host->node);
-    vec_push(&trial->steps, (struct trial_step){ entry, host, true });
-    host_add_pod(trial->cache, host, entry);
+    assert(!entry->node && node->object);
+    vec_push(&trial->steps, (struct trial_step){ entry, node, true });
+    node_info_add_pod(trial->cache, node, entry);
 }
 
-void trial_remove(struct trial *trial, struct pod_entry *entry)
+void trial_remove(struct trial *trial, struct pod_info *entry)
 {
-    vec_push(&trial->steps, (struct trial_step){ entry, entry->host, false });
-    host_remove_pod(trial->cache, entry);
+    vec_push(&trial->steps, (struct trial_step){ entry, entry->node, false });
+    node_info_remove_pod(trial->cache, entry);
 }
 
-void trial_lift_nomination(struct trial *trial, struct pod_entry *entry)
+void trial_lift_nomination(struct trial *trial, struct pod_info *entry)
 {
     if (!entry->nominated)
         return;
     vec_push(&trial->lifted, entry);
-    host_remove_nominee(trial->cache, entry->nominated, entry);
+    node_remove_nominee(trial->cache, entry->nominated, entry);
 }
 
 struct trial_step trial_undo(struct trial *trial)
 {
     struct trial_step step = trial->steps.items[--trial->steps.count];
     if (step.added)
-        host_remove_pod(trial->cache, step.entry);
+        node_info_remove_pod(trial->cache, step.entry);
     else
-        host_add_pod(trial->cache, step.host, step.entry);
+        node_info_add_pod(trial->cache, step.node, step.entry);
     return step;
 }
 
@@ -41,7 +41,7 @@ void trial_roll_back(struct trial *trial)
         trial_undo(trial);
     vec_free(&trial->steps);
     vec_for_each (entry, &trial->lifted)
-        host_add_nominee(trial->cache, (*entry)->nominated, *entry);
+        node_add_nominee(trial->cache, (*entry)->nominated, *entry);
     vec_free(&trial->lifted);
 }
 
@@ -49,11 +49,11 @@ void trial_commit(struct trial *trial)
 {
     VEC(struct trial_step) kept = { 0 };
     vec_for_each (step, &trial->steps)
-        if (step->added && step->entry->host == step->host)
+        if (step->added && step->entry->node == step->node)
             vec_push(&kept, *step);
     trial_roll_back(trial);
     vec_for_each (step, &kept)
-        if (!step->entry->host)
-            cache_assume(trial->cache, step->entry, step->host);
+        if (!step->entry->node)
+            cache_assume(trial->cache, step->entry, step->node);
     vec_free(&kept);
 }

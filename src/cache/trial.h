@@ -4,8 +4,8 @@
 #include "cache/cache.h"
 
 struct trial_step {
-    struct pod_entry *entry;
-    struct host *host;
+    struct pod_info *entry;
+    struct node_info *node;
     bool added;
 };
 
@@ -13,14 +13,14 @@ struct trial_step {
 struct trial {
     struct cache *cache;
     VEC(struct trial_step) steps;
-    VEC(struct pod_entry *) lifted;
+    VEC(struct pod_info *) lifted;
 };
 
-/* The pod must have no host, and the node must exist. */
-void trial_add(struct trial *trial, struct pod_entry *entry, struct host *host);
-void trial_remove(struct trial *trial, struct pod_entry *entry);
+/* The pod must have no node, and the node must exist. */
+void trial_add(struct trial *trial, struct pod_info *entry, struct node_info *node);
+void trial_remove(struct trial *trial, struct pod_info *entry);
 /* Until the trial ends, the pod's nomination, if it has one, holds no room. Once for each pod. */
-void trial_lift_nomination(struct trial *trial, struct pod_entry *entry);
+void trial_lift_nomination(struct trial *trial, struct pod_info *entry);
 
 /* Takes back the last step, and returns it. */
 struct trial_step trial_undo(struct trial *trial);

@@ -1,15 +1,15 @@
 /* Which placed pods have volumes, and which claims they use. */
 #include "cache/internal.h"
 
-void volume_users_update(struct cache *cache, struct pod_entry *entry, int delta)
+void volume_users_update(struct cache *cache, struct pod_info *entry, int delta)
 {
     const struct pod_volumes *volumes = entry->pod->volumes;
-    struct host *host = entry->host;
+    struct node_info *node = entry->node;
     if (delta > 0)
-        vec_push(&host->volume_users, entry);
+        vec_push(&node->volume_users, entry);
     else
-        vec_remove_value(&host->volume_users, entry);
-    host->n_volumes += delta * (volumes->n_claims + volumes->n_disks);
+        vec_remove_value(&node->volume_users, entry);
+    node->n_volumes += delta * (volumes->n_claims + volumes->n_disks);
     for (size_t i = 0; i < volumes->n_claims; i++)
         if (!volumes->claims[i].is_ephemeral)
             map_count(&cache->claim_users, name_key(entry->pod->meta.ns, volumes->claims[i].name), delta);

@@ -35,7 +35,7 @@ static void PRINTF_LIKE(3, 4) add_cause(struct explanation *explanation, bool ho
 
 static bool has_served_any(const struct cache *cache, const char *scheduler_name)
 {
-    map_for_each (const struct pod_entry, entry, &cache->pods)
+    map_for_each (const struct pod_info, entry, &cache->pods)
         if (entry->pod->scheduler_name == scheduler_name &&
             (entry->pod->node_name || (entry->pod->verdict_reason && entry->pod->constraints->n_gates == 0)))
             return true;
@@ -45,7 +45,7 @@ static bool has_served_any(const struct cache *cache, const char *scheduler_name
 static void check_scheduler(struct explanation *explanation)
 {
     const struct pod *pod = explanation->entry->pod;
-    if (explanation->bound_to || explanation->inquiry->gate ||
+    if (explanation->bound_to || explanation->diagnosis->gate ||
         (pod->verdict_reason && !string_equals(pod->verdict_reason, "SchedulingGated")))
         return;
     int64_t age = pod->meta.created ? explanation->sandbox->wall - pod->meta.created : 0;
@@ -72,16 +72,16 @@ static void find_causes(struct explanation *explanation)
     const char *missing = sandbox_missing_template(explanation->sandbox, explanation->entry->pod, &explanation->arena);
     if (missing)
         add_cause(explanation, true, "Its claim cannot be made: %s.", missing);
-    else if (explanation->inquiry->gate && gates.length == 0)
-        add_cause(explanation, true, "It is held: %s.", explanation->inquiry->gate);
-    const struct inquiry *inquiry = explanation->inquiry;
-    if (inquiry->joint_refusal)
-        add_cause(explanation, true, "Its gang cannot start: %s", inquiry->joint_refusal);
-    if (inquiry->left_out)
-        add_cause(explanation, true, "Its gang would start without it, and then %s", inquiry->left_out);
-    bool has_place = inquiry->n_planned > 0 && inquiry->choice;
-    bool gang_is_over_quota = inquiry->joint_refusal && inquiry->reason;
-    for (const struct obstacle *each = inquiry->refusals.first; each && !has_place; each = each->next)
+    else if (explanation->diagnosis->gate && gates.length == 0)
+        add_cause(explanation, true, "It is held: %s.", explanation->diagnosis->gate);
+    const struct diagnosis *diagnosis = explanation->diagnosis;
+    if (diagnosis->gang_refusal)
+        add_cause(explanation, true, "Its gang cannot start: %s", diagnosis->gang_refusal);
+    if (diagnosis->left_out)
+        add_cause(explanation, true, "Its gang would start without it, and then %s", diagnosis->left_out);
+    bool has_place = diagnosis->n_planned > 0 && diagnosis->choice;
+    bool gang_is_over_quota = diagnosis->gang_refusal && diagnosis->reason;
+    for (const struct obstacle *each = diagnosis->refusals.first; each && !has_place; each = each->next)
         if (!gang_is_over_quota || !strstr(each->detail, "ElasticQuota"))
             add_cause(explanation, true, "No node can take it: %s.", each->detail);
     check_scheduler(explanation);
@@ -102,13 +102,13 @@ static int compare_nodes(const void *first, const void *second, void *choice)
                               *b = *(const struct node_finding *const *)second;
     if (a->fits != b->fits)
         return a->fits ? -1 : 1;
-    if (a->host == choice || b->host == choice)
-        return a->host == choice ? -1 : 1;
+    if (a->node == choice || b->node == choice)
+        return a->node == choice ? -1 : 1;
     if (a->total != b->total)
         return a->total > b->total ? -1 : 1;
     if (distance_of(a) != distance_of(b))
         return distance_of(a) < distance_of(b) ? -1 : 1;
-    return strcmp(a->host->name, b->host->name);
+    return strcmp(a->node->name, b->node->name);
 }
 
 static int compare_groups(const void *first, const void *second)
@@ -136,14 +136,14 @@ static void join_group(struct explanation *explanation, struct map *places, cons
 
 static void rank_and_group(struct explanation *explanation)
 {
-    const struct inquiry *inquiry = explanation->inquiry;
-    explanation->ranked = arena_array(&explanation->arena, const struct node_finding *, inquiry->n_nodes);
-    for (size_t i = 0; i < inquiry->n_nodes; i++)
-        explanation->ranked[i] = &inquiry->nodes[i];
-    qsort_r(explanation->ranked, inquiry->n_nodes, sizeof(*explanation->ranked), compare_nodes,
-            (void *)inquiry->choice);
+    const struct diagnosis *diagnosis = explanation->diagnosis;
+    explanation->ranked = arena_array(&explanation->arena, const struct node_finding *, diagnosis->n_nodes);
+    for (size_t i = 0; i < diagnosis->n_nodes; i++)
+        explanation->ranked[i] = &diagnosis->nodes[i];
+    qsort_r(explanation->ranked, diagnosis->n_nodes, sizeof(*explanation->ranked), compare_nodes,
+            (void *)diagnosis->choice);
     cleanup(map_free) struct map places = { 0 };
-    for (size_t i = inquiry->n_fitting; i < inquiry->n_nodes; i++)
+    for (size_t i = diagnosis->n_fitting; i < diagnosis->n_nodes; i++)
         join_group(explanation, &places, explanation->ranked[i]);
     vec_sort(&explanation->groups, compare_groups);
 }
@@ -156,11 +156,11 @@ static void find_victims(struct explanation *explanation)
     vec_for_each (action, &sandbox->outbox)
         if ((*action)->type == ACTION_MARK_VICTIM)
             vec_push(&explanation->victims, (*action)->pod);
-    if (explanation_nominee_host(explanation->entry))
+    if (explanation_nominee_node(explanation->entry))
         explanation->preempts_on = explanation->entry->nominated->name;
     const char *ns = explanation->entry->pod->meta.ns;
     bool has_quota =
-        cache_find_ledger(sandbox->cache, ns) && scheduler_filters_with(explanation->entry, "CapacityScheduling");
+        cache_find_quota(sandbox->cache, ns) && scheduler_filters_with(explanation->entry, "CapacityScheduling");
     vec_for_each (victim, &explanation->victims)
         explanation->reclaims |= has_quota && (*victim)->meta.ns != ns;
 }
@@ -168,11 +168,11 @@ static void find_victims(struct explanation *explanation)
 /* Only placing the pod settles which they are, so this comes last. Its Binding is never answered. */
 static void find_devices(struct explanation *explanation)
 {
-    struct pod_entry *entry = explanation->entry;
-    if (!entry->pod->claims || !explanation->inquiry->choice || explanation->inquiry->gate)
+    struct pod_info *entry = explanation->entry;
+    if (!entry->pod->claims || !explanation->diagnosis->choice || explanation->diagnosis->gate)
         return;
     scheduler_attempt_now(explanation->sandbox->scheduler, entry);
-    if (entry->host == explanation->inquiry->choice)
+    if (entry->node == explanation->diagnosis->choice)
         explanation->devices = devices_of_pod(explanation->sandbox->cache, entry->pod, &explanation->arena);
 }
 
@@ -208,11 +208,12 @@ struct explanation *explanation_create(const struct config *config, const struct
     if (explanation->bound_to)
         sandbox_release_claims(explanation->sandbox, explanation->entry->pod);
     remove_namesake(explanation, snapshot);
-    explanation->inquiry = scheduler_inquire(explanation->sandbox->scheduler, explanation->entry, &explanation->arena);
+    explanation->diagnosis =
+        scheduler_diagnose(explanation->sandbox->scheduler, explanation->entry, &explanation->arena);
     find_causes(explanation);
     rank_and_group(explanation);
-    explanation->refusal = explanation->inquiry->left_out;
-    if (!explanation->inquiry->choice && !explanation->refusal) {
+    explanation->refusal = explanation->diagnosis->left_out;
+    if (!explanation->diagnosis->choice && !explanation->refusal) {
         explanation_suggest(explanation);
         find_victims(explanation);
     }

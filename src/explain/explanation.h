@@ -27,7 +27,7 @@ struct suggestion_for_pod {
 
 struct member_place {
     const char *name;
-    const struct host *host;
+    const struct node_info *node;
 };
 
 struct gang_domain {
@@ -47,10 +47,10 @@ struct explanation {
     struct sandbox *sandbox;
     const Pod *message;
     const struct pod *listed; /* The snapshot's copy, if it is the same version and pending. */
-    struct pod_entry *entry;
+    struct pod_info *entry;
     const char *bound_to; /* The pod has a node already, and is explained as if it had none. */
 
-    const struct inquiry *inquiry;
+    const struct diagnosis *diagnosis;
     const struct node_finding **ranked; /* Those that fit, best first; then the others, nearest first. */
     VEC(const char *) causes;           /* Outside the filters. */
     bool is_held;                       /* One of those keeps it from being placed. */
@@ -74,7 +74,7 @@ void explanation_destroy(struct explanation **explanation);
 
 static inline bool explanation_fits(const struct explanation *explanation)
 {
-    return explanation->bound_to || (explanation->inquiry->choice && !explanation->is_held);
+    return explanation->bound_to || (explanation->diagnosis->choice && !explanation->is_held);
 }
 
 void explanation_print(const struct explanation *explanation, FILE *out);
@@ -87,9 +87,9 @@ void explanation_submit(struct explanation *explanation, const Pod *message);
 void explanation_suggest(struct explanation *explanation);
 
 /* Room that a gang only holds is no nomination. */
-static inline const struct host *explanation_nominee_host(const struct pod_entry *entry)
+static inline const struct node_info *explanation_nominee_node(const struct pod_info *entry)
 {
-    return is_nominated_publicly(entry) && entry->nominated->node ? entry->nominated : NULL;
+    return is_nominated_publicly(entry) && entry->nominated->object ? entry->nominated : NULL;
 }
 
 /* In this order, after any preemption. */

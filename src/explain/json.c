@@ -11,19 +11,19 @@ static void write_reasons(struct json_writer *json, const struct obstacles *obst
     }
 }
 
-static void write_node(struct json_writer *json, const struct inquiry *inquiry, const struct node_finding *node)
+static void write_node(struct json_writer *json, const struct diagnosis *diagnosis, const struct node_finding *node)
 {
     json_open_line(json, NULL, '{');
-    json_text(json, "name", node->host->name);
+    json_text(json, "name", node->node->name);
     json_bool(json, "fits", node->fits);
     json_open(json, "reasons", '[');
     write_reasons(json, &node->obstacles);
     if (!node->fits)
-        write_reasons(json, &inquiry->refusals);
+        write_reasons(json, &diagnosis->refusals);
     json_close(json, ']');
     json_open(json, "scores", '{');
-    for (size_t i = 0; node->fits && i < inquiry->n_scorers; i++)
-        json_number(json, inquiry->scorers[i], (double)node->scores[i]);
+    for (size_t i = 0; node->fits && i < diagnosis->n_scorers; i++)
+        json_number(json, diagnosis->scorers[i], (double)node->scores[i]);
     json_close(json, '}');
     json_number(json, "total", (double)node->total);
     json_close(json, '}');
@@ -74,7 +74,7 @@ static void write_gang(struct json_writer *json, const struct gang_finding *gang
     json_close(json, '}');
     json_open(json, "placements", '{');
     vec_for_each (place, &gang->places)
-        json_text(json, place->name, place->host->name);
+        json_text(json, place->name, place->node->name);
     json_close(json, '}');
     json_close(json, '}');
 }
@@ -92,16 +92,16 @@ static void write_quota(struct json_writer *json, const struct quota_standing *q
 
 void explanation_print_json(const struct explanation *explanation, FILE *out)
 {
-    const struct inquiry *inquiry = explanation->inquiry;
+    const struct diagnosis *diagnosis = explanation->diagnosis;
     struct json_writer json = { .out = out };
     json_open(&json, NULL, '{');
     json_text(&json, "namespace", explanation->entry->pod->meta.ns);
     json_text(&json, "name", explanation->entry->pod->meta.name);
     json_bool(&json, "fits", explanation_fits(explanation));
-    json_text(&json, "node", inquiry->choice ? inquiry->choice->name : NULL);
+    json_text(&json, "node", diagnosis->choice ? diagnosis->choice->name : NULL);
     json_text(&json, "boundTo", explanation->bound_to);
     json_text(&json, "message", explanation->refusal);
-    json_text(&json, "reason", explanation->refusal ? string_or(inquiry->reason, "Unschedulable") : NULL);
+    json_text(&json, "reason", explanation->refusal ? string_or(diagnosis->reason, "Unschedulable") : NULL);
     write_texts(&json, "causes", explanation->causes.items, explanation->causes.count);
     json_open(&json, "suggestions", '[');
     vec_for_each (suggestion, &explanation->suggestions) {
@@ -120,8 +120,8 @@ void explanation_print_json(const struct explanation *explanation, FILE *out)
     write_quota(&json, explanation->quota);
     write_preemption(&json, explanation);
     json_open(&json, "nodes", '[');
-    for (size_t i = 0; i < inquiry->n_nodes; i++)
-        write_node(&json, inquiry, explanation->ranked[i]);
+    for (size_t i = 0; i < diagnosis->n_nodes; i++)
+        write_node(&json, diagnosis, explanation->ranked[i]);
     json_close(&json, ']');
     json_close(&json, '}');
 }

@@ -14,7 +14,7 @@ enum {
 
 struct proposal {
     struct explanation *explanation;
-    struct host *host;
+    struct node_info *node;
     Pod *pod;
     bool uncordons;
     struct suggestion_for_pod suggestion;
@@ -108,7 +108,7 @@ static const char *apply(struct proposal *proposal, const struct remedy *remedy,
         return arena_printf(arena, "tolerate %s", taint_describe(remedy->taint, arena));
     case REMEDY_UNCORDON:
         proposal->uncordons = true;
-        return arena_printf(arena, "uncordon %s", proposal->host->name);
+        return arena_printf(arena, "uncordon %s", proposal->node->name);
     case REMEDY_DROP_SELECTOR:
         return drop_selector(spec, remedy->subject, arena);
     case REMEDY_DROP_NODE_AFFINITY:
@@ -156,7 +156,7 @@ static bool verify(struct proposal *proposal, const struct obstacles *obstacles)
 {
     struct explanation *explanation = proposal->explanation;
     struct scheduler *scheduler = explanation->sandbox->scheduler;
-    const struct node *original = proposal->host->node; /* The snapshot keeps it alive. */
+    const struct node *original = proposal->node->object; /* The snapshot keeps it alive. */
     struct node *uncordoned = proposal->uncordons ? node_clone(original, original->meta.name, false) : NULL;
     if (uncordoned)
         scheduler_put(scheduler, &uncordoned->meta);
@@ -165,9 +165,9 @@ static bool verify(struct proposal *proposal, const struct obstacles *obstacles)
     explanation_change_twins(explanation, &twins);
     struct trial moved = { .cache = explanation->sandbox->cache };
     for (const struct obstacle *each = obstacles->first; each; each = each->next)
-        if (each->remedy.type == REMEDY_MOVE_POD && each->remedy.other->host)
+        if (each->remedy.type == REMEDY_MOVE_POD && each->remedy.other->node)
             trial_remove(&moved, each->remedy.other);
-    bool fits = scheduler_would_fit(scheduler, explanation->entry, proposal->host);
+    bool fits = scheduler_would_fit(scheduler, explanation->entry, proposal->node);
     trial_roll_back(&moved);
     explanation_submit(explanation, explanation->message);
     vec_for_each (twin, &twins) {
@@ -217,8 +217,8 @@ void explanation_suggest(struct explanation *explanation)
     cleanup(map_free) struct map bits = { 0 };
     struct made kept[MOST_SUGGESTIONS] = { 0 };
     size_t n_tried = 0;
-    for (size_t i = 0;
-         i < explanation->inquiry->n_nodes && n_tried < MOST_TRIED && explanation->suggestions.count < MOST_SUGGESTIONS;
+    for (size_t i = 0; i < explanation->diagnosis->n_nodes && n_tried < MOST_TRIED &&
+                       explanation->suggestions.count < MOST_SUGGESTIONS;
          i++) {
         const struct node_finding *node = explanation->ranked[i];
         uint64_t signature = signature_of(&node->obstacles, &bits);
@@ -228,8 +228,8 @@ void explanation_suggest(struct explanation *explanation)
         if (!is_new)
             continue;
         n_tried++;
-        struct proposal proposal = { explanation, node->host, message_copy(explanation->message, &explanation->arena),
-                                     .suggestion = { .node = node->host->name } };
+        struct proposal proposal = { explanation, node->node, message_copy(explanation->message, &explanation->arena),
+                                     .suggestion = { .node = node->node->name } };
         if (proposal.pod->spec && gather(&proposal, &node->obstacles, &explanation->arena) &&
             verify(&proposal, &node->obstacles)) {
             kept[explanation->suggestions.count] = (struct made){ signature, asks_less(&node->obstacles) };

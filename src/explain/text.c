@@ -25,26 +25,26 @@ static void heading(FILE *out, const char *title)
 
 static void print_verdict(const struct explanation *explanation, FILE *out)
 {
-    const struct inquiry *inquiry = explanation->inquiry;
+    const struct diagnosis *diagnosis = explanation->diagnosis;
     const struct pod *pod = explanation->entry->pod;
     if (explanation->bound_to)
         say_line(out, TONE_GOOD, POD_NAME_FORMAT " is bound to %s. What follows is as if it were not.", POD_NAME(pod),
                  explanation->bound_to);
-    if (inquiry->choice && inquiry->n_fitting == 0)
+    if (diagnosis->choice && diagnosis->n_fitting == 0)
         say_line(out, explanation->is_held ? TONE_BAD : TONE_GOOD,
                  POD_NAME_FORMAT " fits only with its gang, and would go to %s%s.", POD_NAME(pod),
-                 inquiry->choice->name, explanation->is_held ? " if it were not held" : "");
-    else if (inquiry->choice)
+                 diagnosis->choice->name, explanation->is_held ? " if it were not held" : "");
+    else if (diagnosis->choice)
         say_line(out, explanation->is_held ? TONE_BAD : TONE_GOOD,
                  POD_NAME_FORMAT " fits %zu of " COUNT_FORMAT ", and would go to %s%s.", POD_NAME(pod),
-                 inquiry->n_fitting, COUNT(inquiry->n_nodes, "node"), inquiry->choice->name,
+                 diagnosis->n_fitting, COUNT(diagnosis->n_nodes, "node"), diagnosis->choice->name,
                  explanation->is_held ? " if it were not held" : "");
-    else if (inquiry->n_fitting > 0)
+    else if (diagnosis->n_fitting > 0)
         say_line(out, TONE_BAD, POD_NAME_FORMAT " fits %zu of " COUNT_FORMAT " by itself, but would stay pending.",
-                 POD_NAME(pod), inquiry->n_fitting, COUNT(inquiry->n_nodes, "node"));
+                 POD_NAME(pod), diagnosis->n_fitting, COUNT(diagnosis->n_nodes, "node"));
     else
         say_line(out, TONE_BAD, POD_NAME_FORMAT " fits none of " COUNT_FORMAT ".", POD_NAME(pod),
-                 COUNT(inquiry->n_nodes, "node"));
+                 COUNT(diagnosis->n_nodes, "node"));
     vec_for_each (cause, &explanation->causes)
         say_line(out, TONE_PLAIN, "  %s", *cause);
 }
@@ -52,23 +52,23 @@ static void print_verdict(const struct explanation *explanation, FILE *out)
 /* A column for each of the best nodes, since plugins have long names. */
 static void print_ranking(const struct explanation *explanation, FILE *out)
 {
-    const struct inquiry *inquiry = explanation->inquiry;
+    const struct diagnosis *diagnosis = explanation->diagnosis;
     const struct node_finding *const *best = explanation->ranked;
     int label_width = (int)strlen("Best nodes") - 2, widths[MOST_RANKED];
-    for (size_t i = 0; i < inquiry->n_scorers; i++)
-        label_width = MAX(label_width, (int)strlen(inquiry->scorers[i]));
+    for (size_t i = 0; i < diagnosis->n_scorers; i++)
+        label_width = MAX(label_width, (int)strlen(diagnosis->scorers[i]));
     size_t count = 0;
-    for (int width = label_width + 2; count < MIN(inquiry->n_fitting, MOST_RANKED) &&
-                                      (count < 2 || width + (int)strlen(best[count]->host->name) < 100);
+    for (int width = label_width + 2; count < MIN(diagnosis->n_fitting, MOST_RANKED) &&
+                                      (count < 2 || width + (int)strlen(best[count]->node->name) < 100);
          count++)
-        width += widths[count] = MAX((int)strlen(best[count]->host->name), 4) + 2;
+        width += widths[count] = MAX((int)strlen(best[count]->node->name), 4) + 2;
     fputc('\n', out);
     say(out, TONE_HEADING, "%-*s", label_width + 2, "Best nodes");
     for (size_t i = 0; i < count; i++)
-        say(out, TONE_HEADING, "%*s", widths[i], best[i]->host->name);
-    for (size_t row = 0; row <= inquiry->n_scorers; row++) {
-        bool is_total = row == inquiry->n_scorers;
-        fprintf(out, "\n  %-*s", label_width, is_total ? "Total" : inquiry->scorers[row]);
+        say(out, TONE_HEADING, "%*s", widths[i], best[i]->node->name);
+    for (size_t row = 0; row <= diagnosis->n_scorers; row++) {
+        bool is_total = row == diagnosis->n_scorers;
+        fprintf(out, "\n  %-*s", label_width, is_total ? "Total" : diagnosis->scorers[row]);
         for (size_t i = 0; i < count; i++)
             fprintf(out, "%*" PRId64, widths[i], is_total ? best[i]->total : best[i]->scores[row]);
     }
@@ -77,7 +77,7 @@ static void print_ranking(const struct explanation *explanation, FILE *out)
 
 static void print_node(const struct node_finding *node, const char *lead, FILE *out)
 {
-    say(out, TONE_PLAIN, "%s%s: ", lead, node->host->name);
+    say(out, TONE_PLAIN, "%s%s: ", lead, node->node->name);
     size_t shown = 0;
     for (const struct obstacle *each = node->obstacles.first; each && shown < MOST_OBSTACLES; each = each->next)
         say(out, TONE_PLAIN, "%s%s", shown++ > 0 ? "; " : "", each->detail);
@@ -100,11 +100,11 @@ static void print_node_by_clause(const struct node_finding *node, const char *le
 {
     cleanup_arena struct arena arena = { 0 };
     const char *rest = obstacles_describe(&node->obstacles, &arena);
-    if (strlen(lead) + strlen(node->host->name) + strlen(rest) <= LONGEST_LINE) {
+    if (strlen(lead) + strlen(node->node->name) + strlen(rest) <= LONGEST_LINE) {
         print_node(node, lead, out);
         return;
     }
-    say_line(out, TONE_PLAIN, "%s%s:", lead, node->host->name);
+    say_line(out, TONE_PLAIN, "%s%s:", lead, node->node->name);
     size_t count = 0;
     for (size_t length; *rest; rest += length + (rest[length] ? strlen("; ") : 0)) {
         length = clause_length(rest);
@@ -117,8 +117,8 @@ static void print_node_by_clause(const struct node_finding *node, const char *le
 
 static void print_groups(const struct explanation *explanation, FILE *out)
 {
-    heading(out, explanation->inquiry->n_fitting > 0 ? "Other nodes, by cause" : "Nodes, by cause");
-    size_t n_left = explanation->inquiry->n_nodes - explanation->inquiry->n_fitting,
+    heading(out, explanation->diagnosis->n_fitting > 0 ? "Other nodes, by cause" : "Nodes, by cause");
+    size_t n_left = explanation->diagnosis->n_nodes - explanation->diagnosis->n_fitting,
            shown = MIN(explanation->groups.count, MOST_GROUPS);
     for (const struct cause_group *group = explanation->groups.items; group < explanation->groups.items + shown;
          group++) {
@@ -138,11 +138,11 @@ static void print_groups(const struct explanation *explanation, FILE *out)
 static void print_misses(const struct explanation *explanation, FILE *out)
 {
     /* With a group for each node, they have all been shown. */
-    if (explanation->inquiry->n_nodes <= MIN(explanation->groups.count, MOST_GROUPS) ||
+    if (explanation->diagnosis->n_nodes <= MIN(explanation->groups.count, MOST_GROUPS) ||
         explanation->ranked[0]->obstacles.count == 0)
         return;
     heading(out, "Nearest misses");
-    for (size_t i = 0; i < MIN(explanation->inquiry->n_nodes, MOST_MISSES); i++)
+    for (size_t i = 0; i < MIN(explanation->diagnosis->n_nodes, MOST_MISSES); i++)
         print_node(explanation->ranked[i], "  ", out);
 }
 
@@ -168,7 +168,7 @@ static void print_gang(const struct gang_finding *gang, FILE *out)
         say(out, TONE_PLAIN, "%s %s=%s", i > 0 ? " and" : " in", gang->domains[i].key, gang->domains[i].value);
     for (size_t i = 0; i < MIN(gang->places.count, MOST_PLACES); i++)
         say(out, TONE_PLAIN, "%s %s on %s", i > 0 ? "," : ":", gang->places.items[i].name,
-            gang->places.items[i].host->name);
+            gang->places.items[i].node->name);
     if (gang->places.count > MOST_PLACES)
         say(out, TONE_PLAIN, ", and %u more", gang->places.count - MOST_PLACES);
     fputs(".\n", out);
@@ -208,7 +208,8 @@ static void print_victims(const struct explanation *explanation, FILE *out)
     const char *only_node = explanation->victims.items[0]->node_name;
     vec_for_each (victim, &explanation->victims)
         only_node = (*victim)->node_name == only_node ? only_node : NULL;
-    say(out, TONE_PLAIN, "  %s would %s " COUNT_FORMAT "%s%s:", explanation->inquiry->joint_refusal ? "The gang" : "It",
+    say(out, TONE_PLAIN,
+        "  %s would %s " COUNT_FORMAT "%s%s:", explanation->diagnosis->gang_refusal ? "The gang" : "It",
         explanation->reclaims ? "reclaim borrowed quota from" : "preempt", COUNT(explanation->victims.count, "pod"),
         only_node ? " on " : "", string_or(only_node, ""));
     for (size_t i = 0; i < MIN(explanation->victims.count, MOST_VICTIMS); i++) {
@@ -243,14 +244,15 @@ void explanation_print(const struct explanation *explanation, FILE *out)
         print_quota(explanation->quota, out);
     if (explanation->devices && explanation->devices->count > 0)
         print_devices(explanation->devices, out);
-    if (explanation->inquiry->choice && explanation->inquiry->n_fitting > 0)
+    if (explanation->diagnosis->choice && explanation->diagnosis->n_fitting > 0)
         print_ranking(explanation, out);
     if (explanation->groups.count > 0)
         print_groups(explanation, out);
-    if (explanation->inquiry->n_fitting == 0 && explanation->inquiry->n_nodes > 0 && !explanation->entry->pod->claims)
+    if (explanation->diagnosis->n_fitting == 0 && explanation->diagnosis->n_nodes > 0 &&
+        !explanation->entry->pod->claims)
         print_misses(explanation, out);
     if (explanation->suggestions.count > 0)
-        heading(out, explanation->inquiry->joint_refusal
+        heading(out, explanation->diagnosis->gang_refusal
                          ? "The gang would start if, for this pod and the members like it, you"
                          : "It would fit if you");
     vec_for_each (suggestion, &explanation->suggestions)

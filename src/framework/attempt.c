@@ -1,15 +1,15 @@
 /* The scheduling cycle: filter, then choose a node or record why there is none. */
 #include "framework/internal.h"
 
-/* The pods that the attempt is for, in `scratch` and NULL-terminated: its own, and the members of its joint. */
+/* The pods that the attempt is for, in `scratch` and NULL-terminated: its own, and the members of its group cycle. */
 static struct pending **pods_of(struct cycle *cycle)
 {
-    uint32_t n_members = cycle->joint ? cycle->joint->members.count : 0, count = 0;
+    uint32_t n_members = cycle->group_cycle ? cycle->group_cycle->members.count : 0, count = 0;
     struct pending **pods = arena_array(cycle->scratch, struct pending *, n_members + 2);
     pods[count++] = cycle->entry->pending;
     for (uint32_t i = 0; i < n_members; i++)
-        if (cycle->joint->members.items[i]->entry != cycle->entry)
-            pods[count++] = cycle->joint->members.items[i]->entry->pending;
+        if (cycle->group_cycle->members.items[i]->entry != cycle->entry)
+            pods[count++] = cycle->group_cycle->members.items[i]->entry->pending;
     return pods;
 }
 
@@ -30,8 +30,9 @@ static void park(struct cycle *cycle, struct pending *pending, uint64_t rejected
     /* A nominee has room of its own, and whatever the cycle waited for may have looked at this very pod. */
     pending->queued.distinction =
         pending->entry->nominated || cycle->waited_for ? map_key(pending) : cycle->distinction;
-    if (cycle->joint && !cycle->sieve) /* A gang has been answered whole, so none of it is left to scout for. */
-        pending->queued.scouts_for = 0;
+    if (cycle->group_cycle &&
+        !cycle->filtered) /* A gang has been answered whole, so none of it is left to probe for. */
+        pending->queued.probes_for = 0;
     /* What a plugin learned while the cycle waited may predate a change that would have woken the pod. */
     if ((rejected_by & cycle->waited_for) && cycle->changes_seen != scheduler->n_changes)
         queue_retry_later(scheduler->queue, &pending->queued, scheduler_now(scheduler));
@@ -42,7 +43,7 @@ static void park(struct cycle *cycle, struct pending *pending, uint64_t rejected
 static void reject(struct cycle *cycle, uint64_t rejected_by, const char *message)
 {
     for (struct pending **pending = pods_of(cycle); *pending; pending++) {
-        park(cycle, *pending, rejected_by | (cycle->joint ? cycle->joint->rejected_by : 0));
+        park(cycle, *pending, rejected_by | (cycle->group_cycle ? cycle->group_cycle->rejected_by : 0));
         report_failure(cycle, *pending, false, message);
         (*pending)->postponement.setbacks += (*pending)->postponement.since != 0;
         (*pending)->postponement.since = 0;
@@ -87,14 +88,14 @@ struct verdict attempt_post_filter(struct cycle *cycle, const char **message)
     struct verdict verdict = UNSCHEDULABLE(NULL);
     bool has_any_tried = false;
     for_each_run (run, cycle, POINT_POST_FILTER) {
-        struct verdict own = run->plugin->post_filter(run, cycle, cycle->sieve);
+        struct verdict own = run->plugin->post_filter(run, cycle, cycle->filtered);
         if (own.code == VERDICT_WAIT)
             return own;
         if (own.code == VERDICT_SKIP)
             continue;
         verdict = own;
         has_any_tried = true;
-        cycle->sieve->rejected_by |= run->bit;
+        cycle->filtered->rejected_by |= run->bit;
         if (verdict.code != VERDICT_UNSCHEDULABLE)
             text_clear(&remarks);
         if (verdict.reason)
@@ -104,7 +105,7 @@ struct verdict attempt_post_filter(struct cycle *cycle, const char **message)
     }
     if (!has_any_tried)
         cache_nominate(cycle->cache, cycle->entry, NULL); /* Nothing will make room there. */
-    *message = sieve_message(cycle->sieve);
+    *message = filter_result_message(cycle->filtered);
     if (remarks.length > 0)
         *message = arena_printf(cycle->scratch, "%s %s", *message, text_string(&remarks));
     return statistics_note_point(cycle, POINT_POST_FILTER, verdict);
@@ -118,18 +119,18 @@ static void run_post_filters(struct cycle *cycle)
         return;
     }
     statistics_note_decision(cycle);
-    reject(cycle, cycle->sieve->rejected_by, message);
+    reject(cycle, cycle->filtered->rejected_by, message);
 }
 
 /* The nominated node is taken without scoring, since that is where room was made. */
-struct verdict cycle_choose(struct cycle *cycle, struct host **chosen)
+struct verdict cycle_choose(struct cycle *cycle, struct node_info **chosen)
 {
-    struct bitset feasible = cycle->sieve->nodes;
-    struct host *nominated = cycle->entry->nominated;
-    if (nominated && nominated->node && bitset_has(feasible, nominated->slot))
+    struct bitset feasible = cycle->filtered->nodes;
+    struct node_info *nominated = cycle->entry->nominated;
+    if (nominated && nominated->object && bitset_has(feasible, nominated->slot))
         *chosen = nominated;
     else if (bitset_count(feasible) == 1)
-        *chosen = cycle->cache->hosts[bitset_first(feasible)];
+        *chosen = cycle->cache->by_slot[bitset_first(feasible)];
     else
         return statistics_note_point(cycle, POINT_SCORE, cycle_score(cycle, chosen));
     return OK;
@@ -138,8 +139,8 @@ struct verdict cycle_choose(struct cycle *cycle, struct host **chosen)
 /* For a verdict that neither passes nor rejects. */
 static void break_off(struct cycle *cycle, struct verdict verdict)
 {
-    if (cycle->joint)
-        joint_end(cycle->joint);
+    if (cycle->group_cycle)
+        group_cycle_end(cycle->group_cycle);
     if (verdict.code == VERDICT_WAIT)
         cycle_suspend(cycle);
     else if (verdict.code == VERDICT_POSTPONE)
@@ -149,16 +150,16 @@ static void break_off(struct cycle *cycle, struct verdict verdict)
 }
 
 /* False if the pod is to be placed by itself. */
-static bool decide_jointly(struct cycle *cycle)
+static bool decide_as_group(struct cycle *cycle)
 {
     struct plugin_run *planner = NULL;
-    struct verdict verdict = joint_plan(cycle, &planner);
+    struct verdict verdict = group_cycle_plan(cycle, &planner);
     if (verdict.code == VERDICT_SKIP)
         return false;
     if (verdict_rejects(verdict))
-        verdict = planner->plugin->post_joint(planner, cycle, verdict);
+        verdict = planner->plugin->post_group(planner, cycle, verdict);
     if (verdict.code == VERDICT_OK) {
-        joint_commit(cycle->joint);
+        group_cycle_commit(cycle->group_cycle);
     } else if (verdict_rejects(verdict)) {
         statistics_note_decision(cycle);
         reject(cycle, planner->bit, verdict.reason);
@@ -178,11 +179,11 @@ static void decide(struct cycle *cycle)
         reject(cycle, NO_NODES_BIT, NO_NODES);
         return;
     }
-    if (decide_jointly(cycle))
+    if (decide_as_group(cycle))
         return;
     struct verdict verdict = cycle_filter(cycle);
-    struct host *chosen = NULL;
-    if (verdict.code == VERDICT_OK && !bitset_is_empty(cycle->sieve->nodes))
+    struct node_info *chosen = NULL;
+    if (verdict.code == VERDICT_OK && !bitset_is_empty(cycle->filtered->nodes))
         verdict = cycle_choose(cycle, &chosen);
 
     if (verdict.code != VERDICT_OK)
@@ -209,7 +210,7 @@ void attempt_resume(struct cycle *cycle)
         return;
     }
     cycle_follow_pod(cycle);
-    cycle->sieve = NULL;
+    cycle->filtered = NULL;
     cycle->distinction = 0;
     cycle->reason = NULL;
     cycle->point_started = scheduler_now(cycle->scheduler);

@@ -26,7 +26,7 @@ static void release_node(struct cycle *cycle)
 {
     cycle_stop_waiting(cycle);
     binding_unreserve(cycle);
-    cycle->host = NULL;
+    cycle->node = NULL;
     cache_forget(cycle->cache, cycle->entry);
 }
 
@@ -47,27 +47,27 @@ void binding_fail(struct cycle *cycle, enum extension_point point, const struct 
 
 static void succeed(struct cycle *cycle)
 {
-    log_detail(2, "Successfully bound pod to node", LOG_POD("pod", cycle->pod), LOG_TEXT("node", cycle->host->name));
+    log_detail(2, "Successfully bound pod to node", LOG_POD("pod", cycle->pod), LOG_TEXT("node", cycle->node->name));
     report_event(cycle->scheduler, cycle->entry->pending,
                  (struct pod_event){
-                     .type = EVENT_NORMAL, .reason = "Scheduled", .action = "Binding", .bound_to = cycle->host->name });
+                     .type = EVENT_NORMAL, .reason = "Scheduled", .action = "Binding", .bound_to = cycle->node->name });
     statistics_note_point(cycle, POINT_BIND, OK);
     statistics_note_result(cycle, RESULT_SCHEDULED);
     for_each_run (run, cycle, POINT_POST_BIND)
         run->plugin->post_bind(run, cycle);
     struct scheduler *scheduler = cycle->scheduler;
-    struct pod_entry *entry = cycle->entry;
+    struct pod_info *entry = cycle->entry;
     cycle_destroy(cycle);
     pending_drop(scheduler, entry);
 }
 
 void binding_overtaken(struct cycle *cycle, const char *node_name)
 {
-    if (cycle->stage >= STAGE_BIND && cycle->host->name == node_name) {
+    if (cycle->stage >= STAGE_BIND && cycle->node->name == node_name) {
         succeed(cycle);
         return;
     }
-    if (cycle->host)
+    if (cycle->node)
         release_node(cycle);
     cycle_destroy(cycle);
 }
@@ -75,7 +75,7 @@ void binding_overtaken(struct cycle *cycle, const char *node_name)
 void binding_retract(struct cycle *cycle, const char *why)
 {
     log_detail(2, "Giving up the chosen node", LOG_POD("pod", cycle->pod), LOG_TEXT("reason", why));
-    if (cycle->host)
+    if (cycle->node)
         release_node(cycle);
     queue_add(cycle->scheduler->queue, &cycle->entry->pending->queued, "ForceActivate");
     cycle_destroy(cycle);
@@ -163,7 +163,7 @@ static void leave_scheduling_cycle(struct cycle *cycle)
 {
     statistics_note_decision(cycle);
     cycle->entry->pending->postponement.since = 0;
-    queue_relieve_scout(cycle->scheduler->queue, &cycle->entry->pending->queued, cycle->point_started);
+    queue_pass_probe_on(cycle->scheduler->queue, &cycle->entry->pending->queued, cycle->point_started);
     report_withdraw(cycle->scheduler, cycle->entry->pending);
     cycle->reason = NULL;
     cycle->stage = STAGE_PERMIT;
@@ -188,11 +188,11 @@ static void run_permits(struct cycle *cycle)
         run_pre_binds(cycle);
 }
 
-void binding_start(struct cycle *cycle, struct host *host)
+void binding_start(struct cycle *cycle, struct node_info *node)
 {
     leave_scheduling_cycle(cycle);
-    cache_assume(cycle->cache, cycle->entry, host);
-    cycle->host = host;
+    cache_assume(cycle->cache, cycle->entry, node);
+    cycle->node = node;
     struct plugin_run *objector = NULL;
     struct verdict verdict = binding_reserve(cycle, &objector);
     if (verdict_passes(verdict))
@@ -227,10 +227,10 @@ void binding_resume(struct cycle *cycle)
 /* Our own placements were checked against each other already, and a pod that leaves makes room. */
 void binding_note_change(const struct cache *cache, const struct change *change)
 {
-    if (cache->n_assumed == 0 || !change->host || change->what == CHANGE_POD_REMOVED ||
+    if (cache->n_assumed == 0 || !change->node || change->what == CHANGE_POD_REMOVED ||
         (change->what == CHANGE_POD_PLACED && !change->pod_after->node_name))
         return;
-    vec_for_each (entry, &change->host->pods)
+    vec_for_each (entry, &change->node->pods)
         if ((*entry)->pending && (*entry)->pending->cycle)
             (*entry)->pending->cycle->must_recheck = true;
 }

@@ -5,10 +5,10 @@
 /* A pod that has run this long was known to the other scheduler. */
 #define SETTLED_AFTER MINUTE
 
-static __int128 bound_requests(const struct host *host, const char *resource)
+static __int128 bound_requests(const struct node_info *node, const char *resource)
 {
     __int128 sum = 0;
-    vec_for_each (entry, &host->pods)
+    vec_for_each (entry, &node->pods)
         if (!(*entry)->assumed)
             sum += resource ? requests_amount((*entry)->pod->requests, resource) : 1;
     return sum;
@@ -16,18 +16,18 @@ static __int128 bound_requests(const struct host *host, const char *resource)
 
 /* A resource of the pod's that the bound pods on its node have overdrawn, or NULL. One that the node does not offer
  * is an extender's business. */
-static const char *overdrawn_resource(const struct columns *columns, const struct pod_entry *entry)
+static const char *overdrawn_resource(const struct columns *columns, const struct pod_info *entry)
 {
-    uint32_t slot = entry->host->slot;
+    uint32_t slot = entry->node->slot;
     const struct requests *requests = entry->pod->requests;
     for (const struct request *request = requests->items; request < requests->items + requests->count; request++) {
         const struct column *column = columns_find(columns, request->resource);
         if (request->amount > 0 && column_free(column, slot) < 0 && column->allocatable[slot] > 0 &&
-            bound_requests(entry->host, request->resource) > column->allocatable[slot])
+            bound_requests(entry->node, request->resource) > column->allocatable[slot])
             return request->resource;
     }
     bool is_crowded =
-        column_free(columns->pods, slot) < 0 && bound_requests(entry->host, NULL) > columns->pods->allocatable[slot];
+        column_free(columns->pods, slot) < 0 && bound_requests(entry->node, NULL) > columns->pods->allocatable[slot];
     return is_crowded ? columns->pods->resource : NULL;
 }
 
@@ -37,12 +37,12 @@ static bool is_recent(const struct scheduler *scheduler, const struct pod *pod)
 }
 
 /* The newest pod that the other side put on the node. `resource` is NULL for a host port. */
-static const struct pod *find_counterpart(const struct scheduler *scheduler, const struct pod_entry *entry,
+static const struct pod *find_counterpart(const struct scheduler *scheduler, const struct pod_info *entry,
                                           const char *resource)
 {
     const struct pod *pod = entry->pod, *newest = NULL;
     bool is_ours = pending_profile_for(scheduler, pod);
-    vec_for_each (each, &entry->host->pods) {
+    vec_for_each (each, &entry->node->pods) {
         const struct pod *other = (*each)->pod;
         if ((*each)->assumed || is_ours == (pending_profile_for(scheduler, other) != NULL) ||
             !is_recent(scheduler, other))
@@ -56,9 +56,9 @@ static const struct pod *find_counterpart(const struct scheduler *scheduler, con
     return newest;
 }
 
-void collisions_check(struct scheduler *scheduler, const struct pod_entry *entry)
+void collisions_check(struct scheduler *scheduler, const struct pod_info *entry)
 {
-    if (!entry->host->node || !scheduler_is_ready(scheduler))
+    if (!entry->node->object || !scheduler_is_ready(scheduler))
         return;
     const char *resource = overdrawn_resource(&scheduler->cache->columns, entry);
     const struct pod *other =
@@ -69,7 +69,7 @@ void collisions_check(struct scheduler *scheduler, const struct pod_entry *entry
     const struct pod *ours = is_ours ? entry->pod : other, *theirs = is_ours ? other : entry->pod;
     scheduler->statistics.collisions++;
     cleanup_free char *note = xasprintf(
-        "Node %s is short of %s: %s/%s was bound there too, by %s. The kubelet may fail either pod", entry->host->name,
+        "Node %s is short of %s: %s/%s was bound there too, by %s. The kubelet may fail either pod", entry->node->name,
         string_or(resource, "host ports"), theirs->meta.ns, theirs->meta.name, theirs->scheduler_name);
     if (log_limit_allows(&scheduler->bind_warnings, scheduler_now(scheduler)))
         log_warning("Two schedulers used the same room", LOG_POD("pod", ours), LOG_TEXT("detail", note));

@@ -9,7 +9,7 @@ struct call {
     void (*done)(struct plugin_run *self, struct cycle *cycle, const struct reply *reply);
 };
 
-struct cycle *cycle_create(struct scheduler *scheduler, struct running_profile *profile, struct pod_entry *entry)
+struct cycle *cycle_create(struct scheduler *scheduler, struct running_profile *profile, struct pod_info *entry)
 {
     size_t runs_size = profile->profile->plugins.count * sizeof(struct plugin_run);
     struct cycle *cycle = xmalloc(sizeof(*cycle) + runs_size);
@@ -41,8 +41,8 @@ void cycle_follow_pod(struct cycle *cycle)
 void cycle_destroy(struct cycle *cycle)
 {
     cycle_stop_waiting(cycle);
-    if (cycle->joint)
-        joint_destroy(cycle->joint);
+    if (cycle->group_cycle)
+        group_cycle_destroy(cycle->group_cycle);
     if (!cycle->part_of)
         list_remove(&cycle->scheduler->open_cycles, &cycle->open_link);
     if (cycle->entry->pending && cycle->entry->pending->cycle == cycle)
@@ -193,7 +193,7 @@ void cycles_notify(struct scheduler *scheduler, const struct change *change)
 
 struct cycle *scheduler_find_cycle(struct scheduler *scheduler, const char *uid)
 {
-    const struct pod_entry *entry = cache_find_pod(scheduler->cache, uid);
+    const struct pod_info *entry = cache_find_pod(scheduler->cache, uid);
     return entry && entry->pending ? entry->pending->cycle : NULL;
 }
 

@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "base/list.h"
 #include "cache/trial.h"
+#include "framework/filter_result.h"
 #include "framework/scheduler.h"
 #include "framework/scores.h"
-#include "framework/sieve.h"
 
 enum stage {
     STAGE_DECIDE,
@@ -19,17 +19,17 @@ enum stage {
 
 struct cycle {
     const struct pod *pod;
-    struct pod_entry *entry;
+    struct pod_info *entry;
     struct cache *cache;
     struct scheduler *scheduler;
     const struct profile *profile;
-    struct arena arena;    /* Lasts as long as the cycle. */
-    struct arena *scratch; /* Lasts until the cycle ends or waits. */
-    struct sieve *sieve;   /* In `scratch`; from PreFilter on. */
-    struct host *host;     /* The chosen node, from Reserve on. */
-    const char *reason;    /* Static. If set, the condition of a refused pod has it in place of "Unschedulable". */
-    struct joint *joint;   /* That it leads, or NULL. */
-    struct joint *part_of; /* If it only plans for a member of that joint. */
+    struct arena arena;             /* Lasts as long as the cycle. */
+    struct arena *scratch;          /* Lasts until the cycle ends or waits. */
+    struct filter_result *filtered; /* In `scratch`; from PreFilter on. */
+    struct node_info *node;         /* The chosen node, from Reserve on. */
+    const char *reason; /* Static. If set, the condition of a refused pod has it in place of "Unschedulable". */
+    struct group_cycle *group_cycle; /* That it leads, or NULL. */
+    struct group_cycle *part_of;     /* If it only plans for a member of that group cycle. */
     /* Plugins mix in whatever else, beyond the pod's shape, their verdict rests on. */
     uint64_t distinction;
     bool is_contested; /* Another scheduler may be choosing devices at this moment. */
@@ -51,7 +51,7 @@ struct cycle {
     uint64_t waited_for, changes_seen;
     int64_t deadline, retry_by;
     int64_t started, point_started; /* For metrics. */
-    struct inquiry *inquiry;        /* If the scores are to be kept. */
+    struct diagnosis *diagnosis;    /* If the scores are to be kept. */
     struct link open_link, resumable_link, listening_link;
     struct heap_link timer;
     struct list calls;
@@ -64,7 +64,7 @@ struct cycle {
 void cycle_narrow(struct cycle *cycle, const struct plugin_run *self, struct bitset nodes);
 /* A rejection that names the cause if any of the KIND_BIT()s cannot be read; else OK. The plugin's `wakes_on` must
  * hold those kinds. */
-struct verdict cycle_require(struct cycle *cycle, uint32_t kinds);
+struct verdict cycle_require(struct cycle *cycle, kind_set kinds);
 /* If the pod ends up parked, it is tried again after this long at the latest. */
 void cycle_retry_within(struct cycle *cycle, int64_t duration);
 /* Or after its back-off, which grows with each rejection: for a verdict that no change in the cluster ends. */
@@ -72,7 +72,7 @@ void cycle_retry_after_backoff(struct cycle *cycle);
 /* An empty set of nodes, in `scratch`. */
 struct bitset cycle_node_set(struct cycle *cycle);
 /* The same for a pod, a node and a seed in every driver: the larger wins a tie. */
-uint64_t cycle_tie_break(const struct cycle *cycle, const struct host *host);
+uint64_t cycle_tie_break(const struct cycle *cycle, const struct node_info *node);
 
 /* ---- Postponement: for a pod that fits, but had better not be placed just yet. */
 
@@ -91,17 +91,17 @@ struct verdict cycle_defer(struct cycle *cycle, int64_t due);
 
 /* ---- For what-ifs, such as preemption. Unlike trial_add() and its kin, these keep the plugins' state in step. */
 
-void cycle_trial_add(struct cycle *cycle, struct trial *trial, struct pod_entry *entry, struct host *host);
-void cycle_trial_remove(struct cycle *cycle, struct trial *trial, struct pod_entry *entry);
+void cycle_trial_add(struct cycle *cycle, struct trial *trial, struct pod_info *entry, struct node_info *node);
+void cycle_trial_remove(struct cycle *cycle, struct trial *trial, struct pod_info *entry);
 void cycle_trial_undo(struct cycle *cycle, struct trial *trial);
 void cycle_trial_roll_back(struct cycle *cycle, struct trial *trial);
 /* Runs the filters on one node, nominations included. A plugin that rejects it will wake the pod. */
-struct verdict cycle_filter_node(struct cycle *cycle, struct host *host);
+struct verdict cycle_filter_node(struct cycle *cycle, struct node_info *node);
 
 /* A node, and the pods that would have to leave it. */
 struct candidate {
-    struct host *host;
-    struct pod_entry **victims;
+    struct node_info *node;
+    struct pod_info **victims;
     size_t n_victims;
     size_t n_violations; /* Victims that overdraw a PodDisruptionBudget. */
     size_t n_broken;     /* Running gangs, and quotas, that would fall below their minimum. */
@@ -147,6 +147,10 @@ int64_t scheduler_wall_time(const struct scheduler *scheduler);
  * decision. */
 void scheduler_set_timer(struct plugin_run *self, int64_t due);
 
+const struct scheduler_waits *scheduler_waits(const struct scheduler *scheduler);
+/* `observe` and `on_timer` run once for all profiles. This is the plugin's run, and so its args, in the profile that
+ * serves the pod; NULL if the pod is another scheduler's, or that profile leaves the plugin out. */
+struct plugin_run *scheduler_run_for(const struct plugin_run *self, const struct pod *pod);
 /* No other scheduler can place a pod, as in a simulation. */
 bool scheduler_is_alone(const struct scheduler *scheduler);
 /* Another replica leads, so a timer must send nothing. */
@@ -164,13 +168,13 @@ void scheduler_send(struct scheduler *scheduler, struct action *action);
 void scheduler_record(struct scheduler *scheduler, const struct pod_event *event);
 
 /* These leave other schedulers' pods alone. */
-void scheduler_wake_pod(struct scheduler *scheduler, struct pod_entry *entry);
-void scheduler_retry_pod_within(struct scheduler *scheduler, struct pod_entry *entry, int64_t duration);
-void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_entry *entry);
-void scheduler_set_precedence(struct scheduler *scheduler, struct pod_entry *entry, enum precedence precedence);
+void scheduler_wake_pod(struct scheduler *scheduler, struct pod_info *entry);
+void scheduler_retry_pod_within(struct scheduler *scheduler, struct pod_info *entry, int64_t duration);
+void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_info *entry);
+void scheduler_set_precedence(struct scheduler *scheduler, struct pod_info *entry, enum precedence precedence);
 void scheduler_wake_all(struct scheduler *scheduler);
 /* For when the plugin has freed something of its own. */
 void scheduler_wake_rejected_by(const struct plugin_run *self);
-bool scheduler_pod_is_gated(const struct pod_entry *entry);
+bool scheduler_pod_is_gated(const struct pod_info *entry);
 /* Takes a pod that waits between Reserve and Bind off its node and queues it again. False for any other pod. */
-bool scheduler_recall_pod(struct pod_entry *entry, const char *why);
+bool scheduler_recall_pod(struct pod_info *entry, const char *why);

@@ -11,7 +11,7 @@ static void note_rival(struct scheduler *scheduler, const struct pod *before, co
 
 static void delete_pod(struct scheduler *scheduler, const char *uid)
 {
-    struct pod_entry *entry = cache_find_pod(scheduler->cache, uid);
+    struct pod_info *entry = cache_find_pod(scheduler->cache, uid);
     if (!entry)
         return;
     pending_drop(scheduler, entry);
@@ -25,7 +25,7 @@ static void put_pod(struct scheduler *scheduler, const struct pod *pod)
         delete_pod(scheduler, pod->meta.uid);
         return;
     }
-    struct pod_entry *entry = cache_find_pod(scheduler->cache, pod->meta.uid);
+    struct pod_info *entry = cache_find_pod(scheduler->cache, pod->meta.uid);
     if (entry && entry->pending && pod->node_name) {
         if (entry->pending->cycle)
             binding_overtaken(entry->pending->cycle, pod->node_name);
@@ -43,21 +43,21 @@ static void put_pod(struct scheduler *scheduler, const struct pod *pod)
 
 static void delete_node(struct scheduler *scheduler, const char *name)
 {
-    const struct host *host = cache_find_node(scheduler->cache, name);
-    if (!host)
+    const struct node_info *node = cache_find_node(scheduler->cache, name);
+    if (!node)
         return;
     list_for_each (struct cycle, cycle, &scheduler->open_cycles, open_link)
-        if (cycle->host == host && cycle->stage < STAGE_BIND)
+        if (cycle->node == node && cycle->stage < STAGE_BIND)
             binding_retract(cycle, "the node was deleted");
     cache_remove_node(scheduler->cache, name);
 }
 
-static void put_node(struct scheduler *scheduler, const struct node *node)
+static void put_node(struct scheduler *scheduler, const struct node *object)
 {
-    const struct host *host = cache_find_node(scheduler->cache, node->meta.name);
-    if (host && !string_equals(host->node->meta.uid, node->meta.uid))
-        delete_node(scheduler, node->meta.name);
-    cache_put_node(scheduler->cache, node);
+    const struct node_info *node = cache_find_node(scheduler->cache, object->meta.name);
+    if (node && !string_equals(node->object->meta.uid, object->meta.uid))
+        delete_node(scheduler, object->meta.name);
+    cache_put_node(scheduler->cache, object);
 }
 
 /* A new priority can change who may evict whom, so every waiting pod gets another try. */
@@ -66,14 +66,14 @@ static void reprioritise(struct scheduler *scheduler)
     bool changed = false;
     if (scheduler->cache->n_by_class == 0)
         return;
-    map_for_each (struct pod_entry, entry, &scheduler->cache->pods) {
+    map_for_each (struct pod_info, entry, &scheduler->cache->pods) {
         if (!cache_resolve_priority(scheduler->cache, entry->pod))
             continue;
         changed = true;
         if (entry->pending)
             queue_update(scheduler->queue, &entry->pending->queued, entry->pod);
     }
-    map_for_each (struct pod_entry, entry, &scheduler->cache->pods)
+    map_for_each (struct pod_info, entry, &scheduler->cache->pods)
         if (changed && entry->pending)
             pending_wake(scheduler, entry->pending, "PriorityClassUpdate");
 }
@@ -102,7 +102,7 @@ void scheduler_delete(struct scheduler *scheduler, const struct object *object)
         reprioritise(scheduler);
 }
 
-uint32_t scheduler_kinds(const struct scheduler *scheduler)
+kind_set scheduler_kinds(const struct scheduler *scheduler)
 {
     return scheduler->kinds;
 }

@@ -1,7 +1,7 @@
 /* internal.h: what the framework's own files share. */
 #pragma once
 #include "base/log.h"
-#include "framework/joint.h"
+#include "framework/group_cycle.h"
 #include "framework/statistics.h"
 
 /* Blocks the pods that found no node at all, or some outside the pool. Plugins have the bits below it. */
@@ -24,10 +24,10 @@ struct view {
 /* One of our pods, until it is bound. */
 struct pending {
     struct queued_pod queued;
-    struct pod_entry *entry;
+    struct pod_info *entry;
     struct running_profile *profile;
     struct cycle *cycle;
-    struct member *member; /* While a joint has taken it out of the queue. */
+    struct member *member; /* While a group cycle has taken it out of the queue. */
     struct postponement postponement;
     int64_t first_ready; /* When it first left PreEnqueue behind. */
 
@@ -56,10 +56,10 @@ struct scheduler {
     struct arena scratch;
     struct running_profile *profiles;
     VEC(struct plugin_run *) plugins; /* One run of each enabled plugin; its index is its bit. */
-    uint32_t kinds;
+    kind_set kinds;
     struct view views[KIND_COUNT];
     uint64_t n_changes;
-    uint64_t awaited; /* The changes that any plugin awaits. */
+    change_set awaited; /* The changes that any plugin awaits. */
     bool draining, is_standby;
     bool left_doubts; /* The drain dropped a cycle whose Binding may yet land. */
     struct statistics statistics;
@@ -98,7 +98,7 @@ void scheduler_notify(struct scheduler *scheduler, const struct change *change);
 
 /* ---- cycle.c */
 
-struct cycle *cycle_create(struct scheduler *scheduler, struct running_profile *profile, struct pod_entry *entry);
+struct cycle *cycle_create(struct scheduler *scheduler, struct running_profile *profile, struct pod_info *entry);
 void cycle_destroy(struct cycle *cycle);
 /* Moves the cycle on to its pod's newest version. */
 void cycle_follow_pod(struct cycle *cycle);
@@ -115,37 +115,37 @@ struct verdict cycle_blame(struct cycle *cycle, enum extension_point point, cons
 
 /* ---- filtering.c and scoring.c */
 
-/* Leaves the feasible nodes in cycle->sieve. Returns OK even if there are none; else an error or a wait. */
+/* Leaves the feasible nodes in cycle->filter result. Returns OK even if there are none; else an error or a wait. */
 struct verdict cycle_filter(struct cycle *cycle);
 /* Whether the pod still fits the node to which it is charged. */
 bool cycle_still_fits(struct cycle *cycle);
-void cycle_trial_add_nominees(struct cycle *cycle, struct trial *trial, struct host *host);
+void cycle_trial_add_nominees(struct cycle *cycle, struct trial *trial, struct node_info *node);
 /* Sets *best to the feasible node with the highest total. */
-struct verdict cycle_score(struct cycle *cycle, struct host **best);
+struct verdict cycle_score(struct cycle *cycle, struct node_info **best);
 /* The same, unless there is no choice to make. */
-struct verdict cycle_choose(struct cycle *cycle, struct host **chosen);
+struct verdict cycle_choose(struct cycle *cycle, struct node_info **chosen);
 
-/* ---- joint.c */
+/* ---- group_cycle.c */
 
 /* Runs the plan_joint hooks, and sets *planner to the one that did not skip. */
-struct verdict joint_plan(struct cycle *lead, struct plugin_run **planner);
+struct verdict group_cycle_plan(struct cycle *first_pod, struct plugin_run **planner);
 /* Starts the binding cycles of the members that were placed, and destroys the lead. */
-void joint_commit(struct joint *joint);
+void group_cycle_commit(struct group_cycle *group_cycle);
 /* Members that were given no other place go back to the queue. */
-void joint_destroy(struct joint *joint);
+void group_cycle_destroy(struct group_cycle *group_cycle);
 /* The wait of a member's cycle is over; and a member's pod is no longer pending. */
-void joint_resume(struct cycle *cycle);
-void joint_drop(struct member *member);
+void group_cycle_resume(struct cycle *cycle);
+void group_cycle_drop(struct member *member);
 
 /* ---- obstacle.c. Both follow PreFilter. */
 
-struct obstacles cycle_find_obstacles(struct cycle *cycle, struct host *host, struct arena *arena);
+struct obstacles cycle_find_obstacles(struct cycle *cycle, struct node_info *node, struct arena *arena);
 /* A sentence in `scratch`, or NULL. */
 const char *cycle_nearest_miss(struct cycle *cycle);
 
-/* ---- inquiry.c */
+/* ---- diagnosis.c */
 
-void inquiry_note_scores(struct inquiry *inquiry, const struct plugin_run *run, const struct scores *scores);
+void diagnosis_note_scores(struct diagnosis *diagnosis, const struct plugin_run *run, const struct scores *scores);
 
 /* ---- attempt.c: the scheduling cycle. Each of these may destroy the cycle. */
 
@@ -156,8 +156,8 @@ struct verdict attempt_post_filter(struct cycle *cycle, const char **message);
 
 /* ---- binding.c: the binding cycle. Each of these may destroy the cycle. */
 
-void binding_start(struct cycle *cycle, struct host *host);
-/* For a pod that is charged to cycle->host, and has been through Reserve. */
+void binding_start(struct cycle *cycle, struct node_info *node);
+/* For a pod that is charged to cycle->node, and has been through Reserve. */
 void binding_start_reserved(struct cycle *cycle);
 void binding_resume(struct cycle *cycle);
 /* Ends a cycle at any stage because its pod is bound, to `node_name`, or gone, if that is NULL. */
@@ -189,8 +189,8 @@ void settling_abandon(struct cycle *cycle);
 /* ---- pending.c */
 
 /* Brings the queue in line with a pod's new version. `before` is NULL for a new pod. */
-void pending_update(struct scheduler *scheduler, struct pod_entry *entry, const struct pod *before);
-void pending_drop(struct scheduler *scheduler, struct pod_entry *entry);
+void pending_update(struct scheduler *scheduler, struct pod_info *entry, const struct pod *before);
+void pending_drop(struct scheduler *scheduler, struct pod_info *entry);
 /* Runs PreEnqueue. If a plugin refuses, gates the pod and returns true. */
 bool pending_gate(struct scheduler *scheduler, struct pending *pending);
 /* Only asks: the refusal, or NULL. */
@@ -203,7 +203,7 @@ void pending_wake_for(struct scheduler *scheduler, const struct change *change);
 /* ---- vacancies.c */
 
 /* The node may have room for pods that a rationing plugin blocks. */
-void vacancies_note(struct scheduler *scheduler, const struct host *host, const char *cause);
+void vacancies_note(struct scheduler *scheduler, const struct node_info *node, const char *cause);
 bool vacancies_are_due(const struct scheduler *scheduler);
 /* Does a bounded amount of work. */
 void vacancies_offer(struct scheduler *scheduler);
@@ -212,7 +212,7 @@ void vacancies_free(struct scheduler *scheduler);
 /* ---- collisions.c */
 
 /* The API server has just shown the pod bound. */
-void collisions_check(struct scheduler *scheduler, const struct pod_entry *entry);
+void collisions_check(struct scheduler *scheduler, const struct pod_info *entry);
 
 /* ---- report.c */
 

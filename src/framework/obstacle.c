@@ -46,15 +46,15 @@ const char *obstacles_describe(const struct obstacles *obstacles, struct arena *
     return arena_strdup(arena, text_string(&text));
 }
 
-static void ask_filter(struct cycle *cycle, struct plugin_run *run, const struct host *host,
+static void ask_filter(struct cycle *cycle, struct plugin_run *run, const struct node_info *node,
                        struct obstacles *obstacles)
 {
-    struct verdict verdict = run->plugin->filter(run, cycle, host);
+    struct verdict verdict = run->plugin->filter(run, cycle, node);
     if (verdict_passes(verdict))
         return;
     struct obstacle **own = obstacles->last ? &obstacles->last->next : &obstacles->first;
     if (run->plugin->describe)
-        run->plugin->describe(run, cycle, host, obstacles);
+        run->plugin->describe(run, cycle, node, obstacles);
     for (const struct verdict *each = *own ? NULL : &verdict; each; each = each->also) {
         const char *reason = arena_strdup(obstacles->arena, each->reason);
         obstacles_add(obstacles, reason, "%s", reason)->reason = reason;
@@ -63,11 +63,11 @@ static void ask_filter(struct cycle *cycle, struct plugin_run *run, const struct
         each->reason = each->reason ? each->reason : arena_strdup(obstacles->arena, verdict.reason);
 }
 
-static void ask_filters(struct cycle *cycle, const struct host *host, struct obstacles *obstacles)
+static void ask_filters(struct cycle *cycle, const struct node_info *node, struct obstacles *obstacles)
 {
     for_each_run (run, cycle, POINT_FILTER)
         if (run->plugin->filter && !run->skips_filter)
-            ask_filter(cycle, run, host, obstacles);
+            ask_filter(cycle, run, node, obstacles);
 }
 
 static struct obstacle *last_not_among(const struct obstacles *obstacles, const struct obstacles *others)
@@ -82,20 +82,20 @@ static struct obstacle *last_not_among(const struct obstacles *obstacles, const 
     return last;
 }
 
-struct obstacles cycle_find_obstacles(struct cycle *cycle, struct host *host, struct arena *arena)
+struct obstacles cycle_find_obstacles(struct cycle *cycle, struct node_info *node, struct arena *arena)
 {
     struct obstacles obstacles = { .arena = arena };
     const struct selector *pool = cycle->scheduler->options.pool;
-    if (pool && !selector_matches(pool, host->node->meta.labels))
+    if (pool && !selector_matches(pool, node->object->meta.labels))
         obstacles_add(&obstacles, "outside the pool", "is outside the pool %s", pool->text)->reason = OUTSIDE_POOL;
     struct obstacles plain = { .arena = arena }, held = { .arena = arena };
     struct trial trial = { .cache = cycle->cache };
-    cycle_trial_add_nominees(cycle, &trial, host);
+    cycle_trial_add_nominees(cycle, &trial, node);
     const struct pod *nominee = trial.steps.count > 0 ? trial.steps.items[0].entry->pod : NULL;
     if (nominee)
-        ask_filters(cycle, host, &held);
+        ask_filters(cycle, node, &held);
     cycle_trial_roll_back(cycle, &trial);
-    ask_filters(cycle, host, &plain);
+    ask_filters(cycle, node, &plain);
     struct obstacle *blamed = last_not_among(&held, &plain);
     if (blamed)
         blamed->detail = arena_printf(arena, "%s, with room held for the nominated pod " POD_NAME_FORMAT,
@@ -108,12 +108,12 @@ struct obstacles cycle_find_obstacles(struct cycle *cycle, struct host *host, st
 }
 
 /* Its nominated node; or of those that got furthest through the filters, the one that lacks the least room. */
-static struct host *nearest_host(struct cycle *cycle)
+static struct node_info *nearest_node(struct cycle *cycle)
 {
-    if (cycle->entry->nominated && cycle->entry->nominated->node)
+    if (cycle->entry->nominated && cycle->entry->nominated->object)
         return cycle->entry->nominated;
     const struct requests *requests = cycle->pod->requests;
-    struct bitset furthest = cycle->sieve->furthest;
+    struct bitset furthest = cycle->filtered->furthest;
     double *shortfalls = arena_array(cycle->scratch, double, cycle->cache->n_slots);
     for (const struct request *request = requests->items; request < requests->items + requests->count; request++) {
         const struct column *column = columns_find(&cycle->cache->columns, request->resource);
@@ -126,15 +126,15 @@ static struct host *nearest_host(struct cycle *cycle)
     bitset_for_each (slot, furthest)
         if (shortfalls[slot] < shortfalls[best] || (shortfalls[slot] == shortfalls[best] && draws[slot] < draws[best]))
             best = slot;
-    return best == BITSET_END ? NULL : cycle->cache->hosts[best];
+    return best == BITSET_END ? NULL : cycle->cache->by_slot[best];
 }
 
 const char *cycle_nearest_miss(struct cycle *cycle)
 {
-    struct host *host = cycle->sieve && !cycle->sieve->common_reason ? nearest_host(cycle) : NULL;
-    struct obstacles obstacles = host ? cycle_find_obstacles(cycle, host, cycle->scratch) : (struct obstacles){ 0 };
-    if (!host || obstacles.count == 0)
+    struct node_info *node = cycle->filtered && !cycle->filtered->common_reason ? nearest_node(cycle) : NULL;
+    struct obstacles obstacles = node ? cycle_find_obstacles(cycle, node, cycle->scratch) : (struct obstacles){ 0 };
+    if (!node || obstacles.count == 0)
         return NULL;
-    return arena_printf(cycle->scratch, "Nearest miss: %s (%s).", host->name,
+    return arena_printf(cycle->scratch, "Nearest miss: %s (%s).", node->name,
                         obstacles_describe(&obstacles, cycle->scratch));
 }

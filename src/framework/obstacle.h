@@ -1,6 +1,6 @@
 /* obstacle.h: one reason why a pod does not fit a node, in concrete terms, and what would lift it. */
 #pragma once
-#include "cache/host.h"
+#include "cache/info.h"
 
 enum remedy_type {
     REMEDY_NONE,
@@ -21,7 +21,7 @@ struct remedy {
     const char *subject;
     int64_t amount;
     const struct taint *taint;
-    struct pod_entry *other;
+    struct pod_info *other;
 };
 
 struct obstacle {

@@ -24,7 +24,7 @@ bool pending_gate(struct scheduler *scheduler, struct pending *pending)
             log_detail(4, "Pod is gated", LOG_POD("pod", pending->entry->pod), LOG_TEXT("plugin", run->plugin->name),
                        LOG_TEXT("reason", verdict.reason));
             queue_gate(scheduler->queue, &pending->queued, run->bit);
-            queue_relieve_scout(scheduler->queue, &pending->queued, scheduler_now(scheduler));
+            queue_pass_probe_on(scheduler->queue, &pending->queued, scheduler_now(scheduler));
             return true;
         }
     }
@@ -57,7 +57,7 @@ void pending_wake(struct scheduler *scheduler, struct pending *pending, const ch
         queue_wake(scheduler->queue, &pending->queued, scheduler_now(scheduler), cause);
 }
 
-static void admit(struct scheduler *scheduler, struct pod_entry *entry, struct running_profile *profile)
+static void admit(struct scheduler *scheduler, struct pod_info *entry, struct running_profile *profile)
 {
     struct pending *pending = entry->pending = xcalloc(1, sizeof(*pending));
     pending->queued.pod = entry->pod;
@@ -66,7 +66,7 @@ static void admit(struct scheduler *scheduler, struct pod_entry *entry, struct r
     enqueue_unless_gated(scheduler, pending, "UnschedulablePodAdd");
 }
 
-void pending_drop(struct scheduler *scheduler, struct pod_entry *entry)
+void pending_drop(struct scheduler *scheduler, struct pod_info *entry)
 {
     struct pending *pending = entry->pending;
     if (!pending)
@@ -74,9 +74,9 @@ void pending_drop(struct scheduler *scheduler, struct pod_entry *entry)
     if (pending->cycle)
         binding_overtaken(pending->cycle, NULL);
     if (pending->member)
-        joint_drop(pending->member);
+        group_cycle_drop(pending->member);
     queue_remove(scheduler->queue, &pending->queued);
-    queue_relieve_scout(scheduler->queue, &pending->queued, scheduler_now(scheduler));
+    queue_pass_probe_on(scheduler->queue, &pending->queued, scheduler_now(scheduler));
     report_discard(scheduler, pending);
     free(take_ptr(&entry->pending));
 }
@@ -92,7 +92,7 @@ static bool asks_differently(const struct pod *before, const struct pod *after)
 
 /* For our own pods the nomination in memory is the truth, and the status only echoes it; unless somebody else, such
  * as the previous leader, wrote the status. */
-static void follow_nomination(struct scheduler *scheduler, struct pod_entry *entry, const struct pod *before)
+static void follow_nomination(struct scheduler *scheduler, struct pod_info *entry, const struct pod *before)
 {
     const struct pending *pending = entry->pending;
     const char *nominated = entry->pod->nominated_node;
@@ -105,13 +105,13 @@ static void follow_nomination(struct scheduler *scheduler, struct pod_entry *ent
         cache_nominate(scheduler->cache, entry, nominated);
 }
 
-void pending_update(struct scheduler *scheduler, struct pod_entry *entry, const struct pod *before)
+void pending_update(struct scheduler *scheduler, struct pod_info *entry, const struct pod *before)
 {
     const struct pod *pod = entry->pod;
     struct pending *pending = entry->pending;
     if (pending)
         queue_update(scheduler->queue, &pending->queued, pod);
-    const struct host *nominated = entry->nominated;
+    const struct node_info *nominated = entry->nominated;
     follow_nomination(scheduler, entry, before);
     if (pod->meta.deleting) {
         if (pending && !(pending->cycle && pending->cycle->stage >= STAGE_BIND))
@@ -120,12 +120,12 @@ void pending_update(struct scheduler *scheduler, struct pod_entry *entry, const 
         if (pending->queued.place == PLACE_GATED || asks_differently(before, pod) || entry->nominated != nominated)
             pending_wake(scheduler, pending, "UnschedulablePodUpdate");
         report_sync(scheduler, pending);
-    } else if (!entry->host && pending_profile_for(scheduler, pod)) {
+    } else if (!entry->node && pending_profile_for(scheduler, pod)) {
         admit(scheduler, entry, pending_profile_for(scheduler, pod));
     }
 }
 
-static bool could_help(void *context, const struct queued_pod *item)
+static bool queueing_hint(void *context, const struct queued_pod *item)
 {
     const struct waking *waking = context;
     const struct pending *pending = CONTAINER_OF(item, struct pending, queued);
@@ -139,7 +139,7 @@ static bool could_help(void *context, const struct queued_pod *item)
     for (uint32_t i = 0; i < pending->profile->profile->plugins.count; i++) {
         struct plugin_run *run = &pending->profile->runs[i];
         if ((run->bit & plugins) &&
-            (whole_kind || !run->plugin->could_help || run->plugin->could_help(run, pending->entry->pod, change)))
+            (whole_kind || !run->plugin->queueing_hint || run->plugin->queueing_hint(run, pending->entry->pod, change)))
             return true;
     }
     return false;
@@ -158,8 +158,10 @@ static const char *name_of(const struct change *change)
                                          "AssignedPodUpdatePodLabel",
                                          "AssignedPodUpdatePodScaleDown",
                                          "AssignedPodUpdate" };
-    size_t bit = (size_t)__builtin_ctzll(change->what);
-    return bit < ARRAY_LEN(names) ? names[bit] : bit >= 32 ? kind_info(bit - 32)->name : "UnschedulablePodUpdate";
+    if (change->what >> 64)
+        return kind_info(__builtin_ctzll((kind_set)(change->what >> 64)))->name;
+    size_t bit = (size_t)__builtin_ctzll((uint64_t)change->what);
+    return bit < ARRAY_LEN(names) ? names[bit] : "UnschedulablePodUpdate";
 }
 
 static void wake(void *context, struct queued_pod *item)
@@ -170,7 +172,7 @@ static void wake(void *context, struct queued_pod *item)
 
 void pending_wake_for(struct scheduler *scheduler, const struct change *change)
 {
-    bool is_on_unknown_node = change->host && !change->host->node && !(change->what & CHANGE_NODE_REMOVED);
+    bool is_on_unknown_node = change->node && !change->node->object && !(change->what & CHANGE_NODE_REMOVED);
     struct waking waking = { scheduler, change, 0 };
     const struct selector *pool = scheduler->options.pool;
     if ((change->what & (CHANGE_NODE_ADDED | CHANGE_NODE_LABELS)) &&
@@ -180,25 +182,25 @@ void pending_wake_for(struct scheduler *scheduler, const struct change *change)
         if (((*run)->plugin->wakes_on & change->what) &&
             (!is_on_unknown_node || (*run)->plugin->counts_pods_without_a_node))
             waking.plugins |= (*run)->bit;
-    if (change->host && (waking.plugins & scheduler->rationing))
-        vacancies_note(scheduler, change->host, name_of(change));
+    if (change->node && (waking.plugins & scheduler->rationing))
+        vacancies_note(scheduler, change->node, name_of(change));
     waking.plugins &= ~scheduler->rationing;
-    queue_visit_parked(scheduler->queue, &(struct parked_query){ waking.plugins, could_help, &waking }, wake);
+    queue_visit_parked(scheduler->queue, &(struct parked_query){ waking.plugins, queueing_hint, &waking }, wake);
 }
 
-void scheduler_wake_pod(struct scheduler *scheduler, struct pod_entry *entry)
+void scheduler_wake_pod(struct scheduler *scheduler, struct pod_info *entry)
 {
     if (entry->pending)
         pending_wake(scheduler, entry->pending, "ForceActivate");
 }
 
-void scheduler_retry_pod_within(struct scheduler *scheduler, struct pod_entry *entry, int64_t duration)
+void scheduler_retry_pod_within(struct scheduler *scheduler, struct pod_info *entry, int64_t duration)
 {
     if (entry->pending)
         queue_retry_by(scheduler->queue, &entry->pending->queued, scheduler_now(scheduler) + duration);
 }
 
-void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_entry *entry)
+void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_info *entry)
 {
     if (!entry->pending)
         return;
@@ -209,7 +211,7 @@ void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_entry
     report_sync(scheduler, entry->pending);
 }
 
-void scheduler_set_precedence(struct scheduler *scheduler, struct pod_entry *entry, enum precedence precedence)
+void scheduler_set_precedence(struct scheduler *scheduler, struct pod_info *entry, enum precedence precedence)
 {
     if (!entry->pending || entry->pending->queued.precedence == precedence)
         return;
@@ -221,7 +223,7 @@ void scheduler_wake_all(struct scheduler *scheduler)
 {
     if (queue_length(scheduler->queue, PLACE_UNSCHEDULABLE) == 0)
         return;
-    map_for_each (struct pod_entry, entry, &scheduler->cache->pods)
+    map_for_each (struct pod_info, entry, &scheduler->cache->pods)
         scheduler_wake_pod(scheduler, entry);
 }
 
@@ -229,15 +231,15 @@ void scheduler_wake_rejected_by(const struct plugin_run *self)
 {
     struct waking waking = { self->scheduler, &(struct change){ .what = CHANGE_KINDS(self->plugin->reads) },
                              self->bit };
-    queue_visit_parked(self->scheduler->queue, &(struct parked_query){ self->bit, could_help, &waking }, wake);
+    queue_visit_parked(self->scheduler->queue, &(struct parked_query){ self->bit, queueing_hint, &waking }, wake);
 }
 
-bool scheduler_pod_is_gated(const struct pod_entry *entry)
+bool scheduler_pod_is_gated(const struct pod_info *entry)
 {
     return entry->pending && entry->pending->queued.place == PLACE_GATED;
 }
 
-bool scheduler_recall_pod(struct pod_entry *entry, const char *why)
+bool scheduler_recall_pod(struct pod_info *entry, const char *why)
 {
     struct cycle *cycle = entry->pending ? entry->pending->cycle : NULL;
     if (!cycle || cycle->stage >= STAGE_BIND)

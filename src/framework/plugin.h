@@ -10,7 +10,7 @@ struct candidates;
 struct cycle;
 struct scheduler;
 struct scores;
-struct sieve;
+struct filter_result;
 
 /* Those that a configuration file can name, in the order in which they run. */
 enum extension_point {
@@ -55,7 +55,7 @@ struct plugin {
     /* It serves no extension point, and only observes and runs timers. A file enables it through multiPoint. */
     bool is_background;
     /* The kinds, other than pods and nodes, that it reads from the cache: KIND_BIT()s. */
-    uint32_t reads;
+    kind_set reads;
 
     /* Checks `args`, which is NULL for the defaults, and returns them in a form that lives in `arena`; NULL on error.
      * Maps of args may also hold apiVersion and kind. A plugin without this hook takes no args. */
@@ -63,7 +63,7 @@ struct plugin {
     /* State that all of a scheduler's profiles and cycles share, and a look at every change in `observes`. */
     void *(*start)(struct plugin_run *self);
     void (*stop)(void *shared);
-    uint64_t observes;
+    change_set observes;
     void (*observe)(struct plugin_run *self, const struct change *change);
     /* Runs between cycles, once the time given to scheduler_set_timer() has come. Unlike `observe`, it may change the
      * cache and the queue. */
@@ -73,17 +73,17 @@ struct plugin {
 
     /* ---- Queueing */
 
-    /* Anything but OK keeps the pod gated, until it changes or could_help() says so. */
+    /* Anything but OK keeps the pod gated, until it changes or queueing_hint() says so. */
     struct verdict (*pre_enqueue)(struct plugin_run *self, const struct pod *pod);
     bool (*queue_sort)(const struct queued_pod *a, const struct queued_pod *b);
-    /* A pod that this plugin rejected is woken by the CHANGE_ bits in `wakes_on`, if could_help() agrees or is
+    /* A pod that this plugin rejected is woken by the CHANGE_ bits in `wakes_on`, if queueing_hint() agrees or is
      * missing. It must agree whenever one of its rejections may have ended, or eviction may now end it.
      * One pod is asked for all its replicas, so the answer must not depend on its name. */
-    uint64_t wakes_on;
-    bool (*could_help)(struct plugin_run *self, const struct pod *pod, const struct change *change);
+    change_set wakes_on;
+    bool (*queueing_hint)(struct plugin_run *self, const struct pod *pod, const struct change *change);
 
     /* For a rule that looks at one node alone: false if it rules the node out for the pod, even with eviction. */
-    bool (*could_use)(struct plugin_run *self, const struct pod *pod, const struct host *host);
+    bool (*could_use)(struct plugin_run *self, const struct pod *pod, const struct node_info *node);
     /* What its pods wait for is soon used up. So a change in `wakes_on` wakes only those that every plugin's
      * could_use() allows on that node, a few at a time for as long as they do. */
     bool rations_wakes;
@@ -92,41 +92,42 @@ struct plugin {
     /* ---- The scheduling cycle. It sees one state of the cache, unless it waits; then it starts again from PreFilter
      * with every plugin's `state` kept. */
 
-    /* For pods that must be placed together; see joint.h. It comes before PreFilter, and SKIP leaves the pod to the
-     * usual cycle. OK places what the cycle's joint has planned; any other verdict goes for all its members. It may
-     * wait or postpone. It changes nothing but the joint: after a rejection, `post_joint` may, and gives the last word.
+    /* For pods that must be placed together; see group_cycle.h. It comes before PreFilter, and SKIP leaves the pod to
+     * the usual cycle. OK places what the cycle's group cycle has planned; any other verdict goes for all its members.
+     * It may wait or postpone. It changes nothing but the group cycle: after a rejection, `post_joint` may, and gives
+     * the last word.
      */
-    struct verdict (*plan_joint)(struct plugin_run *self, struct cycle *cycle);
-    struct verdict (*post_joint)(struct plugin_run *self, struct cycle *cycle, struct verdict rejection);
+    struct verdict (*plan_group)(struct plugin_run *self, struct cycle *cycle);
+    struct verdict (*post_group)(struct plugin_run *self, struct cycle *cycle, struct verdict rejection);
     struct verdict (*pre_filter)(struct plugin_run *self, struct cycle *cycle);
     /* A trial added (+1) or removed (-1) a pod on the node about to be filtered: mend what PreFilter worked out. */
-    void (*adjust)(struct plugin_run *self, struct cycle *cycle, const struct pod *pod, const struct host *host,
-                   int delta);
+    void (*add_or_remove_pod)(struct plugin_run *self, struct cycle *cycle, const struct pod *pod,
+                              const struct node_info *node, int delta);
     /* `filter` defines the rule. `filter_set` is an optional faster form for many nodes, and must agree with it. */
-    struct verdict (*filter)(struct plugin_run *self, struct cycle *cycle, const struct host *host);
-    void (*filter_set)(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);
+    struct verdict (*filter)(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
+    void (*filter_set)(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered);
     /* For a node that `filter` rejects: says all that is in the way. Without it, the filter's reason has to do. */
-    void (*describe)(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+    void (*describe)(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                      struct obstacles *obstacles);
     /* Runs after all filters, on the nodes that passed them, if there are any. It may reject more, fail, wait or
      * postpone. */
-    struct verdict (*review)(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);
+    struct verdict (*review)(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered);
     /* No node fits. OK means that it made room, UNSCHEDULABLE that the next plugin may try, and SKIP that
      * the pod is none of its business. It may wait. */
-    struct verdict (*post_filter)(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve);
+    struct verdict (*post_filter)(struct plugin_run *self, struct cycle *cycle, const struct filter_result *filtered);
     /* For a plugin with `review`: preemption has found these candidates. It may drop or amend them, fail or wait. */
     struct verdict (*review_victims)(struct plugin_run *self, struct cycle *cycle, struct candidates *candidates);
 
     /* It may wait. */
     struct verdict (*pre_score)(struct plugin_run *self, struct cycle *cycle, struct bitset feasible);
     /* Again `score` defines, and `score_set` is faster. After `normalize`, scores are from 0 to 100. */
-    int64_t (*score)(struct plugin_run *self, struct cycle *cycle, const struct host *host);
+    int64_t (*score)(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
     void (*score_set)(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
     void (*normalize)(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
     /* Narrows the nodes with the highest total before the seed picks one. It must leave at least one. */
     void (*narrow_tie)(struct plugin_run *self, struct bitset tied);
 
-    /* ---- The binding cycle. The pod is charged to cycle->host. Permit, PreBind and Bind may wait while other pods go
+    /* ---- The binding cycle. The pod is charged to cycle->node. Permit, PreBind and Bind may wait while other pods go
      * on; after a wait, the filters check the node again before Bind. */
 
     struct verdict (*reserve)(struct plugin_run *self, struct cycle *cycle);
@@ -138,7 +139,7 @@ struct plugin {
     void (*post_bind)(struct plugin_run *self, struct cycle *cycle);
 
     /* While the cycle waits on this plugin: a change in `awaits`. It must not change the cache. */
-    uint64_t awaits;
+    change_set awaits;
     void (*on_change)(struct plugin_run *self, struct cycle *cycle, const struct change *change);
 };
 

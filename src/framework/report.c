@@ -67,8 +67,8 @@ void report_sync(struct scheduler *scheduler, struct pending *pending)
     if (!pending->report)
         return;
     const struct pod *pod = pending->entry->pod;
-    const struct host *host = is_nominated_publicly(pending->entry) ? pending->entry->nominated : NULL;
-    const char *nominated = host ? host->name : NULL;
+    const struct node_info *node = is_nominated_publicly(pending->entry) ? pending->entry->nominated : NULL;
+    const char *nominated = node ? node->name : NULL;
     uint64_t version = hash_string(pod->meta.version) | 1;
     if (!pending->report->reason || pending->report->patch || pending->report->is_shown || scheduler->draining ||
         (version == pending->report->patched_version && pending->report->awaits_version))

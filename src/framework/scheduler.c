@@ -84,7 +84,7 @@ void scheduler_destroy(struct scheduler *scheduler)
     if (!scheduler)
         return;
     scheduler->cache->listener = NULL;
-    map_for_each (struct pod_entry, entry, &scheduler->cache->pods)
+    map_for_each (struct pod_info, entry, &scheduler->cache->pods)
         pending_drop(scheduler, entry);
     vacancies_free(scheduler);
     arena_free(&scheduler->scratch);
@@ -161,7 +161,7 @@ void scheduler_continue(struct scheduler *scheduler)
     for (size_t left = scheduler->resumable_cycles.count; left > 0 && (cycle = next_resumable(scheduler)); left--) {
         cycle_stop_waiting(cycle);
         arena_reset(&scheduler->scratch);
-        (cycle->part_of ? joint_resume : cycle->stage == STAGE_DECIDE ? attempt_resume : binding_resume)(cycle);
+        (cycle->part_of ? group_cycle_resume : cycle->stage == STAGE_DECIDE ? attempt_resume : binding_resume)(cycle);
     }
 }
 
@@ -225,6 +225,20 @@ struct cache *scheduler_cache(const struct scheduler *scheduler)
 const struct queue *scheduler_queue(const struct scheduler *scheduler)
 {
     return scheduler->queue;
+}
+
+const struct scheduler_waits *scheduler_waits(const struct scheduler *scheduler)
+{
+    return &scheduler->options.waits;
+}
+
+struct plugin_run *scheduler_run_for(const struct plugin_run *self, const struct pod *pod)
+{
+    const struct running_profile *profile = pending_profile_for(self->scheduler, pod);
+    for (uint32_t i = 0; profile && i < profile->profile->plugins.count; i++)
+        if (profile->runs[i].bit == self->bit)
+            return &profile->runs[i];
+    return NULL;
 }
 
 bool scheduler_is_alone(const struct scheduler *scheduler)

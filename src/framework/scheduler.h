@@ -13,12 +13,24 @@ struct driver {
     void *context;
 };
 
+/* Waits that only spare the API server, or give controllers time. A driver that has neither sets them to zero. */
+struct scheduler_waits {
+    int64_t for_members;         /* After a gang's last member came, before it is told that it has too few. */
+    int64_t for_claims;          /* The same for a pod whose claims are still being made from their templates. */
+    int64_t between_messages;    /* For each member of a large gang, before their message is rewritten. */
+    int64_t longest_rest;        /* Caps the rest after a gang's failed attempt. */
+    int64_t longest_replacement; /* Caps the time for which a lost member's room is kept. */
+};
+
+#define DEFAULT_WAITS ((struct scheduler_waits){ 500 * MILLISECOND, 2 * SECOND, 10 * MILLISECOND, NEVER, NEVER })
+
 struct scheduler_options {
     struct profile **profiles; /* Borrowed; they must outlive the scheduler. */
     size_t n_profiles;
     uint64_t seed; /* Breaks ties. */
     int64_t initial_backoff, max_backoff;
-    int64_t max_parked;          /* The longest that an unschedulable pod goes without another attempt. */
+    int64_t max_parked; /* The longest that an unschedulable pod goes without another attempt. */
+    struct scheduler_waits waits;
     const struct selector *pool; /* Borrowed: the only nodes to use. NULL for all. */
     bool alone;                  /* The cluster is a copy, in which no other scheduler acts, and nobody reads events. */
     bool serves_all;             /* The first profile also takes the pods that name none of them. */
@@ -35,7 +47,7 @@ void scheduler_destroy(struct scheduler *scheduler);
 
 /* The KIND_BIT()s of the kinds to mirror. Nothing is decided until each is current or, other than pods and nodes,
  * unavailable. Nothing waits for KIND_FINISHED_MEMBER. */
-uint32_t scheduler_kinds(const struct scheduler *scheduler);
+kind_set scheduler_kinds(const struct scheduler *scheduler);
 void scheduler_put(struct scheduler *scheduler, const struct object *object);
 void scheduler_delete(struct scheduler *scheduler, const struct object *object);
 /* A list starts: what is not put again before scheduler_view_current() is deleted then. */

@@ -11,9 +11,9 @@ static uint64_t pod_hash(const struct cycle *cycle)
     return hash_combine(cycle->scheduler->options.seed, hash_string(cycle->pod->meta.name));
 }
 
-uint64_t cycle_tie_break(const struct cycle *cycle, const struct host *host)
+uint64_t cycle_tie_break(const struct cycle *cycle, const struct node_info *node)
 {
-    return hash_mix(pod_hash(cycle) ^ cycle->cache->name_hashes[host->slot]);
+    return hash_mix(pod_hash(cycle) ^ cycle->cache->name_hashes[node->slot]);
 }
 
 struct draw {
@@ -28,14 +28,14 @@ static inline void draw(struct draw *highest, const uint64_t *name_hashes, uint6
         *highest = (struct draw){ number, slot };
 }
 
-static struct host *break_tie(const struct cycle *cycle, struct bitset tied)
+static struct node_info *break_tie(const struct cycle *cycle, struct bitset tied)
 {
     const uint64_t *name_hashes = cycle->cache->name_hashes, pod = pod_hash(cycle);
     struct draw highest = { 0 };
     for (uint32_t word = 0; word < tied.n_words; word++)
         for (uint64_t bits = tied.words[word]; bits; bits &= bits - 1)
             draw(&highest, name_hashes, pod, word * 64 + (uint32_t)__builtin_ctzll(bits));
-    return cycle->cache->hosts[highest.slot];
+    return cycle->cache->by_slot[highest.slot];
 }
 
 /* True if it wrote to scores->of. */
@@ -45,7 +45,7 @@ static bool score_with(struct cycle *cycle, struct plugin_run *run, struct score
         run->plugin->score_set(run, cycle, scores);
     else
         bitset_for_each (slot, scores->nodes)
-            scores->of[slot] = run->plugin->score(run, cycle, cycle->cache->hosts[slot]);
+            scores->of[slot] = run->plugin->score(run, cycle, cycle->cache->by_slot[slot]);
     bool wrote = !scores->uniform;
     if (run->plugin->normalize && wrote)
         run->plugin->normalize(run, cycle, scores);
@@ -64,20 +64,20 @@ static void log_scores(const struct cycle *cycle, const struct plugin_run *run, 
 {
     bitset_for_each (slot, scores->nodes)
         log_detail(SCORE_VERBOSITY, "Plugin scored node for pod", LOG_POD("pod", cycle->pod),
-                   LOG_TEXT("plugin", run->plugin->name), LOG_TEXT("node", cycle->cache->hosts[slot]->name),
+                   LOG_TEXT("plugin", run->plugin->name), LOG_TEXT("node", cycle->cache->by_slot[slot]->name),
                    LOG_NUMBER("score", run->weight * (scores->uniform ? scores->common : scores->of[slot])));
 }
 
 static void log_totals(const struct cycle *cycle, const int64_t *totals, int64_t common)
 {
-    bitset_for_each (slot, cycle->sieve->nodes)
+    bitset_for_each (slot, cycle->filtered->nodes)
         log_detail(SCORE_VERBOSITY, "Calculated node's final score for pod", LOG_POD("pod", cycle->pod),
-                   LOG_TEXT("node", cycle->cache->hosts[slot]->name), LOG_NUMBER("score", totals[slot] + common));
+                   LOG_TEXT("node", cycle->cache->by_slot[slot]->name), LOG_NUMBER("score", totals[slot] + common));
 }
 
-struct verdict cycle_score(struct cycle *cycle, struct host **best)
+struct verdict cycle_score(struct cycle *cycle, struct node_info **best)
 {
-    struct bitset feasible = cycle->sieve->nodes;
+    struct bitset feasible = cycle->filtered->nodes;
     uint64_t skipped = 0;
     for_each_run (run, cycle, POINT_PRE_SCORE) {
         bool is_idle =
@@ -109,8 +109,8 @@ struct verdict cycle_score(struct cycle *cycle, struct host **best)
             scores_add_weighted(totals, &scores, run->weight);
         if (log_enabled(SCORE_VERBOSITY))
             log_scores(cycle, run, &scores);
-        if (cycle->inquiry)
-            inquiry_note_scores(cycle->inquiry, run, &scores);
+        if (cycle->diagnosis)
+            diagnosis_note_scores(cycle->diagnosis, run, &scores);
     }
     if (log_enabled(SCORE_VERBOSITY))
         log_totals(cycle, totals, common);

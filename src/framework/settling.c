@@ -46,7 +46,7 @@ void settling_start(struct cycle *cycle, struct verdict verdict)
         report_failure(cycle, cycle->entry->pending, true, reason);
     else if (log_limit_allows(&scheduler->bind_warnings, now))
         log_warning("Binding may have failed; holding its room until that is known", LOG_POD("pod", cycle->pod),
-                    LOG_TEXT("node", cycle->host->name), LOG_TEXT("err", reason));
+                    LOG_TEXT("node", cycle->node->name), LOG_TEXT("err", reason));
     free(cycle->doubt.reason);
     cycle->doubt.reason = xstrdup(string_or(verdict.reason, "no reason given"));
     await_watch(cycle);
@@ -81,12 +81,12 @@ static void ask_server(struct cycle *cycle)
 static void follow_to(struct cycle *cycle, const char *node_name)
 {
     struct scheduler *scheduler = cycle->scheduler;
-    struct pod_entry *entry = cycle->entry;
-    struct host *host = cache_find_node(cycle->cache, atom_find(node_name));
+    struct pod_info *entry = cycle->entry;
+    struct node_info *node = cache_find_node(cycle->cache, atom_find(node_name));
     binding_overtaken(cycle, atom_find(node_name));
     pending_drop(scheduler, entry);
-    if (host && !entry->host)
-        cache_assume(scheduler->cache, entry, host);
+    if (node && !entry->node)
+        cache_assume(scheduler->cache, entry, node);
 }
 
 static void take_answer(struct cycle *cycle, struct verdict answer)

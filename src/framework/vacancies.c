@@ -6,7 +6,7 @@
 enum {
     FIRST_BATCH = 2,
     BATCH_GROWTH = 8,
-    COHORTS_PER_TURN = 10000 /* Under a millisecond's worth. */
+    CLASSES_PER_TURN = 10000 /* Under a millisecond's worth. */
 };
 
 struct vacancy {
@@ -23,15 +23,15 @@ static struct list *list_of(struct scheduler *scheduler, const struct vacancy *v
     return vacancy->batch == FIRST_BATCH ? &scheduler->vacancies : &scheduler->worked_vacancies;
 }
 
-void vacancies_note(struct scheduler *scheduler, const struct host *host, const char *cause)
+void vacancies_note(struct scheduler *scheduler, const struct node_info *node, const char *cause)
 {
     if (queue_query_cost(scheduler->queue, scheduler->rationing) == 0)
         return;
-    struct vacancy *vacancy = map_get(&scheduler->vacancies_by_node, map_key(host->name));
+    struct vacancy *vacancy = map_get(&scheduler->vacancies_by_node, map_key(node->name));
     if (!vacancy) { /* One that is open keeps its batch, so that a run of changes cannot keep it to the first few. */
         vacancy = xmalloc(sizeof(*vacancy));
-        *vacancy = (struct vacancy){ .node_name = atom_ref(host->name), .batch = FIRST_BATCH };
-        map_put(&scheduler->vacancies_by_node, map_key(host->name), vacancy);
+        *vacancy = (struct vacancy){ .node_name = atom_ref(node->name), .batch = FIRST_BATCH };
+        map_put(&scheduler->vacancies_by_node, map_key(node->name), vacancy);
         list_append(&scheduler->vacancies, &vacancy->link);
     }
     vacancy->cause = cause;
@@ -73,12 +73,12 @@ static bool could_use(void *context, const struct queued_pod *item)
 void vacancies_offer(struct scheduler *scheduler)
 {
     struct vacancy *vacancy;
-    for (size_t work = 0; work < COHORTS_PER_TURN && (vacancy = next_due(scheduler));) {
+    for (size_t work = 0; work < CLASSES_PER_TURN && (vacancy = next_due(scheduler));) {
         list_remove(list_of(scheduler, vacancy), &vacancy->link);
         work += 1 + queue_query_cost(scheduler->queue, scheduler->rationing);
-        struct host *host = cache_find_node(scheduler->cache, vacancy->node_name);
-        struct parked_query query = { scheduler->rationing, could_use, host };
-        if (!host || !queue_wake_first(scheduler->queue, &query, vacancy->arrived_by, vacancy->batch,
+        struct node_info *node = cache_find_node(scheduler->cache, vacancy->node_name);
+        struct parked_query query = { scheduler->rationing, could_use, node };
+        if (!node || !queue_wake_first(scheduler->queue, &query, vacancy->arrived_by, vacancy->batch,
                                        scheduler_now(scheduler), vacancy->cause)) {
             close_vacancy(scheduler, vacancy);
             continue;

@@ -12,7 +12,7 @@ static void take_reply(struct plugin_run *self, struct cycle *cycle, const struc
 
 static struct verdict bind(struct plugin_run *self, struct cycle *cycle)
 {
-    cycle_send(cycle, self, action_create(ACTION_BIND, cycle->pod, cycle->host->name), take_reply);
+    cycle_send(cycle, self, action_create(ACTION_BIND, cycle->pod, cycle->node->name), take_reply);
     return cycle_wait(cycle, self, NEVER, OK);
 }
 

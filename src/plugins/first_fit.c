@@ -3,17 +3,17 @@
 
 static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, struct bitset feasible)
 {
-    struct host *first = NULL;
+    struct node_info *first = NULL;
     bitset_for_each (slot, feasible)
-        if (!first || strcmp(cycle->cache->hosts[slot]->name, first->name) < 0)
-            first = cycle->cache->hosts[slot];
+        if (!first || strcmp(cycle->cache->by_slot[slot]->name, first->name) < 0)
+            first = cycle->cache->by_slot[slot];
     self->state = first;
     return OK;
 }
 
-static int64_t score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+static int64_t score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
-    return host == self->state ? MAX_SCORE : 0;
+    return node == self->state ? MAX_SCORE : 0;
 }
 
 const struct plugin first_fit_plugin = {

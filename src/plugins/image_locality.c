@@ -36,11 +36,11 @@ static bool has_image(const struct node *node, const char *name)
     return bsearch(&name, node->images->items, node->images->count, sizeof(struct image), string_compare_indirect);
 }
 
-static int64_t score(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host)
+static int64_t score(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
     int64_t sum = 0;
     for (size_t i = 0; i < cycle->pod->constraints->n_images; i++)
-        if (has_image(host->node, cycle->pod->constraints->images[i]))
+        if (has_image(node->object, cycle->pod->constraints->images[i]))
             sum += worth(cycle, holders_of(cycle, i));
     return scale(cycle, sum);
 }

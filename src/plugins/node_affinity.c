@@ -53,9 +53,9 @@ static struct verdict narrow_to_named_nodes(struct plugin_run *self, struct cycl
         const char *name = pinned_name(&required->terms[i]);
         if (!name)
             return OK;
-        const struct host *host = cache_find_node(cycle->cache, name);
-        if (host)
-            bitset_add(named, host->slot);
+        const struct node_info *node = cache_find_node(cycle->cache, name);
+        if (node)
+            bitset_add(named, node->slot);
         any_name |= *name != '\0';
     }
     if (!any_name)
@@ -79,18 +79,18 @@ static struct verdict judge(const struct plugin_run *self, const struct pod *pod
     return node_rules_admit(pod->node_rules, node->meta.name, node->meta.labels) ? OK : NOT_OWN;
 }
 
-static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct host *host)
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
-    return judge(self, cycle->pod, host->node);
+    return judge(self, cycle->pod, node->object);
 }
 
-static void filter_set(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
-    struct bitset admitted = bitset_clone(cycle->scratch, sieve->nodes);
+    struct bitset admitted = bitset_clone(cycle->scratch, filtered->nodes);
     cache_narrow_to_rules(cycle->cache, self->args, admitted, cycle->scratch);
-    sieve_keep(sieve, admitted, NOT_ADDED);
+    filter_result_keep(filtered, admitted, NOT_ADDED);
     cache_narrow_to_rules(cycle->cache, cycle->pod->node_rules, admitted, cycle->scratch);
-    sieve_keep(sieve, admitted, NOT_OWN);
+    filter_result_keep(filtered, admitted, NOT_OWN);
 }
 
 static struct obstacle *add_unmet(struct obstacles *obstacles, const char *whose, const struct requirement *requirement,
@@ -141,20 +141,21 @@ static void describe_required(const struct node_selector *required, bool is_own,
     }
 }
 
-static void describe(struct plugin_run *self, struct cycle *cycle, const struct host *host, struct obstacles *obstacles)
+static void describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
+                     struct obstacles *obstacles)
 {
     const struct node_rules *own = cycle->pod->node_rules;
-    describe_required(((const struct node_rules *)self->args)->required, false, host->node, obstacles);
+    describe_required(((const struct node_rules *)self->args)->required, false, node->object, obstacles);
     for (size_t i = 0; own->labels && i < own->labels->count; i++) {
         const struct requirement *requirement = &own->labels->requirements[i];
-        const char *value = labels_get(host->node->meta.labels, requirement->key);
+        const char *value = labels_get(node->object->meta.labels, requirement->key);
         if (requirement_admits(requirement, value))
             continue;
         struct obstacle *obstacle = add_unmet(obstacles, "nodeSelector wants", requirement, value);
         obstacle->reason = NOT_OWN.reason;
         obstacle->remedy = (struct remedy){ REMEDY_DROP_SELECTOR, .subject = requirement->key };
     }
-    describe_required(own->required, true, host->node, obstacles);
+    describe_required(own->required, true, node->object, obstacles);
 }
 
 static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, UNUSED struct bitset feasible)
@@ -174,9 +175,9 @@ static int64_t weigh(const struct node_rules *rules, const struct node *node)
     return sum;
 }
 
-static int64_t score(struct plugin_run *self, struct cycle *cycle, const struct host *host)
+static int64_t score(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
-    return weigh(self->args, host->node) + weigh(cycle->pod->node_rules, host->node);
+    return weigh(self->args, node->object) + weigh(cycle->pod->node_rules, node->object);
 }
 
 static void weigh_set(const struct node_rules *rules, struct cycle *cycle, struct scores *scores)
@@ -201,12 +202,12 @@ static void normalize(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle
     scores_scale_to_highest(scores);
 }
 
-static bool could_use(struct plugin_run *self, const struct pod *pod, const struct host *host)
+static bool could_use(struct plugin_run *self, const struct pod *pod, const struct node_info *node)
 {
-    return judge(self, pod, host->node).code == VERDICT_OK;
+    return judge(self, pod, node->object).code == VERDICT_OK;
 }
 
-static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     return judge(self, pod, change->node_after).code == VERDICT_OK &&
            (!change->node_before || judge(self, pod, change->node_before).code != VERDICT_OK);
@@ -224,6 +225,6 @@ const struct plugin node_affinity_plugin = {
     .score_set = score_set,
     .normalize = normalize,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS,
-    .could_help = could_help,
+    .queueing_hint = queueing_hint,
     .could_use = could_use,
 };

@@ -6,9 +6,9 @@ static struct verdict pre_filter(UNUSED struct plugin_run *self, struct cycle *c
     return cycle->pod->node_name ? OK : SKIP;
 }
 
-static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host)
+static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
-    return cycle->pod->node_name == host->name ? OK : UNRESOLVABLE("node(s) didn't match the requested node name");
+    return cycle->pod->node_name == node->name ? OK : UNRESOLVABLE("node(s) didn't match the requested node name");
 }
 
 const struct plugin node_name_plugin = {

@@ -10,32 +10,32 @@ static bool tolerates_cordon(const struct pod *pod)
     return tolerates(pod->constraints->tolerations, &cordon);
 }
 
-static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host)
+static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
-    return host->node->unschedulable && !tolerates_cordon(cycle->pod) ? CORDONED : OK;
+    return node->object->unschedulable && !tolerates_cordon(cycle->pod) ? CORDONED : OK;
 }
 
-static void filter_set(UNUSED struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+static void filter_set(UNUSED struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     if (cycle->cache->index.cordoned.count == 0 || tolerates_cordon(cycle->pod))
         return;
     struct bitset cordoned = cycle_node_set(cycle);
     slot_set_add_to(&cycle->cache->index.cordoned, cordoned);
-    sieve_reject(sieve, cordoned, CORDONED);
+    filter_result_reject(filtered, cordoned, CORDONED);
 }
 
-static void describe(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle, UNUSED const struct host *host,
+static void describe(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle, UNUSED const struct node_info *node,
                      struct obstacles *obstacles)
 {
     obstacles_add(obstacles, "cordoned", "is cordoned")->remedy.type = REMEDY_UNCORDON;
 }
 
-static bool could_use(UNUSED struct plugin_run *self, const struct pod *pod, const struct host *host)
+static bool could_use(UNUSED struct plugin_run *self, const struct pod *pod, const struct node_info *node)
 {
-    return !host->node->unschedulable || tolerates_cordon(pod);
+    return !node->object->unschedulable || tolerates_cordon(pod);
 }
 
-static bool could_help(UNUSED struct plugin_run *self, UNUSED const struct pod *pod, const struct change *change)
+static bool queueing_hint(UNUSED struct plugin_run *self, UNUSED const struct pod *pod, const struct change *change)
 {
     return !change->node_after->unschedulable && (!change->node_before || change->node_before->unschedulable);
 }
@@ -46,6 +46,6 @@ const struct plugin node_unschedulable_plugin = {
     .describe = describe,
     .filter_set = filter_set,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_TAINTS,
-    .could_help = could_help,
+    .queueing_hint = queueing_hint,
     .could_use = could_use,
 };

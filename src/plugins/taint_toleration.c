@@ -8,27 +8,27 @@ static bool repels(const struct node *node, const struct pod *pod)
     return taints_first_repelling(node->taints, pod->constraints->tolerations) != NULL;
 }
 
-static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host)
+static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
-    return repels(host->node, cycle->pod) ? UNTOLERATED : OK;
+    return repels(node->object, cycle->pod) ? UNTOLERATED : OK;
 }
 
-static void filter_set(UNUSED struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+static void filter_set(UNUSED struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     struct bitset tainted = cycle_node_set(cycle);
     node_index_add_untolerated(&cycle->cache->index, cycle->pod->constraints->tolerations, TAINT_REPELS, tainted);
-    sieve_reject(sieve, tainted, UNTOLERATED);
+    filter_result_reject(filtered, tainted, UNTOLERATED);
 }
 
-static void describe(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host,
+static void describe(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                      struct obstacles *obstacles)
 {
-    const struct taints *taints = host->node->taints;
+    const struct taints *taints = node->object->taints;
     for (const struct taint *taint = taints->items; taint < taints->items + taints->count; taint++) {
         if (!(taint->effect & TAINT_REPELS) || tolerates(cycle->pod->constraints->tolerations, taint))
             continue;
         const char *cause = arena_printf(obstacles->arena, "taint %s", taint_describe(taint, obstacles->arena));
-        bool is_cordon = host->node->unschedulable && string_equals(taint->key, TAINT_CORDON);
+        bool is_cordon = node->object->unschedulable && string_equals(taint->key, TAINT_CORDON);
         obstacles_add(obstacles, is_cordon ? "cordoned" : cause, "has the %s", cause)->remedy =
             (struct remedy){ is_cordon ? REMEDY_UNCORDON : REMEDY_TOLERATE, .taint = is_cordon ? NULL : taint };
     }
@@ -39,11 +39,11 @@ static bool discourages(const struct taint *taint, const struct pod *pod)
     return taint->effect == TAINT_PREFER_NO_SCHEDULE && !tolerates(pod->constraints->tolerations, taint);
 }
 
-static int64_t score(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host)
+static int64_t score(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
     int64_t count = 0;
-    for (size_t i = 0; i < host->node->taints->count; i++)
-        count += discourages(&host->node->taints->items[i], cycle->pod);
+    for (size_t i = 0; i < node->object->taints->count; i++)
+        count += discourages(&node->object->taints->items[i], cycle->pod);
     return count;
 }
 
@@ -66,12 +66,12 @@ static void normalize(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle
     scores_reverse(scores);
 }
 
-static bool could_use(UNUSED struct plugin_run *self, const struct pod *pod, const struct host *host)
+static bool could_use(UNUSED struct plugin_run *self, const struct pod *pod, const struct node_info *node)
 {
-    return !repels(host->node, pod);
+    return !repels(node->object, pod);
 }
 
-static bool could_help(UNUSED struct plugin_run *self, const struct pod *pod, const struct change *change)
+static bool queueing_hint(UNUSED struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     return !repels(change->node_after, pod) && (!change->node_before || repels(change->node_before, pod));
 }
@@ -86,6 +86,6 @@ const struct plugin taint_toleration_plugin = {
     .score_set = score_set,
     .normalize = normalize,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_TAINTS,
-    .could_help = could_help,
+    .queueing_hint = queueing_hint,
     .could_use = could_use,
 };

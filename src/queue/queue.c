@@ -2,12 +2,12 @@
 
 #include "base/bitset.h"
 #include "base/clock.h"
-#include "queue/cohorts.h"
+#include "queue/equivalence_classes.h"
 
-#define SCOUTED "ForceActivate"
+#define PROBED "ForceActivate"
 
 enum {
-    MOST_WITHOUT_SCOUT = 16,  /* Up to this many replicas are all woken, which keeps each one's message current. */
+    MOST_WITHOUT_PROBE = 16,  /* Up to this many replicas are all woken, which keeps each one's message current. */
     MOST_RETRIES_AHEAD = 1000 /* Of a new pod: about a tenth of a second's worth. */
 };
 
@@ -16,7 +16,7 @@ struct queue {
     struct heap active;
     struct heap impatient; /* Backing off, but free to go early. */
     struct heap timers;    /* Backing off or unschedulable, by `due`. */
-    struct cohorts parked;
+    struct equivalence_classes parked;
     size_t lengths[PLACE_COUNT];
     size_t n_active_retries;
 
@@ -58,7 +58,7 @@ void queue_destroy(struct queue *queue)
     heap_free(&queue->active);
     heap_free(&queue->impatient);
     heap_free(&queue->timers);
-    cohorts_free(&queue->parked);
+    equivalence_classes_free(&queue->parked);
     vec_free(&queue->entries);
     free(queue);
 }
@@ -92,7 +92,7 @@ void queue_remove(struct queue *queue, struct queued_pod *item)
     if (has_timer(item))
         heap_remove(&queue->timers, &item->timer);
     if (is_parked(item))
-        cohorts_remove(&queue->parked, item);
+        equivalence_classes_remove(&queue->parked, item);
     item->place = PLACE_NONE;
 }
 
@@ -121,7 +121,7 @@ static void insert(struct queue *queue, struct queued_pod *item, enum queue_plac
     if (has_timer(item))
         heap_push(&queue->timers, &item->timer);
     if (is_parked(item))
-        cohorts_add(&queue->parked, item);
+        equivalence_classes_add(&queue->parked, item);
 }
 
 void queue_set_listing(struct queue *queue, bool listing)
@@ -202,20 +202,21 @@ static void wake_behind_new_pods(struct queue *queue, struct queued_pod *item, i
     insert(queue, item, PLACE_BACKOFF, cause);
 }
 
-static struct queued_pod *next_scouted(const struct queue *queue, const struct queued_pod *scout)
+static struct queued_pod *next_probed(const struct queue *queue, const struct queued_pod *probe)
 {
-    const struct cohort *cohort = scout->scouts_for ? map_get(&queue->parked.by_key, scout->scouts_for) : NULL;
-    return cohort ? list_first(&cohort->members, struct queued_pod, cohort_link) : NULL;
+    const struct equivalence_class *class =
+        probe->probes_for ? map_get(&queue->parked.by_key, probe->probes_for) : NULL;
+    return class ? list_first(&class->members, struct queued_pod, class_link) : NULL;
 }
 
-void queue_relieve_scout(struct queue *queue, struct queued_pod *item, int64_t now)
+void queue_pass_probe_on(struct queue *queue, struct queued_pod *item, int64_t now)
 {
-    struct queued_pod *next = next_scouted(queue, item);
+    struct queued_pod *next = next_probed(queue, item);
     if (next) {
-        next->scouts_for = item->scouts_for;
-        queue_wake(queue, next, now, SCOUTED);
+        next->probes_for = item->probes_for;
+        queue_wake(queue, next, now, PROBED);
     }
-    item->scouts_for = 0;
+    item->probes_for = 0;
 }
 
 void queue_reject(struct queue *queue, struct queued_pod *item, uint64_t rejected_by, int64_t now, int64_t retry_by)
@@ -223,20 +224,20 @@ void queue_reject(struct queue *queue, struct queued_pod *item, uint64_t rejecte
     start_backoff(queue, item, ++item->rejections, now);
     item->errors_in_a_row = 0;
     item->may_skip_backoff = true;
-    /* A scout keeps its cohort's blockers, so that causes that come and go do not wake them all each time. */
-    const struct queued_pod *peer = next_scouted(queue, item);
+    /* A probe keeps its class's blockers, so that causes that come and go do not wake them all each time. */
+    const struct queued_pod *peer = next_probed(queue, item);
     item->blocked_by = rejected_by | (peer ? peer->blocked_by : 0);
     item->due = retry_by - now < queue->options.max_parked ? retry_by : now + queue->options.max_parked;
     insert(queue, item, PLACE_UNSCHEDULABLE, "ScheduleAttemptFailure");
     /* Refused for a new reason, it shows that the others' records are out of date, though they will not fit either. */
-    for (struct queued_pod *replica; item->scouts_for != item->cohort->key && (replica = next_scouted(queue, item));)
-        wake_behind_new_pods(queue, replica, now, SCOUTED);
-    item->scouts_for = 0;
+    for (struct queued_pod *replica; item->probes_for != item->class->key && (replica = next_probed(queue, item));)
+        wake_behind_new_pods(queue, replica, now, PROBED);
+    item->probes_for = 0;
 }
 
 void queue_retry_later(struct queue *queue, struct queued_pod *item, int64_t now)
 {
-    queue_relieve_scout(queue, item, now);
+    queue_pass_probe_on(queue, item, now);
     start_backoff(queue, item, ++item->errors_in_a_row, now);
     item->may_skip_backoff = false;
     item->due = item->backoff_ends;
@@ -245,7 +246,7 @@ void queue_retry_later(struct queue *queue, struct queued_pod *item, int64_t now
 
 void queue_postpone(struct queue *queue, struct queued_pod *item, int64_t now, int64_t due)
 {
-    queue_relieve_scout(queue, item, now);
+    queue_pass_probe_on(queue, item, now);
     item->attempts--;
     item->may_skip_backoff = false;
     item->due = due;
@@ -278,25 +279,25 @@ void queue_retry_by(struct queue *queue, struct queued_pod *item, int64_t time)
     heap_push(&queue->timers, &item->timer);
 }
 
-static bool is_concerned(const struct parked_query *query, const struct cohort_entry *entry)
+static bool is_concerned(const struct parked_query *query, const struct class_entry *entry)
 {
     return (entry->blocked_by & query->plugins) &&
-           query->concerns(query->context, list_first(&entry->cohort->members, struct queued_pod, cohort_link));
+           query->concerns(query->context, list_first(&entry->class->members, struct queued_pod, class_link));
 }
 
 void queue_visit_parked(struct queue *queue, const struct parked_query *query,
                         void (*visit)(void *context, struct queued_pod *item))
 {
-    /* Gathered first, since a pod that is visited may leave its cohort, or join it again. */
+    /* Gathered first, since a pod that is visited may leave its class, or join it again. */
     VEC(struct queued_pod *) concerned = { 0 };
     for (size_t i = queue_query_cost(queue, query->plugins); i-- > 0;) {
-        const struct cohort *cohort = queue->parked.all.items[i].cohort;
+        const struct equivalence_class *class = queue->parked.all.items[i].class;
         if (!is_concerned(query, &queue->parked.all.items[i]))
             continue;
-        list_for_each (struct queued_pod, item, &cohort->members, cohort_link) {
+        list_for_each (struct queued_pod, item, &class->members, class_link) {
             vec_push(&concerned, item);
-            if (item->place == PLACE_UNSCHEDULABLE && cohort->members.count > MOST_WITHOUT_SCOUT) {
-                item->scouts_for = cohort->key;
+            if (item->place == PLACE_UNSCHEDULABLE && class->members.count > MOST_WITHOUT_PROBE) {
+                item->probes_for = class->key;
                 break;
             }
         }
@@ -311,9 +312,9 @@ bool queue_wake_first(struct queue *queue, const struct parked_query *query, uin
 {
     struct heap concerned = { .before = sorts_before, .context = queue };
     vec_for_each (entry, &queue->parked.all) {
-        struct link *link = is_concerned(query, entry) ? entry->cohort->members.first : NULL;
+        struct link *link = is_concerned(query, entry) ? entry->class->members.first : NULL;
         for (size_t taken = 0; link && taken <= most; taken++, link = link->next) {
-            struct queued_pod *item = CONTAINER_OF(link, struct queued_pod, cohort_link);
+            struct queued_pod *item = CONTAINER_OF(link, struct queued_pod, class_link);
             if (item->arrival <= arrived_by)
                 heap_push(&concerned, &item->order);
         }
@@ -370,9 +371,9 @@ void queue_count_blocked(const struct queue *queue, const char *scheduler_name, 
 {
     vec_for_each (entry, &queue->parked.all) {
         struct bitset plugins = { &entry->blocked_by, 1 };
-        if (list_first(&entry->cohort->members, struct queued_pod, cohort_link)->pod->scheduler_name == scheduler_name)
+        if (list_first(&entry->class->members, struct queued_pod, class_link)->pod->scheduler_name == scheduler_name)
             bitset_for_each (bit, plugins)
-                counts[bit] += entry->cohort->members.count;
+                counts[bit] += entry->class->members.count;
     }
 }
 

@@ -42,9 +42,9 @@ struct queued_pod {
     int64_t backoff_ends, due;
     uint32_t rejections, errors_in_a_row;
     struct heap_link order, timer;
-    struct cohort *cohort; /* While parked. */
-    struct link cohort_link;
-    uint64_t scouts_for; /* The key of the cohort for which it was woken, or 0. */
+    struct equivalence_class *class; /* While parked. */
+    struct link class_link;
+    uint64_t probes_for; /* The key of the class for which it was woken, or 0. */
 };
 
 struct queue_options {
@@ -90,11 +90,11 @@ struct parked_query {
 };
 
 /* Offers each pod that is concerned to `visit`, which must wake it or leave it gated. Of many unschedulable replicas it
- * offers only one, as a scout: if that is refused as before, so would the others be. */
+ * offers only one, as a probe: if that is refused as before, so would the others be. */
 void queue_visit_parked(struct queue *queue, const struct parked_query *query,
                         void (*visit)(void *context, struct queued_pod *item));
-/* Call this when a pod gets a node, or goes. If it was a scout, the next replica takes over. */
-void queue_relieve_scout(struct queue *queue, struct queued_pod *item, int64_t now);
+/* Call this when a pod gets a node, or goes. If it was a probe, the next replica takes over. */
+void queue_pass_probe_on(struct queue *queue, struct queued_pod *item, int64_t now);
 /* Wakes the first `most` of them in QueueSort order, leaving out those whose `arrival` is past `arrived_by`. True if
  * some may be left. */
 bool queue_wake_first(struct queue *queue, const struct parked_query *query, uint64_t arrived_by, size_t most,

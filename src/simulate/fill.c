@@ -73,8 +73,8 @@ static void move_to_own_gang(struct filling *filling, struct pod *copy, Pod *mes
 static const char *why_not_placed(const struct snapshot *made, const struct sandbox *sandbox, struct arena *arena)
 {
     snapshot_for_each (struct pod, copy, made, KIND_POD) {
-        const struct pod_entry *entry = cache_find_pod(sandbox->cache, copy->meta.uid);
-        if (entry && entry->host)
+        const struct pod_info *entry = cache_find_pod(sandbox->cache, copy->meta.uid);
+        if (entry && entry->node)
             continue;
         const char *why = entry ? outcome_why_pending(entry, sandbox, arena) : "it was preempted",
                    *remark = strstr(why, " preemption:");

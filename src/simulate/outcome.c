@@ -22,7 +22,7 @@ static const char *keep(struct outcome *outcome, struct map *kept, const char *t
     return atom;
 }
 
-const char *outcome_why_pending(const struct pod_entry *entry, const struct sandbox *sandbox, struct arena *arena)
+const char *outcome_why_pending(const struct pod_info *entry, const struct sandbox *sandbox, struct arena *arena)
 {
     const char *missing = sandbox_missing_template(sandbox, entry->pod, arena);
     return missing ? missing : string_or(scheduler_pending_message(entry), "it was not tried");
@@ -31,7 +31,7 @@ const char *outcome_why_pending(const struct pod_entry *entry, const struct sand
 static void note_pod(struct outcome *outcome, struct pod_outcome *result, const struct sandbox *sandbox,
                      const struct preemption *preemption, struct map *kept)
 {
-    const struct pod_entry *entry = cache_find_pod(sandbox->cache, result->pod->meta.uid);
+    const struct pod_info *entry = cache_find_pod(sandbox->cache, result->pod->meta.uid);
     cleanup_text struct text message = { 0 };
     cleanup_arena struct arena scratch = { 0 };
     if (preemption) {
@@ -39,8 +39,8 @@ static void note_pod(struct outcome *outcome, struct pod_outcome *result, const 
                     preemption->node);
         outcome->n_preempted++;
     }
-    if (entry && entry->host)
-        result->node = keep(outcome, kept, entry->host->name);
+    if (entry && entry->node)
+        result->node = keep(outcome, kept, entry->node->name);
     else if (entry)
         text_join(&message, " ", outcome_why_pending(entry, sandbox, &scratch));
     if (result->node)
@@ -82,14 +82,14 @@ static void note_nodes(struct outcome *outcome, const struct cache *cache, struc
 {
     outcome->nodes = arena_array(&outcome->arena, struct node_outcome, cache->n_nodes);
     bitset_for_each (slot, cache->nodes) {
-        const struct host *host = cache->hosts[slot];
-        const struct allocatable *allocatable = host->node->allocatable;
+        const struct node_info *node = cache->by_slot[slot];
+        const struct allocatable *allocatable = node->object->allocatable;
         struct node_outcome *result = &outcome->nodes[outcome->n_nodes++];
-        *result = (struct node_outcome){ host->node, host->pods.count, bitset_has(usable, slot), false,
+        *result = (struct node_outcome){ node->object, node->pods.count, bitset_has(usable, slot), false,
                                          arena_array(&outcome->arena, int64_t, allocatable->count) };
         for (size_t i = 0; i < allocatable->count; i++)
             result->requested[i] = columns_find(&cache->columns, allocatable->items[i].resource)->requested[slot];
-        vec_for_each (entry, &host->pods)
+        vec_for_each (entry, &node->pods)
             result->is_in_use |=
                 (*entry)->pod->owner_kind != OWNER_DAEMON_SET && (*entry)->pod->owner_kind != OWNER_NODE;
         outcome->n_in_use += result->is_in_use;
@@ -134,7 +134,7 @@ static void note_gangs(struct outcome *outcome, const struct cache *cache)
     outcome->gangs = arena_array(&outcome->arena, struct gang_standing, cache->gangs.count);
     map_for_each (const struct gang, gang, &cache->gangs) {
         const struct pod *first = NULL;
-        map_for_each (const struct pod_entry, entry, &gang->members)
+        map_for_each (const struct pod_info, entry, &gang->members)
             first = !first || strcmp(entry->pod->meta.name, first->meta.name) < 0 ? entry->pod : first;
         outcome->gangs[outcome->n_gangs++] = gang_standing_of(cache, first, &outcome->arena);
     }
@@ -148,9 +148,9 @@ static int compare_quotas(const void *first, const void *second)
 
 static void note_quotas(struct outcome *outcome, const struct cache *cache)
 {
-    outcome->quotas = arena_array(&outcome->arena, struct quota_standing, cache->ledgers.count);
-    map_for_each (const struct ledger, ledger, &cache->ledgers)
-        outcome->quotas[outcome->n_quotas++] = quota_standing_of(cache, ledger, NULL, 0, &outcome->arena);
+    outcome->quotas = arena_array(&outcome->arena, struct quota_standing, cache->quotas.count);
+    map_for_each (const struct quota, quota, &cache->quotas)
+        outcome->quotas[outcome->n_quotas++] = quota_standing_of(cache, quota, NULL, 0, &outcome->arena);
     qsort(outcome->quotas, outcome->n_quotas, sizeof(*outcome->quotas), compare_quotas);
 }
 

@@ -68,7 +68,7 @@ struct outcome {
 void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, const struct config *config);
 /* For that function: its last step. */
 void outcome_fill(struct outcome *outcome, const struct scenario *scenario, struct sandbox *sandbox);
-const char *outcome_why_pending(const struct pod_entry *entry, const struct sandbox *sandbox, struct arena *arena);
+const char *outcome_why_pending(const struct pod_info *entry, const struct sandbox *sandbox, struct arena *arena);
 
 /* The reports, on one outcome for each strategy. */
 struct report {

@@ -31,8 +31,8 @@ static void find_latest(const struct cache *cache, struct map *latest)
 static bool is_within_reach(const struct cache *cache, const struct resource_slice *slice, struct bitset usable)
 {
     if (slice->node_name) {
-        const struct host *host = cache_find_node(cache, slice->node_name);
-        return host && bitset_has(usable, host->slot);
+        const struct node_info *node = cache_find_node(cache, slice->node_name);
+        return node && bitset_has(usable, node->slot);
     }
     cleanup_arena struct arena scratch = { 0 };
     struct bitset nodes = bitset_clone(&scratch, usable);

@@ -13,10 +13,10 @@ static void send_action(void *context, struct action *action)
 static void record_event(void *context, const struct pod_event *event)
 {
     struct sandbox *sandbox = context;
-    const struct pod_entry *victim = event->related ? cache_find_pod(sandbox->cache, event->pod->meta.uid) : NULL;
-    if (victim && victim->host && string_equals(event->reason, "Preempted"))
+    const struct pod_info *victim = event->related ? cache_find_pod(sandbox->cache, event->pod->meta.uid) : NULL;
+    if (victim && victim->node && string_equals(event->reason, "Preempted"))
         vec_push(&sandbox->preemptions, (struct preemption){ object_ref(event->pod), object_ref(event->related),
-                                                             atom_ref(victim->host->name) });
+                                                             atom_ref(victim->node->name) });
 }
 
 static int64_t steady_time(UNUSED void *context)
@@ -42,6 +42,7 @@ struct sandbox *sandbox_create(const struct config *config, const struct snapsho
     struct sandbox *sandbox = xcalloc(1, sizeof(*sandbox));
     struct scheduler_options options = config->scheduler;
     options.alone = options.serves_all = true;
+    options.waits = (struct scheduler_waits){ 0 };
     sandbox->wall = clock_wall();
     sandbox->scheduler =
         scheduler_create(&options, &(struct driver){ send_action, record_event, steady_time, wall_time, sandbox });

@@ -1,7 +1,7 @@
 /* sandbox.h: the core on a snapshot, with a clock that stands still and nobody to write to. Bindings succeed and
  * victims leave at once. A pod that waits for its claims to be bound counts as placed. */
 #pragma once
-#include "framework/inquiry.h"
+#include "framework/diagnosis.h"
 #include "snapshot/snapshot.h"
 
 struct preemption {

@@ -60,13 +60,13 @@ static int64_t asked_by(const struct pod *const *askers, size_t n_askers, const 
     return clamp(asked);
 }
 
-struct quota_standing quota_standing_of(const struct cache *cache, const struct ledger *ledger,
+struct quota_standing quota_standing_of(const struct cache *cache, const struct quota *quota,
                                         const struct pod *const *askers, size_t n_askers, struct arena *arena)
 {
-    const struct elastic_quota *quota = ledger->quota;
+    const struct elastic_quota *object = quota->object;
     cleanup(map_free) struct map named = { 0 };
-    add_named(&named, quota->min);
-    add_named(&named, quota->max);
+    add_named(&named, object->min);
+    add_named(&named, object->max);
     for (size_t i = 0; i < n_askers; i++) {
         const struct requests *requests = askers[i]->requests;
         for (const struct request *each = requests->items; each < requests->items + requests->count; each++)
@@ -78,12 +78,12 @@ struct quota_standing quota_standing_of(const struct cache *cache, const struct 
     struct quota_line *lines = arena_array(arena, struct quota_line, named.count);
     for (size_t i = 0; i < named.count; i++)
         lines[i] = (struct quota_line){ .resource = arena_atom(arena, resources[i]),
-                                        .used = clamp(ledger_used(ledger, resources[i])),
+                                        .used = clamp(quota_used(quota, resources[i])),
                                         .asked = asked_by(askers, n_askers, resources[i]),
-                                        .min = quota_guarantee(quota, resources[i]),
-                                        .max = quota_ceiling(quota, resources[i]),
+                                        .min = elastic_quota_min(object, resources[i]),
+                                        .max = elastic_quota_max(object, resources[i]),
                                         .idle = n_askers > 0 ? clamp(cache_idle_guarantees(cache, resources[i])) : 0 };
-    return (struct quota_standing){ arena_atom(arena, quota->meta.ns), arena_atom(arena, quota->meta.name), lines,
+    return (struct quota_standing){ arena_atom(arena, object->meta.ns), arena_atom(arena, object->meta.name), lines,
                                     named.count };
 }
 

@@ -28,7 +28,7 @@ struct quota_standing {
     size_t n_lines;
 };
 
-struct quota_standing quota_standing_of(const struct cache *cache, const struct ledger *ledger,
+struct quota_standing quota_standing_of(const struct cache *cache, const struct quota *quota,
                                         const struct pod *const *askers, size_t n_askers, struct arena *arena);
 /* As members of an open object. */
 void quota_standing_write(const struct quota_standing *quota, bool has_askers, struct json_writer *json);

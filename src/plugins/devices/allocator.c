@@ -27,8 +27,8 @@ static bool will_be_freed(const struct cache *cache, const struct device_use *us
 {
     bool is_freed = use->claim && use->n_claims == 1 && use->n_promises == 0 && use->claim->n_consumers > 0;
     for (size_t i = 0; is_freed && i < use->claim->n_consumers; i++) {
-        const struct pod_entry *consumer = cache_find_pod(cache, use->claim->consumers[i]);
-        is_freed = !consumer || (consumer->pod->node_name && !consumer->host);
+        const struct pod_info *consumer = cache_find_pod(cache, use->claim->consumers[i]);
+        is_freed = !consumer || (consumer->pod->node_name && !consumer->node);
     }
     return is_freed;
 }
@@ -177,7 +177,7 @@ static struct verdict count_instead(struct search *search)
     return count >= want->ask->count ? OK : UNRESOLVABLE(CANNOT_ALLOCATE);
 }
 
-static struct verdict search_once(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+static struct verdict search_once(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                                   struct picks *picks, bool is_reversed)
 {
     struct devices *devices = self->shared;
@@ -186,7 +186,7 @@ static struct verdict search_once(struct plugin_run *self, struct cycle *cycle, 
     struct search search = { .cycle = cycle,
                              .state = state,
                              .arena = &devices->search_arena,
-                             .shelf = inventory_shelf(&devices->inventory, host),
+                             .shelf = inventory_shelf(&devices->inventory, node),
                              .steps_left = allowed };
     struct verdict verdict = picks ? SKIP : count_instead(&search);
     if (verdict.code != VERDICT_SKIP)
@@ -200,10 +200,10 @@ static struct verdict search_once(struct plugin_run *self, struct cycle *cycle, 
 }
 
 /* kube-scheduler takes the first devices that are free. So while it may be choosing too, the last are the safer. */
-struct verdict devices_search(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+struct verdict devices_search(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                               struct picks *picks)
 {
-    if (picks && cycle->is_contested && search_once(self, cycle, host, picks, true).code == VERDICT_OK)
+    if (picks && cycle->is_contested && search_once(self, cycle, node, picks, true).code == VERDICT_OK)
         return OK;
-    return search_once(self, cycle, host, picks, false);
+    return search_once(self, cycle, node, picks, false);
 }

@@ -48,17 +48,17 @@ bool pod_needs_devices(const struct cache *cache, const struct pod *pod)
 bool claim_is_idle(const struct cache *cache, const struct resource_claim *claim, const struct pod *pod)
 {
     for (size_t i = 0; i < claim->n_consumers; i++) {
-        const struct pod_entry *consumer = cache_find_pod(cache, claim->consumers[i]);
+        const struct pod_info *consumer = cache_find_pod(cache, claim->consumers[i]);
         if (!string_equals(claim->consumers[i], pod->meta.uid) &&
-            (!consumer || consumer->host || !pods_share_a_gang(consumer->pod, pod)))
+            (!consumer || consumer->node || !pods_share_a_gang(consumer->pod, pod)))
             return false;
     }
     return true;
 }
 
-bool allocation_reaches(const struct allocation *allocation, const struct host *host)
+bool allocation_reaches(const struct allocation *allocation, const struct node_info *node)
 {
-    return !allocation->reach || node_selector_matches(allocation->reach, host->name, host->node->meta.labels);
+    return !allocation->reach || node_selector_matches(allocation->reach, node->name, node->object->meta.labels);
 }
 
 static struct verdict refuse(struct cycle *cycle, const struct resource_claim *claim, const char *problem)

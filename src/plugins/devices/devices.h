@@ -1,7 +1,7 @@
 /* devices.h: what the files of DynamicResources share. Gangs and Yield ask too. */
 #pragma once
 #include "base/log.h"
-#include "framework/joint.h"
+#include "framework/group_cycle.h"
 #include "plugins/devices/selections.h"
 
 #define DEVICE_KINDS (KIND_BIT(KIND_RESOURCE_CLAIM) | KIND_BIT(KIND_RESOURCE_SLICE) | KIND_BIT(KIND_DEVICE_CLASS))
@@ -90,7 +90,7 @@ const struct resource_claim *claim_of(const struct cache *cache, const struct po
 bool pod_needs_devices(const struct cache *cache, const struct pod *pod);
 /* No pod has reserved it but this one, or waiting members of its gang. */
 bool claim_is_idle(const struct cache *cache, const struct resource_claim *claim, const struct pod *pod);
-bool allocation_reaches(const struct allocation *allocation, const struct host *host);
+bool allocation_reaches(const struct allocation *allocation, const struct node_info *node);
 /* "class NAME: selector #0", or the same of the claim. */
 const char *want_name_selector(const struct want *want, size_t index, struct arena *arena);
 struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle);
@@ -111,7 +111,7 @@ void newcomers_free(struct devices *devices);
 /* The devices of the stock that are not taken, as far as the cycle is concerned. */
 device_mask devices_free_in(const struct cycle *cycle, struct stock *stock);
 /* Meets the cycle's wants on the node, or says why not. `picks` may be NULL; it lasts until the next search. */
-struct verdict devices_search(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+struct verdict devices_search(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                               struct picks *picks);
 void devices_renew_budget(struct device_state *state, const struct cycle *cycle);
 
@@ -119,7 +119,7 @@ void devices_renew_budget(struct device_state *state, const struct cycle *cycle)
 
 /* Of the claim at that index, in `arena`. */
 const AllocationResult *result_from_picks(struct picks picks, uint32_t use, const struct resource_claim *claim,
-                                          const struct host *host, struct arena *arena);
+                                          const struct node_info *node, struct arena *arena);
 
 /* ---- dossiers.c */
 
@@ -157,12 +157,12 @@ void undos_free(struct devices *devices);
 
 /* ---- obstacles.c */
 
-void devices_describe(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+void devices_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                       struct obstacles *obstacles);
 
 /* ---- dynamic_resources.c */
 
 /* For a cycle that has been filtered: about how many such pods the node's free devices would serve. */
-int64_t devices_copies_on(struct cycle *cycle, const struct host *host);
+int64_t devices_copies_on(struct cycle *cycle, const struct node_info *node);
 /* For a member of a gang that cannot start: gives up the devices that it has from an earlier try. */
 void devices_release_idle(struct cycle *lead, const struct pod *pod);

@@ -49,7 +49,7 @@ static void observe(struct plugin_run *self, const struct change *change)
 {
     struct devices *devices = self->shared;
     if (change->what & CHANGES_OF_NODES)
-        inventory_forget_node(&devices->inventory, change->host->name);
+        inventory_forget_node(&devices->inventory, change->node->name);
     else if (change->what == CHANGE_OBJECT(KIND_RESOURCE_SLICE))
         inventory_replace_slice(&devices->inventory, (const struct resource_slice *)change->before,
                                 (const struct resource_slice *)change->after);
@@ -59,20 +59,20 @@ static void observe(struct plugin_run *self, const struct change *change)
 }
 
 /* A gang's hold, or a lost member's, names no devices. So it holds all those of its node. */
-static void adjust(struct plugin_run *self, struct cycle *cycle, const struct pod *pod, UNUSED const struct host *host,
-                   int delta)
+static void add_or_remove_pod(struct plugin_run *self, struct cycle *cycle, const struct pod *pod,
+                              UNUSED const struct node_info *node, int delta)
 {
-    const struct pod_entry *entry =
+    const struct pod_info *entry =
         pod->claims && pod_membership(pod) ? cache_find_pod(cycle->cache, pod->meta.uid) : NULL;
     bool is_stand_in = pod->claims && pod_membership(pod) && (!entry || entry->pod != pod);
     if (is_stand_in || (entry && entry->nominated && entry->nomination == NOMINATION_PRIVATE))
         ((struct device_state *)self->state)->n_held += delta;
 }
 
-static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct host *host)
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
     struct device_state *state = self->state;
-    struct verdict verdict = state->n_wants > 0 ? devices_search(self, cycle, host, NULL) : OK;
+    struct verdict verdict = state->n_wants > 0 ? devices_search(self, cycle, node, NULL) : OK;
     if (verdict.code == VERDICT_OK && state->n_wants > 0 && state->n_held > 0)
         return UNRESOLVABLE(HELD_FOR_GANG);
     if (verdict_rejects(verdict) && string_equals(verdict.reason, TIMED_OUT)) {
@@ -84,7 +84,7 @@ static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const
         verdict.code = VERDICT_UNSCHEDULABLE; /* No eviction wins a device, but waiting does. */
     bool is_within_reach = true;
     for (struct used_claim *use = state->uses; verdict.code == VERDICT_OK && use < state->uses + state->n_uses; use++)
-        if (use->allocation && !allocation_reaches(use->allocation, host)) {
+        if (use->allocation && !allocation_reaches(use->allocation, node)) {
             use->is_in_the_way = true;
             is_within_reach = false;
         }
@@ -100,7 +100,8 @@ static bool release_if_idle(struct devices *devices, const struct resource_claim
 }
 
 /* The pod may fit elsewhere once its claim is free, so nobody is evicted for it yet. */
-static struct verdict post_filter(struct plugin_run *self, struct cycle *cycle, UNUSED const struct sieve *sieve)
+static struct verdict post_filter(struct plugin_run *self, struct cycle *cycle,
+                                  UNUSED const struct filter_result *filtered)
 {
     const struct device_state *state = self->state;
     for (size_t i = 0; state && !self->skips_filter && i < state->n_uses; i++)
@@ -119,7 +120,7 @@ void devices_release_idle(struct cycle *lead, const struct pod *pod)
     }
 }
 
-int64_t devices_copies_on(struct cycle *cycle, const struct host *host)
+int64_t devices_copies_on(struct cycle *cycle, const struct node_info *node)
 {
     struct plugin_run *run = cycle_find_run_at(cycle, POINT_FILTER, &dynamic_resources_plugin);
     struct device_state *state = run ? run->state : NULL;
@@ -128,7 +129,7 @@ int64_t devices_copies_on(struct cycle *cycle, const struct host *host)
     const struct want *want =
         &state->wants[state->wants->next - 1]; /* The last alternative usually asks for the least. */
     int64_t count = 0;
-    vec_for_each (stock, &inventory_shelf(&((struct devices *)run->shared)->inventory, host)->stocks) {
+    vec_for_each (stock, &inventory_shelf(&((struct devices *)run->shared)->inventory, node)->stocks) {
         device_mask open = devices_free_in(cycle, *stock);
         count += mask_count(selection_apply(want->selection, *stock, open, &state->cost_left)->matches & open);
     }
@@ -144,7 +145,7 @@ static bool names(const struct pod *pod, const struct object *claim)
 }
 
 /* A claim from a template wakes its own pod, in claims_follow(). */
-static bool could_help(UNUSED struct plugin_run *self, const struct pod *pod, const struct change *change)
+static bool queueing_hint(UNUSED struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     if (!pod->claims)
         return false;
@@ -181,7 +182,7 @@ const struct plugin dynamic_resources_plugin = {
     .write_metrics = write_metrics,
     .pre_enqueue = devices_pre_enqueue,
     .pre_filter = devices_pre_filter,
-    .adjust = adjust,
+    .add_or_remove_pod = add_or_remove_pod,
     .filter = filter,
     .describe = devices_describe,
     .post_filter = post_filter,
@@ -189,5 +190,5 @@ const struct plugin dynamic_resources_plugin = {
     .unreserve = devices_unreserve,
     .pre_bind = devices_pre_bind,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS | CHANGE_POD_REMOVED | CHANGE_KINDS(DEVICE_KINDS),
-    .could_help = could_help,
+    .queueing_hint = queueing_hint,
 };

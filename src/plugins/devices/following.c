@@ -4,8 +4,8 @@
 static const struct pod *bound_consumer(const struct devices *devices, const struct resource_claim *claim)
 {
     for (size_t i = 0; claim && i < claim->n_consumers; i++) {
-        const struct pod_entry *entry = cache_find_pod(devices->run.cache, claim->consumers[i]);
-        if (entry && entry->host && !entry->pending &&
+        const struct pod_info *entry = cache_find_pod(devices->run.cache, claim->consumers[i]);
+        if (entry && entry->node && !entry->pending &&
             scheduler_has_profile(devices->run.scheduler, entry->pod->scheduler_name))
             return entry->pod;
     }
@@ -70,7 +70,7 @@ void claims_follow(struct devices *devices, const struct resource_claim *before,
         dossier_advance(own);
 
     const char *owner_uid = claim->controller_uid;
-    struct pod_entry *owner = owner_uid ? cache_find_pod(devices->run.cache, owner_uid) : NULL;
+    struct pod_info *owner = owner_uid ? cache_find_pod(devices->run.cache, owner_uid) : NULL;
     if (owner)
         scheduler_wake_pod(devices->run.scheduler, owner);
 }

@@ -177,7 +177,7 @@ static bool repeats_a_name(struct stock *const *stocks, size_t count)
     return false;
 }
 
-static void restock(struct inventory *inventory, struct shelf *shelf, const struct host *host)
+static void restock(struct inventory *inventory, struct shelf *shelf, const struct node_info *node)
 {
     VEC(struct stock *) all = { 0 }, invalid = { 0 };
     vec_for_each (stock, &shelf->local)
@@ -185,7 +185,7 @@ static void restock(struct inventory *inventory, struct shelf *shelf, const stru
     vec_for_each (stock, &inventory->roaming)
         if ((*stock)->slice->on_all_nodes ||
             ((*stock)->slice->node_selector &&
-             node_selector_matches((*stock)->slice->node_selector, host->name, host->node->meta.labels)))
+             node_selector_matches((*stock)->slice->node_selector, node->name, node->object->meta.labels)))
             vec_push(&all, *stock);
     vec_sort(&all, compare_stocks);
     shelf->stocks.count = 0;
@@ -212,13 +212,13 @@ static void restock(struct inventory *inventory, struct shelf *shelf, const stru
     vec_free(&invalid);
 }
 
-const struct shelf *inventory_shelf(struct inventory *inventory, const struct host *host)
+const struct shelf *inventory_shelf(struct inventory *inventory, const struct node_info *node)
 {
     static const struct shelf bare;
-    struct shelf *shelf = inventory->roaming.count > 0 ? find_or_add_shelf(inventory, host->name)
-                                                       : map_get(&inventory->shelves, map_key(host->name));
+    struct shelf *shelf = inventory->roaming.count > 0 ? find_or_add_shelf(inventory, node->name)
+                                                       : map_get(&inventory->shelves, map_key(node->name));
     if (shelf && shelf->epoch != inventory->epoch + 1) {
-        restock(inventory, shelf, host);
+        restock(inventory, shelf, node);
         shelf->epoch = inventory->epoch + 1;
     }
     return shelf ? shelf : &bare;

@@ -1,7 +1,7 @@
 /* inventory.h: the devices that each node can reach, and which of them are taken. */
 #pragma once
 #include "api/device_claims.h"
-#include "cache/host.h"
+#include "cache/info.h"
 
 /* A bit for each device of a slice. */
 typedef unsigned __int128 device_mask __attribute__((aligned(8)));
@@ -73,7 +73,7 @@ const struct allocated_device *inventory_find_taken(const struct inventory *inve
 const struct device_use *inventory_use(const struct inventory *inventory, const struct allocated_device *device);
 
 /* Borrowed until a slice or the node changes. */
-const struct shelf *inventory_shelf(struct inventory *inventory, const struct host *host);
+const struct shelf *inventory_shelf(struct inventory *inventory, const struct node_info *node);
 device_mask stock_busy(struct stock *stock);
 
 static inline uint32_t mask_count(device_mask mask)

@@ -55,7 +55,7 @@ void newcomers_tend(struct devices *devices)
         cleanup_free void **all = map_values(&devices->newcomers);
         for (void **each = all; *each; each++) {
             struct newcomer *newcomer = *each;
-            struct pod_entry *entry = cache_find_pod(run->cache, newcomer->pod->meta.uid);
+            struct pod_info *entry = cache_find_pod(run->cache, newcomer->pod->meta.uid);
             bool stays = entry && entry->pending && may_be_gated(run->cache, entry->pod);
             if (newcomer->gated_until && (newcomer->gated_until <= now || !stays)) {
                 newcomer->gated_until = 0;

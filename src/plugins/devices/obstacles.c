@@ -130,11 +130,11 @@ static void add_shortage(struct obstacles *obstacles, const struct want *want, c
 }
 
 /* False if each request could be met by itself. */
-static bool describe_requests(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+static bool describe_requests(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                               struct obstacles *obstacles)
 {
     const struct device_state *state = self->state;
-    const struct shelf *shelf = inventory_shelf(&((struct devices *)self->shared)->inventory, host);
+    const struct shelf *shelf = inventory_shelf(&((struct devices *)self->shared)->inventory, node);
     struct census *censuses = arena_array(cycle->scratch, struct census, state->n_wants);
     int64_t budget = CEL_MOST_COST;
     size_t before = obstacles->count;
@@ -166,18 +166,18 @@ static void describe_combination(const struct device_state *state, struct obstac
                   "has free devices for each request, but too few for all of them");
 }
 
-void devices_describe(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+void devices_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                       struct obstacles *obstacles)
 {
     const struct device_state *state = self->state;
-    struct verdict verdict = state->n_wants > 0 ? devices_search(self, cycle, host, NULL) : OK;
+    struct verdict verdict = state->n_wants > 0 ? devices_search(self, cycle, node, NULL) : OK;
     if (string_equals(verdict.reason, TIMED_OUT) || (verdict.code == VERDICT_ERROR && !strstr(verdict.reason, "CEL")))
         obstacles_add(obstacles, verdict.code == VERDICT_ERROR ? "a device error" : "too hard a search for devices",
                       "%s", verdict.reason);
-    else if (verdict.code != VERDICT_OK && !describe_requests(self, cycle, host, obstacles))
+    else if (verdict.code != VERDICT_OK && !describe_requests(self, cycle, node, obstacles))
         describe_combination(state, obstacles);
     for (const struct used_claim *use = state->uses; use < state->uses + state->n_uses; use++)
-        if (use->allocation && !allocation_reaches(use->allocation, host))
+        if (use->allocation && !allocation_reaches(use->allocation, node))
             obstacles_add(obstacles, "claim allocated elsewhere", "cannot reach the devices that claim %s has",
                           use->claim->meta.name)
                 ->reason = OUT_OF_REACH;

@@ -34,14 +34,14 @@ struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle)
         return OK;
     struct picks picks = { 0 };
     devices_renew_budget(state, cycle);
-    struct verdict verdict = state->n_wants > 0 ? devices_search(self, cycle, cycle->host, &picks) : OK;
+    struct verdict verdict = state->n_wants > 0 ? devices_search(self, cycle, cycle->node, &picks) : OK;
     if (verdict.code != VERDICT_OK)
         return verdict;
     state->holders = arena_array(&cycle->arena, struct holder, state->n_uses);
     for (uint32_t i = 0; i < state->n_uses; i++) {
         struct dossier *dossier = dossier_open(devices, state->uses[i].claim);
         if (!state->uses[i].allocation) {
-            dossier->message = result_from_picks(picks, i, state->uses[i].claim, cycle->host, &dossier->arena);
+            dossier->message = result_from_picks(picks, i, state->uses[i].claim, cycle->node, &dossier->arena);
             dossier->promise = allocation_from_message(dossier->message, &dossier->arena);
             inventory_count(&devices->inventory, dossier->promise, NULL, +1);
         }
@@ -173,7 +173,7 @@ static struct verdict advance_claim(struct holder *holder)
     const struct resource_claim *claim = dossier_current_claim(devices, holder->dossier);
     if (!claim || claim->meta.deleting)
         return failure(holder, "got deleted in the meantime");
-    if (claim->allocation && !allocation_reaches(claim->allocation, holder->cycle->host))
+    if (claim->allocation && !allocation_reaches(claim->allocation, holder->cycle->node))
         return failure(holder, "got allocated elsewhere in the meantime");
     if (claim->allocation && claim_is_reserved_for(claim, holder->cycle->pod->meta.uid))
         return OK;

@@ -90,7 +90,7 @@ static void merge(Requirement ***into, size_t *n_into, Requirement *const *from,
 }
 
 /* This node alone if any device is its own; else what the slices ask, in one term. NULL for every node. */
-static NodeSelector *reach_of(struct picks picks, const struct host *host, struct arena *arena)
+static NodeSelector *reach_of(struct picks picks, const struct node_info *node, struct arena *arena)
 {
     NodeSelectorTerm *term = message_create(&node_selector_term__descriptor, arena);
     for (const struct pick *pick = picks.items; pick < picks.items + picks.count; pick++) {
@@ -99,7 +99,7 @@ static NodeSelector *reach_of(struct picks picks, const struct host *host, struc
             Requirement *name = message_create(&requirement__descriptor, arena);
             name->key = "metadata.name";
             name->operator_ = "In";
-            message_append(name, values, arena_strdup(arena, host->name), arena);
+            message_append(name, values, arena_strdup(arena, node->name), arena);
             term = message_create(&node_selector_term__descriptor, arena);
             message_append(term, match_fields, name, arena);
             break;
@@ -119,7 +119,7 @@ static NodeSelector *reach_of(struct picks picks, const struct host *host, struc
 }
 
 const AllocationResult *result_from_picks(struct picks picks, uint32_t use, const struct resource_claim *claim,
-                                          const struct host *host, struct arena *arena)
+                                          const struct node_info *node, struct arena *arena)
 {
     for (; picks.count > 0 && picks.items[0].want->use < use; picks.count--)
         picks.items++;
@@ -138,6 +138,6 @@ const AllocationResult *result_from_picks(struct picks picks, uint32_t use, cons
     }
     add_class_configs(devices, picks, arena);
     add_claim_configs(devices, claim->terms->message, picks, arena);
-    result->node_selector = reach_of(picks, host, arena);
+    result->node_selector = reach_of(picks, node, arena);
     return result;
 }

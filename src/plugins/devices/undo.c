@@ -78,9 +78,9 @@ enum step {
 static enum step next_step(const struct undo *undo, const struct resource_claim *claim)
 {
     const struct cache *cache = undo->devices->run.cache;
-    const struct pod_entry *entry = cache_find_pod(cache, undo->pod->meta.uid);
+    const struct pod_info *entry = cache_find_pod(cache, undo->pod->meta.uid);
     bool is_held = undo->dossier->holders.count > 0;
-    if (!claim || (entry && entry->host))
+    if (!claim || (entry && entry->node))
         return STEP_NONE;
     if (!claim->allocation)
         return claim->has_finalizer && !is_held ? STEP_DROP_FINALIZER : STEP_NONE;

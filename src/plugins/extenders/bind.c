@@ -46,7 +46,7 @@ struct verdict extenders_bind(struct plugin_run *self, struct cycle *cycle)
     add_member(&question.body, "{\"PodName\":", cycle->pod->meta.name);
     add_member(&question.body, ",\"PodNamespace\":", cycle->pod->meta.ns);
     add_member(&question.body, ",\"PodUID\":", cycle->pod->meta.uid);
-    add_member(&question.body, ",\"Node\":", cycle->host->name);
+    add_member(&question.body, ",\"Node\":", cycle->node->name);
     text_add(&question.body, "}");
     return question_ask(&question, self, cycle, take_reply);
 }

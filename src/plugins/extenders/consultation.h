@@ -79,8 +79,8 @@ int answer_blame(const struct extender *extender, struct error *err);
 
 /* ---- The hooks, each in the file of its verb. */
 
-struct verdict extenders_filter(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);
+struct verdict extenders_filter(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered);
 struct verdict extenders_prioritize(struct plugin_run *self, struct cycle *cycle, struct bitset feasible);
-int64_t extenders_score(struct plugin_run *self, struct cycle *cycle, const struct host *host);
+int64_t extenders_score(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
 struct verdict extenders_preempt(struct plugin_run *self, struct cycle *cycle, struct candidates *candidates);
 struct verdict extenders_bind(struct plugin_run *self, struct cycle *cycle);

@@ -6,7 +6,7 @@
 static void score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores)
 {
     bitset_for_each (slot, scores->nodes)
-        scores->of[slot] = extenders_score(self, cycle, cycle->cache->hosts[slot]);
+        scores->of[slot] = extenders_score(self, cycle, cycle->cache->by_slot[slot]);
 }
 
 static void end_turn(struct plugin_run *self, UNUSED struct cycle *cycle)

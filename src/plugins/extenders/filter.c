@@ -104,7 +104,7 @@ static struct verdict ask(struct consultation *consultation, const struct extend
         if (answers->has_more_to_filter)
             bitset_remove(nodes, slot);
         else
-            map_put(&answers->verdicts, map_key(arena_atom(&cycle->arena, cycle->cache->hosts[slot]->name)),
+            map_put(&answers->verdicts, map_key(arena_atom(&cycle->arena, cycle->cache->by_slot[slot]->name)),
                     &unanswered);
     }
     struct question question = question_create(extender, VERB_FILTER, cycle->pod);
@@ -113,36 +113,36 @@ static struct verdict ask(struct consultation *consultation, const struct extend
 }
 
 static struct verdict filter_with(struct consultation *consultation, const struct extender *extender,
-                                  struct sieve *sieve)
+                                  struct filter_result *filtered)
 {
     struct cycle *cycle = consultation->cycle;
     const struct answers *answers = &consultation->answers[extender->index];
     if (answers->gave_no_verdicts)
         return OK;
     struct bitset unasked = cycle_node_set(cycle);
-    bitset_for_each (slot, sieve->nodes) {
-        const struct verdict *verdict = map_get(&answers->verdicts, map_key(cycle->cache->hosts[slot]->name));
+    bitset_for_each (slot, filtered->nodes) {
+        const struct verdict *verdict = map_get(&answers->verdicts, map_key(cycle->cache->by_slot[slot]->name));
         if (verdict)
-            sieve_apply(sieve, slot, *verdict);
+            filter_result_apply(filtered, slot, *verdict);
         else
             bitset_add(unasked, slot);
     }
     /* Nodes that have come to fit since the request are worth another only if no other node is left. */
-    bitset_subtract(sieve->nodes, unasked);
-    bool must_ask = !bitset_is_empty(unasked) && (answers->has_more_to_filter || bitset_is_empty(sieve->nodes));
+    bitset_subtract(filtered->nodes, unasked);
+    bool must_ask = !bitset_is_empty(unasked) && (answers->has_more_to_filter || bitset_is_empty(filtered->nodes));
     return must_ask ? ask(consultation, extender, unasked) : OK;
 }
 
-struct verdict extenders_filter(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+struct verdict extenders_filter(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     const struct extender_list *list = extenders_of(self);
     for (const struct extender *extender = list->items; extender < list->items + list->count; extender++) {
         if (!extender_serves(extender, VERB_FILTER, cycle->pod))
             continue;
-        struct verdict verdict = filter_with(consultation_of(self, cycle), extender, sieve);
+        struct verdict verdict = filter_with(consultation_of(self, cycle), extender, filtered);
         if (verdict.code != VERDICT_OK)
             return verdict;
-        if (bitset_is_empty(sieve->nodes)) {
+        if (bitset_is_empty(filtered->nodes)) {
             cycle_retry_after_backoff(cycle); /* No event says that an extender has changed its mind. */
             break;
         }

@@ -34,13 +34,13 @@ void question_add_pod_and_nodes(struct question *question, const struct cycle *c
     text_add(body, by_name ? ",\"Nodes\":null,\"NodeNames\":[" : ",\"Nodes\":{\"metadata\":{},\"items\":[");
     const char *separator = "";
     bitset_for_each (slot, nodes) {
-        const struct host *host = cycle->cache->hosts[slot];
+        const struct node_info *node = cycle->cache->by_slot[slot];
         text_add(body, separator);
         separator = ",";
         if (by_name)
-            text_add_quoted(body, host->name);
+            text_add_quoted(body, node->name);
         else
-            question_add_whole(question, &host->node->meta);
+            question_add_whole(question, &node->object->meta);
     }
     text_add(body, by_name ? "]}" : "]},\"NodeNames\":null}");
 }

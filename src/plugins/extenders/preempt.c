@@ -34,10 +34,10 @@ static struct offer *offer_create(const struct candidate *candidate, struct aren
     return offer;
 }
 
-static struct pod_entry *find_victim(const struct cache *cache, const char *uid, const char *node)
+static struct pod_info *find_victim(const struct cache *cache, const char *uid, const char *node)
 {
-    struct pod_entry *entry = cache_find_pod(cache, uid);
-    return entry && entry->host && string_equals(entry->host->name, node) ? entry : NULL;
+    struct pod_info *entry = cache_find_pod(cache, uid);
+    return entry && entry->node && string_equals(entry->node->name, node) ? entry : NULL;
 }
 
 static bool is_among(const char *uid, const char *const *uids, size_t count)
@@ -108,7 +108,7 @@ static void take_reply(struct plugin_run *self, struct cycle *cycle, const struc
 static void add_candidate(struct question *question, const struct candidate *candidate)
 {
     struct text *body = &question->body;
-    text_add_quoted(body, candidate->host->name);
+    text_add_quoted(body, candidate->node->name);
     text_add(body, ":{\"Pods\":[");
     for (size_t i = 0; i < candidate->n_victims; i++) {
         const struct object *victim = &candidate->victims[i]->pod->meta;
@@ -145,7 +145,7 @@ static struct verdict ask(struct consultation *consultation, const struct extend
     for (size_t i = 0; i < candidates->count; i++) {
         const struct candidate *candidate = &candidates->items[i];
         struct offer *offer = offer_create(candidate, &cycle->arena);
-        map_put(&answers->offers, map_key(arena_atom(&cycle->arena, candidate->host->name)), offer);
+        map_put(&answers->offers, map_key(arena_atom(&cycle->arena, candidate->node->name)), offer);
         text_add(&question.body, i > 0 ? "," : "");
         add_candidate(&question, candidate);
     }
@@ -156,11 +156,11 @@ static struct verdict ask(struct consultation *consultation, const struct extend
 /* False if one of the offer's victims has left. */
 static bool amend(struct cycle *cycle, struct candidate *candidate, const struct offer *offer)
 {
-    candidate->victims = arena_array(cycle->scratch, struct pod_entry *, offer->n_victims);
+    candidate->victims = arena_array(cycle->scratch, struct pod_info *, offer->n_victims);
     candidate->n_victims = offer->n_victims;
     candidate->n_violations = (size_t)offer->n_violations;
     for (size_t i = 0; i < offer->n_victims; i++) {
-        candidate->victims[i] = find_victim(cycle->cache, offer->victims[i], candidate->host->name);
+        candidate->victims[i] = find_victim(cycle->cache, offer->victims[i], candidate->node->name);
         if (!candidate->victims[i])
             return false;
     }
@@ -180,7 +180,7 @@ static struct verdict review_with(struct consultation *consultation, const struc
     bool any_unseen = false;
     for (size_t i = 0; i < candidates->count; i++) {
         struct candidate candidate = candidates->items[i];
-        const struct offer *offer = map_get(&answers->offers, map_key(candidate.host->name));
+        const struct offer *offer = map_get(&answers->offers, map_key(candidate.node->name));
         if (!offer || offer->fingerprint != fingerprint_of(&candidate) ||
             !amend(consultation->cycle, &candidate, offer))
             any_unseen = true;

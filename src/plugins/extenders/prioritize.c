@@ -81,9 +81,9 @@ struct verdict extenders_prioritize(struct plugin_run *self, struct cycle *cycle
     return consultation && consultation->scores.count > 0 ? OK : SKIP;
 }
 
-int64_t extenders_score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+int64_t extenders_score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
     const struct consultation *consultation = self->state;
-    const int64_t *sum = map_get(&consultation->scores, map_key(host->name));
+    const int64_t *sum = map_get(&consultation->scores, map_key(node->name));
     return sum ? *sum : 0;
 }

@@ -52,32 +52,33 @@ static const void *configure(const struct value *args, struct arena *arena, stru
 /* NULL if its terms are known. */
 static const char *problem_with(const struct lineup *lineup)
 {
-    struct cycle *lead = lineup->lead;
-    const char *problem = lead->pod->constraints->membership->problem;
+    struct cycle *first_pod = lineup->first_pod;
+    const char *problem = first_pod->pod->constraints->membership->problem;
     if (problem || lineup->terms.minimum > 0)
         return problem;
     if (!lineup->gang->has_pod_group)
         return "none of its pods has the label " LABEL_GANG_MINIMUM;
-    return string_or(scheduler_view_problem(lead->scheduler, KIND_POD_GROUP), "PodGroup not found");
+    return string_or(scheduler_view_problem(first_pod->scheduler, KIND_POD_GROUP), "PodGroup not found");
 }
 
 static struct verdict check_quota(struct lineup *lineup)
 {
-    struct cycle *lead = lineup->lead;
-    const struct plugin_run *quotas = cache_find_ledger(lead->cache, lineup->gang->ns) ? quotas_in_force(lead) : NULL;
+    struct cycle *first_pod = lineup->first_pod;
+    const struct plugin_run *quotas =
+        cache_find_quota(first_pod->cache, lineup->gang->ns) ? quotas_in_force(first_pod) : NULL;
     if (!quotas)
         return OK;
-    lineup->joint->rejected_by |= quotas->bit;
+    lineup->group_cycle->rejected_by |= quotas->bit;
     lineup->demand = lineup_least_demand(lineup);
     lineup_begin(lineup);
     struct shortage shortage = demand_shortage(lineup->demand);
-    joint_end(lineup->joint);
+    group_cycle_end(lineup->group_cycle);
     if (!shortage.resource)
         return OK;
-    lead->reason = REASON_OVER_QUOTA;
-    const char *who = arena_printf(lead->scratch, "gang %s", lineup->name);
+    first_pod->reason = REASON_OVER_QUOTA;
+    const char *who = arena_printf(first_pod->scratch, "gang %s", lineup->name);
     return UNSCHEDULABLE(
-        arena_printf(lead->scratch, "%s.", shortage_describe(lineup->demand, shortage, who, lead->scratch)));
+        arena_printf(first_pod->scratch, "%s.", shortage_describe(lineup->demand, shortage, who, first_pod->scratch)));
 }
 
 static struct verdict place(struct lineup *lineup)
@@ -85,7 +86,7 @@ static struct verdict place(struct lineup *lineup)
     struct verdict verdict = pack_by_topology(lineup);
     if (!verdict_rejects(verdict))
         return verdict;
-    struct arena *arena = lineup->lead->scratch;
+    struct arena *arena = lineup->first_pod->scratch;
     size_t needed = lineup->n_placed_before + lineup->need;
     const char *key = lineup->terms.required_topology;
     return UNSCHEDULABLE(arena_printf(arena, "gang %s: %zu of %zu pods would fit%s, and all must start together. %s",
@@ -93,7 +94,7 @@ static struct verdict place(struct lineup *lineup)
                                       needed, key ? arena_printf(arena, " in one %s", key) : "", lineup->miss));
 }
 
-static struct verdict plan_joint(struct plugin_run *self, struct cycle *cycle)
+static struct verdict plan_group(struct plugin_run *self, struct cycle *cycle)
 {
     const struct gang *gang = cache_gang_of(cycle->cache, cycle->pod);
     self->state = NULL;
@@ -101,7 +102,7 @@ static struct verdict plan_joint(struct plugin_run *self, struct cycle *cycle)
         return SKIP;
     struct lineup *lineup = self->state = arena_new(cycle->scratch, struct lineup);
     *lineup = (struct lineup){ .self = self,
-                               .lead = cycle,
+                               .first_pod = cycle,
                                .gang = gang,
                                .record = record_of(self->shared, gang),
                                .name = arena_printf(cycle->scratch, "%s/%s", gang->ns, gang->name),
@@ -135,25 +136,25 @@ static struct verdict plan_joint(struct plugin_run *self, struct cycle *cycle)
 static const char *pace(struct lineup *lineup, const char *message, int64_t now)
 {
     struct record *record = lineup->record;
-    struct cycle *lead = lineup->lead;
+    struct cycle *first_pod = lineup->first_pod;
     if (string_equals(message, record->message))
         return message;
-    if (now < record->quiet_until && !scheduler_is_alone(lead->scheduler)) {
-        cycle_retry_within(lead, record->quiet_until - now);
-        lead->reason = record->reason;
+    if (now < record->quiet_until && !scheduler_is_alone(first_pod->scheduler)) {
+        cycle_retry_within(first_pod, record->quiet_until - now);
+        first_pod->reason = record->reason;
         return record->message;
     }
-    uint32_t n_members = lineup->joint->members.count;
-    atom_assign(&record->message, arena_atom(lead->scratch, message));
-    record->reason = lead->reason;
+    uint32_t n_members = lineup->group_cycle->members.count;
+    atom_assign(&record->message, arena_atom(first_pod->scratch, message));
+    record->reason = first_pod->reason;
     record->quiet_until = n_members > MOST_ALWAYS_TOLD ? now + n_members * QUIET_PER_MEMBER : 0;
     return message;
 }
 
-static uint64_t hash_nominations(const struct joint *joint)
+static uint64_t hash_nominations(const struct group_cycle *group_cycle)
 {
     uint64_t hash = 0;
-    vec_for_each (member, &joint->members)
+    vec_for_each (member, &group_cycle->members)
         hash = hash_combine(hash, map_key((*member)->entry->nominated));
     return hash;
 }
@@ -161,27 +162,27 @@ static uint64_t hash_nominations(const struct joint *joint)
 /* After a costly attempt; and once its nominations keep moving, as two gangs' can for ever, each waking the other. */
 static int64_t rest_after(const struct lineup *lineup)
 {
-    uint64_t work = lineup->joint->work;
+    uint64_t work = lineup->group_cycle->work;
     unsigned n_shifts = lineup->record->n_shifts;
     int64_t for_work = work > NEGLIGIBLE_WORK ? (int64_t)work * REST_PER_WORK : 0;
     int64_t for_shifts = n_shifts > HARMLESS_SHIFTS ? MILLISECOND << MIN(n_shifts, 20) : 0;
     return MAX(MIN(MAX(for_work, for_shifts), LONGEST_REST), ((const struct gang_args *)lineup->self->args)->backoff);
 }
 
-static struct verdict post_joint(struct plugin_run *self, struct cycle *cycle, struct verdict rejection)
+static struct verdict post_group(struct plugin_run *self, struct cycle *cycle, struct verdict rejection)
 {
     struct lineup *lineup = self->state;
     struct record *record = lineup->record;
     int64_t now = scheduler_now(self->scheduler);
     record->is_refused = true;
-    if (!lineup->joint) {
+    if (!lineup->group_cycle) {
         cache_nominate(cycle->cache, cycle->entry, NULL);
         return rejection;
     }
     record->refused_since = lineup->need == 0 ? 0 : record->refused_since ? record->refused_since : now;
-    uint64_t nominations = hash_nominations(lineup->joint);
+    uint64_t nominations = hash_nominations(lineup->group_cycle);
     struct verdict remedy = make_room_for_gang(lineup);
-    record->n_shifts = hash_nominations(lineup->joint) != nominations ? record->n_shifts + 1 : 0;
+    record->n_shifts = hash_nominations(lineup->group_cycle) != nominations ? record->n_shifts + 1 : 0;
     if (remedy.code != VERDICT_OK && !verdict_rejects(remedy))
         return remedy;
     if (lineup->need > 0) {
@@ -196,7 +197,7 @@ static struct verdict post_joint(struct plugin_run *self, struct cycle *cycle, s
 }
 
 /* What the filters' own wake-ups miss: domains, minResources, and what kept a hold from being planned. */
-static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     const struct gang *gang = cache_gang_of(self->cache, pod);
     if (!gang)
@@ -234,12 +235,12 @@ const struct plugin coscheduling_plugin = {
     .observe = records_observe,
     .on_timer = records_tend,
     .write_metrics = write_metrics,
-    .plan_joint = plan_joint,
-    .post_joint = post_joint,
+    .plan_group = plan_group,
+    .post_group = post_group,
     .pre_filter = followers_pre_filter,
     .filter = followers_filter,
     .review = followers_review,
     .pre_bind = muster_report,
     .wakes_on = CHANGES_OF_NODES | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
-    .could_help = could_help,
+    .queueing_hint = queueing_hint,
 };

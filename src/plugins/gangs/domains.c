@@ -12,13 +12,13 @@ enum {
 const struct domain *gang_domain(struct cache *cache, const struct gang *gang, const char *key)
 {
     const struct label_key *topology = key && gang->n_placed > 0 ? node_index_topology(&cache->index, key) : NULL;
-    const struct pod_entry *first = NULL;
+    const struct pod_info *first = NULL;
     if (topology)
-        map_for_each (const struct pod_entry, entry, &gang->members)
-            if (entry->host && entry->host->node && topology->domain_of[entry->host->slot] &&
+        map_for_each (const struct pod_info, entry, &gang->members)
+            if (entry->node && entry->node->object && topology->domain_of[entry->node->slot] &&
                 (!first || strcmp(entry->pod->meta.name, first->pod->meta.name) < 0))
                 first = entry;
-    return first ? topology->by_id.items[topology->domain_of[first->host->slot]] : NULL;
+    return first ? topology->by_id.items[topology->domain_of[first->node->slot]] : NULL;
 }
 
 static bool is_alone_on_its_node(const struct pod *pod)
@@ -59,13 +59,13 @@ static int compare_sites(const void *first, const void *second)
  * those that are. */
 static double *estimate(struct lineup *lineup, const struct label_key *topology, size_t need, bool if_empty)
 {
-    const struct cache *cache = lineup->lead->cache;
+    const struct cache *cache = lineup->first_pod->cache;
     uint32_t n_ids = topology->by_id.count;
-    bool needs_all = need == lineup->joint->members.count;
-    double *rooms = arena_array(lineup->lead->scratch, double, n_ids),
-           *copies = arena_array(lineup->lead->scratch, double, n_ids);
+    bool needs_all = need == lineup->group_cycle->members.count;
+    double *rooms = arena_array(lineup->first_pod->scratch, double, n_ids),
+           *copies = arena_array(lineup->first_pod->scratch, double, n_ids);
     for (const struct shape *shape = lineup->shapes; shape < lineup->shapes + lineup->n_shapes; shape++) {
-        const struct pod *pod = lineup->joint->members.items[shape->first]->entry->pod;
+        const struct pod *pod = lineup->group_cycle->members.items[shape->first]->entry->pod;
         memset(copies, 0, n_ids * sizeof(*copies));
         bool is_surveyed = !if_empty && !bitset_is_empty(shape->options);
         bitset_for_each (slot, is_surveyed ? shape->options : cache->nodes)
@@ -82,10 +82,10 @@ static double *estimate(struct lineup *lineup, const struct label_key *topology,
 
 struct site *find_sites(struct lineup *lineup, const char *key, size_t need, bool if_empty)
 {
-    struct cycle *lead = lineup->lead;
-    const struct label_key *topology = node_index_topology(&lead->cache->index, key);
-    const struct domain *settled = gang_domain(lead->cache, lineup->gang, key);
-    struct site *sites = arena_array(lead->scratch, struct site, (topology ? topology->domains.count : 0) + 1);
+    struct cycle *first_pod = lineup->first_pod;
+    const struct label_key *topology = node_index_topology(&first_pod->cache->index, key);
+    const struct domain *settled = gang_domain(first_pod->cache, lineup->gang, key);
+    struct site *sites = arena_array(first_pod->scratch, struct site, (topology ? topology->domains.count : 0) + 1);
     if (!topology)
         return sites;
     const double *rooms = estimate(lineup, topology, need, if_empty);
@@ -99,8 +99,8 @@ struct site *find_sites(struct lineup *lineup, const char *key, size_t need, boo
 
 struct area site_area(struct lineup *lineup, const char *key, const struct domain *domain)
 {
-    struct area area = { cycle_node_set(lineup->lead),
-                         arena_printf(lineup->lead->scratch, "node(s) were outside %s=%s", key, domain->value) };
+    struct area area = { cycle_node_set(lineup->first_pod),
+                         arena_printf(lineup->first_pod->scratch, "node(s) were outside %s=%s", key, domain->value) };
     slot_set_add_to(&domain->nodes, area.nodes);
     return area;
 }
@@ -108,7 +108,7 @@ struct area site_area(struct lineup *lineup, const char *key, const struct domai
 /* Narrows a preferred area to one required domain. False if it has no node in any that the gang may use. */
 static bool confine(struct lineup *lineup, struct area *area)
 {
-    struct cache *cache = lineup->lead->cache;
+    struct cache *cache = lineup->first_pod->cache;
     const char *key = lineup->terms.required_topology;
     const struct label_key *topology = key ? node_index_topology(&cache->index, key) : NULL;
     const struct domain *domain = gang_domain(cache, lineup->gang, key);
@@ -125,8 +125,8 @@ static bool confine(struct lineup *lineup, struct area *area)
 /* Members past the minimum can only follow into a domain that has room for them, so such a one is looked for first. */
 static struct verdict pack_in_one(struct lineup *lineup, const char *key, size_t n_long_shots)
 {
-    struct joint *joint = lineup->joint;
-    for (size_t need = joint->members.count;; need = lineup->need) {
+    struct group_cycle *group_cycle = lineup->group_cycle;
+    for (size_t need = group_cycle->members.count;; need = lineup->need) {
         size_t long_shots = need == lineup->need ? n_long_shots : 0;
         for (const struct site *site = find_sites(lineup, key, need, false); site->domain; site++) {
             if (site->room < 1 && long_shots-- == 0)
@@ -146,7 +146,7 @@ static struct verdict pack_in_one(struct lineup *lineup, const char *key, size_t
 /* No one domain holds it, so it takes as few as seem to. */
 static struct verdict pack_in_few(struct lineup *lineup, const char *key)
 {
-    struct area area = { cycle_node_set(lineup->lead), "node(s) were outside the preferred domains" };
+    struct area area = { cycle_node_set(lineup->first_pod), "node(s) were outside the preferred domains" };
     double room = 0;
     for (const struct site *site = find_sites(lineup, key, lineup->need, false); site->domain && room < 1; site++) {
         slot_set_add_to(&site->domain->nodes, area.nodes);
@@ -169,6 +169,6 @@ struct verdict pack_by_topology(struct lineup *lineup)
         return pack(lineup, (struct area){ 0 }, lineup->need);
     verdict = pack_in_one(lineup, required, LONG_SHOTS);
     if (verdict_rejects(verdict) && !lineup->miss)
-        lineup->miss = arena_printf(lineup->lead->scratch, "No node has the label %s.", required);
+        lineup->miss = arena_printf(lineup->first_pod->scratch, "No node has the label %s.", required);
     return verdict;
 }

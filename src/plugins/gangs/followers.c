@@ -37,25 +37,25 @@ struct verdict followers_pre_filter(struct plugin_run *self, struct cycle *cycle
     return OK;
 }
 
-struct verdict followers_filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+struct verdict followers_filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
     const struct whereabouts *whereabouts = ((const struct gang_state *)self->state)->whereabouts;
     if (!whereabouts->terms.required_topology)
         return OK;
-    const char *value = labels_get(host->node->meta.labels, whereabouts->terms.required_topology);
+    const char *value = labels_get(node->object->meta.labels, whereabouts->terms.required_topology);
     return value && (!whereabouts->required || value == whereabouts->required->value)
                ? OK
                : UNRESOLVABLE(whereabouts->reason);
 }
 
-struct verdict followers_review(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+struct verdict followers_review(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     const struct whereabouts *whereabouts = ((const struct gang_state *)self->state)->whereabouts;
     const struct domain *domain = gang_domain(cycle->cache, whereabouts->gang, whereabouts->terms.preferred_topology);
-    if (domain && !cycle->entry->nominated && slot_set_meets(&domain->nodes, sieve->nodes)) {
+    if (domain && !cycle->entry->nominated && slot_set_meets(&domain->nodes, filtered->nodes)) {
         struct bitset near = cycle_node_set(cycle);
         slot_set_add_to(&domain->nodes, near);
-        bitset_intersect(sieve->nodes, near);
+        bitset_intersect(filtered->nodes, near);
     }
     return OK;
 }

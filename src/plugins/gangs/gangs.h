@@ -10,7 +10,7 @@ struct gang_args {
 
 /* It holds a lost member's room. */
 struct stand_in {
-    struct pod_entry entry;
+    struct pod_info entry;
     const char *node_name; /* An atom. */
     int64_t until;
 };
@@ -46,7 +46,7 @@ struct records {
 
 /* Members that are alike. */
 struct shape {
-    uint32_t first, count;        /* In the joint's members. */
+    uint32_t first, count;        /* In the group cycle's members. */
     struct bitset options;        /* The nodes that one of them fits, as things are. */
     const int64_t *device_copies; /* By slot: how many their free devices would serve. May be NULL. */
 };
@@ -54,8 +54,8 @@ struct shape {
 /* One attempt to start a gang. It lives in the lead's scratch. */
 struct lineup {
     struct plugin_run *self;
-    struct cycle *lead;
-    struct joint *joint; /* NULL if the attempt ended before its members were gathered. */
+    struct cycle *first_pod;
+    struct group_cycle *group_cycle; /* NULL if the attempt ended before its members were gathered. */
     const struct gang *gang;
     struct record *record;
     const char *name; /* "ns/name" */
@@ -73,7 +73,7 @@ struct lineup {
     const char *miss;
 };
 
-/* The plugin's state in a cycle that does not lead a joint. It is in the cycle's arena. */
+/* The plugin's state in a cycle that does not lead a group cycle. It is in the cycle's arena. */
 struct gang_state {
     struct whereabouts *whereabouts;
     struct seat *seat;
@@ -104,7 +104,8 @@ void stand_ins_expire(struct plugin_run *self);
 
 /* ---- lineup.c */
 
-/* Gathers the waiting members in the lead's joint, and sets `need`. It rejects if they are too few, and may defer. */
+/* Gathers the waiting members in the lead's group cycle, and sets `need`. It rejects if they are too few, and may
+ * defer. */
 struct verdict lineup_gather(struct lineup *lineup);
 /* Orders them, those with the least choice first, and finds their shapes. */
 struct verdict lineup_arrange(struct lineup *lineup);
@@ -162,8 +163,8 @@ struct verdict make_room_for_gang(struct lineup *lineup);
 /* ---- followers.c */
 
 struct verdict followers_pre_filter(struct plugin_run *self, struct cycle *cycle);
-struct verdict followers_filter(struct plugin_run *self, struct cycle *cycle, const struct host *host);
-struct verdict followers_review(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve);
+struct verdict followers_filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
+struct verdict followers_review(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered);
 
 /* ---- muster.c */
 

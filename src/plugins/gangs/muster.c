@@ -42,13 +42,13 @@ static bool has_to_prepare(const struct pod *pod)
 void muster_call(struct lineup *lineup)
 {
     bool is_needed = false;
-    vec_for_each (member, &lineup->joint->members)
-        is_needed |= (*member)->entry->host && has_to_prepare((*member)->entry->pod);
+    vec_for_each (member, &lineup->group_cycle->members)
+        is_needed |= (*member)->entry->node && has_to_prepare((*member)->entry->pod);
     struct muster *muster = NULL;
-    vec_for_each (member, &lineup->joint->members) {
+    vec_for_each (member, &lineup->group_cycle->members) {
         struct cycle *cycle = (*member)->cycle;
         struct plugin_run *run =
-            is_needed && (*member)->entry->host ? cycle_find_run_at(cycle, POINT_PRE_BIND, lineup->self->plugin) : NULL;
+            is_needed && (*member)->entry->node ? cycle_find_run_at(cycle, POINT_PRE_BIND, lineup->self->plugin) : NULL;
         if (!run)
             continue;
         if (!muster) {

@@ -26,33 +26,33 @@ void lineup_adopt(struct lineup *lineup, struct clearing *clearing)
 
 struct member **lineup_planned_order(const struct lineup *lineup)
 {
-    const struct joint *joint = lineup->joint;
+    const struct group_cycle *group_cycle = lineup->group_cycle;
     if (lineup->record->turns.count == 0)
-        return joint->members.items;
-    struct turn *turns = arena_array(lineup->lead->scratch, struct turn, joint->members.count);
-    for (uint32_t i = 0; i < joint->members.count; i++) {
-        struct member *member = joint->members.items[i];
+        return group_cycle->members.items;
+    struct turn *turns = arena_array(lineup->first_pod->scratch, struct turn, group_cycle->members.count);
+    for (uint32_t i = 0; i < group_cycle->members.count; i++) {
+        struct member *member = group_cycle->members.items[i];
         uintptr_t turn = (uintptr_t)map_get(&lineup->record->turns, hash_string(member->entry->pod->meta.uid));
         turns[i] = (struct turn){ turn ? turn : (uint64_t)UINT32_MAX + i, member };
     }
-    qsort(turns, joint->members.count, sizeof(*turns), compare_turns);
-    struct member **order = arena_array(lineup->lead->scratch, struct member *, joint->members.count);
-    for (uint32_t i = 0; i < joint->members.count; i++)
+    qsort(turns, group_cycle->members.count, sizeof(*turns), compare_turns);
+    struct member **order = arena_array(lineup->first_pod->scratch, struct member *, group_cycle->members.count);
+    for (uint32_t i = 0; i < group_cycle->members.count; i++)
         order[i] = turns[i].member;
     return order;
 }
 
 struct verdict place_as_planned(struct lineup *lineup, size_t need)
 {
-    struct joint *joint = lineup->joint;
+    struct group_cycle *group_cycle = lineup->group_cycle;
     struct member **order = lineup_planned_order(lineup);
-    for (uint32_t i = 0; i < joint->members.count && joint->n_placed < need; i++) {
-        struct host *host = order[i]->entry->nominated;
-        if (!host || !host->node)
+    for (uint32_t i = 0; i < group_cycle->members.count && group_cycle->n_placed < need; i++) {
+        struct node_info *node = order[i]->entry->nominated;
+        if (!node || !node->object)
             continue;
-        struct verdict verdict = joint_place_if_it_fits(joint, order[i], host);
+        struct verdict verdict = group_cycle_place_if_it_fits(group_cycle, order[i], node);
         if (verdict.code != VERDICT_OK)
             return verdict;
     }
-    return joint->n_placed < need ? UNSCHEDULABLE(NULL) : OK;
+    return group_cycle->n_placed < need ? UNSCHEDULABLE(NULL) : OK;
 }

@@ -121,8 +121,8 @@ bool gang_is_half_started(const struct cache *cache, const struct gang *gang)
 int64_t gang_age(const struct scheduler *scheduler, const struct gang *gang)
 {
     int64_t newest = 0;
-    map_for_each (const struct pod_entry, entry, &gang->members)
-        if (!entry->host)
+    map_for_each (const struct pod_info, entry, &gang->members)
+        if (!entry->node)
             newest = MAX(newest, entry->pod->meta.created);
     return newest ? scheduler_wall_time(scheduler) - newest - SECOND : 0; /* It is rounded down to the second. */
 }
@@ -141,7 +141,7 @@ void record_set_precedence(struct plugin_run *self, struct record *record, const
                                  : record->hold_patience > 0 || may_have_held(self, record, gang) ? PRECEDENCE_STARVING
                                                                                                   : PRECEDENCE_NONE;
     if (precedence != PRECEDENCE_NONE || record->precedence != PRECEDENCE_NONE)
-        map_for_each (struct pod_entry, entry, &gang->members)
+        map_for_each (struct pod_info, entry, &gang->members)
             scheduler_set_precedence(self->scheduler, entry, precedence);
     record->precedence = precedence;
 }
@@ -149,7 +149,7 @@ void record_set_precedence(struct plugin_run *self, struct record *record, const
 static void release_holds(struct records *records, struct record *record, const struct gang *gang)
 {
     if (record->hold_patience > 0)
-        map_for_each (struct pod_entry, entry, &gang->members)
+        map_for_each (struct pod_info, entry, &gang->members)
             if (entry->nomination == NOMINATION_PRIVATE)
                 cache_nominate(records->cache, entry, NULL);
     record_set_holding(records, record, 0, 0);
@@ -165,8 +165,8 @@ static bool follow_standing(struct record *record, struct gang_terms terms, bool
 
 static int compare_entries(const void *first, const void *second)
 {
-    return strcmp((*(struct pod_entry *const *)first)->pod->meta.name,
-                  (*(struct pod_entry *const *)second)->pod->meta.name);
+    return strcmp((*(struct pod_info *const *)first)->pod->meta.name,
+                  (*(struct pod_info *const *)second)->pod->meta.name);
 }
 
 /* By name, since the order of their addresses differs from run to run. */

@@ -16,8 +16,8 @@ enum {
 
 static bool is_nominated_in(const struct lineup *lineup, struct area area)
 {
-    vec_for_each (member, &lineup->joint->members)
-        if ((*member)->entry->nominated && (*member)->entry->nominated->node)
+    vec_for_each (member, &lineup->group_cycle->members)
+        if ((*member)->entry->nominated && (*member)->entry->nominated->object)
             return bitset_has(area.nodes, (*member)->entry->nominated->slot);
     return false;
 }
@@ -68,11 +68,11 @@ static struct verdict plan(struct lineup *lineup, struct clearing *clearing)
 /* A victim's replacement that outranked any member would take that member's room, and be evicted again. */
 static struct verdict evict_for(struct lineup *lineup, struct hunt hunt)
 {
-    vec_for_each (member, &lineup->joint->members)
+    vec_for_each (member, &lineup->group_cycle->members)
         if (!hunt.weakest || (*member)->entry->pod->priority < hunt.weakest->priority)
             hunt.weakest = (*member)->entry->pod;
     cleanup(clearing_free) struct clearing clearing =
-        clearing_create(lineup->joint, hunt, lineup->demand, lineup->need);
+        clearing_create(lineup->group_cycle, hunt, lineup->demand, lineup->need);
     struct verdict verdict = plan(lineup, &clearing);
     if (verdict.code == VERDICT_OK)
         lineup_adopt(lineup, &clearing);
@@ -81,7 +81,7 @@ static struct verdict evict_for(struct lineup *lineup, struct hunt hunt)
 
 static bool may_preempt(const struct lineup *lineup)
 {
-    vec_for_each (member, &lineup->joint->members)
+    vec_for_each (member, &lineup->group_cycle->members)
         if (!(*member)->entry->pod->never_preempts)
             return true;
     return false;
@@ -91,22 +91,22 @@ static struct verdict preempt(struct lineup *lineup, struct plugin_run *preempti
 {
     if (!may_preempt(lineup))
         return UNSCHEDULABLE("not eligible due to preemptionPolicy=Never.");
-    lineup->joint->rejected_by |= preemption->bit;
+    lineup->group_cycle->rejected_by |= preemption->bit;
     ((struct evictions *)preemption->shared)->n_attempts++;
-    return evict_for(lineup, hunt_for(preemption, lineup->lead, lineup->demand));
+    return evict_for(lineup, hunt_for(preemption, lineup->first_pod, lineup->demand));
 }
 
 /* Since the gang could last have been tried whole. Creation times carry that over a restart. */
 static int64_t time_waited(const struct lineup *lineup)
 {
-    const struct scheduler *scheduler = lineup->lead->scheduler;
+    const struct scheduler *scheduler = lineup->first_pod->scheduler;
     return MAX(scheduler_now(scheduler) - lineup->record->refused_since, gang_age(scheduler, lineup->gang));
 }
 
 static int64_t first_created(const struct gang *gang)
 {
     int64_t first = INT64_MAX;
-    map_for_each (const struct pod_entry, entry, &gang->members)
+    map_for_each (const struct pod_info, entry, &gang->members)
         first = MIN(first, entry->pod->meta.created);
     return first;
 }
@@ -114,7 +114,7 @@ static int64_t first_created(const struct gang *gang)
 /* A half-started gang that cannot go on never finishes, so of two that need each other's room the younger gives way. */
 static struct map find_younger_stuck_gangs(const struct lineup *lineup)
 {
-    const struct cache *cache = lineup->lead->cache;
+    const struct cache *cache = lineup->first_pod->cache;
     struct map stuck = { 0 };
     int64_t own = first_created(lineup->gang);
     map_for_each (const struct record, record, &((struct records *)lineup->self->shared)->by_key) {
@@ -131,7 +131,7 @@ static struct map find_younger_stuck_gangs(const struct lineup *lineup)
     return stuck;
 }
 
-static bool is_stuck(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *entry)
+static bool is_stuck(const struct hunt *hunt, const struct pod *preemptor, const struct pod_info *entry)
 {
     const struct pod *victim = entry->pod;
     return is_leaving(hunt->self, victim) ||
@@ -153,14 +153,14 @@ bool pod_is_expected_to_finish(const struct pod *pod)
 }
 
 /* The members of a gang that is waiting itself are not waited for. */
-static bool will_finish(const struct hunt *hunt, UNUSED const struct pod *waiter, const struct pod_entry *entry)
+static bool will_finish(const struct hunt *hunt, UNUSED const struct pod *waiter, const struct pod_info *entry)
 {
     const struct pod *pod = entry->pod;
     const struct lineup *lineup = hunt->context;
-    const struct gang *gang = cache_gang_of(lineup->lead->cache, pod);
+    const struct gang *gang = cache_gang_of(lineup->first_pod->cache, pod);
     if (pod->meta.deleting)
         return true;
-    if (gang && gang->members.count > gang->n_placed && gang_is_half_started(lineup->lead->cache, gang))
+    if (gang && gang->members.count > gang->n_placed && gang_is_half_started(lineup->first_pod->cache, gang))
         return false;
     return pod_is_expected_to_finish(pod);
 }
@@ -168,11 +168,11 @@ static bool will_finish(const struct hunt *hunt, UNUSED const struct pod *waiter
 /* Room that it could not use yet is left to other namespaces. */
 static void hold_quota_only(struct lineup *lineup, const struct clearing_plan *plan)
 {
-    const char *nowhere = arena_atom(lineup->lead->scratch, NO_NODE);
+    const char *nowhere = arena_atom(lineup->first_pod->scratch, NO_NODE);
     const struct landing *landing = plan->landings, *end = landing + plan->n_landings;
-    vec_for_each (member, &lineup->joint->members) {
+    vec_for_each (member, &lineup->group_cycle->members) {
         bool lands = landing < end && landing->entry == (*member)->entry;
-        cache_nominate_as(lineup->lead->cache, (*member)->entry, lands ? nowhere : NULL, NOMINATION_PRIVATE);
+        cache_nominate_as(lineup->first_pod->cache, (*member)->entry, lands ? nowhere : NULL, NOMINATION_PRIVATE);
         landing += lands;
     }
 }
@@ -182,15 +182,15 @@ static struct verdict hold(struct lineup *lineup)
 {
     struct record *record = lineup->record;
     const struct gang_args *args = lineup->self->args;
-    int64_t now = scheduler_now(lineup->lead->scheduler);
+    int64_t now = scheduler_now(lineup->first_pod->scheduler);
     bool is_out_of_patience = record->hold_patience > 0 && now >= record->hold_until;
     struct hunt hunt = { .allows = will_finish, .context = lineup, .prefers_young = is_out_of_patience };
     cleanup(clearing_free) struct clearing clearing =
-        clearing_create(lineup->joint, hunt, lineup->demand, lineup->need);
+        clearing_create(lineup->group_cycle, hunt, lineup->demand, lineup->need);
     struct verdict verdict = plan(lineup, &clearing);
     if (verdict.code != VERDICT_OK)
         return verdict;
-    if (lineup->lead->reason)
+    if (lineup->first_pod->reason)
         hold_quota_only(lineup, &clearing.plan);
     else
         lineup_adopt(lineup, &clearing);
@@ -200,21 +200,21 @@ static struct verdict hold(struct lineup *lineup)
             MIN(2 * MAX(record->hold_patience, MAX(MIN(args->hold_after, LONGEST_PATIENCE), SHORTEST_PATIENCE)),
                 LONGEST_PATIENCE),
             now);
-    cycle_retry_within(lineup->lead, record->hold_until - now);
+    cycle_retry_within(lineup->first_pod, record->hold_until - now);
     return OK;
 }
 
 static void release(struct lineup *lineup)
 {
-    vec_for_each (member, &lineup->joint->members)
-        cache_nominate(lineup->lead->cache, (*member)->entry, NULL);
+    vec_for_each (member, &lineup->group_cycle->members)
+        cache_nominate(lineup->first_pod->cache, (*member)->entry, NULL);
     map_free(&lineup->record->turns);
     record_set_holding(lineup->self->shared, lineup->record, 0, 0);
 }
 
 static struct verdict try_evicting(struct lineup *lineup, bool is_overdue)
 {
-    struct plugin_run *preemption = preemption_in_force(lineup->lead);
+    struct plugin_run *preemption = preemption_in_force(lineup->first_pod);
     if (!preemption)
         return UNSCHEDULABLE(NULL);
     struct verdict verdict = preempt(lineup, preemption);
@@ -225,21 +225,21 @@ static struct verdict try_evicting(struct lineup *lineup, bool is_overdue)
     if (verdict.code == VERDICT_OK)
         verdict.reason = "room is being made for all of them.";
     if (verdict.reason && verdict.code != VERDICT_ERROR)
-        verdict.reason = arena_printf(lineup->lead->scratch, "preemption: %s", verdict.reason);
+        verdict.reason = arena_printf(lineup->first_pod->scratch, "preemption: %s", verdict.reason);
     return verdict;
 }
 
 struct verdict make_room_for_gang(struct lineup *lineup)
 {
-    vec_for_each (member, &lineup->joint->members)
-        devices_release_idle(lineup->lead, (*member)->entry->pod);
+    vec_for_each (member, &lineup->group_cycle->members)
+        devices_release_idle(lineup->first_pod, (*member)->entry->pod);
     if (lineup->need == 0) {
         release(lineup);
         return UNSCHEDULABLE(NULL);
     }
     int64_t wait = ((const struct gang_args *)lineup->self->args)->hold_after, waited = time_waited(lineup);
     if (waited < wait && wait != NEVER)
-        cycle_retry_within(lineup->lead, wait - waited);
+        cycle_retry_within(lineup->first_pod, wait - waited);
     struct verdict evicting = try_evicting(lineup, waited >= wait);
     if (evicting.code == VERDICT_OK)
         record_set_holding(lineup->self->shared, lineup->record, 0, 0);
@@ -249,8 +249,8 @@ struct verdict make_room_for_gang(struct lineup *lineup)
     struct verdict holding = may_hold ? hold(lineup) : UNSCHEDULABLE(NULL);
     lineup->record->wants_to_hold = may_hold && verdict_rejects(holding);
     if (holding.code == VERDICT_OK)
-        return VERDICT(VERDICT_OK,
-                       lineup->lead->reason ? "It holds the quota that frees up." : "It holds the room that frees up.");
+        return VERDICT(VERDICT_OK, lineup->first_pod->reason ? "It holds the quota that frees up."
+                                                             : "It holds the room that frees up.");
     if (!verdict_rejects(holding))
         return holding;
     release(lineup);

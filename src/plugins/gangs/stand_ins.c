@@ -30,7 +30,7 @@ void stand_ins_note_loss(struct plugin_run *self, struct record *record, const s
         return;
     struct stand_in *stand_in = xmalloc(sizeof(*stand_in));
     *stand_in = (struct stand_in){ .entry.pod = pod_clone(change->pod_before, NULL),
-                                   .node_name = atom_ref(change->host->name),
+                                   .node_name = atom_ref(change->node->name),
                                    .until = scheduler_now(self->scheduler) + wait };
     vec_push(&record->stand_ins, stand_in);
     map_put(&((struct records *)self->shared)->bereaved, record->key, record);
@@ -53,8 +53,8 @@ void stand_ins_post(struct plugin_run *self, struct record *record, const struct
 static bool is_about_to_retry(const struct gang *gang, const struct cache *cache)
 {
     uint32_t n_ready = 0;
-    map_for_each (const struct pod_entry, entry, &gang->members)
-        n_ready += entry->host || joint_can_take(entry);
+    map_for_each (const struct pod_info, entry, &gang->members)
+        n_ready += entry->node || group_cycle_can_take(entry);
     return n_ready >= gang_minimum(cache, gang);
 }
 

@@ -42,7 +42,7 @@ void hunt_spend_budgets(struct hunt *hunt, const struct pod *victim, int delta)
     vec_free(&budgets);
 }
 
-size_t mark_violations(const struct hunt *hunt, struct pod_entry *const *pods, size_t count, bool *violates)
+size_t mark_violations(const struct hunt *hunt, struct pod_info *const *pods, size_t count, bool *violates)
 {
     const struct plugin_run *self = hunt->self;
     bool is_veto = budgets_are_veto(hunt);

@@ -3,7 +3,7 @@
 
 struct draw {
     uint64_t number;
-    struct host *host;
+    struct node_info *node;
 };
 
 static struct harm harm_of_evicting(const struct candidate *candidate, int64_t draw)
@@ -55,7 +55,7 @@ const struct candidate *choose_candidate(const struct hunt *hunt, const struct c
     const struct candidate *best = NULL;
     struct harm least = { 0 };
     for (const struct candidate *each = candidates->items; each < candidates->items + candidates->count; each++) {
-        struct harm harm = harm_of(hunt, each, cycle_tie_break(cycle, each->host));
+        struct harm harm = harm_of(hunt, each, cycle_tie_break(cycle, each->node));
         if (!best || harm_is_less(&harm, &least)) {
             best = each;
             least = harm;
@@ -99,15 +99,16 @@ static struct draw *sort_draws(const struct draw *draws, size_t count, struct ar
     return sorted;
 }
 
-struct host **shuffle_nodes(const struct cycle *cycle, struct bitset nodes, struct arena *arena)
+struct node_info **shuffle_nodes(const struct cycle *cycle, struct bitset nodes, struct arena *arena)
 {
     size_t count = 0;
     struct draw *draws = arena_array(arena, struct draw, bitset_count(nodes));
     bitset_for_each (slot, nodes)
-        draws[count++] = (struct draw){ cycle_tie_break(cycle, cycle->cache->hosts[slot]), cycle->cache->hosts[slot] };
+        draws[count++] =
+            (struct draw){ cycle_tie_break(cycle, cycle->cache->by_slot[slot]), cycle->cache->by_slot[slot] };
     draws = sort_draws(draws, count, arena);
-    struct host **hosts = arena_array(arena, struct host *, count + 1);
+    struct node_info **shuffled = arena_array(arena, struct node_info *, count + 1);
     for (size_t i = 0; i < count; i++)
-        hosts[i] = draws[i].host;
-    return hosts;
+        shuffled[i] = draws[i].node;
+    return shuffled;
 }

@@ -1,5 +1,5 @@
-/* clearing.h: finding the pods whose room, and quota, the members of a joint need. Nothing happens unless all of them
- * would then fit. */
+/* clearing.h: finding the pods whose room, and quota, the members of a group cycle need. Nothing happens unless all of
+ * them would then fit. */
 #pragma once
 #include "plugins/preemption/preemption.h"
 #include "plugins/quotas/quotas.h"
@@ -7,8 +7,8 @@
 #define TOO_LITTLE_ROOM UNSCHEDULABLE("No set of victims was found that makes enough room.")
 
 struct landing {
-    struct pod_entry *entry;
-    struct host *host;
+    struct pod_info *entry;
+    struct node_info *node;
     uint32_t turn; /* Under spread or affinity, a plan may work only in its own order. */
 };
 
@@ -16,16 +16,16 @@ struct landing {
 struct clearing_plan {
     struct landing *landings;
     size_t n_landings;
-    struct candidate toll; /* All the victims, but not those that were leaving already. It has no host. */
+    struct candidate toll; /* All the victims, but not those that were leaving already. It has no node. */
 };
 
 struct clearing {
-    struct joint *joint;
+    struct group_cycle *group_cycle;
     struct hunt hunt;
     const struct demand *demand; /* NULL unless a quota governs the members. */
     size_t need;
-    /* These may be NULL. `begin` stands for joint_begin(). `search` places the members in the trial as it is, where
-     * taking them one by one has failed. `check` sees a complete plan in the trial, and may reject it. */
+    /* These may be NULL. `begin` stands for group_cycle_begin(). `search` places the members in the trial as it is,
+     * where taking them one by one has failed. `check` sees a complete plan in the trial, and may reject it. */
     void (*begin)(void *context);
     struct verdict (*search)(void *context);
     struct verdict (*check)(void *context);
@@ -36,13 +36,14 @@ struct clearing {
     /* Its own. */
     bool has_looked;
     struct bitset with_prey;
-    struct host **targets; /* By member: where the search put it. NULL before a search. */
-    VEC(struct pod_entry *) leaving, victims;
+    struct node_info **targets; /* By member: where the search put it. NULL before a search. */
+    VEC(struct pod_info *) leaving, victims;
     size_t n_violations, n_broken;
 };
 
 /* The members must be in order, with like ones together. */
-struct clearing clearing_create(struct joint *joint, struct hunt hunt, const struct demand *demand, size_t need);
+struct clearing clearing_create(struct group_cycle *group_cycle, struct hunt hunt, const struct demand *demand,
+                                size_t need);
 void clearing_free(struct clearing *clearing);
 /* Rejects if no pod anywhere could be a victim. */
 struct verdict clearing_look(struct clearing *clearing);
@@ -54,7 +55,7 @@ void clearing_carry_out(struct clearing *clearing);
 /* ---- For the files that make a plan */
 
 /* Takes the pod off its node in the trial. */
-void clearing_take(struct clearing *clearing, struct pod_entry *victim);
+void clearing_take(struct clearing *clearing, struct pod_info *victim);
 
 /* landing.c: places `need` members, on their targets if there are any. */
 struct verdict clearing_land(struct clearing *clearing);
@@ -62,15 +63,16 @@ struct verdict clearing_land(struct clearing *clearing);
 /* shortlist.c: the nodes on which like members could make room. */
 struct shortlist {
     VEC(struct listing) listings;
-    struct host **untried;
+    struct node_info **untried;
     uint64_t round;
 };
 
 void shortlist_reset(struct shortlist *list);
-/* Follows a joint_filter() that rejected the member. Removes the victims of the best node, and places it there. */
+/* Follows a group_cycle_filter() that rejected the member. Removes the victims of the best node, and places it there.
+ */
 struct verdict shortlist_place(struct shortlist *list, struct clearing *clearing, struct member *member);
-/* The same on one node, whatever joint_filter() said of the others. */
-struct verdict shortlist_place_on(struct clearing *clearing, struct member *member, struct host *host);
+/* The same on one node, whatever group_cycle_filter() said of the others. */
+struct verdict shortlist_place_on(struct clearing *clearing, struct member *member, struct node_info *node);
 
 /* quota_victims.c: with the members placed, removes more pods until their quota allows them. */
 struct verdict clearing_free_quota(struct clearing *clearing);

@@ -133,7 +133,7 @@ static bool goes_on(struct eviction *eviction, const struct reply *reply)
     if (!is_gone && log_limit_allows(&evictions->warnings, scheduler_now(evictions->scheduler)))
         log_warning("Cannot preempt pod", LOG_POD("victim", eviction->victim),
                     LOG_POD("preemptor", eviction->preemptor), LOG_TEXT("err", reply->message));
-    struct pod_entry *preemptor = cache_find_pod(evictions->cache, eviction->preemptor->meta.uid);
+    struct pod_info *preemptor = cache_find_pod(evictions->cache, eviction->preemptor->meta.uid);
     if (preemptor)
         scheduler_retry_pod_within(evictions->scheduler, preemptor, RETRY_DELAY);
     forget(eviction);
@@ -168,7 +168,7 @@ static void on_marked(struct action *action, const struct reply *reply)
         send(eviction, action_create(ACTION_DELETE, eviction->victim, NULL), on_deleted);
 }
 
-void evict(struct plugin_run *self, const struct pod *preemptor, struct pod_entry *victim)
+void evict(struct plugin_run *self, const struct pod *preemptor, struct pod_info *victim)
 {
     struct evictions *evictions = self->shared;
     const struct pod *pod = victim->pod;
@@ -179,7 +179,7 @@ void evict(struct plugin_run *self, const struct pod *preemptor, struct pod_entr
         .evictions = evictions,
         .victim = object_ref(pod),
         .preemptor = object_ref(preemptor),
-        .node = atom_ref(victim->host->name),
+        .node = atom_ref(victim->node->name),
         .seen_leaving = pod->meta.deleting,
         .debits_budgets = ((const struct preemption_args *)self->args)->budgets_veto,
     };
@@ -190,7 +190,7 @@ void evict(struct plugin_run *self, const struct pod *preemptor, struct pod_entr
     cleanup_free char *message =
         xasprintf("%s: preempting to %s", preemptor->scheduler_name,
                   pod->priority < preemptor->priority ? "accommodate a higher priority pod"
-                  : pod->meta.ns != preemptor->meta.ns && cache_find_ledger(self->cache, pod->meta.ns)
+                  : pod->meta.ns != preemptor->meta.ns && cache_find_quota(self->cache, pod->meta.ns)
                       ? "take back what its namespace borrowed"
                       : "let an older gang that is half started go on");
     mark->message = atom_get(message);

@@ -32,13 +32,13 @@ static bool is_awaited_by(const struct plugin_run *self, const struct pod *pod, 
 }
 
 /* Whether room is still being made on the nominated node. If so, the pod is tried again when a victim falls overdue. */
-static bool awaits_victims(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve)
+static bool awaits_victims(struct plugin_run *self, struct cycle *cycle, const struct filter_result *filtered)
 {
-    const struct host *host = cycle->entry->nominated;
-    if (!host || !host->node || bitset_has(sieve->unresolvable, host->slot))
+    const struct node_info *node = cycle->entry->nominated;
+    if (!node || !node->object || bitset_has(filtered->unresolvable, node->slot))
         return false;
     bool awaits = false;
-    vec_for_each (entry, &host->pods) {
+    vec_for_each (entry, &node->pods) {
         if (is_awaited_by(self, (*entry)->pod, cycle->pod)) {
             cycle_retry_within(cycle, time_until_overdue(self, (*entry)->pod));
             awaits = true;
@@ -48,16 +48,17 @@ static bool awaits_victims(struct plugin_run *self, struct cycle *cycle, const s
 }
 
 /* Tries the nodes of `tried` until enough of them would do. */
-static struct candidates search(const struct hunt *hunt, struct cycle *cycle, struct sieve *tried, int64_t wanted)
+static struct candidates search(const struct hunt *hunt, struct cycle *cycle, struct filter_result *tried,
+                                int64_t wanted)
 {
     struct candidates found = { .items = arena_alloc_raw(cycle->scratch,
                                                          bitset_count(tried->nodes) * sizeof(struct candidate)) };
     bool any_harmless = false;
-    for (struct host **host = shuffle_nodes(cycle, tried->nodes, cycle->scratch);
-         *host && !(any_harmless && (int64_t)found.count >= wanted) && !tried->error; host++) {
+    for (struct node_info **node = shuffle_nodes(cycle, tried->nodes, cycle->scratch);
+         *node && !(any_harmless && (int64_t)found.count >= wanted) && !tried->error; node++) {
         struct candidate *candidate = &found.items[found.count];
-        struct verdict verdict = find_victims(hunt, cycle, *host, candidate);
-        sieve_apply(tried, (*host)->slot, verdict);
+        struct verdict verdict = find_victims(hunt, cycle, *node, candidate);
+        filter_result_apply(tried, (*node)->slot, verdict);
         found.count += verdict.code == VERDICT_OK;
         any_harmless |= verdict.code == VERDICT_OK && candidate->n_violations + candidate->n_broken == 0;
     }
@@ -78,15 +79,15 @@ static struct verdict veto_after_review(const struct hunt *hunt, struct cycle *c
     return n_kept > 0 ? OK : VETOED;
 }
 
-static struct verdict find_candidates(const struct hunt *hunt, struct cycle *cycle, const struct sieve *sieve,
-                                      struct candidates *found)
+static struct verdict find_candidates(const struct hunt *hunt, struct cycle *cycle,
+                                      const struct filter_result *filtered, struct candidates *found)
 {
-    struct sieve *tried = sieve_create(cycle->cache->nodes, cycle->scratch);
-    sieve_reject(tried, sieve->unresolvable, UNRESOLVABLE("Preemption is not helpful for scheduling"));
+    struct filter_result *tried = filter_result_create(cycle->cache->nodes, cycle->scratch);
+    filter_result_reject(tried, filtered->unresolvable, UNRESOLVABLE("Preemption is not helpful for scheduling"));
     int64_t wanted = enough_candidates(hunt, bitset_count(tried->nodes));
     struct bitset with_victims = cycle_node_set(cycle);
     cache_find_lower_priority(cycle->cache, cycle->pod->priority, with_victims);
-    sieve_keep(tried, with_victims, NO_VICTIMS);
+    filter_result_keep(tried, with_victims, NO_VICTIMS);
 
     struct verdict readable =
         bitset_is_empty(tried->nodes) ? OK : cycle_require(cycle, KIND_BIT(KIND_DISRUPTION_BUDGET));
@@ -99,7 +100,7 @@ static struct verdict find_candidates(const struct hunt *hunt, struct cycle *cyc
     if (tried->error)
         return FAILED(tried->error);
     if (found->count == 0)
-        return UNSCHEDULABLE(sieve_message(tried));
+        return UNSCHEDULABLE(filter_result_message(tried));
     struct verdict review = cycle_review_victims(cycle, found);
     if (review.code != VERDICT_OK)
         return review;
@@ -108,11 +109,11 @@ static struct verdict find_candidates(const struct hunt *hunt, struct cycle *cyc
     return budgets_are_veto(hunt) ? veto_after_review(hunt, cycle, found) : OK;
 }
 
-void claim_node(struct plugin_run *self, struct pod_entry *entry, struct host *host, enum nomination kind)
+void claim_node(struct plugin_run *self, struct pod_info *entry, struct node_info *node, enum nomination kind)
 {
-    cache_nominate_as(self->cache, entry, host->name, kind);
-    for (uint32_t i = host->nominees.count; i-- > 0;) {
-        struct pod_entry *nominee = host->nominees.items[i];
+    cache_nominate_as(self->cache, entry, node->name, kind);
+    for (uint32_t i = node->nominees.count; i-- > 0;) {
+        struct pod_info *nominee = node->nominees.items[i];
         if (nominee->pod->priority < entry->pod->priority && nominee->nomination != NOMINATION_RECLAIMED &&
             !pods_share_a_gang(nominee->pod, entry->pod))
             scheduler_withdraw_nomination(self->scheduler, nominee);
@@ -121,52 +122,53 @@ void claim_node(struct plugin_run *self, struct pod_entry *entry, struct host *h
 
 static void make_room(struct plugin_run *self, struct cycle *cycle, const struct candidate *chosen)
 {
-    struct host *host = chosen->host;
-    claim_node(self, cycle->entry, host, NOMINATION_PUBLIC);
+    struct node_info *node = chosen->node;
+    claim_node(self, cycle->entry, node, NOMINATION_PUBLIC);
     histogram_observe(&((struct evictions *)self->shared)->victims, VICTIM_BUCKETS, (double)chosen->n_victims);
-    uint32_t n_residents = host->pods.count;
+    uint32_t n_residents = node->pods.count;
     for (size_t i = 0; i < chosen->n_victims; i++)
         evict(self, cycle->pod, chosen->victims[i]);
     /* A victim that was not bound yet has left already, too early to wake this pod. */
-    if (!awaits_victims(self, cycle, cycle->sieve) || host->pods.count < n_residents)
+    if (!awaits_victims(self, cycle, cycle->filtered) || node->pods.count < n_residents)
         cycle_retry_within(cycle, 0);
 }
 
 /* A quota may need victims on other nodes than the pod's, so the pod is planned for as a gang of one. */
 static struct verdict preempt_under_quota(struct plugin_run *self, struct cycle *cycle)
 {
-    struct joint *joint = joint_open(cycle, self);
-    joint_add(joint, cycle->entry);
+    struct group_cycle *group_cycle = group_cycle_open(cycle, self);
+    group_cycle_add(group_cycle, cycle->entry);
     struct demand demand = demand_of(cycle->cache, cycle->entry, cycle->scratch);
     cleanup(clearing_free) struct clearing clearing =
-        clearing_create(joint, hunt_for(self, cycle, &demand), &demand, 1);
+        clearing_create(group_cycle, hunt_for(self, cycle, &demand), &demand, 1);
     struct verdict verdict = clearing_plan(&clearing, (struct area){ 0 });
     if (verdict.code == VERDICT_OK)
         clearing_carry_out(&clearing);
     return verdict;
 }
 
-static struct verdict preempt_by_priority(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve)
+static struct verdict preempt_by_priority(struct plugin_run *self, struct cycle *cycle,
+                                          const struct filter_result *filtered)
 {
     struct hunt hunt = hunt_for(self, cycle, NULL);
     struct candidates candidates = { 0 };
-    struct verdict verdict = find_candidates(&hunt, cycle, sieve, &candidates);
+    struct verdict verdict = find_candidates(&hunt, cycle, filtered, &candidates);
     if (verdict.code == VERDICT_OK)
         make_room(self, cycle, choose_candidate(&hunt, cycle, &candidates));
     return verdict;
 }
 
-static struct verdict preempt(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve)
+static struct verdict preempt(struct plugin_run *self, struct cycle *cycle, const struct filter_result *filtered)
 {
     const struct plugin_run *quotas =
-        cache_find_ledger(cycle->cache, cycle->pod->meta.ns) ? quotas_in_force(cycle) : NULL;
+        cache_find_quota(cycle->cache, cycle->pod->meta.ns) ? quotas_in_force(cycle) : NULL;
     if (cycle->pod->never_preempts)
         return UNSCHEDULABLE("not eligible due to preemptionPolicy=Never.");
     if (quotas) /* Usage elsewhere changes whom it may evict. */
-        cycle->sieve->rejected_by |= quotas->bit;
-    else if (awaits_victims(self, cycle, sieve))
+        cycle->filtered->rejected_by |= quotas->bit;
+    else if (awaits_victims(self, cycle, filtered))
         return UNSCHEDULABLE("not eligible due to a terminating pod on the nominated node.");
-    struct verdict verdict = quotas ? preempt_under_quota(self, cycle) : preempt_by_priority(self, cycle, sieve);
+    struct verdict verdict = quotas ? preempt_under_quota(self, cycle) : preempt_by_priority(self, cycle, filtered);
     if (verdict_rejects(verdict))
         cache_nominate(cycle->cache, cycle->entry, NULL);
     else if (verdict.code == VERDICT_ERROR)
@@ -174,10 +176,10 @@ static struct verdict preempt(struct plugin_run *self, struct cycle *cycle, cons
     return verdict;
 }
 
-static struct verdict post_filter(struct plugin_run *self, struct cycle *cycle, const struct sieve *sieve)
+static struct verdict post_filter(struct plugin_run *self, struct cycle *cycle, const struct filter_result *filtered)
 {
     ((struct evictions *)self->shared)->n_attempts++;
-    struct verdict verdict = preempt(self, cycle, sieve);
+    struct verdict verdict = preempt(self, cycle, filtered);
     if (verdict.reason)
         verdict.reason = arena_printf(cycle->scratch, "preemption: %s", verdict.reason);
     return verdict;
@@ -188,7 +190,7 @@ static bool is_one_victim_of_several(const struct plugin_run *self, const struct
 {
     if (change->what != CHANGE_POD_REMOVED || !is_awaited_by(self, change->pod_before, nominee))
         return false;
-    vec_for_each (entry, &change->host->pods)
+    vec_for_each (entry, &change->node->pods)
         if (is_awaited_by(self, (*entry)->pod, nominee))
             return true;
     return false;
@@ -199,16 +201,16 @@ static void observe(struct plugin_run *self, const struct change *change)
 {
     evictions_observe(self->shared, change);
     if (change->what != CHANGE_POD_TERMINATING && !change->is_nominee)
-        vec_for_each (nominee, &change->host->nominees)
+        vec_for_each (nominee, &change->node->nominees)
             if (!is_one_victim_of_several(self, change, (*nominee)->pod))
                 scheduler_wake_pod(self->scheduler, *nominee);
 }
 
 /* The filters' own wake-ups cover the rest: only a veto makes budgets and their pods' labels decisive. */
-static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     const struct preemption_args *args = self->args;
-    return args->budgets_veto && !pod->never_preempts && (!change->host || change->pod_after->priority < pod->priority);
+    return args->budgets_veto && !pod->never_preempts && (!change->node || change->pod_after->priority < pod->priority);
 }
 
 static void write_metrics(const void *shared, struct text *out)
@@ -232,7 +234,7 @@ const struct plugin default_preemption_plugin = {
     .write_metrics = write_metrics,
     .post_filter = post_filter,
     .wakes_on = CHANGE_OBJECT(KIND_DISRUPTION_BUDGET) | CHANGE_POD_LABELS | CHANGE_POD_TERMINATING,
-    .could_help = could_help,
+    .queueing_hint = queueing_hint,
 };
 
 struct plugin_run *preemption_in_force(struct cycle *cycle)

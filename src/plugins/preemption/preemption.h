@@ -2,7 +2,7 @@
 #pragma once
 #include "base/log.h"
 #include "base/metrics.h"
-#include "framework/joint.h"
+#include "framework/group_cycle.h"
 
 #define NO_VICTIMS UNRESOLVABLE("No preemption victims found for incoming pod")
 #define VETOED UNSCHEDULABLE("Preemption would violate a PodDisruptionBudget")
@@ -35,7 +35,7 @@ struct demand;
 /* A search for pods whose room others could have. */
 struct hunt {
     struct plugin_run *self; /* DefaultPreemption's. NULL if they are only waited for, and nobody is evicted. */
-    bool (*allows)(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim);
+    bool (*allows)(const struct hunt *hunt, const struct pod *preemptor, const struct pod_info *victim);
     const void *context;
     const struct demand *demand;
     const struct pod *weakest; /* If set, every preemptor has only this one's rights. */
@@ -49,13 +49,13 @@ struct hunt {
 /* DefaultPreemption's run, or NULL if it is off for the cycle. */
 struct plugin_run *preemption_in_force(struct cycle *cycle);
 /* Nominates the pod, and ends the nominations of lower priority there. */
-void claim_node(struct plugin_run *self, struct pod_entry *entry, struct host *host, enum nomination kind);
+void claim_node(struct plugin_run *self, struct pod_info *entry, struct node_info *node, enum nomination kind);
 
 /* ---- prey.c */
 
 /* Whom the cycle's pod may evict. `demand` is NULL unless a quota governs it. */
 struct hunt hunt_for(struct plugin_run *self, struct cycle *cycle, const struct demand *demand);
-bool hunt_allows(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim);
+bool hunt_allows(const struct hunt *hunt, const struct pod *preemptor, const struct pod_info *victim);
 /* Whether a reclaim of that pod, which is placed, would take more than its namespace has borrowed. */
 bool cuts_into_guarantee(const struct hunt *hunt, const struct pod *victim);
 /* A terminating pod that is overdue by the margin will not be waited for, so evicting it makes no room. */
@@ -71,13 +71,13 @@ int64_t gang_slack(const struct cache *cache, const struct pod *pod);
 /* ---- victims.c */
 
 /* The least harmful way to fit the pod on the node; or why there is none. The candidate lives in the scratch. */
-struct verdict find_victims(const struct hunt *hunt, struct cycle *cycle, struct host *host,
+struct verdict find_victims(const struct hunt *hunt, struct cycle *cycle, struct node_info *node,
                             struct candidate *candidate);
 
 /* ---- budgets.c */
 
 /* Sets violates[i] for each of the pods, taken in order, that would overdraw a PodDisruptionBudget. Counts them. */
-size_t mark_violations(const struct hunt *hunt, struct pod_entry *const *pods, size_t count, bool *violates);
+size_t mark_violations(const struct hunt *hunt, struct pod_info *const *pods, size_t count, bool *violates);
 void hunt_spend_budgets(struct hunt *hunt, const struct pod *victim, int delta);
 bool budgets_are_veto(const struct hunt *hunt);
 
@@ -100,14 +100,14 @@ const struct candidate *choose_candidate(const struct hunt *hunt, const struct c
 /* How many nodes that would do are enough to choose from. */
 int64_t enough_candidates(const struct hunt *hunt, uint32_t n_nodes);
 /* The nodes in an order that the seed fixes, in `arena` and NULL-terminated. */
-struct host **shuffle_nodes(const struct cycle *cycle, struct bitset nodes, struct arena *arena);
+struct node_info **shuffle_nodes(const struct cycle *cycle, struct bitset nodes, struct arena *arena);
 
 /* ---- evictions.c */
 
 void *evictions_start(struct plugin_run *self);
 void evictions_stop(void *shared);
 void evictions_observe(struct evictions *evictions, const struct change *change);
-void evict(struct plugin_run *self, const struct pod *preemptor, struct pod_entry *victim);
+void evict(struct plugin_run *self, const struct pod *preemptor, struct pod_info *victim);
 bool eviction_is_under_way(const struct evictions *evictions, const struct pod *pod);
 bool evictions_have_debits(struct evictions *evictions);
 /* How many of our evictions the budget's status has yet to count. */

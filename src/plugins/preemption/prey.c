@@ -6,31 +6,30 @@ enum {
     SYSTEM_CRITICAL_PRIORITY = 2000000000
 };
 
-static bool is_lower(UNUSED const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim)
+static bool is_lower(UNUSED const struct hunt *hunt, const struct pod *preemptor, const struct pod_info *victim)
 {
     return victim->pod->priority < preemptor->priority;
 }
 
-static bool is_lower_without_quota(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim)
+static bool is_lower_without_quota(const struct hunt *hunt, const struct pod *preemptor, const struct pod_info *victim)
 {
-    return is_lower(hunt, preemptor, victim) && !cache_find_ledger(hunt->self->cache, victim->pod->meta.ns);
+    return is_lower(hunt, preemptor, victim) && !cache_find_quota(hunt->self->cache, victim->pod->meta.ns);
 }
 
-static bool is_lower_in_namespace(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim)
+static bool is_lower_in_namespace(const struct hunt *hunt, const struct pod *preemptor, const struct pod_info *victim)
 {
     return is_lower(hunt, preemptor, victim) && victim->pod->meta.ns == preemptor->meta.ns;
 }
 
 /* To borrow what there is plenty of costs a namespace nothing. */
-static bool borrows_what_is_short(const struct demand *demand, const struct ledger *ledger,
-                                  const struct pod_entry *victim)
+static bool borrows_what_is_short(const struct demand *demand, const struct quota *quota, const struct pod_info *victim)
 {
-    for (const struct ledger_line *line = demand->lines; line < demand->lines + demand->n_lines; line++) {
+    for (const struct usage_line *line = demand->lines; line < demand->lines + demand->n_lines; line++) {
         if (requests_amount(victim->pod->requests, line->resource) == 0 ||
-            ledger_used(ledger, line->resource) <= quota_guarantee(ledger->quota, line->resource))
+            quota_used(quota, line->resource) <= elastic_quota_min(quota->object, line->resource))
             continue;
-        if ((victim->host->node &&
-             column_free(columns_find(&demand->cache->columns, line->resource), victim->host->slot) < line->used) ||
+        if ((victim->node->object &&
+             column_free(columns_find(&demand->cache->columns, line->resource), victim->node->slot) < line->used) ||
             cache_idle_guarantees(demand->cache, line->resource) <
                 line->used + demand_promised_at_home(demand, line->resource))
             return true;
@@ -39,21 +38,21 @@ static bool borrows_what_is_short(const struct demand *demand, const struct ledg
 }
 
 /* Of any priority; but a pod that belongs to its node would only come back to it. */
-static bool is_borrower(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim)
+static bool is_borrower(const struct hunt *hunt, const struct pod *preemptor, const struct pod_info *victim)
 {
     const struct pod *pod = victim->pod;
-    const struct ledger *ledger = cache_find_ledger(hunt->self->cache, pod->meta.ns);
-    return ledger && pod->meta.ns != preemptor->meta.ns && pod->priority < SYSTEM_CRITICAL_PRIORITY &&
+    const struct quota *quota = cache_find_quota(hunt->self->cache, pod->meta.ns);
+    return quota && pod->meta.ns != preemptor->meta.ns && pod->priority < SYSTEM_CRITICAL_PRIORITY &&
            pod->owner_kind != OWNER_DAEMON_SET && pod->owner_kind != OWNER_NODE &&
-           borrows_what_is_short(hunt->demand, ledger, victim);
+           borrows_what_is_short(hunt->demand, quota, victim);
 }
 
 bool cuts_into_guarantee(const struct hunt *hunt, const struct pod *victim)
 {
-    const struct ledger *ledger = hunt->reclaims ? cache_find_ledger(hunt->self->cache, victim->meta.ns) : NULL;
-    for (size_t i = 0; ledger && i < victim->requests->count; i++) {
+    const struct quota *quota = hunt->reclaims ? cache_find_quota(hunt->self->cache, victim->meta.ns) : NULL;
+    for (size_t i = 0; quota && i < victim->requests->count; i++) {
         const struct request *request = &victim->requests->items[i];
-        __int128 borrowed = ledger_used(ledger, request->resource) - quota_guarantee(ledger->quota, request->resource);
+        __int128 borrowed = quota_used(quota, request->resource) - elastic_quota_min(quota->object, request->resource);
         if (borrowed > 0 && request->amount > borrowed)
             return true;
     }
@@ -70,7 +69,7 @@ struct hunt hunt_for(struct plugin_run *self, struct cycle *cycle, const struct 
     };
 }
 
-bool hunt_allows(const struct hunt *hunt, const struct pod *preemptor, const struct pod_entry *victim)
+bool hunt_allows(const struct hunt *hunt, const struct pod *preemptor, const struct pod_info *victim)
 {
     return hunt->allows(hunt, hunt->weakest ? hunt->weakest : preemptor, victim) &&
            !pods_share_a_gang(preemptor, victim->pod) &&
@@ -91,7 +90,7 @@ bool is_leaving(const struct plugin_run *self, const struct pod *pod)
 
 int compare_importance(const void *first, const void *second)
 {
-    const struct pod *a = (*(struct pod_entry *const *)first)->pod, *b = (*(struct pod_entry *const *)second)->pod;
+    const struct pod *a = (*(struct pod_info *const *)first)->pod, *b = (*(struct pod_info *const *)second)->pod;
     if (a->priority != b->priority)
         return a->priority > b->priority ? -1 : 1;
     if (pod_start_time(a) != pod_start_time(b))

@@ -8,18 +8,18 @@ enum licence {
     OVERDRAWING_BUDGETS
 };
 
-static bool may_take(const struct clearing *clearing, struct pod_entry *victim, struct shortage shortage,
+static bool may_take(const struct clearing *clearing, struct pod_info *victim, struct shortage shortage,
                      enum licence licence)
 {
     const struct hunt *hunt = &clearing->hunt;
     const struct pod *asker = clearing->demand->asker->pod;
     bool violates = false;
-    if (!victim->host || requests_amount(victim->pod->requests, shortage.resource) == 0 ||
+    if (!victim->node || requests_amount(victim->pod->requests, shortage.resource) == 0 ||
         !hunt_allows(hunt, asker, victim) || (shortage.is_over_ceiling && victim->pod->meta.ns != asker->meta.ns))
         return false;
     /* Or its replacement would be within its own min, and take the quota straight back. */
-    const struct ledger *ledger = cache_find_ledger(clearing->demand->cache, victim->pod->meta.ns);
-    if (hunt->reclaims && ledger_used(ledger, shortage.resource) <= quota_guarantee(ledger->quota, shortage.resource))
+    const struct quota *quota = cache_find_quota(clearing->demand->cache, victim->pod->meta.ns);
+    if (hunt->reclaims && quota_used(quota, shortage.resource) <= elastic_quota_min(quota->object, shortage.resource))
         return false;
     if (!hunt->self || (licence == OVERDRAWING_BUDGETS && !budgets_are_veto(hunt)))
         return true;
@@ -31,12 +31,12 @@ static bool may_take(const struct clearing *clearing, struct pod_entry *victim, 
 /* A large pod that came late may have made smaller ones before it needless. */
 static void reprieve(struct clearing *clearing, const struct demand *demand, uint32_t first_victim, size_t first_step)
 {
-    struct trial *trial = &clearing->joint->trial;
+    struct trial *trial = &clearing->group_cycle->trial;
     for (uint32_t i = clearing->victims.count; i-- > first_victim;) {
         struct trial_step removal = trial->steps.items[first_step + (i - first_victim)];
-        if (!removal.host->node)
+        if (!removal.node->object)
             continue;
-        trial_add(trial, removal.entry, removal.host);
+        trial_add(trial, removal.entry, removal.node);
         if (demand_shortage(demand).resource)
             trial_undo(trial);
     }
@@ -49,9 +49,9 @@ static struct demand demand_of_placed(const struct clearing *clearing)
     demand.lines = NULL;
     demand.n_lines = 0;
     demand.is_charged = true;
-    vec_for_each (member, &clearing->joint->members)
-        if ((*member)->entry->host)
-            demand_add(&demand, (*member)->entry->pod, clearing->joint->lead->scratch);
+    vec_for_each (member, &clearing->group_cycle->members)
+        if ((*member)->entry->node)
+            demand_add(&demand, (*member)->entry->pod, clearing->group_cycle->first_pod->scratch);
     return demand;
 }
 
@@ -61,16 +61,16 @@ struct verdict clearing_free_quota(struct clearing *clearing)
     struct shortage shortage = demand_shortage(&demand);
     if (!shortage.resource)
         return OK;
-    VEC(struct pod_entry *) prey = { 0 };
-    map_for_each (const struct ledger, ledger, &demand.cache->ledgers)
-        map_for_each (struct pod_entry, entry, &ledger->pods)
+    VEC(struct pod_info *) prey = { 0 };
+    map_for_each (const struct quota, quota, &demand.cache->quotas)
+        map_for_each (struct pod_info, entry, &quota->pods)
             if (hunt_allows(&clearing->hunt, demand.asker->pod, entry))
                 vec_push(&prey, entry);
     vec_sort(&prey, compare_importance);
-    clearing->joint->work += prey.count / 16;
+    clearing->group_cycle->work += prey.count / 16;
 
     uint32_t first_victim = clearing->victims.count;
-    size_t first_step = clearing->joint->trial.steps.count;
+    size_t first_step = clearing->group_cycle->trial.steps.count;
     for (enum licence licence = HARMLESSLY; licence <= OVERDRAWING_BUDGETS; licence++) {
         for (uint32_t i = prey.count; shortage.resource && i-- > 0;) {
             if (!may_take(clearing, prey.items[i], shortage, licence))

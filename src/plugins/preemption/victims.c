@@ -9,7 +9,7 @@ enum {
 };
 
 /* `pods` are off their node, by importance. A gang can spare the least important of those past its minimum. */
-static void guard_gangs(struct cache *cache, struct pod_entry *const *pods, size_t count, uint8_t *guards)
+static void guard_gangs(struct cache *cache, struct pod_info *const *pods, size_t count, uint8_t *guards)
 {
     cleanup(map_free) struct map removed = { 0 }, kept = { 0 };
     for (size_t i = 0; i < count; i++)
@@ -26,7 +26,7 @@ static void guard_gangs(struct cache *cache, struct pod_entry *const *pods, size
     }
 }
 
-static void add_guards(const struct hunt *hunt, struct cycle *cycle, struct pod_entry *const *pods, size_t count,
+static void add_guards(const struct hunt *hunt, struct cycle *cycle, struct pod_info *const *pods, size_t count,
                        uint8_t *guards)
 {
     bool *violates = arena_array(cycle->scratch, bool, count);
@@ -38,7 +38,7 @@ static void add_guards(const struct hunt *hunt, struct cycle *cycle, struct pod_
 }
 
 static struct verdict reprieve(const struct hunt *hunt, struct cycle *cycle, struct trial *trial,
-                               struct pod_entry **prey, size_t count, uint8_t *guards, struct candidate *candidate)
+                               struct pod_info **prey, size_t count, uint8_t *guards, struct candidate *candidate)
 {
     if (!hunt->reclaims)
         qsort(prey, count, sizeof(*prey), compare_importance);
@@ -48,8 +48,8 @@ static struct verdict reprieve(const struct hunt *hunt, struct cycle *cycle, str
         for (size_t i = 0; i < count; i++) {
             if (guards[i] != guard)
                 continue;
-            cycle_trial_add(cycle, trial, prey[i], candidate->host);
-            struct verdict verdict = cycle_filter_node(cycle, candidate->host);
+            cycle_trial_add(cycle, trial, prey[i], candidate->node);
+            struct verdict verdict = cycle_filter_node(cycle, candidate->node);
             if (verdict.code == VERDICT_ERROR)
                 return verdict;
             if (verdict.code != VERDICT_OK) {
@@ -59,7 +59,7 @@ static struct verdict reprieve(const struct hunt *hunt, struct cycle *cycle, str
         }
     }
     for (size_t i = 0; i < count; i++)
-        if (!prey[i]->host)
+        if (!prey[i]->node)
             prey[candidate->n_victims++] = prey[i];
     return candidate->n_victims > 0 ? OK : NO_VICTIMS;
 }
@@ -70,7 +70,7 @@ static struct verdict weigh(const struct hunt *hunt, struct cycle *cycle, struct
     struct trial trial = { .cache = cycle->cache };
     bool is_allowed = true;
     for (size_t i = candidate->n_victims; i-- > 0;) {
-        struct pod_entry *victim = candidate->victims[i];
+        struct pod_info *victim = candidate->victims[i];
         is_allowed &= hunt_allows(hunt, cycle->pod, victim);
         candidate->n_broken += gang_slack(cycle->cache, victim->pod) == 0 || cuts_into_guarantee(hunt, victim->pod);
         trial_remove(&trial, victim);
@@ -79,18 +79,18 @@ static struct verdict weigh(const struct hunt *hunt, struct cycle *cycle, struct
     return is_allowed ? OK : UNSCHEDULABLE("Preemption would take a namespace below its ElasticQuota's min");
 }
 
-struct verdict find_victims(const struct hunt *hunt, struct cycle *cycle, struct host *host,
+struct verdict find_victims(const struct hunt *hunt, struct cycle *cycle, struct node_info *node,
                             struct candidate *candidate)
 {
-    struct pod_entry **prey = arena_array(cycle->scratch, struct pod_entry *, host->pods.count);
+    struct pod_info **prey = arena_array(cycle->scratch, struct pod_info *, node->pods.count);
     size_t count = 0;
-    vec_for_each (entry, &host->pods)
+    vec_for_each (entry, &node->pods)
         if (hunt_allows(hunt, cycle->pod, *entry))
             prey[count++] = *entry;
     if (count == 0)
         return NO_VICTIMS;
 
-    *candidate = (struct candidate){ .host = host, .victims = prey };
+    *candidate = (struct candidate){ .node = node, .victims = prey };
     uint8_t *guards = arena_array(cycle->scratch, uint8_t, count);
     if (hunt->reclaims) { /* This guard has to be worked out while the pods are still there. */
         qsort(prey, count, sizeof(*prey), compare_importance);
@@ -100,7 +100,7 @@ struct verdict find_victims(const struct hunt *hunt, struct cycle *cycle, struct
     struct trial trial = { .cache = cycle->cache };
     for (size_t i = 0; i < count; i++)
         cycle_trial_remove(cycle, &trial, prey[i]);
-    struct verdict verdict = cycle_filter_node(cycle, host);
+    struct verdict verdict = cycle_filter_node(cycle, node);
     if (verdict.code == VERDICT_OK)
         verdict = reprieve(hunt, cycle, &trial, prey, count, guards, candidate);
     cycle_trial_roll_back(cycle, &trial);

@@ -2,11 +2,11 @@
 #include "plugins/quotas/quotas.h"
 
 #define for_each_line(line, demand) \
-    for (const struct ledger_line *line = (demand)->lines; line < (demand)->lines + (demand)->n_lines; line++)
+    for (const struct usage_line *line = (demand)->lines; line < (demand)->lines + (demand)->n_lines; line++)
 
-struct demand demand_of(struct cache *cache, const struct pod_entry *entry, struct arena *arena)
+struct demand demand_of(struct cache *cache, const struct pod_info *entry, struct arena *arena)
 {
-    struct demand demand = { .cache = cache, .ledger = cache_find_ledger(cache, entry->pod->meta.ns), .asker = entry };
+    struct demand demand = { .cache = cache, .quota = cache_find_quota(cache, entry->pod->meta.ns), .asker = entry };
     demand_add(&demand, entry->pod, arena);
     return demand;
 }
@@ -21,7 +21,7 @@ void demand_add(struct demand *demand, const struct pod *pod, struct arena *aren
         while (i < demand->n_lines && demand->lines[i].resource != each->resource)
             i++;
         if (i == demand->n_lines) {
-            struct ledger_line *lines = arena_array(arena, struct ledger_line, ++demand->n_lines);
+            struct usage_line *lines = arena_array(arena, struct usage_line, ++demand->n_lines);
             if (i > 0)
                 memcpy(lines, demand->lines, i * sizeof(*lines));
             lines[i].resource = each->resource;
@@ -37,14 +37,14 @@ struct promised {
 
 /* The quota that another namespace frees by eviction is not lent out, unless the asker has evicted for its own. Nor
  * is the guarantee that a gang holds. */
-static bool is_kept_from_borrowers(const struct demand *demand, const struct pod_entry *nominee, const char *resource)
+static bool is_kept_from_borrowers(const struct demand *demand, const struct pod_info *nominee, const char *resource)
 {
-    const struct ledger *ledger = cache_find_ledger(demand->cache, nominee->pod->meta.ns);
-    if (!ledger || nominee->nomination == NOMINATION_RECLAIMED)
-        return ledger != NULL;
+    const struct quota *quota = cache_find_quota(demand->cache, nominee->pod->meta.ns);
+    if (!quota || nominee->nomination == NOMINATION_RECLAIMED)
+        return quota != NULL;
     if (nominee->nomination == NOMINATION_PRIVATE)
-        return ledger_used(ledger, resource) + requests_amount(nominee->pod->requests, resource) <=
-               quota_guarantee(ledger->quota, resource);
+        return quota_used(quota, resource) + requests_amount(nominee->pod->requests, resource) <=
+               elastic_quota_min(quota->object, resource);
     return !is_nominated_publicly(demand->asker);
 }
 
@@ -52,10 +52,10 @@ static struct promised promised_to_nominees(const struct demand *demand, const c
 {
     struct promised promised = { 0 };
     const struct pod *asker = demand->asker->pod;
-    map_for_each (const struct host, host, &demand->cache->nominated_hosts) {
-        vec_for_each (each, &host->nominees) {
+    map_for_each (const struct node_info, node, &demand->cache->nominated_nodes) {
+        vec_for_each (each, &node->nominees) {
             const struct pod *pod = (*each)->pod;
-            if (*each == demand->asker || (*each)->host || (demand->is_of_gang && pods_share_a_gang(pod, asker)))
+            if (*each == demand->asker || (*each)->node || (demand->is_of_gang && pods_share_a_gang(pod, asker)))
                 continue;
             if ((*each)->nomination == NOMINATION_PRIVATE && is_nominated_publicly(demand->asker))
                 continue; /* As with room, a hold does not take what has been evicted for. */
@@ -73,7 +73,7 @@ __int128 demand_promised_at_home(const struct demand *demand, const char *resour
     return promised_to_nominees(demand, resource).own;
 }
 
-static __int128 asked(const struct demand *demand, const struct ledger_line *line, struct promised promised)
+static __int128 asked(const struct demand *demand, const struct usage_line *line, struct promised promised)
 {
     return (demand->is_charged ? 0 : line->used) + promised.own;
 }
@@ -81,15 +81,15 @@ static __int128 asked(const struct demand *demand, const struct ledger_line *lin
 struct shortage demand_shortage(const struct demand *demand)
 {
     struct shortage shortage = { 0 };
-    const struct elastic_quota *quota = demand->ledger->quota;
+    const struct elastic_quota *object = demand->quota->object;
     for_each_line(line, demand)
     {
         struct promised promised = promised_to_nominees(demand, line->resource);
-        __int128 more = asked(demand, line, promised), total = ledger_used(demand->ledger, line->resource) + more;
-        int64_t ceiling = quota_ceiling(quota, line->resource);
+        __int128 more = asked(demand, line, promised), total = quota_used(demand->quota, line->resource) + more;
+        int64_t ceiling = elastic_quota_max(object, line->resource);
         if (ceiling != INT64_MAX && total > ceiling)
             return (struct shortage){ line->resource, true };
-        if (total > quota_guarantee(quota, line->resource))
+        if (total > elastic_quota_min(object, line->resource))
             more += promised.to_others;
         if (!shortage.resource && more > cache_idle_guarantees(demand->cache, line->resource))
             shortage.resource = line->resource;
@@ -101,14 +101,14 @@ struct shortage demand_shortage(const struct demand *demand)
 const char *shortage_describe(const struct demand *demand, struct shortage shortage, const char *who,
                               struct arena *arena)
 {
-    const struct elastic_quota *quota = demand->ledger->quota;
-    const struct amount *limit = amounts_find(shortage.is_over_ceiling ? quota->max : quota->min, shortage.resource);
+    const struct elastic_quota *object = demand->quota->object;
+    const struct amount *limit = amounts_find(shortage.is_over_ceiling ? object->max : object->min, shortage.resource);
     const char *amount =
         limit ? amount_describe(shortage.resource, limit->amount, true, arena) : "0, as it is left out";
     if (shortage.is_over_ceiling)
         return arena_printf(arena,
                             "%s is rejected in PreFilter because ElasticQuota %s is more than Max (%s: max is %s)", who,
-                            quota->meta.ns, shortage.resource, amount);
+                            object->meta.ns, shortage.resource, amount);
     return arena_printf(arena,
                         "%s is rejected in PreFilter because total ElasticQuota used is more than min (%s: too little "
                         "is idle, and this namespace's min is %s)",
@@ -117,16 +117,16 @@ const char *shortage_describe(const struct demand *demand, struct shortage short
 
 bool demand_is_guaranteed(const struct demand *demand)
 {
-    for_each_line(line, demand) if (ledger_used(demand->ledger, line->resource) +
+    for_each_line(line, demand) if (quota_used(demand->quota, line->resource) +
                                         asked(demand, line, promised_to_nominees(demand, line->resource)) >
-                                    quota_guarantee(demand->ledger->quota, line->resource)) return false;
+                                    elastic_quota_min(demand->quota->object, line->resource)) return false;
     return true;
 }
 
-bool ledger_is_borrowing(const struct ledger *ledger, const struct pod *pod)
+bool quota_is_borrowing(const struct quota *quota, const struct pod *pod)
 {
-    vec_for_each (line, &ledger->lines)
-        if (line->used > quota_guarantee(ledger->quota, line->resource) &&
+    vec_for_each (line, &quota->lines)
+        if (line->used > elastic_quota_min(quota->object, line->resource) &&
             (!pod || requests_amount(pod->requests, line->resource) > 0))
             return true;
     return false;
@@ -135,9 +135,9 @@ bool ledger_is_borrowing(const struct ledger *ledger, const struct pod *pod)
 bool demand_has_victims(const struct demand *demand)
 {
     if (!demand_is_guaranteed(demand))
-        return ledger_holds_lower_priority(demand->cache, demand->ledger, demand->asker->pod->priority);
-    map_for_each (const struct ledger, ledger, &demand->cache->ledgers)
-        if (ledger != demand->ledger && ledger_is_borrowing(ledger, NULL))
+        return quota_holds_lower_priority(demand->cache, demand->quota, demand->asker->pod->priority);
+    map_for_each (const struct quota, quota, &demand->cache->quotas)
+        if (quota != demand->quota && quota_is_borrowing(quota, NULL))
             return true;
     return false;
 }

@@ -8,12 +8,12 @@
 /* What some pods of one namespace request together. */
 struct demand {
     struct cache *cache;
-    const struct ledger *ledger;
-    const struct pod_entry *asker; /* One of them. Nominations of its priority and above count as usage. */
-    struct ledger_line *lines;
+    const struct quota *quota;
+    const struct pod_info *asker; /* One of them. Nominations of its priority and above count as usage. */
+    struct usage_line *lines;
     size_t n_lines;
     bool is_of_gang; /* They stand for the asker's whole gang, whose nominations would count twice. */
-    bool is_charged; /* A trial has placed them, so the ledger counts them already. */
+    bool is_charged; /* A trial has placed them, so the quota counts them already. */
 };
 
 struct shortage {
@@ -29,7 +29,7 @@ struct plugin_run *quotas_in_force(struct cycle *cycle);
 /* ---- demand.c */
 
 /* For a pod whose namespace has a quota. */
-struct demand demand_of(struct cache *cache, const struct pod_entry *entry, struct arena *arena);
+struct demand demand_of(struct cache *cache, const struct pod_info *entry, struct arena *arena);
 void demand_add(struct demand *demand, const struct pod *pod, struct arena *arena);
 struct shortage demand_shortage(const struct demand *demand);
 /* What the nominees of its own namespace will take first. */
@@ -41,6 +41,6 @@ const char *shortage_describe(const struct demand *demand, struct shortage short
 bool demand_is_guaranteed(const struct demand *demand);
 
 /* Whether the namespace uses more than its `min` of any resource, or of one that `pod` requests. */
-bool ledger_is_borrowing(const struct ledger *ledger, const struct pod *pod);
+bool quota_is_borrowing(const struct quota *quota, const struct pod *pod);
 /* Whether any pod could be evicted for the demand. */
 bool demand_has_victims(const struct demand *demand);

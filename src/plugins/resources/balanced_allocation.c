@@ -38,19 +38,19 @@ static double share_used(const struct gauge *gauge, uint32_t slot)
                        (double)gauge->allocatable[slot]);
 }
 
-static int64_t score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+static int64_t score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
     const struct gauges *gauges = self->state;
     double total = 0, first = 0, last = 0, count = 0, squares = 0;
     for (size_t i = 0; i < gauges->count; i++) {
-        double share = share_used(&gauges->items[i], host->slot);
+        double share = share_used(&gauges->items[i], node->slot);
         if (share < 0)
             continue;
         first = count++ == 0 ? share : first;
         total += last = share;
     }
     for (size_t i = 0; count > 2 && i < gauges->count; i++) {
-        double share = share_used(&gauges->items[i], host->slot);
+        double share = share_used(&gauges->items[i], node->slot);
         squares += share < 0 ? 0 : (share - total / count) * (share - total / count);
     }
     double deviation = count > 2 ? sqrt(squares / count) : fabs((first - last) / 2);
@@ -83,7 +83,7 @@ static void score_set(struct plugin_run *self, struct cycle *cycle, struct score
         score_two(gauges->items[0], gauges->items[1], scores);
     else
         bitset_for_each (slot, scores->nodes)
-            scores->of[slot] = score(self, cycle, cycle->cache->hosts[slot]);
+            scores->of[slot] = score(self, cycle, cycle->cache->by_slot[slot]);
 }
 
 const struct plugin balanced_allocation_plugin = {

@@ -56,16 +56,16 @@ static const char *reason_for(struct need *need, struct cycle *cycle)
     return need->reason;
 }
 
-static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct host *host)
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
     struct needs *needs = self->state;
     struct verdict verdict = OK;
     for (struct need *need = needs->items; need < needs->items + needs->count; need++) {
         const struct column *column = columns_find(&cycle->cache->columns, need->resource);
-        if (need->amount <= column_free(column, host->slot))
+        if (need->amount <= column_free(column, node->slot))
             continue;
         bool never_fits =
-            !column || (column != cycle->cache->columns.pods && need->amount > column->allocatable[host->slot]);
+            !column || (column != cycle->cache->columns.pods && need->amount > column->allocatable[node->slot]);
         verdict = (struct verdict){
             .code = never_fits || verdict.code == VERDICT_UNRESOLVABLE ? VERDICT_UNRESOLVABLE : VERDICT_UNSCHEDULABLE,
             .reason = reason_for(need, cycle),
@@ -75,14 +75,15 @@ static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const
     return verdict;
 }
 
-static void describe(struct plugin_run *self, struct cycle *cycle, const struct host *host, struct obstacles *obstacles)
+static void describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
+                     struct obstacles *obstacles)
 {
     struct needs *needs = self->state;
     struct arena *arena = obstacles->arena;
     for (struct need *need = needs->items; need < needs->items + needs->count; need++) {
         const struct column *column = columns_find(&cycle->cache->columns, need->resource);
-        int64_t room = clamp_to_int64(column_free(column, host->slot)),
-                whole = column ? column->allocatable[host->slot] : 0;
+        int64_t room = clamp_to_int64(column_free(column, node->slot)),
+                whole = column ? column->allocatable[node->slot] : 0;
         if (need->amount <= room)
             continue;
         struct obstacle *obstacle;
@@ -122,26 +123,26 @@ VECTORISED(find_short,
     }
 }
 
-static void filter_set(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     struct needs *needs = self->state;
     struct bitset full = cycle_node_set(cycle), small = cycle_node_set(cycle);
     for (struct need *need = needs->items; need < needs->items + needs->count; need++) {
         const struct column *column = columns_find(&cycle->cache->columns, need->resource);
         if (!column) {
-            sieve_note(sieve, sieve->nodes, UNRESOLVABLE(reason_for(need, cycle)));
+            filter_result_note(filtered, filtered->nodes, UNRESOLVABLE(reason_for(need, cycle)));
             continue;
         }
-        find_short(column, need->amount, sieve->nodes, full, small);
+        find_short(column, need->amount, filtered->nodes, full, small);
         if (bitset_is_empty(full))
             continue;
         if (column == cycle->cache->columns.pods)
             bitset_clear(small);
         bitset_subtract(full, small);
-        sieve_note(sieve, full, UNSCHEDULABLE(reason_for(need, cycle)));
-        sieve_note(sieve, small, UNRESOLVABLE(reason_for(need, cycle)));
+        filter_result_note(filtered, full, UNSCHEDULABLE(reason_for(need, cycle)));
+        filter_result_note(filtered, small, UNRESOLVABLE(reason_for(need, cycle)));
     }
-    sieve_settle(sieve);
+    filter_result_settle(filtered);
 }
 
 /* What a pod takes of a resource; of the node's pod count if that is NULL. */
@@ -151,26 +152,26 @@ static int64_t taken_by(const struct pod *pod, const char *resource)
 }
 
 /* A parked nominee evicts nobody else while it waits for its victims. */
-static bool may_evict_on(struct cache *cache, const struct pod *pod, const struct host *host)
+static bool may_evict_on(struct cache *cache, const struct pod *pod, const struct node_info *node)
 {
-    return !pod->never_preempts && cache_holds_lower_priority(cache, host, pod->priority) &&
+    return !pod->never_preempts && cache_holds_lower_priority(cache, node, pod->priority) &&
            !cache_find_pod(cache, pod->meta.uid)->nominated;
 }
 
 /* Whether the amount is there, or could be made by eviction, beside what nominations hold. */
-static bool could_have(struct cache *cache, const struct pod *pod, const struct host *host, const char *resource,
+static bool could_have(struct cache *cache, const struct pod *pod, const struct node_info *node, const char *resource,
                        __int128 lacking)
 {
-    vec_for_each (nominee, &host->nominees)
-        if ((*nominee)->pod != pod && !(*nominee)->host && (*nominee)->pod->priority >= pod->priority)
+    vec_for_each (nominee, &node->nominees)
+        if ((*nominee)->pod != pod && !(*nominee)->node && (*nominee)->pod->priority >= pod->priority)
             lacking += taken_by((*nominee)->pod, resource);
-    if (lacking > 0 && may_evict_on(cache, pod, host))
-        vec_for_each (entry, &host->pods)
+    if (lacking > 0 && may_evict_on(cache, pod, node))
+        vec_for_each (entry, &node->pods)
             lacking -= (*entry)->pod->priority < pod->priority ? taken_by((*entry)->pod, resource) : 0;
     return lacking <= 0;
 }
 
-static bool could_use(struct plugin_run *self, const struct pod *pod, const struct host *host)
+static bool could_use(struct plugin_run *self, const struct pod *pod, const struct node_info *node)
 {
     const struct columns *columns = &self->cache->columns;
     for (size_t i = 0; i < pod->requests->count; i++) {
@@ -180,12 +181,12 @@ static bool could_use(struct plugin_run *self, const struct pod *pod, const stru
                                                             : columns_find(columns, request->resource);
         if (!counts(self->args, request))
             continue;
-        __int128 lacking = (__int128)request->amount - column_free(column, host->slot);
-        if (!column || request->amount > column->allocatable[host->slot] ||
-            !could_have(self->cache, pod, host, request->resource, lacking))
+        __int128 lacking = (__int128)request->amount - column_free(column, node->slot);
+        if (!column || request->amount > column->allocatable[node->slot] ||
+            !could_have(self->cache, pod, node, request->resource, lacking))
             return false;
     }
-    return could_have(self->cache, pod, host, NULL, 1 - (__int128)column_free(columns->pods, host->slot));
+    return could_have(self->cache, pod, node, NULL, 1 - (__int128)column_free(columns->pods, node->slot));
 }
 
 const struct plugin node_resources_fit_plugin = {

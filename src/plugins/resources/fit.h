@@ -23,6 +23,6 @@ struct fit_args {
 const void *fit_configure(const struct value *args, struct arena *arena, struct error *err);
 
 struct verdict fit_pre_score(struct plugin_run *self, struct cycle *cycle, struct bitset feasible);
-int64_t fit_score(struct plugin_run *self, struct cycle *cycle, const struct host *host);
+int64_t fit_score(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
 void fit_score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
 void fit_narrow_tie(struct plugin_run *self, struct bitset tied);

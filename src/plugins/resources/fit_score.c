@@ -16,15 +16,15 @@ struct verdict fit_pre_score(struct plugin_run *self, struct cycle *cycle, UNUSE
     return OK;
 }
 
-int64_t fit_score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+int64_t fit_score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
     const struct fit_args *args = self->args;
     const struct gauges *gauges = self->state;
     bool by_shape = args->strategy == REQUESTED_TO_CAPACITY_RATIO;
     int64_t sum = 0, weights = 0;
     for (const struct gauge *gauge = gauges->items; gauge < gauges->items + gauges->count; gauge++) {
-        __int128 allocatable = gauge->allocatable[host->slot],
-                 used = (__int128)gauge->used[host->slot] + gauge->request;
+        __int128 allocatable = gauge->allocatable[node->slot],
+                 used = (__int128)gauge->used[node->slot] + gauge->request;
         if (allocatable == 0)
             continue;
         used = used < allocatable ? used : allocatable;
@@ -87,7 +87,7 @@ void fit_score_set(struct plugin_run *self, struct cycle *cycle, struct scores *
         score_in_doubles(self->args, gauges, scores);
     else
         bitset_for_each (slot, scores->nodes)
-            scores->of[slot] = fit_score(self, cycle, cycle->cache->hosts[slot]);
+            scores->of[slot] = fit_score(self, cycle, cycle->cache->by_slot[slot]);
 }
 
 static double fullness(const struct gauges *gauges, uint32_t slot)

@@ -76,11 +76,11 @@ static ALWAYS_INLINE int32_t combine(bool avoids, int32_t wanted, int32_t avoide
     return avoids ? banded : plain;
 }
 
-static int64_t score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+static int64_t score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
     const struct packing *packing = self->state;
-    return combine(packing->avoided.count > 0, mean_at(packing->wanted, host->slot),
-                   mean_at(packing->avoided, host->slot));
+    return combine(packing->avoided.count > 0, mean_at(packing->wanted, node->slot),
+                   mean_at(packing->avoided, node->slot));
 }
 
 /* mean_at() for the 64 slots from `first`. */
@@ -123,7 +123,7 @@ static void score_set(struct plugin_run *self, struct cycle *cycle, struct score
         score_in_doubles(packing, scores);
     else
         bitset_for_each (slot, scores->nodes)
-            scores->of[slot] = score(self, cycle, cycle->cache->hosts[slot]);
+            scores->of[slot] = score(self, cycle, cycle->cache->by_slot[slot]);
 }
 
 const struct plugin resource_packing_plugin = {

@@ -3,24 +3,24 @@
 
 #include "plugins/status/reporter.h"
 
-static void add_resource(struct amounts *used, const struct ledger *ledger, const char *resource)
+static void add_resource(struct amounts *used, const struct quota *quota, const char *resource)
 {
     if (!amounts_find(*used, resource))
-        used->items[used->count++] = (struct amount){ resource, clamp_to_int64(ledger_used(ledger, resource)) };
+        used->items[used->count++] = (struct amount){ resource, clamp_to_int64(quota_used(quota, resource)) };
 }
 
 /* All that is in use, and a zero for whatever else the quota names. */
-static struct amounts usage_of(const struct ledger *ledger, struct arena *arena)
+static struct amounts usage_of(const struct quota *quota, struct arena *arena)
 {
-    struct amounts min = ledger->quota->min, max = ledger->quota->max;
-    struct amounts used = { arena_array(arena, struct amount, min.count + max.count + ledger->lines.count + 1), 0 };
+    struct amounts min = quota->object->min, max = quota->object->max;
+    struct amounts used = { arena_array(arena, struct amount, min.count + max.count + quota->lines.count + 1), 0 };
     for (size_t i = 0; i < min.count; i++)
-        add_resource(&used, ledger, min.items[i].resource);
+        add_resource(&used, quota, min.items[i].resource);
     for (size_t i = 0; i < max.count; i++)
-        add_resource(&used, ledger, max.items[i].resource);
-    vec_for_each (line, &ledger->lines)
+        add_resource(&used, quota, max.items[i].resource);
+    vec_for_each (line, &quota->lines)
         if (line->used > 0)
-            add_resource(&used, ledger, line->resource);
+            add_resource(&used, quota, line->resource);
     qsort(used.items, used.count, sizeof(*used.items), string_compare_indirect);
     return used;
 }
@@ -35,11 +35,11 @@ static const char *spell(struct amount used, struct arena *arena)
 
 static bool describe(const struct plugin_run *self, const struct object *object, struct text *members)
 {
-    const struct ledger *ledger = cache_find_ledger(self->cache, object->ns);
-    if (&ledger->quota->meta != object)
+    const struct quota *quota = cache_find_quota(self->cache, object->ns);
+    if (&quota->object->meta != object)
         return false;
     cleanup_arena struct arena arena = { 0 };
-    struct amounts used = usage_of(ledger, &arena);
+    struct amounts used = usage_of(quota, &arena);
     text_add(members, "\"used\":{");
     for (size_t i = 0; i < used.count; i++) {
         text_add(members, i > 0 ? "," : "");
@@ -47,20 +47,20 @@ static bool describe(const struct plugin_run *self, const struct object *object,
         text_printf(members, ":\"%s\"", spell(used.items[i], &arena));
     }
     text_add(members, "}");
-    return !amounts_equal(used, ledger->quota->used);
+    return !amounts_equal(used, quota->object->used);
 }
 
 static void observe(struct plugin_run *self, const struct change *change)
 {
     if (change->what & CHANGE_OBJECT(KIND_ELASTIC_QUOTA))
         reporter_follow(self, change);
-    if (self->cache->ledgers.count == 0 || change->is_nominee)
+    if (self->cache->quotas.count == 0 || change->is_nominee)
         return;
     /* A pod or a quota. Where one quota has gone, the next is in force. */
     const struct object *subject = change->after ? change->after : change->before;
-    const struct ledger *ledger = subject ? cache_find_ledger(self->cache, subject->ns) : NULL;
-    if (ledger)
-        reporter_mark(self, subject->ns, ledger->quota->meta.name);
+    const struct quota *quota = subject ? cache_find_quota(self->cache, subject->ns) : NULL;
+    if (quota)
+        reporter_mark(self, subject->ns, quota->object->meta.name);
 }
 
 static void *start(struct plugin_run *self)

@@ -23,7 +23,7 @@ static struct census take_census(const struct plugin_run *self, const struct obj
     static const struct map nobody;
     struct census census = { 0 };
     const struct gang *gang = cache_find_gang(self->cache, gang_key(group->ns, group->name, true));
-    map_for_each (const struct pod_entry, entry, gang ? &gang->members : &nobody) {
+    map_for_each (const struct pod_info, entry, gang ? &gang->members : &nobody) {
         count_member(&census, self, &entry->pod->meta, entry->pod->scheduler_name, entry->pod->owner_name);
         census.unfinished++;
         census.running += entry->pod->running;

@@ -150,7 +150,7 @@ static void reconcile(struct report *report, int64_t now)
 static bool may_write(const struct reporter *reporter)
 {
     const struct scheduler *scheduler = reporter->run->scheduler;
-    uint32_t views = reporter->source->needs | KIND_BIT(reporter->source->kind);
+    kind_set views = reporter->source->needs | KIND_BIT(reporter->source->kind);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         if ((views & KIND_BIT(kind)) && !scheduler_view_is_current(scheduler, kind))
             return false;

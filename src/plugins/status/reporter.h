@@ -4,7 +4,7 @@
 
 struct status_source {
     enum kind kind;
-    uint32_t needs; /* The KIND_BIT()s of other views that must be current. */
+    kind_set needs; /* The KIND_BIT()s of other views that must be current. */
     /* Adds the members of the whole status, as JSON. False if the object shows that already, or is not ours to write.
      */
     bool (*describe)(const struct plugin_run *self, const struct object *object, struct text *members);

@@ -24,7 +24,7 @@ static bool is_wanted(const struct cache *cache, const struct pod *pod, const st
     return terms->count > 0;
 }
 
-static const struct host_counts *count_company(struct cache *cache, const struct pod *pod, struct arena *scratch)
+static const struct node_counts *count_matching_pods(struct cache *cache, const struct pod *pod, struct arena *scratch)
 {
     const struct pod_terms *terms = &pod->constraints->terms[TERM_ATTRACTS];
     const struct pod_matcher **matchers = arena_array(scratch, const struct pod_matcher *, terms->count);
@@ -33,9 +33,9 @@ static const struct host_counts *count_company(struct cache *cache, const struct
     return cache_count_pods(cache, matchers, terms->count, TERMINATING_COUNT);
 }
 
-bool was_last_company(struct cache *cache, const struct pod *pod, const struct pod *removed, struct arena *scratch)
+bool was_last_match(struct cache *cache, const struct pod *pod, const struct pod *removed, struct arena *scratch)
 {
-    return is_wanted(cache, pod, removed) && count_company(cache, pod, scratch)->by_slot.count == 0;
+    return is_wanted(cache, pod, removed) && count_matching_pods(cache, pod, scratch)->by_slot.count == 0;
 }
 
 static void count_wanted(struct neighbours *state)
@@ -44,7 +44,7 @@ static void count_wanted(struct neighbours *state)
     size_t count = state->attracting->count;
     for (size_t i = 0; i < count; i++)
         state->reads_namespaces |= pod_matcher_reads_namespaces(state->attracting->items[i].incoming_matcher);
-    const struct host_counts *counts = count_company(cycle->cache, cycle->pod, cycle->scratch);
+    const struct node_counts *counts = count_matching_pods(cycle->cache, cycle->pod, cycle->scratch);
     state->wanted = arena_array(cycle->scratch, struct domain_sums, count);
     for (size_t i = 0; i < count; i++) {
         struct domain_sums *sums = &state->wanted[i];
@@ -84,7 +84,7 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     if (readable.code != VERDICT_OK)
         return readable;
     /* A nominee may object too, and is counted only in a trial. */
-    return state->wanted || state->unwanted || state->objecting || cycle->cache->nominated_hosts.count > 0 ? OK : SKIP;
+    return state->wanted || state->unwanted || state->objecting || cycle->cache->nominated_nodes.count > 0 ? OK : SKIP;
 }
 
 /* How many of the terms match the pod and have their key on the node. */
@@ -98,65 +98,65 @@ static int count_matches(const struct cache *cache, const struct pod_terms *term
     return count;
 }
 
-static void adjust(struct plugin_run *self, struct cycle *cycle, const struct pod *pod, const struct host *host,
-                   int delta)
+static void add_or_remove_pod(struct plugin_run *self, struct cycle *cycle, const struct pod *pod,
+                              const struct node_info *node, int delta)
 {
     struct neighbours *state = self->state;
     state->wanted_in_trial += is_wanted(cycle->cache, cycle->pod, pod) ? delta : 0;
-    state->unwanted_in_trial += delta * count_matches(cycle->cache, state->repelling, true, pod, host->node);
+    state->unwanted_in_trial += delta * count_matches(cycle->cache, state->repelling, true, pod, node->object);
     state->objections_in_trial +=
-        delta * count_matches(cycle->cache, &pod->constraints->terms[TERM_REPELS], false, cycle->pod, host->node);
+        delta * count_matches(cycle->cache, &pod->constraints->terms[TERM_REPELS], false, cycle->pod, node->object);
 }
 
-bool has_company(const struct neighbours *state, const struct host *host)
+bool has_matching_pods(const struct neighbours *state, const struct node_info *node)
 {
     bool everywhere = true;
     for (size_t i = 0; i < state->attracting->count; i++) {
-        if (domain_of(&state->wanted[i], host->slot) == 0)
+        if (domain_of(&state->wanted[i], node->slot) == 0)
             return false;
-        everywhere &= domain_sum_at(&state->wanted[i], host->slot) + state->wanted_in_trial > 0;
+        everywhere &= domain_sum_at(&state->wanted[i], node->slot) + state->wanted_in_trial > 0;
     }
     return everywhere ||
            (state->may_be_first && state->n_wanted + state->wanted_in_trial * (int64_t)state->attracting->count == 0);
 }
 
 /* No sum is negative, so the total is zero only if each is. */
-int64_t total_at(const struct sums_by_key *list, const struct host *host)
+int64_t total_at(const struct sums_by_key *list, const struct node_info *node)
 {
     int64_t total = 0;
     for (; list; list = list->next)
-        total += domain_sum_at(&list->sums, host->slot);
+        total += domain_sum_at(&list->sums, node->slot);
     return total;
 }
 
-static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
     const struct neighbours *state = self->state;
-    if (!has_company(state, host))
-        return LACKS_COMPANY;
-    if (total_at(state->unwanted, host) + state->unwanted_in_trial > 0)
+    if (!has_matching_pods(state, node))
+        return LACKS_MATCHING_PODS;
+    if (total_at(state->unwanted, node) + state->unwanted_in_trial > 0)
         return AVOIDS_A_POD;
-    return total_at(state->objecting, host) + state->objections_in_trial > 0 ? AVOIDED_BY_A_POD : OK;
+    return total_at(state->objecting, node) + state->objections_in_trial > 0 ? AVOIDED_BY_A_POD : OK;
 }
 
-static void filter_set(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     const struct neighbours *state = self->state;
     bool is_first = state->may_be_first && state->n_wanted == 0;
     for (size_t i = 0; i < state->attracting->count; i++)
-        sieve_keep(sieve,
-                   is_first ? nodes_with_key(cycle, &state->wanted[i])
-                            : nodes_with_sum_above(cycle, &state->wanted[i], 0),
-                   LACKS_COMPANY);
+        filter_result_keep(filtered,
+                           is_first ? nodes_with_key(cycle, &state->wanted[i])
+                                    : nodes_with_sum_above(cycle, &state->wanted[i], 0),
+                           LACKS_MATCHING_PODS);
     for (const struct sums_by_key *each = state->unwanted; each; each = each->next)
-        sieve_reject(sieve, nodes_with_sum_above(cycle, &each->sums, 0), AVOIDS_A_POD);
+        filter_result_reject(filtered, nodes_with_sum_above(cycle, &each->sums, 0), AVOIDS_A_POD);
     for (const struct sums_by_key *each = state->objecting; each; each = each->next)
-        sieve_reject(sieve, nodes_with_sum_above(cycle, &each->sums, 0), AVOIDED_BY_A_POD);
+        filter_result_reject(filtered, nodes_with_sum_above(cycle, &each->sums, 0), AVOIDED_BY_A_POD);
 }
 
-static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
-    if (!change->host)
+    if (!change->node)
         return !change->before || !change->after || change->before->labels != change->after->labels;
     if (change->what & CHANGES_OF_NODES)
         return true;
@@ -165,9 +165,9 @@ static bool could_help(struct plugin_run *self, const struct pod *pod, const str
     if ((before && is_wanted(self->cache, pod, before)) != (after && is_wanted(self->cache, pod, after)))
         return true;
     return before &&
-           (count_matches(self->cache, &pod->constraints->terms[TERM_REPELS], true, before, change->host->node) > 0 ||
-            (!after &&
-             count_matches(self->cache, &before->constraints->terms[TERM_REPELS], false, pod, change->host->node) > 0));
+           (count_matches(self->cache, &pod->constraints->terms[TERM_REPELS], true, before, change->node->object) > 0 ||
+            (!after && count_matches(self->cache, &before->constraints->terms[TERM_REPELS], false, pod,
+                                     change->node->object) > 0));
 }
 
 const struct plugin inter_pod_affinity_plugin = {
@@ -175,7 +175,7 @@ const struct plugin inter_pod_affinity_plugin = {
     .reads = KIND_BIT(KIND_NAMESPACE),
     .configure = configure,
     .pre_filter = pre_filter,
-    .adjust = adjust,
+    .add_or_remove_pod = add_or_remove_pod,
     .filter = filter,
     .describe = affinity_describe,
     .filter_set = filter_set,
@@ -185,5 +185,5 @@ const struct plugin inter_pod_affinity_plugin = {
     .normalize = affinity_normalize,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_POD_PLACED | CHANGE_POD_REMOVED |
                 CHANGE_POD_LABELS | CHANGE_OBJECT(KIND_NAMESPACE),
-    .could_help = could_help,
+    .queueing_hint = queueing_hint,
 };

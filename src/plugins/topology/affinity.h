@@ -7,7 +7,7 @@ struct affinity_args {
     bool ignore_others_preferences;
 };
 
-#define LACKS_COMPANY UNRESOLVABLE("node(s) didn't match pod affinity rules")
+#define LACKS_MATCHING_PODS UNRESOLVABLE("node(s) didn't match pod affinity rules")
 #define AVOIDS_A_POD UNSCHEDULABLE("node(s) didn't match pod anti-affinity rules")
 #define AVOIDED_BY_A_POD UNSCHEDULABLE("node(s) didn't satisfy existing pods anti-affinity rules")
 
@@ -26,15 +26,15 @@ struct neighbours {
     int64_t wanted_in_trial, unwanted_in_trial, objections_in_trial;
 };
 
-bool has_company(const struct neighbours *state, const struct host *host);
-int64_t total_at(const struct sums_by_key *list, const struct host *host);
-void affinity_describe(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+bool has_matching_pods(const struct neighbours *state, const struct node_info *node);
+int64_t total_at(const struct sums_by_key *list, const struct node_info *node);
+void affinity_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                        struct obstacles *obstacles);
 
 struct verdict affinity_pre_score(struct plugin_run *self, struct cycle *cycle, struct bitset feasible);
-int64_t affinity_score(struct plugin_run *self, struct cycle *cycle, const struct host *host);
+int64_t affinity_score(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
 void affinity_score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
 void affinity_normalize(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
 
 /* Whether the pod's required affinity matches `removed`, and no pod that is still placed. */
-bool was_last_company(struct cache *cache, const struct pod *pod, const struct pod *removed, struct arena *scratch);
+bool was_last_match(struct cache *cache, const struct pod *pod, const struct pod *removed, struct arena *scratch);

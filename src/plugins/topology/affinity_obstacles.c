@@ -3,7 +3,7 @@
 
 struct search {
     struct cycle *cycle;
-    const struct host *host;
+    const struct node_info *node;
     struct obstacles *obstacles;
 };
 
@@ -21,34 +21,35 @@ static bool has_term(const struct pod *pod, const struct term_holders *holders)
     return false;
 }
 
-/* A node in the same domain as `host` on which the count is not zero, or NULL. */
-static const struct host *counted_near(const struct search *search, const struct host_counts *counts, const char *key)
+/* A node in the same domain as `node` on which the count is not zero, or NULL. */
+static const struct node_info *counted_near(const struct search *search, const struct node_counts *counts,
+                                            const char *key)
 {
     const struct label_key *topology = node_index_topology(&search->cycle->cache->index, key);
-    uint32_t domain = topology ? topology->domain_of[search->host->slot] : 0;
-    if (domain == 0 || host_counts_get(counts, search->host->slot) > 0)
-        return domain == 0 ? NULL : search->host;
-    struct host_count each;
+    uint32_t domain = topology ? topology->domain_of[search->node->slot] : 0;
+    if (domain == 0 || node_counts_get(counts, search->node->slot) > 0)
+        return domain == 0 ? NULL : search->node;
+    struct node_count each;
     for (uint32_t cursor = 0;
-         topology->by_id.items[domain]->nodes.count > 1 && host_counts_next(counts, &cursor, &each);)
+         topology->by_id.items[domain]->nodes.count > 1 && node_counts_next(counts, &cursor, &each);)
         if (topology->domain_of[each.slot] == domain)
-            return search->cycle->cache->hosts[each.slot];
+            return search->cycle->cache->by_slot[each.slot];
     return NULL;
 }
 
 static void describe_unwanted(const struct search *search, const struct pod_term *term)
 {
     struct cache *cache = search->cycle->cache;
-    const struct host *near = counted_near(
+    const struct node_info *near = counted_near(
         search, cache_count_pods(cache, &term->incoming_matcher, 1, TERMINATING_COUNT), term->topology_key);
     for (uint32_t i = 0; near && i < near->pods.count; i++) {
         const struct pod *other = near->pods.items[i]->pod;
         if (!cache_pod_matches(cache, term->incoming_matcher, other))
             continue;
         const char *cause = arena_printf(search->obstacles->arena, "anti-affinity to %s", selector_text(term->matcher));
-        struct obstacle *obstacle =
-            obstacles_add(search->obstacles, cause, "the pod's %s rules out " POD_NAME_FORMAT " in %s=%s", cause,
-                          POD_NAME(other), term->topology_key, labels_get(near->node->meta.labels, term->topology_key));
+        struct obstacle *obstacle = obstacles_add(
+            search->obstacles, cause, "the pod's %s rules out " POD_NAME_FORMAT " in %s=%s", cause, POD_NAME(other),
+            term->topology_key, labels_get(near->object->meta.labels, term->topology_key));
         obstacle->reason = AVOIDS_A_POD.reason;
         obstacle->remedy.type = REMEDY_DROP_ANTI_AFFINITY;
         return;
@@ -59,14 +60,14 @@ static void describe_objection(void *context, const struct term_holders *holders
 {
     const struct search *search = context;
     bool applies = cache_pod_matches(search->cycle->cache, holders->matcher, search->cycle->pod);
-    const struct host *near = applies ? counted_near(search, &holders->counts, holders->topology_key) : NULL;
+    const struct node_info *near = applies ? counted_near(search, &holders->counts, holders->topology_key) : NULL;
     for (uint32_t i = 0; near && i < near->pods.count; i++) {
-        struct pod_entry *other = near->pods.items[i];
+        struct pod_info *other = near->pods.items[i];
         if (!has_term(other->pod, holders))
             continue;
         struct obstacle *obstacle = obstacles_add(
             search->obstacles, "another pod's anti-affinity", POD_NAME_FORMAT " in %s=%s has anti-affinity to %s",
-            POD_NAME(other->pod), holders->topology_key, labels_get(near->node->meta.labels, holders->topology_key),
+            POD_NAME(other->pod), holders->topology_key, labels_get(near->object->meta.labels, holders->topology_key),
             selector_text(holders->matcher));
         obstacle->reason = AVOIDED_BY_A_POD.reason;
         obstacle->remedy = (struct remedy){ REMEDY_MOVE_POD, .other = other };
@@ -76,28 +77,28 @@ static void describe_objection(void *context, const struct term_holders *holders
 
 static void describe_lack(const struct search *search, const struct pod_term *term)
 {
-    const char *value = labels_get(search->host->node->meta.labels, term->topology_key);
+    const char *value = labels_get(search->node->object->meta.labels, term->topology_key);
     const char *cause = arena_printf(search->obstacles->arena, "affinity to %s", selector_text(term->matcher));
     struct obstacle *obstacle =
         value ? obstacles_add(search->obstacles, cause, "the pod's %s finds no such pod in %s=%s", cause,
                               term->topology_key, value)
               : obstacles_add(search->obstacles, cause, "has no label %s for the pod's %s", term->topology_key, cause);
-    obstacle->reason = LACKS_COMPANY.reason;
+    obstacle->reason = LACKS_MATCHING_PODS.reason;
     obstacle->remedy.type = REMEDY_DROP_AFFINITY;
 }
 
-void affinity_describe(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+void affinity_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                        struct obstacles *obstacles)
 {
     const struct neighbours *state = self->state;
-    struct search search = { cycle, host, obstacles };
-    for (size_t i = 0; !has_company(state, host) && i < state->attracting->count; i++)
-        if (domain_sum_at(&state->wanted[i], host->slot) == 0)
+    struct search search = { cycle, node, obstacles };
+    for (size_t i = 0; !has_matching_pods(state, node) && i < state->attracting->count; i++)
+        if (domain_sum_at(&state->wanted[i], node->slot) == 0)
             describe_lack(&search, &state->attracting->items[i]);
-    for (size_t i = 0; total_at(state->unwanted, host) + state->unwanted_in_trial > 0 && i < state->repelling->count;
+    for (size_t i = 0; total_at(state->unwanted, node) + state->unwanted_in_trial > 0 && i < state->repelling->count;
          i++)
         describe_unwanted(&search, &state->repelling->items[i]);
-    if (total_at(state->objecting, host) + state->objections_in_trial == 0)
+    if (total_at(state->objecting, node) + state->objections_in_trial == 0)
         return;
     /* The index visits terms in no fixed order. */
     struct obstacles objections = { .arena = obstacles->arena };

@@ -8,7 +8,7 @@ struct weighing {
     struct sums_by_key *sums;
 };
 
-static void add(struct weighing *weighing, const char *key, const struct host_counts *counts, int64_t weight)
+static void add(struct weighing *weighing, const char *key, const struct node_counts *counts, int64_t weight)
 {
     if (weight != 0 && counts->by_slot.count > 0)
         domain_sums_add(sums_for_key(weighing->cycle, &weighing->sums, key), counts, weight, NULL);
@@ -38,11 +38,11 @@ struct verdict affinity_pre_score(struct plugin_run *self, struct cycle *cycle, 
     return weighing.sums ? OK : SKIP;
 }
 
-int64_t affinity_score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+int64_t affinity_score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
     int64_t total = 0;
     for (const struct sums_by_key *each = self->state; each; each = each->next)
-        total += domain_sum_at(&each->sums, host->slot);
+        total += domain_sum_at(&each->sums, node->slot);
     return total;
 }
 

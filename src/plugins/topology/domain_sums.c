@@ -13,11 +13,11 @@ struct domain_sums domain_sums_create(struct cycle *cycle, const char *key)
     };
 }
 
-void domain_sums_add(struct domain_sums *sums, const struct host_counts *counts, int64_t weight,
+void domain_sums_add(struct domain_sums *sums, const struct node_counts *counts, int64_t weight,
                      const struct bitset *only)
 {
-    struct host_count each;
-    for (uint32_t cursor = 0; host_counts_next(counts, &cursor, &each);) {
+    struct node_count each;
+    for (uint32_t cursor = 0; node_counts_next(counts, &cursor, &each);) {
         uint32_t id = domain_of(sums, each.slot);
         if (id == 0 || (only && !bitset_has(*only, each.slot)))
             continue;

@@ -13,7 +13,7 @@ struct domain_sums {
 
 struct domain_sums domain_sums_create(struct cycle *cycle, const char *key);
 /* Adds `weight` times each count. With `only`, other nodes are left out. */
-void domain_sums_add(struct domain_sums *sums, const struct host_counts *counts, int64_t weight,
+void domain_sums_add(struct domain_sums *sums, const struct node_counts *counts, int64_t weight,
                      const struct bitset *only);
 
 static inline uint32_t domain_of(const struct domain_sums *sums, uint32_t slot)

@@ -68,12 +68,12 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     return OK;
 }
 
-static void adjust(struct plugin_run *self, struct cycle *cycle, const struct pod *pod, const struct host *host,
-                   int delta)
+static void add_or_remove_pod(struct plugin_run *self, struct cycle *cycle, const struct pod *pod,
+                              const struct node_info *node, int delta)
 {
     struct hard_rules *hard = self->state;
     for (size_t i = 0; !pod->meta.deleting && i < hard->rules.count; i++)
-        if (bitset_has(hard->rules.items[i].eligible, host->slot) &&
+        if (bitset_has(hard->rules.items[i].eligible, node->slot) &&
             cache_pod_matches(cycle->cache, hard->rules.items[i].matcher, pod))
             hard->skews[i].in_trial += delta;
 }
@@ -83,22 +83,22 @@ static int64_t emptiest_but(const struct skew *skew, int64_t own_sum)
     return skew->too_few_domains ? 0 : own_sum == skew->lowest ? skew->second_lowest : skew->lowest;
 }
 
-static struct verdict judge(const struct hard_rules *hard, size_t rule, const struct host *host)
+static struct verdict judge(const struct hard_rules *hard, size_t rule, const struct node_info *node)
 {
     const struct domain_sums *sums = &hard->rules.items[rule].sums;
     const struct skew *skew = &hard->skews[rule];
-    if (domain_of(sums, host->slot) == 0)
+    if (domain_of(sums, node->slot) == 0)
         return NO_LABEL;
-    int64_t sum = domain_sum_at(sums, host->slot);
+    int64_t sum = domain_sum_at(sums, node->slot);
     return sum + skew->in_trial - emptiest_but(skew, sum) > skew->allowance ? TOO_SKEWED : OK;
 }
 
-static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
     const struct hard_rules *hard = self->state;
     struct verdict verdict = OK;
     for (size_t i = 0; i < hard->rules.count && verdict.code == VERDICT_OK; i++)
-        verdict = judge(hard, i, host);
+        verdict = judge(hard, i, node);
     return verdict;
 }
 
@@ -114,31 +114,31 @@ static const char *domain_with(const struct spread_rule *rule, int64_t sum)
 }
 
 static struct obstacle *add_skew(struct obstacles *obstacles, const struct spread_rule *rule, struct skew *skew,
-                                 const struct host *host, const char *domain)
+                                 const struct node_info *node, const char *domain)
 {
     if (!skew->emptiest)
         skew->emptiest = skew->too_few_domains ? "a domain that minDomains calls for" : domain_with(rule, skew->lowest);
-    int64_t sum = domain_sum_at(&rule->sums, host->slot) + skew->in_trial;
+    int64_t sum = domain_sum_at(&rule->sums, node->slot) + skew->in_trial;
     return obstacles_add(obstacles, arena_printf(obstacles->arena, "spread over %s", rule->sums.key),
                          "%s=%s has %" PRId64 " matching pod%s, %s has %" PRId64 ", and maxSkew is %d", rule->sums.key,
                          domain, sum, sum == 1 ? "" : "s", skew->emptiest, skew->too_few_domains ? 0 : skew->lowest,
                          rule->constraint->max_skew);
 }
 
-static void describe(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host,
+static void describe(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node,
                      struct obstacles *obstacles)
 {
     struct hard_rules *hard = self->state;
     for (size_t i = 0; i < hard->rules.count; i++) {
         const struct spread_rule *rule = &hard->rules.items[i];
         struct skew *skew = &hard->skews[i];
-        struct verdict verdict = judge(hard, i, host);
+        struct verdict verdict = judge(hard, i, node);
         if (verdict.code == VERDICT_OK)
             continue;
-        const char *key = rule->sums.key, *value = labels_get(host->node->meta.labels, key);
+        const char *key = rule->sums.key, *value = labels_get(node->object->meta.labels, key);
         struct obstacle *obstacle;
         if (value) {
-            obstacle = add_skew(obstacles, rule, skew, host, value);
+            obstacle = add_skew(obstacles, rule, skew, node, value);
         } else {
             obstacle = obstacles_add(obstacles, arena_printf(obstacles->arena, "no label %s", key),
                                      "has no label %s to spread over", key);
@@ -148,16 +148,16 @@ static void describe(struct plugin_run *self, UNUSED struct cycle *cycle, const 
     }
 }
 
-static void filter_set(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     const struct hard_rules *hard = self->state;
     for (size_t i = 0; i < hard->rules.count; i++) {
         const struct domain_sums *sums = &hard->rules.items[i].sums;
         const struct skew *skew = &hard->skews[i];
-        sieve_keep(sieve, nodes_with_key(cycle, sums), NO_LABEL);
-        sieve_reject(sieve,
-                     nodes_with_sum_above(cycle, sums, (skew->too_few_domains ? 0 : skew->lowest) + skew->allowance),
-                     TOO_SKEWED);
+        filter_result_keep(filtered, nodes_with_key(cycle, sums), NO_LABEL);
+        filter_result_reject(
+            filtered, nodes_with_sum_above(cycle, sums, (skew->too_few_domains ? 0 : skew->lowest) + skew->allowance),
+            TOO_SKEWED);
     }
 }
 
@@ -174,11 +174,11 @@ static bool has_key(const struct node *node, const char *key)
     return node && labels_get(node->meta.labels, key);
 }
 
-static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     const struct spread_constraints *constraints = spread_constraints_of(self->args, pod);
     bool by_default = constraints != &pod->constraints->spread;
-    if (!change->host)
+    if (!change->node)
         return by_default && (change->after ? change->after : change->before)->ns == pod->meta.ns;
     for (const struct spread_constraint *each = constraints->items; each < constraints->items + constraints->count;
          each++) {
@@ -198,7 +198,7 @@ const struct plugin pod_topology_spread_plugin = {
     .reads = SPREAD_KINDS,
     .configure = spread_configure,
     .pre_filter = pre_filter,
-    .adjust = adjust,
+    .add_or_remove_pod = add_or_remove_pod,
     .filter = filter,
     .describe = describe,
     .filter_set = filter_set,
@@ -208,5 +208,5 @@ const struct plugin pod_topology_spread_plugin = {
     .normalize = spread_normalize,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_NODE_TAINTS | CHANGE_POD_PLACED |
                 CHANGE_POD_REMOVED | CHANGE_POD_LABELS | CHANGE_POD_TERMINATING | CHANGE_KINDS(SPREAD_KINDS),
-    .could_help = could_help,
+    .queueing_hint = queueing_hint,
 };

@@ -33,9 +33,9 @@ const void *spread_configure(const struct value *args, struct arena *arena, stru
 const struct spread_constraints *spread_constraints_of(const struct spread_args *args, const struct pod *pod);
 /* The hard or the soft rules, in the cycle's scratch, with their sums still zero. */
 struct spread_rules spread_rules_for(struct cycle *cycle, const struct spread_args *args, bool hard);
-const struct host_counts *spread_count_pods(struct cycle *cycle, const struct spread_rule *rule);
+const struct node_counts *spread_count_pods(struct cycle *cycle, const struct spread_rule *rule);
 
 struct verdict spread_pre_score(struct plugin_run *self, struct cycle *cycle, struct bitset feasible);
-int64_t spread_score(struct plugin_run *self, struct cycle *cycle, const struct host *host);
+int64_t spread_score(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
 void spread_score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
 void spread_normalize(struct plugin_run *self, struct cycle *cycle, struct scores *scores);

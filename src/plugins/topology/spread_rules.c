@@ -113,7 +113,7 @@ struct spread_rules spread_rules_for(struct cycle *cycle, const struct spread_ar
     return rules;
 }
 
-const struct host_counts *spread_count_pods(struct cycle *cycle, const struct spread_rule *rule)
+const struct node_counts *spread_count_pods(struct cycle *cycle, const struct spread_rule *rule)
 {
     return cache_count_pods(cycle->cache, &rule->matcher, 1, TERMINATING_DO_NOT_COUNT);
 }

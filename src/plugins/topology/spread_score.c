@@ -20,7 +20,7 @@ struct soft_rules {
 
 static struct cost cost_of(struct cycle *cycle, struct spread_rule *rule, struct bitset scored)
 {
-    const struct host_counts *counts = spread_count_pods(cycle, rule);
+    const struct node_counts *counts = spread_count_pods(cycle, rule);
     struct cost cost = {
         .domain_of = rule->sums.topology->domain_of,
         .crowd = rule->sums.of,
@@ -30,8 +30,8 @@ static struct cost cost_of(struct cycle *cycle, struct spread_rule *rule, struct
     uint32_t size;
     if (cost.by_slot) {
         int64_t *crowd = arena_array(cycle->scratch, int64_t, cycle->cache->n_slots);
-        struct host_count each;
-        for (uint32_t cursor = 0; host_counts_next(counts, &cursor, &each);)
+        struct node_count each;
+        for (uint32_t cursor = 0; node_counts_next(counts, &cursor, &each);)
             crowd[each.slot] = each.count;
         cost.crowd = crowd;
         size = bitset_count(scored);
@@ -60,14 +60,14 @@ struct verdict spread_pre_score(struct plugin_run *self, struct cycle *cycle, st
     return OK;
 }
 
-int64_t spread_score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+int64_t spread_score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
     const struct soft_rules *soft = self->state;
     double sum = 0;
     for (const struct cost *cost = soft->costs; cost < soft->costs + soft->count; cost++) {
-        uint32_t domain = cost->domain_of[host->slot];
+        uint32_t domain = cost->domain_of[node->slot];
         if (domain != 0)
-            sum += (double)cost->crowd[cost->by_slot ? host->slot : domain] * cost->weight + cost->slack;
+            sum += (double)cost->crowd[cost->by_slot ? node->slot : domain] * cost->weight + cost->slack;
     }
     return (int64_t)round(sum);
 }

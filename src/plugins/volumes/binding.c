@@ -110,26 +110,26 @@ static struct barriers barriers_of(const struct binding_state *state)
     } };
 }
 
-static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct host *host)
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
     struct barriers barriers = barriers_of(self->state);
     struct verdict verdict = OK;
     for (size_t i = 0; i < ARRAY_LEN(barriers.items); i++)
-        if (bitset_has(barriers.items[i].nodes, host->slot))
+        if (bitset_has(barriers.items[i].nodes, node->slot))
             verdict = (struct verdict){ VERDICT_UNRESOLVABLE, barriers.items[i].reason,
                                         verdict.reason ? arena_copy(cycle->scratch, &verdict, sizeof(verdict)) : NULL };
     return verdict;
 }
 
-static void filter_set(struct plugin_run *self, UNUSED struct cycle *cycle, struct sieve *sieve)
+static void filter_set(struct plugin_run *self, UNUSED struct cycle *cycle, struct filter_result *filtered)
 {
     struct barriers barriers = barriers_of(self->state);
     for (size_t i = 0; i < ARRAY_LEN(barriers.items); i++)
-        sieve_note(sieve, barriers.items[i].nodes, UNRESOLVABLE(barriers.items[i].reason));
-    sieve_settle(sieve);
+        filter_result_note(filtered, barriers.items[i].nodes, UNRESOLVABLE(barriers.items[i].reason));
+    filter_result_settle(filtered);
 }
 
-static bool could_help_to_bind(const struct pod *pod, const struct volume_claim *claim, const struct change *change)
+static bool helps_to_bind(const struct pod *pod, const struct volume_claim *claim, const struct change *change)
 {
     const struct volume *before = (const struct volume *)change->before, *after = (const struct volume *)change->after;
     if (change->what == CHANGE_OBJECT(KIND_VOLUME)) /* One that was set aside for the claim may have been in the way. */
@@ -144,14 +144,14 @@ static bool could_help_to_bind(const struct pod *pod, const struct volume_claim 
     return change->what == CHANGE_OBJECT(KIND_CSI_DRIVER);
 }
 
-static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     if ((change->what & CHANGES_OF_NODES) ||
         ((change->what & CHANGE_KINDS(READS_CLAIMS)) && change_touches_claims(self->cache, pod, change)))
         return true;
     for (size_t i = 0; i < pod_claim_count(pod); i++) {
         const struct volume_claim *claim = pod_claim(self->cache, pod, i);
-        if (claim && !claim->volume_name && could_help_to_bind(pod, claim, change))
+        if (claim && !claim->volume_name && helps_to_bind(pod, claim, change))
             return true;
     }
     return false;
@@ -174,5 +174,5 @@ const struct plugin volume_binding_plugin = {
     .awaits = CHANGE_OBJECT(KIND_VOLUME_CLAIM) | CHANGE_OBJECT(KIND_VOLUME),
     .on_change = handover_on_change,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
-    .could_help = could_help,
+    .queueing_hint = queueing_hint,
 };

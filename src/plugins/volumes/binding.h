@@ -61,7 +61,7 @@ void reservations_cancel(struct plugin_run *self, struct cycle *cycle);
 
 /* ---- binding_obstacles.c */
 
-void binding_describe(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+void binding_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                       struct obstacles *obstacles);
 
 /* ---- handover.c */

@@ -23,38 +23,38 @@ static void describe_bound(const struct cache *cache, const struct volume_claim 
         ->reason = volume ? VOLUME_ELSEWHERE : VOLUME_MISSING;
 }
 
-static void describe_delayed(const struct cache *cache, const struct delayed_claim *delayed, const struct host *host,
-                             struct obstacles *obstacles)
+static void describe_delayed(const struct cache *cache, const struct delayed_claim *delayed,
+                             const struct node_info *node, struct obstacles *obstacles)
 {
     const struct volume_claim *claim = delayed->claim;
     const struct storage_class *class = claim_class(cache, claim);
     const char *cause = cause_of(claim, obstacles),
                *size = amount_describe("storage", claim->terms.bytes, false, obstacles->arena);
-    if (delayed->selected_node && delayed->selected_node != host->name)
+    if (delayed->selected_node && delayed->selected_node != node->name)
         obstacles_add(obstacles, cause, "%s is being provisioned for %s", cause, delayed->selected_node)->reason =
             UNBINDABLE;
-    else if (delayed->matches[host->slot])
+    else if (delayed->matches[node->slot])
         return;
     else if (!class->provisioner)
         obstacles_add(obstacles, cause, "no free volume of class %s suits %s (%s)", class->meta.name, cause, size)
             ->reason = UNBINDABLE;
-    else if (class->topologies && !node_selector_matches(class->topologies, NULL, host->node->meta.labels))
+    else if (class->topologies && !node_selector_matches(class->topologies, NULL, node->object->meta.labels))
         obstacles_add(obstacles, cause, "is outside the allowedTopologies of class %s, for %s", class->meta.name, cause)
             ->reason = UNBINDABLE;
-    else if (delayed->cramped.words && bitset_has(delayed->cramped, host->slot))
+    else if (delayed->cramped.words && bitset_has(delayed->cramped, node->slot))
         obstacles_add(obstacles, cause, "class %s reports no space for %s (%s)", class->meta.name, cause, size)
             ->reason = OUT_OF_SPACE;
 }
 
-void binding_describe(struct plugin_run *self, struct cycle *cycle, const struct host *host,
+void binding_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                       struct obstacles *obstacles)
 {
     const struct binding_state *state = self->state;
     for (size_t i = 0; i < pod_claim_count(cycle->pod); i++) {
         const struct volume_claim *claim = pod_claim(cycle->cache, cycle->pod, i);
         if (claim->is_bound)
-            describe_bound(cycle->cache, claim, host->node, obstacles);
+            describe_bound(cycle->cache, claim, node->object, obstacles);
     }
     for (size_t i = 0; i < state->n_delayed; i++)
-        describe_delayed(cycle->cache, &state->delayed[i], host, obstacles);
+        describe_delayed(cycle->cache, &state->delayed[i], node, obstacles);
 }

@@ -17,7 +17,7 @@ const struct storage_class *claim_class(const struct cache *cache, const struct 
 
 struct verdict claims_require_views(struct cycle *cycle)
 {
-    uint32_t kinds = 0;
+    kind_set kinds = 0;
     for (size_t i = 0; i < pod_claim_count(cycle->pod); i++) {
         const struct volume_claim *claim = pod_claim(cycle->cache, cycle->pod, i);
         kinds |= KIND_BIT(KIND_VOLUME_CLAIM) | (claim ? KIND_BIT(KIND_VOLUME) : 0) |

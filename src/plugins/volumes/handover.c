@@ -98,7 +98,7 @@ static struct verdict advance_claim(struct plugin_run *self, struct cycle *cycle
     const struct volume *volume = claim_volume(cycle->cache, claim);
     if (!claim->is_bound || !volume)
         return WAITING;
-    if (volume->affinity && !node_selector_matches(volume->affinity, NULL, cycle->host->node->meta.labels))
+    if (volume->affinity && !node_selector_matches(volume->affinity, NULL, cycle->node->object->meta.labels))
         return failure(cycle, "the node does not match the node affinity of pv", volume->meta.name);
     return OK;
 }
@@ -120,7 +120,7 @@ struct verdict handover_start(struct plugin_run *self, struct cycle *cycle)
     if (verdict.code != VERDICT_WAIT)
         return verdict;
     const char *note =
-        arena_printf(&cycle->arena, "Chose node %s; waiting for the pod's claims to be bound", cycle->host->name);
+        arena_printf(&cycle->arena, "Chose node %s; waiting for the pod's claims to be bound", cycle->node->name);
     scheduler_record(cycle->scheduler, &(struct pod_event){ .type = EVENT_NORMAL,
                                                             .reason = "WaitingForVolumes",
                                                             .action = "Binding",

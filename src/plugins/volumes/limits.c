@@ -34,10 +34,10 @@ static struct slot_taker nth_taker(const struct cache *cache, const struct pod *
     return volume ? taker_of(volume->attachable) : (struct slot_taker){ 0 };
 }
 
-static bool counts_for(struct slot_taker taker, const struct csi_node *node, const char *driver)
+static bool counts_for(struct slot_taker taker, const struct csi_node *csi_node, const char *driver)
 {
     return taker.driver == driver &&
-           (!taker.is_in_tree || node->migrates_portworx || !string_equals(driver, DRIVER_PORTWORX));
+           (!taker.is_in_tree || csi_node->migrates_portworx || !string_equals(driver, DRIVER_PORTWORX));
 }
 
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
@@ -66,23 +66,23 @@ static void add_to(struct map *set, const void *identity)
     map_put(set, map_key(identity), (void *)identity);
 }
 
-static bool exceeds(const struct cache *cache, const struct host *host, const struct csi_node *node,
+static bool exceeds(const struct cache *cache, const struct node_info *node, const struct csi_node *csi_node,
                     struct volume_limit limit, const struct takers *wanted)
 {
-    const struct map *attachments = cache_find_group(cache, KIND_VOLUME_ATTACHMENT, name_key(NULL, host->name));
-    if ((int64_t)(host->n_volumes + attachments->count + wanted->count) <= limit.count)
+    const struct map *attachments = cache_find_group(cache, KIND_VOLUME_ATTACHMENT, name_key(NULL, node->name));
+    if ((int64_t)(node->n_volumes + attachments->count + wanted->count) <= limit.count)
         return false;
     struct map used = { 0 }, fresh = { 0 };
-    vec_for_each (user, &host->volume_users) {
+    vec_for_each (user, &node->volume_users) {
         const struct pod *pod = (*user)->pod;
         for (size_t i = 0; i < pod->volumes->n_claims + pod->volumes->n_disks; i++) {
             struct slot_taker taker = nth_taker(cache, pod, i);
-            if (counts_for(taker, node, limit.driver))
+            if (counts_for(taker, csi_node, limit.driver))
                 add_to(&used, taker.identity);
         }
     }
     for (const struct slot_taker *taker = wanted->items; taker < wanted->items + wanted->count; taker++)
-        if (counts_for(*taker, node, limit.driver) && !map_get(&used, map_key(taker->identity)))
+        if (counts_for(*taker, csi_node, limit.driver) && !map_get(&used, map_key(taker->identity)))
             add_to(&fresh, taker->identity);
     /* Only now, so that a volume of the pod's that is merely attached counts twice, as in kube-scheduler. */
     map_for_each (const struct volume_attachment, attachment, attachments) {
@@ -97,20 +97,21 @@ static bool exceeds(const struct cache *cache, const struct host *host, const st
     return is_over;
 }
 
-static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct host *host)
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
-    const struct csi_node *node = cache_find_object(cycle->cache, KIND_CSI_NODE, NULL, host->name);
-    for (size_t i = 0; node && i < node->n_limits; i++)
-        if (exceeds(cycle->cache, host, node, node->limits[i], self->state))
+    const struct csi_node *csi_node = cache_find_object(cycle->cache, KIND_CSI_NODE, NULL, node->name);
+    for (size_t i = 0; csi_node && i < csi_node->n_limits; i++)
+        if (exceeds(cycle->cache, node, csi_node, csi_node->limits[i], self->state))
             return UNSCHEDULABLE("node(s) exceed max volume count");
     return OK;
 }
 
-static void describe(struct plugin_run *self, struct cycle *cycle, const struct host *host, struct obstacles *obstacles)
+static void describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
+                     struct obstacles *obstacles)
 {
-    const struct csi_node *node = cache_find_object(cycle->cache, KIND_CSI_NODE, NULL, host->name);
-    for (const struct volume_limit *limit = node->limits; limit < node->limits + node->n_limits; limit++)
-        if (exceeds(cycle->cache, host, node, *limit, self->state))
+    const struct csi_node *csi_node = cache_find_object(cycle->cache, KIND_CSI_NODE, NULL, node->name);
+    for (const struct volume_limit *limit = csi_node->limits; limit < csi_node->limits + csi_node->n_limits; limit++)
+        if (exceeds(cycle->cache, node, csi_node, *limit, self->state))
             obstacles_add(obstacles, "too many volumes", "would pass its limit of %d volume%s of %s", (int)limit->count,
                           limit->count == 1 ? "" : "s", limit->driver);
 }
@@ -127,7 +128,7 @@ static bool share_a_volume(const struct cache *cache, const struct pod *a, const
 }
 
 /* A pod that arrives can help too: a volume that it brings is no longer a new one there. */
-static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     if (change->what == CHANGE_POD_PLACED)
         return change->pod_after->volumes && share_a_volume(self->cache, pod, change->pod_after);
@@ -141,5 +142,5 @@ const struct plugin node_volume_limits_plugin = {
     .filter = filter,
     .describe = describe,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
-    .could_help = could_help,
+    .queueing_hint = queueing_hint,
 };

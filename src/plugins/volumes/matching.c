@@ -141,10 +141,10 @@ static void sort_claims(struct delayed_claim *claims, size_t count)
 
 static void rule_out_all_but(struct cycle *cycle, struct binding_state *state, const char *node_name)
 {
-    const struct host *host = cache_find_node(cycle->cache, node_name);
+    const struct node_info *node = cache_find_node(cycle->cache, node_name);
     struct bitset others = bitset_clone(cycle->scratch, cycle->cache->nodes);
-    if (host)
-        bitset_remove(others, host->slot);
+    if (node)
+        bitset_remove(others, node->slot);
     bitset_unite(state->unbindable, others);
 }
 

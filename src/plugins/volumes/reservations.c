@@ -48,13 +48,13 @@ struct verdict reservations_make(struct plugin_run *self, struct cycle *cycle)
     state->promises = arena_array(&cycle->arena, struct promise, state->n_delayed);
     for (size_t i = 0; i < state->n_delayed; i++) {
         const struct volume_claim *claim = state->delayed[i].claim;
-        const struct volume *volume = state->delayed[i].matches[cycle->host->slot];
+        const struct volume *volume = state->delayed[i].matches[cycle->node->slot];
         struct promise *promise = &state->promises[i];
         *promise = (struct promise){ .reservations = reservations,
                                      .claim = object_ref(claim),
                                      .volume_name = volume ? arena_atom(&cycle->arena, volume->meta.name) : NULL,
                                      .node_name = arena_atom(&cycle->arena, string_or(state->delayed[i].selected_node,
-                                                                                      cycle->host->name)) };
+                                                                                      cycle->node->name)) };
         if (volume)
             map_add(&reservations->by_volume, name_key(NULL, promise->volume_name), promise);
         map_add(&reservations->by_claim, name_key(claim->meta.ns, claim->meta.name), promise);

@@ -32,25 +32,25 @@ static struct verdict pre_filter(UNUSED struct plugin_run *self, struct cycle *c
     return volumes->n_disks > 0 || exclusive_claim_in_use(cycle) ? OK : SKIP;
 }
 
-static struct pod_entry *find_disk_holder(const struct pod *pod, const struct host *host)
+static struct pod_info *find_disk_holder(const struct pod *pod, const struct node_info *node)
 {
-    for (uint32_t i = 0; pod->volumes->n_disks > 0 && i < host->volume_users.count; i++)
-        if (pod_volumes_clash(pod->volumes, host->volume_users.items[i]->pod->volumes))
-            return host->volume_users.items[i];
+    for (uint32_t i = 0; pod->volumes->n_disks > 0 && i < node->volume_users.count; i++)
+        if (pod_volumes_clash(pod->volumes, node->volume_users.items[i]->pod->volumes))
+            return node->volume_users.items[i];
     return NULL;
 }
 
-static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host)
+static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
-    if (find_disk_holder(cycle->pod, host))
+    if (find_disk_holder(cycle->pod, node))
         return UNSCHEDULABLE(NO_DISK);
     return exclusive_claim_in_use(cycle) ? UNSCHEDULABLE(CLAIM_IN_USE) : OK;
 }
 
-static void describe(UNUSED struct plugin_run *self, struct cycle *cycle, const struct host *host,
+static void describe(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                      struct obstacles *obstacles)
 {
-    struct pod_entry *holder = find_disk_holder(cycle->pod, host);
+    struct pod_info *holder = find_disk_holder(cycle->pod, node);
     const char *claim = exclusive_claim_in_use(cycle);
     if (holder)
         obstacles_add(obstacles, "a disk in use", POD_NAME_FORMAT " has one of the pod's disks", POD_NAME(holder->pod))
@@ -61,9 +61,9 @@ static void describe(UNUSED struct plugin_run *self, struct cycle *cycle, const 
             ->reason = CLAIM_IN_USE;
 }
 
-static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
-    if (!change->host)
+    if (!change->node)
         return change_touches_claims(self->cache, pod, change);
     if (change->what & CHANGES_OF_NODES)
         return true;
@@ -79,5 +79,5 @@ const struct plugin volume_restrictions_plugin = {
     .filter = filter,
     .describe = describe,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_POD_REMOVED | CHANGE_OBJECT(KIND_VOLUME_CLAIM),
-    .could_help = could_help,
+    .queueing_hint = queueing_hint,
 };

@@ -93,27 +93,27 @@ static bool admits(const struct confinement *confinement, const char *const *nod
 }
 
 /* The first that the node is outside of, or NULL. */
-static const struct confinement *find_breached(const struct zones *zones, const struct host *host)
+static const struct confinement *find_breached(const struct zones *zones, const struct node_info *node)
 {
     const char *values[N_KEYS];
     bool is_zoned = false;
     for (size_t key = 0; key < N_KEYS; key++)
-        is_zoned |= (values[key] = labels_get(host->node->meta.labels, zones->keys[key])) != NULL;
+        is_zoned |= (values[key] = labels_get(node->object->meta.labels, zones->keys[key])) != NULL;
     for (size_t i = 0; is_zoned && i < zones->count; i++)
         if (!admits(&zones->items[i], values))
             return &zones->items[i];
     return NULL;
 }
 
-static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host)
+static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
-    return find_breached(self->state, host) ? UNRESOLVABLE("node(s) had no available volume zone") : OK;
+    return find_breached(self->state, node) ? UNRESOLVABLE("node(s) had no available volume zone") : OK;
 }
 
-static void describe(struct plugin_run *self, UNUSED struct cycle *cycle, const struct host *host,
+static void describe(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node,
                      struct obstacles *obstacles)
 {
-    const struct confinement *breached = find_breached(self->state, host);
+    const struct confinement *breached = find_breached(self->state, node);
     if (!breached)
         return;
     const char *cause = arena_printf(obstacles->arena, "claim %s", breached->claim->meta.name);
@@ -121,9 +121,9 @@ static void describe(struct plugin_run *self, UNUSED struct cycle *cycle, const 
                   topology_keys[breached->key], breached->label);
 }
 
-static bool could_help(struct plugin_run *self, const struct pod *pod, const struct change *change)
+static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
-    return change->host || change_touches_claims(self->cache, pod, change);
+    return change->node || change_touches_claims(self->cache, pod, change);
 }
 
 const struct plugin volume_zone_plugin = {
@@ -133,5 +133,5 @@ const struct plugin volume_zone_plugin = {
     .filter = filter,
     .describe = describe,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS | CHANGE_KINDS(READS_CLAIMS),
-    .could_help = could_help,
+    .queueing_hint = queueing_hint,
 };

@@ -75,9 +75,9 @@ static void add_group(struct contest *contest, const struct rival_group *group, 
                       uint32_t most)
 {
     struct bitset open = open_to(contest, group->sample, n_fresh > 0 ? contest->safe : opened);
-    const struct pod_entry *ours = contest->cycle->entry;
+    const struct pod_info *ours = contest->cycle->entry;
     /* To give up room that preemption made, to a pod that would then be preempted too, could go on for ever. */
-    if (ours->nominated && ours->nominated->node && group->sample->priority < ours->pod->priority)
+    if (ours->nominated && ours->nominated->object && group->sample->priority < ours->pod->priority)
         bitset_remove(open, ours->nominated->slot);
     bitset_for_each (slot, open) {
         uint32_t count = n_fresh + (bitset_has(opened, slot) ? group->n_refused : 0);
@@ -93,9 +93,9 @@ static void add_device_rival(struct contest *contest, const struct rival_group *
         bitset_subtract(contest->safe, open_to(contest, group->sample, contest->safe));
 }
 
-static bool runs_on(const struct daemon_set *set, const struct host *host)
+static bool runs_on(const struct daemon_set *set, const struct node_info *node)
 {
-    vec_for_each (entry, &host->pods) {
+    vec_for_each (entry, &node->pods) {
         const struct pod *pod = (*entry)->pod;
         if (pod->owner_kind == OWNER_DAEMON_SET && pod->owner_name == set->meta.name && pod->meta.ns == set->meta.ns)
             return true;
@@ -114,7 +114,7 @@ static void add_daemon_sets(struct contest *contest, struct bitset admitting)
             continue;
         struct bitset open = open_to(contest, set->sample, admitting);
         bitset_for_each (slot, open)
-            if (!runs_on(set, cache->hosts[slot]))
+            if (!runs_on(set, cache->by_slot[slot]))
                 claim(contest, set->sample, slot, 1);
     }
 }
@@ -124,7 +124,7 @@ struct bitset find_safe_nodes(const struct rivals *rivals, struct cycle *cycle, 
     const struct columns *columns = &cycle->cache->columns;
     const struct requests *requests = cycle->pod->requests;
     struct contest contest = { .cycle = cycle,
-                               .safe = bitset_clone(cycle->scratch, cycle->sieve->nodes),
+                               .safe = bitset_clone(cycle->scratch, cycle->filtered->nodes),
                                .stakes = arena_array(cycle->scratch, struct stake, requests->count + 1) };
     add_stake(&contest, columns->pods, 1);
     for (size_t i = 0; i < requests->count; i++)
@@ -133,11 +133,11 @@ struct bitset find_safe_nodes(const struct rivals *rivals, struct cycle *cycle, 
     int64_t now = scheduler_now(cycle->scheduler);
     struct bitset opened = cycle_node_set(cycle), admitting = cycle_node_set(cycle);
     list_for_each (struct opening, opening, &rivals->openings, link) {
-        const struct host *host = cache_find_node(cycle->cache, opening->node_name);
-        if (host)
-            bitset_add(opened, host->slot);
-        if (host && opening->admitting_since && now - opening->admitting_since < rivals->window)
-            bitset_add(admitting, host->slot);
+        const struct node_info *node = cache_find_node(cycle->cache, opening->node_name);
+        if (node)
+            bitset_add(opened, node->slot);
+        if (node && opening->admitting_since && now - opening->admitting_since < rivals->window)
+            bitset_add(admitting, node->slot);
     }
     add_daemon_sets(&contest, admitting);
     bool needs_devices = pod_needs_devices(cycle->cache, cycle->pod);

@@ -147,12 +147,12 @@ static void close_opening(struct rivals *rivals, struct opening *opening)
 
 static void open_room(struct rivals *rivals, const struct change *change, int64_t now)
 {
-    struct opening *opening = map_get(&rivals->openings_by_node, map_key(change->host->name));
+    struct opening *opening = map_get(&rivals->openings_by_node, map_key(change->node->name));
     if (opening) {
         list_remove(&rivals->openings, &opening->link);
     } else {
         opening = xcalloc(1, sizeof(*opening));
-        opening->node_name = atom_ref(change->host->name);
+        opening->node_name = atom_ref(change->node->name);
         map_put(&rivals->openings_by_node, map_key(opening->node_name), opening);
     }
     opening->time = now;

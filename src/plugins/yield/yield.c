@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "base/metrics.h"
-#include "framework/joint.h"
+#include "framework/group_cycle.h"
 #include "plugins/yield/vigils.h"
 
 #define SOONEST_LOOK (20 * MILLISECOND)
@@ -96,12 +96,12 @@ static int64_t deadline_of(const struct yield_args *args, const struct postponem
     return (postponement->since ? postponement->since : now) + args->longest_wait;
 }
 
-static struct verdict review(struct plugin_run *self, struct cycle *cycle, struct sieve *sieve)
+static struct verdict review(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     struct yield *yield = self->shared;
     struct rivals *rivals = &yield->rivals;
     if ((rivals->groups.count + rivals->openings.count == 0 && yield->next_look == 0) ||
-        (cycle->part_of && cycle->part_of->is_rehearsal))
+        (cycle->part_of && cycle->part_of->is_dry_run))
         return OK;
     int64_t now = scheduler_now(self->scheduler), deadline = deadline_of(self->args, cycle_postponement(cycle), now);
     yield->next_look = yield->next_look > now ? yield->next_look : 0;
@@ -115,13 +115,13 @@ static struct verdict review(struct plugin_run *self, struct cycle *cycle, struc
     struct bitset safe = find_safe_nodes(rivals, cycle, UINT32_MAX);
     if (bitset_is_empty(safe) && now < deadline)
         return postpone(yield, cycle, now, deadline);
-    if (bitset_count(safe) < bitset_count(sieve->nodes))
+    if (bitset_count(safe) < bitset_count(filtered->nodes))
         yield->outcomes[bitset_is_empty(safe) ? OUTCOME_GAVE_UP : OUTCOME_STEERED]++;
     /* The rivals are unlikely to all pick one node, so some margin is better than none. */
     for (uint32_t margin = WIDEST_MARGIN; margin > 0 && bitset_is_empty(safe); margin /= 2)
         safe = find_safe_nodes(rivals, cycle, margin);
     if (!bitset_is_empty(safe))
-        bitset_copy(sieve->nodes, safe);
+        bitset_copy(filtered->nodes, safe);
     return OK;
 }
 

@@ -32,17 +32,17 @@ static void check_domain(const struct attempt *attempt, const struct head *head,
 {
     const struct census *after = &attempt->after;
     const char *domain = census_domain(after, head->node, key);
-    bool is_apart = !domain, has_company = false, could_have = false;
+    bool is_apart = !domain, has_matching_pods = false, could_have = false;
     vec_for_each (other, &after->heads) {
         const char *its = are_siblings(head, other) && other->node ? census_domain(after, other->node, key) : NULL;
         if (its && !earlier(attempt, other)->node) {
             is_apart |= its != domain;
         } else if (its) {
             could_have = true;
-            has_company |= its == domain;
+            has_matching_pods |= its == domain;
         }
     }
-    if (is_apart || has_company != could_have)
+    if (is_apart || has_matching_pods != could_have)
         census_fail(after, "outside its gang's domain: %s", head->pod->meta.name);
 }
 
@@ -62,17 +62,17 @@ static bool keeps_its_rules(const struct attempt *attempt, const struct head *he
 {
     const struct census *after = &attempt->after;
     const char *key = atom_find("zone"), *zone = census_domain(after, head->node, key);
-    bool has_company = false, is_first = selects(head, head);
+    bool has_matching_pods = false, is_first = selects(head, head);
     vec_for_each (other, &after->heads) {
         const char *its = other != head && other->node ? census_domain(after, other->node, key) : NULL;
         if (its && other->node == head->node &&
             ((has_rule(head, "podAntiAffinity") && selects(head, other)) ||
              (has_rule(other, "podAntiAffinity") && selects(other, head))))
             return false;
-        has_company |= its == zone && selects(head, other);
+        has_matching_pods |= its == zone && selects(head, other);
         is_first &= !(its && earlier(attempt, other)->node && selects(head, other));
     }
-    return (!has_rule(head, "podAffinity") || has_company || is_first) &&
+    return (!has_rule(head, "podAffinity") || has_matching_pods || is_first) &&
            (!has_rule(head, "nodeSelector") || string_equals(zone, "x"));
 }
 

@@ -9,7 +9,7 @@ struct audit {
 
 /* From now on, every attempt's Bindings and evictions are checked. */
 void audit_attach(struct rig *rig, struct audit *audit);
-void assert_gangs_and_ledgers_equal_a_recount(struct rig *rig);
+void assert_gangs_and_quotas_equal_a_recount(struct rig *rig);
 
 /* These are for a scheduler that has nothing left to do, with no pod terminating. */
 void assert_every_pod_is_answered(struct rig *rig);

@@ -2,28 +2,28 @@
 #include "core/audit.h"
 #include "framework/internal.h"
 
-static void check_ledger(const struct census *census, const char *ns)
+static void check_quota(const struct census *census, const char *ns)
 {
-    const struct ledger *ledger = cache_find_ledger(census->rig->cache, ns);
-    assert_ptr_equal(ledger ? ledger->quota : NULL, census_quota(census, ns));
-    if (!ledger)
+    const struct quota *quota = cache_find_quota(census->rig->cache, ns);
+    assert_ptr_equal(quota ? quota->object : NULL, census_quota(census, ns));
+    if (!quota)
         return;
     for (int resource = 0; resource < RESOURCES; resource++)
-        if (ledger_used(ledger, resource_atom(resource)) != census_used(census, ns, resource))
-            census_fail(census, "the ledger is wrong: %s", ns);
+        if (quota_used(quota, resource_atom(resource)) != census_used(census, ns, resource))
+            census_fail(census, "the quota is wrong: %s", ns);
     bool has_lower = false;
     vec_for_each (head, &census->heads)
         has_lower |= head->node && head->pod->meta.ns == ns && head->pod->priority < 5;
-    assert_int_equal(ledger_holds_lower_priority(census->rig->cache, ledger, 5), has_lower);
+    assert_int_equal(quota_holds_lower_priority(census->rig->cache, quota, 5), has_lower);
 }
 
-void assert_gangs_and_ledgers_equal_a_recount(struct rig *rig)
+void assert_gangs_and_quotas_equal_a_recount(struct rig *rig)
 {
     cleanup_census struct census census = census_take(rig);
     cleanup(map_free) struct map gangs = { 0 }, namespaces = { 0 };
     vec_for_each (head, &census.heads) {
         if (!map_get(&namespaces, map_key(head->pod->meta.ns)))
-            check_ledger(&census, head->pod->meta.ns);
+            check_quota(&census, head->pod->meta.ns);
         map_put(&namespaces, map_key(head->pod->meta.ns), head);
         const struct gang *gang = cache_gang_of(rig->cache, head->pod);
         assert_int_equal(gang != NULL, pod_membership(head->pod) != NULL);
@@ -66,8 +66,8 @@ void assert_only_whole_overdue_gangs_hold_room(struct rig *rig, int64_t hold_aft
     if (rig->cache->n_nodes == 0) /* No attempt gets as far as the plugins, and there is no room to hold. */
         return;
     size_t n_nominees = 0;
-    map_for_each (const struct host, host, &rig->cache->nominated_hosts)
-        n_nominees += host->nominees.count;
+    map_for_each (const struct node_info, node, &rig->cache->nominated_nodes)
+        n_nominees += node->nominees.count;
     vec_for_each (head, &census.heads) {
         if (!head->nominated)
             continue;
@@ -107,7 +107,7 @@ static bool can_pack(const struct packing *packing, struct head *head, unsigned 
         return need == 0;
     if (head_is_waiting(head) && (head == packing->member || are_siblings(head, packing->member))) {
         bitset_for_each (slot, census->rig->cache->nodes) {
-            head->node = census->rig->cache->hosts[slot]->name;
+            head->node = census->rig->cache->by_slot[slot]->name;
             if (census_fits_node(census, head) && census_fits_quota(census, head) &&
                 (!packing->key || keeps_to_domain(packing, head)) && can_pack(packing, head + 1, need - 1))
                 return true;
@@ -119,7 +119,7 @@ static bool can_pack(const struct packing *packing, struct head *head, unsigned 
 
 void assert_nothing_that_waits_could_be_packed(struct rig *rig)
 {
-    if (rig->cache->nominated_hosts.count > 0)
+    if (rig->cache->nominated_nodes.count > 0)
         return;
     cleanup_census struct census census = census_take(rig);
     vec_for_each (head, &census.heads) {

@@ -12,11 +12,11 @@ const char *resource_atom(int resource)
 
 static struct head head_of(const struct rig *rig, const struct stored_pod *stored)
 {
-    const struct pod_entry *entry = cache_find_pod(rig->cache, stored->name);
+    const struct pod_info *entry = cache_find_pod(rig->cache, stored->name);
     struct head head = { .stored = stored,
                          .pod = entry->pod,
                          .entry = entry,
-                         .node = entry->assumed ? entry->host->name : entry->pod->node_name,
+                         .node = entry->assumed ? entry->node->name : entry->pod->node_name,
                          .nominated = entry->nominated ? entry->nominated->name : NULL,
                          .attempts = entry->pending ? entry->pending->queued.attempts : 0 };
     for (int resource = 0; resource < RESOURCES; resource++) {
@@ -58,18 +58,18 @@ void census_print(const struct census *census)
 {
     const struct cache *cache = census->rig->cache;
     bitset_for_each (slot, cache->nodes) {
-        const struct node *node = cache->hosts[slot]->node;
+        const struct node *node = cache->by_slot[slot]->object;
         print_message("%s cpu %d gpu %d zone %s rack %s\n", node->meta.name,
                       (int)allocatable_amount(node->allocatable, resource_atom(CPU)),
                       (int)allocatable_amount(node->allocatable, resource_atom(GPU)),
                       string_or(labels_get(node->meta.labels, atom_find("zone")), "-"),
                       string_or(labels_get(node->meta.labels, atom_find("rack")), "-"));
     }
-    map_for_each (const struct ledger, ledger, &cache->ledgers)
-        print_message("quota %s cpu %d to %d gpu %d\n", ledger->quota->meta.ns,
-                      (int)quota_guarantee(ledger->quota, resource_atom(CPU)),
-                      (int)quota_ceiling(ledger->quota, resource_atom(CPU)),
-                      (int)quota_guarantee(ledger->quota, resource_atom(GPU)));
+    map_for_each (const struct quota, quota, &cache->quotas)
+        print_message("quota %s cpu %d to %d gpu %d\n", quota->object->meta.ns,
+                      (int)elastic_quota_min(quota->object, resource_atom(CPU)),
+                      (int)elastic_quota_max(quota->object, resource_atom(CPU)),
+                      (int)elastic_quota_min(quota->object, resource_atom(GPU)));
     vec_for_each (head, &census->heads)
         print_head(census, head);
     const struct text *events = &census->rig->events;
@@ -128,10 +128,10 @@ struct roster census_gang(const struct census *census, const struct head *member
     return roster;
 }
 
-const char *census_domain(const struct census *census, const char *node, const char *key)
+const char *census_domain(const struct census *census, const char *node_name, const char *key)
 {
-    const struct host *host = cache_find_node(census->rig->cache, node);
-    return host ? labels_get(host->node->meta.labels, key) : NULL;
+    const struct node_info *node = cache_find_node(census->rig->cache, node_name);
+    return node ? labels_get(node->object->meta.labels, key) : NULL;
 }
 
 /* These quotas have no creation time, so the first by name is in force. */
@@ -154,19 +154,19 @@ int64_t census_used(const struct census *census, const char *ns, int resource)
 
 bool census_fits_node(const struct census *census, const struct head *head)
 {
-    const struct host *host = cache_find_node(census->rig->cache, head->node);
-    for (int resource = 0; host && resource < RESOURCES; resource++) {
+    const struct node_info *node = cache_find_node(census->rig->cache, head->node);
+    for (int resource = 0; node && resource < RESOURCES; resource++) {
         int64_t used = 0;
         vec_for_each (other, &census->heads)
             used += other->node == head->node ? other->wants[resource] : 0;
-        if (head->wants[resource] > 0 && used > allocatable_amount(host->node->allocatable, resource_atom(resource)))
+        if (head->wants[resource] > 0 && used > allocatable_amount(node->object->allocatable, resource_atom(resource)))
             return false;
     }
     vec_for_each (other, &census->heads)
         if (other != head && other->node == head->node &&
             constraints_share_a_port(head->pod->constraints, other->pod->constraints))
             return false;
-    return host != NULL;
+    return node != NULL;
 }
 
 static int64_t idle(const struct census *census, int resource)
@@ -175,7 +175,7 @@ static int64_t idle(const struct census *census, int resource)
     const struct elastic_quota *quota;
     for (uint32_t cursor = 0; (quota = cache_next_object(census->rig->cache, KIND_ELASTIC_QUOTA, &cursor));)
         if (quota == census_quota(census, quota->meta.ns))
-            sum += quota_guarantee(quota, resource_atom(resource)) - census_used(census, quota->meta.ns, resource);
+            sum += elastic_quota_min(quota, resource_atom(resource)) - census_used(census, quota->meta.ns, resource);
     return sum;
 }
 
@@ -184,7 +184,7 @@ bool census_fits_quota(const struct census *census, const struct head *head)
     const struct elastic_quota *quota = census_quota(census, head->pod->meta.ns);
     for (int resource = 0; quota && resource < RESOURCES; resource++)
         if (head->wants[resource] > 0 &&
-            (census_used(census, quota->meta.ns, resource) > quota_ceiling(quota, resource_atom(resource)) ||
+            (census_used(census, quota->meta.ns, resource) > elastic_quota_max(quota, resource_atom(resource)) ||
              idle(census, resource) < 0))
             return false;
     return true;
@@ -195,7 +195,7 @@ bool census_is_borrowing(const struct census *census, const struct head *head)
     const struct elastic_quota *quota = census_quota(census, head->pod->meta.ns);
     for (int resource = 0; quota && resource < RESOURCES; resource++)
         if (head->wants[resource] > 0 &&
-            census_used(census, quota->meta.ns, resource) > quota_guarantee(quota, resource_atom(resource)))
+            census_used(census, quota->meta.ns, resource) > elastic_quota_min(quota, resource_atom(resource)))
             return true;
     return false;
 }

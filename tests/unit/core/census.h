@@ -13,7 +13,7 @@ enum {
 struct head {
     const struct stored_pod *stored;
     const struct pod *pod;
-    const struct pod_entry *entry;
+    const struct pod_info *entry;
     const char *node, *nominated; /* Atoms, or NULL. */
     int64_t wants[RESOURCES];
     unsigned attempts;
@@ -45,7 +45,7 @@ struct roster {
 /* Zeroed for a pod outside any gang. */
 struct roster census_gang(const struct census *census, const struct head *member);
 /* The value of that label on the node, or NULL. */
-const char *census_domain(const struct census *census, const char *node, const char *key);
+const char *census_domain(const struct census *census, const char *node_name, const char *key);
 
 /* NULL if the namespace has none. */
 const struct elastic_quota *census_quota(const struct census *census, const char *ns);

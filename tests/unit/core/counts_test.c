@@ -9,14 +9,14 @@ enum {
 
 static void assert_counted(struct cache *cache, const struct pod_matcher *matcher, enum terminating_pods terminating)
 {
-    const struct host_counts *counts = cache_count_pods(cache, &matcher, 1, terminating);
+    const struct node_counts *counts = cache_count_pods(cache, &matcher, 1, terminating);
     uint32_t n_occupied = 0;
     bitset_for_each (slot, cache->nodes) {
         int64_t count = 0;
-        vec_for_each (entry, &cache->hosts[slot]->pods)
+        vec_for_each (entry, &cache->by_slot[slot]->pods)
             count += cache_pod_matches(cache, matcher, (*entry)->pod) &&
                      (terminating == TERMINATING_COUNT || !(*entry)->pod->meta.deleting);
-        assert_int_equal(host_counts_get(counts, slot), count);
+        assert_int_equal(node_counts_get(counts, slot), count);
         n_occupied += count > 0;
     }
     assert_int_equal(counts->by_slot.count, n_occupied);
@@ -24,8 +24,8 @@ static void assert_counted(struct cache *cache, const struct pod_matcher *matche
 
 static void add_objections(void *context, const struct term_holders *holders)
 {
-    struct host_count each;
-    for (uint32_t cursor = 0; host_counts_next(&holders->counts, &cursor, &each);)
+    struct node_count each;
+    for (uint32_t cursor = 0; node_counts_next(&holders->counts, &cursor, &each);)
         ((int64_t *)context)[each.slot] += each.count;
 }
 
@@ -35,7 +35,7 @@ static void assert_objections_found(const struct cache *cache, const struct pod 
     cache_visit_terms(cache, TERM_REPELS, pod, add_objections, indexed);
     bitset_for_each (slot, cache->nodes) {
         int64_t count = 0;
-        vec_for_each (entry, &cache->hosts[slot]->pods) {
+        vec_for_each (entry, &cache->by_slot[slot]->pods) {
             const struct pod_terms *terms = &(*entry)->pod->constraints->terms[TERM_REPELS];
             for (size_t i = 0; i < terms->count; i++) {
                 const char *only = pod_matcher_namespace(terms->items[i].matcher);
@@ -55,7 +55,7 @@ static void counts_equal_a_walk_over_the_pods(UNUSED void **state)
         for (int change = 0; change < CHANGES; change++) {
             world_change(&world);
             rig_settle(rig);
-            map_for_each (const struct pod_entry, entry, &rig->cache->pods) {
+            map_for_each (const struct pod_info, entry, &rig->cache->pods) {
                 assert_objections_found(rig->cache, entry->pod);
                 for (enum term_role role = 0; role < TERM_ROLES; role++)
                     for (size_t i = 0; i < entry->pod->constraints->terms[role].count; i++)
@@ -65,7 +65,7 @@ static void counts_equal_a_walk_over_the_pods(UNUSED void **state)
     }
 }
 
-static struct cycle *filtered_cycle(struct rig *rig, struct pod_entry *entry)
+static struct cycle *filtered_cycle(struct rig *rig, struct pod_info *entry)
 {
     struct cycle *cycle = cycle_create(rig->scheduler, entry->pending->profile, entry);
     assert_int_equal(cycle_filter(cycle).code, VERDICT_OK);
@@ -73,18 +73,18 @@ static struct cycle *filtered_cycle(struct rig *rig, struct pod_entry *entry)
 }
 
 /* What `adjust` makes of a removal must be what PreFilter finds once the pods are really away. */
-static unsigned compare_removal(struct world *world, struct pod_entry *entry, struct host *host)
+static unsigned compare_removal(struct world *world, struct pod_info *entry, struct node_info *node)
 {
     struct cycle *cycle = filtered_cycle(world->rig, entry);
-    bool comparable = !cycle->sieve->common_reason;
+    bool comparable = !cycle->filtered->common_reason;
     struct trial trial = { .cache = cycle->cache };
-    for (uint32_t i = host->pods.count; comparable && i-- > 0;)
+    for (uint32_t i = node->pods.count; comparable && i-- > 0;)
         if (world_below(world, 3) > 0)
-            cycle_trial_remove(cycle, &trial, host->pods.items[i]);
+            cycle_trial_remove(cycle, &trial, node->pods.items[i]);
     if (comparable) {
         struct cycle *fresh = filtered_cycle(world->rig, entry);
-        assert_string_equal(string_or(cycle_filter_node(cycle, host).reason, "fits"),
-                            string_or(cycle_filter_node(fresh, host).reason, "fits"));
+        assert_string_equal(string_or(cycle_filter_node(cycle, node).reason, "fits"),
+                            string_or(cycle_filter_node(fresh, node).reason, "fits"));
         cycle_destroy(fresh);
     }
     cycle_trial_roll_back(cycle, &trial);
@@ -100,10 +100,10 @@ static void adjusted_state_equals_a_fresh_pre_filter(UNUSED void **state)
         struct world world = world_create(rig, seed, 5);
         for (int change = 0; change < CHANGES; change++) {
             world_change(&world);
-            map_for_each (struct pod_entry, entry, &rig->cache->pods)
+            map_for_each (struct pod_info, entry, &rig->cache->pods)
                 bitset_for_each (slot, rig->cache->nodes)
-                    if (entry->pending && !entry->host && world_below(&world, 4) == 0)
-                        n_compared += compare_removal(&world, entry, rig->cache->hosts[slot]);
+                    if (entry->pending && !entry->node && world_below(&world, 4) == 0)
+                        n_compared += compare_removal(&world, entry, rig->cache->by_slot[slot]);
             rig_settle(rig);
         }
     }

@@ -41,17 +41,18 @@ static bool last_name_first(const struct queued_pod *a, const struct queued_pod 
     return strcmp(a->pod->meta.name, b->pod->meta.name) > 0;
 }
 
-static struct verdict filter(struct plugin_run *self, struct cycle *cycle, UNUSED const struct host *host)
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, UNUSED const struct node_info *node)
 {
     return answer(self, cycle, "filter");
 }
 
-static struct verdict review(struct plugin_run *self, struct cycle *cycle, UNUSED struct sieve *sieve)
+static struct verdict review(struct plugin_run *self, struct cycle *cycle, UNUSED struct filter_result *filtered)
 {
     return answer(self, cycle, "review");
 }
 
-static struct verdict post_filter(struct plugin_run *self, struct cycle *cycle, UNUSED const struct sieve *sieve)
+static struct verdict post_filter(struct plugin_run *self, struct cycle *cycle,
+                                  UNUSED const struct filter_result *filtered)
 {
     answer(self, cycle, "post_filter");
     return UNSCHEDULABLE("nothing to be done");
@@ -62,10 +63,10 @@ static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, UN
     return answer(self, cycle, "pre_score");
 }
 
-static int64_t score(struct plugin_run *self, struct cycle *cycle, const struct host *host)
+static int64_t score(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
     answer(self, cycle, "score");
-    return string_equals(host->name, "a") ? 7 : 1;
+    return string_equals(node->name, "a") ? 7 : 1;
 }
 
 static void normalize(struct plugin_run *self, struct cycle *cycle, struct scores *scores)

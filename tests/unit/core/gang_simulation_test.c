@@ -103,7 +103,7 @@ static char *holds(struct rig *rig)
 static void assert_nothing_is_placed(struct rig *rig, const char *when)
 {
     cleanup_free char *before = holds(rig);
-    bool any_held = rig->cache->nominated_hosts.count > 0;
+    bool any_held = rig->cache->nominated_nodes.count > 0;
     text_clear(&rig->events);
     rig_settle(rig);
     cleanup_free char *after = holds(rig);
@@ -145,7 +145,7 @@ static void safety_holds_under_faults_and_restarts_and_then_all_settles(UNUSED v
                 rig_restart(rig, i % 2);
             }
             assert_no_pod_is_lost(rig);
-            assert_gangs_and_ledgers_equal_a_recount(rig);
+            assert_gangs_and_quotas_equal_a_recount(rig);
         }
         simulation_end_faults(&simulation);
         vec_free(&simulation.stragglers);
@@ -168,7 +168,7 @@ static void nothing_sleeps_that_would_fit(UNUSED void **state)
             if (i % 3 > 0)
                 continue;
             /* A new scheduler knows of no holds. */
-            bool restarts = i % 4 == 0 && rig->cache->nominated_hosts.count == 0;
+            bool restarts = i % 4 == 0 && rig->cache->nominated_nodes.count == 0;
             if (restarts)
                 rig_restart(rig, false);
             else

@@ -167,7 +167,7 @@ static void a_veto_distrusts_a_status_that_counts_only_some_victims(UNUSED void 
 }
 
 static struct verdict accept_nodes(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle,
-                                   UNUSED struct sieve *sieve)
+                                   UNUSED struct filter_result *filtered)
 {
     return OK;
 }
@@ -175,8 +175,8 @@ static struct verdict accept_nodes(UNUSED struct plugin_run *self, UNUSED struct
 static struct verdict name_every_resident(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle,
                                           struct candidates *candidates)
 {
-    candidates->items[0].victims = candidates->items[0].host->pods.items;
-    candidates->items[0].n_victims = candidates->items[0].host->pods.count;
+    candidates->items[0].victims = candidates->items[0].node->pods.items;
+    candidates->items[0].n_victims = candidates->items[0].node->pods.count;
     return OK;
 }
 

@@ -42,11 +42,11 @@ static void set_forms_and_vectors_decide_as_the_plain_hooks_do(UNUSED void **sta
     }
 }
 
-static bool would_fit(struct rig *rig, struct pod_entry *entry)
+static bool would_fit(struct rig *rig, struct pod_info *entry)
 {
     struct cycle *cycle = cycle_create(rig->scheduler, entry->pending->profile, entry);
     bool fits =
-        rig->cache->n_nodes > 0 && cycle_filter(cycle).code == VERDICT_OK && !bitset_is_empty(cycle->sieve->nodes);
+        rig->cache->n_nodes > 0 && cycle_filter(cycle).code == VERDICT_OK && !bitset_is_empty(cycle->filtered->nodes);
     cycle_destroy(cycle);
     return fits;
 }
@@ -63,7 +63,7 @@ static void no_parked_pod_would_fit(UNUSED void **state)
         for (int i = 0; i < CHANGES; i++) {
             world_change(&world);
             rig_settle(rig);
-            map_for_each (struct pod_entry, entry, &rig->cache->pods) {
+            map_for_each (struct pod_info, entry, &rig->cache->pods) {
                 if (!entry->pending || entry->pending->queued.place != PLACE_UNSCHEDULABLE)
                     continue;
                 n_checked++;
@@ -76,22 +76,22 @@ static void no_parked_pod_would_fit(UNUSED void **state)
     assert_true(n_checked > 1000);
 }
 
-static void assert_columns_are_sums(const struct rig *rig, const struct host *host)
+static void assert_columns_are_sums(const struct rig *rig, const struct node_info *node)
 {
     map_for_each (const struct column, column, &rig->cache->columns.by_resource) {
         int64_t sum = 0;
         vec_for_each (stored, &rig->pods) {
-            const struct pod_entry *entry = cache_find_pod(rig->cache, (*stored)->name);
-            bool awaits_volumes = entry && entry->assumed && entry->host == host;
-            if ((*stored)->gone || !(awaits_volumes || string_equals((*stored)->node, host->name)))
+            const struct pod_info *entry = cache_find_pod(rig->cache, (*stored)->name);
+            bool awaits_volumes = entry && entry->assumed && entry->node == node;
+            if ((*stored)->gone || !(awaits_volumes || string_equals((*stored)->node, node->name)))
                 continue;
             const struct request *request =
                 requests_find(((const struct pod *)(*stored)->shown)->requests, column->resource);
             sum += column == rig->cache->columns.pods ? 1 : request ? request->amount : 0;
         }
-        assert_int_equal(column->requested[host->slot], sum);
-        assert_int_equal(column->allocatable[host->slot],
-                         allocatable_amount(host->node->allocatable, column->resource));
+        assert_int_equal(column->requested[node->slot], sum);
+        assert_int_equal(column->allocatable[node->slot],
+                         allocatable_amount(node->object->allocatable, column->resource));
     }
 }
 
@@ -104,7 +104,7 @@ static void columns_equal_a_recount_from_the_server(UNUSED void **state)
             world_change(&world);
             rig_settle(rig);
             bitset_for_each (slot, rig->cache->nodes)
-                assert_columns_are_sums(rig, rig->cache->hosts[slot]);
+                assert_columns_are_sums(rig, rig->cache->by_slot[slot]);
         }
     }
 }

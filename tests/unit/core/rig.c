@@ -64,7 +64,7 @@ static object_list list_all_but_pods(const struct cache *cache)
 {
     object_list objects = { 0 };
     bitset_for_each (slot, cache->nodes)
-        vec_push(&objects, object_ref(&cache->hosts[slot]->node->meta));
+        vec_push(&objects, object_ref(&cache->by_slot[slot]->object->meta));
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         const struct object *object;
         for (uint32_t cursor = 0; (object = cache_next_object(cache, kind, &cursor));)

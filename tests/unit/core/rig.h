@@ -29,7 +29,7 @@ struct rig {
     struct text events;          /* "reason pod: note;" for each. */
     struct text patches;         /* "path body;" for each patch of another kind. They succeed, and change nothing. */
     unsigned n_attempts;
-    uint32_t unlisted;               /* The KIND_BIT()s that rig_start() does not make current. */
+    kind_set unlisted;               /* The KIND_BIT()s that rig_start() does not make current. */
     int bind_status;                 /* If not 0, every Binding is refused with it. */
     bool watch_stalled;              /* Changes to pods are stored but not shown. */
     bool (*decide)(struct rig *rig); /* If set, it stands in for scheduler_decide_next(). */

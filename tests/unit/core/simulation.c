@@ -17,8 +17,8 @@ static bool may_be_on(const struct simulation *simulation, const struct stored_p
 
 static void assert_binding_fits(const struct simulation *simulation, const struct action *binding)
 {
-    const struct host *host = cache_find_node(simulation->rig->cache, binding->node);
-    assert_non_null(host);
+    const struct node_info *node = cache_find_node(simulation->rig->cache, binding->node);
+    assert_non_null(node);
     const struct requests *wanted = binding->pod->requests;
     for (const struct request *request = wanted->items; request < wanted->items + wanted->count; request++) {
         int64_t sum = request->amount;
@@ -30,7 +30,7 @@ static void assert_binding_fits(const struct simulation *simulation, const struc
             sum += taken ? taken->amount : 0;
             assert_false(constraints_share_a_port(binding->pod->constraints, rig_shown(*stored)->constraints));
         }
-        if (request->amount > 0 && sum > allocatable_amount(host->node->allocatable, request->resource))
+        if (request->amount > 0 && sum > allocatable_amount(node->object->allocatable, request->resource))
             fail_msg("seed %d: %s overfills the %s of %s", (int)simulation->seed, binding->pod->meta.name,
                      request->resource, binding->node);
     }
@@ -133,7 +133,7 @@ void assert_no_pod_is_lost(const struct rig *rig)
     size_t n_shown = 0;
     vec_for_each (stored, &rig->pods) {
         const struct pod *pod = rig_shown(*stored);
-        const struct pod_entry *entry = cache_find_pod(rig->cache, (*stored)->name);
+        const struct pod_info *entry = cache_find_pod(rig->cache, (*stored)->name);
         n_shown += pod != NULL;
         assert_ptr_equal(entry ? entry->pod : NULL, pod);
         if (!entry || !pod || pod->node_name || pod->meta.deleting || !pod_is_ours(pod))

@@ -12,25 +12,25 @@ static struct cache *rebuild(const struct rig *rig)
 {
     struct cache *fresh = cache_create(NULL, NULL);
     bitset_for_each (slot, rig->cache->nodes)
-        cache_put_node(fresh, rig->cache->hosts[slot]->node);
+        cache_put_node(fresh, rig->cache->by_slot[slot]->object);
     vec_for_each (stored, &rig->pods) {
         if (!rig_shown(*stored))
             continue;
-        struct pod_entry *entry = cache_put_pod(fresh, rig_shown(*stored));
-        const struct pod_entry *live = cache_find_pod(rig->cache, (*stored)->name);
+        struct pod_info *entry = cache_put_pod(fresh, rig_shown(*stored));
+        const struct pod_info *live = cache_find_pod(rig->cache, (*stored)->name);
         if (live->assumed)
-            cache_assume(fresh, entry, live->host);
+            cache_assume(fresh, entry, live->node);
     }
     return fresh;
 }
 
 static void assert_same_counts(struct cache *live, struct cache *fresh, const struct pod_matcher *matcher)
 {
-    const struct host_counts *kept = cache_count_pods(live, &matcher, 1, TERMINATING_DO_NOT_COUNT);
-    const struct host_counts *counted = cache_count_pods(fresh, &matcher, 1, TERMINATING_DO_NOT_COUNT);
+    const struct node_counts *kept = cache_count_pods(live, &matcher, 1, TERMINATING_DO_NOT_COUNT);
+    const struct node_counts *counted = cache_count_pods(fresh, &matcher, 1, TERMINATING_DO_NOT_COUNT);
     bitset_for_each (slot, live->nodes)
-        assert_int_equal(host_counts_get(kept, slot),
-                         host_counts_get(counted, cache_find_node(fresh, live->hosts[slot]->name)->slot));
+        assert_int_equal(node_counts_get(kept, slot),
+                         node_counts_get(counted, cache_find_node(fresh, live->by_slot[slot]->name)->slot));
 }
 
 static void assert_cache_equals_a_rebuilt_one(const struct rig *rig, const struct pod_matcher *matcher)
@@ -43,10 +43,10 @@ static void assert_cache_equals_a_rebuilt_one(const struct rig *rig, const struc
     assert_int_equal(live->columns.by_resource.count, fresh->columns.by_resource.count);
     assert_same_counts(live, fresh, matcher);
     bitset_for_each (slot, live->nodes) {
-        const struct host *host = live->hosts[slot], *twin = cache_find_node(fresh, host->name);
-        assert_int_equal(host->port_users.count, twin->port_users.count);
-        assert_int_equal(host->n_volumes, twin->n_volumes);
-        assert_int_equal(cache_holds_lower_priority(live, host, 5), cache_holds_lower_priority(fresh, twin, 5));
+        const struct node_info *node = live->by_slot[slot], *twin = cache_find_node(fresh, node->name);
+        assert_int_equal(node->port_users.count, twin->port_users.count);
+        assert_int_equal(node->n_volumes, twin->n_volumes);
+        assert_int_equal(cache_holds_lower_priority(live, node, 5), cache_holds_lower_priority(fresh, twin, 5));
         map_for_each (const struct column, column, &live->columns.by_resource) {
             const struct column *other = columns_find(&fresh->columns, column->resource);
             assert_int_equal(column->allocatable[slot], other->allocatable[twin->slot]);

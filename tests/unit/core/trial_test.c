@@ -21,7 +21,7 @@ static void rolling_back_restores_everything(UNUSED void **state)
     cleanup_rig struct rig *rig = rig_in_trial(&trial);
     trial_roll_back(&trial);
     assert_int_equal(rig_cpu_charged(rig, "node"), 1000);
-    assert_null(cache_find_pod(rig->cache, "guest")->host);
+    assert_null(cache_find_pod(rig->cache, "guest")->node);
 }
 
 static void committing_assumes_the_added_and_returns_the_removed(UNUSED void **state)

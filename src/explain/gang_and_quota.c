@@ -9,10 +9,10 @@ static int compare_places(const void *first, const void *second)
     return strcmp(((const struct member_place *)first)->name, ((const struct member_place *)second)->name);
 }
 
-static void add_place(struct explanation *explanation, const struct pod_entry *entry, const struct host *host)
+static void add_place(struct explanation *explanation, const struct pod_info *entry, const struct node_info *node)
 {
     vec_push(&explanation->gang->places,
-             (struct member_place){ arena_strdup(&explanation->arena, entry->pod->meta.name), host });
+             (struct member_place){ arena_strdup(&explanation->arena, entry->pod->meta.name), node });
 }
 
 /* The one value that all those nodes have, or NULL. */
@@ -21,28 +21,28 @@ static const char *common_value(const struct gang_finding *finding, const struct
     cleanup(map_free) struct map values = { 0 };
     const char *value = NULL;
     vec_for_each (place, &finding->places)
-        map_put(&values, map_key(value = labels_get(place->host->node->meta.labels, key)), &values);
-    map_for_each (const struct pod_entry, entry, &gang->members)
-        if (entry->host && entry->host->node)
-            map_put(&values, map_key(value = labels_get(entry->host->node->meta.labels, key)), &values);
+        map_put(&values, map_key(value = labels_get(place->node->object->meta.labels, key)), &values);
+    map_for_each (const struct pod_info, entry, &gang->members)
+        if (entry->node && entry->node->object)
+            map_put(&values, map_key(value = labels_get(entry->node->object->meta.labels, key)), &values);
     return values.count == 1 ? value : NULL;
 }
 
 void explanation_find_gang(struct explanation *explanation)
 {
-    const struct inquiry *inquiry = explanation->inquiry;
+    const struct diagnosis *diagnosis = explanation->diagnosis;
     const struct cache *cache = explanation->sandbox->cache;
     const struct gang *gang = cache_gang_of(cache, explanation->entry->pod);
     if (!gang || !scheduler_filters_with(explanation->entry, "Coscheduling"))
         return;
     struct gang_finding *finding = explanation->gang = arena_new(&explanation->arena, struct gang_finding);
     finding->standing = gang_standing_of(cache, explanation->entry->pod, &explanation->arena);
-    finding->starts = !inquiry->joint_refusal && (inquiry->n_planned > 0 || gang->n_placed > 0 || inquiry->choice);
-    for (size_t i = 0; i < inquiry->n_planned; i++)
-        add_place(explanation, inquiry->planned[i].entry, inquiry->planned[i].host);
-    if (inquiry->joint_refusal)
-        map_for_each (const struct pod_entry, entry, &gang->members)
-            if (explanation_nominee_host(entry))
+    finding->starts = !diagnosis->gang_refusal && (diagnosis->n_planned > 0 || gang->n_placed > 0 || diagnosis->choice);
+    for (size_t i = 0; i < diagnosis->n_planned; i++)
+        add_place(explanation, diagnosis->planned[i].entry, diagnosis->planned[i].node);
+    if (diagnosis->gang_refusal)
+        map_for_each (const struct pod_info, entry, &gang->members)
+            if (explanation_nominee_node(entry))
                 add_place(explanation, entry, entry->nominated);
     vec_sort(&finding->places, compare_places);
 
@@ -65,22 +65,22 @@ void explanation_find_quota(struct explanation *explanation)
 {
     const struct cache *cache = explanation->sandbox->cache;
     const struct pod *pod = explanation->entry->pod;
-    const struct ledger *ledger = cache_find_ledger(cache, pod->meta.ns);
-    if (!ledger || !scheduler_filters_with(explanation->entry, "CapacityScheduling"))
+    const struct quota *quota = cache_find_quota(cache, pod->meta.ns);
+    if (!quota || !scheduler_filters_with(explanation->entry, "CapacityScheduling"))
         return;
     const struct gang *gang = explanation->gang ? cache_gang_of(cache, pod) : NULL;
     const struct pod **askers = arena_array(&explanation->arena, const struct pod *, gang ? gang->members.count : 1);
     size_t count = 0;
     askers[count++] = pod;
     if (gang && gang_minimum(cache, gang) > gang->n_placed) {
-        map_for_each (const struct pod_entry, entry, &gang->members)
-            if (!entry->host && entry != explanation->entry)
+        map_for_each (const struct pod_info, entry, &gang->members)
+            if (!entry->node && entry != explanation->entry)
                 askers[count++] = entry->pod;
         qsort(askers + 1, count - 1, sizeof(*askers), compare_pods);
         count = MIN(count, gang_minimum(cache, gang) - gang->n_placed);
     }
     explanation->quota = arena_new(&explanation->arena, struct quota_standing);
-    *explanation->quota = quota_standing_of(cache, ledger, askers, count, &explanation->arena);
+    *explanation->quota = quota_standing_of(cache, quota, askers, count, &explanation->arena);
 }
 
 static void adopt_rules(struct pod *pod, const struct pod *model)
@@ -97,9 +97,9 @@ object_list explanation_find_twins(const struct explanation *explanation)
 {
     const struct pod *pod = explanation->entry->pod;
     object_list twins = { 0 };
-    if (explanation->inquiry->joint_refusal)
-        map_for_each (const struct pod_entry, entry, &cache_gang_of(explanation->sandbox->cache, pod)->members)
-            if (!entry->host && entry != explanation->entry && entry->pod->requests == pod->requests &&
+    if (explanation->diagnosis->gang_refusal)
+        map_for_each (const struct pod_info, entry, &cache_gang_of(explanation->sandbox->cache, pod)->members)
+            if (!entry->node && entry != explanation->entry && entry->pod->requests == pod->requests &&
                 entry->pod->node_rules == pod->node_rules && entry->pod->constraints == pod->constraints)
                 vec_push(&twins, object_ref(&entry->pod->meta));
     return twins;

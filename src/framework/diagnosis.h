@@ -1,23 +1,23 @@
-/* inquiry.h: a scheduling cycle that places nothing, and tells all that it found. The pod must be waiting in the
+/* diagnosis.h: a scheduling cycle that places nothing, and tells all that it found. The pod must be waiting in the
  * scheduler's queue. */
 #pragma once
 #include "framework/scheduler.h"
 
 struct node_finding {
-    struct host *host;
+    struct node_info *node;
     bool fits;
     struct obstacles obstacles;
-    int64_t *scores; /* If it fits: weighted, and parallel to the inquiry's `scorers`. */
+    int64_t *scores; /* If it fits: weighted, and parallel to the diagnosis's `scorers`. */
     int64_t total;
 };
 
 struct planned_place {
-    const struct pod_entry *entry;
-    const struct host *host;
+    const struct pod_info *entry;
+    const struct node_info *node;
 };
 
-/* It lives in the arena given to scheduler_inquire(), and points into the cache. */
-struct inquiry {
+/* It lives in the arena given to scheduler_diagnose(), and points into the cache. */
+struct diagnosis {
     const char *profile;
     const char *gate;           /* Why the pod may not be tried yet, or NULL. */
     struct obstacles refusals;  /* What rules out every node at once, such as a missing claim. */
@@ -26,23 +26,23 @@ struct inquiry {
     size_t n_nodes, n_fitting;
     const char *scorers[QUEUE_MAX_PLUGINS];
     size_t n_scorers;
-    const struct host *choice; /* NULL if no node fits, or its gang keeps it from one. */
+    const struct node_info *choice; /* NULL if no node fits, or its gang keeps it from one. */
 
-    const char *joint_refusal;     /* Why its gang cannot start, or NULL. */
+    const char *gang_refusal;      /* Why its gang cannot start, or NULL. */
     struct planned_place *planned; /* The members with which it would start. */
     size_t n_planned;
     const char *left_out; /* If the pod is not among them: why it cannot follow, or NULL. */
 };
 
-struct inquiry *scheduler_inquire(struct scheduler *scheduler, struct pod_entry *entry, struct arena *arena);
+struct diagnosis *scheduler_diagnose(struct scheduler *scheduler, struct pod_info *entry, struct arena *arena);
 /* Whether it fits that node, and its gang, if it has to wait for one, starts with room for it. */
-bool scheduler_would_fit(struct scheduler *scheduler, struct pod_entry *entry, const struct host *host);
+bool scheduler_would_fit(struct scheduler *scheduler, struct pod_info *entry, const struct node_info *node);
 /* Whether its profile has the plugin of that name at PreFilter. */
-bool scheduler_filters_with(const struct pod_entry *entry, const char *plugin_name);
+bool scheduler_filters_with(const struct pod_info *entry, const char *plugin_name);
 /* For a pod or gang that fits nowhere: the message that its condition would get. PostFilter really runs, so the driver
  * gets the actions against any victims, and the pod is nominated. */
-const char *scheduler_refuse(struct scheduler *scheduler, struct pod_entry *entry, struct arena *arena);
+const char *scheduler_refuse(struct scheduler *scheduler, struct pod_info *entry, struct arena *arena);
 /* Makes a real attempt at a pod that is not gated, ahead of its turn. */
-void scheduler_attempt_now(struct scheduler *scheduler, struct pod_entry *entry);
+void scheduler_attempt_now(struct scheduler *scheduler, struct pod_info *entry);
 /* Why the pod is still waiting, as far as the scheduler knows; NULL if it has not been tried. */
-const char *scheduler_pending_message(const struct pod_entry *entry);
+const char *scheduler_pending_message(const struct pod_info *entry);

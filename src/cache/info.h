@@ -1,0 +1,45 @@
+/* info.h: the cache's records of a node and of a pod. Only the cache changes them. */
+#pragma once
+#include "api/node.h"
+#include "api/pod.h"
+#include "base/list.h"
+#include "base/vec.h"
+
+/* A node's name, and the pods under it. It lives while the node exists or any pod names it. */
+struct node_info {
+    const char *name;
+    const struct node *object; /* NULL while no such node is known; its pods then count for nothing. */
+    uint32_t slot;             /* Its index in columns and node sets, while the node exists. */
+    uint32_t holds;
+    bool listed;
+    VEC(struct pod_info *) pods;         /* Bound or assumed. */
+    VEC(struct pod_info *) port_users;   /* Those of them that have host ports. */
+    VEC(struct pod_info *) volume_users; /* And those that have volumes, */
+    size_t n_volumes;                    /* and how many, repeats included. */
+    VEC(struct pod_info *) nominees;
+};
+
+enum nomination {
+    NOMINATION_PUBLIC,    /* The pod's status shows it. */
+    NOMINATION_RECLAIMED, /* It also holds against other quotas' pods of any priority, or its victims would return. */
+    NOMINATION_PRIVATE,   /* Not shown, since autoscalers add no node for a nominated pod. */
+};
+
+/* Any scheduler's pod, placed or not. */
+struct pod_info {
+    const struct pod *pod;       /* The newest version, which is also the one charged. */
+    struct node_info *node;      /* Where it is charged, or NULL. */
+    struct node_info *nominated; /* Where it holds room while it has no node, or NULL. */
+    struct pending *pending;     /* The framework's, for our own pods until they are bound. */
+    struct link group_link;      /* In the pod index. */
+    uint32_t position;           /* In node->pods. */
+    bool assumed;                /* Charged on our word; the API server has not shown it bound. */
+    bool listed;
+    uint8_t nomination;
+};
+
+/* Pods have been evicted for it, as opposed to its only holding room. */
+static inline bool is_nominated_publicly(const struct pod_info *entry)
+{
+    return entry->nominated && entry->nomination != NOMINATION_PRIVATE;
+}
