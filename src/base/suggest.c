@@ -28,7 +28,7 @@ static size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-/* How many insertions, deletions, replacements and swaps of neighbours turn one into the other, case aside. */
+/* How many insertions, deletions, replacements and swaps of adjacent letters turn one into the other, case aside. */
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t n_a = strnlen(a, LONGEST_COMPARED), n_b = strnlen(b, LONGEST_COMPARED);

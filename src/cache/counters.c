@@ -121,6 +121,31 @@ const struct node_counts *cache_count_pods(struct cache *cache, const struct pod
     return &counter->counts;
 }
 
+bool cache_affinity_matches(const struct cache *cache, const struct pod *pod, const struct pod *other)
+{
+    const struct pod_terms *terms = &pod->constraints->terms[TERM_ATTRACTS];
+    for (size_t i = 0; i < terms->count; i++)
+        if (!cache_pod_matches(cache, terms->items[i].incoming_matcher, other))
+            return false;
+    return terms->count > 0;
+}
+
+const struct node_counts *cache_count_affinity_matches(struct cache *cache, const struct pod *pod,
+                                                       struct arena *scratch)
+{
+    const struct pod_terms *terms = &pod->constraints->terms[TERM_ATTRACTS];
+    const struct pod_matcher **matchers = arena_array(scratch, const struct pod_matcher *, terms->count);
+    for (size_t i = 0; i < terms->count; i++)
+        matchers[i] = terms->items[i].incoming_matcher;
+    return cache_count_pods(cache, matchers, terms->count, TERMINATING_COUNT);
+}
+
+bool cache_was_last_match(struct cache *cache, const struct pod *pod, const struct pod *removed, struct arena *scratch)
+{
+    return cache_affinity_matches(cache, pod, removed) &&
+           cache_count_affinity_matches(cache, pod, scratch)->by_slot.count == 0;
+}
+
 static void count_if_matched(void *context, void *item)
 {
     const struct counting *counting = context;

@@ -42,6 +42,14 @@ bool cache_pod_matches(const struct cache *cache, const struct pod_matcher *matc
 const struct node_counts *cache_count_pods(struct cache *cache, const struct pod_matcher *const *matchers,
                                            size_t n_matchers, enum terminating_pods terminating);
 
+/* Whether the pod has required affinity, and `other` matches all of its terms. */
+bool cache_affinity_matches(const struct cache *cache, const struct pod *pod, const struct pod *other);
+/* The placed pods that do. The pod must have such a term. */
+const struct node_counts *cache_count_affinity_matches(struct cache *cache, const struct pod *pod,
+                                                       struct arena *scratch);
+/* Whether the pod's required affinity matches `removed`, and no pod that is still placed. */
+bool cache_was_last_match(struct cache *cache, const struct pod *pod, const struct pod *removed, struct arena *scratch);
+
 /* Visits the placed terms of that role that select the pod's labels. Their namespaces are not checked. */
 void cache_visit_terms(const struct cache *cache, enum term_role role, const struct pod *pod,
                        void (*visit)(void *context, const struct term_holders *holders), void *context);

@@ -58,7 +58,7 @@ static void score_set(UNUSED struct plugin_run *self, struct cycle *cycle, struc
         scores_set_uniform(scores, 0);
         return;
     }
-    /* Neighbours mostly hold the same images, which saves the division. */
+    /* Adjacent nodes mostly hold the same images, which saves the division. */
     int64_t last_sum = 0, last_score = 0;
     bitset_for_each (slot, scores->nodes) {
         if (scores->of[slot] != last_sum) {

@@ -15,7 +15,7 @@ def prefer(kind, label):
     return {kind: {PREFERRED: [{"weight": 100, "podAffinityTerm": term(label)}]}}
 
 
-def test_required_affinity_waits_for_its_company_and_joins_its_zone(cluster, berth):
+def test_required_affinity_waits_for_a_matching_pod_and_joins_its_zone(cluster, berth):
     cluster.add(*(node(name, "1", labels={ZONE: name[0]}) for name in ("a1", "b1", "b2")))
     berth.start()
     cluster.waits(waiting := cluster.add(pod("web", "1", affinity=require_pods(term("db", ZONE)))), LONELY)

@@ -1,6 +1,5 @@
 /* Placing the members of a clearing in its trial, with their victims gone. */
 #include "plugins/preemption/clearing.h"
-#include "plugins/topology/affinity.h"
 
 #define SELF_DEFEATING UNSCHEDULABLE("Evicting pods would break its own affinity or spread.")
 
@@ -92,7 +91,7 @@ static bool would_chase_a_replacement(const struct clearing *clearing)
         last = pod->constraints;
         vec_for_each (victim, &clearing->victims)
             if ((*victim)->pod->owner_kind != OWNER_NONE && !(*victim)->node &&
-                was_last_match(first_pod->cache, pod, (*victim)->pod, first_pod->scratch))
+                cache_was_last_match(first_pod->cache, pod, (*victim)->pod, first_pod->scratch))
                 return true;
     }
     return false;

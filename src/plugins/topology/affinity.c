@@ -15,36 +15,13 @@ static const void *configure(const struct value *args, struct arena *arena, stru
     return parsed;
 }
 
-static bool is_wanted(const struct cache *cache, const struct pod *pod, const struct pod *other)
-{
-    const struct pod_terms *terms = &pod->constraints->terms[TERM_ATTRACTS];
-    for (size_t i = 0; i < terms->count; i++)
-        if (!cache_pod_matches(cache, terms->items[i].incoming_matcher, other))
-            return false;
-    return terms->count > 0;
-}
-
-static const struct node_counts *count_matching_pods(struct cache *cache, const struct pod *pod, struct arena *scratch)
-{
-    const struct pod_terms *terms = &pod->constraints->terms[TERM_ATTRACTS];
-    const struct pod_matcher **matchers = arena_array(scratch, const struct pod_matcher *, terms->count);
-    for (size_t i = 0; i < terms->count; i++)
-        matchers[i] = terms->items[i].incoming_matcher;
-    return cache_count_pods(cache, matchers, terms->count, TERMINATING_COUNT);
-}
-
-bool was_last_match(struct cache *cache, const struct pod *pod, const struct pod *removed, struct arena *scratch)
-{
-    return is_wanted(cache, pod, removed) && count_matching_pods(cache, pod, scratch)->by_slot.count == 0;
-}
-
-static void count_wanted(struct neighbours *state)
+static void count_wanted(struct affinity_state *state)
 {
     struct cycle *cycle = state->cycle;
     size_t count = state->attracting->count;
     for (size_t i = 0; i < count; i++)
         state->reads_namespaces |= pod_matcher_reads_namespaces(state->attracting->items[i].incoming_matcher);
-    const struct node_counts *counts = count_matching_pods(cycle->cache, cycle->pod, cycle->scratch);
+    const struct node_counts *counts = cache_count_affinity_matches(cycle->cache, cycle->pod, cycle->scratch);
     state->wanted = arena_array(cycle->scratch, struct domain_sums, count);
     for (size_t i = 0; i < count; i++) {
         struct domain_sums *sums = &state->wanted[i];
@@ -53,12 +30,12 @@ static void count_wanted(struct neighbours *state)
         for (uint32_t j = 0; j < sums->n_touched; j++)
             state->n_wanted += sums->of[sums->touched[j]];
     }
-    state->may_be_first = is_wanted(cycle->cache, cycle->pod, cycle->pod);
+    state->may_be_first = cache_affinity_matches(cycle->cache, cycle->pod, cycle->pod);
 }
 
 static void count_objections(void *context, const struct term_holders *holders)
 {
-    struct neighbours *state = context;
+    struct affinity_state *state = context;
     state->reads_namespaces |= pod_matcher_reads_namespaces(holders->matcher);
     if (cache_pod_matches(state->cycle->cache, holders->matcher, state->cycle->pod))
         domain_sums_add(sums_for_key(state->cycle, &state->objecting, holders->topology_key), &holders->counts, 1,
@@ -67,7 +44,7 @@ static void count_objections(void *context, const struct term_holders *holders)
 
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
-    struct neighbours *state = self->state = arena_new(cycle->scratch, struct neighbours);
+    struct affinity_state *state = self->state = arena_new(cycle->scratch, struct affinity_state);
     state->cycle = cycle;
     state->attracting = &cycle->pod->constraints->terms[TERM_ATTRACTS];
     state->repelling = &cycle->pod->constraints->terms[TERM_REPELS];
@@ -101,14 +78,14 @@ static int count_matches(const struct cache *cache, const struct pod_terms *term
 static void add_or_remove_pod(struct plugin_run *self, struct cycle *cycle, const struct pod *pod,
                               const struct node_info *node, int delta)
 {
-    struct neighbours *state = self->state;
-    state->wanted_in_trial += is_wanted(cycle->cache, cycle->pod, pod) ? delta : 0;
+    struct affinity_state *state = self->state;
+    state->wanted_in_trial += cache_affinity_matches(cycle->cache, cycle->pod, pod) ? delta : 0;
     state->unwanted_in_trial += delta * count_matches(cycle->cache, state->repelling, true, pod, node->object);
     state->objections_in_trial +=
         delta * count_matches(cycle->cache, &pod->constraints->terms[TERM_REPELS], false, cycle->pod, node->object);
 }
 
-bool has_matching_pods(const struct neighbours *state, const struct node_info *node)
+bool has_matching_pods(const struct affinity_state *state, const struct node_info *node)
 {
     bool everywhere = true;
     for (size_t i = 0; i < state->attracting->count; i++) {
@@ -131,7 +108,7 @@ int64_t total_at(const struct sums_by_key *list, const struct node_info *node)
 
 static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
-    const struct neighbours *state = self->state;
+    const struct affinity_state *state = self->state;
     if (!has_matching_pods(state, node))
         return LACKS_MATCHING_PODS;
     if (total_at(state->unwanted, node) + state->unwanted_in_trial > 0)
@@ -141,7 +118,7 @@ static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle
 
 static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
-    const struct neighbours *state = self->state;
+    const struct affinity_state *state = self->state;
     bool is_first = state->may_be_first && state->n_wanted == 0;
     for (size_t i = 0; i < state->attracting->count; i++)
         filter_result_keep(filtered,
@@ -162,7 +139,8 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
         return true;
     const struct pod *before = change->pod_before, *after = change->pod_after;
     /* The last wanted pod leaving lets the pod be the first of its group. */
-    if ((before && is_wanted(self->cache, pod, before)) != (after && is_wanted(self->cache, pod, after)))
+    if ((before && cache_affinity_matches(self->cache, pod, before)) !=
+        (after && cache_affinity_matches(self->cache, pod, after)))
         return true;
     return before &&
            (count_matches(self->cache, &pod->constraints->terms[TERM_REPELS], true, before, change->node->object) > 0 ||

@@ -12,7 +12,7 @@ struct affinity_args {
 #define AVOIDED_BY_A_POD UNSCHEDULABLE("node(s) didn't satisfy existing pods anti-affinity rules")
 
 /* What PreFilter works out. */
-struct neighbours {
+struct affinity_state {
     struct cycle *cycle;
     const struct pod_terms *attracting, *repelling;
     struct domain_sums *wanted;    /* By attracting term: the pods that match all of those terms at once. */
@@ -26,7 +26,7 @@ struct neighbours {
     int64_t wanted_in_trial, unwanted_in_trial, objections_in_trial;
 };
 
-bool has_matching_pods(const struct neighbours *state, const struct node_info *node);
+bool has_matching_pods(const struct affinity_state *state, const struct node_info *node);
 int64_t total_at(const struct sums_by_key *list, const struct node_info *node);
 void affinity_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                        struct obstacles *obstacles);
@@ -35,6 +35,3 @@ struct verdict affinity_pre_score(struct plugin_run *self, struct cycle *cycle, 
 int64_t affinity_score(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
 void affinity_score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
 void affinity_normalize(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
-
-/* Whether the pod's required affinity matches `removed`, and no pod that is still placed. */
-bool was_last_match(struct cache *cache, const struct pod *pod, const struct pod *removed, struct arena *scratch);

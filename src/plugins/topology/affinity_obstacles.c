@@ -90,7 +90,7 @@ static void describe_lack(const struct search *search, const struct pod_term *te
 void affinity_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                        struct obstacles *obstacles)
 {
-    const struct neighbours *state = self->state;
+    const struct affinity_state *state = self->state;
     struct search search = { cycle, node, obstacles };
     for (size_t i = 0; !has_matching_pods(state, node) && i < state->attracting->count; i++)
         if (domain_sum_at(&state->wanted[i], node->slot) == 0)

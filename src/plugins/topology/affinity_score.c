@@ -1,25 +1,25 @@
-/* InterPodAffinity's score: the weights of the pod's preferences, and of other pods' wishes about it, by domain. */
+/* InterPodAffinity's score: the weights of the pod's preferences, and of other pods' terms that match it, by domain. */
 #include "base/vector.h"
 #include "plugins/topology/affinity.h"
 
-struct weighing {
+struct score_state {
     struct cycle *cycle;
     int64_t hard_weight;
     struct sums_by_key *sums;
 };
 
-static void add(struct weighing *weighing, const char *key, const struct node_counts *counts, int64_t weight)
+static void add(struct score_state *state, const char *key, const struct node_counts *counts, int64_t weight)
 {
     if (weight != 0 && counts->by_slot.count > 0)
-        domain_sums_add(sums_for_key(weighing->cycle, &weighing->sums, key), counts, weight, NULL);
+        domain_sums_add(sums_for_key(state->cycle, &state->sums, key), counts, weight, NULL);
 }
 
-static void add_wishes(void *context, const struct term_holders *holders)
+static void add_placed_term(void *context, const struct term_holders *holders)
 {
-    struct weighing *weighing = context;
-    if (cache_pod_matches(weighing->cycle->cache, holders->matcher, weighing->cycle->pod))
-        add(weighing, holders->topology_key, &holders->counts,
-            holders->role == TERM_PREFERS ? holders->weight : weighing->hard_weight);
+    struct score_state *state = context;
+    if (cache_pod_matches(state->cycle->cache, holders->matcher, state->cycle->pod))
+        add(state, holders->topology_key, &holders->counts,
+            holders->role == TERM_PREFERS ? holders->weight : state->hard_weight);
 }
 
 struct verdict affinity_pre_score(struct plugin_run *self, struct cycle *cycle, UNUSED struct bitset feasible)
@@ -28,14 +28,14 @@ struct verdict affinity_pre_score(struct plugin_run *self, struct cycle *cycle, 
     const struct pod_terms *own = &cycle->pod->constraints->terms[TERM_PREFERS];
     if (args->ignore_others_preferences && own->count == 0)
         return SKIP;
-    struct weighing weighing = { .cycle = cycle, .hard_weight = args->hard_weight };
+    struct score_state state = { .cycle = cycle, .hard_weight = args->hard_weight };
     for (const struct pod_term *term = own->items; term < own->items + own->count; term++)
-        add(&weighing, term->topology_key,
-            cache_count_pods(cycle->cache, &term->incoming_matcher, 1, TERMINATING_COUNT), term->weight);
-    cache_visit_terms(cycle->cache, TERM_PREFERS, cycle->pod, add_wishes, &weighing);
-    cache_visit_terms(cycle->cache, TERM_ATTRACTS, cycle->pod, add_wishes, &weighing);
-    self->state = weighing.sums;
-    return weighing.sums ? OK : SKIP;
+        add(&state, term->topology_key, cache_count_pods(cycle->cache, &term->incoming_matcher, 1, TERMINATING_COUNT),
+            term->weight);
+    cache_visit_terms(cycle->cache, TERM_PREFERS, cycle->pod, add_placed_term, &state);
+    cache_visit_terms(cycle->cache, TERM_ATTRACTS, cycle->pod, add_placed_term, &state);
+    self->state = state.sums;
+    return state.sums ? OK : SKIP;
 }
 
 int64_t affinity_score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)

@@ -4,10 +4,10 @@
 #include "base/vector.h"
 #include "plugins/topology/spread.h"
 
-/* What one rule costs a node: crowd x weight + slack, or nothing without the key. */
+/* What one rule costs a node: n_pods x weight + slack, or nothing without the key. */
 struct cost {
     const uint32_t *domain_of;
-    const int64_t *crowd; /* By slot for host names; otherwise by domain. */
+    const int64_t *n_pods; /* By slot for host names; otherwise by domain. */
     bool by_slot;
     double weight, slack;
 };
@@ -23,17 +23,17 @@ static struct cost cost_of(struct cycle *cycle, struct spread_rule *rule, struct
     const struct node_counts *counts = spread_count_pods(cycle, rule);
     struct cost cost = {
         .domain_of = rule->sums.topology->domain_of,
-        .crowd = rule->sums.of,
+        .n_pods = rule->sums.of,
         .by_slot = string_equals(rule->sums.key, LABEL_HOSTNAME),
         .slack = rule->constraint->max_skew - 1,
     };
     uint32_t size;
     if (cost.by_slot) {
-        int64_t *crowd = arena_array(cycle->scratch, int64_t, cycle->cache->n_slots);
+        int64_t *n_pods = arena_array(cycle->scratch, int64_t, cycle->cache->n_slots);
         struct node_count each;
         for (uint32_t cursor = 0; node_counts_next(counts, &cursor, &each);)
-            crowd[each.slot] = each.count;
-        cost.crowd = crowd;
+            n_pods[each.slot] = each.count;
+        cost.n_pods = n_pods;
         size = bitset_count(scored);
     } else {
         domain_sums_add(&rule->sums, counts, 1, &rule->eligible);
@@ -67,7 +67,7 @@ int64_t spread_score(struct plugin_run *self, UNUSED struct cycle *cycle, const 
     for (const struct cost *cost = soft->costs; cost < soft->costs + soft->count; cost++) {
         uint32_t domain = cost->domain_of[node->slot];
         if (domain != 0)
-            sum += (double)cost->crowd[cost->by_slot ? node->slot : domain] * cost->weight + cost->slack;
+            sum += (double)cost->n_pods[cost->by_slot ? node->slot : domain] * cost->weight + cost->slack;
     }
     return (int64_t)round(sum);
 }
@@ -78,10 +78,10 @@ static ALWAYS_INLINE void add_cost(const struct cost *cost, uint32_t first, doub
     const double weight = cost->weight, slack = cost->slack;
     int64_t gathered[64];
     for (int i = 0; !cost->by_slot && i < 64; i++)
-        gathered[i] = cost->crowd[domains[i]];
-    const int64_t *crowds = cost->by_slot ? cost->crowd + first : gathered;
+        gathered[i] = cost->n_pods[domains[i]];
+    const int64_t *n_pods = cost->by_slot ? cost->n_pods + first : gathered;
     for (int i = 0; i < 64; i++)
-        sums[i] += (double)(domains[i] != 0) * (vector_double(crowds[i]) * weight + slack);
+        sums[i] += (double)(domains[i] != 0) * (vector_double(n_pods[i]) * weight + slack);
 }
 
 VECTORISED(score_all, (const struct soft_rules *soft, int64_t *of), (soft, of))
