@@ -2,9 +2,9 @@
 #pragma once
 #include <stdio.h>
 
-#include "snapshot/device_standing.h"
+#include "snapshot/device_summary.h"
 #include "snapshot/sandbox.h"
-#include "snapshot/standing.h"
+#include "snapshot/summary.h"
 
 enum {
     MOST_SUGGESTIONS = 4
@@ -35,7 +35,7 @@ struct gang_domain {
 };
 
 struct gang_finding {
-    struct gang_standing standing;
+    struct gang_summary summary;
     bool starts;                     /* Without preemption; or it has started. */
     VEC(struct member_place) places; /* By name: where waiting members would go, after any preemption. */
     struct gang_domain domains[2];   /* Of its required and preferred topology, where it lies in one. */
@@ -58,7 +58,7 @@ struct explanation {
     VEC(struct suggestion_for_pod) suggestions;
 
     struct gang_finding *gang; /* Both may be NULL. */
-    struct quota_standing *quota;
+    struct quota_summary *quota;
     const struct pod_devices *devices; /* Those that it would get; NULL without claims or a node. */
 
     const char *refusal;     /* If it gets no node: its condition's message. */

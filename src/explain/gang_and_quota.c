@@ -36,7 +36,7 @@ void explanation_find_gang(struct explanation *explanation)
     if (!gang || !scheduler_filters_with(explanation->entry, "Coscheduling"))
         return;
     struct gang_finding *finding = explanation->gang = arena_new(&explanation->arena, struct gang_finding);
-    finding->standing = gang_standing_of(cache, explanation->entry->pod, &explanation->arena);
+    finding->summary = gang_summary_of(cache, explanation->entry->pod, &explanation->arena);
     finding->starts = !diagnosis->gang_refusal && (diagnosis->n_planned > 0 || gang->n_placed > 0 || diagnosis->choice);
     for (size_t i = 0; i < diagnosis->n_planned; i++)
         add_place(explanation, diagnosis->planned[i].entry, diagnosis->planned[i].node);
@@ -79,8 +79,8 @@ void explanation_find_quota(struct explanation *explanation)
         qsort(askers + 1, count - 1, sizeof(*askers), compare_pods);
         count = MIN(count, gang_minimum(cache, gang) - gang->n_placed);
     }
-    explanation->quota = arena_new(&explanation->arena, struct quota_standing);
-    *explanation->quota = quota_standing_of(cache, quota, askers, count, &explanation->arena);
+    explanation->quota = arena_new(&explanation->arena, struct quota_summary);
+    *explanation->quota = quota_summary_of(cache, quota, askers, count, &explanation->arena);
 }
 
 static void adopt_rules(struct pod *pod, const struct pod *model)

@@ -66,7 +66,7 @@ static void write_gang(struct json_writer *json, const struct gang_finding *gang
         return;
     }
     json_open(json, "gang", '{');
-    gang_standing_write(&gang->standing, json);
+    gang_summary_write(&gang->summary, json);
     json_bool(json, "starts", gang->starts);
     json_open_line(json, "domains", '{');
     for (size_t i = 0; i < gang->n_domains; i++)
@@ -79,14 +79,14 @@ static void write_gang(struct json_writer *json, const struct gang_finding *gang
     json_close(json, '}');
 }
 
-static void write_quota(struct json_writer *json, const struct quota_standing *quota)
+static void write_quota(struct json_writer *json, const struct quota_summary *quota)
 {
     if (!quota) {
         json_text(json, "quota", NULL);
         return;
     }
     json_open(json, "quota", '{');
-    quota_standing_write(quota, true, json);
+    quota_summary_write(quota, true, json);
     json_close(json, '}');
 }
 

@@ -148,22 +148,22 @@ static void print_misses(const struct explanation *explanation, FILE *out)
 
 static void print_gang(const struct gang_finding *gang, FILE *out)
 {
-    const struct gang_standing *standing = &gang->standing;
+    const struct gang_summary *summary = &gang->summary;
     fputc('\n', out);
-    say_line(out, TONE_HEADING, "Gang %s/%s", standing->ns, standing->name);
-    say(out, TONE_PLAIN, "  It has " COUNT_FORMAT ", %u placed", COUNT(standing->n_members, "member"),
-        standing->n_placed);
-    if (standing->n_succeeded > 0)
-        say(out, TONE_PLAIN, ", and %u more that succeeded", standing->n_succeeded);
-    if (standing->minimum > 0)
-        say(out, TONE_PLAIN, "; its minimum is %u", standing->minimum);
+    say_line(out, TONE_HEADING, "Gang %s/%s", summary->ns, summary->name);
+    say(out, TONE_PLAIN, "  It has " COUNT_FORMAT ", %u placed", COUNT(summary->n_members, "member"),
+        summary->n_placed);
+    if (summary->n_succeeded > 0)
+        say(out, TONE_PLAIN, ", and %u more that succeeded", summary->n_succeeded);
+    if (summary->minimum > 0)
+        say(out, TONE_PLAIN, "; its minimum is %u", summary->minimum);
     fputs(".\n", out);
     if (!gang->starts && gang->places.count == 0)
         return;
     say(out, TONE_PLAIN, "  %s",
-        !gang->starts           ? "After preemption it would start"
-        : standing->has_started ? "It has started"
-                                : "It would start");
+        !gang->starts          ? "After preemption it would start"
+        : summary->has_started ? "It has started"
+                               : "It would start");
     for (size_t i = 0; i < gang->n_domains; i++)
         say(out, TONE_PLAIN, "%s %s=%s", i > 0 ? " and" : " in", gang->domains[i].key, gang->domains[i].value);
     for (size_t i = 0; i < MIN(gang->places.count, MOST_PLACES); i++)
@@ -174,7 +174,7 @@ static void print_gang(const struct gang_finding *gang, FILE *out)
     fputs(".\n", out);
 }
 
-static void print_quota(const struct quota_standing *quota, FILE *out)
+static void print_quota(const struct quota_summary *quota, FILE *out)
 {
     cleanup_arena struct arena arena = { 0 };
     fputc('\n', out);

@@ -31,7 +31,7 @@ static void write_pods(struct json_writer *json, const struct outcome *outcome)
 static void write_drivers(struct json_writer *json, const struct outcome *outcome)
 {
     json_open(json, "devices", '{');
-    for (const struct driver_standing *each = outcome->drivers; each < outcome->drivers + outcome->n_drivers; each++) {
+    for (const struct driver_summary *each = outcome->drivers; each < outcome->drivers + outcome->n_drivers; each++) {
         json_open_line(json, each->name, '{');
         json_number(json, "total", (double)each->total);
         json_number(json, "inUse", (double)each->in_use);
@@ -46,7 +46,7 @@ static void write_gangs(struct json_writer *json, const struct outcome *outcome)
     json_open(json, "gangs", '[');
     for (size_t i = 0; i < outcome->n_gangs; i++) {
         json_open_line(json, NULL, '{');
-        gang_standing_write(&outcome->gangs[i], json);
+        gang_summary_write(&outcome->gangs[i], json);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -57,7 +57,7 @@ static void write_quotas(struct json_writer *json, const struct outcome *outcome
     json_open(json, "quotas", '[');
     for (size_t i = 0; i < outcome->n_quotas; i++) {
         json_open(json, NULL, '{');
-        quota_standing_write(&outcome->quotas[i], false, json);
+        quota_summary_write(&outcome->quotas[i], false, json);
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -125,32 +125,32 @@ static void note_capacities(struct outcome *outcome, const struct columns *colum
 
 static int compare_gangs(const void *first, const void *second)
 {
-    const struct gang_standing *a = first, *b = second;
+    const struct gang_summary *a = first, *b = second;
     return a->ns != b->ns ? strcmp(a->ns, b->ns) : strcmp(a->name, b->name);
 }
 
 static void note_gangs(struct outcome *outcome, const struct cache *cache)
 {
-    outcome->gangs = arena_array(&outcome->arena, struct gang_standing, cache->gangs.count);
+    outcome->gangs = arena_array(&outcome->arena, struct gang_summary, cache->gangs.count);
     map_for_each (const struct gang, gang, &cache->gangs) {
         const struct pod *first = NULL;
         map_for_each (const struct pod_info, entry, &gang->members)
             first = !first || strcmp(entry->pod->meta.name, first->meta.name) < 0 ? entry->pod : first;
-        outcome->gangs[outcome->n_gangs++] = gang_standing_of(cache, first, &outcome->arena);
+        outcome->gangs[outcome->n_gangs++] = gang_summary_of(cache, first, &outcome->arena);
     }
     qsort(outcome->gangs, outcome->n_gangs, sizeof(*outcome->gangs), compare_gangs);
 }
 
 static int compare_quotas(const void *first, const void *second)
 {
-    return strcmp(((const struct quota_standing *)first)->ns, ((const struct quota_standing *)second)->ns);
+    return strcmp(((const struct quota_summary *)first)->ns, ((const struct quota_summary *)second)->ns);
 }
 
 static void note_quotas(struct outcome *outcome, const struct cache *cache)
 {
-    outcome->quotas = arena_array(&outcome->arena, struct quota_standing, cache->quotas.count);
+    outcome->quotas = arena_array(&outcome->arena, struct quota_summary, cache->quotas.count);
     map_for_each (const struct quota, quota, &cache->quotas)
-        outcome->quotas[outcome->n_quotas++] = quota_standing_of(cache, quota, NULL, 0, &outcome->arena);
+        outcome->quotas[outcome->n_quotas++] = quota_summary_of(cache, quota, NULL, 0, &outcome->arena);
     qsort(outcome->quotas, outcome->n_quotas, sizeof(*outcome->quotas), compare_quotas);
 }
 
@@ -165,7 +165,7 @@ void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, 
     note_pods(outcome, scenario, sandbox);
     note_nodes(outcome, sandbox->cache, usable);
     note_capacities(outcome, &sandbox->cache->columns, usable);
-    outcome->drivers = drivers_standing(sandbox->cache, usable, &outcome->n_drivers, &outcome->arena);
+    outcome->drivers = driver_summaries(sandbox->cache, usable, &outcome->n_drivers, &outcome->arena);
     note_gangs(outcome, sandbox->cache);
     note_quotas(outcome, sandbox->cache);
     if (scenario->filler)

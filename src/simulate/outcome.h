@@ -2,10 +2,10 @@
 #pragma once
 #include <stdio.h>
 
-#include "snapshot/device_standing.h"
+#include "snapshot/device_summary.h"
 #include "snapshot/manifests.h"
 #include "snapshot/sandbox.h"
-#include "snapshot/standing.h"
+#include "snapshot/summary.h"
 
 enum {
     MOST_FILL = 1000000
@@ -50,10 +50,10 @@ struct outcome {
     size_t n_nodes, n_in_use;
     struct capacity *capacities; /* cpu, memory, then by name. */
     size_t n_capacities;
-    struct driver_standing *drivers; /* By name. */
+    struct driver_summary *drivers; /* By name. */
     size_t n_drivers;
-    struct gang_standing *gangs; /* Both by namespace and name. */
-    struct quota_standing *quotas;
+    struct gang_summary *gangs; /* Both by namespace and name. */
+    struct quota_summary *quotas;
     size_t n_gangs, n_quotas;
 
     const char *filler; /* NULL if there is none. */

@@ -77,7 +77,7 @@ static struct summary_row driver_row(const struct report *report, size_t driver,
     struct summary_row row = { arena_printf(arena, "Devices of %s", report->outcomes->drivers[driver].name),
                                arena_array(arena, const char *, report->count) };
     for (size_t i = 0; i < report->count; i++) {
-        const struct driver_standing *own = &report->outcomes[i].drivers[driver];
+        const struct driver_summary *own = &report->outcomes[i].drivers[driver];
         row.cells[i] = arena_printf(arena, "%zu in use, %zu free", own->in_use, own->free);
     }
     return row;
@@ -86,7 +86,7 @@ static struct summary_row driver_row(const struct report *report, size_t driver,
 /* Every strategy has the same quotas, with the same lines. */
 static struct summary_row quota_row(const struct report *report, size_t quota, size_t line, struct arena *arena)
 {
-    const struct quota_standing *first = &report->outcomes->quotas[quota];
+    const struct quota_summary *first = &report->outcomes->quotas[quota];
     struct summary_row row = { arena_printf(arena, "Quota %s, %s", first->ns, first->lines[line].resource),
                                arena_array(arena, const char *, report->count) };
     for (size_t i = 0; i < report->count; i++) {

@@ -1,17 +1,17 @@
-/* device_standing.h: who has which devices, for reports. The results live in the arena, and outlast the cache. */
+/* device_summary.h: who has which devices, for reports. The results live in the arena, and outlast the cache. */
 #pragma once
 #include "cache/cache.h"
 #include "document/json_writer.h"
 
-struct driver_standing {
+struct driver_summary {
     const char *name;
     size_t total, in_use;
     size_t free; /* Those that a pod on a usable node could still be given. */
 };
 
 /* By name. */
-struct driver_standing *drivers_standing(const struct cache *cache, struct bitset usable, size_t *count,
-                                         struct arena *arena);
+struct driver_summary *driver_summaries(const struct cache *cache, struct bitset usable, size_t *count,
+                                        struct arena *arena);
 
 struct held_device {
     const char *claim; /* The name of its entry in the pod's spec. */

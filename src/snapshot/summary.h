@@ -1,9 +1,9 @@
-/* standing.h: how a gang or a quota stands, for reports. The results live in the arena, and outlast the cache. */
+/* summary.h: the state of a gang or a quota, for reports. The results live in the arena, and outlast the cache. */
 #pragma once
 #include "cache/cache.h"
 #include "document/json_writer.h"
 
-struct gang_standing {
+struct gang_summary {
     const char *ns, *name;
     uint32_t minimum; /* 0 if it is unknown. */
     uint32_t n_members, n_placed, n_succeeded;
@@ -11,9 +11,9 @@ struct gang_standing {
 };
 
 /* Succeeded pods count if they have the controller of `member`. */
-struct gang_standing gang_standing_of(const struct cache *cache, const struct pod *member, struct arena *arena);
+struct gang_summary gang_summary_of(const struct cache *cache, const struct pod *member, struct arena *arena);
 /* As members of an open object. */
-void gang_standing_write(const struct gang_standing *gang, struct json_writer *json);
+void gang_summary_write(const struct gang_summary *gang, struct json_writer *json);
 
 struct quota_line {
     const char *resource;
@@ -22,15 +22,15 @@ struct quota_line {
     int64_t idle; /* What all quotas together are guaranteed and do not use. */
 };
 
-struct quota_standing {
+struct quota_summary {
     const char *ns, *name;
     struct quota_line *lines; /* By name: what the quota names, and what is asked for. */
     size_t n_lines;
 };
 
-struct quota_standing quota_standing_of(const struct cache *cache, const struct quota *quota,
-                                        const struct pod *const *askers, size_t n_askers, struct arena *arena);
+struct quota_summary quota_summary_of(const struct cache *cache, const struct quota *quota,
+                                      const struct pod *const *askers, size_t n_askers, struct arena *arena);
 /* As members of an open object. */
-void quota_standing_write(const struct quota_standing *quota, bool has_askers, struct json_writer *json);
+void quota_summary_write(const struct quota_summary *quota, bool has_askers, struct json_writer *json);
 /* "min 4, max 8" */
 const char *quota_line_limits(const struct quota_line *line, struct arena *arena);

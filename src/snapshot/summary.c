@@ -1,19 +1,19 @@
-#include "snapshot/standing.h"
+#include "snapshot/summary.h"
 
 #include <sys/param.h>
 
-struct gang_standing gang_standing_of(const struct cache *cache, const struct pod *member, struct arena *arena)
+struct gang_summary gang_summary_of(const struct cache *cache, const struct pod *member, struct arena *arena)
 {
     const struct gang *gang = cache_gang_of(cache, member);
-    struct gang_standing standing = { .ns = arena_atom(arena, gang->ns),
-                                      .name = arena_atom(arena, gang->name),
-                                      .minimum = gang_minimum(cache, gang),
-                                      .n_members = gang->members.count,
-                                      .n_placed = gang->n_placed,
-                                      .n_succeeded = cache_count_succeeded(cache, member) };
-    standing.has_started =
-        standing.minimum > 0 && standing.n_placed > 0 && standing.n_placed + standing.n_succeeded >= standing.minimum;
-    return standing;
+    struct gang_summary summary = { .ns = arena_atom(arena, gang->ns),
+                                    .name = arena_atom(arena, gang->name),
+                                    .minimum = gang_minimum(cache, gang),
+                                    .n_members = gang->members.count,
+                                    .n_placed = gang->n_placed,
+                                    .n_succeeded = cache_count_succeeded(cache, member) };
+    summary.has_started =
+        summary.minimum > 0 && summary.n_placed > 0 && summary.n_placed + summary.n_succeeded >= summary.minimum;
+    return summary;
 }
 
 static void write_optional(struct json_writer *json, const char *key, double number, bool is_given)
@@ -24,7 +24,7 @@ static void write_optional(struct json_writer *json, const char *key, double num
         json_text(json, key, NULL);
 }
 
-void gang_standing_write(const struct gang_standing *gang, struct json_writer *json)
+void gang_summary_write(const struct gang_summary *gang, struct json_writer *json)
 {
     json_text(json, "namespace", gang->ns);
     json_text(json, "name", gang->name);
@@ -60,8 +60,8 @@ static int64_t asked_by(const struct pod *const *askers, size_t n_askers, const 
     return clamp(asked);
 }
 
-struct quota_standing quota_standing_of(const struct cache *cache, const struct quota *quota,
-                                        const struct pod *const *askers, size_t n_askers, struct arena *arena)
+struct quota_summary quota_summary_of(const struct cache *cache, const struct quota *quota,
+                                      const struct pod *const *askers, size_t n_askers, struct arena *arena)
 {
     const struct elastic_quota *object = quota->object;
     cleanup(map_free) struct map named = { 0 };
@@ -83,11 +83,11 @@ struct quota_standing quota_standing_of(const struct cache *cache, const struct 
                                         .min = elastic_quota_min(object, resources[i]),
                                         .max = elastic_quota_max(object, resources[i]),
                                         .idle = n_askers > 0 ? clamp(cache_idle_guarantees(cache, resources[i])) : 0 };
-    return (struct quota_standing){ arena_atom(arena, object->meta.ns), arena_atom(arena, object->meta.name), lines,
-                                    named.count };
+    return (struct quota_summary){ arena_atom(arena, object->meta.ns), arena_atom(arena, object->meta.name), lines,
+                                   named.count };
 }
 
-void quota_standing_write(const struct quota_standing *quota, bool has_askers, struct json_writer *json)
+void quota_summary_write(const struct quota_summary *quota, bool has_askers, struct json_writer *json)
 {
     json_text(json, "namespace", quota->ns);
     json_text(json, "name", quota->name);

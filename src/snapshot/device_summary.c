@@ -1,4 +1,4 @@
-#include "snapshot/device_standing.h"
+#include "snapshot/device_summary.h"
 
 static uint64_t device_key(const char *driver, const char *pool, const char *name)
 {
@@ -40,7 +40,7 @@ static bool is_within_reach(const struct cache *cache, const struct resource_sli
     return (slice->on_all_nodes || slice->node_selector) && !bitset_is_empty(nodes);
 }
 
-static void count_slice(struct driver_standing *driver, const struct resource_slice *slice, const struct map *busy,
+static void count_slice(struct driver_summary *driver, const struct resource_slice *slice, const struct map *busy,
                         bool is_reached)
 {
     for (const struct device *each = slice->devices; each < slice->devices + slice->n_devices; each++) {
@@ -53,24 +53,24 @@ static void count_slice(struct driver_standing *driver, const struct resource_sl
 
 static int compare_drivers(const void *first, const void *second)
 {
-    return strcmp(((const struct driver_standing *)first)->name, ((const struct driver_standing *)second)->name);
+    return strcmp(((const struct driver_summary *)first)->name, ((const struct driver_summary *)second)->name);
 }
 
-struct driver_standing *drivers_standing(const struct cache *cache, struct bitset usable, size_t *count,
-                                         struct arena *arena)
+struct driver_summary *driver_summaries(const struct cache *cache, struct bitset usable, size_t *count,
+                                        struct arena *arena)
 {
     cleanup(map_free) struct map busy = { 0 };
     cleanup(map_free) struct map latest = { 0 };
     cleanup(map_free) struct map by_name = { 0 };
     find_busy(cache, &busy);
     find_latest(cache, &latest);
-    struct driver_standing *drivers = arena_array(arena, struct driver_standing, latest.count);
+    struct driver_summary *drivers = arena_array(arena, struct driver_summary, latest.count);
     const struct resource_slice *slice;
     for (uint32_t cursor = 0; (slice = cache_next_object(cache, KIND_RESOURCE_SLICE, &cursor));) {
         const struct resource_slice *newest = map_get(&latest, name_key(slice->driver, slice->pool));
         if (slice->generation < newest->generation)
             continue;
-        struct driver_standing *driver = map_get(&by_name, map_key(slice->driver));
+        struct driver_summary *driver = map_get(&by_name, map_key(slice->driver));
         if (!driver) {
             driver = &drivers[by_name.count];
             driver->name = arena_atom(arena, slice->driver);
