@@ -38,6 +38,7 @@ pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET openssl)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+find_library(UNISTRING unistring REQUIRED) # It has no pkg-config file.
 
 add_subdirectory(src)
 if(EXISTS ${PROJECT_SOURCE_DIR}/tests/benchmark) # The image is built without the tests.

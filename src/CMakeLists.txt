@@ -24,7 +24,7 @@ target_include_directories(berth_schema SYSTEM PUBLIC ${generated})
 target_link_libraries(berth_schema PUBLIC PkgConfig::PROTOBUF)
 target_compile_options(berth_schema PRIVATE -w)
 
-berth_layer(base m)
+berth_layer(base m ${UNISTRING})
 berth_layer(document berth_base PkgConfig::YAML PkgConfig::JSON)
 berth_layer(api berth_document berth_schema)
 berth_layer(cel berth_api PkgConfig::PCRE2)

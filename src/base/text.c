@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <unistr.h>
 
 void text_add_bytes(struct text *text, const void *bytes, size_t length)
 {
@@ -36,47 +37,51 @@ void text_join(struct text *text, const char *separator, const char *string)
     text_add(text, string);
 }
 
-/* The length of the well-formed multi-byte UTF-8 sequence at `bytes`, or 0. */
-static size_t utf8_length(const unsigned char *bytes)
+/* YAML refuses these or takes them for line breaks, or a terminal may obey them. */
+static bool is_unprintable(ucs4_t character)
 {
-    if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
-        return 0;
-    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    for (size_t i = 1; i < length; i++)
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-    bool overlong = (bytes[0] == 0xe0 && bytes[1] < 0xa0) || (bytes[0] == 0xf0 && bytes[1] < 0x90);
-    bool out_of_range = (bytes[0] == 0xed && bytes[1] > 0x9f) || (bytes[0] == 0xf4 && bytes[1] > 0x8f);
-    return overlong || out_of_range ? 0 : length;
+    return (character >= 0x7f && character <= 0x9f) || character == 0x2028 || character == 0x2029 ||
+           character == 0xfffe || character == 0xffff;
 }
 
-/* The character, if YAML refuses it or takes it for a line break, or a terminal may obey it; else 0. */
-static unsigned unprintable(const unsigned char *bytes, size_t length)
+/* Returns the number of bytes that it took. */
+static size_t add_printable_character(struct text *text, const char *next)
 {
-    unsigned character = length > 1 ? bytes[0] & (0x7fU >> length) : bytes[0];
-    for (size_t i = 1; i < length; i++)
-        character = character << 6 | (bytes[i] & 0x3fU);
-    bool control = character < ' ' || (character >= 0x7f && character <= 0x9f);
-    bool special = character == 0x2028 || character == 0x2029 || character == 0xfffe || character == 0xffff;
-    return control || special ? character : 0;
+    ucs4_t character;
+    int length = u8_strmbtouc(&character, (const uint8_t *)next);
+    if (length < 0)
+        text_add(text, "\\ufffd");
+    else if (is_unprintable(character))
+        text_printf(text, "\\u%04x", character);
+    else
+        text_add_bytes(text, next, length);
+    return length < 0 ? 1 : length;
+}
+
+void text_add_printable(struct text *text, const char *json)
+{
+    while (*json) {
+        size_t plain = 0;
+        while (json[plain] && (unsigned char)json[plain] < 0x7f)
+            plain++;
+        text_add_bytes(text, json, plain);
+        json += plain;
+        if (*json)
+            json += add_printable_character(text, json);
+    }
 }
 
 void text_add_quoted(struct text *text, const char *string)
 {
     text_add(text, "\"");
-    for (const unsigned char *next = (const unsigned char *)string; *next;) {
-        size_t length = *next < 0x80 ? 1 : utf8_length(next);
-        if (*next == '"' || *next == '\\')
-            text_printf(text, "\\%c", *next);
-        else if (*next == '\n')
-            text_add(text, "\\n");
-        else if (length == 0)
-            text_add(text, "\\ufffd");
-        else if (unprintable(next, length))
-            text_printf(text, "\\u%04x", unprintable(next, length));
+    for (const char *next = string; *next;) {
+        if (*next == '"' || *next == '\\' || *next == '\n')
+            text_printf(text, "\\%c", *next == '\n' ? 'n' : *next);
+        else if ((unsigned char)*next < ' ')
+            text_printf(text, "\\u%04x", *next);
         else
-            text_add_bytes(text, next, length);
-        next += length ? length : 1;
+            next += add_printable_character(text, next) - 1;
+        next++;
     }
     text_add(text, "\"");
 }

@@ -17,7 +17,9 @@ void text_add(struct text *text, const char *string);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds `separator` first unless the text is empty. */
 void text_join(struct text *text, const char *separator, const char *string);
-/* In double quotes, escaped so that it is one line and a valid JSON string whatever its bytes. */
+/* Adds JSON, with a \u escape for each byte that is not UTF-8 and each character that a terminal or YAML would obey. */
+void text_add_printable(struct text *text, const char *json);
+/* For a message, a log line or YAML: in double quotes, and escaped so that it is one line whatever its bytes. */
 void text_add_quoted(struct text *text, const char *string);
 /* Percent-encoded, for one segment of a URL's path or one query value. */
 void text_add_url_part(struct text *text, const char *string);

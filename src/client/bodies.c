@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "client/http.h"
-#include "client/json.h"
+#include "document/json_build.h"
 
 static json_object *binding(const struct action *action)
 {

@@ -9,7 +9,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "client/http.h"
-#include "client/json.h"
+#include "document/json_build.h"
 
 #define ELLIPSIS " ..."
 

@@ -1,8 +1,8 @@
 /* kubeconfig_exec.c: how a kubeconfig wants its credential plugin run. */
 #include "base/text.h"
-#include "client/json.h"
 #include "client/kubeconfig_fields.h"
 #include "client/secrets.h"
+#include "document/json_build.h"
 
 static json_object *to_json(const struct value *value)
 {

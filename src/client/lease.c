@@ -10,8 +10,8 @@
 #include "base/log.h"
 #include "client/client_parts.h"
 #include "client/decoder.h"
-#include "client/json.h"
 #include "client/timer.h"
+#include "document/json_build.h"
 
 struct lease {
     struct lease_options options;

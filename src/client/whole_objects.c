@@ -1,7 +1,7 @@
 #include "client/whole_objects.h"
 
 #include "base/text.h"
-#include "client/json.h"
+#include "document/json_build.h"
 
 enum {
     MOST_FETCHES = 8, /* At once for one request, which leaves the writer room for Bindings. */

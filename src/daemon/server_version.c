@@ -5,8 +5,8 @@
 
 #include "base/log.h"
 #include "client/client_parts.h"
-#include "client/json.h"
 #include "client/timer.h"
+#include "document/json_build.h"
 
 #define OLDEST_TESTED_MINOR 29
 #define NEWEST_TESTED_MINOR 34

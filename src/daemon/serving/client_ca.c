@@ -5,9 +5,9 @@
 
 #include "base/log.h"
 #include "client/client_parts.h"
-#include "client/json.h"
 #include "client/timer.h"
 #include "daemon/serving/pem_file.h"
+#include "document/json_build.h"
 
 #define CONFIG_MAP "extension-apiserver-authentication"
 #define FILE_PERIOD SECOND

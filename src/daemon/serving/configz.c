@@ -1,7 +1,7 @@
 /* configz.c: the effective configuration as JSON, with its secrets left out. */
-#include "client/json.h"
 #include "daemon/serving/server.h"
 #include "document/document.h"
+#include "document/json_build.h"
 
 #define REDACTED "REDACTED"
 

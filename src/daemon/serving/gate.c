@@ -4,11 +4,11 @@
 #include <event2/http.h>
 
 #include "base/clock.h"
-#include "client/json.h"
 #include "daemon/serving/client_ca.h"
 #include "daemon/serving/connections.h"
 #include "daemon/serving/reply.h"
 #include "daemon/serving/reviews.h"
+#include "document/json_build.h"
 
 #define DEFAULT_OPEN_PATHS "/healthz,/readyz,/livez"
 #define DEFAULT_TTL (10 * SECOND)

@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "client/client_parts.h"
-#include "client/json.h"
+#include "document/json_build.h"
 
 #define REVIEW_TIMEOUT (4 * SECOND) /* Two in a row fit in a connection's lifetime. */
 
