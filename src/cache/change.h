@@ -15,7 +15,7 @@ enum {
     CHANGE_POD_REQUESTS = 1 << 8,
     CHANGE_POD_TERMINATING = 1 << 9,
     /* A pod that is, or just was, waiting for another scheduler came, changed or went. There is no `node`. */
-    CHANGE_RIVAL = 1 << 10,
+    CHANGE_FOREIGN_POD = 1 << 10,
     /* A pod joined or left a gang, or changed what it asks of it. There is no `node`. */
     CHANGE_MEMBERSHIP = 1 << 11,
     /* A member of a gang began or ceased to run. There is no `node`. */

@@ -2,11 +2,12 @@
 #include "framework/internal.h"
 
 /* Either may be NULL. */
-static void note_rival(struct scheduler *scheduler, const struct pod *before, const struct pod *after)
+static void note_foreign_pod(struct scheduler *scheduler, const struct pod *before, const struct pod *after)
 {
     if (((before && !before->node_name) || (after && !after->node_name)) &&
         !pending_profile_for(scheduler, after ? after : before))
-        scheduler_notify(scheduler, &(struct change){ .what = CHANGE_RIVAL, .pod_before = before, .pod_after = after });
+        scheduler_notify(scheduler,
+                         &(struct change){ .what = CHANGE_FOREIGN_POD, .pod_before = before, .pod_after = after });
 }
 
 static void delete_pod(struct scheduler *scheduler, const char *uid)
@@ -15,7 +16,7 @@ static void delete_pod(struct scheduler *scheduler, const char *uid)
     if (!entry)
         return;
     pending_drop(scheduler, entry);
-    note_rival(scheduler, entry->pod, NULL);
+    note_foreign_pod(scheduler, entry->pod, NULL);
     cache_remove_pod(scheduler->cache, entry);
 }
 
@@ -37,7 +38,7 @@ static void put_pod(struct scheduler *scheduler, const struct pod *pod)
         pending_update(scheduler, entry, before);
     else if (!before || !before->node_name)
         collisions_check(scheduler, entry);
-    note_rival(scheduler, before, pod);
+    note_foreign_pod(scheduler, before, pod);
     object_unref(before);
 }
 

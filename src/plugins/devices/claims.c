@@ -73,22 +73,23 @@ static struct verdict add_use(struct devices *devices, struct cycle *cycle, stru
     for (size_t i = 0; i < state->n_uses; i++)
         if (state->uses[i].claim == claim)
             return OK;
-    const struct dossier *dossier = dossier_find(devices, claim);
+    const struct in_flight_claim *in_flight = in_flight_find(devices, claim);
     struct used_claim *use = &state->uses[state->n_uses++];
     *use = (struct used_claim){ claim,
                                 claim->allocation ? claim->allocation
-                                : dossier         ? dossier->promise
+                                : in_flight       ? in_flight->pending_allocation
                                                   : NULL,
                                 false };
     cycle->distinction =
-        hash_combine(cycle->distinction, use->allocation || dossier ? map_key(cycle->entry) : map_key(claim->terms));
-    if (dossier && dossier->n_undos > 0 && !cycle->entry->assumed)
+        hash_combine(cycle->distinction, use->allocation || in_flight ? map_key(cycle->entry) : map_key(claim->terms));
+    if (in_flight && in_flight->n_undos > 0 && !cycle->entry->assumed)
         return refuse(cycle, claim, "is in the process of being deallocated");
     if (!claim_is_reserved_for(claim, cycle->pod->meta.uid) && !cycle->entry->assumed &&
-        MAX(claim->n_consumers, dossier ? dossier->holders.count : 0) >= CLAIM_MOST_CONSUMERS)
+        MAX(claim->n_consumers, in_flight ? in_flight->users.count : 0) >= CLAIM_MOST_CONSUMERS)
         return refuse(cycle, claim, "has the 256 consumers that a claim can have");
     const struct allocated_device *doubled = inventory_find_taken(&devices->inventory, claim->allocation, 1);
-    use->is_in_the_way = doubled && ((dossier && dossier->promise) || claim_is_idle(cycle->cache, claim, cycle->pod));
+    use->is_in_the_way =
+        doubled && ((in_flight && in_flight->pending_allocation) || claim_is_idle(cycle->cache, claim, cycle->pod));
     if (use->is_in_the_way)
         return refuse(cycle, claim,
                       arena_printf(cycle->scratch, "has device %s, which another claim has too", doubled->name));
@@ -110,52 +111,53 @@ static uint32_t constraints_on(const struct claim_terms *terms, const struct dev
     return bits;
 }
 
-static struct verdict add_want(struct devices *devices, struct cycle *cycle, struct device_state *state,
-                               struct map *seen, struct want want)
+static struct verdict add_request(struct devices *devices, struct cycle *cycle, struct device_state *state,
+                                  struct map *seen, struct request_info request)
 {
-    want.class = cache_find_object(cycle->cache, KIND_DEVICE_CLASS, NULL, want.ask->class_name);
-    if (!want.class)
-        return UNRESOLVABLE(arena_printf(cycle->scratch, "request %s: device class %s does not exist", want.ask->name,
-                                         want.ask->class_name));
-    want.selection = selections_get(&devices->selections, want.class->selectors, want.ask->selectors);
-    map_put(seen, map_key(want.selection), (void *)want.selection);
-    if (seen->count > MOST_MEMOS)
+    request.class = cache_find_object(cycle->cache, KIND_DEVICE_CLASS, NULL, request.ask->class_name);
+    if (!request.class)
+        return UNRESOLVABLE(arena_printf(cycle->scratch, "request %s: device class %s does not exist",
+                                         request.ask->name, request.ask->class_name));
+    request.selection = selections_get(&devices->selections, request.class->selectors, request.ask->selectors);
+    map_put(seen, map_key(request.selection), (void *)request.selection);
+    if (seen->count > MOST_MATCH_CACHES)
         return UNRESOLVABLE("pod has more than 64 different sets of device selectors, which Berth does not support");
-    want.constraints = constraints_on(want.claim->terms, want.ask);
-    for (size_t i = 0; i < want.selection->count; i++)
-        if (want.selection->selectors[i]->problem)
+    request.constraints = constraints_on(request.claim->terms, request.ask);
+    for (size_t i = 0; i < request.selection->count; i++)
+        if (request.selection->selectors[i]->problem)
             return UNRESOLVABLE(arena_printf(cycle->scratch, "%s: Berth cannot evaluate it: %s",
-                                             want_name_selector(&want, i, cycle->scratch),
-                                             want.selection->selectors[i]->problem));
-    state->wants[state->n_wants++] = want;
+                                             request_name_selector(&request, i, cycle->scratch),
+                                             request.selection->selectors[i]->problem));
+    state->requests[state->n_requests++] = request;
     return OK;
 }
 
-const char *want_name_selector(const struct want *want, size_t index, struct arena *arena)
+const char *request_name_selector(const struct request_info *request, size_t index, struct arena *arena)
 {
-    size_t n_of_class = want->selection->n_of_class;
-    return index < n_of_class ? arena_printf(arena, "class %s: selector #%zu", want->class->meta.name, index)
-                              : arena_printf(arena, "claim %s/%s: selector #%zu", want->claim->meta.ns,
-                                             want->claim->meta.name, index - n_of_class);
+    size_t n_of_class = request->selection->n_of_class;
+    return index < n_of_class ? arena_printf(arena, "class %s: selector #%zu", request->class->meta.name, index)
+                              : arena_printf(arena, "claim %s/%s: selector #%zu", request->claim->meta.ns,
+                                             request->claim->meta.name, index - n_of_class);
 }
 
-static struct verdict add_wants(struct devices *devices, struct cycle *cycle, struct device_state *state)
+static struct verdict add_requests(struct devices *devices, struct cycle *cycle, struct device_state *state)
 {
     size_t count = 0;
     for (const struct used_claim *use = state->uses; use < state->uses + state->n_uses; use++)
         for (size_t i = 0; !use->allocation && i < use->claim->terms->n_requests; i++)
             count += use->claim->terms->requests[i].n_asks;
-    state->wants = arena_array(cycle->scratch, struct want, count);
+    state->requests = arena_array(cycle->scratch, struct request_info, count);
     cleanup(map_free) struct map seen = { 0 };
     struct verdict verdict = OK;
     for (uint32_t use = 0; use < state->n_uses; use++) {
         const struct resource_claim *claim = state->uses[use].claim;
         for (size_t i = 0; !state->uses[use].allocation && i < claim->terms->n_requests; i++) {
-            const struct device_request *request = &claim->terms->requests[i];
-            uint32_t next = (uint32_t)(state->n_wants + request->n_asks);
-            for (size_t j = 0; j < request->n_asks && verdict.code == VERDICT_OK; j++)
-                verdict = add_want(devices, cycle, state, &seen,
-                                   (struct want){ .ask = &request->asks[j], .claim = claim, .use = use, .next = next });
+            const struct device_request *spec = &claim->terms->requests[i];
+            uint32_t next = (uint32_t)(state->n_requests + spec->n_asks);
+            for (size_t j = 0; j < spec->n_asks && verdict.code == VERDICT_OK; j++)
+                verdict = add_request(
+                    devices, cycle, state, &seen,
+                    (struct request_info){ .ask = &spec->asks[j], .claim = claim, .use = use, .next = next });
         }
     }
     return verdict;
@@ -188,5 +190,5 @@ struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle)
         cycle->distinction ^= claim ? 0 : map_key(cycle->entry);
         verdict = claim ? add_use(devices, cycle, state, claim) : UNRESOLVABLE(why);
     }
-    return verdict.code == VERDICT_OK ? add_wants(devices, cycle, state) : verdict;
+    return verdict.code == VERDICT_OK ? add_requests(devices, cycle, state) : verdict;
 }

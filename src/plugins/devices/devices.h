@@ -18,66 +18,66 @@ struct devices {
     struct inventory inventory;
     struct selections selections;
     struct arena search_arena;
-    struct map dossiers; /* By claim. */
+    struct map in_flight_claims; /* By claim. */
     struct list undos;
-    struct map newcomers; /* Pods that wait quietly for their claims to be made. */
-    int64_t newcomers_due;
+    struct map gated_pods; /* Pods that wait quietly for their claims to be made. */
+    int64_t gated_pods_due;
     bool has_freed; /* Devices, or a claim, without any change that the watch will show. */
     uint64_t n_collisions, n_timeouts;
     struct log_limit warnings;
 };
 
 /* What is under way for one claim. It lives while a cycle holds it, or something is being undone. */
-struct dossier {
+struct in_flight_claim {
     uint64_t key;
     const struct resource_claim *claim; /* A reference, as it was first seen. */
     struct arena arena;
     /* What it is to be given, if it was not allocated. Those devices count as taken. */
     const AllocationResult *message;
-    const struct allocation *promise;
-    struct list holders;
+    const struct allocation *pending_allocation;
+    struct list users;
     uint32_t n_undos;
 };
 
 /* One of the pod's claims. The objects that it points to last only until the cycle waits. */
 struct used_claim {
     const struct resource_claim *claim;
-    const struct allocation *allocation; /* That it has or is promised; NULL if this pod has to find one. */
+    const struct allocation *allocation; /* That it has, or that is pending; NULL if this pod has to find one. */
     bool is_in_the_way;
 };
 
 /* One ask of a claim that has to be allocated, in the order of the search. */
-struct want {
+struct request_info {
     const struct device_ask *ask;
     const struct resource_claim *claim;
     const struct device_class *class;
     const struct selection *selection;
     uint32_t use;         /* The claim's index. */
-    uint32_t next;        /* The first want of the next request. */
+    uint32_t next;        /* The first alternative of the next request. */
     uint32_t constraints; /* A bit for each of the claim's that covers it. */
 };
 
-/* The plugin's state in a cycle. It is in the cycle's arena; but `uses` and `wants` are in its scratch. */
+/* The plugin's state in a cycle. It is in the cycle's arena; but `uses` and `requests` are in its scratch. */
 struct device_state {
     struct used_claim *uses;
     size_t n_uses;
-    struct want *wants;
-    size_t n_wants;
+    struct request_info *requests;
+    size_t n_requests;
     int64_t steps_left, cost_left; /* Over all nodes. */
     int n_held;                    /* Nominees in the trial that hold the node's devices. */
-    struct holder *holders;        /* From Reserve on; parallel to `uses`. */
+    struct claim_user *users;      /* From Reserve on; parallel to `uses`. */
     bool was_refused;              /* A write is known to have failed. */
 };
 
-/* A device, and the want that it meets. */
-struct pick {
-    const struct want *want;
-    const struct stock *stock;
+/* A device, and the request that it meets. */
+struct chosen_device {
+    const struct request_info *request;
+    const struct slice_info *info;
     const struct device *device;
 };
 
-struct picks {
-    struct pick *items;
+struct chosen_devices {
+    struct chosen_device *items;
     size_t count;
 };
 
@@ -92,46 +92,48 @@ bool pod_needs_devices(const struct cache *cache, const struct pod *pod);
 bool claim_is_idle(const struct cache *cache, const struct resource_claim *claim, const struct pod *pod);
 bool allocation_reaches(const struct allocation *allocation, const struct node_info *node);
 /* "class NAME: selector #0", or the same of the claim. */
-const char *want_name_selector(const struct want *want, size_t index, struct arena *arena);
+const char *request_name_selector(const struct request_info *request, size_t index, struct arena *arena);
 struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle);
 
-/* ---- following.c */
+/* ---- claim_changes.c */
 
 /* Either may be NULL. */
 void claims_follow(struct devices *devices, const struct resource_claim *before, const struct resource_claim *after);
 
-/* ---- newcomers.c */
+/* ---- gated_pods.c */
 
 struct verdict devices_pre_enqueue(struct plugin_run *self, const struct pod *pod);
-void newcomers_tend(struct devices *devices);
-void newcomers_free(struct devices *devices);
+void gated_pods_expire(struct devices *devices);
+void gated_pods_free(struct devices *devices);
 
 /* ---- allocator.c */
 
-/* The devices of the stock that are not taken, as far as the cycle is concerned. */
-device_mask devices_free_in(const struct cycle *cycle, struct stock *stock);
-/* Meets the cycle's wants on the node, or says why not. `picks` may be NULL; it lasts until the next search. */
+/* The devices of the slice that are not taken, as far as the cycle is concerned. */
+device_mask devices_free_in(const struct cycle *cycle, struct slice_info *info);
+/* Meets the cycle's requests on the node, or says why not. `chosen` may be NULL; it lasts until the next search. */
 struct verdict devices_search(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
-                              struct picks *picks);
+                              struct chosen_devices *chosen);
 void devices_renew_budget(struct device_state *state, const struct cycle *cycle);
 
 /* ---- result.c */
 
 /* Of the claim at that index, in `arena`. */
-const AllocationResult *result_from_picks(struct picks picks, uint32_t use, const struct resource_claim *claim,
-                                          const struct node_info *node, struct arena *arena);
+const AllocationResult *result_from_chosen(struct chosen_devices chosen, uint32_t use,
+                                           const struct resource_claim *claim, const struct node_info *node,
+                                           struct arena *arena);
 
-/* ---- dossiers.c */
+/* ---- in_flight_claims.c */
 
-struct dossier *dossier_find(const struct devices *devices, const struct resource_claim *claim);
-struct dossier *dossier_open(struct devices *devices, const struct resource_claim *claim);
-void dossier_close_if_idle(struct devices *devices, struct dossier *dossier);
+struct in_flight_claim *in_flight_find(const struct devices *devices, const struct resource_claim *claim);
+struct in_flight_claim *in_flight_open(struct devices *devices, const struct resource_claim *claim);
+void in_flight_close_if_idle(struct devices *devices, struct in_flight_claim *in_flight);
 /* Another scheduler has allocated the claim otherwise. */
-void dossier_void_promise(struct devices *devices, struct dossier *dossier);
+void in_flight_drop_allocation(struct devices *devices, struct in_flight_claim *in_flight);
 /* NULL if it is gone, or has been replaced under its name. */
-const struct resource_claim *dossier_current_claim(const struct devices *devices, const struct dossier *dossier);
+const struct resource_claim *in_flight_current_claim(const struct devices *devices,
+                                                     const struct in_flight_claim *in_flight);
 
-/* ---- promises.c */
+/* ---- pre_bind.c */
 
 /* Starts a patch of the claim, conditional on its uid, and on its version too if `is_exact`. */
 void claim_patch_begin(struct text *body, const struct resource_claim *claim, bool is_exact);
@@ -144,15 +146,15 @@ struct verdict devices_pre_bind(struct plugin_run *self, struct cycle *cycle);
 /* From Reserve on: whether any of the devices are newly allocated. */
 bool devices_were_promised(struct cycle *cycle);
 /* The claim has changed, or another may have been given its devices. */
-void dossier_advance(const struct dossier *dossier);
+void in_flight_advance(const struct in_flight_claim *in_flight);
 
 /* ---- undo.c */
 
 /* Takes the pod off the claim, and the allocation too if it was ours and nobody else uses it; or, if `is_stale`,
  * whoever made it. `written_version` is that on which a write may still land, or NULL. */
-void undo_start(struct devices *devices, struct dossier *dossier, const struct pod *pod, bool is_stale,
+void undo_start(struct devices *devices, struct in_flight_claim *in_flight, const struct pod *pod, bool is_stale,
                 const char *written_version);
-void undos_tend(struct devices *devices);
+void undos_advance(struct devices *devices);
 void undos_free(struct devices *devices);
 
 /* ---- obstacles.c */

@@ -29,7 +29,7 @@ static void stop(void *shared)
 {
     cleanup_free struct devices *devices = shared;
     undos_free(devices);
-    newcomers_free(devices);
+    gated_pods_free(devices);
     inventory_free(&devices->inventory);
     selections_clear(&devices->selections);
     arena_free(&devices->search_arena);
@@ -38,8 +38,8 @@ static void stop(void *shared)
 static void on_timer(struct plugin_run *self)
 {
     struct devices *devices = self->shared;
-    undos_tend(devices);
-    newcomers_tend(devices);
+    undos_advance(devices);
+    gated_pods_expire(devices);
     if (devices->has_freed)
         scheduler_wake_rejected_by(self);
     devices->has_freed = false;
@@ -72,8 +72,8 @@ static void add_or_remove_pod(struct plugin_run *self, struct cycle *cycle, cons
 static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
     struct device_state *state = self->state;
-    struct verdict verdict = state->n_wants > 0 ? devices_search(self, cycle, node, NULL) : OK;
-    if (verdict.code == VERDICT_OK && state->n_wants > 0 && state->n_held > 0)
+    struct verdict verdict = state->n_requests > 0 ? devices_search(self, cycle, node, NULL) : OK;
+    if (verdict.code == VERDICT_OK && state->n_requests > 0 && state->n_held > 0)
         return UNRESOLVABLE(HELD_FOR_GANG);
     if (verdict_rejects(verdict) && string_equals(verdict.reason, TIMED_OUT)) {
         ((struct devices *)self->shared)->n_timeouts++;
@@ -93,9 +93,9 @@ static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const
 
 static bool release_if_idle(struct devices *devices, const struct resource_claim *claim, const struct pod *pod)
 {
-    if (!claim->allocation || dossier_find(devices, claim) || !claim_is_idle(devices->run.cache, claim, pod))
+    if (!claim->allocation || in_flight_find(devices, claim) || !claim_is_idle(devices->run.cache, claim, pod))
         return false;
-    undo_start(devices, dossier_open(devices, claim), pod, true, NULL);
+    undo_start(devices, in_flight_open(devices, claim), pod, true, NULL);
     return true;
 }
 
@@ -124,16 +124,16 @@ int64_t devices_copies_on(struct cycle *cycle, const struct node_info *node)
 {
     struct plugin_run *run = cycle_find_run_at(cycle, POINT_FILTER, &dynamic_resources_plugin);
     struct device_state *state = run ? run->state : NULL;
-    if (!state || run->skips_filter || state->n_wants == 0 || state->wants->ask->is_admin)
+    if (!state || run->skips_filter || state->n_requests == 0 || state->requests->ask->is_admin)
         return INT64_MAX;
-    const struct want *want =
-        &state->wants[state->wants->next - 1]; /* The last alternative usually asks for the least. */
+    const struct request_info *request =
+        &state->requests[state->requests->next - 1]; /* The last alternative usually asks for the least. */
     int64_t count = 0;
-    vec_for_each (stock, &inventory_shelf(&((struct devices *)run->shared)->inventory, node)->stocks) {
-        device_mask open = devices_free_in(cycle, *stock);
-        count += mask_count(selection_apply(want->selection, *stock, open, &state->cost_left)->matches & open);
+    vec_for_each (info, &inventory_node_slices(&((struct devices *)run->shared)->inventory, node)->slices) {
+        device_mask open = devices_free_in(cycle, *info);
+        count += mask_count(selection_apply(request->selection, *info, open, &state->cost_left)->matches & open);
     }
-    return want->ask->takes_all || count < want->ask->count ? 1 : count / want->ask->count;
+    return request->ask->takes_all || count < request->ask->count ? 1 : count / request->ask->count;
 }
 
 static bool names(const struct pod *pod, const struct object *claim)

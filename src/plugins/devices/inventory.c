@@ -16,7 +16,7 @@ static struct device_pool *find_or_add_pool(struct inventory *inventory, const c
 
 static void drop_pool_if_idle(struct inventory *inventory, struct device_pool *pool)
 {
-    if (pool->n_stocks + pool->uses.count > 0)
+    if (pool->n_slices + pool->uses.count > 0)
         return;
     map_remove(&inventory->pools, name_key(pool->driver, pool->name));
     atom_unref(pool->driver);
@@ -24,67 +24,67 @@ static void drop_pool_if_idle(struct inventory *inventory, struct device_pool *p
     free(pool);
 }
 
-static struct shelf *find_or_add_shelf(struct inventory *inventory, const char *node_name)
+static struct node_slices *find_or_add_node(struct inventory *inventory, const char *node_name)
 {
-    struct shelf *shelf = map_get(&inventory->shelves, map_key(node_name));
-    if (!shelf) {
-        shelf = xmalloc(sizeof(*shelf));
-        *shelf = (struct shelf){ .node_name = atom_ref(node_name) };
-        map_put(&inventory->shelves, map_key(node_name), shelf);
+    struct node_slices *node_slices = map_get(&inventory->by_node, map_key(node_name));
+    if (!node_slices) {
+        node_slices = xmalloc(sizeof(*node_slices));
+        *node_slices = (struct node_slices){ .node_name = atom_ref(node_name) };
+        map_put(&inventory->by_node, map_key(node_name), node_slices);
     }
-    return shelf;
+    return node_slices;
 }
 
 void inventory_forget_node(struct inventory *inventory, const char *name)
 {
-    struct shelf *shelf = map_get(&inventory->shelves, map_key(name));
-    if (!shelf)
+    struct node_slices *node_slices = map_get(&inventory->by_node, map_key(name));
+    if (!node_slices)
         return;
-    shelf->epoch = 0;
-    if (shelf->local.count > 0)
+    node_slices->epoch = 0;
+    if (node_slices->local.count > 0)
         return;
-    map_remove(&inventory->shelves, map_key(name));
-    atom_unref(shelf->node_name);
-    vec_free(&shelf->local);
-    vec_free(&shelf->stocks);
-    free(shelf);
+    map_remove(&inventory->by_node, map_key(name));
+    atom_unref(node_slices->node_name);
+    vec_free(&node_slices->local);
+    vec_free(&node_slices->slices);
+    free(node_slices);
 }
 
 static void add_slice(struct inventory *inventory, const struct resource_slice *slice)
 {
-    struct stock *stock = xmalloc(sizeof(*stock));
-    *stock =
-        (struct stock){ .slice = object_ref(slice), .pool = find_or_add_pool(inventory, slice->driver, slice->pool) };
-    stock->pool->n_stocks++;
+    struct slice_info *info = xmalloc(sizeof(*info));
+    *info = (struct slice_info){ .slice = object_ref(slice),
+                                 .pool = find_or_add_pool(inventory, slice->driver, slice->pool) };
+    info->pool->n_slices++;
     for (size_t i = 0; i < slice->n_devices; i++)
-        stock->usable |= slice->devices[i].unsupported ? 0 : DEVICE_BIT(i);
-    map_put(&inventory->stocks, map_key(slice), stock);
+        info->usable |= slice->devices[i].unsupported ? 0 : DEVICE_BIT(i);
+    map_put(&inventory->slices, map_key(slice), info);
     if (slice->node_name) {
-        struct shelf *shelf = find_or_add_shelf(inventory, slice->node_name);
-        vec_push(&shelf->local, stock);
-        shelf->epoch = 0;
+        struct node_slices *node_slices = find_or_add_node(inventory, slice->node_name);
+        vec_push(&node_slices->local, info);
+        node_slices->epoch = 0;
     } else {
-        vec_push(&inventory->roaming, stock);
+        vec_push(&inventory->multi_node, info);
         inventory->epoch++;
     }
 }
 
 static void remove_slice(struct inventory *inventory, const struct resource_slice *slice)
 {
-    struct stock *stock = map_remove(&inventory->stocks, map_key(slice));
+    struct slice_info *info = map_remove(&inventory->slices, map_key(slice));
     if (slice->node_name) {
-        struct shelf *shelf = find_or_add_shelf(inventory, slice->node_name);
-        vec_remove_value(&shelf->local, stock);
+        struct node_slices *node_slices = find_or_add_node(inventory, slice->node_name);
+        vec_remove_value(&node_slices->local, info);
         inventory_forget_node(inventory, slice->node_name);
     } else {
-        vec_remove_value(&inventory->roaming, stock);
+        vec_remove_value(&inventory->multi_node, info);
         inventory->epoch++;
     }
-    stock->pool->n_stocks--;
-    drop_pool_if_idle(inventory, stock->pool);
-    vec_free(&stock->memos);
+    info->pool->n_slices--;
+    drop_pool_if_idle(inventory, info->pool);
+    vec_free(&info->match_caches);
     object_unref(slice);
-    free(stock);
+    free(info);
 }
 
 void inventory_replace_slice(struct inventory *inventory, const struct resource_slice *before,
@@ -117,10 +117,10 @@ void inventory_count(struct inventory *inventory, const struct allocation *alloc
             *use = (struct device_use){ .name = atom_ref(device->name) };
             map_put(&pool->uses, map_key(device->name), use);
         }
-        *(claim ? &use->n_claims : &use->n_promises) += delta;
+        *(claim ? &use->n_claims : &use->n_pending) += delta;
         if (claim && (delta > 0 || use->claim == claim))
             use->claim = delta > 0 ? claim : NULL;
-        if (use->n_claims + use->n_promises == 0)
+        if (use->n_claims + use->n_pending == 0)
             drop_use(pool, use);
         pool->version++;
         drop_pool_if_idle(inventory, pool);
@@ -144,22 +144,22 @@ const struct allocated_device *inventory_find_taken(const struct inventory *inve
     return NULL;
 }
 
-device_mask stock_busy(struct stock *stock)
+device_mask slice_busy_devices(struct slice_info *info)
 {
-    if (stock->busy_version != stock->pool->version) {
-        stock->busy_version = stock->pool->version;
-        stock->busy = 0;
-        for (size_t i = 0; i < stock->slice->n_devices; i++)
-            stock->busy |= map_get(&stock->pool->uses, map_key(stock->slice->devices[i].name)) ? DEVICE_BIT(i) : 0;
+    if (info->busy_version != info->pool->version) {
+        info->busy_version = info->pool->version;
+        info->busy = 0;
+        for (size_t i = 0; i < info->slice->n_devices; i++)
+            info->busy |= map_get(&info->pool->uses, map_key(info->slice->devices[i].name)) ? DEVICE_BIT(i) : 0;
     }
-    return stock->busy;
+    return info->busy;
 }
 
 /* By pool, the newest generation first. */
-static int compare_stocks(const void *first, const void *second)
+static int compare_slices(const void *first, const void *second)
 {
-    const struct resource_slice *a = (*(struct stock *const *)first)->slice,
-                                *b = (*(struct stock *const *)second)->slice;
+    const struct resource_slice *a = (*(struct slice_info *const *)first)->slice,
+                                *b = (*(struct slice_info *const *)second)->slice;
     if (a->driver != b->driver || a->pool != b->pool)
         return a->driver != b->driver ? strcmp(a->driver, b->driver) : strcmp(a->pool, b->pool);
     if (a->generation != b->generation)
@@ -167,71 +167,72 @@ static int compare_stocks(const void *first, const void *second)
     return strcmp(a->meta.name, b->meta.name);
 }
 
-static bool repeats_a_name(struct stock *const *stocks, size_t count)
+static bool repeats_a_name(struct slice_info *const *slices, size_t count)
 {
     cleanup(map_free) struct map names = { 0 };
     for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < stocks[i]->slice->n_devices; j++)
-            if (map_put(&names, map_key(stocks[i]->slice->devices[j].name), stocks[i]))
+        for (size_t j = 0; j < slices[i]->slice->n_devices; j++)
+            if (map_put(&names, map_key(slices[i]->slice->devices[j].name), slices[i]))
                 return true;
     return false;
 }
 
-static void restock(struct inventory *inventory, struct shelf *shelf, const struct node_info *node)
+static void collect_slices(struct inventory *inventory, struct node_slices *node_slices, const struct node_info *node)
 {
-    VEC(struct stock *) all = { 0 }, invalid = { 0 };
-    vec_for_each (stock, &shelf->local)
-        vec_push(&all, *stock);
-    vec_for_each (stock, &inventory->roaming)
-        if ((*stock)->slice->on_all_nodes ||
-            ((*stock)->slice->node_selector &&
-             node_selector_matches((*stock)->slice->node_selector, node->name, node->object->meta.labels)))
-            vec_push(&all, *stock);
-    vec_sort(&all, compare_stocks);
-    shelf->stocks.count = 0;
-    shelf->incomplete = NULL;
+    VEC(struct slice_info *) all = { 0 }, invalid = { 0 };
+    vec_for_each (info, &node_slices->local)
+        vec_push(&all, *info);
+    vec_for_each (info, &inventory->multi_node)
+        if ((*info)->slice->on_all_nodes ||
+            ((*info)->slice->node_selector &&
+             node_selector_matches((*info)->slice->node_selector, node->name, node->object->meta.labels)))
+            vec_push(&all, *info);
+    vec_sort(&all, compare_slices);
+    node_slices->slices.count = 0;
+    node_slices->incomplete = NULL;
     for (uint32_t first = 0, end; first < all.count; first = end) {
-        const struct stock *newest = all.items[first];
+        const struct slice_info *newest = all.items[first];
         uint32_t count = 0;
         for (end = first; end < all.count && all.items[end]->pool == newest->pool; end++)
             count += all.items[end]->slice->generation == newest->slice->generation;
         if (count != newest->slice->n_slices_in_pool)
-            shelf->incomplete = newest->pool;
+            node_slices->incomplete = newest->pool;
         bool is_invalid = repeats_a_name(all.items + first, count);
         for (uint32_t i = first; i < first + count; i++) {
             if (is_invalid)
                 vec_push(&invalid, all.items[i]);
             else
-                vec_push(&shelf->stocks, all.items[i]);
+                vec_push(&node_slices->slices, all.items[i]);
         }
     }
-    shelf->n_valid = shelf->stocks.count;
-    vec_for_each (stock, &invalid)
-        vec_push(&shelf->stocks, *stock);
+    node_slices->n_valid = node_slices->slices.count;
+    vec_for_each (info, &invalid)
+        vec_push(&node_slices->slices, *info);
     vec_free(&all);
     vec_free(&invalid);
 }
 
-const struct shelf *inventory_shelf(struct inventory *inventory, const struct node_info *node)
+const struct node_slices *inventory_node_slices(struct inventory *inventory, const struct node_info *node)
 {
-    static const struct shelf bare;
-    struct shelf *shelf = inventory->roaming.count > 0 ? find_or_add_shelf(inventory, node->name)
-                                                       : map_get(&inventory->shelves, map_key(node->name));
-    if (shelf && shelf->epoch != inventory->epoch + 1) {
-        restock(inventory, shelf, node);
-        shelf->epoch = inventory->epoch + 1;
+    static const struct node_slices empty;
+    struct node_slices *node_slices = inventory->multi_node.count > 0
+                                          ? find_or_add_node(inventory, node->name)
+                                          : map_get(&inventory->by_node, map_key(node->name));
+    if (node_slices && node_slices->epoch != inventory->epoch + 1) {
+        collect_slices(inventory, node_slices, node);
+        node_slices->epoch = inventory->epoch + 1;
     }
-    return shelf ? shelf : &bare;
+    return node_slices ? node_slices : &empty;
 }
 
 void inventory_free(struct inventory *inventory)
 {
-    cleanup_free void **stocks = map_values(&inventory->stocks);
-    for (void **stock = stocks; *stock; stock++)
-        remove_slice(inventory, ((struct stock *)*stock)->slice);
-    cleanup_free void **shelves = map_values(&inventory->shelves);
-    for (void **shelf = shelves; *shelf; shelf++)
-        inventory_forget_node(inventory, ((struct shelf *)*shelf)->node_name);
+    cleanup_free void **slices = map_values(&inventory->slices);
+    for (void **info = slices; *info; info++)
+        remove_slice(inventory, ((struct slice_info *)*info)->slice);
+    cleanup_free void **by_node = map_values(&inventory->by_node);
+    for (void **node_slices = by_node; *node_slices; node_slices++)
+        inventory_forget_node(inventory, ((struct node_slices *)*node_slices)->node_name);
     cleanup_free void **pools = map_values(&inventory->pools);
     for (void **each = pools; *each; each++) {
         struct device_pool *pool = *each;
@@ -240,5 +241,5 @@ void inventory_free(struct inventory *inventory)
             drop_use(pool, *use);
         drop_pool_if_idle(inventory, pool);
     }
-    vec_free(&inventory->roaming);
+    vec_free(&inventory->multi_node);
 }

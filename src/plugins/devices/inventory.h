@@ -11,7 +11,7 @@ typedef unsigned __int128 device_mask __attribute__((aligned(8)));
 /* A device that is allocated, or about to be. */
 struct device_use {
     const char *name;
-    uint32_t n_claims, n_promises;
+    uint32_t n_claims, n_pending;
     const struct resource_claim *claim; /* The last to have got it; may be NULL. */
 };
 
@@ -19,31 +19,31 @@ struct device_use {
 struct device_pool {
     const char *driver, *name;
     struct map uses; /* By the device's name. */
-    uint32_t n_stocks;
+    uint32_t n_slices;
     uint64_t version; /* Rises with each change of `uses`. */
 };
 
 /* What one selection has been found to make of a slice's devices. */
-struct memo {
+struct match_cache {
     uint64_t selection;
     device_mask known, matches, errors;
 };
 
 /* A slice, and what has been worked out about it. */
-struct stock {
+struct slice_info {
     const struct resource_slice *slice;
     struct device_pool *pool;
-    device_mask usable, busy; /* Read the second through stock_busy(). */
+    device_mask usable, busy; /* Read the second through slice_busy_devices(). */
     uint64_t busy_version;
-    VEC(struct memo) memos;
-    uint32_t next_memo;
+    VEC(struct match_cache) match_caches;
+    uint32_t next_match_cache;
 };
 
-struct shelf {
+struct node_slices {
     const char *node_name;
-    VEC(struct stock *) local;
+    VEC(struct slice_info *) local;
     /* Those of each pool's newest generation, by pool and name; but invalid pools come last. */
-    VEC(struct stock *) stocks;
+    VEC(struct slice_info *) slices;
     uint32_t n_valid;
     const struct device_pool *incomplete; /* Any one, or NULL. */
     uint64_t epoch;                       /* 0 if all that is out of date. */
@@ -51,9 +51,9 @@ struct shelf {
 
 /* A zeroed struct is empty. */
 struct inventory {
-    struct map pools, shelves;
-    struct map stocks;           /* By slice. */
-    VEC(struct stock *) roaming; /* Those that are not tied to one node. */
+    struct map pools, by_node;
+    struct map slices;                   /* By slice. */
+    VEC(struct slice_info *) multi_node; /* Those that are not tied to one node. */
     uint64_t epoch;
 };
 
@@ -63,7 +63,7 @@ void inventory_replace_slice(struct inventory *inventory, const struct resource_
                              const struct resource_slice *after);
 /* The node was added, relabelled or removed. */
 void inventory_forget_node(struct inventory *inventory, const char *name);
-/* Adds (+1) or drops (-1) an allocation: a claim's, or with NULL for `claim`, a promise. It may be NULL. */
+/* Adds (+1) or drops (-1) an allocation: a claim's, or with NULL for `claim`, a pending one. It may be NULL. */
 void inventory_count(struct inventory *inventory, const struct allocation *allocation,
                      const struct resource_claim *claim, int delta);
 /* One of its devices that more than `most` claims have; NULL if there is none. */
@@ -73,8 +73,8 @@ const struct allocated_device *inventory_find_taken(const struct inventory *inve
 const struct device_use *inventory_use(const struct inventory *inventory, const struct allocated_device *device);
 
 /* Borrowed until a slice or the node changes. */
-const struct shelf *inventory_shelf(struct inventory *inventory, const struct node_info *node);
-device_mask stock_busy(struct stock *stock);
+const struct node_slices *inventory_node_slices(struct inventory *inventory, const struct node_info *node);
+device_mask slice_busy_devices(struct slice_info *info);
 
 static inline uint32_t mask_count(device_mask mask)
 {

@@ -9,62 +9,64 @@ enum {
 };
 
 /* The devices that one thing rules out. */
-struct culls {
+struct excluded_devices {
     const char *first[MOST_NAMES];
     size_t count;
     const char *note; /* What was said of the first. */
 };
 
-struct census {
-    struct culls *by_selector, *failing, busy, unsupported;
+struct device_counts {
+    struct excluded_devices *by_selector, *failing, busy, unsupported;
     int64_t n_devices, n_free;
 };
 
-static void cull(struct culls *culls, const struct device *device, const char *note, struct arena *arena)
+static void exclude(struct excluded_devices *excluded, const struct device *device, const char *note,
+                    struct arena *arena)
 {
-    if (culls->count == 0)
-        culls->note = arena_strdup(arena, note);
-    if (culls->count < MOST_NAMES)
-        culls->first[culls->count] = device->name;
-    culls->count++;
+    if (excluded->count == 0)
+        excluded->note = arena_strdup(arena, note);
+    if (excluded->count < MOST_NAMES)
+        excluded->first[excluded->count] = device->name;
+    excluded->count++;
 }
 
-static struct census take_census(struct cycle *cycle, const struct shelf *shelf, const struct want *want,
-                                 int64_t *budget)
+static struct device_counts count_devices(struct cycle *cycle, const struct node_slices *node_slices,
+                                          const struct request_info *request, int64_t *budget)
 {
     struct arena *arena = cycle->scratch;
-    struct census census = { .by_selector = arena_array(arena, struct culls, want->selection->count),
-                             .failing = arena_array(arena, struct culls, want->selection->count) };
-    for (uint32_t i = 0; i < shelf->n_valid; i++) {
-        struct stock *stock = shelf->stocks.items[i];
-        device_mask free_devices = devices_free_in(cycle, stock);
-        for (size_t j = 0; j<stock->slice->n_devices && * budget> 0; j++, census.n_devices++) {
-            const struct device *device = &stock->slice->devices[j];
-            struct objection objection;
+    struct device_counts counts = { .by_selector =
+                                        arena_array(arena, struct excluded_devices, request->selection->count),
+                                    .failing = arena_array(arena, struct excluded_devices, request->selection->count) };
+    for (uint32_t i = 0; i < node_slices->n_valid; i++) {
+        struct slice_info *info = node_slices->slices.items[i];
+        device_mask free_devices = devices_free_in(cycle, info);
+        for (size_t j = 0; j<info->slice->n_devices && * budget> 0; j++, counts.n_devices++) {
+            const struct device *device = &info->slice->devices[j];
+            struct selector_result result;
             int64_t cost = 0;
-            selection_judge(want->selection, device, &cost, &objection);
+            selection_evaluate(request->selection, device, &cost, &result);
             *budget -= cost;
-            if (objection.outcome == CEL_FALSE)
-                cull(&census.by_selector[objection.index], device, NULL, arena);
-            else if (objection.outcome == CEL_ERROR)
-                cull(&census.failing[objection.index], device, objection.err.message, arena);
+            if (result.outcome == CEL_FALSE)
+                exclude(&counts.by_selector[result.index], device, NULL, arena);
+            else if (result.outcome == CEL_ERROR)
+                exclude(&counts.failing[result.index], device, result.err.message, arena);
             else if (device->unsupported)
-                cull(&census.unsupported, device, device->unsupported, arena);
-            else if (!want->ask->is_admin && !(free_devices & DEVICE_BIT(j)))
-                cull(&census.busy, device, NULL, arena);
+                exclude(&counts.unsupported, device, device->unsupported, arena);
+            else if (!request->ask->is_admin && !(free_devices & DEVICE_BIT(j)))
+                exclude(&counts.busy, device, NULL, arena);
             else
-                census.n_free++;
+                counts.n_free++;
         }
     }
-    return census;
+    return counts;
 }
 
-static void add_names(struct text *text, const struct culls *culls)
+static void add_names(struct text *text, const struct excluded_devices *excluded)
 {
-    for (size_t i = 0; i < culls->count && i < MOST_NAMES; i++)
-        text_printf(text, "%s%s", i > 0 ? ", " : "", culls->first[i]);
-    if (culls->count > MOST_NAMES)
-        text_printf(text, " and %zu more", culls->count - MOST_NAMES);
+    for (size_t i = 0; i < excluded->count && i < MOST_NAMES; i++)
+        text_printf(text, "%s%s", i > 0 ? ", " : "", excluded->first[i]);
+    if (excluded->count > MOST_NAMES)
+        text_printf(text, " and %zu more", excluded->count - MOST_NAMES);
 }
 
 /* On one line, and cut between characters. */
@@ -80,53 +82,56 @@ static void add_expression(struct text *text, const char *expression)
     text_add(text, length >= LONGEST_EXPRESSION ? "..." : "");
 }
 
-static void add_selectors(struct text *text, const struct want *want, const struct census *census)
+static void add_selectors(struct text *text, const struct request_info *request, const struct device_counts *counts)
 {
-    for (size_t i = 0; i < want->selection->count; i++) {
-        for (const struct culls *culls = &census->by_selector[i]; culls;
-             culls = culls == &census->failing[i] ? NULL : &census->failing[i]) {
-            if (culls->count == 0)
+    for (size_t i = 0; i < request->selection->count; i++) {
+        for (const struct excluded_devices *excluded = &counts->by_selector[i]; excluded;
+             excluded = excluded == &counts->failing[i] ? NULL : &counts->failing[i]) {
+            if (excluded->count == 0)
                 continue;
-            text_printf(text, "; %s selector `", i < want->selection->n_of_class ? "the class's" : "its");
-            add_expression(text, want->selection->selectors[i]->expression);
-            text_add(text, culls->note ? "` fails on " : "` rules out ");
-            add_names(text, culls);
-            if (culls->note)
-                text_printf(text, " (%s)", culls->note);
+            text_printf(text, "; %s selector `", i < request->selection->n_of_class ? "the class's" : "its");
+            add_expression(text, request->selection->selectors[i]->expression);
+            text_add(text, excluded->note ? "` fails on " : "` rules out ");
+            add_names(text, excluded);
+            if (excluded->note)
+                text_printf(text, " (%s)", excluded->note);
         }
     }
 }
 
-static bool suffices(const struct want *want, const struct census *census)
+static bool suffices(const struct request_info *request, const struct device_counts *counts)
 {
-    for (size_t i = 0; i < want->selection->count; i++)
-        if (census->failing[i].count > 0)
+    for (size_t i = 0; i < request->selection->count; i++)
+        if (counts->failing[i].count > 0)
             return false;
-    return want->ask->takes_all ? census->n_free > 0 && census->busy.count == 0 : census->n_free >= want->ask->count;
+    return request->ask->takes_all ? counts->n_free > 0 && counts->busy.count == 0
+                                   : counts->n_free >= request->ask->count;
 }
 
-static void add_shortage(struct obstacles *obstacles, const struct want *want, const struct census *census)
+static void add_shortage(struct obstacles *obstacles, const struct request_info *request,
+                         const struct device_counts *counts)
 {
     cleanup_text struct text text = { 0 };
-    const char *amount = want->ask->takes_all ? "all devices"
-                                              : arena_printf(obstacles->arena, "%" PRId64 " device%s", want->ask->count,
-                                                             want->ask->count == 1 ? "" : "s");
-    text_printf(&text, "request %s of claim %s needs %s of class %s, %" PRId64 " free", want->ask->name,
-                want->claim->meta.name, amount, want->class->meta.name, census->n_free);
-    add_selectors(&text, want, census);
-    if (census->busy.count > 0) {
+    const char *amount = request->ask->takes_all
+                             ? "all devices"
+                             : arena_printf(obstacles->arena, "%" PRId64 " device%s", request->ask->count,
+                                            request->ask->count == 1 ? "" : "s");
+    text_printf(&text, "request %s of claim %s needs %s of class %s, %" PRId64 " free", request->ask->name,
+                request->claim->meta.name, amount, request->class->meta.name, counts->n_free);
+    add_selectors(&text, request, counts);
+    if (counts->busy.count > 0) {
         text_add(&text, "; in use: ");
-        add_names(&text, &census->busy);
+        add_names(&text, &counts->busy);
     }
-    if (census->unsupported.count > 0) {
-        text_printf(&text, "; with %s, which Berth does not support: ", census->unsupported.note);
-        add_names(&text, &census->unsupported);
+    if (counts->unsupported.count > 0) {
+        text_printf(&text, "; with %s, which Berth does not support: ", counts->unsupported.note);
+        add_names(&text, &counts->unsupported);
     }
-    const char *cause = census->n_devices == 0   ? "no devices"
-                        : census->busy.count > 0 ? "devices in use"
+    const char *cause = counts->n_devices == 0   ? "no devices"
+                        : counts->busy.count > 0 ? "devices in use"
                                                  : "too few matching devices";
     obstacles_add(obstacles, cause, "%s", text.bytes)->shortfall =
-        want->ask->takes_all || census->n_free == 0 ? 0 : shortfall_of(want->ask->count, census->n_free);
+        request->ask->takes_all || counts->n_free == 0 ? 0 : shortfall_of(request->ask->count, counts->n_free);
 }
 
 /* False if each request could be met by itself. */
@@ -134,32 +139,34 @@ static bool describe_requests(struct plugin_run *self, struct cycle *cycle, cons
                               struct obstacles *obstacles)
 {
     const struct device_state *state = self->state;
-    const struct shelf *shelf = inventory_shelf(&((struct devices *)self->shared)->inventory, node);
-    struct census *censuses = arena_array(cycle->scratch, struct census, state->n_wants);
+    const struct node_slices *node_slices = inventory_node_slices(&((struct devices *)self->shared)->inventory, node);
+    struct device_counts *counts = arena_array(cycle->scratch, struct device_counts, state->n_requests);
     int64_t budget = CEL_MOST_COST;
     size_t before = obstacles->count;
-    for (uint32_t first = 0; first < state->n_wants; first = state->wants[first].next) {
+    for (uint32_t first = 0; first < state->n_requests; first = state->requests[first].next) {
         bool is_met = false;
-        for (uint32_t i = first; i < state->wants[first].next && !is_met; i++) {
-            censuses[i] = take_census(cycle, shelf, &state->wants[i], &budget);
-            is_met = suffices(&state->wants[i], &censuses[i]);
+        for (uint32_t i = first; i < state->requests[first].next && !is_met; i++) {
+            counts[i] = count_devices(cycle, node_slices, &state->requests[i], &budget);
+            is_met = suffices(&state->requests[i], &counts[i]);
         }
-        for (uint32_t i = first; i < state->wants[first].next && !is_met && budget > 0; i++)
-            add_shortage(obstacles, &state->wants[i], &censuses[i]);
+        for (uint32_t i = first; i < state->requests[first].next && !is_met && budget > 0; i++)
+            add_shortage(obstacles, &state->requests[i], &counts[i]);
     }
     return obstacles->count > before;
 }
 
 static void describe_combination(const struct device_state *state, struct obstacles *obstacles)
 {
-    for (const struct want *want = state->wants; want < state->wants + state->n_wants; want++) {
-        if (!want->constraints)
+    for (const struct request_info *request = state->requests; request < state->requests + state->n_requests;
+         request++) {
+        if (!request->constraints)
             continue;
-        const struct device_constraint *constraint = &want->claim->terms->constraints[__builtin_ctz(want->constraints)];
+        const struct device_constraint *constraint =
+            &request->claim->terms->constraints[__builtin_ctz(request->constraints)];
         obstacles_add(
             obstacles, "devices that do not go together",
             "has free devices for each request, but no set of them meets all, with the same %s/%s in claim %s",
-            string_or(constraint->domain, ""), constraint->attribute, want->claim->meta.name);
+            string_or(constraint->domain, ""), constraint->attribute, request->claim->meta.name);
         return;
     }
     obstacles_add(obstacles, "too few matching devices",
@@ -170,7 +177,7 @@ void devices_describe(struct plugin_run *self, struct cycle *cycle, const struct
                       struct obstacles *obstacles)
 {
     const struct device_state *state = self->state;
-    struct verdict verdict = state->n_wants > 0 ? devices_search(self, cycle, node, NULL) : OK;
+    struct verdict verdict = state->n_requests > 0 ? devices_search(self, cycle, node, NULL) : OK;
     if (string_equals(verdict.reason, TIMED_OUT) || (verdict.code == VERDICT_ERROR && !strstr(verdict.reason, "CEL")))
         obstacles_add(obstacles, verdict.code == VERDICT_ERROR ? "a device error" : "too hard a search for devices",
                       "%s", verdict.reason);

@@ -1,4 +1,4 @@
-/* From the devices that were picked to a claim's status.allocation. */
+/* From the devices that were chosen to a claim's status.allocation. */
 #include "plugins/devices/devices.h"
 
 static AllocatedConfig *add_config(DeviceAllocation *devices, const char *source, const DeviceConfig *config,
@@ -11,24 +11,24 @@ static AllocatedConfig *add_config(DeviceAllocation *devices, const char *source
     return added;
 }
 
-static bool is_first_of_its_want(struct picks picks, size_t index)
+static bool is_first_of_its_request(struct chosen_devices chosen, size_t index)
 {
-    return index == 0 || picks.items[index - 1].want != picks.items[index].want;
+    return index == 0 || chosen.items[index - 1].request != chosen.items[index].request;
 }
 
 /* Each class's entries once, for all the requests that use it. */
-static void add_class_configs(DeviceAllocation *devices, struct picks picks, struct arena *arena)
+static void add_class_configs(DeviceAllocation *devices, struct chosen_devices chosen, struct arena *arena)
 {
-    for (size_t i = 0; i < picks.count; i++) {
-        const struct device_class *class = picks.items[i].want->class;
+    for (size_t i = 0; i < chosen.count; i++) {
+        const struct device_class *class = chosen.items[i].request->class;
         bool is_first = true;
         for (size_t j = 0; j < i; j++)
-            is_first &= picks.items[j].want->class != class;
+            is_first &= chosen.items[j].request->class != class;
         for (size_t k = 0; is_first && k < class->message->n_config; k++) {
             AllocatedConfig *added = add_config(devices, "FromClass", class->message->config[k]->inline_config, arena);
-            for (size_t j = i; j < picks.count; j++)
-                if (picks.items[j].want->class == class && is_first_of_its_want(picks, j))
-                    message_append(added, requests, arena_strdup(arena, picks.items[j].want->ask->name), arena);
+            for (size_t j = i; j < chosen.count; j++)
+                if (chosen.items[j].request->class == class && is_first_of_its_request(chosen, j))
+                    message_append(added, requests, arena_strdup(arena, chosen.items[j].request->ask->name), arena);
         }
     }
 }
@@ -42,14 +42,14 @@ static bool names(const DeviceClaimConfig *config, const struct device_ask *ask)
 }
 
 /* As kube-scheduler writes them: an entry that names requests comes once for each of those that was met. */
-static void add_claim_configs(DeviceAllocation *devices, const DeviceClaim *claim, struct picks picks,
+static void add_claim_configs(DeviceAllocation *devices, const DeviceClaim *claim, struct chosen_devices chosen,
                               struct arena *arena)
 {
     for (size_t i = 0; i < claim->n_config; i++) {
         const DeviceClaimConfig *config = claim->config[i];
         size_t copies = config->n_requests == 0;
-        for (size_t j = 0; j < picks.count; j++)
-            copies += is_first_of_its_want(picks, j) && names(config, picks.items[j].want->ask);
+        for (size_t j = 0; j < chosen.count; j++)
+            copies += is_first_of_its_request(chosen, j) && names(config, chosen.items[j].request->ask);
         for (; copies > 0; copies--) {
             AllocatedConfig *added = add_config(devices, "FromClaim", config->inline_config, arena);
             for (size_t j = 0; j < config->n_requests; j++)
@@ -90,12 +90,12 @@ static void merge(Requirement ***into, size_t *n_into, Requirement *const *from,
 }
 
 /* This node alone if any device is its own; else what the slices ask, in one term. NULL for every node. */
-static NodeSelector *reach_of(struct picks picks, const struct node_info *node, struct arena *arena)
+static NodeSelector *reach_of(struct chosen_devices chosen, const struct node_info *node, struct arena *arena)
 {
     NodeSelectorTerm *term = message_create(&node_selector_term__descriptor, arena);
-    for (const struct pick *pick = picks.items; pick < picks.items + picks.count; pick++) {
-        const NodeSelector *selector = pick->stock->slice->node_selector_message;
-        if (pick->stock->slice->node_name || (selector && selector->n_node_selector_terms != 1)) {
+    for (const struct chosen_device *choice = chosen.items; choice < chosen.items + chosen.count; choice++) {
+        const NodeSelector *selector = choice->info->slice->node_selector_message;
+        if (choice->info->slice->node_name || (selector && selector->n_node_selector_terms != 1)) {
             Requirement *name = message_create(&requirement__descriptor, arena);
             name->key = "metadata.name";
             name->operator_ = "In";
@@ -118,26 +118,27 @@ static NodeSelector *reach_of(struct picks picks, const struct node_info *node, 
     return reach;
 }
 
-const AllocationResult *result_from_picks(struct picks picks, uint32_t use, const struct resource_claim *claim,
-                                          const struct node_info *node, struct arena *arena)
+const AllocationResult *result_from_chosen(struct chosen_devices chosen, uint32_t use,
+                                           const struct resource_claim *claim, const struct node_info *node,
+                                           struct arena *arena)
 {
-    for (; picks.count > 0 && picks.items[0].want->use < use; picks.count--)
-        picks.items++;
-    while (picks.count > 0 && picks.items[picks.count - 1].want->use > use)
-        picks.count--;
+    for (; chosen.count > 0 && chosen.items[0].request->use < use; chosen.count--)
+        chosen.items++;
+    while (chosen.count > 0 && chosen.items[chosen.count - 1].request->use > use)
+        chosen.count--;
     AllocationResult *result = message_create(&allocation_result__descriptor, arena);
     DeviceAllocation *devices = result->devices = message_create(&device_allocation__descriptor, arena);
-    for (const struct pick *pick = picks.items; pick < picks.items + picks.count; pick++) {
+    for (const struct chosen_device *choice = chosen.items; choice < chosen.items + chosen.count; choice++) {
         DeviceResult *device = message_create(&device_result__descriptor, arena);
-        device->request = arena_strdup(arena, pick->want->ask->name);
-        device->driver = arena_strdup(arena, pick->device->driver);
-        device->pool = arena_strdup(arena, pick->stock->pool->name);
-        device->device = arena_strdup(arena, pick->device->name);
-        device->has_admin_access = device->admin_access = pick->want->ask->is_admin;
+        device->request = arena_strdup(arena, choice->request->ask->name);
+        device->driver = arena_strdup(arena, choice->device->driver);
+        device->pool = arena_strdup(arena, choice->info->pool->name);
+        device->device = arena_strdup(arena, choice->device->name);
+        device->has_admin_access = device->admin_access = choice->request->ask->is_admin;
         message_append(devices, results, device, arena);
     }
-    add_class_configs(devices, picks, arena);
-    add_claim_configs(devices, claim->terms->message, picks, arena);
-    result->node_selector = reach_of(picks, node, arena);
+    add_class_configs(devices, chosen, arena);
+    add_claim_configs(devices, claim->terms->message, chosen, arena);
+    result->node_selector = reach_of(chosen, node, arena);
     return result;
 }

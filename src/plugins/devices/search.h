@@ -2,18 +2,19 @@
 #pragma once
 #include "plugins/devices/devices.h"
 
-struct spot {
-    const struct stock *stock;
+struct candidate_device {
+    const struct slice_info *info;
     const struct device *device;
-    uint64_t role;      /* Devices with the same are interchangeable. 0 until it is needed. */
-    uint8_t last_taker; /* The index of the claim, plus 1. */
+    uint64_t equivalence_class; /* Devices with the same are interchangeable. 0 until it is needed. */
+    uint8_t last_claim;         /* The index of the claim, plus 1. */
 };
 
-/* The spots that a want accepts. A failed selector, or an invalid pool, is an error only if the search gets to it. */
+/* The candidates that a request accepts. A failed selector, or an invalid pool, is an error only if the search gets to
+ * it. */
 struct options {
-    uint32_t *spots;
+    uint32_t *candidates;
     uint32_t count;
-    uint8_t *verdicts; /* By spot: an enum cel_outcome. */
+    uint8_t *verdicts; /* By candidate: an enum cel_outcome. */
     bool has_errors;
 };
 
@@ -26,23 +27,23 @@ struct search {
     struct cycle *cycle;
     struct device_state *state;
     struct arena *arena;
-    const struct shelf *shelf;
-    struct spot *spots;
-    uint32_t n_spots;
-    struct options *options;      /* By want. */
+    const struct node_slices *node_slices;
+    struct candidate_device *candidates;
+    uint32_t n_candidates;
+    struct options *options;      /* By request. */
     struct shared_value **values; /* By claim, then constraint. */
-    uint32_t *n_picked;           /* By claim. */
-    struct picks picks;
+    uint32_t *n_chosen;           /* By claim. */
+    struct chosen_devices chosen;
     int64_t steps_left;
-    struct verdict failure; /* OK unless the search has been broken off. */
+    struct verdict failure; /* OK unless the search has been aborted. */
 };
 
 /* These end the search, and return false. */
-bool search_break_off(struct search *search, struct verdict verdict);
-bool search_fail_on_selector(struct search *search, const struct want *want, const struct device *device);
-bool search_fail_on_want(struct search *search, const struct want *want, const char *problem);
+bool search_abort(struct search *search, struct verdict verdict);
+bool search_fail_on_selector(struct search *search, const struct request_info *request, const struct device *device);
+bool search_fail_on_request(struct search *search, const struct request_info *request, const char *problem);
 
-/* How many devices the want at that index takes. */
-int64_t search_amount(const struct search *search, uint32_t want);
-/* Meets the request whose wants start at that index, and all after it. */
+/* How many devices the request at that index takes. */
+int64_t search_amount(const struct search *search, uint32_t request);
+/* Meets the request whose alternatives start at that index, and all after it. */
 bool search_meet_request(struct search *search, uint32_t first);

@@ -51,44 +51,43 @@ const struct selection *selections_get(struct selections *selections, struct dev
     return selection;
 }
 
-void selection_judge(const struct selection *selection, const struct device *device, int64_t *cost,
-                     struct objection *objection)
+void selection_evaluate(const struct selection *selection, const struct device *device, int64_t *cost,
+                        struct selector_result *result)
 {
-    objection->outcome = CEL_TRUE;
-    for (objection->index = 0; objection->index < selection->count; objection->index++) {
-        objection->outcome =
-            cel_evaluate(selection->selectors[objection->index]->program, device, cost, &objection->err);
-        if (objection->outcome != CEL_TRUE)
+    result->outcome = CEL_TRUE;
+    for (result->index = 0; result->index < selection->count; result->index++) {
+        result->outcome = cel_evaluate(selection->selectors[result->index]->program, device, cost, &result->err);
+        if (result->outcome != CEL_TRUE)
             return;
     }
 }
 
-static struct memo *memo_of(struct stock *stock, uint64_t serial)
+static struct match_cache *match_cache_of(struct slice_info *info, uint64_t serial)
 {
-    vec_for_each (memo, &stock->memos)
-        if (memo->selection == serial)
-            return memo;
-    if (stock->memos.count < MOST_MEMOS)
-        vec_push(&stock->memos, (struct memo){ 0 });
-    struct memo *memo = &stock->memos.items[stock->next_memo++ % MOST_MEMOS];
-    *memo = (struct memo){ .selection = serial };
-    return memo;
+    vec_for_each (cached, &info->match_caches)
+        if (cached->selection == serial)
+            return cached;
+    if (info->match_caches.count < MOST_MATCH_CACHES)
+        vec_push(&info->match_caches, (struct match_cache){ 0 });
+    struct match_cache *cached = &info->match_caches.items[info->next_match_cache++ % MOST_MATCH_CACHES];
+    *cached = (struct match_cache){ .selection = serial };
+    return cached;
 }
 
-const struct memo *selection_apply(const struct selection *selection, struct stock *stock, device_mask wanted,
-                                   int64_t *budget)
+const struct match_cache *selection_apply(const struct selection *selection, struct slice_info *info,
+                                          device_mask wanted, int64_t *budget)
 {
-    struct memo *memo = memo_of(stock, selection->serial);
-    for (size_t i = 0; (wanted & ~memo->known) != 0 && *budget > 0; i++) {
-        if (!(wanted & ~memo->known & DEVICE_BIT(i)))
+    struct match_cache *cached = match_cache_of(info, selection->serial);
+    for (size_t i = 0; (wanted & ~cached->known) != 0 && *budget > 0; i++) {
+        if (!(wanted & ~cached->known & DEVICE_BIT(i)))
             continue;
-        struct objection objection;
+        struct selector_result result;
         int64_t cost = 1;
-        selection_judge(selection, &stock->slice->devices[i], &cost, &objection);
+        selection_evaluate(selection, &info->slice->devices[i], &cost, &result);
         *budget -= cost;
-        memo->known |= DEVICE_BIT(i);
-        memo->matches |= objection.outcome == CEL_TRUE ? DEVICE_BIT(i) : 0;
-        memo->errors |= objection.outcome == CEL_ERROR ? DEVICE_BIT(i) : 0;
+        cached->known |= DEVICE_BIT(i);
+        cached->matches |= result.outcome == CEL_TRUE ? DEVICE_BIT(i) : 0;
+        cached->errors |= result.outcome == CEL_ERROR ? DEVICE_BIT(i) : 0;
     }
-    return memo;
+    return cached;
 }

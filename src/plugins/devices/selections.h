@@ -5,7 +5,7 @@
 #include "plugins/devices/inventory.h"
 
 enum {
-    MOST_MEMOS = 64 /* Of one slice; so a pod can have no more different selections. */
+    MOST_MATCH_CACHES = 64 /* Of one slice; so a pod can have no more different selections. */
 };
 
 struct selector_program {
@@ -28,7 +28,7 @@ struct selections {
 };
 
 /* The first selector that does not accept a device. */
-struct objection {
+struct selector_result {
     size_t index; /* The selection's count if there is none. */
     enum cel_outcome outcome;
     struct error err;
@@ -40,8 +40,8 @@ void selections_trim(struct selections *selections);
 const struct selection *selections_get(struct selections *selections, struct device_selectors of_class,
                                        struct device_selectors own);
 
-void selection_judge(const struct selection *selection, const struct device *device, int64_t *cost,
-                     struct objection *objection);
+void selection_evaluate(const struct selection *selection, const struct device *device, int64_t *cost,
+                        struct selector_result *result);
 /* With at least the devices of `wanted` known, unless *budget runs out first. Borrowed until the next call. */
-const struct memo *selection_apply(const struct selection *selection, struct stock *stock, device_mask wanted,
-                                   int64_t *budget);
+const struct match_cache *selection_apply(const struct selection *selection, struct slice_info *info,
+                                          device_mask wanted, int64_t *budget);

@@ -8,12 +8,12 @@
 /* For a finalizer or a reservation that is on its way. If it lands later still, it goes with its claim or pod. */
 #define LANDING_TIME (2 * SECOND)
 /* By then the API server has abandoned any request that was under way. */
-#define PATIENCE MINUTE
+#define UNDO_TIMEOUT MINUTE
 
 struct undo {
     struct link link;
     struct devices *devices;
-    struct dossier *dossier;
+    struct in_flight_claim *in_flight;
     const struct pod *pod;
     bool is_stale, has_left;
     struct action *action;
@@ -21,17 +21,17 @@ struct undo {
     int64_t not_before, gives_up_at;
 };
 
-void undo_start(struct devices *devices, struct dossier *dossier, const struct pod *pod, bool is_stale,
+void undo_start(struct devices *devices, struct in_flight_claim *in_flight, const struct pod *pod, bool is_stale,
                 const char *written_version)
 {
     struct undo *undo = xmalloc(sizeof(*undo));
     *undo = (struct undo){ .devices = devices,
-                           .dossier = dossier,
+                           .in_flight = in_flight,
                            .pod = object_ref(pod),
                            .is_stale = is_stale,
                            .written_version = xstrdup(written_version),
-                           .gives_up_at = scheduler_now(devices->run.scheduler) + PATIENCE };
-    dossier->n_undos++;
+                           .gives_up_at = scheduler_now(devices->run.scheduler) + UNDO_TIMEOUT };
+    in_flight->n_undos++;
     list_append(&devices->undos, &undo->link);
     scheduler_set_timer(&devices->run, 0);
 }
@@ -42,8 +42,8 @@ static void finish(struct undo *undo)
     if (undo->action)
         action_cancel(undo->action);
     list_remove(&devices->undos, &undo->link);
-    undo->dossier->n_undos--;
-    dossier_close_if_idle(devices, undo->dossier);
+    undo->in_flight->n_undos--;
+    in_flight_close_if_idle(devices, undo->in_flight);
     object_unref(undo->pod);
     free(undo->written_version);
     free(undo->patched_version);
@@ -61,7 +61,7 @@ static void take_reply(struct action *action, const struct reply *reply)
         return;
     if (log_limit_allows(&devices->warnings, now))
         log_warning("Cannot release a resource claim",
-                    LOG_NAME("claim", undo->dossier->claim->meta.ns, undo->dossier->claim->meta.name),
+                    LOG_NAME("claim", undo->in_flight->claim->meta.ns, undo->in_flight->claim->meta.name),
                     LOG_TEXT("err", reply->message));
     free(take_ptr(&undo->patched_version));
     undo->has_left = false;
@@ -79,7 +79,7 @@ static enum step next_step(const struct undo *undo, const struct resource_claim 
 {
     const struct cache *cache = undo->devices->run.cache;
     const struct pod_info *entry = cache_find_pod(cache, undo->pod->meta.uid);
-    bool is_held = undo->dossier->holders.count > 0;
+    bool is_held = undo->in_flight->users.count > 0;
     if (!claim || (entry && entry->node))
         return STEP_NONE;
     if (!claim->allocation)
@@ -87,7 +87,7 @@ static enum step next_step(const struct undo *undo, const struct resource_claim 
     bool is_reserved = claim_is_reserved_for(claim, undo->pod->meta.uid);
     if (!is_held && (undo->is_stale ? claim_is_idle(cache, claim, undo->pod)
                                     : claim->n_consumers == is_reserved &&
-                                          allocations_equal(claim->allocation, undo->dossier->promise)))
+                                          allocations_equal(claim->allocation, undo->in_flight->pending_allocation)))
         return STEP_DEALLOCATE;
     return is_reserved ? STEP_LEAVE : STEP_NONE;
 }
@@ -126,14 +126,14 @@ static void write_to_cache(const struct undo *undo, const struct resource_claim 
     object_unref(left);
 }
 
-void undos_tend(struct devices *devices)
+void undos_advance(struct devices *devices)
 {
     int64_t now = scheduler_now(devices->run.scheduler);
     bool is_alone = scheduler_is_alone(devices->run.scheduler);
     list_for_each (struct undo, undo, &devices->undos, link) {
-        const struct resource_claim *claim = dossier_current_claim(devices, undo->dossier);
+        const struct resource_claim *claim = in_flight_current_claim(devices, undo->in_flight);
         enum step step = next_step(undo, claim);
-        int64_t landed_by = undo->gives_up_at - PATIENCE + LANDING_TIME;
+        int64_t landed_by = undo->gives_up_at - UNDO_TIMEOUT + LANDING_TIME;
         if (step == STEP_NONE && claim && string_equals(claim->meta.version, undo->written_version) &&
             now < landed_by) {
             scheduler_set_timer(&devices->run, landed_by);

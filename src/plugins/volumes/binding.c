@@ -3,13 +3,13 @@
 
 #define READS (READS_CLAIMS | KIND_BIT(KIND_CSI_DRIVER) | KIND_BIT(KIND_STORAGE_CAPACITY))
 
-struct barrier {
+struct rejection {
     struct bitset nodes;
     const char *reason;
 };
 
-struct barriers {
-    struct barrier items[4];
+struct rejections {
+    struct rejection items[4];
 };
 
 static const void *configure(const struct value *args, struct arena *arena, struct error *err)
@@ -100,9 +100,9 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     return match_delayed_claims(self, cycle, state);
 }
 
-static struct barriers barriers_of(const struct binding_state *state)
+static struct rejections rejections_of(const struct binding_state *state)
 {
-    return (struct barriers){ {
+    return (struct rejections){ {
         { state->volume_elsewhere, VOLUME_ELSEWHERE },
         { state->unbindable, UNBINDABLE },
         { state->out_of_space, OUT_OF_SPACE },
@@ -112,20 +112,20 @@ static struct barriers barriers_of(const struct binding_state *state)
 
 static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
-    struct barriers barriers = barriers_of(self->state);
+    struct rejections rejections = rejections_of(self->state);
     struct verdict verdict = OK;
-    for (size_t i = 0; i < ARRAY_LEN(barriers.items); i++)
-        if (bitset_has(barriers.items[i].nodes, node->slot))
-            verdict = (struct verdict){ VERDICT_UNRESOLVABLE, barriers.items[i].reason,
+    for (size_t i = 0; i < ARRAY_LEN(rejections.items); i++)
+        if (bitset_has(rejections.items[i].nodes, node->slot))
+            verdict = (struct verdict){ VERDICT_UNRESOLVABLE, rejections.items[i].reason,
                                         verdict.reason ? arena_copy(cycle->scratch, &verdict, sizeof(verdict)) : NULL };
     return verdict;
 }
 
 static void filter_set(struct plugin_run *self, UNUSED struct cycle *cycle, struct filter_result *filtered)
 {
-    struct barriers barriers = barriers_of(self->state);
-    for (size_t i = 0; i < ARRAY_LEN(barriers.items); i++)
-        filter_result_note(filtered, barriers.items[i].nodes, UNRESOLVABLE(barriers.items[i].reason));
+    struct rejections rejections = rejections_of(self->state);
+    for (size_t i = 0; i < ARRAY_LEN(rejections.items); i++)
+        filter_result_note(filtered, rejections.items[i].nodes, UNRESOLVABLE(rejections.items[i].reason));
     filter_result_settle(filtered);
 }
 
@@ -136,7 +136,7 @@ static bool helps_to_bind(const struct pod *pod, const struct volume_claim *clai
         return (after && volume_could_serve(after, claim)) || (before && volume_names_claim(before, claim));
     if (change->what == CHANGE_OBJECT(KIND_STORAGE_CAPACITY))
         return change->after && ((const struct storage_capacity *)change->after)->class_name == claim->terms.class_name;
-    /* A pod's promises come and go with its place. */
+    /* A pod's assumed bindings come and go with its place. */
     if (change->what == CHANGE_POD_PLACED)
         return pod_volumes_share_a_claim(pod->volumes, change->pod_after->volumes);
     if (change->what == CHANGE_POD_REMOVED)
@@ -162,17 +162,17 @@ const struct plugin volume_binding_plugin = {
     .also_named_at = POINT_BIT(POINT_PRE_SCORE) | POINT_BIT(POINT_SCORE),
     .reads = READS,
     .configure = configure,
-    .start = reservations_start,
+    .start = assume_cache_create,
     .stop = free,
     .pre_filter = pre_filter,
     .filter = filter,
     .describe = binding_describe,
     .filter_set = filter_set,
-    .reserve = reservations_make,
-    .unreserve = reservations_cancel,
-    .pre_bind = handover_start,
+    .reserve = binding_reserve,
+    .unreserve = binding_unreserve,
+    .pre_bind = binding_pre_bind,
     .awaits = CHANGE_OBJECT(KIND_VOLUME_CLAIM) | CHANGE_OBJECT(KIND_VOLUME),
-    .on_change = handover_on_change,
+    .on_change = binding_on_change,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
     .queueing_hint = queueing_hint,
 };

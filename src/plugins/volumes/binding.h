@@ -12,14 +12,14 @@ struct binding_args {
 };
 
 /* Choices that open cycles have made and the cache may not show yet. */
-struct reservations {
-    struct map by_volume; /* Of struct promise, by the name_key() of the volume, */
+struct assume_cache {
+    struct map by_volume; /* Of struct assumed_binding, by the name_key() of the volume, */
     struct map by_claim;  /* and of the claim. Pods that share a claim each have one. */
 };
 
 /* How one delayed claim is to be bound, and how far that has got. */
-struct promise {
-    struct reservations *reservations;
+struct assumed_binding {
+    struct assume_cache *assume_cache;
     const struct volume_claim *claim; /* A reference, as the cycle first saw it. */
     const char *volume_name;          /* An atom; NULL if a volume is to be provisioned. */
     const char *node_name;            /* An atom. */
@@ -32,7 +32,7 @@ struct delayed_claim {
     const struct volume_claim *claim;
     const char *selected_node;
     const struct volume **matches; /* By slot; NULL where it needs provisioning. */
-    struct bitset cramped;         /* Where it could be provisioned, if there were space. */
+    struct bitset without_space;   /* Where it could be provisioned, if there were space. */
 };
 
 struct binding_state {
@@ -41,7 +41,7 @@ struct binding_state {
     struct delayed_claim *delayed;
     size_t n_delayed;
 
-    struct promise *promises; /* From Reserve, parallel to `delayed`, for as long as the cycle lasts. */
+    struct assumed_binding *assumed; /* From Reserve, parallel to `delayed`, for as long as the cycle lasts. */
 };
 
 /* ---- matching.c */
@@ -50,21 +50,23 @@ struct binding_state {
 struct verdict match_delayed_claims(struct plugin_run *self, struct cycle *cycle, struct binding_state *state);
 bool volume_could_serve(const struct volume *volume, const struct volume_claim *claim);
 
-/* ---- reservations.c */
+/* ---- assume_cache.c */
 
-void *reservations_start(struct plugin_run *self);
+void *assume_cache_create(struct plugin_run *self);
 /* Each is NULL if there is none. */
-const struct promise *promise_of_volume(const struct reservations *reservations, const struct volume *volume);
-const struct promise *promise_to_claim(const struct reservations *reservations, const struct volume_claim *claim);
-struct verdict reservations_make(struct plugin_run *self, struct cycle *cycle);
-void reservations_cancel(struct plugin_run *self, struct cycle *cycle);
+const struct assumed_binding *assumed_binding_of_volume(const struct assume_cache *assume_cache,
+                                                        const struct volume *volume);
+const struct assumed_binding *assumed_binding_of_claim(const struct assume_cache *assume_cache,
+                                                       const struct volume_claim *claim);
+struct verdict binding_reserve(struct plugin_run *self, struct cycle *cycle);
+void binding_unreserve(struct plugin_run *self, struct cycle *cycle);
 
 /* ---- binding_obstacles.c */
 
 void binding_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                       struct obstacles *obstacles);
 
-/* ---- handover.c */
+/* ---- pre_bind.c */
 
-struct verdict handover_start(struct plugin_run *self, struct cycle *cycle);
-void handover_on_change(struct plugin_run *self, struct cycle *cycle, const struct change *change);
+struct verdict binding_pre_bind(struct plugin_run *self, struct cycle *cycle);
+void binding_on_change(struct plugin_run *self, struct cycle *cycle, const struct change *change);

@@ -12,14 +12,14 @@ static void describe_bound(const struct cache *cache, const struct volume_claim 
     const struct volume *volume = claim_volume(cache, claim);
     if (volume && (!volume->affinity || node_selector_matches(volume->affinity, NULL, node->meta.labels)))
         return;
-    cleanup_text struct text wish = { 0 };
+    cleanup_text struct text wanted = { 0 };
     for (size_t i = 0; volume && volume->affinity->count > 0 && i < volume->affinity->terms[0].n_on_labels; i++) {
-        text_add(&wish, i > 0 ? "," : "needs ");
-        requirement_describe(&volume->affinity->terms[0].on_labels[i], &wish);
+        text_add(&wanted, i > 0 ? "," : "needs ");
+        requirement_describe(&volume->affinity->terms[0].on_labels[i], &wanted);
     }
     const char *cause = cause_of(claim, obstacles);
     obstacles_add(obstacles, cause, "%s is bound to the volume %s, which %s", cause, claim->volume_name,
-                  volume ? string_or(wish.bytes, "admits no node") : "does not exist")
+                  volume ? string_or(wanted.bytes, "admits no node") : "does not exist")
         ->reason = volume ? VOLUME_ELSEWHERE : VOLUME_MISSING;
 }
 
@@ -41,7 +41,7 @@ static void describe_delayed(const struct cache *cache, const struct delayed_cla
     else if (class->topologies && !node_selector_matches(class->topologies, NULL, node->object->meta.labels))
         obstacles_add(obstacles, cause, "is outside the allowedTopologies of class %s, for %s", class->meta.name, cause)
             ->reason = UNBINDABLE;
-    else if (delayed->cramped.words && bitset_has(delayed->cramped, node->slot))
+    else if (delayed->without_space.words && bitset_has(delayed->without_space, node->slot))
         obstacles_add(obstacles, cause, "class %s reports no space for %s (%s)", class->meta.name, cause, size)
             ->reason = OUT_OF_SPACE;
 }

@@ -4,40 +4,40 @@
 #define READS (READS_CLAIMS | KIND_BIT(KIND_CSI_NODE) | KIND_BIT(KIND_VOLUME_ATTACHMENT))
 
 /* One volume. Until it exists, its claim stands for it. */
-struct slot_taker {
+struct counted_volume {
     const char *driver;
     const void *identity;
     bool is_in_tree;
 };
 
-struct takers {
+struct counted_volumes {
     size_t count;
-    struct slot_taker items[];
+    struct counted_volume items[];
 };
 
-static struct slot_taker taker_of(struct attachable attachable)
+static struct counted_volume from_attachable(struct attachable attachable)
 {
-    return (struct slot_taker){ attachable.driver, attachable.handle, attachable.is_in_tree };
+    return (struct counted_volume){ attachable.driver, attachable.handle, attachable.is_in_tree };
 }
 
 /* The pod's claims come first, then its disks. */
-static struct slot_taker nth_taker(const struct cache *cache, const struct pod *pod, size_t n)
+static struct counted_volume nth_volume(const struct cache *cache, const struct pod *pod, size_t n)
 {
     if (n >= pod->volumes->n_claims)
-        return taker_of(pod->volumes->disks[n - pod->volumes->n_claims].attachable);
+        return from_attachable(pod->volumes->disks[n - pod->volumes->n_claims].attachable);
     const struct volume_claim *claim = pod_claim(cache, pod, n);
     const struct volume *volume = claim ? claim_volume(cache, claim) : NULL;
     const struct storage_class *class = claim && !volume ? claim_class(cache, claim) : NULL;
     if (class)
-        return (struct slot_taker){ string_or(class->migrated_driver, class->provisioner), claim,
-                                    class->migrated_driver != NULL };
-    return volume ? taker_of(volume->attachable) : (struct slot_taker){ 0 };
+        return (struct counted_volume){ string_or(class->migrated_driver, class->provisioner), claim,
+                                        class->migrated_driver != NULL };
+    return volume ? from_attachable(volume->attachable) : (struct counted_volume){ 0 };
 }
 
-static bool counts_for(struct slot_taker taker, const struct csi_node *csi_node, const char *driver)
+static bool counts_for(struct counted_volume counted, const struct csi_node *csi_node, const char *driver)
 {
-    return taker.driver == driver &&
-           (!taker.is_in_tree || csi_node->migrates_portworx || !string_equals(driver, DRIVER_PORTWORX));
+    return counted.driver == driver &&
+           (!counted.is_in_tree || csi_node->migrates_portworx || !string_equals(driver, DRIVER_PORTWORX));
 }
 
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
@@ -49,12 +49,12 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     if (readable.code != VERDICT_OK)
         return readable;
     size_t n_volumes = volumes->n_claims + volumes->n_disks;
-    struct takers *takers = self->state =
-        arena_alloc(cycle->scratch, sizeof(*takers) + n_volumes * sizeof(takers->items[0]));
+    struct counted_volumes *counted = self->state =
+        arena_alloc(cycle->scratch, sizeof(*counted) + n_volumes * sizeof(counted->items[0]));
     for (size_t i = 0; i < n_volumes; i++)
-        if ((takers->items[takers->count] = nth_taker(cycle->cache, cycle->pod, i)).driver)
-            takers->count++;
-    if (takers->count == 0)
+        if ((counted->items[counted->count] = nth_volume(cycle->cache, cycle->pod, i)).driver)
+            counted->count++;
+    if (counted->count == 0)
         return SKIP;
     bool any_limits = cycle->cache->objects[KIND_CSI_NODE].count > 0;
     readable = cycle_require(cycle, any_limits ? READS : KIND_BIT(KIND_CSI_NODE));
@@ -67,7 +67,7 @@ static void add_to(struct map *set, const void *identity)
 }
 
 static bool exceeds(const struct cache *cache, const struct node_info *node, const struct csi_node *csi_node,
-                    struct volume_limit limit, const struct takers *wanted)
+                    struct volume_limit limit, const struct counted_volumes *wanted)
 {
     const struct map *attachments = cache_find_group(cache, KIND_VOLUME_ATTACHMENT, name_key(NULL, node->name));
     if ((int64_t)(node->n_volumes + attachments->count + wanted->count) <= limit.count)
@@ -76,14 +76,14 @@ static bool exceeds(const struct cache *cache, const struct node_info *node, con
     vec_for_each (user, &node->volume_users) {
         const struct pod *pod = (*user)->pod;
         for (size_t i = 0; i < pod->volumes->n_claims + pod->volumes->n_disks; i++) {
-            struct slot_taker taker = nth_taker(cache, pod, i);
-            if (counts_for(taker, csi_node, limit.driver))
-                add_to(&used, taker.identity);
+            struct counted_volume counted = nth_volume(cache, pod, i);
+            if (counts_for(counted, csi_node, limit.driver))
+                add_to(&used, counted.identity);
         }
     }
-    for (const struct slot_taker *taker = wanted->items; taker < wanted->items + wanted->count; taker++)
-        if (counts_for(*taker, csi_node, limit.driver) && !map_get(&used, map_key(taker->identity)))
-            add_to(&fresh, taker->identity);
+    for (const struct counted_volume *counted = wanted->items; counted < wanted->items + wanted->count; counted++)
+        if (counts_for(*counted, csi_node, limit.driver) && !map_get(&used, map_key(counted->identity)))
+            add_to(&fresh, counted->identity);
     /* Only now, so that a volume of the pod's that is merely attached counts twice, as in kube-scheduler. */
     map_for_each (const struct volume_attachment, attachment, attachments) {
         const struct volume *volume = cache_find_object(cache, KIND_VOLUME, NULL, attachment->volume_name);
@@ -119,9 +119,9 @@ static void describe(struct plugin_run *self, struct cycle *cycle, const struct 
 static bool share_a_volume(const struct cache *cache, const struct pod *a, const struct pod *b)
 {
     for (size_t i = 0; i < a->volumes->n_claims + a->volumes->n_disks; i++) {
-        struct slot_taker taker = nth_taker(cache, a, i);
-        for (size_t j = 0; taker.driver && j < b->volumes->n_claims + b->volumes->n_disks; j++)
-            if (nth_taker(cache, b, j).identity == taker.identity)
+        struct counted_volume counted = nth_volume(cache, a, i);
+        for (size_t j = 0; counted.driver && j < b->volumes->n_claims + b->volumes->n_disks; j++)
+            if (nth_volume(cache, b, j).identity == counted.identity)
                 return true;
     }
     return false;

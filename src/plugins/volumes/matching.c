@@ -6,9 +6,10 @@ typedef VEC(const struct volume *) volume_list;
 
 static bool has_the_shape(const struct volume *volume, const struct volume_claim *claim)
 {
-    const struct storage_terms *offer = &volume->terms, *wish = &claim->terms;
-    return offer->class_name == wish->class_name && offer->bytes >= wish->bytes && offer->is_block == wish->is_block &&
-           offer->attributes_class == wish->attributes_class && !volume->meta.deleting;
+    const struct storage_terms *offer = &volume->terms, *wanted = &claim->terms;
+    return offer->class_name == wanted->class_name && offer->bytes >= wanted->bytes &&
+           offer->is_block == wanted->is_block && offer->attributes_class == wanted->attributes_class &&
+           !volume->meta.deleting;
 }
 
 bool volume_could_serve(const struct volume *volume, const struct volume_claim *claim)
@@ -33,11 +34,11 @@ static int compare_volumes(const void *a, const void *b)
 static volume_list find_candidates(struct plugin_run *self, const struct volume_claim *claim)
 {
     volume_list found = { 0 };
-    const struct promise *promise = promise_to_claim(self->shared, claim);
-    const struct volume *promised =
-        promise ? cache_find_object(self->cache, KIND_VOLUME, NULL, promise->volume_name) : NULL;
-    if (promised && volume_could_serve(promised, claim))
-        vec_push(&found, promised);
+    const struct assumed_binding *assumed = assumed_binding_of_claim(self->shared, claim);
+    const struct volume *assumed_volume =
+        assumed ? cache_find_object(self->cache, KIND_VOLUME, NULL, assumed->volume_name) : NULL;
+    if (assumed_volume && volume_could_serve(assumed_volume, claim))
+        vec_push(&found, assumed_volume);
     const struct map *naming = cache_find_group(self->cache, KIND_VOLUME, name_key(claim->meta.ns, claim->meta.name));
     map_for_each (const struct volume, volume, naming)
         if (volume_could_serve(volume, claim))
@@ -46,7 +47,7 @@ static volume_list find_candidates(struct plugin_run *self, const struct volume_
     const struct map *unclaimed = cache_find_group(self->cache, KIND_VOLUME, name_key(NULL, claim->terms.class_name));
     if (!is_set_aside)
         map_for_each (const struct volume, volume, unclaimed)
-            if (volume_could_serve(volume, claim) && !promise_of_volume(self->shared, volume))
+            if (volume_could_serve(volume, claim) && !assumed_binding_of_volume(self->shared, volume))
                 vec_push(&found, volume);
     vec_sort(&found, compare_volumes);
     found.count = is_set_aside ? 1 : found.count;
@@ -83,8 +84,8 @@ static void match(struct plugin_run *self, const struct binding_state *state, co
     vec_free(&candidates);
 }
 
-/* Takes the nodes that have room for the claim out of `cramped`. */
-static void find_space(const struct cache *cache, const struct volume_claim *claim, struct bitset cramped)
+/* Takes the nodes that have room for the claim out of `without_space`. */
+static void find_space(const struct cache *cache, const struct volume_claim *claim, struct bitset without_space)
 {
     cleanup_arena struct arena scratch = { 0 };
     map_for_each (const struct storage_capacity, capacity,
@@ -92,9 +93,9 @@ static void find_space(const struct cache *cache, const struct volume_claim *cla
         if (capacity->largest_volume < claim->terms.bytes)
             continue;
         arena_reset(&scratch);
-        struct bitset roomy = bitset_clone(&scratch, cramped);
-        cache_narrow_to_labels(cache, capacity->nodes, roomy, &scratch);
-        bitset_subtract(cramped, roomy);
+        struct bitset with_space = bitset_clone(&scratch, without_space);
+        cache_narrow_to_labels(cache, capacity->nodes, with_space, &scratch);
+        bitset_subtract(without_space, with_space);
     }
 }
 
@@ -118,7 +119,7 @@ static struct verdict provision(struct cycle *cycle, struct binding_state *state
         return cycle_require(cycle, KIND_BIT(KIND_CSI_DRIVER));
     find_space(cycle->cache, claim, allowed);
     bitset_unite(state->out_of_space, allowed);
-    delayed->cramped = allowed;
+    delayed->without_space = allowed;
     return cycle_require(cycle, KIND_BIT(KIND_CSI_DRIVER) | KIND_BIT(KIND_STORAGE_CAPACITY));
 }
 
@@ -151,8 +152,8 @@ static void rule_out_all_but(struct cycle *cycle, struct binding_state *state, c
 struct verdict match_delayed_claims(struct plugin_run *self, struct cycle *cycle, struct binding_state *state)
 {
     for (struct delayed_claim *each = state->delayed; each < state->delayed + state->n_delayed; each++) {
-        const struct promise *promise = promise_to_claim(self->shared, each->claim);
-        each->selected_node = promise && !promise->volume_name ? promise->node_name : each->claim->selected_node;
+        const struct assumed_binding *assumed = assumed_binding_of_claim(self->shared, each->claim);
+        each->selected_node = assumed && !assumed->volume_name ? assumed->node_name : each->claim->selected_node;
         each->matches = arena_array(cycle->scratch, const struct volume *, cycle->cache->n_slots);
         /* A gang cannot wait for one member's node to get a volume that all can share. PreBind checks its reach. */
         if (each->selected_node &&

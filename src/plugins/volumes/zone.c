@@ -11,7 +11,7 @@ enum {
     N_OLD_KEYS = N_KEYS / 2
 };
 
-struct confinement {
+struct zone_rule {
     const struct volume_claim *claim;
     const char *label;
     size_t key;
@@ -22,23 +22,23 @@ struct confinement {
 struct zones {
     const char *keys[N_KEYS]; /* Atoms, likewise. */
     size_t count;
-    struct confinement items[];
+    struct zone_rule items[];
 };
 
-/* The label holds values joined by "__". One with an empty member confines nothing. */
-static void add_confinement(struct zones *zones, const struct volume_claim *claim, size_t key, const char *label,
-                            struct arena *arena)
+/* The label holds values joined by "__". One with an empty member restricts nothing. */
+static void add_zone_rule(struct zones *zones, const struct volume_claim *claim, size_t key, const char *label,
+                          struct arena *arena)
 {
-    struct confinement confinement = { claim, label, key, arena_array(arena, const char *, strlen(label)), 0 };
+    struct zone_rule zone_rule = { claim, label, key, arena_array(arena, const char *, strlen(label)), 0 };
     for (const char *next = label; next;) {
         const char *end = strstr(next, "__");
         const char *value = end ? arena_strndup(arena, next, end - next) : next;
         if (!*value)
             return;
-        confinement.values[confinement.n_values++] = atom_find(value);
+        zone_rule.values[zone_rule.n_values++] = atom_find(value);
         next = end ? end + 2 : NULL;
     }
-    zones->items[zones->count++] = confinement;
+    zones->items[zones->count++] = zone_rule;
 }
 
 static struct verdict add_claim(struct zones *zones, struct cycle *cycle, size_t index)
@@ -60,7 +60,7 @@ static struct verdict add_claim(struct zones *zones, struct cycle *cycle, size_t
     for (size_t key = 0; key < N_KEYS; key++) {
         const char *label = labels_get(volume->meta.labels, zones->keys[key]);
         if (label)
-            add_confinement(zones, claim, key, label, cycle->scratch);
+            add_zone_rule(zones, claim, key, label, cycle->scratch);
     }
     return OK;
 }
@@ -81,19 +81,19 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     return verdict.code == VERDICT_OK && zones->count == 0 ? SKIP : verdict;
 }
 
-static bool admits(const struct confinement *confinement, const char *const *node_values)
+static bool admits(const struct zone_rule *zone_rule, const char *const *node_values)
 {
-    const char *value = node_values[confinement->key];
-    if (!value && confinement->key < N_OLD_KEYS)
-        value = node_values[confinement->key + N_OLD_KEYS];
-    for (size_t i = 0; value && i < confinement->n_values; i++)
-        if (confinement->values[i] == value)
+    const char *value = node_values[zone_rule->key];
+    if (!value && zone_rule->key < N_OLD_KEYS)
+        value = node_values[zone_rule->key + N_OLD_KEYS];
+    for (size_t i = 0; value && i < zone_rule->n_values; i++)
+        if (zone_rule->values[i] == value)
             return true;
     return false;
 }
 
 /* The first that the node is outside of, or NULL. */
-static const struct confinement *find_breached(const struct zones *zones, const struct node_info *node)
+static const struct zone_rule *find_violated(const struct zones *zones, const struct node_info *node)
 {
     const char *values[N_KEYS];
     bool is_zoned = false;
@@ -107,18 +107,18 @@ static const struct confinement *find_breached(const struct zones *zones, const 
 
 static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
-    return find_breached(self->state, node) ? UNRESOLVABLE("node(s) had no available volume zone") : OK;
+    return find_violated(self->state, node) ? UNRESOLVABLE("node(s) had no available volume zone") : OK;
 }
 
 static void describe(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node,
                      struct obstacles *obstacles)
 {
-    const struct confinement *breached = find_breached(self->state, node);
-    if (!breached)
+    const struct zone_rule *violated = find_violated(self->state, node);
+    if (!violated)
         return;
-    const char *cause = arena_printf(obstacles->arena, "claim %s", breached->claim->meta.name);
-    obstacles_add(obstacles, cause, "%s is bound to the volume %s, in %s=%s", cause, breached->claim->volume_name,
-                  topology_keys[breached->key], breached->label);
+    const char *cause = arena_printf(obstacles->arena, "claim %s", violated->claim->meta.name);
+    obstacles_add(obstacles, cause, "%s is bound to the volume %s, in %s=%s", cause, violated->claim->volume_name,
+                  topology_keys[violated->key], violated->label);
 }
 
 static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)

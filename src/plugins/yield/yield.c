@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "framework/group_cycle.h"
-#include "plugins/yield/vigils.h"
+#include "plugins/yield/conflict_waits.h"
 
 #define SOONEST_LOOK (20 * MILLISECOND)
 #define LATEST_LOOK (250 * MILLISECOND)
@@ -27,8 +27,8 @@ struct yield_args {
 };
 
 struct yield {
-    struct rivals rivals;
-    struct list vigils;
+    struct foreign_pods foreign_pods;
+    struct list waits;
     /* Postponed pods all come back at one time, so that they go by priority. */
     int64_t next_look;
     int32_t highest_postponed;
@@ -57,20 +57,20 @@ static const void *configure(const struct value *args, struct arena *arena, stru
 static void *start(struct plugin_run *self)
 {
     struct yield *yield = xcalloc(1, sizeof(*yield));
-    yield->rivals.window = ((const struct yield_args *)self->args)->longest_wait;
+    yield->foreign_pods.window = ((const struct yield_args *)self->args)->longest_wait;
     return yield;
 }
 
 static void stop(void *shared)
 {
-    rivals_free(&((struct yield *)shared)->rivals);
+    foreign_pods_free(&((struct yield *)shared)->foreign_pods);
     free(shared);
 }
 
 static void observe(struct plugin_run *self, const struct change *change)
 {
     if (!scheduler_is_alone(self->scheduler))
-        rivals_observe(&((struct yield *)self->shared)->rivals, self, change);
+        foreign_pods_observe(&((struct yield *)self->shared)->foreign_pods, self, change);
 }
 
 static struct verdict postpone(struct yield *yield, struct cycle *cycle, int64_t now, int64_t deadline)
@@ -99,27 +99,27 @@ static int64_t deadline_of(const struct yield_args *args, const struct postponem
 static struct verdict review(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     struct yield *yield = self->shared;
-    struct rivals *rivals = &yield->rivals;
-    if ((rivals->groups.count + rivals->openings.count == 0 && yield->next_look == 0) ||
+    struct foreign_pods *foreign_pods = &yield->foreign_pods;
+    if ((foreign_pods->groups.count + foreign_pods->freed_nodes.count == 0 && yield->next_look == 0) ||
         (cycle->part_of && cycle->part_of->is_dry_run))
         return OK;
     int64_t now = scheduler_now(self->scheduler), deadline = deadline_of(self->args, cycle_postponement(cycle), now);
     yield->next_look = yield->next_look > now ? yield->next_look : 0;
     if (yield->next_look && cycle->pod->priority < yield->highest_postponed && now < deadline)
         return postpone(yield, cycle, now, deadline);
-    rivals_expire(rivals, now);
-    if (rivals->fresh.count + rivals->lingering.count + rivals->openings.count == 0 &&
-        now >= rivals->devices_open_until)
+    foreign_pods_expire(foreign_pods, now);
+    if (foreign_pods->fresh.count + foreign_pods->just_bound.count + foreign_pods->freed_nodes.count == 0 &&
+        now >= foreign_pods->devices_open_until)
         return OK;
 
-    struct bitset safe = find_safe_nodes(rivals, cycle, UINT32_MAX);
+    struct bitset safe = find_safe_nodes(foreign_pods, cycle, UINT32_MAX);
     if (bitset_is_empty(safe) && now < deadline)
         return postpone(yield, cycle, now, deadline);
     if (bitset_count(safe) < bitset_count(filtered->nodes))
         yield->outcomes[bitset_is_empty(safe) ? OUTCOME_GAVE_UP : OUTCOME_STEERED]++;
-    /* The rivals are unlikely to all pick one node, so some margin is better than none. */
+    /* The foreign pods are unlikely to all pick one node, so some margin is better than none. */
     for (uint32_t margin = WIDEST_MARGIN; margin > 0 && bitset_is_empty(safe); margin /= 2)
-        safe = find_safe_nodes(rivals, cycle, margin);
+        safe = find_safe_nodes(foreign_pods, cycle, margin);
     if (!bitset_is_empty(safe))
         bitset_copy(filtered->nodes, safe);
     return OK;
@@ -128,14 +128,14 @@ static struct verdict review(struct plugin_run *self, struct cycle *cycle, struc
 static struct verdict pre_bind(struct plugin_run *self, struct cycle *cycle)
 {
     struct yield *yield = self->shared;
-    return vigil_start(&yield->vigils, &yield->rivals, self, cycle,
-                       ((const struct yield_args *)self->args)->longest_wait);
+    return conflict_wait_start(&yield->waits, &yield->foreign_pods, self, cycle,
+                               ((const struct yield_args *)self->args)->longest_wait);
 }
 
 static void on_timer(struct plugin_run *self)
 {
     struct yield *yield = self->shared;
-    vigils_tend(&yield->vigils, &yield->rivals, self);
+    conflict_waits_check(&yield->waits, &yield->foreign_pods, self);
 }
 
 static void write_metrics(const void *shared, struct text *out)
@@ -154,7 +154,7 @@ const struct plugin yield_plugin = {
     .configure = configure,
     .start = start,
     .stop = stop,
-    .observes = CHANGE_KINDS(DEVICE_KINDS) | CHANGE_RIVAL | (CHANGES_OF_NODES & ~CHANGE_NODE_REMOVED) |
+    .observes = CHANGE_KINDS(DEVICE_KINDS) | CHANGE_FOREIGN_POD | (CHANGES_OF_NODES & ~CHANGE_NODE_REMOVED) |
                 CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
     .observe = observe,
     .on_timer = on_timer,

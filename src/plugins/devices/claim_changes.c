@@ -37,12 +37,12 @@ static void report_collision(struct devices *devices, const struct allocated_dev
 /* `claim` has just been given its devices, and is not counted yet. Returns whether any of ours may be affected. */
 static bool check_for_doubles(struct devices *devices, const struct resource_claim *claim)
 {
-    const struct dossier *own = dossier_find(devices, claim);
-    bool is_as_promised = own && allocations_equal(own->promise, claim->allocation), is_doubled = false;
+    const struct in_flight_claim *own = in_flight_find(devices, claim);
+    bool is_as_planned = own && allocations_equal(own->pending_allocation, claim->allocation), is_doubled = false;
     for (size_t i = 0; i < claim->allocation->n_devices; i++) {
         const struct device_use *use = inventory_use(&devices->inventory, &claim->allocation->devices[i]);
-        is_doubled |= use && use->n_claims + use->n_promises > (uint32_t)is_as_promised;
-        if (use && use->claim && !is_as_promised)
+        is_doubled |= use && use->n_claims + use->n_pending > (uint32_t)is_as_planned;
+        if (use && use->claim && !is_as_planned)
             report_collision(devices, &claim->allocation->devices[i], use->claim, claim);
     }
     return is_doubled;
@@ -58,16 +58,16 @@ void claims_follow(struct devices *devices, const struct resource_claim *before,
     bool is_doubled = has && !allocations_equal(had, has) && check_for_doubles(devices, after);
     inventory_count(&devices->inventory, has, after, +1);
 
-    struct dossier *own = dossier_find(devices, before ? before : after);
-    if (own && own->promise && has && !allocations_equal(own->promise, has))
-        dossier_void_promise(devices, own);
+    struct in_flight_claim *own = in_flight_find(devices, before ? before : after);
+    if (own && own->pending_allocation && has && !allocations_equal(own->pending_allocation, has))
+        in_flight_drop_allocation(devices, own);
     if (own && own->n_undos > 0)
         scheduler_set_timer(&devices->run, 0);
     if (is_doubled)
-        map_for_each (const struct dossier, dossier, &devices->dossiers)
-            dossier_advance(dossier);
+        map_for_each (const struct in_flight_claim, in_flight, &devices->in_flight_claims)
+            in_flight_advance(in_flight);
     else if (own)
-        dossier_advance(own);
+        in_flight_advance(own);
 
     const char *owner_uid = claim->controller_uid;
     struct pod_info *owner = owner_uid ? cache_find_pod(devices->run.cache, owner_uid) : NULL;

@@ -4,7 +4,7 @@
 
 #define GRACE (2 * SECOND)
 
-struct newcomer {
+struct gated_pod {
     const struct pod *pod;
     int64_t gated_until; /* 0 once that is over. */
 };
@@ -28,51 +28,51 @@ struct verdict devices_pre_enqueue(struct plugin_run *self, const struct pod *po
     if (!may_be_gated(self->cache, pod) || scheduler_is_alone(self->scheduler))
         return OK;
     struct devices *devices = self->shared;
-    struct newcomer *newcomer = map_get(&devices->newcomers, hash_string(pod->meta.uid));
-    if (!newcomer) {
-        newcomer = xmalloc(sizeof(*newcomer));
-        *newcomer = (struct newcomer){ object_ref(pod), scheduler_now(self->scheduler) + GRACE };
-        map_put(&devices->newcomers, hash_string(pod->meta.uid), newcomer);
-        scheduler_set_timer(self, newcomer->gated_until);
+    struct gated_pod *gated_pod = map_get(&devices->gated_pods, hash_string(pod->meta.uid));
+    if (!gated_pod) {
+        gated_pod = xmalloc(sizeof(*gated_pod));
+        *gated_pod = (struct gated_pod){ object_ref(pod), scheduler_now(self->scheduler) + GRACE };
+        map_put(&devices->gated_pods, hash_string(pod->meta.uid), gated_pod);
+        scheduler_set_timer(self, gated_pod->gated_until);
     }
-    return newcomer->gated_until ? UNRESOLVABLE("waiting for its resource claims to be created") : OK;
+    return gated_pod->gated_until ? UNRESOLVABLE("waiting for its resource claims to be created") : OK;
 }
 
-static void forget(struct devices *devices, struct newcomer *newcomer)
+static void forget(struct devices *devices, struct gated_pod *gated_pod)
 {
-    map_remove(&devices->newcomers, hash_string(newcomer->pod->meta.uid));
-    object_unref(newcomer->pod);
-    free(newcomer);
+    map_remove(&devices->gated_pods, hash_string(gated_pod->pod->meta.uid));
+    object_unref(gated_pod->pod);
+    free(gated_pod);
 }
 
 /* All are looked at together, twice in a grace period. */
-void newcomers_tend(struct devices *devices)
+void gated_pods_expire(struct devices *devices)
 {
     struct plugin_run *run = &devices->run;
     int64_t now = scheduler_now(run->scheduler);
-    if (now >= devices->newcomers_due) {
-        devices->newcomers_due = now + GRACE / 2;
-        cleanup_free void **all = map_values(&devices->newcomers);
+    if (now >= devices->gated_pods_due) {
+        devices->gated_pods_due = now + GRACE / 2;
+        cleanup_free void **all = map_values(&devices->gated_pods);
         for (void **each = all; *each; each++) {
-            struct newcomer *newcomer = *each;
-            struct pod_info *entry = cache_find_pod(run->cache, newcomer->pod->meta.uid);
+            struct gated_pod *gated_pod = *each;
+            struct pod_info *entry = cache_find_pod(run->cache, gated_pod->pod->meta.uid);
             bool stays = entry && entry->pending && may_be_gated(run->cache, entry->pod);
-            if (newcomer->gated_until && (newcomer->gated_until <= now || !stays)) {
-                newcomer->gated_until = 0;
+            if (gated_pod->gated_until && (gated_pod->gated_until <= now || !stays)) {
+                gated_pod->gated_until = 0;
                 if (entry && scheduler_pod_is_gated(entry))
                     scheduler_wake_pod(run->scheduler, entry);
             }
             if (!stays)
-                forget(devices, newcomer);
+                forget(devices, gated_pod);
         }
     }
-    if (devices->newcomers.count > 0)
-        scheduler_set_timer(run, devices->newcomers_due);
+    if (devices->gated_pods.count > 0)
+        scheduler_set_timer(run, devices->gated_pods_due);
 }
 
-void newcomers_free(struct devices *devices)
+void gated_pods_free(struct devices *devices)
 {
-    cleanup_free void **all = map_values(&devices->newcomers);
+    cleanup_free void **all = map_values(&devices->gated_pods);
     for (void **each = all; *each; each++)
         forget(devices, *each);
 }

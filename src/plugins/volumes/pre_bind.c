@@ -33,19 +33,19 @@ static void finish_volume_patch(struct text *body, const struct volume *volume, 
 }
 
 /* Patches the volume; or the claim, if `volume` is NULL. */
-static struct verdict write_choice(struct plugin_run *self, struct cycle *cycle, struct promise *promise,
+static struct verdict write_choice(struct plugin_run *self, struct cycle *cycle, struct assumed_binding *assumed,
                                    const struct volume_claim *claim, const struct volume *volume)
 {
     const struct object *target = volume ? &volume->meta : &claim->meta;
-    if (string_equals(promise->patched_version, target->version))
+    if (string_equals(assumed->patched_version, target->version))
         return WAITING;
-    promise->patched_version = arena_strdup(&cycle->arena, target->version);
+    assumed->patched_version = arena_strdup(&cycle->arena, target->version);
     struct text body = { 0 };
     add_member(&body, "{\"metadata\":{\"resourceVersion\":", target->version);
     if (volume) {
         finish_volume_patch(&body, volume, claim);
     } else {
-        add_member(&body, ",\"annotations\":{\"" ANNOTATION_SELECTED_NODE "\":", promise->node_name);
+        add_member(&body, ",\"annotations\":{\"" ANNOTATION_SELECTED_NODE "\":", assumed->node_name);
         text_add(&body, "}}}");
     }
     char *path = object_path(target->kind, target->ns, target->name);
@@ -54,45 +54,45 @@ static struct verdict write_choice(struct plugin_run *self, struct cycle *cycle,
     return WAITING;
 }
 
-static struct verdict claim_a_volume(struct plugin_run *self, struct cycle *cycle, struct promise *promise,
+static struct verdict claim_a_volume(struct plugin_run *self, struct cycle *cycle, struct assumed_binding *assumed,
                                      const struct volume_claim *claim)
 {
-    const struct volume *volume = cache_find_object(cycle->cache, KIND_VOLUME, NULL, promise->volume_name);
+    const struct volume *volume = cache_find_object(cycle->cache, KIND_VOLUME, NULL, assumed->volume_name);
     if (!volume)
-        return failure(cycle, "there is no longer a persistentvolume", promise->volume_name);
+        return failure(cycle, "there is no longer a persistentvolume", assumed->volume_name);
     if (volume->claim_uid && volume_names_claim(volume, claim)) {
-        promise->seen_written = true;
+        assumed->seen_written = true;
         return OK;
     }
-    if (promise->seen_written)
-        return failure(cycle, "ClaimRef got reset for pv", promise->volume_name);
+    if (assumed->seen_written)
+        return failure(cycle, "ClaimRef got reset for pv", assumed->volume_name);
     if (!volume_could_serve(volume, claim) || (claim->volume_name && claim->volume_name != volume->meta.name))
-        return failure(cycle, "the claim can no longer have persistentvolume", promise->volume_name);
-    return write_choice(self, cycle, promise, claim, volume);
+        return failure(cycle, "the claim can no longer have persistentvolume", assumed->volume_name);
+    return write_choice(self, cycle, assumed, claim, volume);
 }
 
 /* A provisioner asks for another node by removing the annotation. */
-static struct verdict select_the_node(struct plugin_run *self, struct cycle *cycle, struct promise *promise,
+static struct verdict select_the_node(struct plugin_run *self, struct cycle *cycle, struct assumed_binding *assumed,
                                       const struct volume_claim *claim)
 {
-    promise->seen_written |= claim->selected_node == promise->node_name;
-    if (claim->selected_node == promise->node_name || claim->is_bound)
+    assumed->seen_written |= claim->selected_node == assumed->node_name;
+    if (claim->selected_node == assumed->node_name || claim->is_bound)
         return OK;
     if (claim->selected_node)
         return failure(cycle, "another node was selected for PVC", claim->meta.name);
-    if (promise->seen_written)
+    if (assumed->seen_written)
         return failure(cycle, "provisioning failed for PVC", claim->meta.name);
-    return write_choice(self, cycle, promise, claim, NULL);
+    return write_choice(self, cycle, assumed, claim, NULL);
 }
 
-static struct verdict advance_claim(struct plugin_run *self, struct cycle *cycle, struct promise *promise)
+static struct verdict advance_claim(struct plugin_run *self, struct cycle *cycle, struct assumed_binding *assumed)
 {
-    const struct object *first_seen = &promise->claim->meta;
+    const struct object *first_seen = &assumed->claim->meta;
     const struct volume_claim *claim =
         cache_find_object(cycle->cache, KIND_VOLUME_CLAIM, first_seen->ns, first_seen->name);
     if (!claim || claim->meta.deleting || !string_equals(claim->meta.uid, first_seen->uid))
         return failure(cycle, "there is no longer a persistentvolumeclaim", first_seen->name);
-    struct verdict verdict = (promise->volume_name ? claim_a_volume : select_the_node)(self, cycle, promise, claim);
+    struct verdict verdict = (assumed->volume_name ? claim_a_volume : select_the_node)(self, cycle, assumed, claim);
     if (verdict.code != VERDICT_OK)
         return verdict;
     const struct volume *volume = claim_volume(cycle->cache, claim);
@@ -107,14 +107,14 @@ static struct verdict advance(struct plugin_run *self, struct cycle *cycle)
 {
     const struct binding_state *state = self->state;
     struct verdict overall = OK;
-    for (size_t i = 0; state && state->promises && i < state->n_delayed && overall.code != VERDICT_ERROR; i++) {
-        struct verdict verdict = advance_claim(self, cycle, &state->promises[i]);
+    for (size_t i = 0; state && state->assumed && i < state->n_delayed && overall.code != VERDICT_ERROR; i++) {
+        struct verdict verdict = advance_claim(self, cycle, &state->assumed[i]);
         overall = verdict.code == VERDICT_OK ? overall : verdict;
     }
     return overall;
 }
 
-struct verdict handover_start(struct plugin_run *self, struct cycle *cycle)
+struct verdict binding_pre_bind(struct plugin_run *self, struct cycle *cycle)
 {
     struct verdict verdict = advance(self, cycle);
     if (verdict.code != VERDICT_WAIT)
@@ -131,7 +131,7 @@ struct verdict handover_start(struct plugin_run *self, struct cycle *cycle)
                       FAILED("binding volumes: context deadline exceeded"));
 }
 
-void handover_on_change(struct plugin_run *self, struct cycle *cycle, UNUSED const struct change *change)
+void binding_on_change(struct plugin_run *self, struct cycle *cycle, UNUSED const struct change *change)
 {
     struct verdict verdict = advance(self, cycle);
     if (verdict.code != VERDICT_WAIT)

@@ -1,4 +1,4 @@
-/* Reserve and PreBind: promising devices to a claim, and writing that. Each write is made on the version that the watch
+/* Reserve and PreBind: choosing devices for a claim, and writing that. Each write is made on the version that the watch
  * shows, and the pod goes on only once the watch shows its result. By then it has also shown every allocation that
  * was written earlier, so a device that another scheduler gave away meanwhile is noticed before the Binding. */
 #include "api/to_json.h"
@@ -6,24 +6,24 @@
 
 #define WRITE_TIMEOUT (30 * SECOND)
 
-/* A cycle's part in a dossier. */
-struct holder {
+/* A cycle that uses an in-flight claim. */
+struct claim_user {
     struct link link;
-    struct dossier *dossier; /* NULL once it has let go. */
+    struct in_flight_claim *in_flight; /* NULL once it has released the claim. */
     struct plugin_run *run;
     struct cycle *cycle;
     const char *patched_version; /* Of the claim that the last patch was based on. */
     bool has_asked_to_join;
 };
 
-static void let_go(const void *thing)
+static void release_user(const void *thing)
 {
-    struct holder *holder = (struct holder *)thing;
-    struct dossier *dossier = take_ptr(&holder->dossier);
-    if (!dossier)
+    struct claim_user *user = (struct claim_user *)thing;
+    struct in_flight_claim *in_flight = take_ptr(&user->in_flight);
+    if (!in_flight)
         return;
-    list_remove(&dossier->holders, &holder->link);
-    dossier_close_if_idle(holder->run->shared, dossier);
+    list_remove(&in_flight->users, &user->link);
+    in_flight_close_if_idle(user->run->shared, in_flight);
 }
 
 struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle)
@@ -32,22 +32,22 @@ struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle)
     struct device_state *state = self->state;
     if (!state)
         return OK;
-    struct picks picks = { 0 };
+    struct chosen_devices chosen = { 0 };
     devices_renew_budget(state, cycle);
-    struct verdict verdict = state->n_wants > 0 ? devices_search(self, cycle, cycle->node, &picks) : OK;
+    struct verdict verdict = state->n_requests > 0 ? devices_search(self, cycle, cycle->node, &chosen) : OK;
     if (verdict.code != VERDICT_OK)
         return verdict;
-    state->holders = arena_array(&cycle->arena, struct holder, state->n_uses);
+    state->users = arena_array(&cycle->arena, struct claim_user, state->n_uses);
     for (uint32_t i = 0; i < state->n_uses; i++) {
-        struct dossier *dossier = dossier_open(devices, state->uses[i].claim);
+        struct in_flight_claim *in_flight = in_flight_open(devices, state->uses[i].claim);
         if (!state->uses[i].allocation) {
-            dossier->message = result_from_picks(picks, i, state->uses[i].claim, cycle->node, &dossier->arena);
-            dossier->promise = allocation_from_message(dossier->message, &dossier->arena);
-            inventory_count(&devices->inventory, dossier->promise, NULL, +1);
+            in_flight->message = result_from_chosen(chosen, i, state->uses[i].claim, cycle->node, &in_flight->arena);
+            in_flight->pending_allocation = allocation_from_message(in_flight->message, &in_flight->arena);
+            inventory_count(&devices->inventory, in_flight->pending_allocation, NULL, +1);
         }
-        state->holders[i] = (struct holder){ .dossier = dossier, .run = self, .cycle = cycle };
-        list_append(&dossier->holders, &state->holders[i].link);
-        arena_defer(&cycle->arena, let_go, &state->holders[i]);
+        state->users[i] = (struct claim_user){ .in_flight = in_flight, .run = self, .cycle = cycle };
+        list_append(&in_flight->users, &state->users[i].link);
+        arena_defer(&cycle->arena, release_user, &state->users[i]);
     }
     return OK;
 }
@@ -55,11 +55,11 @@ struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle)
 void devices_unreserve(struct plugin_run *self, struct cycle *cycle)
 {
     const struct device_state *state = self->state;
-    for (size_t i = 0; state && state->holders && i < state->n_uses; i++) {
-        if (state->holders[i].dossier && !cycle->part_of) /* A plan has written nothing. */
-            undo_start(self->shared, state->holders[i].dossier, cycle->pod, false,
-                       state->was_refused && state->n_uses == 1 ? NULL : state->holders[i].patched_version);
-        let_go(&state->holders[i]);
+    for (size_t i = 0; state && state->users && i < state->n_uses; i++) {
+        if (state->users[i].in_flight && !cycle->part_of) /* A plan has written nothing. */
+            undo_start(self->shared, state->users[i].in_flight, cycle->pod, false,
+                       state->was_refused && state->n_uses == 1 ? NULL : state->users[i].patched_version);
+        release_user(&state->users[i]);
     }
 }
 
@@ -104,90 +104,89 @@ static void add_consumer(struct text *body, const struct object *pod)
     text_add(body, "]");
 }
 
-static void send(struct holder *holder, const struct resource_claim *claim, struct action *action)
+static void send(struct claim_user *user, const struct resource_claim *claim, struct action *action)
 {
-    holder->patched_version = arena_strdup(&holder->cycle->arena, claim->meta.version);
-    cycle_send(holder->cycle, holder->run, action, take_reply);
+    user->patched_version = arena_strdup(&user->cycle->arena, claim->meta.version);
+    cycle_send(user->cycle, user->run, action, take_reply);
 }
 
-static void send_join(struct holder *holder, const struct resource_claim *claim)
+static void send_join(struct claim_user *user, const struct resource_claim *claim)
 {
     struct text body = { 0 };
     claim_patch_begin(&body, claim, false);
     text_add(&body, "},\"status\":");
-    add_consumer(&body, &holder->cycle->pod->meta);
+    add_consumer(&body, &user->cycle->pod->meta);
     text_add(&body, "}}");
-    send(holder, claim, claim_patch(claim, CLAIM_EDIT_JOIN, holder->cycle->pod, &body));
+    send(user, claim, claim_patch(claim, CLAIM_EDIT_JOIN, user->cycle->pod, &body));
 }
 
 /* A JSON Patch, since a merge would take nulls and "$patch" keys in the opaque parameters for instructions. */
-static void send_status(struct holder *holder, const struct resource_claim *claim)
+static void send_status(struct claim_user *user, const struct resource_claim *claim)
 {
     struct text body = { 0 };
     text_add(&body, "[{\"op\":\"replace\",\"path\":\"/metadata/resourceVersion\",\"value\":");
     text_add_quoted(&body, claim->meta.version);
     text_add(&body, "},{\"op\":\"add\",\"path\":\"/status\",\"value\":");
-    add_consumer(&body, &holder->cycle->pod->meta);
+    add_consumer(&body, &user->cycle->pod->meta);
     text_add(&body, ",\"allocation\":");
-    message_add_json(&body, holder->dossier->message);
+    message_add_json(&body, user->in_flight->message);
     text_add(&body, "}}]");
     struct action *action = claim_patch(claim, CLAIM_EDIT_NONE, NULL, &body);
     action->content_type = "application/json-patch+json";
-    send(holder, claim, action);
+    send(user, claim, action);
 }
 
 /* The finalizer comes first, so that the claim cannot vanish with its devices in use. */
-static void send_allocation(struct holder *holder, const struct resource_claim *claim)
+static void send_allocation(struct claim_user *user, const struct resource_claim *claim)
 {
-    if (string_equals(holder->patched_version, claim->meta.version))
+    if (string_equals(user->patched_version, claim->meta.version))
         return;
     if (claim->has_finalizer) {
-        send_status(holder, claim);
+        send_status(user, claim);
         return;
     }
     struct text body = { 0 };
     claim_patch_begin(&body, claim, true);
     text_add(&body, ",\"finalizers\":[\"" CLAIM_FINALIZER "\"]}}");
-    send(holder, claim, claim_patch(claim, CLAIM_EDIT_ADD_FINALIZER, NULL, &body));
+    send(user, claim, claim_patch(claim, CLAIM_EDIT_ADD_FINALIZER, NULL, &body));
 }
 
-static struct verdict failure(const struct holder *holder, const char *problem)
+static struct verdict failure(const struct claim_user *user, const char *problem)
 {
-    const struct object *claim = &holder->dossier->claim->meta;
-    return FAILED(arena_printf(&holder->cycle->arena, "resource claim %s/%s %s", claim->ns, claim->name, problem));
+    const struct object *claim = &user->in_flight->claim->meta;
+    return FAILED(arena_printf(&user->cycle->arena, "resource claim %s/%s %s", claim->ns, claim->name, problem));
 }
 
 /* A simulation has no server to show the result. */
-static struct verdict write_to_cache(const struct holder *holder, const struct resource_claim *claim)
+static struct verdict write_to_cache(const struct claim_user *user, const struct resource_claim *claim)
 {
-    struct resource_claim *joined =
-        resource_claim_joined(claim, holder->dossier->message, holder->cycle->pod->meta.uid);
-    cache_put_object(holder->cycle->cache, &joined->meta);
+    struct resource_claim *joined = resource_claim_joined(claim, user->in_flight->message, user->cycle->pod->meta.uid);
+    cache_put_object(user->cycle->cache, &joined->meta);
     object_unref(joined);
     return OK;
 }
 
-static struct verdict advance_claim(struct holder *holder)
+static struct verdict advance_claim(struct claim_user *user)
 {
-    const struct devices *devices = holder->run->shared;
-    const struct resource_claim *claim = dossier_current_claim(devices, holder->dossier);
+    const struct devices *devices = user->run->shared;
+    const struct resource_claim *claim = in_flight_current_claim(devices, user->in_flight);
     if (!claim || claim->meta.deleting)
-        return failure(holder, "got deleted in the meantime");
-    if (claim->allocation && !allocation_reaches(claim->allocation, holder->cycle->node))
-        return failure(holder, "got allocated elsewhere in the meantime");
-    if (claim->allocation && claim_is_reserved_for(claim, holder->cycle->pod->meta.uid))
+        return failure(user, "got deleted in the meantime");
+    if (claim->allocation && !allocation_reaches(claim->allocation, user->cycle->node))
+        return failure(user, "got allocated elsewhere in the meantime");
+    if (claim->allocation && claim_is_reserved_for(claim, user->cycle->pod->meta.uid))
         return OK;
-    if (!claim->allocation && !holder->dossier->promise)
-        return failure(holder, "got deallocated in the meantime");
-    if (!claim->allocation && inventory_find_taken(&devices->inventory, holder->dossier->promise, 0))
-        return failure(holder, "lost a device to another claim in the meantime");
-    if (scheduler_is_alone(holder->run->scheduler))
-        return write_to_cache(holder, claim);
+    if (!claim->allocation && !user->in_flight->pending_allocation)
+        return failure(user, "got deallocated in the meantime");
+    if (!claim->allocation && inventory_find_taken(&devices->inventory, user->in_flight->pending_allocation, 0))
+        return failure(user, "lost a device to another claim in the meantime");
+    if (scheduler_is_alone(user->run->scheduler))
+        return write_to_cache(user, claim);
     if (!claim->allocation)
-        send_allocation(holder, claim);
-    else if (!holder->has_asked_to_join)
-        send_join(holder, claim);
-    holder->has_asked_to_join |= claim->allocation != NULL;
+        send_allocation(user, claim);
+    else if (!user->has_asked_to_join)
+        send_join(user, claim);
+    user->has_asked_to_join |= claim->allocation != NULL;
     return WAITING;
 }
 
@@ -195,7 +194,7 @@ static struct verdict advance(const struct device_state *state)
 {
     struct verdict overall = OK;
     for (size_t i = 0; i < state->n_uses && overall.code != VERDICT_ERROR; i++) {
-        struct verdict verdict = advance_claim(&state->holders[i]);
+        struct verdict verdict = advance_claim(&state->users[i]);
         overall = verdict.code == VERDICT_OK ? overall : verdict;
     }
     return overall;
@@ -204,7 +203,7 @@ static struct verdict advance(const struct device_state *state)
 struct verdict devices_pre_bind(struct plugin_run *self, struct cycle *cycle)
 {
     const struct device_state *state = self->state;
-    struct verdict verdict = state && state->holders ? advance(state) : OK;
+    struct verdict verdict = state && state->users ? advance(state) : OK;
     return verdict.code == VERDICT_WAIT
                ? cycle_wait(cycle, self, WRITE_TIMEOUT, FAILED("writing a resource claim: timed out"))
                : verdict;
@@ -214,19 +213,19 @@ bool devices_were_promised(struct cycle *cycle)
 {
     const struct plugin_run *run = cycle_find_run(cycle, &dynamic_resources_plugin);
     const struct device_state *state = run ? run->state : NULL;
-    for (size_t i = 0; state && state->holders && i < state->n_uses; i++)
-        if (state->holders[i].dossier->promise)
+    for (size_t i = 0; state && state->users && i < state->n_uses; i++)
+        if (state->users[i].in_flight->pending_allocation)
             return true;
     return false;
 }
 
-void dossier_advance(const struct dossier *dossier)
+void in_flight_advance(const struct in_flight_claim *in_flight)
 {
-    list_for_each (struct holder, holder, &dossier->holders, link) {
-        cycle_recheck(holder->cycle);
+    list_for_each (struct claim_user, user, &in_flight->users, link) {
+        cycle_recheck(user->cycle);
         struct verdict verdict =
-            holder->run->waiting && holder->cycle->stage == STAGE_PRE_BIND ? advance(holder->run->state) : WAITING;
+            user->run->waiting && user->cycle->stage == STAGE_PRE_BIND ? advance(user->run->state) : WAITING;
         if (verdict.code != VERDICT_WAIT)
-            cycle_resume(holder->cycle, holder->run, verdict);
+            cycle_resume(user->cycle, user->run, verdict);
     }
 }
