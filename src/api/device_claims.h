@@ -2,6 +2,7 @@
 #pragma once
 #include "api/devices.h"
 
+#define DEVICE_KINDS (KIND_BIT(KIND_RESOURCE_CLAIM) | KIND_BIT(KIND_RESOURCE_SLICE) | KIND_BIT(KIND_DEVICE_CLASS))
 #define CLAIM_FINALIZER "resource.kubernetes.io/delete-protection"
 
 enum {

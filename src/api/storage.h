@@ -87,3 +87,6 @@ static inline bool volume_names_claim(const struct volume *volume, const struct 
     return volume->claim_name == claim->meta.name && volume->claim_ns == claim->meta.ns &&
            (!volume->claim_uid || string_equals(volume->claim_uid, claim->meta.uid));
 }
+
+/* Whether the claim may be bound to it, wherever the pod runs. */
+bool volume_could_serve(const struct volume *volume, const struct volume_claim *claim);

@@ -213,6 +213,24 @@ struct plugin_run *cycle_find_run_at(struct cycle *cycle, enum extension_point p
     return NULL;
 }
 
+int64_t cycle_count_copies(struct cycle *cycle, const struct node_info *node)
+{
+    int64_t least = INT64_MAX;
+    for_each_run (run, cycle, POINT_FILTER) {
+        int64_t copies =
+            run->plugin->count_copies && !run->skips_filter ? run->plugin->count_copies(run, cycle, node) : INT64_MAX;
+        least = copies < least ? copies : least;
+    }
+    return least;
+}
+
+void cycle_release_unused(struct cycle *cycle, const struct pod *pod)
+{
+    for_each_run (run, cycle, POINT_POST_FILTER)
+        if (run->plugin->release_unused)
+            run->plugin->release_unused(run, pod);
+}
+
 struct verdict cycle_blame(struct cycle *cycle, enum extension_point point, const struct plugin_run *run,
                            struct verdict verdict)
 {

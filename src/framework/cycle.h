@@ -32,7 +32,8 @@ struct cycle {
     struct group_cycle *part_of;     /* If it only plans for a member of that group cycle. */
     /* Plugins mix in whatever else, beyond the pod's shape, their verdict rests on. */
     uint64_t distinction;
-    bool is_contested; /* Another scheduler may be choosing devices at this moment. */
+    bool is_contested;    /* Another scheduler may be choosing devices at this moment. */
+    bool has_new_devices; /* From Reserve on: some claim of the pod's is being allocated. */
 
     /* The framework's. */
     enum stage stage;
@@ -97,6 +98,11 @@ void cycle_trial_undo(struct cycle *cycle, struct trial *trial);
 void cycle_trial_roll_back(struct cycle *cycle, struct trial *trial);
 /* Runs the filters on one node, nominations included. A plugin that rejects it will wake the pod. */
 struct verdict cycle_filter_node(struct cycle *cycle, struct node_info *node);
+
+/* After PreFilter: the least that any filter's count_copies hook gives; INT64_MAX if none sets a limit. */
+int64_t cycle_count_copies(struct cycle *cycle, const struct node_info *node);
+/* Runs the PostFilter plugins' release_unused hooks. */
+void cycle_release_unused(struct cycle *cycle, const struct pod *pod);
 
 /* A node, and the pods that would have to leave it. */
 struct candidate {

@@ -109,12 +109,16 @@ struct plugin {
     /* For a node that `filter` rejects: says all that is in the way. Without it, the filter's reason has to do. */
     void (*describe)(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                      struct obstacles *obstacles);
+    /* An upper bound on how many pods like this one the filter could admit to the node; INT64_MAX for no limit. */
+    int64_t (*count_copies)(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
     /* Runs after all filters, on the nodes that passed them, if there are any. It may reject more, fail, wait or
      * postpone. */
     struct verdict (*review)(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered);
     /* No node fits. OK means that it made room, UNSCHEDULABLE that the next plugin may try, and SKIP that
      * the pod is none of its business. It may wait. */
     struct verdict (*post_filter)(struct plugin_run *self, struct cycle *cycle, const struct filter_result *filtered);
+    /* For a member of a gang that cannot start: gives up what the pod still has from an earlier attempt. */
+    void (*release_unused)(struct plugin_run *self, const struct pod *pod);
     /* For a plugin with `review`: preemption has found these candidates. It may drop or amend them, fail or wait. */
     struct verdict (*review_victims)(struct plugin_run *self, struct cycle *cycle, struct candidates *candidates);
 

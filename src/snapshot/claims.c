@@ -1,7 +1,6 @@
 /* New claims. One that waits for its first consumer is left to the scheduler. Any other is bound here, as the volume
  * controller would: to the smallest free volume that suits it, or else to one that its class is taken to provision. */
 #include "api/storage.h"
-#include "plugins/volumes/binding.h"
 #include "snapshot/intake.h"
 
 static const struct storage_class *default_class(const struct snapshot *snapshot)

@@ -7,16 +7,10 @@ enum {
     MOST_CLAIMS = 64 /* The search recurses for each device. */
 };
 
-static const struct resource_claim *find_claim(const struct cache *cache, const struct pod *pod,
-                                               const struct claim_reference *reference)
-{
-    return reference->claim ? cache_find_object(cache, KIND_RESOURCE_CLAIM, pod->meta.ns, reference->claim) : NULL;
-}
-
 const struct resource_claim *claim_of(const struct cache *cache, const struct pod *pod,
                                       const struct claim_reference *reference, const char **why, struct arena *arena)
 {
-    const struct resource_claim *claim = find_claim(cache, pod, reference);
+    const struct resource_claim *claim = cache_find_resource_claim(cache, pod, reference);
     if (claim && !claim->meta.deleting &&
         (!reference->is_from_template || string_equals(claim->controller_uid, pod->meta.uid)))
         return claim;
@@ -33,16 +27,6 @@ const struct resource_claim *claim_of(const struct cache *cache, const struct po
         *why = arena_printf(arena, "ResourceClaim %s/%s was not created for pod " POD_NAME_FORMAT " (pod is not owner)",
                             pod->meta.ns, reference->claim, POD_NAME(pod));
     return NULL;
-}
-
-bool pod_needs_devices(const struct cache *cache, const struct pod *pod)
-{
-    for (size_t i = 0; pod->claims && i < pod->claims->count; i++) {
-        const struct resource_claim *claim = find_claim(cache, pod, &pod->claims->items[i]);
-        if (claim && !claim->allocation)
-            return true;
-    }
-    return false;
 }
 
 bool claim_is_idle(const struct cache *cache, const struct resource_claim *claim, const struct pod *pod)
@@ -68,7 +52,7 @@ static struct verdict refuse(struct cycle *cycle, const struct resource_claim *c
 }
 
 static struct verdict add_use(struct devices *devices, struct cycle *cycle, struct device_state *state,
-                              const struct resource_claim *claim)
+                              const struct resource_claim *claim, bool is_shared)
 {
     for (size_t i = 0; i < state->n_uses; i++)
         if (state->uses[i].claim == claim)
@@ -79,7 +63,7 @@ static struct verdict add_use(struct devices *devices, struct cycle *cycle, stru
                                 claim->allocation ? claim->allocation
                                 : in_flight       ? in_flight->pending_allocation
                                                   : NULL,
-                                false };
+                                false, is_shared };
     cycle->distinction =
         hash_combine(cycle->distinction, use->allocation || in_flight ? map_key(cycle->entry) : map_key(claim->terms));
     if (in_flight && in_flight->n_undos > 0 && !cycle->entry->assumed)
@@ -188,7 +172,7 @@ struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle)
         const struct resource_claim *claim =
             claim_of(cycle->cache, cycle->pod, &claims->items[i], &why, cycle->scratch);
         cycle->distinction ^= claim ? 0 : map_key(cycle->entry);
-        verdict = claim ? add_use(devices, cycle, state, claim) : UNRESOLVABLE(why);
+        verdict = claim ? add_use(devices, cycle, state, claim, !claims->items[i].is_from_template) : UNRESOLVABLE(why);
     }
     return verdict.code == VERDICT_OK ? add_requests(devices, cycle, state) : verdict;
 }

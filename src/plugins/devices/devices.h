@@ -1,10 +1,9 @@
-/* devices.h: what the files of DynamicResources share. Gangs and Yield ask too. */
+/* devices.h: what the files of DynamicResources share. */
 #pragma once
 #include "base/log.h"
+#include "cache/device_claims.h"
 #include "framework/group_cycle.h"
 #include "plugins/devices/selections.h"
-
-#define DEVICE_KINDS (KIND_BIT(KIND_RESOURCE_CLAIM) | KIND_BIT(KIND_RESOURCE_SLICE) | KIND_BIT(KIND_DEVICE_CLASS))
 
 #define CANNOT_ALLOCATE "cannot allocate all claims"
 #define TIMED_OUT "timed out trying to allocate devices"
@@ -44,6 +43,7 @@ struct used_claim {
     const struct resource_claim *claim;
     const struct allocation *allocation; /* That it has, or that is pending; NULL if this pod has to find one. */
     bool is_in_the_way;
+    bool is_shared; /* It is not from a template, so the pod's replicas name it too. */
 };
 
 /* One ask of a claim that has to be allocated, in the order of the search. */
@@ -86,8 +86,6 @@ struct chosen_devices {
 /* NULL, and a reason in `arena` unless that is NULL, if the pod cannot use it yet. */
 const struct resource_claim *claim_of(const struct cache *cache, const struct pod *pod,
                                       const struct claim_reference *reference, const char **why, struct arena *arena);
-/* Whether any of its claims is there, and has yet to be allocated. */
-bool pod_needs_devices(const struct cache *cache, const struct pod *pod);
 /* No pod has reserved it but this one, or waiting members of its gang. */
 bool claim_is_idle(const struct cache *cache, const struct resource_claim *claim, const struct pod *pod);
 bool allocation_reaches(const struct allocation *allocation, const struct node_info *node);
@@ -143,8 +141,6 @@ struct action *claim_patch(const struct resource_claim *claim, enum claim_edit e
 struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle);
 void devices_unreserve(struct plugin_run *self, struct cycle *cycle);
 struct verdict devices_pre_bind(struct plugin_run *self, struct cycle *cycle);
-/* From Reserve on: whether any of the devices are newly allocated. */
-bool devices_were_promised(struct cycle *cycle);
 /* The claim has changed, or another may have been given its devices. */
 void in_flight_advance(const struct in_flight_claim *in_flight);
 
@@ -162,9 +158,6 @@ void undos_free(struct devices *devices);
 void devices_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                       struct obstacles *obstacles);
 
-/* ---- dynamic_resources.c */
+/* ---- copies.c */
 
-/* For a cycle that has been filtered: about how many such pods the node's free devices would serve. */
-int64_t devices_copies_on(struct cycle *cycle, const struct node_info *node);
-/* For a member of a gang that cannot start: gives up the devices that it has from an earlier try. */
-void devices_release_idle(struct cycle *lead, const struct pod *pod);
+int64_t devices_count_copies(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);

@@ -110,30 +110,13 @@ static struct verdict post_filter(struct plugin_run *self, struct cycle *cycle,
     return SKIP;
 }
 
-void devices_release_idle(struct cycle *lead, const struct pod *pod)
+static void release_unused(struct plugin_run *self, const struct pod *pod)
 {
-    struct plugin_run *run = pod->claims ? cycle_find_run_at(lead, POINT_POST_FILTER, &dynamic_resources_plugin) : NULL;
-    for (size_t i = 0; run && i < pod->claims->count; i++) {
-        const struct resource_claim *claim = claim_of(lead->cache, pod, &pod->claims->items[i], NULL, NULL);
+    for (size_t i = 0; pod->claims && i < pod->claims->count; i++) {
+        const struct resource_claim *claim = claim_of(self->cache, pod, &pod->claims->items[i], NULL, NULL);
         if (claim && claim->n_consumers > 0)
-            release_if_idle(run->shared, claim, pod);
+            release_if_idle(self->shared, claim, pod);
     }
-}
-
-int64_t devices_copies_on(struct cycle *cycle, const struct node_info *node)
-{
-    struct plugin_run *run = cycle_find_run_at(cycle, POINT_FILTER, &dynamic_resources_plugin);
-    struct device_state *state = run ? run->state : NULL;
-    if (!state || run->skips_filter || state->n_requests == 0 || state->requests->ask->is_admin)
-        return INT64_MAX;
-    const struct request_info *request =
-        &state->requests[state->requests->next - 1]; /* The last alternative usually asks for the least. */
-    int64_t count = 0;
-    vec_for_each (info, &inventory_node_slices(&((struct devices *)run->shared)->inventory, node)->slices) {
-        device_mask open = devices_free_in(cycle, *info);
-        count += mask_count(selection_apply(request->selection, *info, open, &state->cost_left)->matches & open);
-    }
-    return request->ask->takes_all || count < request->ask->count ? 1 : count / request->ask->count;
 }
 
 static bool names(const struct pod *pod, const struct object *claim)
@@ -185,7 +168,9 @@ const struct plugin dynamic_resources_plugin = {
     .add_or_remove_pod = add_or_remove_pod,
     .filter = filter,
     .describe = devices_describe,
+    .count_copies = devices_count_copies,
     .post_filter = post_filter,
+    .release_unused = release_unused,
     .reserve = devices_reserve,
     .unreserve = devices_unreserve,
     .pre_bind = devices_pre_bind,

@@ -46,6 +46,7 @@ struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle)
             inventory_count(&devices->inventory, in_flight->pending_allocation, NULL, +1);
         }
         state->users[i] = (struct claim_user){ .in_flight = in_flight, .run = self, .cycle = cycle };
+        cycle->has_new_devices |= in_flight->pending_allocation != NULL;
         list_append(&in_flight->users, &state->users[i].link);
         arena_defer(&cycle->arena, release_user, &state->users[i]);
     }
@@ -207,16 +208,6 @@ struct verdict devices_pre_bind(struct plugin_run *self, struct cycle *cycle)
     return verdict.code == VERDICT_WAIT
                ? cycle_wait(cycle, self, WRITE_TIMEOUT, FAILED("writing a resource claim: timed out"))
                : verdict;
-}
-
-bool devices_were_promised(struct cycle *cycle)
-{
-    const struct plugin_run *run = cycle_find_run(cycle, &dynamic_resources_plugin);
-    const struct device_state *state = run ? run->state : NULL;
-    for (size_t i = 0; state && state->users && i < state->n_uses; i++)
-        if (state->users[i].in_flight->pending_allocation)
-            return true;
-    return false;
 }
 
 void in_flight_advance(const struct in_flight_claim *in_flight)

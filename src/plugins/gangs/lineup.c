@@ -1,7 +1,6 @@
 /* Who takes part in an attempt to start a gang, and in what order. */
 #include <sys/param.h>
 
-#include "plugins/devices/devices.h"
 #include "plugins/gangs/gangs.h"
 
 /* While members are still being created, telling each that there are too few would only slow that down. */
@@ -116,7 +115,7 @@ static struct verdict survey(struct lineup *lineup, struct ranked_shape *shape)
     if (sample->entry->pod->claims && (lineup->terms.required_topology || lineup->terms.preferred_topology)) {
         shape->device_copies = arena_array(lineup->first_pod->scratch, int64_t, lineup->first_pod->cache->n_slots);
         bitset_for_each (each, shape->options)
-            shape->device_copies[each] = devices_copies_on(sample->cycle, lineup->first_pod->cache->by_slot[each]);
+            shape->device_copies[each] = cycle_count_copies(sample->cycle, lineup->first_pod->cache->by_slot[each]);
     }
     uint32_t slot = UINT32_MAX;
     bitset_for_each (each, shape->options) /* By name, so that the order in which nodes came does not matter. */

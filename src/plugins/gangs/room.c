@@ -2,7 +2,6 @@
 #include <sys/param.h>
 
 #include "base/atom.h"
-#include "plugins/devices/devices.h"
 #include "plugins/gangs/gangs.h"
 
 /* No node has this name, so a nomination to it holds quota and no room. */
@@ -232,7 +231,7 @@ static struct verdict try_evicting(struct lineup *lineup, bool is_overdue)
 struct verdict make_room_for_gang(struct lineup *lineup)
 {
     vec_for_each (member, &lineup->group_cycle->members)
-        devices_release_idle(lineup->first_pod, (*member)->entry->pod);
+        cycle_release_unused(lineup->first_pod, (*member)->entry->pod);
     if (lineup->need == 0) {
         release(lineup);
         return UNSCHEDULABLE(NULL);

@@ -42,7 +42,7 @@ static void release(const void *thing)
     object_unref(claim);
 }
 
-struct verdict binding_reserve(struct plugin_run *self, struct cycle *cycle)
+struct verdict volumes_reserve(struct plugin_run *self, struct cycle *cycle)
 {
     struct binding_state *state = self->state;
     struct assume_cache *assume_cache = self->shared;
@@ -67,7 +67,7 @@ struct verdict binding_reserve(struct plugin_run *self, struct cycle *cycle)
     return OK;
 }
 
-void binding_unreserve(struct plugin_run *self, UNUSED struct cycle *cycle)
+void volumes_unreserve(struct plugin_run *self, UNUSED struct cycle *cycle)
 {
     const struct binding_state *state = self->state;
     for (size_t i = 0; state && state->assumed && i < state->n_delayed; i++)

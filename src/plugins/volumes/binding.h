@@ -48,7 +48,6 @@ struct binding_state {
 
 /* Fills in each delayed claim's matches, and the nodes on which some claim can be neither matched nor provisioned. */
 struct verdict match_delayed_claims(struct plugin_run *self, struct cycle *cycle, struct binding_state *state);
-bool volume_could_serve(const struct volume *volume, const struct volume_claim *claim);
 
 /* ---- assume_cache.c */
 
@@ -58,15 +57,15 @@ const struct assumed_binding *assumed_binding_of_volume(const struct assume_cach
                                                         const struct volume *volume);
 const struct assumed_binding *assumed_binding_of_claim(const struct assume_cache *assume_cache,
                                                        const struct volume_claim *claim);
-struct verdict binding_reserve(struct plugin_run *self, struct cycle *cycle);
-void binding_unreserve(struct plugin_run *self, struct cycle *cycle);
+struct verdict volumes_reserve(struct plugin_run *self, struct cycle *cycle);
+void volumes_unreserve(struct plugin_run *self, struct cycle *cycle);
 
 /* ---- binding_obstacles.c */
 
-void binding_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
+void volumes_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                       struct obstacles *obstacles);
 
 /* ---- pre_bind.c */
 
-struct verdict binding_pre_bind(struct plugin_run *self, struct cycle *cycle);
-void binding_on_change(struct plugin_run *self, struct cycle *cycle, const struct change *change);
+struct verdict volumes_pre_bind(struct plugin_run *self, struct cycle *cycle);
+void volumes_on_change(struct plugin_run *self, struct cycle *cycle, const struct change *change);

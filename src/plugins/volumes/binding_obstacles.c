@@ -46,7 +46,7 @@ static void describe_delayed(const struct cache *cache, const struct delayed_cla
             ->reason = OUT_OF_SPACE;
 }
 
-void binding_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
+void volumes_describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                       struct obstacles *obstacles)
 {
     const struct binding_state *state = self->state;

@@ -4,24 +4,6 @@
 
 typedef VEC(const struct volume *) volume_list;
 
-static bool has_the_shape(const struct volume *volume, const struct volume_claim *claim)
-{
-    const struct storage_terms *offer = &volume->terms, *wanted = &claim->terms;
-    return offer->class_name == wanted->class_name && offer->bytes >= wanted->bytes &&
-           offer->is_block == wanted->is_block && offer->attributes_class == wanted->attributes_class &&
-           !volume->meta.deleting;
-}
-
-bool volume_could_serve(const struct volume *volume, const struct volume_claim *claim)
-{
-    if (!has_the_shape(volume, claim))
-        return false;
-    if (volume->claim_name)
-        return volume_names_claim(volume, claim);
-    return volume->is_available && !(claim->terms.access_modes & ~volume->terms.access_modes) &&
-           (!claim->selector || selector_matches(claim->selector, volume->meta.labels));
-}
-
 static int compare_volumes(const void *a, const void *b)
 {
     const struct volume *first = *(const struct volume *const *)a, *second = *(const struct volume *const *)b;

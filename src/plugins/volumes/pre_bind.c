@@ -114,7 +114,7 @@ static struct verdict advance(struct plugin_run *self, struct cycle *cycle)
     return overall;
 }
 
-struct verdict binding_pre_bind(struct plugin_run *self, struct cycle *cycle)
+struct verdict volumes_pre_bind(struct plugin_run *self, struct cycle *cycle)
 {
     struct verdict verdict = advance(self, cycle);
     if (verdict.code != VERDICT_WAIT)
@@ -131,7 +131,7 @@ struct verdict binding_pre_bind(struct plugin_run *self, struct cycle *cycle)
                       FAILED("binding volumes: context deadline exceeded"));
 }
 
-void binding_on_change(struct plugin_run *self, struct cycle *cycle, UNUSED const struct change *change)
+void volumes_on_change(struct plugin_run *self, struct cycle *cycle, UNUSED const struct change *change)
 {
     struct verdict verdict = advance(self, cycle);
     if (verdict.code != VERDICT_WAIT)

@@ -21,7 +21,7 @@ static void end(const void *thing)
 struct verdict conflict_wait_start(struct list *waits, struct foreign_pods *foreign_pods, struct plugin_run *self,
                                    struct cycle *cycle, int64_t longest)
 {
-    if (!cycle->pod->claims || !devices_were_promised(cycle))
+    if (!cycle->has_new_devices)
         return OK;
     int64_t now = scheduler_now(self->scheduler);
     foreign_pods_expire(foreign_pods, now);

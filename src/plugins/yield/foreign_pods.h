@@ -1,7 +1,8 @@
 /* foreign_pods.h: the pods that other schedulers may be placing this very moment, and the room that has just appeared.
  */
 #pragma once
-#include "plugins/devices/devices.h"
+#include "cache/device_claims.h"
+#include "framework/cycle.h"
 
 /* Foreign pods that ask for the same, of one scheduler. */
 struct foreign_group {
