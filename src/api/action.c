@@ -1,5 +1,7 @@
 #include "api/action.h"
 
+#include <json-c/json.h>
+
 #include "base/atom.h"
 
 struct action *action_create(enum action_type type, const struct pod *pod, const char *node)
@@ -43,6 +45,7 @@ void action_finish(struct action *action, const struct reply *reply)
     vec_for_each (insertion, &action->insertions)
         object_unref(insertion->object);
     vec_free(&action->insertions);
+    json_object_put(action->json);
     free(action->path);
     free(action->body);
     free(action);

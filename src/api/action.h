@@ -16,7 +16,7 @@ enum action_type {
     ACTION_DELETE,
     /* Any other call, in JSON: `method` on `path`, with `body` of `content_type` if there is one. */
     ACTION_REQUEST,
-    /* Post `body`, with its `insertions`, to `extender`'s `verb`. It is about `pod`. */
+    /* Post `json`, with its `insertions`, to `extender`'s `verb`. It is about `pod`. */
     ACTION_EXTENDER,
 };
 
@@ -47,10 +47,10 @@ struct reply {
     size_t length;
 };
 
-/* The JSON of a whole pod or node belongs at this place in a body. */
+/* The JSON of a whole pod or node belongs in place of a value. */
 struct insertion {
-    size_t offset;
-    const struct object *object; /* A reference. */
+    struct json_object *placeholder; /* Part of the action's `json`. */
+    const struct object *object;     /* A reference. */
 };
 
 struct action {
@@ -64,6 +64,7 @@ struct action {
     const struct object *claim; /* A reference, with a `claim_edit`. */
     const struct extender *extender;
     enum extender_verb verb;
+    struct json_object *json;
     VEC(struct insertion) insertions;
 
     /* Gets the reply; may be NULL. The action is freed afterwards. */

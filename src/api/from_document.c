@@ -74,9 +74,8 @@ static int decode_message(const struct decoder *decoder, const ProtobufCMessageD
     if (type == &time__descriptor)
         return decode_time(decoder, value, *result);
     if (type == &raw_extension__descriptor) {
-        cleanup_text struct text json = { 0 };
-        value_add_json(&json, value);
-        ((RawExtension *)*result)->raw = arena_strdup(decoder->arena, json.bytes);
+        cleanup_free char *json = json_finish(value_to_json(value));
+        ((RawExtension *)*result)->raw = arena_strdup(decoder->arena, json);
         return 0;
     }
     if (value_expect(value, VALUE_MAP, decoder->err) < 0)

@@ -1,6 +1,7 @@
 #include "base/log.h"
 
 #include <inttypes.h>
+#include <json-c/json.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -30,36 +31,55 @@ bool log_enabled(int verbosity)
     return verbosity <= settings.verbosity;
 }
 
-static void add_value(struct text *line, const struct log_field *field)
+static char *field_text(const struct log_field *field)
 {
-    if (!field->text) {
-        text_printf(line, "%" PRId64, field->number);
-    } else if (field->scope) {
-        cleanup_free char *name = xasprintf("%s/%s", field->scope, field->text);
-        text_add_quoted(line, name);
+    return field->scope ? xasprintf("%s/%s", field->scope, field->text) : xstrdup(field->text);
+}
+
+static void add_as_json(struct text *line, enum log_severity severity, int verbosity, const char *message,
+                        const struct log_field *fields)
+{
+    json_object *map = json_object_new_object();
+    json_object_object_add(map, "ts", json_object_new_string(timestamp_format_micro(clock_wall()).text));
+    json_object_object_add(map, "level", json_object_new_string(severity_names[severity]));
+    json_object_object_add(map, "v", json_object_new_int(verbosity));
+    json_object_object_add(map, "msg", json_object_new_string(message));
+    for (const struct log_field *field = fields; field->key; field++) {
+        cleanup_free char *text = field->text ? field_text(field) : NULL;
+        json_object_object_add(map, field->key,
+                               text ? json_object_new_string(text) : json_object_new_int64(field->number));
+    }
+    text_add_printable(line, json_object_to_json_string_ext(map, JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(map);
+}
+
+static void add_as_text(struct text *line, enum log_severity severity, const char *message,
+                        const struct log_field *fields)
+{
+    if (settings.omits_time) {
+        text_printf(line, "%s: %s", severity_names[severity], message);
     } else {
-        text_add_quoted(line, field->text);
+        text_printf(line, "%s %s ", timestamp_format_micro(clock_wall()).text, severity_names[severity]);
+        text_add_quoted(line, message);
+    }
+    for (const struct log_field *field = fields; field->key; field++) {
+        cleanup_free char *text = field->text ? field_text(field) : NULL;
+        text_printf(line, " %s=", field->key);
+        if (text)
+            text_add_quoted(line, text);
+        else
+            text_printf(line, "%" PRId64, field->number);
     }
 }
 
 void log_write(enum log_severity severity, int verbosity, const char *message, const struct log_field *fields)
 {
     cleanup_text struct text line = { 0 };
-    bool json = settings.format == LOG_FORMAT_JSON;
-    struct timestamp now = timestamp_format_micro(clock_wall());
-    if (json)
-        text_printf(&line, "{\"ts\":\"%s\",\"level\":\"%s\",\"v\":%d,\"msg\":", now.text, severity_names[severity],
-                    verbosity);
-    else if (settings.omits_time)
-        text_printf(&line, "%s: ", severity_names[severity]);
+    if (settings.format == LOG_FORMAT_JSON)
+        add_as_json(&line, severity, verbosity, message, fields);
     else
-        text_printf(&line, "%s %s ", now.text, severity_names[severity]);
-    (settings.omits_time && !json ? text_add : text_add_quoted)(&line, message);
-    for (const struct log_field *field = fields; field->key; field++) {
-        text_printf(&line, json ? ",\"%s\":" : " %s=", field->key);
-        add_value(&line, field);
-    }
-    text_add(&line, json ? "}\n" : "\n");
+        add_as_text(&line, severity, message, fields);
+    text_add(&line, "\n");
     fwrite(line.bytes, 1, line.length, stderr);
 }
 

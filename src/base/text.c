@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <sys/param.h>
 #include <unistr.h>
 
 void text_add_bytes(struct text *text, const void *bytes, size_t length)
@@ -114,6 +115,14 @@ void text_free(struct text *text)
 {
     free(text->bytes);
     *text = (struct text){ 0 };
+}
+
+size_t string_cut_length(const char *string, size_t most)
+{
+    size_t length = 0, next;
+    while (string[length] && (next = length + MAX(u8_strmblen((const uint8_t *)string + length), 1)) <= most)
+        length = next;
+    return length;
 }
 
 int string_compare_indirect(const void *a, const void *b)

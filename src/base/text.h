@@ -61,6 +61,8 @@ static inline bool string_ends_with(const char *string, const char *suffix)
     return length >= n_suffix && strcmp(string + length - n_suffix, suffix) == 0;
 }
 
+/* The string's length, or that of its longest start within `most` bytes that does not split a UTF-8 character. */
+size_t string_cut_length(const char *string, size_t most);
 /* For qsort() over an array of strings. */
 int string_compare_indirect(const void *a, const void *b);
 /* True if the whole string is a decimal int64, with an optional sign. */

@@ -6,11 +6,6 @@ enum {
     UTF8_LONGEST = 4
 };
 
-static inline bool utf8_continues(char byte)
-{
-    return (byte & 0xC0) == 0x80;
-}
-
 static inline bool utf8_encodes(int64_t code)
 {
     return code >= 0 && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);

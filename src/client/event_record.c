@@ -21,20 +21,12 @@ enum {
     NAME_SUFFIX = 17 /* A dot and the stamp in hexadecimal. */
 };
 
-/* The most of `text` that fits in `limit` bytes without splitting a character. */
-static int fitting_length(const char *text, size_t limit)
-{
-    size_t length = strnlen(text, limit);
-    while (length > 0 && (text[length] & 0xc0) == 0x80)
-        length--;
-    return (int)length;
-}
-
 static const char *intern_note(const char *note)
 {
     if (strlen(note) <= MAX_NOTE)
         return atom_get(note);
-    cleanup_free char *cut = xasprintf("%.*s" ELLIPSIS, fitting_length(note, MAX_NOTE - strlen(ELLIPSIS)), note);
+    cleanup_free char *cut =
+        xasprintf("%.*s" ELLIPSIS, (int)string_cut_length(note, MAX_NOTE - strlen(ELLIPSIS)), note);
     return atom_get(cut);
 }
 
@@ -90,7 +82,7 @@ bool event_record_repeats(const struct event_record *a, const struct event_recor
 
 static char *event_name(const struct event_record *record)
 {
-    int length = fitting_length(record->strings, MAX_NAME - NAME_SUFFIX);
+    int length = (int)string_cut_length(record->strings, MAX_NAME - NAME_SUFFIX);
     while (length > 1 && !isalnum((unsigned char)record->strings[length - 1]))
         length--;
     return xasprintf("%.*s.%" PRIx64, length, record->strings, (uint64_t)record->stamp);
@@ -109,7 +101,7 @@ static json_object *describe(const struct event_record *record, const char *name
 {
     struct object pod = regarded_pod(record);
     cleanup_free char *instance = xasprintf("%s-%s", record->reporter, host);
-    instance[fitting_length(instance, MAX_INSTANCE)] = '\0';
+    instance[string_cut_length(instance, MAX_INSTANCE)] = '\0';
     cleanup_free char *assigned =
         record->bound ? xasprintf("Successfully assigned %s/%s to %s", pod.ns, pod.name, record->text) : NULL;
 

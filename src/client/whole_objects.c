@@ -135,16 +135,11 @@ void expansion_abort(struct expansion *expansion)
 
 char *whole_objects_expand(const struct whole_objects *objects, const struct action *action)
 {
-    struct text body = { 0 };
-    size_t copied = 0;
     vec_for_each (insertion, &action->insertions) {
         const struct whole *whole = map_get(&objects->wholes, map_key(insertion->object));
-        text_add_bytes(&body, action->body + copied, insertion->offset - copied);
-        text_add(&body, whole->json);
-        copied = insertion->offset;
+        json_object_set_serializer(insertion->placeholder, json_object_userdata_to_json_string, whole->json, NULL);
     }
-    text_add(&body, action->body + copied);
-    return text_take(&body);
+    return json_finish(json_object_get(action->json));
 }
 
 struct whole_objects *whole_objects_create(struct writer *writer)

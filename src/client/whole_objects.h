@@ -17,5 +17,5 @@ struct expansion *expansion_start(struct whole_objects *objects, const struct ac
 /* No callback follows. Lets NULL pass. */
 void expansion_abort(struct expansion *expansion);
 
-/* The action's body with its insertions, which must all have been fetched. The caller frees it. */
+/* The action's `json` with its insertions, which must all have been fetched. The caller frees it. */
 char *whole_objects_expand(const struct whole_objects *objects, const struct action *action);

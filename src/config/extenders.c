@@ -1,6 +1,7 @@
 /* extenders.c: the `extenders` list. */
 #include "base/clock.h"
 #include "config/plan.h"
+#include "document/json_build.h"
 
 #define DEFAULT_TIMEOUT (5 * SECOND)
 
@@ -8,13 +9,13 @@ struct reading {
     struct config *config;
     const struct value *binder; /* The first bindVerb. */
     struct map resources;       /* Where each managed resource is named, by its atom. */
-    struct text ignored;        /* Quoted names. */
+    json_object *ignored;       /* A list of names. */
 };
 
 static void end_reading(struct reading *reading)
 {
     map_free(&reading->resources);
-    text_free(&reading->ignored);
+    json_object_put(reading->ignored);
 }
 
 /* *result is NULL for an empty string too. */
@@ -68,10 +69,8 @@ static int read_resources(struct extender *extender, const struct value *list, s
         const struct value *earlier = map_put(&reading->resources, map_key(extender->resources[i]), (void *)name);
         if (earlier)
             return value_error(name, err, "\"%.100s\" is already managed on line %d", name->text, earlier->line);
-        if (ignored) {
-            text_add(&reading->ignored, reading->ignored.length > 0 ? "," : "");
-            text_add_quoted(&reading->ignored, name->text);
-        }
+        if (ignored)
+            json_append(reading->ignored, json_new_text(name->text));
     }
     return 0;
 }
@@ -168,7 +167,7 @@ int config_read_extenders(struct config *config, const struct value *list, struc
         return -1;
     if (!list || list->count == 0)
         return 0;
-    cleanup(end_reading) struct reading reading = { .config = config };
+    cleanup(end_reading) struct reading reading = { .config = config, .ignored = json_object_new_array() };
     struct extender *as_written = arena_array(&config->arena, struct extender, list->count);
     for (size_t i = 0; i < list->count; i++)
         if (read_extender(&as_written[i], list->items[i], &reading, err) < 0)
@@ -176,9 +175,11 @@ int config_read_extenders(struct config *config, const struct value *list, struc
     config->extenders.items = arena_array(&config->arena, struct extender, list->count);
     put_in_order(&config->extenders, as_written, list->count);
     config->extenders_as_written = list;
-    if (reading.ignored.length == 0)
+    if (json_object_array_length(reading.ignored) == 0)
         return 0;
-    const char *args = arena_printf(&config->arena, "{\"ignoredResources\":[%s]}", reading.ignored.bytes);
+    json_object *fit = json_object_new_object();
+    json_set(fit, "ignoredResources", take_ptr(&reading.ignored));
+    cleanup_free char *args = json_finish(fit);
     config->extenders_fit_args = document_read_json(&config->arena, "managedResources", args, strlen(args), err);
     return config->extenders_fit_args ? 0 : -1;
 }

@@ -12,6 +12,15 @@ static void write_string(struct text *out, const char *prefix, const char *strin
     text_add(out, "\n");
 }
 
+/* JSON on one line is YAML too. */
+static void write_flow(struct text *out, const struct value *value)
+{
+    json_object *json = value_to_json(value);
+    text_add_printable(out,
+                       json_object_to_json_string_ext(json, JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(json);
+}
+
 /* Naming what is disabled lets later versions add default plugins. Only "*" can put another plugin before a default. */
 static void write_disabled(struct text *out, const struct plugin_list *list, enum extension_point point)
 {
@@ -66,7 +75,7 @@ static void write_profile(struct text *out, const struct profile_plan *plan)
     text_add(out, plan->n_args > 0 ? "  pluginConfig:\n" : "");
     for (size_t i = 0; i < plan->n_args; i++) {
         text_printf(out, "  - name: %s\n    args: ", plan->args[i].plugin->name);
-        value_add_json(out, plan->args[i].args);
+        write_flow(out, plan->args[i].args);
         text_add(out, "\n");
     }
 }
@@ -87,7 +96,7 @@ static void write_extenders(struct text *out, const struct value *list)
 {
     for (size_t i = 0; list && i < list->count; i++) {
         text_add(out, i == 0 ? "extenders:\n- " : "- ");
-        value_add_json(out, list->items[i]);
+        write_flow(out, list->items[i]);
         text_add(out, "\n");
     }
 }

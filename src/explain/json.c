@@ -1,127 +1,99 @@
 /* An explanation for programs, with every node. */
-#include "document/json_writer.h"
+#include "document/json_report.h"
 #include "explain/explanation.h"
 
-static void write_reasons(struct json_writer *json, const struct obstacles *obstacles)
+static void append_reasons(json_object *reasons, const struct obstacles *obstacles)
 {
     for (const struct obstacle *each = obstacles->first; each; each = each->next) {
         cleanup_free char *both =
             string_equals(each->reason, each->detail) ? NULL : xasprintf("%s: %s", each->reason, each->detail);
-        json_text(json, NULL, both ? both : each->reason);
+        json_append(reasons, json_new_text(both ? both : each->reason));
     }
 }
 
-static void write_node(struct json_writer *json, const struct diagnosis *diagnosis, const struct node_finding *node)
+static json_object *make_node(const void *context, size_t rank)
 {
-    json_open_line(json, NULL, '{');
-    json_text(json, "name", node->node->name);
-    json_bool(json, "fits", node->fits);
-    json_open(json, "reasons", '[');
-    write_reasons(json, &node->obstacles);
-    if (!node->fits)
-        write_reasons(json, &diagnosis->refusals);
-    json_close(json, ']');
-    json_open(json, "scores", '{');
-    for (size_t i = 0; node->fits && i < diagnosis->n_scorers; i++)
-        json_number(json, diagnosis->scorers[i], (double)node->scores[i]);
-    json_close(json, '}');
-    json_number(json, "total", (double)node->total);
-    json_close(json, '}');
+    const struct explanation *explanation = context;
+    const struct diagnosis *diagnosis = explanation->diagnosis;
+    const struct node_finding *finding = explanation->ranked[rank];
+    json_object *node = json_object_new_object();
+    json_set_text(node, "name", finding->node->name);
+    json_set_bool(node, "fits", finding->fits);
+    json_object *reasons = json_set_list(node, "reasons"), *scores = json_set_map(node, "scores");
+    append_reasons(reasons, &finding->obstacles);
+    if (!finding->fits)
+        append_reasons(reasons, &diagnosis->refusals);
+    for (size_t i = 0; finding->fits && i < diagnosis->n_scorers; i++)
+        json_set_integer(scores, diagnosis->scorers[i], finding->scores[i]);
+    json_set_integer(node, "total", finding->total);
+    return node;
 }
 
-static void write_texts(struct json_writer *json, const char *key, const char *const *texts, size_t count)
+static void set_texts(json_object *map, const char *key, const char *const *texts, size_t count)
 {
-    json_open(json, key, '[');
+    json_object *list = json_set_list(map, key);
     for (size_t i = 0; i < count; i++)
-        json_text(json, NULL, texts[i]);
-    json_close(json, ']');
+        json_append(list, json_new_text(texts[i]));
 }
 
-static void write_preemption(struct json_writer *json, const struct explanation *explanation)
+static json_object *make_victim(const void *context, size_t index)
 {
-    if (!explanation->preempts_on && explanation->victims.count == 0) {
-        json_text(json, "preemption", NULL);
-        return;
-    }
-    json_open(json, "preemption", '{');
-    json_text(json, "node", explanation->preempts_on);
-    json_bool(json, "reclaims", explanation->reclaims);
-    json_open(json, "victims", '[');
-    vec_for_each (victim, &explanation->victims) {
-        json_open_line(json, NULL, '{');
-        json_text(json, "namespace", (*victim)->meta.ns);
-        json_text(json, "name", (*victim)->meta.name);
-        json_number(json, "priority", (*victim)->priority);
-        json_text(json, "node", (*victim)->node_name);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
-    json_close(json, '}');
+    const struct pod *pod = ((const struct explanation *)context)->victims.items[index];
+    json_object *victim = json_object_new_object();
+    json_set(victim, "namespace", json_new_text(pod->meta.ns));
+    json_set(victim, "name", json_new_text(pod->meta.name));
+    json_set_integer(victim, "priority", pod->priority);
+    json_set(victim, "node", json_new_text(pod->node_name));
+    return victim;
 }
 
-static void write_gang(struct json_writer *json, const struct gang_finding *gang)
+static json_object *preemption_to_json(const struct explanation *explanation, FILE *out)
 {
-    if (!gang) {
-        json_text(json, "gang", NULL);
-        return;
-    }
-    json_open(json, "gang", '{');
-    gang_summary_write(&gang->summary, json);
-    json_bool(json, "starts", gang->starts);
-    json_open_line(json, "domains", '{');
-    for (size_t i = 0; i < gang->n_domains; i++)
-        json_text(json, gang->domains[i].key, gang->domains[i].value);
-    json_close(json, '}');
-    json_open(json, "placements", '{');
-    vec_for_each (place, &gang->places)
-        json_text(json, place->name, place->node->name);
-    json_close(json, '}');
-    json_close(json, '}');
+    if (!explanation->preempts_on && explanation->victims.count == 0)
+        return NULL;
+    json_object *preemption = json_object_new_object();
+    json_set(preemption, "node", json_new_text(explanation->preempts_on));
+    json_set_bool(preemption, "reclaims", explanation->reclaims);
+    json_set(preemption, "victims", json_new_lazy_list(out, explanation->victims.count, make_victim, explanation));
+    return preemption;
 }
 
-static void write_quota(struct json_writer *json, const struct quota_summary *quota)
+static json_object *gang_to_json(const struct gang_finding *finding)
 {
-    if (!quota) {
-        json_text(json, "quota", NULL);
-        return;
-    }
-    json_open(json, "quota", '{');
-    quota_summary_write(quota, true, json);
-    json_close(json, '}');
+    json_object *gang = gang_summary_to_json(&finding->summary);
+    json_set_bool(gang, "starts", finding->starts);
+    json_object *domains = json_set_map(gang, "domains"), *placements = json_set_map(gang, "placements");
+    for (size_t i = 0; i < finding->n_domains; i++)
+        json_set(domains, finding->domains[i].key, json_new_text(finding->domains[i].value));
+    vec_for_each (place, &finding->places)
+        json_set_text(placements, place->name, place->node->name);
+    return gang;
 }
 
 void explanation_print_json(const struct explanation *explanation, FILE *out)
 {
     const struct diagnosis *diagnosis = explanation->diagnosis;
-    struct json_writer json = { .out = out };
-    json_open(&json, NULL, '{');
-    json_text(&json, "namespace", explanation->entry->pod->meta.ns);
-    json_text(&json, "name", explanation->entry->pod->meta.name);
-    json_bool(&json, "fits", explanation_fits(explanation));
-    json_text(&json, "node", diagnosis->choice ? diagnosis->choice->name : NULL);
-    json_text(&json, "boundTo", explanation->bound_to);
-    json_text(&json, "message", explanation->refusal);
-    json_text(&json, "reason", explanation->refusal ? string_or(diagnosis->reason, "Unschedulable") : NULL);
-    write_texts(&json, "causes", explanation->causes.items, explanation->causes.count);
-    json_open(&json, "suggestions", '[');
-    vec_for_each (suggestion, &explanation->suggestions) {
-        json_open_line(&json, NULL, '{');
-        json_text(&json, "text", suggestion->text);
-        json_text(&json, "node", suggestion->node);
-        write_texts(&json, "changes", suggestion->changes, suggestion->n_changes);
-        json_close(&json, '}');
+    json_object *root = json_object_new_object();
+    json_set(root, "namespace", json_new_text(explanation->entry->pod->meta.ns));
+    json_set(root, "name", json_new_text(explanation->entry->pod->meta.name));
+    json_set_bool(root, "fits", explanation_fits(explanation));
+    json_set(root, "node", json_new_text(diagnosis->choice ? diagnosis->choice->name : NULL));
+    json_set(root, "boundTo", json_new_text(explanation->bound_to));
+    json_set(root, "message", json_new_text(explanation->refusal));
+    json_set(root, "reason",
+             explanation->refusal ? json_new_text(string_or(diagnosis->reason, "Unschedulable")) : NULL);
+    set_texts(root, "causes", explanation->causes.items, explanation->causes.count);
+    json_object *suggestions = json_set_list(root, "suggestions");
+    vec_for_each (each, &explanation->suggestions) {
+        json_object *suggestion = json_append_map(suggestions);
+        json_set(suggestion, "text", json_new_text(each->text));
+        json_set(suggestion, "node", json_new_text(each->node));
+        set_texts(suggestion, "changes", each->changes, each->n_changes);
     }
-    json_close(&json, ']');
-    if (explanation->devices)
-        pod_devices_write(explanation->devices, &json);
-    else
-        json_text(&json, "devices", NULL);
-    write_gang(&json, explanation->gang);
-    write_quota(&json, explanation->quota);
-    write_preemption(&json, explanation);
-    json_open(&json, "nodes", '[');
-    for (size_t i = 0; i < diagnosis->n_nodes; i++)
-        write_node(&json, diagnosis, explanation->ranked[i]);
-    json_close(&json, ']');
-    json_close(&json, '}');
+    json_set(root, "devices", explanation->devices ? pod_devices_to_json(explanation->devices) : NULL);
+    json_set(root, "gang", explanation->gang ? gang_to_json(explanation->gang) : NULL);
+    json_set(root, "quota", explanation->quota ? quota_summary_to_json(explanation->quota, true) : NULL);
+    json_set(root, "preemption", preemption_to_json(explanation, out));
+    json_set(root, "nodes", json_new_lazy_list(out, diagnosis->n_nodes, make_node, explanation));
+    json_print(root, out);
 }

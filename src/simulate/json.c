@@ -1,111 +1,89 @@
 /* A simulation's report for programs. The top level is the first strategy's. */
 
-#include "document/json_writer.h"
+#include "document/json_report.h"
 #include "simulate/outcome.h"
 
-static void write_capacities(struct json_writer *json, const char *key, const struct outcome *outcome, bool free)
+static void set_capacities(json_object *map, const struct outcome *outcome)
 {
-    json_open_line(json, key, '{');
-    for (const struct capacity *each = outcome->capacities; each < outcome->capacities + outcome->n_capacities; each++)
-        json_number(json, each->resource, free ? each->free : each->allocatable);
-    json_close(json, '}');
-}
-
-static void write_pods(struct json_writer *json, const struct outcome *outcome)
-{
-    json_open(json, "pods", '[');
-    for (const struct pod_outcome *each = outcome->pods; each < outcome->pods + outcome->n_pods; each++) {
-        json_open_line(json, NULL, '{');
-        json_text(json, "namespace", each->pod->meta.ns);
-        json_text(json, "name", each->pod->meta.name);
-        json_text(json, "node", each->node);
-        json_text(json, "message", string_or(each->message, ""));
-        json_text(json, "previousNode", each->previous);
-        if (each->devices)
-            pod_devices_write(each->devices, json);
-        json_close(json, '}');
+    json_object *allocatable = json_set_map(map, "allocatable"), *unused = json_set_map(map, "free");
+    for (size_t i = 0; i < outcome->n_capacities; i++) {
+        const struct capacity *each = &outcome->capacities[i];
+        json_set_number(allocatable, each->resource, each->allocatable);
+        json_set_number(unused, each->resource, each->free);
     }
-    json_close(json, ']');
 }
 
-static void write_drivers(struct json_writer *json, const struct outcome *outcome)
+static void set_fill(json_object *fill, const struct outcome *outcome)
 {
-    json_open(json, "devices", '{');
+    json_set_text(fill, "pod", outcome->filler);
+    json_set_integer(fill, "count", outcome->n_filled);
+    if (outcome->fill_gang_size > 0)
+        json_set_integer(fill, "gangSize", outcome->fill_gang_size);
+    json_set(fill, "message", json_new_text(outcome->fill_message));
+}
+
+static void set_drivers(json_object *drivers, const struct outcome *outcome)
+{
     for (const struct driver_summary *each = outcome->drivers; each < outcome->drivers + outcome->n_drivers; each++) {
-        json_open_line(json, each->name, '{');
-        json_number(json, "total", (double)each->total);
-        json_number(json, "inUse", (double)each->in_use);
-        json_number(json, "free", (double)each->free);
-        json_close(json, '}');
+        json_object *driver = json_set_map(drivers, each->name);
+        json_set_integer(driver, "total", each->total);
+        json_set_integer(driver, "inUse", each->in_use);
+        json_set_integer(driver, "free", each->free);
     }
-    json_close(json, '}');
 }
 
-static void write_gangs(struct json_writer *json, const struct outcome *outcome)
+static json_object *make_gang(const void *gangs, size_t index)
 {
-    json_open(json, "gangs", '[');
-    for (size_t i = 0; i < outcome->n_gangs; i++) {
-        json_open_line(json, NULL, '{');
-        gang_summary_write(&outcome->gangs[i], json);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
+    return gang_summary_to_json((const struct gang_summary *)gangs + index);
 }
 
-static void write_quotas(struct json_writer *json, const struct outcome *outcome)
+static json_object *make_quota(const void *quotas, size_t index)
 {
-    json_open(json, "quotas", '[');
-    for (size_t i = 0; i < outcome->n_quotas; i++) {
-        json_open(json, NULL, '{');
-        quota_summary_write(&outcome->quotas[i], false, json);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
+    return quota_summary_to_json((const struct quota_summary *)quotas + index, false);
 }
 
-static void write_outcome(struct json_writer *json, const struct outcome *outcome)
+static json_object *make_pod(const void *pods, size_t index)
 {
-    json_text(json, "strategy", outcome->strategy);
-    json_number(json, "nodeCount", (double)outcome->n_nodes);
-    json_number(json, "nodesInUse", (double)outcome->n_in_use);
-    json_number(json, "pending", (double)outcome->n_pending);
-    write_capacities(json, "allocatable", outcome, false);
-    write_capacities(json, "free", outcome, true);
-    if (outcome->filler) {
-        json_open_line(json, "fill", '{');
-        json_text(json, "pod", outcome->filler);
-        json_number(json, "count", (double)outcome->n_filled);
-        if (outcome->fill_gang_size > 0)
-            json_number(json, "gangSize", (double)outcome->fill_gang_size);
-        json_text(json, "message", outcome->fill_message);
-        json_close(json, '}');
-    }
+    const struct pod_outcome *outcome = (const struct pod_outcome *)pods + index;
+    json_object *pod = json_object_new_object();
+    json_set(pod, "namespace", json_new_text(outcome->pod->meta.ns));
+    json_set(pod, "name", json_new_text(outcome->pod->meta.name));
+    json_set(pod, "node", json_new_text(outcome->node));
+    json_set_text(pod, "message", string_or(outcome->message, ""));
+    json_set(pod, "previousNode", json_new_text(outcome->previous));
+    if (outcome->devices)
+        json_set(pod, "devices", pod_devices_to_json(outcome->devices));
+    return pod;
+}
+
+static void set_outcome(json_object *map, const struct outcome *outcome, FILE *out)
+{
+    json_set(map, "strategy", json_new_text(outcome->strategy));
+    json_set_integer(map, "nodeCount", outcome->n_nodes);
+    json_set_integer(map, "nodesInUse", outcome->n_in_use);
+    json_set_integer(map, "pending", outcome->n_pending);
+    set_capacities(map, outcome);
+    if (outcome->filler)
+        set_fill(json_set_map(map, "fill"), outcome);
     if (outcome->n_drivers > 0)
-        write_drivers(json, outcome);
+        set_drivers(json_set_map(map, "devices"), outcome);
     if (outcome->n_gangs > 0)
-        write_gangs(json, outcome);
+        json_set(map, "gangs", json_new_lazy_list(out, outcome->n_gangs, make_gang, outcome->gangs));
     if (outcome->n_quotas > 0)
-        write_quotas(json, outcome);
-    write_pods(json, outcome);
+        json_set(map, "quotas", json_new_lazy_list(out, outcome->n_quotas, make_quota, outcome->quotas));
+    json_set(map, "pods", json_new_lazy_list(out, outcome->n_pods, make_pod, outcome->pods));
 }
 
 void report_print_json(const struct report *report, FILE *out)
 {
-    struct json_writer json = { .out = out };
-    json_open(&json, NULL, '{');
-    json_open_line(&json, "skipped", '{');
+    json_object *root = json_object_new_object(), *kinds = json_set_map(root, "skipped");
     vec_for_each (skipped, &report->manifests->skipped)
-        json_number(&json, skipped->name, (double)skipped->count);
-    json_close(&json, '}');
-    write_outcome(&json, report->outcomes);
+        json_set_integer(kinds, skipped->name, skipped->count);
+    set_outcome(root, report->outcomes, out);
     if (report->count > 1) {
-        json_open(&json, "strategies", '[');
-        for (size_t i = 0; i < report->count; i++) {
-            json_open(&json, NULL, '{');
-            write_outcome(&json, &report->outcomes[i]);
-            json_close(&json, '}');
-        }
-        json_close(&json, ']');
+        json_object *strategies = json_set_list(root, "strategies");
+        for (size_t i = 0; i < report->count; i++)
+            set_outcome(json_append_map(strategies), &report->outcomes[i], out);
     }
-    json_close(&json, '}');
+    json_print(root, out);
 }

@@ -110,16 +110,15 @@ const struct pod_devices *devices_of_pod(const struct cache *cache, const struct
     return devices;
 }
 
-void pod_devices_write(const struct pod_devices *devices, struct json_writer *json)
+json_object *pod_devices_to_json(const struct pod_devices *devices)
 {
-    json_open(json, "devices", '[');
+    json_object *list = json_object_new_array();
     for (const struct held_device *each = devices->items; each < devices->items + devices->count; each++) {
-        json_open_line(json, NULL, '{');
-        json_text(json, "claim", each->claim);
-        json_text(json, "driver", each->driver);
-        json_text(json, "pool", each->pool);
-        json_text(json, "device", each->name);
-        json_close(json, '}');
+        json_object *device = json_append_map(list);
+        json_set(device, "claim", json_new_text(each->claim));
+        json_set(device, "driver", json_new_text(each->driver));
+        json_set(device, "pool", json_new_text(each->pool));
+        json_set(device, "device", json_new_text(each->name));
     }
-    json_close(json, ']');
+    return list;
 }

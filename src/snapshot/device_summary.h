@@ -1,7 +1,7 @@
 /* device_summary.h: who has which devices, for reports. The results live in the arena, and outlast the cache. */
 #pragma once
 #include "cache/cache.h"
-#include "document/json_writer.h"
+#include "document/json_build.h"
 
 struct driver_summary {
     const char *name;
@@ -25,5 +25,4 @@ struct pod_devices {
 
 /* What its claims have been allocated. NULL if it has no claims. */
 const struct pod_devices *devices_of_pod(const struct cache *cache, const struct pod *pod, struct arena *arena);
-/* As a member of an open object. */
-void pod_devices_write(const struct pod_devices *devices, struct json_writer *json);
+json_object *pod_devices_to_json(const struct pod_devices *devices);

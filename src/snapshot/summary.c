@@ -16,23 +16,25 @@ struct gang_summary gang_summary_of(const struct cache *cache, const struct pod 
     return summary;
 }
 
-static void write_optional(struct json_writer *json, const char *key, double number, bool is_given)
+static void set_optional(json_object *map, const char *key, double number, bool is_given)
 {
     if (is_given)
-        json_number(json, key, number);
+        json_set_number(map, key, number);
     else
-        json_text(json, key, NULL);
+        json_set(map, key, NULL);
 }
 
-void gang_summary_write(const struct gang_summary *gang, struct json_writer *json)
+json_object *gang_summary_to_json(const struct gang_summary *gang)
 {
-    json_text(json, "namespace", gang->ns);
-    json_text(json, "name", gang->name);
-    write_optional(json, "minimum", gang->minimum, gang->minimum > 0);
-    json_number(json, "members", gang->n_members);
-    json_number(json, "placed", gang->n_placed);
-    json_number(json, "succeeded", gang->n_succeeded);
-    json_bool(json, "started", gang->has_started);
+    json_object *json = json_object_new_object();
+    json_set(json, "namespace", json_new_text(gang->ns));
+    json_set(json, "name", json_new_text(gang->name));
+    set_optional(json, "minimum", gang->minimum, gang->minimum > 0);
+    json_set_integer(json, "members", gang->n_members);
+    json_set_integer(json, "placed", gang->n_placed);
+    json_set_integer(json, "succeeded", gang->n_succeeded);
+    json_set_bool(json, "started", gang->has_started);
+    return json;
 }
 
 static int64_t clamp(__int128 amount)
@@ -87,24 +89,24 @@ struct quota_summary quota_summary_of(const struct cache *cache, const struct qu
                                    named.count };
 }
 
-void quota_summary_write(const struct quota_summary *quota, bool has_askers, struct json_writer *json)
+json_object *quota_summary_to_json(const struct quota_summary *quota, bool has_askers)
 {
-    json_text(json, "namespace", quota->ns);
-    json_text(json, "name", quota->name);
-    json_open(json, "resources", '{');
+    json_object *json = json_object_new_object();
+    json_set(json, "namespace", json_new_text(quota->ns));
+    json_set(json, "name", json_new_text(quota->name));
+    json_object *resources = json_set_map(json, "resources");
     for (const struct quota_line *line = quota->lines; line < quota->lines + quota->n_lines; line++) {
         double unit = string_equals(line->resource, RESOURCE_CPU) ? 1000 : 1;
-        json_open_line(json, line->resource, '{');
-        json_number(json, "used", (double)line->used / unit);
-        json_number(json, "min", (double)line->min / unit);
-        write_optional(json, "max", (double)line->max / unit, line->max != INT64_MAX);
+        json_object *amounts = json_set_map(resources, line->resource);
+        json_set_number(amounts, "used", (double)line->used / unit);
+        json_set_number(amounts, "min", (double)line->min / unit);
+        set_optional(amounts, "max", (double)line->max / unit, line->max != INT64_MAX);
         if (has_askers) {
-            json_number(json, "asked", (double)line->asked / unit);
-            json_number(json, "idle", (double)line->idle / unit);
+            json_set_number(amounts, "asked", (double)line->asked / unit);
+            json_set_number(amounts, "idle", (double)line->idle / unit);
         }
-        json_close(json, '}');
     }
-    json_close(json, '}');
+    return json;
 }
 
 const char *quota_line_limits(const struct quota_line *line, struct arena *arena)

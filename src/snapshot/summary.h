@@ -1,7 +1,7 @@
 /* summary.h: the state of a gang or a quota, for reports. The results live in the arena, and outlast the cache. */
 #pragma once
 #include "cache/cache.h"
-#include "document/json_writer.h"
+#include "document/json_report.h"
 
 struct gang_summary {
     const char *ns, *name;
@@ -12,8 +12,7 @@ struct gang_summary {
 
 /* Succeeded pods count if they have the controller of `member`. */
 struct gang_summary gang_summary_of(const struct cache *cache, const struct pod *member, struct arena *arena);
-/* As members of an open object. */
-void gang_summary_write(const struct gang_summary *gang, struct json_writer *json);
+json_object *gang_summary_to_json(const struct gang_summary *gang);
 
 struct quota_line {
     const char *resource;
@@ -30,7 +29,6 @@ struct quota_summary {
 
 struct quota_summary quota_summary_of(const struct cache *cache, const struct quota *quota,
                                       const struct pod *const *askers, size_t n_askers, struct arena *arena);
-/* As members of an open object. */
-void quota_summary_write(const struct quota_summary *quota, bool has_askers, struct json_writer *json);
+json_object *quota_summary_to_json(const struct quota_summary *quota, bool has_askers);
 /* "min 4, max 8" */
 const char *quota_line_limits(const struct quota_line *line, struct arena *arena);

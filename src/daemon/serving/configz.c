@@ -1,7 +1,6 @@
 /* configz.c: the effective configuration as JSON, with its secrets left out. */
+#include "api/to_json.h"
 #include "daemon/serving/server.h"
-#include "document/document.h"
-#include "document/json_build.h"
 
 #define REDACTED "REDACTED"
 
@@ -13,35 +12,14 @@ static json_object *url_without_user(const char *url)
     return json_object_new_string(shown);
 }
 
-static json_object *convert_scalar(const struct value *value)
-{
-    struct error ignored; /* The type is known to be right. */
-    int64_t integer;
-    double real = 0;
-    bool truth = false;
-    switch (value->type) {
-    case VALUE_STRING:
-        return string_equals(value->key, "urlPrefix") ? url_without_user(value->text)
-                                                      : json_object_new_string(value->text);
-    case VALUE_BOOL:
-        value_to_bool(value, &truth, &ignored);
-        return json_object_new_boolean(truth);
-    case VALUE_NUMBER:
-        if (string_to_int64(value->text, &integer))
-            return json_object_new_int64(integer);
-        value_to_double(value, &real, &ignored);
-        return json_object_new_double(real);
-    default:
-        return NULL;
-    }
-}
-
 static json_object *convert(const struct value *value)
 {
     if (string_equals(value->key, "keyData"))
         return json_object_new_string(REDACTED);
+    if (value->type == VALUE_STRING && string_equals(value->key, "urlPrefix"))
+        return url_without_user(value->text);
     if (value->type != VALUE_MAP && value->type != VALUE_LIST)
-        return convert_scalar(value);
+        return value_to_json(value);
     json_object *result = value->type == VALUE_MAP ? json_object_new_object() : json_object_new_array();
     for (size_t i = 0; i < value->count; i++) {
         if (value->type == VALUE_MAP)

@@ -164,6 +164,14 @@ static const char *bearer_token(struct evhttp_request *request)
     return header && strncasecmp(header, scheme, strlen(scheme)) == 0 ? string_or(header + strlen(scheme), NULL) : NULL;
 }
 
+static json_object *anonymous_user(void)
+{
+    json_object *user = json_object_new_object();
+    json_set_text(user, "username", "system:anonymous");
+    json_append(json_set_list(user, "groups"), json_new_text("system:unauthenticated"));
+    return user;
+}
+
 /* Upstream's order: a good certificate, else a token, else anonymous unless the certificate was bad. */
 void gate_check(struct gate *gate, struct evhttp_request *request)
 {
@@ -179,7 +187,7 @@ void gate_check(struct gate *gate, struct evhttp_request *request)
     if (client_ca_applies(gate->client_ca, session))
         user = client_ca_identify(gate->client_ca, session);
     else if (!token)
-        user = json_tokener_parse("{\"username\": \"system:anonymous\", \"groups\": [\"system:unauthenticated\"]}");
+        user = anonymous_user();
 
     if (user)
         authorize(visit, user);

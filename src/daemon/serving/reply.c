@@ -6,6 +6,7 @@
 
 #include "client/http.h"
 #include "daemon/serving/connections.h"
+#include "document/json_build.h"
 
 /* evhttp closes the socket without TLS's own farewell, which strict clients take for truncation. */
 static void on_sent(struct evhttp_request *request, UNUSED void *context)
@@ -34,9 +35,13 @@ void reply_send(struct evhttp_request *request, int status, const char *content_
 
 void reply_failure(struct evhttp_request *request, int status, const char *reason, const char *message)
 {
-    cleanup_text struct text body = { 0 };
-    text_add(&body, "{\"kind\":\"Status\",\"apiVersion\":\"v1\",\"metadata\":{},\"status\":\"Failure\",\"message\":");
-    text_add_quoted(&body, message);
-    text_printf(&body, ",\"reason\":\"%s\",\"code\":%d}\n", reason, status);
-    reply_send(request, status, MEDIA_JSON, body.bytes);
+    json_object *failure = json_new_resource("v1", "Status");
+    json_set_map(failure, "metadata");
+    json_set_text(failure, "status", "Failure");
+    json_set_text(failure, "message", message);
+    json_set_text(failure, "reason", reason);
+    json_set_integer(failure, "code", status);
+    cleanup_free char *json = json_finish(failure);
+    cleanup_free char *line = xasprintf("%s\n", json);
+    reply_send(request, status, MEDIA_JSON, line);
 }

@@ -1,5 +1,5 @@
 /* The bind verb: the extender posts the Binding itself. */
-#include "plugins/extenders/consultation.h"
+#include "plugins/extenders/extender_state.h"
 
 static const struct extender *binder_of(const struct plugin_run *self, const struct pod *pod)
 {
@@ -18,7 +18,7 @@ static void take_reply(struct plugin_run *self, struct cycle *cycle, const struc
     if (answer_parse(extender, VERB_BIND, reply, &arena, &err)) {
         cycle_resume(cycle, self, OK);
     } else if (extender->ignorable && !reply->unasked) {
-        consultation_warn_of_failure(self, cycle, extender, err.message);
+        extender_warn_of_failure(self, cycle, extender, err.message);
         if (reply->uncertain)
             cycle_doubt_binding(cycle, err.message);
         cycle_resume(cycle, self, SKIP);
@@ -31,22 +31,15 @@ static void take_reply(struct plugin_run *self, struct cycle *cycle, const struc
     }
 }
 
-static void add_member(struct text *body, const char *before, const char *string)
-{
-    text_add(body, before);
-    text_add_quoted(body, string);
-}
-
 struct verdict extenders_bind(struct plugin_run *self, struct cycle *cycle)
 {
     const struct extender *extender = binder_of(self, cycle->pod);
     if (!extender)
         return SKIP;
-    struct question question = question_create(extender, VERB_BIND, cycle->pod);
-    add_member(&question.body, "{\"PodName\":", cycle->pod->meta.name);
-    add_member(&question.body, ",\"PodNamespace\":", cycle->pod->meta.ns);
-    add_member(&question.body, ",\"PodUID\":", cycle->pod->meta.uid);
-    add_member(&question.body, ",\"Node\":", cycle->node->name);
-    text_add(&question.body, "}");
-    return question_ask(&question, self, cycle, take_reply);
+    struct action *request = extender_request_create(extender, VERB_BIND, cycle->pod);
+    json_set_text(request->json, "PodName", cycle->pod->meta.name);
+    json_set_text(request->json, "PodNamespace", cycle->pod->meta.ns);
+    json_set_text(request->json, "PodUID", cycle->pod->meta.uid);
+    json_set_text(request->json, "Node", cycle->node->name);
+    return extender_request_send(request, self, cycle, take_reply);
 }

@@ -1,6 +1,6 @@
 #include "plugins/extenders/extenders.h"
 
-#include "plugins/extenders/consultation.h"
+#include "plugins/extenders/extender_state.h"
 
 /* Having a set form also spares the sums the check that they lie between 0 and 100. */
 static void score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores)
@@ -12,7 +12,7 @@ static void score_set(struct plugin_run *self, struct cycle *cycle, struct score
 static void end_turn(struct plugin_run *self, UNUSED struct cycle *cycle)
 {
     if (self->state)
-        consultation_end_turn(self->state);
+        extender_state_end_turn(self->state);
 }
 
 static struct verdict reserve(struct plugin_run *self, struct cycle *cycle)
@@ -23,8 +23,8 @@ static struct verdict reserve(struct plugin_run *self, struct cycle *cycle)
 
 static const struct plugin extenders_plugin = {
     .name = "Extenders",
-    .start = consultations_start,
-    .stop = consultations_stop,
+    .start = extender_queues_start,
+    .stop = extender_queues_stop,
     .wakes_on = CHANGES_OF_NODES | CHANGE_POD_REMOVED,
     .review = extenders_filter,
     .review_victims = extenders_preempt,

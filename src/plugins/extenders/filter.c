@@ -1,6 +1,6 @@
 /* The filter verb. */
 #include "base/atom.h"
-#include "plugins/extenders/consultation.h"
+#include "plugins/extenders/extender_state.h"
 
 #define UNEXPLAINED "node(s) were rejected by an extender"
 
@@ -13,18 +13,18 @@ enum {
 static struct verdict unanswered = { .code = VERDICT_UNRESOLVABLE, .reason = UNEXPLAINED };
 static struct verdict accepted = { .code = VERDICT_OK };
 
-static int read_survivors(struct answers *answers, const struct extender *extender, const struct value *answer,
-                          struct error *err)
+static int read_accepted_nodes(struct answers *answers, const struct extender *extender, const struct value *answer,
+                               struct error *err)
 {
     const struct value *names = extender->caches_nodes ? answer_get(answer, "NodeNames") : NULL;
     const struct value *nodes = answer_get(answer, "Nodes"), *list = names ? names : answer_get(nodes, "items");
     if (value_expect(nodes, VALUE_MAP, err) < 0 || value_expect(list, VALUE_LIST, err) < 0)
-        return answer_blame(extender, err);
+        return answer_wrap_error(extender, err);
     for (size_t i = 0; list && i < list->count; i++) {
         const char *name = "";
         if (value_to_string(names ? list->items[i] : answer_get(answer_get(list->items[i], "metadata"), "name"), &name,
                             err) < 0)
-            return answer_blame(extender, err);
+            return answer_wrap_error(extender, err);
         if (!map_get(&answers->verdicts, map_key(atom_find(name))))
             return error_set(
                 err, "extender \"%s\" claims a filtered node \"%.253s\" which is not found in the input node list",
@@ -32,14 +32,6 @@ static int read_survivors(struct answers *answers, const struct extender *extend
         map_put(&answers->verdicts, map_key(atom_find(name)), &accepted);
     }
     return 0;
-}
-
-static const char *shortened(const char *reason, struct arena *arena)
-{
-    size_t length = strnlen(reason, LONGEST_REASON);
-    while (length > 0 && (reason[length] & 0xc0) == 0x80) /* Not inside a UTF-8 character. */
-        length--;
-    return arena_strndup(arena, reason, length);
 }
 
 /* A node keeps the first verdict that it gets. */
@@ -56,48 +48,49 @@ static int read_failures(struct answers *answers, const struct value *reasons, e
         if (map_get(&answers->verdicts, node) != &unanswered)
             continue;
         struct verdict *verdict = arena_new(arena, struct verdict);
-        *verdict = VERDICT(code, shortened(string_or(reason->text, UNEXPLAINED), arena));
+        const char *text = string_or(reason->text, UNEXPLAINED);
+        *verdict = VERDICT(code, arena_strndup(arena, text, string_cut_length(text, LONGEST_REASON)));
         map_put(&answers->verdicts, node, verdict);
     }
     return 0;
 }
 
-static int read_verdicts(struct consultation *consultation, const struct reply *reply, struct error *err)
+static int read_verdicts(struct extender_state *state, const struct reply *reply, struct error *err)
 {
-    const struct extender *extender = consultation->extender;
-    struct answers *answers = &consultation->answers[extender->index];
-    struct arena *kept = &consultation->cycle->arena;
+    const struct extender *extender = state->extender;
+    struct answers *answers = &state->answers[extender->index];
+    struct arena *kept = &state->cycle->arena;
     cleanup_arena struct arena arena = { 0 };
     const struct value *answer = answer_parse(extender, VERB_FILTER, reply, &arena, err);
-    if (!answer || read_survivors(answers, extender, answer, err) < 0)
+    if (!answer || read_accepted_nodes(answers, extender, answer, err) < 0)
         return -1;
     if (read_failures(answers, answer_get(answer, "FailedAndUnresolvableNodes"), VERDICT_UNRESOLVABLE, kept, err) < 0 ||
         read_failures(answers, answer_get(answer, "FailedNodes"), VERDICT_UNSCHEDULABLE, kept, err) < 0)
-        return answer_blame(extender, err);
+        return answer_wrap_error(extender, err);
     return 0;
 }
 
 static void take_reply(struct plugin_run *self, struct cycle *cycle, const struct reply *reply)
 {
-    struct consultation *consultation = self->state;
-    const struct extender *extender = consultation->extender;
+    struct extender_state *state = self->state;
+    const struct extender *extender = state->extender;
     struct error err;
-    bool failed = read_verdicts(consultation, reply, &err) < 0;
+    bool failed = read_verdicts(state, reply, &err) < 0;
     bool is_ignored = failed && extender->ignorable && !reply->unasked;
     if (is_ignored) {
-        consultation->answers[extender->index].gave_no_verdicts = true;
-        consultation_warn_of_failure(self, cycle, extender, err.message);
+        state->answers[extender->index].gave_no_verdicts = true;
+        extender_warn_of_failure(self, cycle, extender, err.message);
     }
     cycle_resume(cycle, self, failed && !is_ignored ? FAILED(err.message) : OK);
 }
 
-static struct verdict ask(struct consultation *consultation, const struct extender *extender, struct bitset nodes)
+static struct verdict ask(struct extender_state *state, const struct extender *extender, struct bitset nodes)
 {
-    struct verdict turn = consultation_take_turn(consultation, extender);
+    struct verdict turn = extender_state_take_turn(state, extender);
     if (turn.code != VERDICT_OK)
         return turn;
-    struct cycle *cycle = consultation->cycle;
-    struct answers *answers = &consultation->answers[extender->index];
+    struct cycle *cycle = state->cycle;
+    struct answers *answers = &state->answers[extender->index];
     size_t count = 0;
     bitset_for_each (slot, nodes) {
         answers->has_more_to_filter = !extender->caches_nodes && ++count > MOST_WHOLE_NODES;
@@ -107,16 +100,16 @@ static struct verdict ask(struct consultation *consultation, const struct extend
             map_put(&answers->verdicts, map_key(arena_atom(&cycle->arena, cycle->cache->by_slot[slot]->name)),
                     &unanswered);
     }
-    struct question question = question_create(extender, VERB_FILTER, cycle->pod);
-    question_add_pod_and_nodes(&question, cycle, nodes);
-    return question_ask(&question, consultation->run, cycle, take_reply);
+    struct action *request = extender_request_create(extender, VERB_FILTER, cycle->pod);
+    extender_request_set_pod_and_nodes(request, cycle, nodes);
+    return extender_request_send(request, state->run, cycle, take_reply);
 }
 
-static struct verdict filter_with(struct consultation *consultation, const struct extender *extender,
+static struct verdict filter_with(struct extender_state *state, const struct extender *extender,
                                   struct filter_result *filtered)
 {
-    struct cycle *cycle = consultation->cycle;
-    const struct answers *answers = &consultation->answers[extender->index];
+    struct cycle *cycle = state->cycle;
+    const struct answers *answers = &state->answers[extender->index];
     if (answers->gave_no_verdicts)
         return OK;
     struct bitset unasked = cycle_node_set(cycle);
@@ -130,7 +123,7 @@ static struct verdict filter_with(struct consultation *consultation, const struc
     /* Nodes that have come to fit since the request are worth another only if no other node is left. */
     bitset_subtract(filtered->nodes, unasked);
     bool must_ask = !bitset_is_empty(unasked) && (answers->has_more_to_filter || bitset_is_empty(filtered->nodes));
-    return must_ask ? ask(consultation, extender, unasked) : OK;
+    return must_ask ? ask(state, extender, unasked) : OK;
 }
 
 struct verdict extenders_filter(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
@@ -139,7 +132,7 @@ struct verdict extenders_filter(struct plugin_run *self, struct cycle *cycle, st
     for (const struct extender *extender = list->items; extender < list->items + list->count; extender++) {
         if (!extender_serves(extender, VERB_FILTER, cycle->pod))
             continue;
-        struct verdict verdict = filter_with(consultation_of(self, cycle), extender, filtered);
+        struct verdict verdict = filter_with(extender_state_of(self, cycle), extender, filtered);
         if (verdict.code != VERDICT_OK)
             return verdict;
         if (bitset_is_empty(filtered->nodes)) {

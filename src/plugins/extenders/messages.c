@@ -1,7 +1,7 @@
 /* What the requests and replies of all verbs have in common. */
 #include <strings.h>
 
-#include "plugins/extenders/consultation.h"
+#include "plugins/extenders/extender_state.h"
 
 /* The API server gives a container that limits an extended resource the same request. */
 bool extender_serves(const struct extender *extender, enum extender_verb verb, const struct pod *pod)
@@ -12,44 +12,44 @@ bool extender_serves(const struct extender *extender, enum extender_verb verb, c
     return manages && extender->verbs[verb];
 }
 
-struct question question_create(const struct extender *extender, enum extender_verb verb, const struct pod *pod)
+struct action *extender_request_create(const struct extender *extender, enum extender_verb verb, const struct pod *pod)
 {
-    struct question question = { .action = action_create(ACTION_EXTENDER, pod, NULL) };
-    question.action->extender = extender;
-    question.action->verb = verb;
-    return question;
+    struct action *request = action_create(ACTION_EXTENDER, pod, NULL);
+    request->extender = extender;
+    request->verb = verb;
+    request->json = json_object_new_object();
+    return request;
 }
 
-void question_add_whole(struct question *question, const struct object *object)
+json_object *extender_request_whole(struct action *request, const struct object *object)
 {
-    vec_push(&question->action->insertions, (struct insertion){ question->body.length, object_ref(object) });
+    json_object *placeholder = json_object_new_string("");
+    vec_push(&request->insertions, (struct insertion){ placeholder, object_ref(object) });
+    return placeholder;
 }
 
-void question_add_pod_and_nodes(struct question *question, const struct cycle *cycle, struct bitset nodes)
+void extender_request_set_pod_and_nodes(struct action *request, const struct cycle *cycle, struct bitset nodes)
 {
-    struct text *body = &question->body;
-    bool by_name = question->action->extender->caches_nodes;
-    text_add(body, "{\"Pod\":");
-    question_add_whole(question, &cycle->pod->meta);
-    text_add(body, by_name ? ",\"Nodes\":null,\"NodeNames\":[" : ",\"Nodes\":{\"metadata\":{},\"items\":[");
-    const char *separator = "";
+    bool by_name = request->extender->caches_nodes;
+    json_object *items = json_object_new_array(), *node_list = NULL;
+    json_set(request->json, "Pod", extender_request_whole(request, &cycle->pod->meta));
     bitset_for_each (slot, nodes) {
         const struct node_info *node = cycle->cache->by_slot[slot];
-        text_add(body, separator);
-        separator = ",";
-        if (by_name)
-            text_add_quoted(body, node->name);
-        else
-            question_add_whole(question, &node->object->meta);
+        json_append(items, by_name ? json_new_text(node->name) : extender_request_whole(request, &node->object->meta));
     }
-    text_add(body, by_name ? "]}" : "]},\"NodeNames\":null}");
+    if (!by_name) {
+        node_list = json_object_new_object();
+        json_set_map(node_list, "metadata");
+        json_set(node_list, "items", items);
+    }
+    json_set(request->json, "Nodes", node_list);
+    json_set(request->json, "NodeNames", by_name ? items : NULL);
 }
 
-struct verdict question_ask(struct question *question, struct plugin_run *self, struct cycle *cycle,
-                            answer_reader *read)
+struct verdict extender_request_send(struct action *request, struct plugin_run *self, struct cycle *cycle,
+                                     answer_reader *read)
 {
-    question->action->body = text_take(&question->body);
-    cycle_send(cycle, self, question->action, read);
+    cycle_send(cycle, self, request, read);
     return cycle_wait(cycle, self, NEVER, OK);
 }
 
@@ -61,7 +61,7 @@ const struct value *answer_get(const struct value *map, const char *key)
     return NULL;
 }
 
-int answer_blame(const struct extender *extender, struct error *err)
+int answer_wrap_error(const struct extender *extender, struct error *err)
 {
     return error_wrap(err, "extender \"%s\"", extender->url->text);
 }
@@ -86,7 +86,7 @@ const struct value *answer_parse(const struct extender *extender, enum extender_
     enum value_type type = verb == VERB_PRIORITIZE ? VALUE_LIST : VALUE_MAP;
     if (!answer || (answer->type != VALUE_NULL && value_expect(answer, type, err) < 0) ||
         value_to_string(answer_get(answer, "Error"), &refusal, err) < 0) {
-        answer_blame(extender, err);
+        answer_wrap_error(extender, err);
         return NULL;
     }
     if (string_is_empty(refusal))

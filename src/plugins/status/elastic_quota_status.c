@@ -33,21 +33,19 @@ static const char *spell(struct amount used, struct arena *arena)
     return amount_describe(used.resource, used.amount, true, arena);
 }
 
-static bool describe(const struct plugin_run *self, const struct object *object, struct text *members)
+static json_object *describe(const struct plugin_run *self, const struct object *object)
 {
     const struct quota *quota = cache_find_quota(self->cache, object->ns);
     if (&quota->object->meta != object)
-        return false;
+        return NULL;
     cleanup_arena struct arena arena = { 0 };
     struct amounts used = usage_of(quota, &arena);
-    text_add(members, "\"used\":{");
-    for (size_t i = 0; i < used.count; i++) {
-        text_add(members, i > 0 ? "," : "");
-        text_add_quoted(members, used.items[i].resource);
-        text_printf(members, ":\"%s\"", spell(used.items[i], &arena));
-    }
-    text_add(members, "}");
-    return !amounts_equal(used, quota->object->used);
+    if (amounts_equal(used, quota->object->used))
+        return NULL;
+    json_object *status = json_object_new_object(), *amounts = json_set_map(status, "used");
+    for (size_t i = 0; i < used.count; i++)
+        json_set_text(amounts, used.items[i].resource, spell(used.items[i], &arena));
+    return status;
 }
 
 static void observe(struct plugin_run *self, const struct change *change)

@@ -1,61 +1,61 @@
 /* PodGroupStatus: writes each PodGroup's phase, and how many of its members run, have succeeded and have failed. */
 #include "plugins/status/reporter.h"
 
-struct census {
+struct member_counts {
     int32_t unfinished, running, succeeded, failed;
     bool has_ours;
     const char *owner; /* The first by name. */
     int64_t newest;    /* When the last member was created. */
 };
 
-static void count_member(struct census *census, const struct plugin_run *self, const struct object *member,
+static void count_member(struct member_counts *counts, const struct plugin_run *self, const struct object *member,
                          const char *scheduler_name, const char *owner)
 {
-    census->has_ours = census->has_ours || scheduler_has_profile(self->scheduler, scheduler_name);
-    if (owner && (!census->owner || strcmp(owner, census->owner) < 0))
-        census->owner = owner;
-    if (member->created > census->newest)
-        census->newest = member->created;
+    counts->has_ours = counts->has_ours || scheduler_has_profile(self->scheduler, scheduler_name);
+    if (owner && (!counts->owner || strcmp(owner, counts->owner) < 0))
+        counts->owner = owner;
+    if (member->created > counts->newest)
+        counts->newest = member->created;
 }
 
-static struct census take_census(const struct plugin_run *self, const struct object *group)
+static struct member_counts count_members(const struct plugin_run *self, const struct object *group)
 {
-    static const struct map nobody;
-    struct census census = { 0 };
+    static const struct map no_members;
+    struct member_counts counts = { 0 };
     const struct gang *gang = cache_find_gang(self->cache, gang_key(group->ns, group->name, true));
-    map_for_each (const struct pod_info, entry, gang ? &gang->members : &nobody) {
-        count_member(&census, self, &entry->pod->meta, entry->pod->scheduler_name, entry->pod->owner_name);
-        census.unfinished++;
-        census.running += entry->pod->running;
+    map_for_each (const struct pod_info, entry, gang ? &gang->members : &no_members) {
+        count_member(&counts, self, &entry->pod->meta, entry->pod->scheduler_name, entry->pod->owner_name);
+        counts.unfinished++;
+        counts.running += entry->pod->running;
     }
     const struct map *finished = cache_find_group(self->cache, KIND_FINISHED_MEMBER, name_key(group->ns, group->name));
     map_for_each (const struct finished_member, member, finished) {
         if (!finished_member_counts(self->cache, member))
             continue;
-        count_member(&census, self, &member->meta, member->scheduler_name, member->owner_name);
-        census.succeeded += member->succeeded;
-        census.failed += !member->succeeded;
+        count_member(&counts, self, &member->meta, member->scheduler_name, member->owner_name);
+        counts.succeeded += member->succeeded;
+        counts.failed += !member->succeeded;
     }
-    return census;
+    return counts;
 }
 
-static const char *phase_of(const struct census *census, int32_t minimum)
+static const char *phase_of(const struct member_counts *counts, int32_t minimum)
 {
-    int32_t sound = census->running + census->succeeded;
-    if (census->succeeded >= minimum)
+    int32_t healthy = counts->running + counts->succeeded;
+    if (counts->succeeded >= minimum)
         return "Finished";
-    if (census->failed > 0 && census->failed + sound >= minimum)
+    if (counts->failed > 0 && counts->failed + healthy >= minimum)
         return "Failed";
-    if (sound >= minimum)
+    if (healthy >= minimum)
         return "Running";
-    return census->unfinished + census->succeeded + census->failed >= minimum ? "Scheduling" : "Pending";
+    return counts->unfinished + counts->succeeded + counts->failed >= minimum ? "Scheduling" : "Pending";
 }
 
 /* The outcome stays on record while the finished pods are cleared away. */
-static bool is_history(const struct group_status *shown, const struct census *census)
+static bool is_final(const struct group_status *shown, const struct member_counts *counts)
 {
     return (string_equals(shown->phase, "Finished") || string_equals(shown->phase, "Failed")) &&
-           census->unfinished == 0 && census->succeeded <= shown->succeeded && census->failed <= shown->failed;
+           counts->unfinished == 0 && counts->succeeded <= shown->succeeded && counts->failed <= shown->failed;
 }
 
 static bool statuses_equal(const struct group_status *a, const struct group_status *b)
@@ -65,36 +65,36 @@ static bool statuses_equal(const struct group_status *a, const struct group_stat
            a->schedule_start == b->schedule_start;
 }
 
-static void write_status(const struct group_status *status, struct text *out)
+static json_object *status_to_json(const struct group_status *status)
 {
-    text_printf(out, "\"phase\":\"%s\",\"running\":%d,\"succeeded\":%d,\"failed\":%d", status->phase, status->running,
-                status->succeeded, status->failed);
-    if (status->occupied_by) {
-        text_add(out, ",\"occupiedBy\":");
-        text_add_quoted(out, status->occupied_by);
-    }
+    json_object *json = json_object_new_object();
+    json_set_text(json, "phase", status->phase);
+    json_set_integer(json, "running", status->running);
+    json_set_integer(json, "succeeded", status->succeeded);
+    json_set_integer(json, "failed", status->failed);
+    json_set_text(json, "occupiedBy", status->occupied_by);
     if (status->schedule_start)
-        text_printf(out, ",\"scheduleStartTime\":\"%s\"", timestamp_format(status->schedule_start).text);
+        json_set_text(json, "scheduleStartTime", timestamp_format(status->schedule_start).text);
+    return json;
 }
 
-static bool describe(const struct plugin_run *self, const struct object *object, struct text *members)
+static json_object *describe(const struct plugin_run *self, const struct object *object)
 {
     const struct pod_group *group = (const struct pod_group *)object;
-    struct census census = take_census(self, object);
-    bool has_members = census.unfinished + census.succeeded + census.failed > 0;
-    if ((has_members && !census.has_ours) || is_history(&group->status, &census))
-        return false;
-    cleanup_free char *occupant = census.owner ? xasprintf("%s/%s", object->ns, census.owner) : NULL;
-    struct group_status wanted = { .phase = phase_of(&census, (int32_t)group->terms.minimum),
+    struct member_counts counts = count_members(self, object);
+    bool has_members = counts.unfinished + counts.succeeded + counts.failed > 0;
+    if ((has_members && !counts.has_ours) || is_final(&group->status, &counts))
+        return NULL;
+    cleanup_free char *occupant = counts.owner ? xasprintf("%s/%s", object->ns, counts.owner) : NULL;
+    struct group_status wanted = { .phase = phase_of(&counts, (int32_t)group->terms.minimum),
                                    .occupied_by = string_or(group->status.occupied_by, occupant),
-                                   .running = census.running,
-                                   .succeeded = census.succeeded,
-                                   .failed = census.failed,
+                                   .running = counts.running,
+                                   .succeeded = counts.succeeded,
+                                   .failed = counts.failed,
                                    .schedule_start = group->status.schedule_start };
     if (!wanted.schedule_start && !string_equals(wanted.phase, "Pending"))
-        wanted.schedule_start = census.newest;
-    write_status(&wanted, members);
-    return !statuses_equal(&wanted, &group->status);
+        wanted.schedule_start = counts.newest;
+    return statuses_equal(&wanted, &group->status) ? NULL : status_to_json(&wanted);
 }
 
 static void mark_group_of(struct plugin_run *self, const struct object *member)

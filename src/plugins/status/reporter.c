@@ -10,7 +10,7 @@
 #define VIEW_POLL SECOND
 #define LONGEST_RETRY (30 * SECOND)
 /* Between writes of one and the same status, which another writer keeps undoing. */
-#define LONGEST_TRUCE (10 * MINUTE)
+#define LONGEST_REWRITE_DELAY (10 * MINUTE)
 
 enum {
     MOST_PATCHES = 4, /* In flight, so that they never crowd out pods' conditions. */
@@ -21,7 +21,7 @@ struct report {
     struct reporter *reporter;
     const struct object *object; /* The cache's. */
     struct action *patch;        /* In flight. */
-    bool is_marked;              /* Then it is in the agenda, unless a patch is in flight. */
+    bool is_marked;              /* Then it is in the queue, unless a patch is in flight. */
     struct heap_link link;
     int64_t due, first_mark, last_mark;
     int64_t retry_at;
@@ -34,7 +34,7 @@ struct reporter {
     struct plugin_run *run;
     const struct status_source *source;
     struct map reports; /* By name_key(). */
-    struct heap agenda;
+    struct heap queue;
     unsigned n_patches;
     bool said_forbidden;
     struct log_limit warnings;
@@ -47,7 +47,7 @@ static bool is_due_before(const struct heap_link *a, const struct heap_link *b, 
 
 static struct report *first_due(const struct reporter *reporter)
 {
-    struct heap_link *first = heap_first(&reporter->agenda);
+    struct heap_link *first = heap_first(&reporter->queue);
     return first ? CONTAINER_OF(first, struct report, link) : NULL;
 }
 
@@ -58,11 +58,11 @@ static void set_timer(struct reporter *reporter)
         scheduler_set_timer(reporter->run, first->due);
 }
 
-static void put_on_agenda(struct report *report, int64_t due)
+static void enqueue(struct report *report, int64_t due)
 {
     report->is_marked = true;
     report->due = due;
-    heap_push(&report->reporter->agenda, &report->link);
+    heap_push(&report->reporter->queue, &report->link);
 }
 
 static int64_t end_of_batch(const struct report *report)
@@ -110,21 +110,17 @@ static void on_reply(struct action *action, const struct reply *reply)
         report->retry_at = now + doubled(report->failures++, LONGEST_RETRY);
     }
     if (report->is_marked || report->failures > 0)
-        put_on_agenda(report, end_of_batch(report));
+        enqueue(report, end_of_batch(report));
     set_timer(reporter);
 }
 
 /* A status builds on the one before it, so it is written only over the version that it was worked out from. */
-static void send_patch(struct report *report, const char *members)
+static void send_patch(struct report *report, json_object *status)
 {
     const struct object *object = report->object;
-    struct text body = { 0 };
-    text_add(&body, "[{\"op\":\"replace\",\"path\":\"/metadata/resourceVersion\",\"value\":");
-    text_add_quoted(&body, object->version);
-    text_printf(&body, "},{\"op\":\"add\",\"path\":\"/status\",\"value\":{%s}}]", members);
+    char *body = json_finish(json_new_status_patch(object->version, status));
     cleanup_free char *path = object_path(object->kind, object->ns, object->name);
-    report->patch =
-        action_create_request("PATCH", xasprintf("%s/status", path), "application/json-patch+json", text_take(&body));
+    report->patch = action_create_request("PATCH", xasprintf("%s/status", path), "application/json-patch+json", body);
     report->patch->is_minor = true;
     report->patch->done = on_reply;
     report->patch->context = report;
@@ -134,17 +130,18 @@ static void send_patch(struct report *report, const char *members)
 
 static void reconcile(struct report *report, int64_t now)
 {
-    cleanup_text struct text members = { 0 };
-    if (!report->reporter->source->describe(report->reporter->run, report->object, &members)) {
+    json_object *status = report->reporter->source->describe(report->reporter->run, report->object);
+    if (!status) {
         report->failures = 0;
         return;
     }
-    report->sent = hash_string(text_string(&members));
-    int64_t truce_ends = report->written_at + doubled(report->repeats + 1, LONGEST_TRUCE);
-    if (report->sent == report->written && now < truce_ends)
-        put_on_agenda(report, truce_ends);
+    report->sent = hash_string(json_object_to_json_string(status));
+    int64_t rewrite_at = report->written_at + doubled(report->repeats + 1, LONGEST_REWRITE_DELAY);
+    if (report->sent == report->written && now < rewrite_at)
+        enqueue(report, rewrite_at);
     else
-        send_patch(report, text_string(&members));
+        send_patch(report, json_object_get(status));
+    json_object_put(status);
 }
 
 static bool may_write(const struct reporter *reporter)
@@ -167,10 +164,10 @@ void reporter_run(struct plugin_run *self)
     }
     struct report *report;
     while (reporter->n_patches < MOST_PATCHES && (report = first_due(reporter)) && report->due <= now) {
-        heap_remove(&reporter->agenda, &report->link);
+        heap_remove(&reporter->queue, &report->link);
         report->is_marked = false;
         if (end_of_batch(report) > now)
-            put_on_agenda(report, end_of_batch(report));
+            enqueue(report, end_of_batch(report));
         else
             reconcile(report, now);
     }
@@ -187,14 +184,14 @@ void reporter_mark(struct plugin_run *self, const char *ns, const char *name)
     if (report->is_marked && !report->patch) {
         if (report->due <= MAX(report->last_mark + QUIET_TIME, report->retry_at))
             return;
-        heap_remove(&reporter->agenda, &report->link); /* A new status need not sit out a truce. */
+        heap_remove(&reporter->queue, &report->link); /* Only the same status again is delayed. */
         report->is_marked = false;
     }
     if (!report->is_marked)
         report->first_mark = report->last_mark;
     report->is_marked = true;
     if (!report->patch) {
-        put_on_agenda(report, end_of_batch(report));
+        enqueue(report, end_of_batch(report));
         set_timer(reporter);
     }
 }
@@ -205,7 +202,7 @@ static void discard(struct report *report)
         action_cancel(report->patch);
         report->reporter->n_patches--;
     } else if (report->is_marked) {
-        heap_remove(&report->reporter->agenda, &report->link);
+        heap_remove(&report->reporter->queue, &report->link);
     }
     free(report);
 }
@@ -235,7 +232,7 @@ void reporter_follow(struct plugin_run *self, const struct change *change)
 void *reporter_create(struct plugin_run *self, const struct status_source *source)
 {
     struct reporter *reporter = xmalloc(sizeof(*reporter));
-    *reporter = (struct reporter){ .run = self, .source = source, .agenda = { .before = is_due_before } };
+    *reporter = (struct reporter){ .run = self, .source = source, .queue = { .before = is_due_before } };
     return reporter;
 }
 
@@ -245,6 +242,6 @@ void reporter_destroy(void *shared)
     map_for_each (struct report, report, &reporter->reports)
         discard(report);
     map_free(&reporter->reports);
-    heap_free(&reporter->agenda);
+    heap_free(&reporter->queue);
     free(reporter);
 }

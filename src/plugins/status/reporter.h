@@ -1,13 +1,13 @@
 /* reporter.h: keeps the status of one custom kind's objects as a plugin wants it, with few writes. */
 #pragma once
+#include "document/json_build.h"
 #include "framework/cycle.h"
 
 struct status_source {
     enum kind kind;
     kind_set needs; /* The KIND_BIT()s of other views that must be current. */
-    /* Adds the members of the whole status, as JSON. False if the object shows that already, or is not ours to write.
-     */
-    bool (*describe)(const struct plugin_run *self, const struct object *object, struct text *members);
+    /* The whole status, for the caller to free. NULL if the object shows that already, or is not ours to write. */
+    json_object *(*describe)(const struct plugin_run *self, const struct object *object);
 };
 
 /* The plugin's shared state. */

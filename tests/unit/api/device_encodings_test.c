@@ -45,9 +45,8 @@ static const char *values_of(const void *message, const ProtobufCFieldDescriptor
 static void compare_json(const char *ours, const char *wire)
 {
     cleanup_arena struct arena arena = { 0 };
-    cleanup_text struct text respelt = { 0 };
-    value_add_json(&respelt, yaml_value(&arena, wire));
-    assert_string_equal(ours, respelt.bytes);
+    cleanup_free char *respelt = json_finish(value_to_json(yaml_value(&arena, wire)));
+    assert_string_equal(ours, respelt);
 }
 
 /* Protobuf may have more, since it does not leave out empty values. */
@@ -171,7 +170,7 @@ static void check_encoding(void **state)
 
     const struct device_class *wire_class, *class = captured_both(&arena, KIND_DEVICE_CLASS, encoding, &wire_class);
     assert_ptr_equal(class->selectors.expressions[0], wire_class->selectors.expressions[0]);
-    assert_string_equal(class->message->config[0]->inline_config->opaque->parameters->raw, "{\"mode\": \"fast\"}");
+    assert_string_equal(class->message->config[0]->inline_config->opaque->parameters->raw, "{\"mode\":\"fast\"}");
 
     const struct verbatim_object *wire, *template = captured_both(&arena, KIND_CLAIM_TEMPLATE, encoding, &wire);
     compare_messages(template->message, wire->message, &(struct coverage){ 0 });

@@ -8,6 +8,7 @@
 #include "base/atom.h"
 #include "client/extender_calls.h"
 #include "client/timer.h"
+#include "document/json_build.h"
 #include "support.h"
 
 enum {
@@ -182,7 +183,7 @@ static void the_gate_holds_back_an_extenders_bind(UNUSED void **state)
     struct action *action = action_create(ACTION_EXTENDER, NULL, NULL);
     action->extender = &extender;
     action->verb = VERB_BIND;
-    action->body = xstrdup("{}");
+    action->json = json_object_new_object();
     action->done = keep_reply;
     the.script = (const int[]){ 200 };
     int refusals = 0;

@@ -286,7 +286,7 @@ static void a_strategy_keeps_the_other_args(UNUSED void **state)
     cleanup_text struct text written = { 0 };
     config_write(config, &written);
     assert_contains(written.bytes,
-                    "{\"ignoredResources\": [\"a.io/b\"], \"scoringStrategy\": {\"type\": \"MostAllocated\"}}");
+                    "{ \"ignoredResources\": [ \"a.io/b\" ], \"scoringStrategy\": { \"type\": \"MostAllocated\" } }");
     assert_int_equal(config->warnings.count, 0);
 }
 

@@ -1,9 +1,9 @@
-/* consultation.h: what one cycle has asked the extenders, and what they said.
+/* extender_state.h: what one cycle has asked the extenders, and what they said.
  * A hook that lacks an answer sends a request and waits. The cycle then starts again on the cluster as it has become,
- * and the hook applies the answer to the nodes that are still in the running. */
+ * and the hook applies the answer to the nodes that still fit. */
 #pragma once
 #include "api/extender.h"
-#include "base/text.h"
+#include "document/json_build.h"
 #include "framework/cycle.h"
 
 /* One extender's. The maps are by node name. */
@@ -11,13 +11,13 @@ struct answers {
     struct map verdicts; /* struct verdict */
     bool has_more_to_filter, gave_no_verdicts;
     bool was_asked_for_scores;
-    struct map offers; /* struct offer, in preempt.c */
+    struct map sent_candidates; /* struct sent_candidate, in preempt.c */
     int n_preempt_calls;
     const char *preempt_failure;
     bool gave_no_victims;
 };
 
-struct consultation {
+struct extender_state {
     struct cycle *cycle;
     struct plugin_run *run;
     struct answers *answers; /* By the extender's index. */
@@ -27,7 +27,7 @@ struct consultation {
     bool has_turn;
     bool is_retry; /* The pod already shows why it is pending. */
     int32_t priority;
-    uint64_t ticket;
+    uint64_t arrival;
     struct heap_link link;
 };
 
@@ -36,38 +36,33 @@ static inline const struct extender_list *extenders_of(const struct plugin_run *
     return self->args;
 }
 
-/* ---- consultation.c */
+/* ---- extender_state.c */
 
-void *consultations_start(struct plugin_run *self);
-void consultations_stop(void *shared);
-struct consultation *consultation_of(struct plugin_run *self, struct cycle *cycle);
+void *extender_queues_start(struct plugin_run *self);
+void extender_queues_stop(void *shared);
+struct extender_state *extender_state_of(struct plugin_run *self, struct cycle *cycle);
 /* An extender is asked about one pod at a time, highest priority first, as kube-scheduler asks it. OK if it is this
  * pod's turn; otherwise the cycle waits for it. A pod has one turn at most, so that no extender holds up another's. */
-struct verdict consultation_take_turn(struct consultation *consultation, const struct extender *extender);
-void consultation_end_turn(struct consultation *consultation);
-void consultation_warn_of_failure(struct plugin_run *self, struct cycle *cycle, const struct extender *extender,
-                                  const char *failure);
+struct verdict extender_state_take_turn(struct extender_state *state, const struct extender *extender);
+void extender_state_end_turn(struct extender_state *state);
+void extender_warn_of_failure(struct plugin_run *self, struct cycle *cycle, const struct extender *extender,
+                              const char *failure);
 
 /* ---- messages.c */
 
 bool extender_serves(const struct extender *extender, enum extender_verb verb, const struct pod *pod);
 
-/* A request under construction. */
-struct question {
-    struct action *action;
-    struct text body;
-};
-
 typedef void answer_reader(struct plugin_run *self, struct cycle *cycle, const struct reply *reply);
 
-struct question question_create(const struct extender *extender, enum extender_verb verb, const struct pod *pod);
-/* The driver will put the whole pod or node here. */
-void question_add_whole(struct question *question, const struct object *object);
+/* The action's `json` starts as an empty map. */
+struct action *extender_request_create(const struct extender *extender, enum extender_verb verb, const struct pod *pod);
+/* A value for the request's `json`, in whose place the driver will put the whole pod or node. */
+json_object *extender_request_whole(struct action *request, const struct object *object);
 /* The body of a filter or prioritize request. */
-void question_add_pod_and_nodes(struct question *question, const struct cycle *cycle, struct bitset nodes);
+void extender_request_set_pod_and_nodes(struct action *request, const struct cycle *cycle, struct bitset nodes);
 /* Sends it, and returns the wait. `read` must resume the cycle. */
-struct verdict question_ask(struct question *question, struct plugin_run *self, struct cycle *cycle,
-                            answer_reader *read);
+struct verdict extender_request_send(struct action *request, struct plugin_run *self, struct cycle *cycle,
+                                     answer_reader *read);
 
 /* The JSON in a reply; NULL on error, or if its `Error` is set. */
 const struct value *answer_parse(const struct extender *extender, enum extender_verb verb, const struct reply *reply,
@@ -75,7 +70,7 @@ const struct value *answer_parse(const struct extender *extender, enum extender_
 /* Like value_get(), in any case, as Go reads it. */
 const struct value *answer_get(const struct value *map, const char *key);
 /* Says whose reply `err` is about, and returns -1. */
-int answer_blame(const struct extender *extender, struct error *err);
+int answer_wrap_error(const struct extender *extender, struct error *err);
 
 /* ---- The hooks, each in the file of its verb. */
 
