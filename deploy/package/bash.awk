@@ -1,4 +1,4 @@
-# Writes bash's completion from flag-table's rows.
+# Writes bash's completion from flag_table's rows.
 BEGIN { FS = "\037" }
 $1 == "command" { commands = commands " " $3 }
 $1 == "flag" {

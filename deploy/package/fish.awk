@@ -1,4 +1,4 @@
-# Writes fish's completion from flag-table's rows.
+# Writes fish's completion from flag_table's rows.
 function quoted(text) {
     gsub(/[\\']/, "\\\\&", text)
     return "'" text "'"

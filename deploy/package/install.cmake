@@ -14,19 +14,22 @@ berth_install_link(${CMAKE_INSTALL_BINDIR} kubectl-berth berth)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs manifests DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
-# The man page and completions come from running the binary.
+# The man page and completions come from a program that is linked with the flag tables, so it is for the target too.
 if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
-  message(STATUS "There is no emulator to run Berth, so no man page or completions will be installed")
+  message(STATUS "There is no emulator for the target, so no man page or completions will be installed")
   return()
 endif()
+
+add_executable(flag_table ${CMAKE_CURRENT_LIST_DIR}/flag_table.c)
+target_link_libraries(flag_table PRIVATE berth_cli)
 
 set(manuals ${PROJECT_BINARY_DIR}/manuals)
 file(GLOB generators ${CMAKE_CURRENT_LIST_DIR}/*)
 add_custom_command(
   OUTPUT ${manuals}/berth.1.gz ${manuals}/berth.bash ${manuals}/berth.zsh ${manuals}/berth.fish
          ${manuals}/kubectl-berth.fish
-  COMMAND ${CMAKE_CURRENT_LIST_DIR}/manuals ${manuals} ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:berth>
-  DEPENDS berth ${generators}
+  COMMAND ${CMAKE_CURRENT_LIST_DIR}/manuals ${manuals} ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:flag_table>
+  DEPENDS flag_table ${generators}
   COMMENT "Writing the man page and completions"
   VERBATIM)
 add_custom_target(manuals ALL DEPENDS ${manuals}/berth.1.gz)

@@ -1,4 +1,4 @@
-# Writes the man page from flag-table's rows. `tail` names a file with the sections that help does not have.
+# Writes the man page from flag_table's rows. `tail` names a file with the sections that help does not have.
 function escaped(text) {
     gsub(/\\/, "\\e", text)
     gsub(/-/, "\\-", text)
@@ -8,6 +8,7 @@ function escaped(text) {
 
 BEGIN { FS = "\037" }
 $2 != command { command = $2; body = body ".SH \"BERTH " escaped(toupper(command)) "\"\n" }
+$1 == "version" { version = $7 }
 $1 == "usage" { synopsis = synopsis (synopsis ? ".br\n" : "") escaped($7) "\n" }
 $1 == "prose" { body = body escaped($7) "\n" }
 $1 == "group" { body = body ".SS " escaped($7) "\n" }

@@ -1,4 +1,4 @@
-# Writes zsh's completion from flag-table's rows.
+# Writes zsh's completion from flag_table's rows.
 function escaped(text) {
     gsub(/[][\\:$`]/, "\\\\&", text)
     gsub(/'/, "'\"'\"'", text)

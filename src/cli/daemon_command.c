@@ -6,7 +6,9 @@
 #include "base/log.h"
 #include "base/suggest.h"
 #include "cli/common_flags.h"
+#include "cli/explain_command.h"
 #include "cli/serving_flags.h"
+#include "cli/simulate_command.h"
 #include "cli/upstream_flags.h"
 #include "daemon/daemon.h"
 
@@ -149,34 +151,38 @@ static int run(const struct options *options, const struct flag **ignored)
     return status < 0 ? report_failure(options, &err) : status == DAEMON_LOST_LEASE ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+static const struct flag_group groups[] = {
+    { "Scheduling", policy_flags, offsetof(struct options, common) },
+    { "Cluster", cluster_flags, offsetof(struct options, common) },
+    { "Output", output_flags, offsetof(struct options, common) },
+    { "Other", daemon_flags, 0 },
+    { "Leader election", election_flags, 0 },
+    { "Serving", serving_flags, offsetof(struct options, serving) },
+    { "kube-scheduler's flags that are accepted and have no effect", upstream_flags, 0 },
+    { 0 },
+};
+
+const struct command daemon_syntax = {
+    .description =
+        NAMES("Berth is a secondary scheduler for Kubernetes. It places pods whose spec.schedulerName is berth."),
+    .usage = NAMES("berth [FLAGS]", "berth COMMAND [FLAGS]"),
+    .subcommands = (const struct command *const[]){ &explain_syntax, &simulate_syntax, NULL },
+    .groups = groups,
+};
+
 int daemon_command(char *const *arguments)
 {
     struct options options = { 0 };
-    const struct flag_group groups[] = {
-        { "Scheduling", policy_flags, &options.common },
-        { "Cluster", cluster_flags, &options.common },
-        { "Output", output_flags, &options.common },
-        { "Other", daemon_flags, &options },
-        { "Leader election", election_flags, &options },
-        { "Serving", serving_flags, &options.serving },
-        { "kube-scheduler's flags that are accepted and have no effect", upstream_flags, NULL },
-        { 0 },
-    };
     cleanup_arena struct arena arena = { 0 };
     struct flag_remainder rest;
     struct error err;
-    if (flags_parse(groups, arguments, &rest, &arena, &err) < 0 || check_arguments(&options, &rest, &err) < 0) {
+    if (flags_parse(groups, &options, arguments, &rest, &arena, &err) < 0 ||
+        check_arguments(&options, &rest, &err) < 0) {
         fprintf(stderr, "berth: %s\nRun \"berth --help\" for the flags.\n", err.message);
         return EXIT_USAGE;
     }
     if (options.common.help.on) {
-        puts("Berth is a secondary scheduler for Kubernetes. It places pods whose spec.schedulerName is berth.\n\n"
-             "Usage: berth [FLAGS]\n"
-             "       berth COMMAND [FLAGS]\n\n"
-             "Commands:\n"
-             "  explain   Say why a pod is pending, or where it would go.\n"
-             "  simulate  Place the pods of manifests or a dump, with no cluster.");
-        flags_print_help(groups, stdout);
+        command_print_help(&daemon_syntax, stdout);
     } else if (options.version.on) {
         puts("berth " BERTH_VERSION);
     } else {

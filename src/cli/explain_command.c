@@ -82,24 +82,30 @@ static int run(const void *parsed, const char *const *operands, struct arena *ar
     return explanation_fits(explanation) ? EXIT_SUCCESS : EXIT_DOES_NOT_FIT;
 }
 
+static const struct flag_group groups[] = {
+    { "Input", input_flags, offsetof(struct options, reading) },
+    { "Scheduling", policy_flags, offsetof(struct options, reading.common) },
+    { "Cluster", cluster_flags, offsetof(struct options, reading.common) },
+    { "Report", report_flags, 0 },
+    { "Output", output_flags, offsetof(struct options, reading.common) },
+    { 0 },
+};
+
+const struct command explain_syntax = {
+    .name = "explain",
+    .summary = "Say why a pod is pending, or where it would go.",
+    .description =
+        NAMES("Say why a pod is pending, or where it would go. It only reads, and works for any scheduler's pods.",
+              "It exits with 0 if the pod fits, 1 if it does not, and 2 on an error."),
+    .usage = NAMES("berth explain POD [FLAGS]", "berth explain -f FILE [NAME] [FLAGS]"),
+    .groups = groups,
+};
+
 int explain_command(char *const *arguments)
 {
     struct options options = { 0 };
-    const struct flag_group groups[] = {
-        { "Input", input_flags, &options.reading },
-        { "Scheduling", policy_flags, &options.reading.common },
-        { "Cluster", cluster_flags, &options.reading.common },
-        { "Report", report_flags, &options },
-        { "Output", output_flags, &options.reading.common },
-        { 0 },
-    };
     const struct reading_command command = {
-        .name = "explain",
-        .help = "Say why a pod is pending, or where it would go. It only reads, and works for any scheduler's pods.\n"
-                "It exits with 0 if the pod fits, 1 if it does not, and 2 on an error.\n\n"
-                "Usage: berth explain POD [FLAGS]\n"
-                "       berth explain -f FILE [NAME] [FLAGS]",
-        .groups = groups,
+        .syntax = &explain_syntax,
         .options = &options,
         .common = &options.reading.common,
         .run = run,

@@ -10,6 +10,7 @@
 
 struct parser {
     const struct flag_group *groups;
+    void *options;
     char *const *next;
     struct flag_remainder *remainder;
     size_t n_arguments, n_ignored;
@@ -107,7 +108,8 @@ static int take_flag(struct parser *parser, struct match match, const char *atta
     if (flag->effect == FLAG_IGNORED)
         parser->remainder->ignored[parser->n_ignored++] = flag;
     else
-        store(parser, (struct flag_value *)(void *)((char *)match.group->target + flag->offset), value);
+        store(parser, (struct flag_value *)(void *)((char *)parser->options + match.group->offset + flag->offset),
+              value);
     return 0;
 }
 
@@ -134,8 +136,8 @@ static int parse_short(struct parser *parser, const char *argument)
     return take_flag(parser, match, *rest == '=' ? rest + 1 : *rest ? rest : NULL);
 }
 
-int flags_parse(const struct flag_group *groups, char *const *arguments, struct flag_remainder *remainder,
-                struct arena *arena, struct error *err)
+int flags_parse(const struct flag_group *groups, void *options, char *const *arguments,
+                struct flag_remainder *remainder, struct arena *arena, struct error *err)
 {
     size_t count = 0, n_operands = 0;
     while (arguments[count])
@@ -143,9 +145,13 @@ int flags_parse(const struct flag_group *groups, char *const *arguments, struct 
     remainder->operands = arena_array(arena, const char *, count + 1);
     remainder->ignored = arena_array(arena, const struct flag *, count + 1);
 
-    struct parser parser = {
-        .groups = groups, .next = arguments, .n_arguments = count, .remainder = remainder, .arena = arena, .err = err
-    };
+    struct parser parser = { .groups = groups,
+                             .options = options,
+                             .next = arguments,
+                             .n_arguments = count,
+                             .remainder = remainder,
+                             .arena = arena,
+                             .err = err };
     bool flags_ended = false;
     while (*parser.next) {
         const char *argument = *parser.next++;
@@ -192,18 +198,35 @@ static void print_flag(FILE *out, const struct flag *flag)
     print_wrapped(out, flag->help, column, HELP_COLUMN);
 }
 
-void flags_print_help(const struct flag_group *groups, FILE *out)
+char *flags_name_ignored(const struct flag_group *group)
 {
-    for (const struct flag_group *group = groups; group->title; group++) {
-        cleanup_text struct text ignored = { 0 };
-        fprintf(out, "\n%s:\n", group->title);
-        for (const struct flag *flag = group->flags; flag->name; flag++) {
-            if (flag->effect == FLAG_STORED)
-                print_flag(out, flag);
-            else if (flag->effect == FLAG_IGNORED)
-                text_printf(&ignored, "%s--%s", ignored.length ? ", " : "", flag->name);
-        }
-        if (ignored.length)
-            print_wrapped(out, ignored.bytes, 0, 2);
-    }
+    struct text names = { 0 };
+    for (const struct flag *flag = group->flags; flag->name; flag++)
+        if (flag->effect == FLAG_IGNORED)
+            text_printf(&names, "%s--%s", names.length ? ", " : "", flag->name);
+    return text_take(&names);
+}
+
+static void print_group(FILE *out, const struct flag_group *group)
+{
+    fprintf(out, "\n%s:\n", group->title);
+    for (const struct flag *flag = group->flags; flag->name; flag++)
+        if (flag->effect == FLAG_STORED)
+            print_flag(out, flag);
+    cleanup_free char *ignored = flags_name_ignored(group);
+    if (*ignored)
+        print_wrapped(out, ignored, 0, 2);
+}
+
+void command_print_help(const struct command *command, FILE *out)
+{
+    for (const char *const *line = command->description; *line; line++)
+        fprintf(out, "%s\n", *line);
+    for (const char *const *line = command->usage; *line; line++)
+        fprintf(out, "%s %s\n", line == command->usage ? "\nUsage:" : "      ", *line);
+    fputs(command->subcommands ? "\nCommands:\n" : "", out);
+    for (const struct command *const *each = command->subcommands; each && *each; each++)
+        fprintf(out, "  %-9s %s\n", (*each)->name, (*each)->summary);
+    for (const struct flag_group *group = command->groups; group->title; group++)
+        print_group(out, group);
 }

@@ -35,7 +35,7 @@ struct flag {
     enum flag_type type;
     const char *placeholder; /* "FILE" */
     const char *help;
-    size_t offset; /* Of its flag_value in the group's target. */
+    size_t offset; /* Of its flag_value, from the group's offset. */
     char letter;
     enum flag_effect effect;
     int64_t least, most;        /* Of an integer. A text with `least` set may not be empty. */
@@ -46,7 +46,15 @@ struct flag {
 struct flag_group {
     const char *title;
     const struct flag *flags;
-    void *target;
+    size_t offset; /* Of the struct that the table fills in, in the command's options. */
+};
+
+/* All that the help, the man page and the completions say of a command. Lists end with NULL. */
+struct command {
+    const char *name, *summary;                    /* Of a subcommand. */
+    const char *const *description, *const *usage; /* A line each. */
+    const struct command *const *subcommands;      /* May be NULL. */
+    const struct flag_group *groups;
 };
 
 /* What is left of a command line. Both lists end with NULL and live in the arena. */
@@ -56,7 +64,9 @@ struct flag_remainder {
 };
 
 /* `arguments` ends with NULL and does not include the program's name. */
-int flags_parse(const struct flag_group *groups, char *const *arguments, struct flag_remainder *remainder,
-                struct arena *arena, struct error *err);
+int flags_parse(const struct flag_group *groups, void *options, char *const *arguments,
+                struct flag_remainder *remainder, struct arena *arena, struct error *err);
 /* Refused flags are left out, and ignored ones are only named. */
-void flags_print_help(const struct flag_group *groups, FILE *out);
+void command_print_help(const struct command *command, FILE *out);
+/* "--a, --b", for the caller to free; empty if the group ignores none. */
+char *flags_name_ignored(const struct flag_group *group);

@@ -104,12 +104,10 @@ int reading_run(const struct reading_command *command, char *const *arguments)
     cleanup_arena struct arena arena = { 0 };
     struct flag_remainder rest;
     struct error err;
-    int status = flags_parse(command->groups, arguments, &rest, &arena, &err);
-    if (status == 0 && command->common->help.on) {
-        puts(command->help);
-        flags_print_help(command->groups, stdout);
-    } else if (status == 0) {
+    int status = flags_parse(command->syntax->groups, command->options, arguments, &rest, &arena, &err);
+    if (status == 0 && command->common->help.on)
+        command_print_help(command->syntax, stdout);
+    else if (status == 0)
         status = command->run(command->options, rest.operands, &arena, &err);
-    }
-    return finish(command->name, status, &err);
+    return finish(command->syntax->name, status, &err);
 }

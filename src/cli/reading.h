@@ -36,10 +36,8 @@ int reading_connect(struct reading *reading, const struct reading_options *optio
 int reading_gather(struct reading *reading, const char *const *paths, struct error *err);
 
 struct reading_command {
-    const char *name, *help;
-    const struct flag_group *groups;
-    /* What the groups fill in. */
-    const void *options;
+    const struct command *syntax;
+    void *options; /* What its flags fill in. */
     const struct common_options *common;
     /* Returns the exit status, or -1. */
     int (*run)(const void *options, const char *const *operands, struct arena *arena, struct error *err);

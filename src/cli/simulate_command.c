@@ -189,25 +189,31 @@ static int run(const void *parsed, const char *const *operands, struct arena *ar
     return n_pending > 0 ? EXIT_DOES_NOT_FIT : EXIT_SUCCESS;
 }
 
+static const struct flag_group groups[] = {
+    { "Input", input_flags, offsetof(struct options, reading) },
+    { "What if", what_if_flags, 0 },
+    { "Scheduling", policy_flags, offsetof(struct options, reading.common) },
+    { "Cluster", cluster_flags, offsetof(struct options, reading.common) },
+    { "Report", report_flags, 0 },
+    { "Output", output_flags, offsetof(struct options, reading.common) },
+    { 0 },
+};
+
+const struct command simulate_syntax = {
+    .name = "simulate",
+    .summary = "Place the pods of manifests or a dump, with no cluster.",
+    .description =
+        NAMES("Place the pods of manifests or a dump on its nodes, with no cluster, and report what comes of it.",
+              "It exits with 0 if every pod is placed, 1 if not, and 2 on an error."),
+    .usage = NAMES("berth simulate -f FILE... [FLAGS]", "berth simulate --from-cluster [-f FILE...] [FLAGS]"),
+    .groups = groups,
+};
+
 int simulate_command(char *const *arguments)
 {
     struct options options = { 0 };
-    const struct flag_group groups[] = {
-        { "Input", input_flags, &options.reading },
-        { "What if", what_if_flags, &options },
-        { "Scheduling", policy_flags, &options.reading.common },
-        { "Cluster", cluster_flags, &options.reading.common },
-        { "Report", report_flags, &options },
-        { "Output", output_flags, &options.reading.common },
-        { 0 },
-    };
     const struct reading_command command = {
-        .name = "simulate",
-        .help = "Place the pods of manifests or a dump on its nodes, with no cluster, and report what comes of it.\n"
-                "It exits with 0 if every pod is placed, 1 if not, and 2 on an error.\n\n"
-                "Usage: berth simulate -f FILE... [FLAGS]\n"
-                "       berth simulate --from-cluster [-f FILE...] [FLAGS]",
-        .groups = groups,
+        .syntax = &simulate_syntax,
         .options = &options,
         .common = &options.reading.common,
         .run = run,

@@ -68,11 +68,8 @@ def test_values_are_offered(complete):
 @pytest.mark.parametrize("shell", SHELLS)
 def test_a_command_has_flags_of_its_own(shell, tmp_path):
     program = tmp_path / "program"
-    program.write_text(
-        "#!/bin/sh\ncase $1 in\n"
-        """  try) echo "Trying:\n      --near N   It's [a]: \\$b." ;;\n"""
-        '  *) echo "Commands:\n  try   Try it.\n\nOther:\n      --far   Far." ;;\nesac\n'
-    )
+    rows = ["command||try||||Try it.", "flag||far||||Far.", "flag|try|near||N||It's [a]: $b."]
+    program.write_text(f"#!/bin/sh\nprintf '%s\\n' {shlex.join(rows)} | tr '|' '\\037'\n")
     program.chmod(0o755)
     output(MANUALS, tmp_path, program)
     for line, expected in {"berth t": "try", "berth try --": "--near", "berth --": "--far"}.items():

@@ -85,7 +85,7 @@ static void check_row(void **state)
     struct flag_remainder rest;
     struct error err;
     cleanup_text struct text got = { 0 };
-    if (flags_parse((struct flag_group[]){ { "All", flags, &options }, { 0 } }, arguments, &rest, &arena, &err) < 0)
+    if (flags_parse((struct flag_group[]){ { "All", flags, 0 }, { 0 } }, &options, arguments, &rest, &arena, &err) < 0)
         text_add(&got, err.message);
     else
         describe(&got, &options, &rest);
