@@ -25,7 +25,7 @@ target_link_libraries(berth_schema PUBLIC PkgConfig::PROTOBUF)
 target_compile_options(berth_schema PRIVATE -w)
 
 berth_layer(base m ${UNISTRING} PkgConfig::JSON)
-berth_layer(document berth_base PkgConfig::YAML)
+berth_layer(document berth_base PkgConfig::YAJL PkgConfig::YAML)
 berth_layer(api berth_document berth_schema)
 berth_layer(cel berth_api PkgConfig::PCRE2)
 berth_layer(cache berth_api)

@@ -1,19 +1,16 @@
-/* read.c: builds trees from libyaml's events. The parser is pulled, and read_value() takes exactly one value's events
+/* read.c: builds trees from parser events. The parser is pulled, and read_value() takes exactly one value's events
  * from it, so no more of the input is held than the value being built. */
 #include <errno.h>
 #include <sys/stat.h>
-#include <yaml.h>
 
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/vec.h"
+#include "document/events.h"
 #include "document/scalar.h"
-#include "document/source.h"
 
 struct reader {
-    struct source source;
-    yaml_parser_t parser;
-    yaml_event_t event; /* The current one. */
+    struct events events;
     const char *file;
     struct arena *arena;
     struct error *err;
@@ -62,31 +59,14 @@ static void members_add(struct members *members, struct value *member)
         map_add(&members->by_key, hash_string(member->key), member);
 }
 
-static int syntax_error(const struct reader *reader)
-{
-    const yaml_parser_t *parser = &reader->parser;
-    if (*reader->source.fault.message)
-        return error_set(reader->err, "%s:%d: %s", reader->file, reader->source.n_lines + 1,
-                         reader->source.fault.message);
-    const char *problem = string_or(parser->problem, "out of memory");
-    if (string_starts_with(problem, "found character that cannot start"))
-        problem = "found a tab in the indentation, or a value that starts with @, ` or % and needs quotes";
-    size_t line = parser->problem_mark.line + 1;
-    if (!parser->context || parser->context_mark.line + 1 == line)
-        return error_set(reader->err, "%s:%zu: %s%s", reader->file, line, problem, reader->source.hint);
-    return error_set(reader->err, "%s:%zu: %s, %s that starts on line %zu%s", reader->file, line, problem,
-                     parser->context, parser->context_mark.line + 1, reader->source.hint);
-}
-
 static int next_event(struct reader *reader)
 {
-    yaml_event_delete(&reader->event);
-    return yaml_parser_parse(&reader->parser, &reader->event) ? 0 : syntax_error(reader);
+    return events_next(&reader->events, reader->file, reader->err);
 }
 
 static int event_line(const struct reader *reader)
 {
-    return (int)reader->event.start_mark.line + 1;
+    return (int)reader->events.current.start_mark.line + 1;
 }
 
 static int fail_at_event(const struct reader *reader, const char *cause, int limit, const char *unit)
@@ -146,7 +126,7 @@ static void define_anchor(struct reader *reader, const char *name, const struct 
 
 static int read_alias(struct reader *reader, struct value *value, int depth)
 {
-    const char *name = (const char *)reader->event.data.alias.anchor;
+    const char *name = (const char *)reader->events.current.data.alias.anchor;
     const struct value *anchor = find_by_key(&reader->anchors, name);
     if (!anchor)
         return value_error(value, reader->err, "alias *%s has no anchor that ends before it", name);
@@ -155,14 +135,15 @@ static int read_alias(struct reader *reader, struct value *value, int depth)
 
 static int read_scalar(struct reader *reader, struct value *value, bool is_key)
 {
-    const char *text = (const char *)reader->event.data.scalar.value, *tag = (char *)reader->event.data.scalar.tag;
-    if (strlen(text) != reader->event.data.scalar.length)
+    const char *text = (const char *)reader->events.current.data.scalar.value,
+               *tag = (char *)reader->events.current.data.scalar.tag;
+    if (strlen(text) != reader->events.current.data.scalar.length)
         return value_error(value, reader->err, "text may not contain a NUL character");
     value->type = VALUE_STRING;
     value->text = arena_strdup(reader->arena, text);
     bool typed = tag ? string_equals(tag, YAML_INT_TAG) || string_equals(tag, YAML_FLOAT_TAG) ||
                            string_equals(tag, YAML_BOOL_TAG) || string_equals(tag, YAML_NULL_TAG)
-                     : reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+                     : reader->events.current.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     if (typed && !is_key)
         scalar_resolve(value, reader->arena);
     return 0;
@@ -175,7 +156,7 @@ static int read_list(struct reader *reader, struct value *list, int depth)
     cleanup(members_free) struct members members = { 0 };
     list->type = VALUE_LIST;
     while (next_event(reader) == 0) {
-        if (reader->event.type == YAML_SEQUENCE_END_EVENT) {
+        if (reader->events.current.type == YAML_SEQUENCE_END_EVENT) {
             members_settle(&members, list, reader->arena);
             return 0;
         }
@@ -192,14 +173,14 @@ static int read_list(struct reader *reader, struct value *list, int depth)
 static void start_piece(struct reader *reader)
 {
     reader->n_values = 0;
-    source_start_piece(&reader->source);
+    reader->events.source.n_bytes = 0;
 }
 
 static bool is_streamed_list(const struct reader *reader, const struct value *member, const struct members *earlier)
 {
     const struct value *kind = find_by_key(&earlier->by_key, "kind");
     return reader->visitor && !member->parent->parent && string_equals(member->key, "items") &&
-           reader->event.type == YAML_SEQUENCE_START_EVENT && (!kind || string_ends_with(kind->text, "List"));
+           reader->events.current.type == YAML_SEQUENCE_START_EVENT && (!kind || string_ends_with(kind->text, "List"));
 }
 
 /* Hands each item over and forgets it, unless a later one may refer to it. Leaves an empty list. */
@@ -210,7 +191,7 @@ static int stream_list(struct reader *reader, struct value *list, const struct m
     struct arena *outer = reader->arena, *own = reader->arena = arena_new(outer, struct arena);
     list->type = VALUE_LIST;
     int status;
-    while ((status = next_event(reader)) == 0 && reader->event.type != YAML_SEQUENCE_END_EVENT) {
+    while ((status = next_event(reader)) == 0 && reader->events.current.type != YAML_SEQUENCE_END_EVENT) {
         struct value *item = new_value(reader, list);
         reader->has_new_anchor = false;
         if ((status = read_value(reader, item, 3)) < 0 ||
@@ -232,12 +213,12 @@ static int stream_list(struct reader *reader, struct value *list, const struct m
 static int read_key(struct reader *reader, struct value *member, int depth)
 {
     struct value *key = new_value(reader, NULL);
-    if (reader->event.type == YAML_SCALAR_EVENT) {
+    if (reader->events.current.type == YAML_SCALAR_EVENT) {
         if (read_scalar(reader, key, true) < 0)
             return -1;
-        if (reader->event.data.scalar.anchor)
-            define_anchor(reader, arena_strdup(reader->arena, (char *)reader->event.data.scalar.anchor), key);
-    } else if (reader->event.type == YAML_ALIAS_EVENT && read_alias(reader, key, depth) < 0) {
+        if (reader->events.current.data.scalar.anchor)
+            define_anchor(reader, arena_strdup(reader->arena, (char *)reader->events.current.data.scalar.anchor), key);
+    } else if (reader->events.current.type == YAML_ALIAS_EVENT && read_alias(reader, key, depth) < 0) {
         return -1;
     }
     if (key->type == VALUE_NULL || key->type == VALUE_LIST || key->type == VALUE_MAP) {
@@ -281,9 +262,10 @@ static int read_map(struct reader *reader, struct value *map, int depth)
     cleanup(members_free) struct members merges = { 0 };
     map->type = VALUE_MAP;
     while (next_event(reader) == 0) {
-        if (reader->event.type == YAML_MAPPING_END_EVENT)
+        if (reader->events.current.type == YAML_MAPPING_END_EVENT)
             return finish_map(reader, map, &members, &merges);
-        bool plain = reader->event.type == YAML_SCALAR_EVENT && reader->event.data.scalar.plain_implicit;
+        bool plain =
+            reader->events.current.type == YAML_SCALAR_EVENT && reader->events.current.data.scalar.plain_implicit;
         struct value *member = new_value(reader, map);
         if (read_key(reader, member, depth) < 0)
             return -1;
@@ -304,7 +286,7 @@ static int read_map(struct reader *reader, struct value *map, int depth)
 /* Starts on the value's first event and ends on its last. */
 static int read_value(struct reader *reader, struct value *value, int depth)
 {
-    const yaml_event_t *event = &reader->event;
+    const yaml_event_t *event = &reader->events.current;
     if (event->type == YAML_ALIAS_EVENT)
         return read_alias(reader, value, depth);
     if (check_limits(reader, depth) < 0)
@@ -329,9 +311,9 @@ static int read_document(struct reader *reader, struct value **root)
     do {
         if (next_event(reader) < 0)
             return -1;
-        if (reader->event.type == YAML_STREAM_END_EVENT)
+        if (reader->events.current.type == YAML_STREAM_END_EVENT)
             return 0;
-    } while (reader->event.type != YAML_DOCUMENT_START_EVENT);
+    } while (reader->events.current.type != YAML_DOCUMENT_START_EVENT);
     map_free(&reader->anchors);
     if (next_event(reader) < 0)
         return -1;
@@ -355,38 +337,24 @@ static const struct value *read_documents(struct reader *reader)
     return NULL;
 }
 
-static int open_reader(struct reader *reader)
-{
-    if (!yaml_parser_initialize(&reader->parser))
-        return error_set(reader->err, "%s: out of memory", reader->file);
-    yaml_parser_set_input(&reader->parser, source_read, &reader->source);
-    yaml_parser_set_encoding(&reader->parser, YAML_UTF8_ENCODING);
-    return 0;
-}
-
 static void close_reader(struct reader *reader)
 {
-    yaml_event_delete(&reader->event);
-    yaml_parser_delete(&reader->parser);
+    events_close(&reader->events);
     map_free(&reader->anchors);
-    source_free(&reader->source);
 }
 
 int document_stream(FILE *stream, const char *name, const struct document_visitor *visitor, struct error *err)
 {
     cleanup_arena struct arena arena = { 0 };
-    cleanup(close_reader) struct reader reader = { .source = { .stream = stream, .most_bytes = DOCUMENT_MOST_BYTES },
-                                                   .file = name,
-                                                   .arena = &arena,
-                                                   .err = err,
-                                                   .visitor = visitor };
+    cleanup(close_reader) struct reader reader = { .file = name, .arena = &arena, .err = err, .visitor = visitor };
     struct value *root;
-    for (int status = open_reader(&reader); status == 0 && read_document(&reader, &root) == 0;) {
+    events_open(&reader.events, stream);
+    for (int status = 0; status == 0 && read_document(&reader, &root) == 0;) {
         if (!root)
             return 0;
         status = root->type == VALUE_NULL ? 0 : visitor->visit(visitor->context, root, NULL, err);
-        if (status < 0 && root->type == VALUE_STRING && *reader.source.hint) /* The slip hid a key's colon. */
-            return error_set(err, "%s:%d: expected a map, found a string%s", name, root->line, reader.source.hint);
+        if (status < 0 && root->type == VALUE_STRING && *reader.events.hint) /* The slip hid a key's colon. */
+            return error_set(err, "%s:%d: expected a map, found a string%s", name, root->line, reader.events.hint);
         arena_reset(&arena);
         start_piece(&reader);
     }
@@ -397,14 +365,12 @@ int document_stream(FILE *stream, const char *name, const struct document_visito
 static const struct value *read_stream(struct arena *arena, const char *name, FILE *stream, size_t size,
                                        struct error *err)
 {
-    cleanup(close_reader) struct reader reader = { .source = { .stream = stream, .most_bytes = DOCUMENT_MOST_BYTES },
-                                                   .file = arena_strdup(arena, name),
-                                                   .arena = arena,
-                                                   .err = err };
+    cleanup(close_reader) struct reader reader = { .file = arena_strdup(arena, name), .arena = arena, .err = err };
+    events_open(&reader.events, stream);
     const struct value *documents = NULL;
     if (size > DOCUMENT_MOST_BYTES)
         error_format(err, "%s: larger than the limit of %d MiB", name, DOCUMENT_MOST_BYTES >> 20);
-    else if (open_reader(&reader) == 0)
+    else
         documents = read_documents(&reader);
     fclose(stream);
     return documents;

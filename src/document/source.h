@@ -1,5 +1,5 @@
-/* source.h: feeds libyaml from a stream, a piece at a time, as checked UTF-8. It decodes UTF-16, drops byte order
- * marks, and respells the corners of JSON that libyaml would refuse or misread. Lines keep their numbers. */
+/* source.h: a stream's text, a piece at a time, as UTF-8 with no byte order marks and no ASCII control characters.
+ * Both parsers read from it, since yajl takes only UTF-8, and libyaml cannot say on which line a bad byte is. */
 #pragma once
 #include <stdio.h>
 
@@ -7,41 +7,44 @@
 #include "document/document.h"
 
 enum encoding {
+    ENCODING_UNKNOWN,
     ENCODING_UTF8,
     ENCODING_UTF16_LITTLE,
     ENCODING_UTF16_BIG
 };
 
-/* Set `stream` and `most_bytes` and zero the rest. The caller closes the stream. */
+/* Set `stream` and zero the rest. The caller closes the stream. */
 struct source {
     FILE *stream;
-    size_t most_bytes;
+    size_t n_bytes; /* Read so far. Zero it to let another DOCUMENT_MOST_BYTES through. */
+    struct text text;
+    size_t n_taken; /* Of `text`. */
 
-    size_t n_bytes;
-    int n_lines;        /* Complete ones. */
     struct error fault; /* Why reading stopped; empty if all is well. */
-    char hint[80];      /* The first thing seen that often explains a syntax error, to add to one. */
-    enum encoding encoding;
-    int32_t previous; /* The last character read. */
-    struct text ready;
-    size_t n_delivered; /* Of `ready`. */
+    int fault_line;
 
-    struct {
-        bool ruled_out; /* The input has shown that it is YAML, and now passes unchanged. */
-        bool after_document;
-        bool key_is_next;
-        int dashes;
-        int depth;
-        bool is_object[DOCUMENT_DEEPEST + 1];
-    } json;
+    enum encoding encoding;
+    int n_lines; /* Complete ones, up to the end of `text`. */
+    bool is_in_line;
+    uint8_t partial[4]; /* A character whose other bytes have not been read. */
+    size_t n_partial;
 };
 
-/* A yaml_read_handler_t. */
-int source_read(void *context, unsigned char *buffer, size_t size, size_t *n_read);
-void source_free(struct source *source);
+/* Drops what was taken, and adds text. False at the end of the stream, or if there is a fault. */
+bool source_fill(struct source *source);
+/* The line of a position in `text`, from 1. */
+int source_line_at(const struct source *source, const char *position);
+/* Sets the fault, at the end of `text` if `position` is NULL. Returns false. */
+bool source_fail(struct source *source, const char *position, const char *cause);
 
-/* Lets another `most_bytes` through. */
-static inline void source_start_piece(struct source *source)
+#define SOURCE_CONTROL_CHARACTER "contains a control character; is this a text file?"
+
+static inline char *source_rest(const struct source *source)
 {
-    source->n_bytes = 1; /* Past where a byte order mark can be. */
+    return source->text.bytes + source->n_taken;
+}
+
+static inline size_t source_rest_length(const struct source *source)
+{
+    return source->text.length - source->n_taken;
 }

@@ -55,11 +55,18 @@ static const struct row accepted[] = {
     { "a quoted << is a key", INPUT("'<<': 1"), "[{<<:1}]" },
     { "JSON with tabs", INPUT("\t{\n\t\"a\":\t[1,\n\ttrue]\n}\t\n"), "[{a:[1 <true>]}]" },
     { "JSON escapes", INPUT("{\"a\":\"\\ud83d\\ude00\\/\\u00e9\\\"\\\\ud83d\"}"), "[{a:'😀/é\"\\ud83d'}]" },
+    { "a pair from a high plane", INPUT("[\"\\ud876\\uDC00\"]"), "[['\U0002d800']]" },
     { "half a pair", INPUT("[\"\\ud83dx\", \"\\ude00\", \"\\ud83d\\n\"]"), "[['\ufffdx' '\ufffd' '\ufffd\n']]" },
     { "JSON has no other line breaks", INPUT("[\"a \u2028 b\x7f\"]"), "[['a \u2028 b\x7f']]" },
     { "a JSON key apart from its colon", INPUT("{\"a\"\n:\n1,\"b\":2}"), "[{a:1 b:2}]" },
     { "a JSON stream", INPUT("{\"a\":1}\n{\"b\":2}{\"c\":3}\n---\n{\"d\":4}"), "[{a:1} {b:2} {c:3} {d:4}]" },
     { "flow YAML is not JSON", INPUT("{a: 'x\"\ty', # \"\n \"b\": 2}"), "[{a:'x\"\ty' b:2}]" },
+    { "YAML that starts as JSON", INPUT("{\"a\": [1, {\"cpu\": 500m}], \"b\": [true love, 012], c: 2}"),
+      "[{a:[1 {cpu:'500m'}] b:['true love' 10] c:2}]" },
+    { "a pair in a list", INPUT("[\"a\": 1]"), "[[{a:1}]]" },
+    { "YAML after JSON", INPUT("---\n[\"\\ud83d\\ude00\"]\t\n---\nb: 2"), "[['😀'] {b:2}]" },
+    { "trailing commas in JSON", INPUT("{\"a\":[1,],\"b\":\"\\ud83d\\ude00\",\n}{\"c\":3}"), "[{a:[1] b:'😀'} {c:3}]" },
+    { "JSON in UTF-16", INPUT("\xff\xfe[\0\"\0\xe9\0\"\0]\0[\0]\0"), "[['é'] []]" },
     { "a list of flow maps", INPUT("- {\"a\": 1}\n- {\"b\": 2}"), "[[{a:1} {b:2}]]" },
 };
 
@@ -88,6 +95,12 @@ static const struct row refused[] = {
     { "a pasted no-break space", INPUT("a:\u00a0x\nb: 1"), "; line 1 has a no-break space" },
     { "a comment in JSON", INPUT("// note\n{\n\"a\": 1}"), "; line 1 has a comment" },
     { "truncated JSON", INPUT("{\"a\": [\"x"), "f:1: found unexpected end of stream" },
+    { "lines in JSON", INPUT("{}{\r\n\"a\": 1,\r\"a\": 2}"), "f:3: a: repeated key, first set on line 2" },
+    { "lines after JSON", INPUT("\n{\"a\": 1,\n\nb: 2,\n\"a\": 3}"), "f:5: a: repeated key, first set on line 2" },
+    { "a missing comma", INPUT("[\n\n{\"a\": \"x\"\n\"b\": 2}]"),
+      "f:4: did not find expected ',' or '}', while parsing a flow mapping that starts on line 3" },
+    { "text after JSON", INPUT("{}\nb: 1"), "f:2: did not find expected <document start>" },
+    { "a control character in YAML", INPUT("a: 1\nb: \x7f\nc: 2\n"), "f:2: contains a control character" },
     { "Latin-1", INPUT("a: 1\nb: caf\xe9 x\n"), "f:2: not valid UTF-8" },
     { "a NUL byte", INPUT("a: 1\n\nb: \0"), "f:3: contains a control character" },
     { "an escaped NUL", INPUT("a: \"x\\0y\""), "f:1: a: text may not contain a NUL" },
@@ -160,6 +173,16 @@ static void long_json_strings_survive_buffering(UNUSED void **state)
     assert_string_equal(value_get(documents->items[0], word.bytes)->text, word.bytes);
 }
 
+static void tokens_may_span_two_reads(UNUSED void **state)
+{
+    static const char tail[] = "---\n{\"a\": [1234, \"é\\ud83d\\ude00\",\r\n], \"b\": 500m}";
+    for (int spaces = (16 << 10) - (int)sizeof(tail); spaces <= 16 << 10; spaces++) {
+        cleanup_free char *input = xasprintf("%*s\n%s", spaces, "", tail);
+        const struct row *row = &(struct row){ "", input, strlen(input), "[{a:[1234 'é😀'] b:'500m'}]" };
+        check_accepted((void **)&row);
+    }
+}
+
 static void unreadable_files_are_named(UNUSED void **state)
 {
     cleanup_arena struct arena arena = { 0 };
@@ -217,6 +240,7 @@ int main(void)
         cmocka_unit_test(alias_expansion_is_limited),
         cmocka_unit_test(size_is_limited),
         cmocka_unit_test(long_json_strings_survive_buffering),
+        cmocka_unit_test(tokens_may_span_two_reads),
         cmocka_unit_test(unreadable_files_are_named),
         cmocka_unit_test(replies_are_read_by_json_c),
         cmocka_unit_test(accessors_say_where_and_why),
