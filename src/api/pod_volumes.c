@@ -75,6 +75,27 @@ static struct disk disk_from_source(const VolumeSource *source, struct arena *ar
     return disk;
 }
 
+static int compare_names(const void *first, const void *second)
+{
+    uintptr_t a = (uintptr_t) * (const char *const *)first, b = (uintptr_t) * (const char *const *)second;
+    return a < b ? -1 : a > b;
+}
+
+static int compare_disks(const void *first, const void *second)
+{
+    return compare_names(&((const struct disk *)first)->id, &((const struct disk *)second)->id);
+}
+
+static void sort_for_look_ups(struct pod_volumes *volumes)
+{
+    volumes->claim_names = arena_array(&volumes->arena, const char *, volumes->n_claims);
+    for (size_t i = 0; i < volumes->n_claims; i++)
+        volumes->claim_names[i] = volumes->claims[i].name;
+    qsort(volumes->claim_names, volumes->n_claims, sizeof(*volumes->claim_names), compare_names);
+    volumes->disks_by_id = arena_copy(&volumes->arena, volumes->disks, volumes->n_disks * sizeof(*volumes->disks));
+    qsort(volumes->disks_by_id, volumes->n_disks, sizeof(*volumes->disks), compare_disks);
+}
+
 static void build_volumes(void *value, const void *source)
 {
     struct pod_volumes *volumes = value;
@@ -93,6 +114,7 @@ static void build_volumes(void *value, const void *source)
         else
             volumes->disks[volumes->n_disks++] = disk_from_source(each, &volumes->arena);
     }
+    sort_for_look_ups(volumes);
 }
 
 static void destroy_volumes(const void *value)
@@ -143,27 +165,43 @@ static bool disks_clash(const struct disk *a, const struct disk *b)
     return a->type != DISK_RBD;
 }
 
+static bool clashes_with_any(const struct disk *disk, const struct pod_volumes *volumes)
+{
+    const struct disk *first = volumes->disks_by_id, *end = first + volumes->n_disks,
+                      *other = bsearch(disk, first, volumes->n_disks, sizeof(*disk), compare_disks);
+    if (!other || disk->type == DISK_FREELY_SHARED)
+        return false;
+    while (other > first && other[-1].id == disk->id)
+        other--;
+    for (; other < end && other->id == disk->id; other++)
+        if (disks_clash(disk, other))
+            return true;
+    return false;
+}
+
 bool pod_volumes_clash(const struct pod_volumes *a, const struct pod_volumes *b)
 {
-    for (size_t i = 0; a && b && i < a->n_disks; i++)
-        for (size_t j = 0; j < b->n_disks; j++)
-            if (disks_clash(&a->disks[i], &b->disks[j]))
-                return true;
+    if (!a || !b)
+        return false;
+    const struct pod_volumes *fewer = a->n_disks < b->n_disks ? a : b;
+    for (size_t i = 0; i < fewer->n_disks; i++)
+        if (clashes_with_any(&fewer->disks[i], fewer == a ? b : a))
+            return true;
     return false;
 }
 
 bool pod_volumes_use_claim(const struct pod_volumes *volumes, const char *name)
 {
-    for (size_t i = 0; volumes && i < volumes->n_claims; i++)
-        if (volumes->claims[i].name == name)
-            return true;
-    return false;
+    return volumes && bsearch(&name, volumes->claim_names, volumes->n_claims, sizeof(name), compare_names);
 }
 
 bool pod_volumes_share_a_claim(const struct pod_volumes *a, const struct pod_volumes *b)
 {
-    for (size_t i = 0; a && i < a->n_claims; i++)
-        if (pod_volumes_use_claim(b, a->claims[i].name))
+    if (!a || !b)
+        return false;
+    const struct pod_volumes *fewer = a->n_claims < b->n_claims ? a : b;
+    for (size_t i = 0; i < fewer->n_claims; i++)
+        if (pod_volumes_use_claim(fewer == a ? b : a, fewer->claims[i].name))
             return true;
     return false;
 }

@@ -39,6 +39,9 @@ struct pod_volumes {
     size_t n_claims;
     struct disk *disks;
     size_t n_disks;
+    /* For look-ups, both in the order of the atoms' addresses. */
+    const char **claim_names;
+    struct disk *disks_by_id;
 };
 
 /* NULL if the pod has none. */

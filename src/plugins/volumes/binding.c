@@ -26,6 +26,33 @@ static const void *configure(const struct value *args, struct arena *arena, stru
     return arena_copy(arena, &(struct binding_args){ seconds * SECOND }, sizeof(struct binding_args));
 }
 
+static void *start(UNUSED struct plugin_run *self)
+{
+    return xcalloc(1, sizeof(struct volumes));
+}
+
+static void stop(void *shared)
+{
+    cleanup_free struct volumes *volumes = shared;
+    storage_index_free(&volumes->index);
+    arena_free(&volumes->check_arena);
+    arena_free(&volumes->claim_arena);
+}
+
+static void observe(struct plugin_run *self, const struct change *change)
+{
+    struct volumes *volumes = self->shared;
+    if (change->what & CHANGES_OF_NODES) {
+        storage_index_forget_nodes(&volumes->index);
+        return;
+    }
+    const struct object *object = change->after ? change->after : change->before;
+    if (object && object->kind != KIND_VOLUME_CLAIM)
+        storage_index_replace(&volumes->index, self->cache, change->before, change->after);
+    if (object && object->kind != KIND_STORAGE_CAPACITY)
+        volumes_advance_waiting(&volumes->assume_cache, object);
+}
+
 static struct verdict check_claim(struct cycle *cycle, const struct claim_use *use, const struct volume_claim *claim)
 {
     const struct object *pod = &cycle->pod->meta;
@@ -47,29 +74,6 @@ static struct verdict check_claim(struct cycle *cycle, const struct claim_use *u
     return OK;
 }
 
-/* A node is blamed for the first bound claim that fails on it, and no other. */
-static void add_bound(struct cycle *cycle, struct binding_state *state, const struct volume_claim *claim)
-{
-    struct bitset failing = bitset_clone(cycle->scratch, cycle->cache->nodes);
-    bitset_subtract(failing, state->volume_missing);
-    bitset_subtract(failing, state->volume_elsewhere);
-    const struct volume *volume = claim_volume(cycle->cache, claim);
-    if (volume) {
-        struct bitset admitted = bitset_clone(cycle->scratch, failing);
-        cache_narrow_to_selector(cycle->cache, volume->affinity, admitted, cycle->scratch);
-        bitset_subtract(failing, admitted);
-    }
-    bitset_unite(volume ? state->volume_elsewhere : state->volume_missing, failing);
-}
-
-static void add_delayed(struct binding_state *state, const struct volume_claim *claim)
-{
-    for (size_t i = 0; i < state->n_delayed; i++)
-        if (state->delayed[i].claim == claim)
-            return; /* Two of the pod's volumes name it. */
-    state->delayed[state->n_delayed++].claim = claim;
-}
-
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
     size_t n_claims = pod_claim_count(cycle->pod);
@@ -82,22 +86,20 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
         return verdict;
 
     struct binding_state *state = self->state = arena_new(&cycle->arena, struct binding_state);
-    *state = (struct binding_state){ .volume_missing = cycle_node_set(cycle),
-                                     .volume_elsewhere = cycle_node_set(cycle),
-                                     .unbindable = cycle_node_set(cycle),
-                                     .out_of_space = cycle_node_set(cycle),
-                                     .delayed = arena_array(cycle->scratch, struct delayed_claim, n_claims) };
+    state->delayed = arena_array(cycle->scratch, struct delayed_claim, n_claims);
+    cycle->cache->work += 20 * (int64_t)n_claims;
+    cleanup(map_free) struct map seen = { 0 }; /* Two of the pod's volumes may name one claim. */
     for (size_t i = 0; i < n_claims; i++) {
         const struct volume_claim *claim = pod_claim(cycle->cache, cycle->pod, i);
+        if (claim->is_bound || map_put(&seen, map_key(claim), (void *)claim))
+            continue;
         const struct storage_class *class = claim_class(cycle->cache, claim);
-        if (claim->is_bound)
-            add_bound(cycle, state, claim);
-        else if (!claim->volume_name && class && class->waits_for_consumer)
-            add_delayed(state, claim);
-        else
+        if (claim->volume_name || !class || !class->waits_for_consumer)
             return UNRESOLVABLE("pod has unbound immediate PersistentVolumeClaims");
+        state->delayed[state->n_delayed++] = (struct delayed_claim){ .claim = claim, .class = class, .position = i };
     }
-    return match_delayed_claims(self, cycle, state);
+    matching_prepare(self, cycle);
+    return node_checks_prepare(self, cycle);
 }
 
 static struct rejections rejections_of(const struct binding_state *state)
@@ -112,6 +114,7 @@ static struct rejections rejections_of(const struct binding_state *state)
 
 static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
+    check_node(self, cycle, node);
     struct rejections rejections = rejections_of(self->state);
     struct verdict verdict = OK;
     for (size_t i = 0; i < ARRAY_LEN(rejections.items); i++)
@@ -121,15 +124,16 @@ static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const
     return verdict;
 }
 
-static void filter_set(struct plugin_run *self, UNUSED struct cycle *cycle, struct filter_result *filtered)
+static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
+    check_nodes(self, cycle, filtered->nodes);
     struct rejections rejections = rejections_of(self->state);
     for (size_t i = 0; i < ARRAY_LEN(rejections.items); i++)
         filter_result_note(filtered, rejections.items[i].nodes, UNRESOLVABLE(rejections.items[i].reason));
     filter_result_settle(filtered);
 }
 
-static bool helps_to_bind(const struct pod *pod, const struct volume_claim *claim, const struct change *change)
+static bool helps_to_bind(const struct volume_claim *claim, const struct change *change)
 {
     const struct volume *before = (const struct volume *)change->before, *after = (const struct volume *)change->after;
     if (change->what == CHANGE_OBJECT(KIND_VOLUME)) /* One that was set aside for the claim may have been in the way. */
@@ -137,11 +141,9 @@ static bool helps_to_bind(const struct pod *pod, const struct volume_claim *clai
     if (change->what == CHANGE_OBJECT(KIND_STORAGE_CAPACITY))
         return change->after && ((const struct storage_capacity *)change->after)->class_name == claim->terms.class_name;
     /* A pod's assumed bindings come and go with its place. */
-    if (change->what == CHANGE_POD_PLACED)
-        return pod_volumes_share_a_claim(pod->volumes, change->pod_after->volumes);
     if (change->what == CHANGE_POD_REMOVED)
         return !change->pod_before->node_name && pod_claim_count(change->pod_before) > 0;
-    return change->what == CHANGE_OBJECT(KIND_CSI_DRIVER);
+    return change->what == CHANGE_POD_PLACED || change->what == CHANGE_OBJECT(KIND_CSI_DRIVER);
 }
 
 static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
@@ -149,9 +151,11 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
     if ((change->what & CHANGES_OF_NODES) ||
         ((change->what & CHANGE_KINDS(READS_CLAIMS)) && change_touches_claims(self->cache, pod, change)))
         return true;
+    if (change->what == CHANGE_POD_PLACED && !pod_volumes_share_a_claim(pod->volumes, change->pod_after->volumes))
+        return false;
     for (size_t i = 0; i < pod_claim_count(pod); i++) {
         const struct volume_claim *claim = pod_claim(self->cache, pod, i);
-        if (claim && !claim->volume_name && helps_to_bind(pod, claim, change))
+        if (claim && !claim->volume_name && helps_to_bind(claim, change))
             return true;
     }
     return false;
@@ -162,8 +166,11 @@ const struct plugin volume_binding_plugin = {
     .also_named_at = POINT_BIT(POINT_PRE_SCORE) | POINT_BIT(POINT_SCORE),
     .reads = READS,
     .configure = configure,
-    .start = assume_cache_create,
-    .stop = free,
+    .start = start,
+    .stop = stop,
+    .observes = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_OBJECT(KIND_VOLUME_CLAIM) |
+                CHANGE_OBJECT(KIND_VOLUME) | CHANGE_OBJECT(KIND_STORAGE_CAPACITY),
+    .observe = observe,
     .pre_filter = pre_filter,
     .filter = filter,
     .describe = volumes_describe,
@@ -171,8 +178,6 @@ const struct plugin volume_binding_plugin = {
     .reserve = volumes_reserve,
     .unreserve = volumes_unreserve,
     .pre_bind = volumes_pre_bind,
-    .awaits = CHANGE_OBJECT(KIND_VOLUME_CLAIM) | CHANGE_OBJECT(KIND_VOLUME),
-    .on_change = volumes_on_change,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
     .queueing_hint = queueing_hint,
 };

@@ -1,6 +1,7 @@
 /* binding.h: what the files of VolumeBinding share. */
 #pragma once
 #include "plugins/volumes/claims.h"
+#include "plugins/volumes/storage_index.h"
 
 #define VOLUME_ELSEWHERE "node(s) didn't match PersistentVolume's node affinity"
 #define UNBINDABLE "node(s) didn't find available persistent volumes to bind"
@@ -11,52 +12,86 @@ struct binding_args {
     int64_t timeout;
 };
 
-/* Choices that open cycles have made and the cache may not show yet. */
+/* Choices that open cycles have made and the cache may not show yet. Each map is of struct assumed_binding, by a
+ * name_key(). Pods that share a claim each have one. */
 struct assume_cache {
-    struct map by_volume; /* Of struct assumed_binding, by the name_key() of the volume, */
-    struct map by_claim;  /* and of the claim. Pods that share a claim each have one. */
+    struct map by_volume, by_claim;
+    struct map by_bound_volume;
+    uint64_t n_started;
+};
+
+/* The plugin's shared state. */
+struct volumes {
+    struct assume_cache assume_cache;
+    struct storage_index index;
+    struct arena check_arena, claim_arena; /* For one check of nodes, and one claim in it. */
 };
 
 /* How one delayed claim is to be bound, and how far that has got. */
 struct assumed_binding {
-    struct assume_cache *assume_cache;
+    struct plugin_run *run;
+    struct cycle *cycle;
     const struct volume_claim *claim; /* A reference, as the cycle first saw it. */
     const char *volume_name;          /* An atom; NULL if a volume is to be provisioned. */
+    const char *bound_volume;         /* An atom: the volume that the claim was last seen to name, or NULL. */
     const char *node_name;            /* An atom. */
     const char *patched_version;      /* Of the object that the last patch was based on. */
-    bool seen_written;
+    uint64_t started;                 /* Its turn among those that have reached PreBind; 0 before that. */
+    bool seen_written, is_complete;
 };
 
 /* A claim that waits for its first consumer. */
 struct delayed_claim {
     const struct volume_claim *claim;
+    const struct storage_class *class;
+    size_t position; /* Among the pod's claims. */
     const char *selected_node;
-    const struct volume **matches; /* By slot; NULL where it needs provisioning. */
-    struct bitset without_space;   /* Where it could be provisioned, if there were space. */
+    bool is_pinned;                         /* The pod must go to that node. */
+    const struct volume *set_aside;         /* If there is such a volume, it is the only candidate. */
+    const struct class_index *free_volumes; /* NULL if it cannot choose among any. */
+    struct bitset without_space;            /* Where it could be provisioned, if there were space. */
 };
 
 struct binding_state {
-    /* From PreFilter, in scratch memory: the nodes ruled out for each reason. */
-    struct bitset volume_missing, volume_elsewhere, unbindable, out_of_space;
-    struct delayed_claim *delayed;
+    /* In scratch memory, as `delayed` is: the nodes that have been checked, and those ruled out for each reason. */
+    struct bitset checked, volume_missing, volume_elsewhere, unbindable, out_of_space;
+    uint32_t n_single_checks;
+    struct delayed_claim *delayed; /* Those that have a node already, then the others by size. */
     size_t n_delayed;
 
     struct assumed_binding *assumed; /* From Reserve, parallel to `delayed`, for as long as the cycle lasts. */
+    size_t n_complete;
 };
+
+/* ---- node_checks.c. Nodes are checked only once a filter asks, since earlier ones may leave few. */
+
+/* For PreFilter, once `delayed` is filled in. Rejects the pod if that needs a kind that cannot be read. */
+struct verdict node_checks_prepare(struct plugin_run *self, struct cycle *cycle);
+void check_nodes(struct plugin_run *self, struct cycle *cycle, struct bitset nodes);
+void check_node(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
 
 /* ---- matching.c */
 
-/* Fills in each delayed claim's matches, and the nodes on which some claim can be neither matched nor provisioned. */
-struct verdict match_delayed_claims(struct plugin_run *self, struct cycle *cycle, struct binding_state *state);
+/* Finds out what each delayed claim can choose from, and sorts them. */
+void matching_prepare(struct plugin_run *self, struct cycle *cycle);
+/* For each delayed claim, those of `nodes` on which it gets an existing volume. */
+struct bitset *match_on_nodes(struct plugin_run *self, struct bitset nodes, struct arena *arena);
+/* For each delayed claim, its volume on that node; NULL where it needs provisioning. */
+const struct volume **match_on_node(struct plugin_run *self, const struct node_info *node, struct arena *arena);
 
 /* ---- assume_cache.c */
 
-void *assume_cache_create(struct plugin_run *self);
-/* Each is NULL if there is none. */
-const struct assumed_binding *assumed_binding_of_volume(const struct assume_cache *assume_cache,
-                                                        const struct volume *volume);
+bool volume_is_assumed(const struct assume_cache *assume_cache, const char *name);
+/* NULL if there is none. */
 const struct assumed_binding *assumed_binding_of_claim(const struct assume_cache *assume_cache,
                                                        const struct volume_claim *claim);
+/* `name` may be NULL. */
+void assumed_binding_set_bound_volume(struct assumed_binding *assumed, const char *name);
+
+typedef VEC(struct assumed_binding *) assumed_bindings;
+
+/* Those in PreBind that depend on the claim or volume, oldest first. The caller frees the list. */
+assumed_bindings assume_cache_find_affected(const struct assume_cache *assume_cache, const struct object *object);
 struct verdict volumes_reserve(struct plugin_run *self, struct cycle *cycle);
 void volumes_unreserve(struct plugin_run *self, struct cycle *cycle);
 
@@ -68,4 +103,5 @@ void volumes_describe(struct plugin_run *self, struct cycle *cycle, const struct
 /* ---- pre_bind.c */
 
 struct verdict volumes_pre_bind(struct plugin_run *self, struct cycle *cycle);
-void volumes_on_change(struct plugin_run *self, struct cycle *cycle, const struct change *change);
+/* The claim or volume came, changed or went. */
+void volumes_advance_waiting(const struct assume_cache *assume_cache, const struct object *object);

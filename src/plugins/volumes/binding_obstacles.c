@@ -23,17 +23,17 @@ static void describe_bound(const struct cache *cache, const struct volume_claim 
         ->reason = volume ? VOLUME_ELSEWHERE : VOLUME_MISSING;
 }
 
-static void describe_delayed(const struct cache *cache, const struct delayed_claim *delayed,
+static void describe_delayed(const struct delayed_claim *delayed, const struct volume *match,
                              const struct node_info *node, struct obstacles *obstacles)
 {
     const struct volume_claim *claim = delayed->claim;
-    const struct storage_class *class = claim_class(cache, claim);
+    const struct storage_class *class = delayed->class;
     const char *cause = cause_of(claim, obstacles),
                *size = amount_describe("storage", claim->terms.bytes, false, obstacles->arena);
     if (delayed->selected_node && delayed->selected_node != node->name)
         obstacles_add(obstacles, cause, "%s is being provisioned for %s", cause, delayed->selected_node)->reason =
             UNBINDABLE;
-    else if (delayed->matches[node->slot])
+    else if (match)
         return;
     else if (!class->provisioner)
         obstacles_add(obstacles, cause, "no free volume of class %s suits %s (%s)", class->meta.name, cause, size)
@@ -41,7 +41,7 @@ static void describe_delayed(const struct cache *cache, const struct delayed_cla
     else if (class->topologies && !node_selector_matches(class->topologies, NULL, node->object->meta.labels))
         obstacles_add(obstacles, cause, "is outside the allowedTopologies of class %s, for %s", class->meta.name, cause)
             ->reason = UNBINDABLE;
-    else if (delayed->without_space.words && bitset_has(delayed->without_space, node->slot))
+    else if (bitset_has(delayed->without_space, node->slot))
         obstacles_add(obstacles, cause, "class %s reports no space for %s (%s)", class->meta.name, cause, size)
             ->reason = OUT_OF_SPACE;
 }
@@ -55,6 +55,8 @@ void volumes_describe(struct plugin_run *self, struct cycle *cycle, const struct
         if (claim->is_bound)
             describe_bound(cycle->cache, claim, node->object, obstacles);
     }
+    check_node(self, cycle, node);
+    const struct volume **matches = match_on_node(self, node, cycle->scratch);
     for (size_t i = 0; i < state->n_delayed; i++)
-        describe_delayed(cycle->cache, &state->delayed[i], node, obstacles);
+        describe_delayed(&state->delayed[i], matches[i], node, obstacles);
 }

@@ -10,9 +10,10 @@ struct counted_volume {
     bool is_in_tree;
 };
 
-struct counted_volumes {
-    size_t count;
-    struct counted_volume items[];
+/* The pod's volumes. Nodes differ in whether they migrate Portworx, so it holds both cases. */
+struct wanted_volumes {
+    size_t count;      /* Repeats included. */
+    struct map counts; /* By wanted_key(): of each volume, and with NULL for it, of a driver's distinct ones. */
 };
 
 static struct counted_volume from_attachable(struct attachable attachable)
@@ -34,10 +35,29 @@ static struct counted_volume nth_volume(const struct cache *cache, const struct 
     return volume ? from_attachable(volume->attachable) : (struct counted_volume){ 0 };
 }
 
-static bool counts_for(struct counted_volume counted, const struct csi_node *csi_node, const char *driver)
+static bool counts_for(struct counted_volume counted, bool migrates_portworx, const char *driver)
 {
     return counted.driver == driver &&
-           (!counted.is_in_tree || csi_node->migrates_portworx || !string_equals(driver, DRIVER_PORTWORX));
+           (!counted.is_in_tree || migrates_portworx || !string_equals(driver, DRIVER_PORTWORX));
+}
+
+static uint64_t wanted_key(const char *driver, bool migrates_portworx, const void *identity)
+{
+    return hash_combine(hash_combine(map_key(driver), migrates_portworx), map_key(identity));
+}
+
+static void add_wanted(struct wanted_volumes *wanted, struct counted_volume counted)
+{
+    wanted->count++;
+    for (int migrates = 0; counted.identity && migrates <= 1; migrates++)
+        if (counts_for(counted, migrates, counted.driver) &&
+            !map_put(&wanted->counts, wanted_key(counted.driver, migrates, counted.identity), wanted))
+            map_count(&wanted->counts, wanted_key(counted.driver, migrates, NULL), +1);
+}
+
+static void free_wanted(const void *wanted)
+{
+    map_free(&((struct wanted_volumes *)wanted)->counts);
 }
 
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
@@ -49,12 +69,15 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     if (readable.code != VERDICT_OK)
         return readable;
     size_t n_volumes = volumes->n_claims + volumes->n_disks;
-    struct counted_volumes *counted = self->state =
-        arena_alloc(cycle->scratch, sizeof(*counted) + n_volumes * sizeof(counted->items[0]));
-    for (size_t i = 0; i < n_volumes; i++)
-        if ((counted->items[counted->count] = nth_volume(cycle->cache, cycle->pod, i)).driver)
-            counted->count++;
-    if (counted->count == 0)
+    struct wanted_volumes *wanted = self->state = arena_new(cycle->scratch, struct wanted_volumes);
+    arena_defer(cycle->scratch, free_wanted, wanted);
+    cycle->cache->work += 15 * (int64_t)n_volumes;
+    for (size_t i = 0; i < n_volumes; i++) {
+        struct counted_volume counted = nth_volume(cycle->cache, cycle->pod, i);
+        if (counted.driver)
+            add_wanted(wanted, counted);
+    }
+    if (wanted->count == 0)
         return SKIP;
     bool any_limits = cycle->cache->objects[KIND_CSI_NODE].count > 0;
     readable = cycle_require(cycle, any_limits ? READS : KIND_BIT(KIND_CSI_NODE));
@@ -63,27 +86,32 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 
 static void add_to(struct map *set, const void *identity)
 {
-    map_put(set, map_key(identity), (void *)identity);
+    if (identity)
+        map_put(set, map_key(identity), (void *)identity);
 }
 
-static bool exceeds(const struct cache *cache, const struct node_info *node, const struct csi_node *csi_node,
-                    struct volume_limit limit, const struct counted_volumes *wanted)
+static bool exceeds(struct cache *cache, const struct node_info *node, const struct csi_node *csi_node,
+                    struct volume_limit limit, const struct wanted_volumes *wanted)
 {
     const struct map *attachments = cache_find_group(cache, KIND_VOLUME_ATTACHMENT, name_key(NULL, node->name));
     if ((int64_t)(node->n_volumes + attachments->count + wanted->count) <= limit.count)
         return false;
-    struct map used = { 0 }, fresh = { 0 };
+    bool migrates = csi_node->migrates_portworx;
+    intptr_t n_new = (intptr_t)map_get(&wanted->counts, wanted_key(limit.driver, migrates, NULL));
+    if (n_new == 0)
+        return false;
+    cache->work += 8 * (int64_t)(node->n_volumes + attachments->count);
+    cleanup(map_free) struct map used = { 0 };
     vec_for_each (user, &node->volume_users) {
         const struct pod *pod = (*user)->pod;
         for (size_t i = 0; i < pod->volumes->n_claims + pod->volumes->n_disks; i++) {
             struct counted_volume counted = nth_volume(cache, pod, i);
-            if (counts_for(counted, csi_node, limit.driver))
+            if (counts_for(counted, migrates, limit.driver))
                 add_to(&used, counted.identity);
         }
     }
-    for (const struct counted_volume *counted = wanted->items; counted < wanted->items + wanted->count; counted++)
-        if (counts_for(*counted, csi_node, limit.driver) && !map_get(&used, map_key(counted->identity)))
-            add_to(&fresh, counted->identity);
+    map_for_each (const void, identity, &used)
+        n_new -= map_get(&wanted->counts, wanted_key(limit.driver, migrates, identity)) != NULL;
     /* Only now, so that a volume of the pod's that is merely attached counts twice, as in kube-scheduler. */
     map_for_each (const struct volume_attachment, attachment, attachments) {
         const struct volume *volume = cache_find_object(cache, KIND_VOLUME, NULL, attachment->volume_name);
@@ -91,15 +119,13 @@ static bool exceeds(const struct cache *cache, const struct node_info *node, con
             !volume->attachable.is_in_tree)
             add_to(&used, volume->attachable.handle);
     }
-    bool is_over = fresh.count > 0 && used.count + fresh.count > limit.count;
-    map_free(&used);
-    map_free(&fresh);
-    return is_over;
+    return n_new > 0 && used.count + n_new > limit.count;
 }
 
 static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
     const struct csi_node *csi_node = cache_find_object(cycle->cache, KIND_CSI_NODE, NULL, node->name);
+    cycle->cache->work += 4;
     for (size_t i = 0; csi_node && i < csi_node->n_limits; i++)
         if (exceeds(cycle->cache, node, csi_node, csi_node->limits[i], self->state))
             return UNSCHEDULABLE("node(s) exceed max volume count");
@@ -118,11 +144,13 @@ static void describe(struct plugin_run *self, struct cycle *cycle, const struct 
 
 static bool share_a_volume(const struct cache *cache, const struct pod *a, const struct pod *b)
 {
+    cleanup(map_free) struct map of_b = { 0 };
+    for (size_t i = 0; i < b->volumes->n_claims + b->volumes->n_disks; i++)
+        add_to(&of_b, nth_volume(cache, b, i).identity);
     for (size_t i = 0; i < a->volumes->n_claims + a->volumes->n_disks; i++) {
         struct counted_volume counted = nth_volume(cache, a, i);
-        for (size_t j = 0; counted.driver && j < b->volumes->n_claims + b->volumes->n_disks; j++)
-            if (nth_volume(cache, b, j).identity == counted.identity)
-                return true;
+        if (counted.driver && map_get(&of_b, map_key(counted.identity)))
+            return true;
     }
     return false;
 }

@@ -1,154 +1,198 @@
-/* Finding a volume for each delayed claim, on all nodes at once: each volume, smallest first, serves those of its
- * nodes that still lack one. Going node by node would take nodes times volumes where volumes are local. */
+/* Giving existing volumes to a pod's delayed claims: in order of size, each takes the smallest that is left. */
+#include <sys/param.h>
+
 #include "plugins/volumes/binding.h"
 
-typedef VEC(const struct volume *) volume_list;
+enum {
+    LONGEST_REPEATED_SCAN = 16,
+    MOST_CLAIMS_MATCHED_AFRESH = 4 /* With more, nodes that reach the same volumes share one match. */
+};
 
-static int compare_volumes(const void *a, const void *b)
+struct matcher {
+    struct cache *cache;
+    struct volumes *volumes;
+    const struct binding_state *state;
+    struct map scans; /* Where each long scan ended, plus 1: the next node would repeat it. */
+};
+
+static const struct volume *smaller(const struct volume *best, const struct volume *other)
 {
-    const struct volume *first = *(const struct volume *const *)a, *second = *(const struct volume *const *)b;
-    if (first->terms.bytes != second->terms.bytes)
-        return first->terms.bytes < second->terms.bytes ? -1 : 1;
-    return strcmp(first->meta.name, second->meta.name);
+    bool is_better = !best || (other->terms.bytes != best->terms.bytes ? other->terms.bytes < best->terms.bytes
+                                                                       : strcmp(other->meta.name, best->meta.name) < 0);
+    return is_better ? other : best;
 }
 
-/* A volume that is set aside for the claim is its only candidate. */
-static volume_list find_candidates(struct plugin_run *self, const struct volume_claim *claim)
+static const struct volume *find_set_aside(const struct cache *cache, const struct volume_claim *claim,
+                                           const struct assumed_binding *assumed)
 {
-    volume_list found = { 0 };
-    const struct assumed_binding *assumed = assumed_binding_of_claim(self->shared, claim);
-    const struct volume *assumed_volume =
-        assumed ? cache_find_object(self->cache, KIND_VOLUME, NULL, assumed->volume_name) : NULL;
-    if (assumed_volume && volume_could_serve(assumed_volume, claim))
-        vec_push(&found, assumed_volume);
-    const struct map *naming = cache_find_group(self->cache, KIND_VOLUME, name_key(claim->meta.ns, claim->meta.name));
-    map_for_each (const struct volume, volume, naming)
+    const struct volume *best = assumed ? cache_find_object(cache, KIND_VOLUME, NULL, assumed->volume_name) : NULL;
+    best = best && volume_could_serve(best, claim) ? best : NULL;
+    map_for_each (const struct volume, volume,
+                  cache_find_group(cache, KIND_VOLUME, name_key(claim->meta.ns, claim->meta.name)))
         if (volume_could_serve(volume, claim))
-            vec_push(&found, volume);
-    bool is_set_aside = found.count > 0;
-    const struct map *unclaimed = cache_find_group(self->cache, KIND_VOLUME, name_key(NULL, claim->terms.class_name));
-    if (!is_set_aside)
-        map_for_each (const struct volume, volume, unclaimed)
-            if (volume_could_serve(volume, claim) && !assumed_binding_of_volume(self->shared, volume))
-                vec_push(&found, volume);
-    vec_sort(&found, compare_volumes);
-    found.count = is_set_aside ? 1 : found.count;
-    return found;
+            best = smaller(best, volume);
+    return best;
 }
 
-static bool is_taken_on(const struct binding_state *state, const struct delayed_claim *later,
-                        const struct volume *volume, uint32_t slot)
+static int compare_claims(const void *first, const void *second)
 {
-    for (const struct delayed_claim *earlier = state->delayed; earlier < later; earlier++)
-        if (earlier->matches[slot] == volume)
-            return true;
-    return false;
+    const struct delayed_claim *a = first, *b = second;
+    int64_t a_size = a->selected_node ? INT64_MIN : a->claim->terms.bytes,
+            b_size = b->selected_node ? INT64_MIN : b->claim->terms.bytes;
+    if (a_size != b_size)
+        return a_size < b_size ? -1 : 1;
+    return a->position < b->position ? -1 : a->position > b->position;
 }
 
-/* Takes the nodes for which it finds a volume out of `lacking`. */
-static void match(struct plugin_run *self, const struct binding_state *state, const struct delayed_claim *delayed,
-                  struct bitset lacking)
+void matching_prepare(struct plugin_run *self, struct cycle *cycle)
 {
-    cleanup_arena struct arena scratch = { 0 };
-    volume_list candidates = find_candidates(self, delayed->claim);
-    for (uint32_t i = 0; i < candidates.count && !bitset_is_empty(lacking); i++) {
-        const struct volume *volume = candidates.items[i];
-        arena_reset(&scratch);
-        struct bitset served = bitset_clone(&scratch, lacking);
-        cache_narrow_to_selector(self->cache, volume->affinity, served, &scratch);
-        bitset_for_each (slot, served) {
-            if (!is_taken_on(state, delayed, volume, slot)) {
-                delayed->matches[slot] = volume;
-                bitset_remove(lacking, slot);
-            }
-        }
-    }
-    vec_free(&candidates);
-}
-
-/* Takes the nodes that have room for the claim out of `without_space`. */
-static void find_space(const struct cache *cache, const struct volume_claim *claim, struct bitset without_space)
-{
-    cleanup_arena struct arena scratch = { 0 };
-    map_for_each (const struct storage_capacity, capacity,
-                  cache_find_group(cache, KIND_STORAGE_CAPACITY, name_key(NULL, claim->terms.class_name))) {
-        if (capacity->largest_volume < claim->terms.bytes)
-            continue;
-        arena_reset(&scratch);
-        struct bitset with_space = bitset_clone(&scratch, without_space);
-        cache_narrow_to_labels(cache, capacity->nodes, with_space, &scratch);
-        bitset_subtract(without_space, with_space);
-    }
-}
-
-/* A node is blamed for the first claim that cannot be provisioned on it, and no other. */
-static struct verdict provision(struct cycle *cycle, struct binding_state *state, struct delayed_claim *delayed,
-                                struct bitset needing)
-{
-    const struct volume_claim *claim = delayed->claim;
-    const struct storage_class *class = claim_class(cycle->cache, claim);
-    bitset_subtract(needing, state->unbindable);
-    bitset_subtract(needing, state->out_of_space);
-    struct bitset allowed = class->provisioner ? bitset_clone(cycle->scratch, needing) : cycle_node_set(cycle);
-    cache_narrow_to_selector(cycle->cache, class->topologies, allowed, cycle->scratch);
-    bitset_subtract(needing, allowed);
-    bitset_unite(state->unbindable, needing);
-    if (bitset_is_empty(allowed) || claim->terms.bytes == 0)
-        return OK;
-
-    const struct csi_driver *driver = cache_find_object(cycle->cache, KIND_CSI_DRIVER, NULL, class->provisioner);
-    if (!driver || !driver->reports_capacity)
-        return cycle_require(cycle, KIND_BIT(KIND_CSI_DRIVER));
-    find_space(cycle->cache, claim, allowed);
-    bitset_unite(state->out_of_space, allowed);
-    delayed->without_space = allowed;
-    return cycle_require(cycle, KIND_BIT(KIND_CSI_DRIVER) | KIND_BIT(KIND_STORAGE_CAPACITY));
-}
-
-static bool goes_before(const struct delayed_claim *a, const struct delayed_claim *b)
-{
-    return !b->selected_node && (a->selected_node || a->claim->terms.bytes < b->claim->terms.bytes);
-}
-
-/* Claims that have a node already come first, then the others by size; ties keep their order. */
-static void sort_claims(struct delayed_claim *claims, size_t count)
-{
-    for (size_t i = 1; i < count; i++) {
-        struct delayed_claim moved = claims[i];
-        size_t gap = i;
-        for (; gap > 0 && goes_before(&moved, &claims[gap - 1]); gap--)
-            claims[gap] = claims[gap - 1];
-        claims[gap] = moved;
-    }
-}
-
-static void rule_out_all_but(struct cycle *cycle, struct binding_state *state, const char *node_name)
-{
-    const struct node_info *node = cache_find_node(cycle->cache, node_name);
-    struct bitset others = bitset_clone(cycle->scratch, cycle->cache->nodes);
-    if (node)
-        bitset_remove(others, node->slot);
-    bitset_unite(state->unbindable, others);
-}
-
-struct verdict match_delayed_claims(struct plugin_run *self, struct cycle *cycle, struct binding_state *state)
-{
+    struct volumes *volumes = self->shared;
+    struct binding_state *state = self->state;
     for (struct delayed_claim *each = state->delayed; each < state->delayed + state->n_delayed; each++) {
-        const struct assumed_binding *assumed = assumed_binding_of_claim(self->shared, each->claim);
-        each->selected_node = assumed && !assumed->volume_name ? assumed->node_name : each->claim->selected_node;
-        each->matches = arena_array(cycle->scratch, const struct volume *, cycle->cache->n_slots);
+        const struct volume_claim *claim = each->claim;
+        const struct assumed_binding *assumed = assumed_binding_of_claim(&volumes->assume_cache, claim);
+        each->selected_node = assumed && !assumed->volume_name ? assumed->node_name : claim->selected_node;
         /* A gang cannot wait for one member's node to get a volume that all can share. PreBind checks its reach. */
-        if (each->selected_node &&
-            !(cycle->part_of && (each->claim->terms.access_modes & (ACCESS_MANY_READERS | ACCESS_MANY_WRITERS))))
-            rule_out_all_but(cycle, state, each->selected_node);
+        each->is_pinned =
+            each->selected_node &&
+            !(cycle->part_of && (claim->terms.access_modes & (ACCESS_MANY_READERS | ACCESS_MANY_WRITERS)));
+        each->set_aside = each->selected_node ? NULL : find_set_aside(cycle->cache, claim, assumed);
+        if (!each->selected_node && !each->set_aside)
+            each->free_volumes = storage_index_find(&volumes->index, cycle->cache, KIND_VOLUME, &claim->terms);
     }
-    sort_claims(state->delayed, state->n_delayed);
-    struct verdict verdict = OK;
-    for (size_t i = 0; i < state->n_delayed && verdict.code == VERDICT_OK; i++) {
-        struct bitset lacking = bitset_clone(cycle->scratch, cycle->cache->nodes);
-        if (!state->delayed[i].selected_node)
-            match(self, state, &state->delayed[i], lacking);
-        verdict = provision(cycle, state, &state->delayed[i], lacking);
+    qsort(state->delayed, state->n_delayed, sizeof(*state->delayed), compare_claims);
+}
+
+static bool suits(const struct matcher *matcher, const struct storage_item *item, const struct volume_claim *claim)
+{
+    matcher->cache->work += claim->selector ? 4 : 1;
+    return item->bytes >= claim->terms.bytes && !volume_is_assumed(&matcher->volumes->assume_cache, item->name) &&
+           (!claim->selector || selector_matches(claim->selector, item->object->labels));
+}
+
+/* The first item from there on that suits the claim, or the count. */
+static uint32_t scan(struct matcher *matcher, const struct storage_group *group, const struct volume_claim *claim,
+                     uint32_t from)
+{
+    uint32_t position = from, end = MIN(group->items.count, from + LONGEST_REPEATED_SCAN);
+    for (; position < end; position++)
+        if (suits(matcher, &group->items.items[position], claim))
+            return position;
+    if (position == group->items.count)
+        return position;
+    uint64_t key = hash_combine(
+        hash_combine(hash_combine(map_key(group), map_key(claim->selector)), (uint64_t)claim->terms.bytes), from);
+    uintptr_t known = (uintptr_t)map_get(&matcher->scans, key);
+    if (known)
+        return (uint32_t)known - 1;
+    while (position < group->items.count && !suits(matcher, &group->items.items[position], claim))
+        position++;
+    map_put(&matcher->scans, key, (void *)((uintptr_t)position + 1));
+    return position;
+}
+
+/* The group's best item for the claim, if it is better than `best`. */
+static struct storage_item *improve(struct matcher *matcher, struct storage_group *group,
+                                    const struct volume_claim *claim, struct storage_item *best)
+{
+    if (claim->terms.access_modes & ~group->access_modes)
+        return best;
+    uint64_t match = matcher->volumes->index.n_matches;
+    uint32_t position = scan(matcher, group, claim, group->cursor_of == match ? group->cursor : 0);
+    while (position < group->items.count && group->items.items[position].taken_in == match)
+        position = scan(matcher, group, claim, position + 1);
+    if (!claim->selector) { /* What it has passed over is taken, or too small for the later claims too. */
+        group->cursor = position;
+        group->cursor_of = match;
     }
-    return verdict;
+    struct storage_item *item = position < group->items.count ? &group->items.items[position] : NULL;
+    return item && (!best || storage_item_compare(item, best) < 0) ? item : best;
+}
+
+static const struct volume *take_free_volume(struct matcher *matcher, const struct delayed_claim *delayed,
+                                             uint32_t slot)
+{
+    const struct class_index *class = delayed->free_volumes;
+    struct storage_item *best = NULL;
+    vec_for_each (group, &class->by_slot[slot])
+        best = improve(matcher, *group, delayed->claim, best);
+    vec_for_each (group, &class->wide)
+        if (bitset_has((*group)->nodes, slot))
+            best = improve(matcher, *group, delayed->claim, best);
+    matcher->cache->work += 1 + class->by_slot[slot].count + class->wide.count / 4;
+    if (!best)
+        return NULL;
+    best->taken_in = matcher->volumes->index.n_matches;
+    return (const struct volume *)best->object;
+}
+
+/* Equal for nodes that reach the same groups of those classes. */
+static uint64_t hash_groups_of(const struct map *classes, uint32_t slot)
+{
+    uint64_t hash = 0;
+    map_for_each (const struct class_index, class, classes) {
+        vec_for_each (group, &class->by_slot[slot])
+            hash += hash_mix(map_key(*group));
+        vec_for_each (group, &class->wide)
+            hash += bitset_has((*group)->nodes, slot) ? hash_mix(map_key(*group)) : 0;
+    }
+    return hash;
+}
+
+static void match_free_volumes(struct matcher *matcher, const struct map *classes, struct bitset nodes,
+                               struct bitset *matched)
+{
+    const struct binding_state *state = matcher->state;
+    cleanup(map_free) struct map first_slots = { 0 }; /* Plus 1, by hash_groups_of(). */
+    bitset_for_each (slot, nodes) {
+        uintptr_t alike = 0;
+        if (state->n_delayed > MOST_CLAIMS_MATCHED_AFRESH) {
+            uint64_t key = hash_groups_of(classes, slot);
+            alike = (uintptr_t)map_get(&first_slots, key);
+            if (!alike)
+                map_put(&first_slots, key, (void *)((uintptr_t)slot + 1));
+            matcher->cache->work += 2 + (int64_t)state->n_delayed / 4;
+        }
+        matcher->volumes->index.n_matches++;
+        for (size_t i = 0; i < state->n_delayed; i++)
+            if (state->delayed[i].free_volumes && (alike ? bitset_has(matched[i], (uint32_t)alike - 1)
+                                                         : take_free_volume(matcher, &state->delayed[i], slot) != NULL))
+                bitset_add(matched[i], slot);
+    }
+}
+
+struct bitset *match_on_nodes(struct plugin_run *self, struct bitset nodes, struct arena *arena)
+{
+    struct matcher matcher = { .cache = self->cache, .volumes = self->shared, .state = self->state };
+    struct bitset *matched = arena_array(arena, struct bitset, matcher.state->n_delayed);
+    cleanup(map_free) struct map classes = { 0 };
+    for (size_t i = 0; i < matcher.state->n_delayed; i++) {
+        const struct delayed_claim *delayed = &matcher.state->delayed[i];
+        matched[i] = delayed->set_aside ? bitset_clone(arena, nodes) : bitset_in(arena, nodes.n_words);
+        if (delayed->set_aside)
+            cache_narrow_to_selector(self->cache, delayed->set_aside->affinity, matched[i], arena);
+        if (delayed->free_volumes)
+            map_put(&classes, map_key(delayed->free_volumes), (void *)delayed->free_volumes);
+    }
+    if (classes.count > 0)
+        match_free_volumes(&matcher, &classes, nodes, matched);
+    map_free(&matcher.scans);
+    return matched;
+}
+
+const struct volume **match_on_node(struct plugin_run *self, const struct node_info *node, struct arena *arena)
+{
+    struct matcher matcher = { .cache = self->cache, .volumes = self->shared, .state = self->state };
+    const struct volume **matches = arena_array(arena, const struct volume *, matcher.state->n_delayed);
+    matcher.volumes->index.n_matches++;
+    for (size_t i = 0; i < matcher.state->n_delayed; i++) {
+        const struct delayed_claim *delayed = &matcher.state->delayed[i];
+        const struct volume *own = delayed->set_aside;
+        if (delayed->free_volumes)
+            matches[i] = take_free_volume(&matcher, delayed, node->slot);
+        else if (own && (!own->affinity || node_selector_matches(own->affinity, node->name, node->object->meta.labels)))
+            matches[i] = own;
+    }
+    map_free(&matcher.scans);
+    return matches;
 }

@@ -1,6 +1,7 @@
 /* PreBind: tells the volume controller, or a provisioner, what was chosen, and waits until every claim is bound.
  * Each patch is conditional on the version that we saw; one that loses is made again on the next, if it still applies.
  */
+#include "document/json_build.h"
 #include "plugins/volumes/binding.h"
 
 static struct verdict failure(struct cycle *cycle, const char *cause, const char *name)
@@ -14,22 +15,13 @@ static void take_reply(struct plugin_run *self, struct cycle *cycle, const struc
         cycle_resume(cycle, self, FAILED(arena_printf(&cycle->arena, "binding volumes: %s", reply->message)));
 }
 
-static void add_member(struct text *body, const char *lead, const char *value)
+static void set_claim_ref(json_object *spec, const struct object *claim)
 {
-    text_add(body, lead);
-    text_add_quoted(body, value);
-}
-
-static void finish_volume_patch(struct text *body, const struct volume *volume, const struct volume_claim *claim)
-{
-    if (!volume->claim_name)
-        text_add(body, ",\"annotations\":{\"pv.kubernetes.io/bound-by-controller\":\"yes\"}");
-    text_add(body, "},\"spec\":{\"claimRef\":{\"apiVersion\":\"v1\",\"kind\":\"PersistentVolumeClaim\"");
-    add_member(body, ",\"namespace\":", claim->meta.ns);
-    add_member(body, ",\"name\":", claim->meta.name);
-    add_member(body, ",\"uid\":", claim->meta.uid);
-    add_member(body, ",\"resourceVersion\":", claim->meta.version);
-    text_add(body, "}}}");
+    json_object *reference = json_set(spec, "claimRef", json_new_resource("v1", "PersistentVolumeClaim"));
+    json_set_text(reference, "namespace", claim->ns);
+    json_set_text(reference, "name", claim->name);
+    json_set_text(reference, "uid", claim->uid);
+    json_set_text(reference, "resourceVersion", claim->version);
 }
 
 /* Patches the volume; or the claim, if `volume` is NULL. */
@@ -40,16 +32,16 @@ static struct verdict write_choice(struct plugin_run *self, struct cycle *cycle,
     if (string_equals(assumed->patched_version, target->version))
         return WAITING;
     assumed->patched_version = arena_strdup(&cycle->arena, target->version);
-    struct text body = { 0 };
-    add_member(&body, "{\"metadata\":{\"resourceVersion\":", target->version);
-    if (volume) {
-        finish_volume_patch(&body, volume, claim);
-    } else {
-        add_member(&body, ",\"annotations\":{\"" ANNOTATION_SELECTED_NODE "\":", assumed->node_name);
-        text_add(&body, "}}}");
-    }
+    json_object *body = json_object_new_object(), *metadata = json_set_map(body, "metadata");
+    json_set_text(metadata, "resourceVersion", target->version);
+    if (!volume)
+        json_set_text(json_set_map(metadata, "annotations"), ANNOTATION_SELECTED_NODE, assumed->node_name);
+    else if (!volume->claim_name)
+        json_set_text(json_set_map(metadata, "annotations"), "pv.kubernetes.io/bound-by-controller", "yes");
+    if (volume)
+        set_claim_ref(json_set_map(body, "spec"), &claim->meta);
     char *path = object_path(target->kind, target->ns, target->name);
-    cycle_send(cycle, self, action_create_request("PATCH", path, "application/merge-patch+json", text_take(&body)),
+    cycle_send(cycle, self, action_create_request("PATCH", path, "application/merge-patch+json", json_finish(body)),
                take_reply);
     return WAITING;
 }
@@ -92,6 +84,7 @@ static struct verdict advance_claim(struct plugin_run *self, struct cycle *cycle
         cache_find_object(cycle->cache, KIND_VOLUME_CLAIM, first_seen->ns, first_seen->name);
     if (!claim || claim->meta.deleting || !string_equals(claim->meta.uid, first_seen->uid))
         return failure(cycle, "there is no longer a persistentvolumeclaim", first_seen->name);
+    assumed_binding_set_bound_volume(assumed, claim->volume_name != assumed->volume_name ? claim->volume_name : NULL);
     struct verdict verdict = (assumed->volume_name ? claim_a_volume : select_the_node)(self, cycle, assumed, claim);
     if (verdict.code != VERDICT_OK)
         return verdict;
@@ -103,20 +96,25 @@ static struct verdict advance_claim(struct plugin_run *self, struct cycle *cycle
     return OK;
 }
 
-static struct verdict advance(struct plugin_run *self, struct cycle *cycle)
+/* OK once all of the pod's claims are bound. */
+static struct verdict advance(struct assumed_binding *assumed)
 {
-    const struct binding_state *state = self->state;
-    struct verdict overall = OK;
-    for (size_t i = 0; state && state->assumed && i < state->n_delayed && overall.code != VERDICT_ERROR; i++) {
-        struct verdict verdict = advance_claim(self, cycle, &state->assumed[i]);
-        overall = verdict.code == VERDICT_OK ? overall : verdict;
-    }
-    return overall;
+    struct binding_state *state = assumed->run->state;
+    struct verdict verdict = advance_claim(assumed->run, assumed->cycle, assumed);
+    state->n_complete -= assumed->is_complete;
+    assumed->is_complete = verdict.code == VERDICT_OK;
+    state->n_complete += assumed->is_complete;
+    return assumed->is_complete && state->n_complete < state->n_delayed ? WAITING : verdict;
 }
 
 struct verdict volumes_pre_bind(struct plugin_run *self, struct cycle *cycle)
 {
-    struct verdict verdict = advance(self, cycle);
+    const struct binding_state *state = self->state;
+    struct verdict verdict = OK;
+    for (size_t i = 0; state && state->assumed && i < state->n_delayed && verdict.code != VERDICT_ERROR; i++) {
+        state->assumed[i].started = ++((struct volumes *)self->shared)->assume_cache.n_started;
+        verdict = advance(&state->assumed[i]);
+    }
     if (verdict.code != VERDICT_WAIT)
         return verdict;
     const char *note =
@@ -131,9 +129,13 @@ struct verdict volumes_pre_bind(struct plugin_run *self, struct cycle *cycle)
                       FAILED("binding volumes: context deadline exceeded"));
 }
 
-void volumes_on_change(struct plugin_run *self, struct cycle *cycle, UNUSED const struct change *change)
+void volumes_advance_waiting(const struct assume_cache *assume_cache, const struct object *object)
 {
-    struct verdict verdict = advance(self, cycle);
-    if (verdict.code != VERDICT_WAIT)
-        cycle_resume(cycle, self, verdict);
+    assumed_bindings affected = assume_cache_find_affected(assume_cache, object);
+    vec_for_each (assumed, &affected) {
+        struct verdict verdict = (*assumed)->run->waiting ? advance(*assumed) : WAITING;
+        if (verdict.code != VERDICT_WAIT)
+            cycle_resume((*assumed)->cycle, (*assumed)->run, verdict);
+    }
+    vec_free(&affected);
 }

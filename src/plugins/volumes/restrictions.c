@@ -5,20 +5,24 @@
 #define CLAIM_IN_USE \
     "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
 
+/* The names of the pod's ReadWriteOncePod claims. */
+struct exclusive_claims {
+    size_t count;
+    const char *names[];
+};
+
 /* The name of a ReadWriteOncePod claim of the pod's that another pod has, or NULL. */
-static const char *exclusive_claim_in_use(const struct cycle *cycle)
+static const char *exclusive_claim_in_use(const struct plugin_run *self, const struct cycle *cycle)
 {
-    const struct pod *pod = cycle->pod;
-    for (size_t i = 0; i < pod->volumes->n_claims; i++) {
-        const struct claim_use *use = &pod->volumes->claims[i];
-        if (!use->is_ephemeral && (pod_claim(cycle->cache, pod, i)->terms.access_modes & ACCESS_ONE_POD) &&
-            cache_claim_is_used(cycle->cache, pod->meta.ns, use->name))
-            return use->name;
-    }
+    const struct exclusive_claims *claims = self->state;
+    cycle->cache->work += (int64_t)claims->count;
+    for (size_t i = 0; i < claims->count; i++)
+        if (cache_claim_is_used(cycle->cache, cycle->pod->meta.ns, claims->names[i]))
+            return claims->names[i];
     return NULL;
 }
 
-static struct verdict pre_filter(UNUSED struct plugin_run *self, struct cycle *cycle)
+static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
     const struct pod_volumes *volumes = cycle->pod->volumes;
     if (!volumes)
@@ -26,32 +30,51 @@ static struct verdict pre_filter(UNUSED struct plugin_run *self, struct cycle *c
     struct verdict readable = cycle_require(cycle, volumes->n_claims > 0 ? KIND_BIT(KIND_VOLUME_CLAIM) : 0);
     if (readable.code != VERDICT_OK)
         return readable;
-    for (size_t i = 0; i < volumes->n_claims; i++)
-        if (!volumes->claims[i].is_ephemeral && !pod_claim(cycle->cache, cycle->pod, i))
+    struct exclusive_claims *exclusive = self->state =
+        arena_alloc(cycle->scratch, sizeof(*exclusive) + volumes->n_claims * sizeof(exclusive->names[0]));
+    for (size_t i = 0; i < volumes->n_claims; i++) {
+        if (volumes->claims[i].is_ephemeral)
+            continue;
+        const struct volume_claim *claim = pod_claim(cycle->cache, cycle->pod, i);
+        if (!claim)
             return not_found(cycle, "persistentvolumeclaim", volumes->claims[i].name);
-    return volumes->n_disks > 0 || exclusive_claim_in_use(cycle) ? OK : SKIP;
+        if (claim->terms.access_modes & ACCESS_ONE_POD)
+            exclusive->names[exclusive->count++] = claim->meta.name;
+    }
+    return volumes->n_disks > 0 || exclusive_claim_in_use(self, cycle) ? OK : SKIP;
 }
 
-static struct pod_info *find_disk_holder(const struct pod *pod, const struct node_info *node)
+static struct pod_info *find_disk_holder(const struct cycle *cycle, const struct node_info *node)
 {
+    const struct pod *pod = cycle->pod;
+    cycle->cache->work += pod->volumes->n_disks > 0 ? 1 + (int64_t)node->n_volumes : 0;
     for (uint32_t i = 0; pod->volumes->n_disks > 0 && i < node->volume_users.count; i++)
         if (pod_volumes_clash(pod->volumes, node->volume_users.items[i]->pod->volumes))
             return node->volume_users.items[i];
     return NULL;
 }
 
-static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
-    if (find_disk_holder(cycle->pod, node))
+    if (find_disk_holder(cycle, node))
         return UNSCHEDULABLE(NO_DISK);
-    return exclusive_claim_in_use(cycle) ? UNSCHEDULABLE(CLAIM_IN_USE) : OK;
+    return exclusive_claim_in_use(self, cycle) ? UNSCHEDULABLE(CLAIM_IN_USE) : OK;
 }
 
-static void describe(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
+static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
+{
+    bitset_for_each (slot, filtered->nodes)
+        if (find_disk_holder(cycle, cycle->cache->by_slot[slot]))
+            filter_result_apply(filtered, slot, UNSCHEDULABLE(NO_DISK));
+    if (exclusive_claim_in_use(self, cycle))
+        filter_result_reject(filtered, cycle->cache->nodes, UNSCHEDULABLE(CLAIM_IN_USE));
+}
+
+static void describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                      struct obstacles *obstacles)
 {
-    struct pod_info *holder = find_disk_holder(cycle->pod, node);
-    const char *claim = exclusive_claim_in_use(cycle);
+    struct pod_info *holder = find_disk_holder(cycle, node);
+    const char *claim = exclusive_claim_in_use(self, cycle);
     if (holder)
         obstacles_add(obstacles, "a disk in use", POD_NAME_FORMAT " has one of the pod's disks", POD_NAME(holder->pod))
             ->remedy = (struct remedy){ REMEDY_MOVE_POD, .other = holder };
@@ -77,6 +100,7 @@ const struct plugin volume_restrictions_plugin = {
     .reads = KIND_BIT(KIND_VOLUME_CLAIM),
     .pre_filter = pre_filter,
     .filter = filter,
+    .filter_set = filter_set,
     .describe = describe,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_POD_REMOVED | CHANGE_OBJECT(KIND_VOLUME_CLAIM),
     .queueing_hint = queueing_hint,

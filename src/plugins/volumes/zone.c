@@ -41,7 +41,7 @@ static void add_zone_rule(struct zones *zones, const struct volume_claim *claim,
     zones->items[zones->count++] = zone_rule;
 }
 
-static struct verdict add_claim(struct zones *zones, struct cycle *cycle, size_t index)
+static struct verdict add_claim(struct zones *zones, struct map *seen, struct cycle *cycle, size_t index)
 {
     const struct volume_claim *claim = pod_claim(cycle->cache, cycle->pod, index);
     if (!claim)
@@ -59,7 +59,7 @@ static struct verdict add_claim(struct zones *zones, struct cycle *cycle, size_t
         return not_found(cycle, "persistentvolume", claim->volume_name);
     for (size_t key = 0; key < N_KEYS; key++) {
         const char *label = labels_get(volume->meta.labels, zones->keys[key]);
-        if (label)
+        if (label && !map_put(seen, name_key(zones->keys[key], label), (void *)label))
             add_zone_rule(zones, claim, key, label, cycle->scratch);
     }
     return OK;
@@ -74,10 +74,12 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
         arena_alloc(cycle->scratch, sizeof(*zones) + n_claims * N_KEYS * sizeof(zones->items[0]));
     for (size_t key = 0; key < N_KEYS; key++)
         zones->keys[key] = atom_find(topology_keys[key]);
+    cleanup(map_free) struct map seen = { 0 }; /* Many volumes have the same label, and only the first is ever named. */
+    cycle->cache->work += 10 * (int64_t)n_claims;
     struct verdict verdict = claims_require_views(cycle);
     for (size_t i = 0; i < n_claims && verdict.code == VERDICT_OK; i++)
         if (!cycle->pod->volumes->claims[i].is_ephemeral)
-            verdict = add_claim(zones, cycle, i);
+            verdict = add_claim(zones, &seen, cycle, i);
     return verdict.code == VERDICT_OK && zones->count == 0 ? SKIP : verdict;
 }
 
@@ -105,8 +107,9 @@ static const struct zone_rule *find_violated(const struct zones *zones, const st
     return NULL;
 }
 
-static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
+    cycle->cache->work += 3 + (int64_t)((const struct zones *)self->state)->count;
     return find_violated(self->state, node) ? UNRESOLVABLE("node(s) had no available volume zone") : OK;
 }
 
