@@ -154,6 +154,7 @@ int64_t scheduler_wall_time(const struct scheduler *scheduler);
 void scheduler_set_timer(struct plugin_run *self, int64_t due);
 
 const struct scheduler_waits *scheduler_waits(const struct scheduler *scheduler);
+int64_t scheduler_selector_budget(const struct scheduler *scheduler);
 /* `observe` and `on_timer` run once for all profiles. This is the plugin's run, and so its args, in the profile that
  * serves the pod; NULL if the pod is another scheduler's, or that profile leaves the plugin out. */
 struct plugin_run *scheduler_run_for(const struct plugin_run *self, const struct pod *pod);

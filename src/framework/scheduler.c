@@ -232,6 +232,11 @@ const struct scheduler_waits *scheduler_waits(const struct scheduler *scheduler)
     return &scheduler->options.waits;
 }
 
+int64_t scheduler_selector_budget(const struct scheduler *scheduler)
+{
+    return scheduler->options.selector_budget;
+}
+
 struct plugin_run *scheduler_run_for(const struct plugin_run *self, const struct pod *pod)
 {
     const struct running_profile *profile = pending_profile_for(self->scheduler, pod);

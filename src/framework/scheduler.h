@@ -24,6 +24,8 @@ struct scheduler_waits {
 
 #define DEFAULT_WAITS ((struct scheduler_waits){ 500 * MILLISECOND, 2 * SECOND, 10 * MILLISECOND, NEVER, NEVER })
 
+#define DEFAULT_SELECTOR_BUDGET INT64_C(3000000)
+
 struct scheduler_options {
     struct profile **profiles; /* Borrowed; they must outlive the scheduler. */
     size_t n_profiles;
@@ -31,6 +33,7 @@ struct scheduler_options {
     int64_t initial_backoff, max_backoff;
     int64_t max_parked; /* The longest that an unschedulable pod goes without another attempt. */
     struct scheduler_waits waits;
+    int64_t selector_budget;     /* What one attempt may spend on device selectors, in CEL's units of cost. */
     const struct selector *pool; /* Borrowed: the only nodes to use. NULL for all. */
     bool alone;                  /* The cluster is a copy, in which no other scheduler acts, and nobody reads events. */
     bool serves_all;             /* The first profile also takes the pods that name none of them. */

@@ -43,6 +43,7 @@ struct sandbox *sandbox_create(const struct config *config, const struct snapsho
     struct scheduler_options options = config->scheduler;
     options.alone = options.serves_all = true;
     options.waits = (struct scheduler_waits){ 0 };
+    options.selector_budget *= 30; /* A simulation makes no next attempt, and holds up nobody. */
     sandbox->wall = clock_wall();
     sandbox->scheduler =
         scheduler_create(&options, &(struct driver){ send_action, record_event, steady_time, wall_time, sandbox });

@@ -11,15 +11,46 @@ enum {
     FEWEST_STEPS_A_NODE = 300,
     MOST_STEPS = 1000000,
     CANDIDATES_A_STEP = 4, /* In listing what an ask could have. */
-    MOST_COST =
-        3 * CEL_MOST_COST, /* Of selectors. What was evaluated is remembered, so the next attempt gets further. */
-    PATIENCE_ALONE = 30,   /* A simulation makes no next attempt, and holds up nobody. */
+    SLICES_A_STEP = 4,     /* In counting free devices. */
+    WORK_A_STEP = 2,
+    WORK_A_COST = 1,
 };
 
 void devices_renew_budget(struct device_state *state, const struct cycle *cycle)
 {
     state->steps_left = MOST_STEPS;
-    state->cost_left = (int64_t)MOST_COST * (scheduler_is_alone(cycle->scheduler) ? PATIENCE_ALONE : 1);
+    state->cost_left = scheduler_selector_budget(cycle->scheduler);
+}
+
+static void charge_cost(struct cycle *cycle, struct device_state *state, int64_t cost)
+{
+    state->cost_left -= cost;
+    cycle->cache->work += WORK_A_COST * cost;
+    if (cycle->part_of)
+        cycle->part_of->selector_cost += cost;
+}
+
+const struct match_cache *devices_evaluate(struct cycle *cycle, struct device_state *state,
+                                           const struct request_info *request, struct slice_info *info,
+                                           device_mask wanted)
+{
+    int64_t left = state->cost_left;
+    const struct match_cache *cached = selection_apply(request->selection, info, wanted, &left);
+    charge_cost(cycle, state, state->cost_left - left);
+    cycle->cache->work++;
+    return cached;
+}
+
+const struct node_slices *devices_node_slices(struct plugin_run *self, struct cycle *cycle,
+                                              const struct node_info *node)
+{
+    struct device_state *state = self->state;
+    int64_t left = state->cost_left;
+    const struct node_slices *node_slices =
+        inventory_node_slices(&((struct devices *)self->shared)->inventory, node, &left);
+    charge_cost(cycle, state, state->cost_left - left);
+    cycle->cache->work += 2;
+    return node_slices;
 }
 
 /* Its claim goes with its pods, and they have all gone, or the trial has taken them away. */
@@ -36,6 +67,7 @@ static bool will_be_freed(const struct cache *cache, const struct device_use *us
 device_mask devices_free_in(const struct cycle *cycle, struct slice_info *info)
 {
     device_mask busy = slice_busy_devices(info);
+    cycle->cache->work += cycle->part_of && cycle->part_of->only_waits ? 5 * mask_count(busy) : 0;
     for (size_t i = 0; cycle->part_of && cycle->part_of->only_waits && i < info->slice->n_devices; i++)
         if ((busy & DEVICE_BIT(i)) &&
             will_be_freed(cycle->cache, map_get(&info->pool->uses, map_key(info->slice->devices[i].name))))
@@ -52,20 +84,15 @@ static bool examine(struct search *search, const struct request_info *request, s
     *matches = *errors = 0;
     if (open == 0)
         return true;
-    int64_t before = search->state->cost_left;
-    const struct match_cache *cached = selection_apply(request->selection, info, open, &search->state->cost_left);
-    if (search->cycle->part_of)
-        search->cycle->part_of->selector_cost += before - search->state->cost_left;
+    const struct match_cache *cached = devices_evaluate(search->cycle, search->state, request, info, open);
     *matches = cached->matches & open;
     *errors = cached->errors & open;
-    return (open & ~cached->known) == 0 || search_abort(search, UNRESOLVABLE(TIMED_OUT));
+    return (open & ~cached->known) == 0 || search_reach_limit(search);
 }
 
 static void list_candidates(struct search *search)
 {
     const struct node_slices *node_slices = search->node_slices;
-    for (uint32_t i = 0; i < node_slices->n_valid; i++)
-        search->n_candidates += (uint32_t)node_slices->slices.items[i]->slice->n_devices;
     struct candidate_device *candidate = search->candidates =
         arena_alloc_raw(search->arena, search->n_candidates * sizeof(*candidate));
     for (uint32_t i = 0; i < node_slices->n_valid; i++)
@@ -147,11 +174,13 @@ static bool check_sizes(struct search *search)
 static bool run_search(struct search *search, bool is_reversed)
 {
     const struct device_state *state = search->state;
-    list_candidates(search);
-    int64_t preparation = (int64_t)state->n_requests * (1 + search->n_candidates / CANDIDATES_A_STEP);
+    search->n_candidates = search->node_slices->n_devices;
+    int64_t preparation = (int64_t)state->n_requests * (1 + MAX(search->n_candidates / CANDIDATES_A_STEP,
+                                                                search->node_slices->n_valid / SLICES_A_STEP));
     if (preparation > search->steps_left)
-        return search_abort(search, UNRESOLVABLE(TIMED_OUT));
+        return search_reach_limit(search);
     search->steps_left -= preparation;
+    list_candidates(search);
     search->options = arena_array(search->arena, struct options, state->n_requests);
     for (size_t i = 0; i < state->n_requests; i++)
         if (!find_options(search, &state->requests[i], &search->options[i], is_reversed))
@@ -172,7 +201,10 @@ static struct verdict count_instead(struct search *search)
     if (search->state->n_requests != 1 || request->ask->takes_all || request->constraints ||
         request->ask->count > CLAIM_MOST_DEVICES || search->node_slices->n_valid < search->node_slices->slices.count)
         return SKIP;
-    int64_t count = 0;
+    int64_t count = 0, steps = search->node_slices->slices.count / SLICES_A_STEP;
+    if (steps > search->steps_left)
+        return SKIP;
+    search->steps_left -= steps;
     vec_for_each (info, &search->node_slices->slices) {
         device_mask matches, errors;
         if (!examine(search, request, *info, &matches, &errors) || errors != 0)
@@ -191,17 +223,23 @@ static struct verdict search_once(struct plugin_run *self, struct cycle *cycle, 
     struct search search = { .cycle = cycle,
                              .state = state,
                              .arena = &devices->search_arena,
-                             .node_slices = inventory_node_slices(&devices->inventory, node),
+                             .node_slices = devices_node_slices(self, cycle, node),
                              .steps_left = allowed };
+    state->failure = search.node_slices ? SEARCH_NO_FAILURE : SEARCH_REACHED_LIMIT;
+    if (!search.node_slices)
+        return UNRESOLVABLE(TIMED_OUT);
     struct verdict verdict = chosen ? SKIP : count_instead(&search);
-    if (verdict.code != VERDICT_SKIP)
-        return verdict;
-    arena_reset(search.arena);
-    bool is_met = run_search(&search, is_reversed);
+    if (verdict.code == VERDICT_SKIP) {
+        arena_reset(search.arena);
+        verdict = run_search(&search, is_reversed)    ? OK
+                  : search.failure.code != VERDICT_OK ? search.failure
+                                                      : UNRESOLVABLE(CANNOT_ALLOCATE);
+    }
     state->steps_left -= allowed - search.steps_left;
+    cycle->cache->work += WORK_A_STEP * (allowed - search.steps_left);
     if (chosen)
         *chosen = search.chosen;
-    return is_met ? OK : search.failure.code != VERDICT_OK ? search.failure : UNRESOLVABLE(CANNOT_ALLOCATE);
+    return verdict;
 }
 
 /* kube-scheduler takes the first devices that are free. So while it may be choosing too, the last are the safer. */

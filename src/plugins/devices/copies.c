@@ -22,7 +22,7 @@ static device_mask may_accept(struct cycle *cycle, struct device_state *state, u
 {
     device_mask open = devices_free_in(cycle, info), accepted = 0;
     for (uint32_t i = first; i < MIN(state->requests[first].next, state->n_requests); i++) {
-        const struct match_cache *cached = selection_apply(state->requests[i].selection, info, open, &state->cost_left);
+        const struct match_cache *cached = devices_evaluate(cycle, state, &state->requests[i], info, open);
         accepted |= cached->matches | ~cached->known;
     }
     return accepted & open;
@@ -31,7 +31,9 @@ static device_mask may_accept(struct cycle *cycle, struct device_state *state, u
 int64_t devices_count_copies(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
     struct device_state *state = self->state;
-    const struct node_slices *node_slices = inventory_node_slices(&((struct devices *)self->shared)->inventory, node);
+    const struct node_slices *node_slices = devices_node_slices(self, cycle, node);
+    if (!node_slices)
+        return INT64_MAX;
     cleanup_free device_mask *accepted_by_any = xcalloc(node_slices->n_valid + 1, sizeof(device_mask));
     int64_t copies = INT64_MAX, taken_in_all = 0, accepted_in_all = 0;
     for (uint32_t first = 0; first < state->n_requests; first = state->requests[first].next) {

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/log.h"
 #include "cache/device_claims.h"
+#include "document/json_build.h"
 #include "framework/group_cycle.h"
 #include "plugins/devices/selections.h"
 
@@ -57,6 +58,14 @@ struct request_info {
     uint32_t constraints; /* A bit for each of the claim's that covers it. */
 };
 
+/* Why a search ended before it had tried everything. */
+enum search_failure {
+    SEARCH_NO_FAILURE,
+    SEARCH_REACHED_LIMIT,
+    SEARCH_SELECTOR_ERROR,
+    SEARCH_OTHER_ERROR
+};
+
 /* The plugin's state in a cycle. It is in the cycle's arena; but `uses` and `requests` are in its scratch. */
 struct device_state {
     struct used_claim *uses;
@@ -64,6 +73,7 @@ struct device_state {
     struct request_info *requests;
     size_t n_requests;
     int64_t steps_left, cost_left; /* Over all nodes. */
+    enum search_failure failure;   /* Of the last search. */
     int n_held;                    /* Nominees in the trial that hold the node's devices. */
     struct claim_user *users;      /* From Reserve on; parallel to `uses`. */
     bool was_refused;              /* A write is known to have failed. */
@@ -108,6 +118,12 @@ void gated_pods_free(struct devices *devices);
 
 /* The devices of the slice that are not taken, as far as the cycle is concerned. */
 device_mask devices_free_in(const struct cycle *cycle, struct slice_info *info);
+/* inventory_node_slices() and selection_apply(), on the cycle's budget. */
+const struct node_slices *devices_node_slices(struct plugin_run *self, struct cycle *cycle,
+                                              const struct node_info *node);
+const struct match_cache *devices_evaluate(struct cycle *cycle, struct device_state *state,
+                                           const struct request_info *request, struct slice_info *info,
+                                           device_mask wanted);
 /* Meets the cycle's requests on the node, or says why not. `chosen` may be NULL; it lasts until the next search. */
 struct verdict devices_search(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                               struct chosen_devices *chosen);
@@ -134,10 +150,12 @@ const struct resource_claim *in_flight_current_claim(const struct devices *devic
 /* ---- pre_bind.c */
 
 /* Starts a patch of the claim, conditional on its uid, and on its version too if `is_exact`. */
-void claim_patch_begin(struct text *body, const struct resource_claim *claim, bool is_exact);
+json_object *claim_patch_begin(const struct resource_claim *claim, bool is_exact);
+/* Lists the finalizer under that key of its metadata. */
+void claim_patch_name_finalizer(json_object *body, const char *key);
 /* Takes over the body. One that sets or clears the allocation has no `edit`. */
 struct action *claim_patch(const struct resource_claim *claim, enum claim_edit edit, const struct pod *pod,
-                           struct text *body);
+                           json_object *body);
 struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle);
 void devices_unreserve(struct plugin_run *self, struct cycle *cycle);
 struct verdict devices_pre_bind(struct plugin_run *self, struct cycle *cycle);

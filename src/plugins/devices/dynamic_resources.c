@@ -75,7 +75,7 @@ static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const
     struct verdict verdict = state->n_requests > 0 ? devices_search(self, cycle, node, NULL) : OK;
     if (verdict.code == VERDICT_OK && state->n_requests > 0 && state->n_held > 0)
         return UNRESOLVABLE(HELD_FOR_GANG);
-    if (verdict_rejects(verdict) && string_equals(verdict.reason, TIMED_OUT)) {
+    if (verdict_rejects(verdict) && state->failure == SEARCH_REACHED_LIMIT) {
         ((struct devices *)self->shared)->n_timeouts++;
         if (state->cost_left <= 0)
             cycle_retry_after_backoff(cycle);

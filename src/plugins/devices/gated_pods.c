@@ -2,8 +2,6 @@
  * double the writes, and alert autoscalers. So it is gated, but only briefly: then it is told what it lacks. */
 #include "plugins/devices/devices.h"
 
-#define GRACE (2 * SECOND)
-
 struct gated_pod {
     const struct pod *pod;
     int64_t gated_until; /* 0 once that is over. */
@@ -25,13 +23,14 @@ static bool may_be_gated(const struct cache *cache, const struct pod *pod)
 
 struct verdict devices_pre_enqueue(struct plugin_run *self, const struct pod *pod)
 {
-    if (!may_be_gated(self->cache, pod) || scheduler_is_alone(self->scheduler))
+    int64_t grace = scheduler_waits(self->scheduler)->for_claims;
+    if (grace == 0 || !may_be_gated(self->cache, pod))
         return OK;
     struct devices *devices = self->shared;
     struct gated_pod *gated_pod = map_get(&devices->gated_pods, hash_string(pod->meta.uid));
     if (!gated_pod) {
         gated_pod = xmalloc(sizeof(*gated_pod));
-        *gated_pod = (struct gated_pod){ object_ref(pod), scheduler_now(self->scheduler) + GRACE };
+        *gated_pod = (struct gated_pod){ object_ref(pod), scheduler_now(self->scheduler) + grace };
         map_put(&devices->gated_pods, hash_string(pod->meta.uid), gated_pod);
         scheduler_set_timer(self, gated_pod->gated_until);
     }
@@ -51,7 +50,7 @@ void gated_pods_expire(struct devices *devices)
     struct plugin_run *run = &devices->run;
     int64_t now = scheduler_now(run->scheduler);
     if (now >= devices->gated_pods_due) {
-        devices->gated_pods_due = now + GRACE / 2;
+        devices->gated_pods_due = now + scheduler_waits(run->scheduler)->for_claims / 2;
         cleanup_free void **all = map_values(&devices->gated_pods);
         for (void **each = all; *each; each++) {
             struct gated_pod *gated_pod = *each;

@@ -3,6 +3,10 @@
 #include "base/atom.h"
 #include "base/text.h"
 
+enum {
+    COST_OF_A_SLICE = 8 /* To sort it in, in CEL's units. */
+};
+
 static struct device_pool *find_or_add_pool(struct inventory *inventory, const char *driver, const char *name)
 {
     struct device_pool *pool = map_get(&inventory->pools, name_key(driver, name));
@@ -56,6 +60,7 @@ static void add_slice(struct inventory *inventory, const struct resource_slice *
     *info = (struct slice_info){ .slice = object_ref(slice),
                                  .pool = find_or_add_pool(inventory, slice->driver, slice->pool) };
     info->pool->n_slices++;
+    info->pool->checked_slices = 0;
     for (size_t i = 0; i < slice->n_devices; i++)
         info->usable |= slice->devices[i].unsupported ? 0 : DEVICE_BIT(i);
     map_put(&inventory->slices, map_key(slice), info);
@@ -177,7 +182,23 @@ static bool repeats_a_name(struct slice_info *const *slices, size_t count)
     return false;
 }
 
-static void collect_slices(struct inventory *inventory, struct node_slices *node_slices, const struct node_info *node)
+/* Many nodes may reach the same slices of a pool. */
+static bool is_pool_invalid(struct slice_info *const *slices, size_t count, int64_t *cost)
+{
+    struct device_pool *pool = slices[0]->pool;
+    uint64_t hash = hash_bytes(slices, count * sizeof(*slices)) | 1;
+    if (pool->checked_slices != hash) {
+        pool->checked_slices = hash;
+        pool->has_repeated_name = repeats_a_name(slices, count);
+        for (size_t i = 0; i < count; i++)
+            *cost += (int64_t)slices[i]->slice->n_devices;
+    }
+    return pool->has_repeated_name;
+}
+
+/* Returns its cost. */
+static int64_t collect_slices(struct inventory *inventory, struct node_slices *node_slices,
+                              const struct node_info *node)
 {
     VEC(struct slice_info *) all = { 0 }, invalid = { 0 };
     vec_for_each (info, &node_slices->local)
@@ -188,6 +209,7 @@ static void collect_slices(struct inventory *inventory, struct node_slices *node
              node_selector_matches((*info)->slice->node_selector, node->name, node->object->meta.labels)))
             vec_push(&all, *info);
     vec_sort(&all, compare_slices);
+    int64_t cost = inventory->multi_node.count + COST_OF_A_SLICE * (int64_t)all.count;
     node_slices->slices.count = 0;
     node_slices->incomplete = NULL;
     for (uint32_t first = 0, end; first < all.count; first = end) {
@@ -197,7 +219,7 @@ static void collect_slices(struct inventory *inventory, struct node_slices *node
             count += all.items[end]->slice->generation == newest->slice->generation;
         if (count != newest->slice->n_slices_in_pool)
             node_slices->incomplete = newest->pool;
-        bool is_invalid = repeats_a_name(all.items + first, count);
+        bool is_invalid = is_pool_invalid(all.items + first, count, &cost);
         for (uint32_t i = first; i < first + count; i++) {
             if (is_invalid)
                 vec_push(&invalid, all.items[i]);
@@ -206,20 +228,27 @@ static void collect_slices(struct inventory *inventory, struct node_slices *node
         }
     }
     node_slices->n_valid = node_slices->slices.count;
+    node_slices->n_devices = 0;
+    vec_for_each (info, &node_slices->slices)
+        node_slices->n_devices += (uint32_t)(*info)->slice->n_devices;
     vec_for_each (info, &invalid)
         vec_push(&node_slices->slices, *info);
     vec_free(&all);
     vec_free(&invalid);
+    return cost;
 }
 
-const struct node_slices *inventory_node_slices(struct inventory *inventory, const struct node_info *node)
+const struct node_slices *inventory_node_slices(struct inventory *inventory, const struct node_info *node,
+                                                int64_t *budget)
 {
     static const struct node_slices empty;
     struct node_slices *node_slices = inventory->multi_node.count > 0
                                           ? find_or_add_node(inventory, node->name)
                                           : map_get(&inventory->by_node, map_key(node->name));
     if (node_slices && node_slices->epoch != inventory->epoch + 1) {
-        collect_slices(inventory, node_slices, node);
+        if (*budget <= 0)
+            return NULL;
+        *budget -= collect_slices(inventory, node_slices, node);
         node_slices->epoch = inventory->epoch + 1;
     }
     return node_slices ? node_slices : &empty;

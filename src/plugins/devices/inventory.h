@@ -20,7 +20,9 @@ struct device_pool {
     const char *driver, *name;
     struct map uses; /* By the device's name. */
     uint32_t n_slices;
-    uint64_t version; /* Rises with each change of `uses`. */
+    uint64_t checked_slices; /* A hash of those that were last searched for a repeated name, or 0; */
+    bool has_repeated_name;  /* and the result. */
+    uint64_t version;        /* Rises with each change of `uses`. */
 };
 
 /* What one selection has been found to make of a slice's devices. */
@@ -45,6 +47,7 @@ struct node_slices {
     /* Those of each pool's newest generation, by pool and name; but invalid pools come last. */
     VEC(struct slice_info *) slices;
     uint32_t n_valid;
+    uint32_t n_devices;                   /* Of the valid slices. */
     const struct device_pool *incomplete; /* Any one, or NULL. */
     uint64_t epoch;                       /* 0 if all that is out of date. */
 };
@@ -72,8 +75,9 @@ const struct allocated_device *inventory_find_taken(const struct inventory *inve
 /* NULL if the device is free. */
 const struct device_use *inventory_use(const struct inventory *inventory, const struct allocated_device *device);
 
-/* Borrowed until a slice or the node changes. */
-const struct node_slices *inventory_node_slices(struct inventory *inventory, const struct node_info *node);
+/* Borrowed until a slice or the node changes. Working it out afresh costs some of *budget; NULL if none is left. */
+const struct node_slices *inventory_node_slices(struct inventory *inventory, const struct node_info *node,
+                                                int64_t *budget);
 device_mask slice_busy_devices(struct slice_info *info);
 
 static inline uint32_t mask_count(device_mask mask)

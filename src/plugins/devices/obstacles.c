@@ -46,6 +46,7 @@ static struct device_counts count_devices(struct cycle *cycle, const struct node
             int64_t cost = 0;
             selection_evaluate(request->selection, device, &cost, &result);
             *budget -= cost;
+            cycle->cache->work += 1 + cost;
             if (result.outcome == CEL_FALSE)
                 exclude(&counts.by_selector[result.index], device, NULL, arena);
             else if (result.outcome == CEL_ERROR)
@@ -139,7 +140,7 @@ static bool describe_requests(struct plugin_run *self, struct cycle *cycle, cons
                               struct obstacles *obstacles)
 {
     const struct device_state *state = self->state;
-    const struct node_slices *node_slices = inventory_node_slices(&((struct devices *)self->shared)->inventory, node);
+    const struct node_slices *node_slices = devices_node_slices(self, cycle, node);
     struct device_counts *counts = arena_array(cycle->scratch, struct device_counts, state->n_requests);
     int64_t budget = CEL_MOST_COST;
     size_t before = obstacles->count;
@@ -178,7 +179,7 @@ void devices_describe(struct plugin_run *self, struct cycle *cycle, const struct
 {
     const struct device_state *state = self->state;
     struct verdict verdict = state->n_requests > 0 ? devices_search(self, cycle, node, NULL) : OK;
-    if (string_equals(verdict.reason, TIMED_OUT) || (verdict.code == VERDICT_ERROR && !strstr(verdict.reason, "CEL")))
+    if (verdict.code != VERDICT_OK && (state->failure == SEARCH_REACHED_LIMIT || state->failure == SEARCH_OTHER_ERROR))
         obstacles_add(obstacles, verdict.code == VERDICT_ERROR ? "a device error" : "too hard a search for devices",
                       "%s", verdict.reason);
     else if (verdict.code != VERDICT_OK && !describe_requests(self, cycle, node, obstacles))

@@ -64,23 +64,26 @@ void devices_unreserve(struct plugin_run *self, struct cycle *cycle)
     }
 }
 
-void claim_patch_begin(struct text *body, const struct resource_claim *claim, bool is_exact)
+json_object *claim_patch_begin(const struct resource_claim *claim, bool is_exact)
 {
-    text_add(body, "{\"metadata\":{\"uid\":");
-    text_add_quoted(body, claim->meta.uid);
-    if (is_exact) {
-        text_add(body, ",\"resourceVersion\":");
-        text_add_quoted(body, claim->meta.version);
-    }
+    json_object *body = json_object_new_object(), *metadata = json_set_map(body, "metadata");
+    json_set_text(metadata, "uid", claim->meta.uid);
+    json_set_text(metadata, "resourceVersion", is_exact ? claim->meta.version : NULL);
+    return body;
+}
+
+void claim_patch_name_finalizer(json_object *body, const char *key)
+{
+    json_append(json_set_list(json_object_object_get(body, "metadata"), key), json_new_text(CLAIM_FINALIZER));
 }
 
 struct action *claim_patch(const struct resource_claim *claim, enum claim_edit edit, const struct pod *pod,
-                           struct text *body)
+                           json_object *body)
 {
     cleanup_free char *path = object_path(KIND_RESOURCE_CLAIM, claim->meta.ns, claim->meta.name);
     struct action *action =
         action_create_request("PATCH", xasprintf("%s%s", path, claim_edit_is_of_finalizer(edit) ? "" : "/status"),
-                              "application/strategic-merge-patch+json", text_take(body));
+                              "application/strategic-merge-patch+json", json_finish(body));
     action->claim_edit = edit;
     action->claim = object_ref(claim);
     action->pod = object_ref(pod);
@@ -95,14 +98,15 @@ static void take_reply(struct plugin_run *self, struct cycle *cycle, const struc
     cycle_resume(cycle, self, FAILED(arena_printf(&cycle->arena, "writing a resource claim: %s", reply->message)));
 }
 
-static void add_consumer(struct text *body, const struct object *pod)
+static json_object *new_status(const struct object *pod)
 {
-    text_add(body, "{\"reservedFor\":[");
-    message_add_json(body, &(ClaimConsumer){ .base.descriptor = &claim_consumer__descriptor,
-                                             .resource = "pods",
-                                             .name = (char *)pod->name,
-                                             .uid = (char *)pod->uid });
-    text_add(body, "]");
+    json_object *status = json_object_new_object();
+    json_append(json_set_list(status, "reservedFor"),
+                message_to_json(&(ClaimConsumer){ .base.descriptor = &claim_consumer__descriptor,
+                                                  .resource = "pods",
+                                                  .name = (char *)pod->name,
+                                                  .uid = (char *)pod->uid }));
+    return status;
 }
 
 static void send(struct claim_user *user, const struct resource_claim *claim, struct action *action)
@@ -113,26 +117,18 @@ static void send(struct claim_user *user, const struct resource_claim *claim, st
 
 static void send_join(struct claim_user *user, const struct resource_claim *claim)
 {
-    struct text body = { 0 };
-    claim_patch_begin(&body, claim, false);
-    text_add(&body, "},\"status\":");
-    add_consumer(&body, &user->cycle->pod->meta);
-    text_add(&body, "}}");
-    send(user, claim, claim_patch(claim, CLAIM_EDIT_JOIN, user->cycle->pod, &body));
+    json_object *body = claim_patch_begin(claim, false);
+    json_set(body, "status", new_status(&user->cycle->pod->meta));
+    send(user, claim, claim_patch(claim, CLAIM_EDIT_JOIN, user->cycle->pod, body));
 }
 
 /* A JSON Patch, since a merge would take nulls and "$patch" keys in the opaque parameters for instructions. */
 static void send_status(struct claim_user *user, const struct resource_claim *claim)
 {
-    struct text body = { 0 };
-    text_add(&body, "[{\"op\":\"replace\",\"path\":\"/metadata/resourceVersion\",\"value\":");
-    text_add_quoted(&body, claim->meta.version);
-    text_add(&body, "},{\"op\":\"add\",\"path\":\"/status\",\"value\":");
-    add_consumer(&body, &user->cycle->pod->meta);
-    text_add(&body, ",\"allocation\":");
-    message_add_json(&body, user->in_flight->message);
-    text_add(&body, "}}]");
-    struct action *action = claim_patch(claim, CLAIM_EDIT_NONE, NULL, &body);
+    json_object *status = new_status(&user->cycle->pod->meta);
+    json_set(status, "allocation", message_to_json(user->in_flight->message));
+    json_object *body = json_new_status_patch(claim->meta.version, status);
+    struct action *action = claim_patch(claim, CLAIM_EDIT_NONE, NULL, body);
     action->content_type = "application/json-patch+json";
     send(user, claim, action);
 }
@@ -146,10 +142,9 @@ static void send_allocation(struct claim_user *user, const struct resource_claim
         send_status(user, claim);
         return;
     }
-    struct text body = { 0 };
-    claim_patch_begin(&body, claim, true);
-    text_add(&body, ",\"finalizers\":[\"" CLAIM_FINALIZER "\"]}}");
-    send(user, claim, claim_patch(claim, CLAIM_EDIT_ADD_FINALIZER, NULL, &body));
+    json_object *body = claim_patch_begin(claim, true);
+    claim_patch_name_finalizer(body, "finalizers");
+    send(user, claim, claim_patch(claim, CLAIM_EDIT_ADD_FINALIZER, NULL, body));
 }
 
 static struct verdict failure(const struct claim_user *user, const char *problem)

@@ -11,6 +11,14 @@ enum {
 bool search_abort(struct search *search, struct verdict verdict)
 {
     search->failure = verdict;
+    search->state->failure = SEARCH_OTHER_ERROR;
+    return false;
+}
+
+bool search_reach_limit(struct search *search)
+{
+    search->failure = UNRESOLVABLE(TIMED_OUT);
+    search->state->failure = SEARCH_REACHED_LIMIT;
     return false;
 }
 
@@ -45,10 +53,12 @@ bool search_fail_on_selector(struct search *search, const struct request_info *r
     struct selector_result result;
     int64_t cost = 0;
     selection_evaluate(request->selection, device, &cost, &result);
+    search->cycle->cache->work += cost;
     struct arena *arena = search->cycle->scratch;
-    return search_abort(search,
-                        FAILED(arena_printf(arena, "%s: CEL runtime error: %s",
-                                            request_name_selector(request, result.index, arena), result.err.message)));
+    search_abort(search, FAILED(arena_printf(arena, "%s: CEL runtime error: %s",
+                                             request_name_selector(request, result.index, arena), result.err.message)));
+    search->state->failure = SEARCH_SELECTOR_ERROR;
+    return false;
 }
 
 bool search_fail_on_request(struct search *search, const struct request_info *request, const char *problem)
@@ -190,7 +200,7 @@ static bool choose_from(struct search *search, uint32_t index, uint32_t position
     for (; position + (options->has_errors ? 1 : n_left) <= options->count; position++) {
         uint32_t candidate = options->candidates[position];
         if (search->steps_left-- <= 0)
-            return search_abort(search, UNRESOLVABLE(TIMED_OUT));
+            return search_reach_limit(search);
         if (!is_available(search, request, &search->candidates[candidate]))
             continue;
         if (options->verdicts[candidate] == CEL_ERROR)
@@ -216,7 +226,7 @@ bool search_meet_request(struct search *search, uint32_t first)
     for (uint32_t request = first; request < requests[first].next && search->failure.code == VERDICT_OK; request++) {
         int64_t amount = search_amount(search, request);
         if (search->steps_left-- <= 0)
-            return search_abort(search, UNRESOLVABLE(TIMED_OUT));
+            return search_reach_limit(search);
         if (amount > 0 && search->n_chosen[requests[request].use] + amount <= CLAIM_MOST_DEVICES &&
             choose_from(search, request, 0, amount))
             return true;

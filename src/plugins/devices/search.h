@@ -40,6 +40,7 @@ struct search {
 
 /* These end the search, and return false. */
 bool search_abort(struct search *search, struct verdict verdict);
+bool search_reach_limit(struct search *search);
 bool search_fail_on_selector(struct search *search, const struct request_info *request, const struct device *device);
 bool search_fail_on_request(struct search *search, const struct request_info *request, const char *problem);
 

@@ -92,28 +92,39 @@ static enum step next_step(const struct undo *undo, const struct resource_claim 
     return is_reserved ? STEP_LEAVE : STEP_NONE;
 }
 
+static json_object *step_body(const struct resource_claim *claim, enum step step, const struct pod *pod)
+{
+    json_object *body = claim_patch_begin(claim, step != STEP_LEAVE);
+    if (step == STEP_LEAVE) {
+        json_object *consumer = json_append_map(json_set_list(json_set_map(body, "status"), "reservedFor"));
+        json_set_text(consumer, "$patch", "delete");
+        json_set_text(consumer, "uid", pod->meta.uid);
+    } else if (step == STEP_DEALLOCATE) {
+        json_object *status = json_set_map(body, "status");
+        json_set(status, "allocation", NULL);
+        json_set(status, "reservedFor", NULL);
+        json_set(status, "devices", NULL);
+    } else {
+        claim_patch_name_finalizer(body, "$deleteFromPrimitiveList/finalizers");
+    }
+    return body;
+}
+
 static void send_step(struct undo *undo, const struct resource_claim *claim, enum step step)
 {
     if (step == STEP_LEAVE ? undo->has_left : string_equals(undo->patched_version, claim->meta.version))
         return;
-    struct text body = { 0 };
-    claim_patch_begin(&body, claim, step != STEP_LEAVE);
+    json_object *body = step_body(claim, step, undo->pod);
     if (step == STEP_LEAVE) {
-        text_add(&body, "},\"status\":{\"reservedFor\":[{\"$patch\":\"delete\",\"uid\":");
-        text_add_quoted(&body, undo->pod->meta.uid);
-        text_add(&body, "}]}}");
         undo->has_left = true;
     } else {
-        text_add(&body, step == STEP_DEALLOCATE
-                            ? "},\"status\":{\"allocation\":null,\"reservedFor\":null,\"devices\":null}}"
-                            : ",\"$deleteFromPrimitiveList/finalizers\":[\"" CLAIM_FINALIZER "\"]}}");
         free(undo->patched_version);
         undo->patched_version = xstrdup(claim->meta.version);
     }
     static const enum claim_edit edits[] = {
         [STEP_LEAVE] = CLAIM_EDIT_LEAVE, [STEP_DROP_FINALIZER] = CLAIM_EDIT_DROP_FINALIZER
     };
-    undo->action = claim_patch(claim, edits[step], undo->pod, &body);
+    undo->action = claim_patch(claim, edits[step], undo->pod, body);
     undo->action->done = take_reply;
     undo->action->context = undo;
     scheduler_send(undo->devices->run.scheduler, undo->action);
