@@ -133,9 +133,8 @@ static const char *patch_status(struct device_rig *rig, struct stored_claim *cla
     set_consumer(claim, NULL, uid);
     if (!allocation)
         return "join";
-    cleanup_text struct text json = { 0 };
-    value_add_json(&json, allocation);
-    claim->allocation = arena_strdup(&rig->rig->arena, json.bytes);
+    cleanup_free char *json = json_finish(value_to_json(allocation));
+    claim->allocation = arena_strdup(&rig->rig->arena, json);
     return "allocate";
 }
 

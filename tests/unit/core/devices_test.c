@@ -103,7 +103,7 @@ static void a_slice_for_some_nodes_follows_their_labels(UNUSED void **state)
     rig_node(rig.rig, "m", "cpu: 4", "rack: a", "");
     settle_until(&rig, NULL);
     assert_on(pod, "m");
-    assert_contains(claim_named(&rig, "p")->allocation, "\"key\": \"rack\"");
+    assert_contains(claim_named(&rig, "p")->allocation, "\"key\":\"rack\"");
 }
 
 static void a_tainted_device_is_not_given(UNUSED void **state)
