@@ -38,6 +38,7 @@ void action_finish(struct action *action, const struct reply *reply)
     if (action->done)
         action->done(action, reply);
     object_unref(action->pod);
+    object_unref(action->preemptor);
     object_unref(action->claim);
     atom_unref(action->node);
     atom_unref(action->reason);

@@ -56,6 +56,7 @@ struct insertion {
 struct action {
     enum action_type type;
     const struct pod *pod;               /* A reference, or NULL. */
+    const struct pod *preemptor;         /* A reference, in an ACTION_DELETE. */
     const char *node, *reason, *message; /* References to atoms, or NULL. */
     const char *method, *content_type;   /* Static. */
     char *path, *body;                   /* Owned. */

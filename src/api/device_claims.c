@@ -132,7 +132,7 @@ bool claim_is_reserved_for(const struct resource_claim *claim, const char *uid)
 }
 
 /* Without its allocation, and with room for one more consumer. */
-static struct resource_claim *copy_without(const struct resource_claim *claim, const char *uid)
+struct resource_claim *resource_claim_deallocated(const struct resource_claim *claim)
 {
     cleanup_arena struct arena scratch = { 0 };
     struct error err;
@@ -145,37 +145,33 @@ static struct resource_claim *copy_without(const struct resource_claim *claim, c
     arena_defer(arena, pool_unref, changed->terms = pool_ref(claim->terms));
     changed->meta.deleting = claim->meta.deleting;
     changed->controller_uid = arena_strdup(arena, claim->controller_uid);
+    changed->has_finalizer = claim->has_finalizer;
+    return changed;
+}
+
+/* It has room for one more consumer. */
+struct resource_claim *resource_claim_left(const struct resource_claim *claim, const char *uid)
+{
+    struct resource_claim *changed = resource_claim_deallocated(claim);
+    struct arena *arena = object_arena(&changed->meta);
+    changed->allocation = claim->allocation;
+    if (claim->allocation)
+        arena_defer(arena, object_unref, object_ref(claim));
     changed->consumers = arena_array(arena, const char *, claim->n_consumers + 1);
-    for (size_t i = 0; uid && i < claim->n_consumers; i++)
+    for (size_t i = 0; i < claim->n_consumers; i++)
         if (!string_equals(claim->consumers[i], uid))
             changed->consumers[changed->n_consumers++] = arena_strdup(arena, claim->consumers[i]);
     return changed;
 }
 
-static void share_allocation(struct resource_claim *changed, const struct resource_claim *claim)
-{
-    changed->allocation = claim->allocation;
-    arena_defer(object_arena(&changed->meta), object_unref, object_ref(claim));
-}
-
 struct resource_claim *resource_claim_joined(const struct resource_claim *claim, const AllocationResult *allocation,
                                              const char *uid)
 {
-    struct resource_claim *changed = copy_without(claim, uid);
+    struct resource_claim *changed = resource_claim_left(claim, uid);
     struct arena *arena = object_arena(&changed->meta);
     changed->consumers[changed->n_consumers++] = arena_strdup(arena, uid);
-    if (claim->allocation)
-        share_allocation(changed, claim);
-    else
+    if (!claim->allocation)
         changed->allocation = allocation_from_message(allocation, arena);
-    return changed;
-}
-
-struct resource_claim *resource_claim_left(const struct resource_claim *claim, const char *uid)
-{
-    struct resource_claim *changed = copy_without(claim, uid);
-    if (changed->n_consumers > 0)
-        share_allocation(changed, claim);
     return changed;
 }
 

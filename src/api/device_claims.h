@@ -89,10 +89,11 @@ const struct allocation *allocation_from_message(const AllocationResult *message
 bool allocations_equal(const struct allocation *a, const struct allocation *b);
 bool claim_is_reserved_for(const struct resource_claim *claim, const char *uid);
 /* For a simulation: the claim as the API server would have it after a change. The caller owns the result. The first
- * keeps the allocation that it has, if any. The second drops it with the last consumer; NULL stands for them all. */
+ * keeps the allocation that it has, if any. The second accepts NULL for `uid`, and then changes nothing. */
 struct resource_claim *resource_claim_joined(const struct resource_claim *claim, const AllocationResult *allocation,
                                              const char *uid);
 struct resource_claim *resource_claim_left(const struct resource_claim *claim, const char *uid);
+struct resource_claim *resource_claim_deallocated(const struct resource_claim *claim);
 
 static inline uint64_t pod_claims_likeness(const struct pod_claims *claims)
 {

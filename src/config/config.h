@@ -45,6 +45,7 @@ struct config {
     struct serving_config serving;
     struct extender_list extenders;
     bool skips_extenders;
+    const char *const *skipped_plugins;
     const struct value *extenders_as_written; /* NULL if there are none. */
     const struct value *extenders_fit_args;   /* What `ignoredByScheduler` sets in NodeResourcesFit; may be NULL. */
     struct profile_plan *plans;               /* What each profile was built from. */
@@ -58,7 +59,8 @@ struct config_source {
     const char *text; /* A file's content, for tests. */
     const char *scheduler_name;
     const char *strategy;
-    bool skips_extenders; /* The profiles will call none. */
+    bool skips_extenders;               /* The profiles will call none. */
+    const char *const *skipped_plugins; /* Static and NULL-terminated: the names of those that no profile will run. */
     struct connection_config connection;
     struct election_config election;
 };

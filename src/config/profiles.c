@@ -1,6 +1,7 @@
 /* profiles.c: the `profiles` list, with --scheduler-name and --strategy laid over it. */
 #include <ctype.h>
 
+#include "base/suggest.h"
 #include "config/plan.h"
 #include "plugins/extenders/extenders.h"
 #include "plugins/registry.h"
@@ -143,6 +144,11 @@ static int ignore_managed_resources(struct profile *profile, const struct profil
     return args ? profile_configure(profile, fit, args, err) : 0;
 }
 
+static bool is_skipped(const struct config *config, const struct plugin *plugin)
+{
+    return config->skipped_plugins && name_index(plugin->name, config->skipped_plugins) >= 0;
+}
+
 static int build_profile(struct config *config, const struct profile_plan *plan, const struct value *entry,
                          struct error *err)
 {
@@ -152,9 +158,12 @@ static int build_profile(struct config *config, const struct profile_plan *plan,
         profile_add_extenders(profile, &config->extenders);
     for (enum extension_point point = 0; point < POINT_COUNT; point++)
         for (size_t i = 0; i < plan->points[point].count; i++)
-            profile_enable(profile, point, plan->points[point].items[i].plugin, plan->points[point].items[i].weight);
+            if (!is_skipped(config, plan->points[point].items[i].plugin))
+                profile_enable(profile, point, plan->points[point].items[i].plugin,
+                               plan->points[point].items[i].weight);
     for (size_t i = 0; i < plan->background.count; i++)
-        profile_enable_background(profile, plan->background.items[i].plugin);
+        if (!is_skipped(config, plan->background.items[i].plugin))
+            profile_enable_background(profile, plan->background.items[i].plugin);
     for (size_t i = 0; i < plan->n_args; i++)
         if (profile_configure(profile, plan->args[i].plugin, plan->args[i].args, err) < 0)
             return -1;

@@ -48,7 +48,7 @@ static void check_scheduler(struct explanation *explanation)
     if (explanation->bound_to || explanation->diagnosis->gate ||
         (pod->verdict_reason && !string_equals(pod->verdict_reason, "SchedulingGated")))
         return;
-    int64_t age = pod->meta.created ? explanation->sandbox->wall - pod->meta.created : 0;
+    int64_t age = pod->meta.created ? sandbox_wall_time(explanation->sandbox) - pod->meta.created : 0;
     if (!string_equals(pod->scheduler_name, "default-scheduler") &&
         !has_served_any(explanation->sandbox->cache, pod->scheduler_name))
         add_cause(explanation, false,
@@ -172,6 +172,7 @@ static void find_devices(struct explanation *explanation)
     if (!entry->pod->claims || !explanation->diagnosis->choice || explanation->diagnosis->gate)
         return;
     scheduler_attempt_now(explanation->sandbox->scheduler, entry);
+    sandbox_complete_claims(explanation->sandbox);
     if (entry->node == explanation->diagnosis->choice)
         explanation->devices = devices_of_pod(explanation->sandbox->cache, entry->pod, &explanation->arena);
 }
@@ -200,7 +201,7 @@ struct explanation *explanation_create(const struct config *config, const struct
                                        bool is_draft)
 {
     struct explanation *explanation = xcalloc(1, sizeof(*explanation));
-    explanation->sandbox = sandbox_create(config, snapshot);
+    explanation->sandbox = snapshot_open_sandbox(snapshot, config);
     explanation->message = pod;
     explanation->listed = is_draft ? NULL : find_listed(snapshot, pod->metadata);
     explanation->bound_to = string_or(OR_EMPTY(pod->spec)->node_name, NULL);

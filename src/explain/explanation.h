@@ -2,8 +2,9 @@
 #pragma once
 #include <stdio.h>
 
+#include "framework/diagnosis.h"
 #include "snapshot/device_summary.h"
-#include "snapshot/sandbox.h"
+#include "snapshot/snapshot.h"
 #include "snapshot/summary.h"
 
 enum {

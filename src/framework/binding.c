@@ -135,23 +135,15 @@ static void run_pre_binds(struct cycle *cycle)
         binding_retract(cycle, "it no longer fits");
         return;
     }
-    bool waits = false;
     for (struct plugin_run *run; (run = run_at(cycle->profile, cycle->runs, POINT_PRE_BIND, cycle->position));) {
         cycle->position++;
         struct verdict verdict = run->plugin->pre_bind(run, cycle);
         if (verdict_passes(verdict))
             continue;
-        if (verdict.code != VERDICT_WAIT) {
+        if (verdict.code == VERDICT_WAIT)
+            cycle_suspend(cycle);
+        else
             binding_fail(cycle, POINT_PRE_BIND, run, verdict);
-            return;
-        }
-        waits = true;
-        /* In a simulation the wait never ends, yet the pod counts as placed. So the others have their turn now. */
-        if (!scheduler_is_alone(cycle->scheduler))
-            break;
-    }
-    if (waits) {
-        cycle_suspend(cycle);
         return;
     }
     statistics_note_point(cycle, POINT_PRE_BIND, OK);

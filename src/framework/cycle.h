@@ -158,8 +158,6 @@ int64_t scheduler_selector_budget(const struct scheduler *scheduler);
 /* `observe` and `on_timer` run once for all profiles. This is the plugin's run, and so its args, in the profile that
  * serves the pod; NULL if the pod is another scheduler's, or that profile leaves the plugin out. */
 struct plugin_run *scheduler_run_for(const struct plugin_run *self, const struct pod *pod);
-/* No other scheduler can place a pod, as in a simulation. */
-bool scheduler_is_alone(const struct scheduler *scheduler);
 /* Another replica leads, so a timer must send nothing. */
 bool scheduler_is_standby(const struct scheduler *scheduler);
 /* Whether a profile has that name, which is an atom. */

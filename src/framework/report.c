@@ -111,10 +111,10 @@ void report_failure(struct cycle *cycle, struct pending *pending, bool is_error,
         pending->report = xmalloc(sizeof(*pending->report));
         *pending->report = (struct report){ .pending = pending };
     }
-    if (!string_equals(message, pending->report->message) || now >= pending->report->next_event) {
+    if (scheduler->driver.record &&
+        (!string_equals(message, pending->report->message) || now >= pending->report->next_event)) {
         pending->report->next_event = now + EVENT_REPEAT_INTERVAL;
-        const char *miss =
-            !is_error && cycle->stage == STAGE_DECIDE && !scheduler->options.alone ? cycle_nearest_miss(cycle) : NULL;
+        const char *miss = !is_error && cycle->stage == STAGE_DECIDE ? cycle_nearest_miss(cycle) : NULL;
         const char *note = miss ? arena_printf(cycle->scratch, "%s %s", message, miss) : message;
         report_event(scheduler, pending,
                      (struct pod_event){

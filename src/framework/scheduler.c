@@ -246,11 +246,6 @@ struct plugin_run *scheduler_run_for(const struct plugin_run *self, const struct
     return NULL;
 }
 
-bool scheduler_is_alone(const struct scheduler *scheduler)
-{
-    return scheduler->options.alone;
-}
-
 void scheduler_set_standby(struct scheduler *scheduler, bool is_standby)
 {
     bool took_over = scheduler->is_standby && !is_standby;
@@ -289,5 +284,6 @@ void scheduler_send(struct scheduler *scheduler, struct action *action)
 
 void scheduler_record(struct scheduler *scheduler, const struct pod_event *event)
 {
-    scheduler->driver.record(scheduler->driver.context, event);
+    if (scheduler->driver.record)
+        scheduler->driver.record(scheduler->driver.context, event);
 }

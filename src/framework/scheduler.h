@@ -7,7 +7,7 @@
 struct driver {
     /* Takes over the action, and finishes it later. */
     void (*send)(void *context, struct action *action);
-    void (*record)(void *context, const struct pod_event *event);
+    void (*record)(void *context, const struct pod_event *event); /* NULL if nobody reads events. */
     int64_t (*steady_time)(void *context);
     int64_t (*wall_time)(void *context);
     void *context;
@@ -35,7 +35,6 @@ struct scheduler_options {
     struct scheduler_waits waits;
     int64_t selector_budget;     /* What one attempt may spend on device selectors, in CEL's units of cost. */
     const struct selector *pool; /* Borrowed: the only nodes to use. NULL for all. */
-    bool alone;                  /* The cluster is a copy, in which no other scheduler acts, and nobody reads events. */
     bool serves_all;             /* The first profile also takes the pods that name none of them. */
     bool node_by_node;           /* Use no plugin's set form: the plain computation that tests compare with. */
 };

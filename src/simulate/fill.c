@@ -3,7 +3,6 @@
 
 #include "simulate/outcome.h"
 #include "snapshot/device_claims.h"
-#include "snapshot/sandbox.h"
 #include "snapshot/terminal.h"
 
 struct filling {
@@ -99,7 +98,7 @@ void outcome_fill(struct outcome *outcome, const struct scenario *scenario, stru
                 move_to_own_gang(&filling, copy, message, outcome->n_filled / step + 1, &made);
             snapshot_put(&made, &copy->meta);
         }
-        sandbox_load(sandbox, &made);
+        snapshot_load(&made, sandbox);
         sandbox_run(sandbox, progress_scheduling);
         outcome->fill_message = why_not_placed(&made, sandbox, &outcome->arena);
         outcome->n_filled += outcome->fill_message ? 0 : step;

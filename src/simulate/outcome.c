@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "snapshot/sandbox.h"
+#include "framework/diagnosis.h"
 #include "snapshot/terminal.h"
 
 static int64_t cpu_time(void)
@@ -156,7 +156,7 @@ static void note_quotas(struct outcome *outcome, const struct cache *cache)
 
 void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, const struct config *config)
 {
-    cleanup(sandbox_destroy) struct sandbox *sandbox = sandbox_create(config, scenario->manifests->snapshot);
+    cleanup(sandbox_destroy) struct sandbox *sandbox = snapshot_open_sandbox(scenario->manifests->snapshot, config);
     int64_t started = cpu_time();
     sandbox_run(sandbox, progress_scheduling);
     outcome->cpu_time = cpu_time() - started;

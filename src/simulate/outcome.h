@@ -4,7 +4,6 @@
 
 #include "snapshot/device_summary.h"
 #include "snapshot/manifests.h"
-#include "snapshot/sandbox.h"
 #include "snapshot/summary.h"
 
 enum {

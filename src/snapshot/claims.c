@@ -30,16 +30,9 @@ static struct volume *find_volume(const struct snapshot *snapshot, const struct 
 static struct volume *provision(const struct storage_class *class, const struct volume_claim *claim,
                                 struct snapshot *made, struct arena *arena)
 {
-    ObjectMeta meta = { .name = arena_printf(arena, "pvc-%s-%s", claim->meta.ns, claim->meta.name) };
-    CsiVolume csi = { .driver = (char *)string_or(class->migrated_driver, class->provisioner),
-                      .volume_handle = meta.name };
-    snapshot_put_message(made, KIND_VOLUME,
-                         &(PersistentVolume){ .metadata = &meta,
-                                              .spec = &(PersistentVolumeSpec){
-                                                  .inline_source = &(PersistentVolumeSource){ .csi = &csi } } });
-    struct volume *volume = (struct volume *)snapshot_find(made, KIND_VOLUME, NULL, meta.name);
-    arena_defer(object_arena(&volume->meta), object_unref, object_ref(class));
-    volume->affinity = class->topologies;
+    struct volume *volume =
+        volume_provision(class, arena_printf(arena, "pvc-%s-%s", claim->meta.ns, claim->meta.name), NULL);
+    snapshot_put(made, &volume->meta);
     return volume;
 }
 

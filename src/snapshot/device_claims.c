@@ -93,19 +93,13 @@ void snapshot_add_device_claims(struct snapshot *snapshot)
     }
 }
 
-const struct object *claim_without_pod(const struct resource_claim *claim, const struct pod *pod)
-{
-    return claim && claim_is_reserved_for(claim, pod->meta.uid) ? &resource_claim_left(claim, pod->meta.uid)->meta
-                                                                : NULL;
-}
-
 void snapshot_release_claims(struct snapshot *snapshot, const struct pod *pod)
 {
     for (size_t i = 0; pod->claims && i < pod->claims->count; i++) {
-        const struct object *left = claim_without_pod(
+        const struct resource_claim *left = claim_without_pod(
             snapshot_find(snapshot, KIND_RESOURCE_CLAIM, pod->meta.ns, pod->claims->items[i].claim), pod);
         if (left)
-            snapshot_put(snapshot, left);
+            snapshot_put(snapshot, &left->meta);
     }
 }
 

@@ -7,7 +7,5 @@
 void snapshot_add_device_claims(struct snapshot *snapshot);
 void snapshot_release_claims(struct snapshot *snapshot, const struct pod *pod);
 
-/* The claim once the pod has gone, which the caller owns. NULL if `claim` is NULL, or is not reserved for the pod. */
-const struct object *claim_without_pod(const struct resource_claim *claim, const struct pod *pod);
 /* A status that only names the claims made from templates. `status` may be NULL. */
 PodStatus *status_with_claims_only(const PodStatus *status, struct arena *arena);

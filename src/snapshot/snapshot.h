@@ -2,7 +2,7 @@
 #pragma once
 #include "base/map.h"
 #include "cache/cache.h"
-#include "config/config.h"
+#include "sandbox/sandbox.h"
 
 /* Input past these is refused. */
 enum {
@@ -31,6 +31,11 @@ const void *snapshot_find(const struct snapshot *snapshot, enum kind kind, const
 #define snapshot_for_each(type, item, snapshot, kind)                                               \
     for (uint32_t item##_index = 0; item##_index < (snapshot)->objects[kind].count; item##_index++) \
         for (const type *item = (const type *)(snapshot)->objects[kind].items[item##_index]; item; item = NULL)
+
+/* A sandbox that holds the snapshot. The caller owns it. */
+struct sandbox *snapshot_open_sandbox(const struct snapshot *snapshot, const struct config *config);
+/* Adds or replaces the sandbox's objects. */
+void snapshot_load(const struct snapshot *snapshot, struct sandbox *sandbox);
 
 /* Gives each DaemonSet a pending pod on each node that should have one and does not. */
 int snapshot_add_daemon_pods(struct snapshot *snapshot, struct error *err);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "snapshot/sandbox.h"
+#include "snapshot/limits.h"
 
 enum {
     ROUNDS = 500
@@ -96,10 +96,10 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     struct error err;
-    struct config *config = config_load(&(struct config_source){ 0 }, &err);
+    struct config *config = config_load(&(struct config_source){ .skipped_plugins = sandbox_skipped_plugins }, &err);
     struct snapshot snapshot = { 0 };
     populate(&snapshot, (int)n_nodes, (int)n_parked, argv[3]);
-    struct sandbox *sandbox = sandbox_create(config, &snapshot);
+    struct sandbox *sandbox = snapshot_open_sandbox(&snapshot, config);
     sandbox_run(sandbox, NULL);
 
     static const char *const names[] = { "new pod", "pod leaves", "new node" };

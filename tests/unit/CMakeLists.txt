@@ -8,7 +8,7 @@ foreach(test ${tests})
   get_filename_component(name ${test} NAME_WE)
   if(NOT TARGET ${folder}_support)
     # tests/unit/core drives the whole core, configured as a user would configure it.
-    string(REGEX REPLACE "^core$" "config" layer ${folder})
+    string(REGEX REPLACE "^core$" "sandbox" layer ${folder})
     file(GLOB helpers CONFIGURE_DEPENDS ${directory}/*.c)
     list(FILTER helpers EXCLUDE REGEX "_test\\.c$")
     if(helpers)

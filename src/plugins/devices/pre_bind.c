@@ -153,15 +153,6 @@ static struct verdict failure(const struct claim_user *user, const char *problem
     return FAILED(arena_printf(&user->cycle->arena, "resource claim %s/%s %s", claim->ns, claim->name, problem));
 }
 
-/* A simulation has no server to show the result. */
-static struct verdict write_to_cache(const struct claim_user *user, const struct resource_claim *claim)
-{
-    struct resource_claim *joined = resource_claim_joined(claim, user->in_flight->message, user->cycle->pod->meta.uid);
-    cache_put_object(user->cycle->cache, &joined->meta);
-    object_unref(joined);
-    return OK;
-}
-
 static struct verdict advance_claim(struct claim_user *user)
 {
     const struct devices *devices = user->run->shared;
@@ -176,8 +167,6 @@ static struct verdict advance_claim(struct claim_user *user)
         return failure(user, "got deallocated in the meantime");
     if (!claim->allocation && inventory_find_taken(&devices->inventory, user->in_flight->pending_allocation, 0))
         return failure(user, "lost a device to another claim in the meantime");
-    if (scheduler_is_alone(user->run->scheduler))
-        return write_to_cache(user, claim);
     if (!claim->allocation)
         send_allocation(user, claim);
     else if (!user->has_asked_to_join)

@@ -130,17 +130,9 @@ static void send_step(struct undo *undo, const struct resource_claim *claim, enu
     scheduler_send(undo->devices->run.scheduler, undo->action);
 }
 
-static void write_to_cache(const struct undo *undo, const struct resource_claim *claim, enum step step)
-{
-    struct resource_claim *left = resource_claim_left(claim, step == STEP_LEAVE ? undo->pod->meta.uid : NULL);
-    cache_put_object(undo->devices->run.cache, &left->meta);
-    object_unref(left);
-}
-
 void undos_advance(struct devices *devices)
 {
     int64_t now = scheduler_now(devices->run.scheduler);
-    bool is_alone = scheduler_is_alone(devices->run.scheduler);
     list_for_each (struct undo, undo, &devices->undos, link) {
         const struct resource_claim *claim = in_flight_current_claim(devices, undo->in_flight);
         enum step step = next_step(undo, claim);
@@ -150,9 +142,7 @@ void undos_advance(struct devices *devices)
             scheduler_set_timer(&devices->run, landed_by);
             continue;
         }
-        if (step != STEP_NONE && is_alone)
-            write_to_cache(undo, claim, step);
-        if (step == STEP_NONE || is_alone || now >= undo->gives_up_at) {
+        if (step == STEP_NONE || now >= undo->gives_up_at) {
             finish(undo);
             devices->has_freed = true;
             continue;

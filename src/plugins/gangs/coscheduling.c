@@ -10,8 +10,6 @@
 /* A failed attempt is followed by a rest of about ten times what it took, unless it took next to nothing. */
 #define REST_PER_WORK (MILLISECOND / 5)
 #define LONGEST_REST (10 * SECOND)
-/* A new message is a patch and an event for every member. */
-#define QUIET_PER_MEMBER (10 * MILLISECOND)
 
 enum {
     HARMLESS_SHIFTS = 8,
@@ -139,7 +137,7 @@ static const char *pace(struct lineup *lineup, const char *message, int64_t now)
     struct cycle *first_pod = lineup->first_pod;
     if (string_equals(message, record->message))
         return message;
-    if (now < record->quiet_until && !scheduler_is_alone(first_pod->scheduler)) {
+    if (now < record->quiet_until) {
         cycle_retry_within(first_pod, record->quiet_until - now);
         first_pod->reason = record->reason;
         return record->message;
@@ -147,7 +145,8 @@ static const char *pace(struct lineup *lineup, const char *message, int64_t now)
     uint32_t n_members = lineup->group_cycle->members.count;
     atom_assign(&record->message, arena_atom(first_pod->scratch, message));
     record->reason = first_pod->reason;
-    record->quiet_until = n_members > MOST_ALWAYS_TOLD ? now + n_members * QUIET_PER_MEMBER : 0;
+    record->quiet_until =
+        n_members > MOST_ALWAYS_TOLD ? now + n_members * scheduler_waits(first_pod->scheduler)->between_messages : 0;
     return message;
 }
 
@@ -186,7 +185,8 @@ static struct verdict post_group(struct plugin_run *self, struct cycle *cycle, s
     if (remedy.code != VERDICT_OK && !verdict_rejects(remedy))
         return remedy;
     if (lineup->need > 0) {
-        record->rests_until = now + rest_after(lineup);
+        record->rests_until =
+            now + MIN(rest_after(lineup), scheduler_waits(lineup->first_pod->scheduler)->longest_rest);
         stand_ins_dismiss(self->shared, record, 0);
         ((struct records *)self->shared)->n_refused++;
     }

@@ -3,11 +3,6 @@
 
 #include "plugins/gangs/gangs.h"
 
-/* While members are still being created, telling each that there are too few would only slow that down. */
-#define SETTLING_TIME (500 * MILLISECOND)
-/* The same while their claims are. */
-#define GATED_SETTLING_TIME (2 * SECOND)
-
 static struct verdict too_few(const struct lineup *lineup, uint32_t n_ready)
 {
     uint32_t n_members = lineup->gang->members.count;
@@ -28,8 +23,8 @@ struct verdict lineup_gather(struct lineup *lineup)
     uint32_t n_done = cache_count_succeeded(first_pod->cache, first_pod->pod);
     int64_t now = scheduler_now(first_pod->scheduler), ready_at = lineup->record->rests_until;
     if (gang->members.count + n_done < minimum)
-        ready_at = lineup->record->last_joined + SETTLING_TIME;
-    if (ready_at > now && !scheduler_is_alone(first_pod->scheduler))
+        ready_at = lineup->record->last_joined + scheduler_waits(first_pod->scheduler)->for_members;
+    if (ready_at > now)
         return cycle_defer(first_pod, ready_at);
 
     ready_at = 0;
@@ -45,9 +40,8 @@ struct verdict lineup_gather(struct lineup *lineup)
             group_cycle_add(group_cycle, entry);
     vec_sort(&group_cycle->members, compare_member_names);
     uint32_t n_ready = gang->n_placed + group_cycle->members.count;
-    ready_at = lineup->record->last_joined + GATED_SETTLING_TIME;
-    if (n_ready + n_done < minimum && n_ready < gang->members.count && first_pod->pod->claims && ready_at > now &&
-        !scheduler_is_alone(first_pod->scheduler))
+    ready_at = lineup->record->last_joined + scheduler_waits(first_pod->scheduler)->for_claims;
+    if (n_ready + n_done < minimum && n_ready < gang->members.count && first_pod->pod->claims && ready_at > now)
         return cycle_defer(first_pod, ready_at);
     if (n_ready + n_done < minimum)
         return too_few(lineup, n_ready);

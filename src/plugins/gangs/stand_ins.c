@@ -26,7 +26,8 @@ void stand_ins_note_loss(struct plugin_run *self, struct record *record, const s
     int64_t wait = ((const struct gang_args *)self->args)->replacement_wait;
     if (change->pod_before->owner_kind == OWNER_NONE)
         wait = MIN(wait, WAIT_WITHOUT_CONTROLLER);
-    if (change->pod_before->preempted || scheduler_is_alone(self->scheduler) || wait == 0)
+    wait = MIN(wait, scheduler_waits(self->scheduler)->longest_replacement);
+    if (change->pod_before->preempted || wait == 0)
         return;
     struct stand_in *stand_in = xmalloc(sizeof(*stand_in));
     *stand_in = (struct stand_in){ .entry.pod = pod_clone(change->pod_before, NULL),

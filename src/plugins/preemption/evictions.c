@@ -164,8 +164,11 @@ static void on_deleted(struct action *action, const struct reply *reply)
 static void on_marked(struct action *action, const struct reply *reply)
 {
     struct eviction *eviction = action->context;
-    if (goes_on(eviction, reply))
-        send(eviction, action_create(ACTION_DELETE, eviction->victim, NULL), on_deleted);
+    if (!goes_on(eviction, reply))
+        return;
+    struct action *deletion = action_create(ACTION_DELETE, eviction->victim, NULL);
+    deletion->preemptor = object_ref(eviction->preemptor);
+    send(eviction, deletion, on_deleted);
 }
 
 void evict(struct plugin_run *self, const struct pod *preemptor, struct pod_info *victim)

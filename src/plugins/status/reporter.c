@@ -211,8 +211,6 @@ void reporter_follow(struct plugin_run *self, const struct change *change)
 {
     struct reporter *reporter = self->shared;
     const struct object *before = change->before, *after = change->after;
-    if (scheduler_is_alone(self->scheduler))
-        return;
     if (before && !(after && string_equals(before->uid, after->uid))) {
         discard(map_remove(&reporter->reports, name_key(before->ns, before->name)));
         set_timer(reporter);

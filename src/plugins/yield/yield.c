@@ -69,8 +69,7 @@ static void stop(void *shared)
 
 static void observe(struct plugin_run *self, const struct change *change)
 {
-    if (!scheduler_is_alone(self->scheduler))
-        foreign_pods_observe(&((struct yield *)self->shared)->foreign_pods, self, change);
+    foreign_pods_observe(&((struct yield *)self->shared)->foreign_pods, self, change);
 }
 
 static struct verdict postpone(struct yield *yield, struct cycle *cycle, int64_t now, int64_t deadline)

@@ -108,61 +108,48 @@ static const struct value *parse(struct device_rig *rig, const char *text)
     return documents->items[0];
 }
 
-static void set_consumer(struct stored_claim *claim, const char *from, const char *to)
+static const char *step_of(const struct action *action, const struct resource_claim *result)
 {
-    for (size_t i = 0; i < ARRAY_LEN(claim->consumers); i++) {
-        if (string_equals(claim->consumers[i], from)) {
-            claim->consumers[i] = to;
-            return;
-        }
-    }
+    static const char *const words[] = { [CLAIM_EDIT_ADD_FINALIZER] = "protect",
+                                         [CLAIM_EDIT_DROP_FINALIZER] = "unprotect",
+                                         [CLAIM_EDIT_JOIN] = "join",
+                                         [CLAIM_EDIT_LEAVE] = "leave" };
+    return string_or(words[action->claim_edit], result->allocation ? "allocate" : "deallocate");
 }
 
-static const char *patch_status(struct device_rig *rig, struct stored_claim *claim, const struct value *status)
+/* The cache keeps too little of an allocation to write it out again. */
+static const char *allocation_in(struct device_rig *rig, const struct action *action)
 {
-    const struct value *allocation = value_get(status, "allocation"), *consumers = value_get(status, "reservedFor");
-    if (!consumers) {
-        claim->allocation = NULL;
-        memset(claim->consumers, 0, sizeof(claim->consumers));
-        return "deallocate";
-    }
-    const char *uid = value_get(consumers->items[0], "uid")->text;
-    set_consumer(claim, uid, NULL);
-    if (value_get(consumers->items[0], "$patch"))
-        return "leave";
-    set_consumer(claim, NULL, uid);
-    if (!allocation)
-        return "join";
-    cleanup_free char *json = json_finish(value_to_json(allocation));
-    claim->allocation = arena_strdup(&rig->rig->arena, json);
-    return "allocate";
+    const struct value *status = value_get(parse(rig, action->body)->items[1], "value");
+    cleanup_free char *json = json_finish(value_to_json(value_get(status, "allocation")));
+    return arena_strdup(&rig->rig->arena, json);
 }
 
 int apply_claim_patch(struct device_rig *rig, const struct action *action)
 {
-    const struct value *patch = parse(rig, action->body), *metadata = value_get(patch, "metadata");
-    bool is_list = patch->type == VALUE_LIST;
-    const struct value *version =
-        is_list ? value_get(patch->items[0], "value") : value_get(metadata, "resourceVersion");
-    const struct value *status = is_list ? value_get(patch->items[1], "value") : value_get(patch, "status");
-    const char *name = strstr(action->path, "/resourceclaims/") + strlen("/resourceclaims/");
-    struct stored_claim *claim = claim_named(rig, arena_strndup(&rig->rig->arena, name, strcspn(name, "/")));
-    if (version && strtoul(version->text, NULL, 10) != claim->version)
-        return 409;
-    if (!status)
-        claim->has_finalizer = value_get(metadata, "finalizers") != NULL;
-    text_join(&rig->steps, " ",
-              status                 ? patch_status(rig, claim, status)
-              : claim->has_finalizer ? "protect"
-                                     : "unprotect");
-    show_claim(rig, claim);
-    return 200;
+    int status = sandbox_apply(&rig->rig->sandbox, action);
+    if (status != 200)
+        return status;
+    const struct object *name = action->claim;
+    const struct resource_claim *result = cache_find_object(rig->rig->cache, KIND_RESOURCE_CLAIM, name->ns, name->name);
+    struct stored_claim *claim = claim_named(rig, name->name);
+    text_join(&rig->steps, " ", step_of(action, result));
+    claim->has_finalizer = result->has_finalizer;
+    if (action->claim_edit == CLAIM_EDIT_NONE)
+        claim->allocation = result->allocation ? allocation_in(rig, action) : NULL;
+    for (size_t i = 0; i < ARRAY_LEN(claim->consumers); i++)
+        claim->consumers[i] = i < result->n_consumers ? arena_strdup(&rig->rig->arena, result->consumers[i]) : NULL;
+    return status;
 }
 
 struct action copy_of_patch(struct device_rig *rig, const struct action *action)
 {
-    return (struct action){ .path = arena_strdup(&rig->rig->arena, action->path),
-                            .body = arena_strdup(&rig->rig->arena, action->body) };
+    arena_defer(&rig->rig->arena, object_unref, object_ref(action->claim));
+    return (struct action){ .type = ACTION_REQUEST,
+                            .path = arena_strdup(&rig->rig->arena, action->path),
+                            .body = arena_strdup(&rig->rig->arena, action->body),
+                            .claim_edit = action->claim_edit,
+                            .claim = action->claim };
 }
 
 void settle_until(struct device_rig *rig, const char *text)
@@ -173,7 +160,7 @@ void settle_until(struct device_rig *rig, const char *text)
         if (text && strstr(next->type == ACTION_BIND ? "Binding" : string_or(next->body, ""), text))
             return;
         struct action *action = rig_take(rig->rig, next->type);
-        if (action->path && strstr(action->path, "/resourceclaims/") && !action_is_cancelled(action))
+        if (action->claim && !action_is_cancelled(action))
             rig_answer(action, apply_claim_patch(rig, action));
         else
             rig_serve(rig->rig, action);
@@ -184,10 +171,9 @@ void settle_until(struct device_rig *rig, const char *text)
 void pass_time(struct device_rig *rig, int64_t duration)
 {
     int64_t end = rig->rig->now + duration;
-    for (settle_until(rig, NULL); rig->rig->now < end; settle_until(rig, NULL)) {
-        int64_t next = scheduler_next_deadline(rig->rig->scheduler);
-        rig->rig->now = next < end ? next : end;
-    }
+    do
+        settle_until(rig, NULL);
+    while (sandbox_advance(&rig->rig->sandbox, end));
 }
 
 const char *claim_devices(struct device_rig *rig, const char *name)

@@ -1,4 +1,4 @@
-/* device_rig.h: devices and claims on the rig, which also plays the API server's part in a claim's patches. */
+/* device_rig.h: devices and claims on the rig, with a record of what the sandbox makes of a claim's patches. */
 #pragma once
 #include "core/rig.h"
 
@@ -36,7 +36,7 @@ struct stored_pod *put_device_pod(struct device_rig *rig, const char *name, cons
                                   const char *spec);
 struct stored_claim *claim_named(struct device_rig *rig, const char *name);
 
-/* Does what the server would with a claim's patch, and returns its status. */
+/* Has the sandbox carry out a claim's patch, and returns its status. */
 int apply_claim_patch(struct device_rig *rig, const struct action *action);
 /* For one that lands after it has been answered. */
 struct action copy_of_patch(struct device_rig *rig, const struct action *action);

@@ -55,10 +55,10 @@ static void no_parked_pod_would_fit(UNUSED void **state)
 {
     unsigned n_checked = 0;
     for (uint64_t seed = 100; seed < 100 + 2 * SEEDS; seed++) {
-        cleanup_rig struct rig *rig = rig_configure(world_profile(seed % 2));
-        rig->config->scheduler.alone =
-            true; /* A pod that yields fits, and is not parked, but would hide others that are. */
-        rig_start(rig);
+        /* A pod that yields fits, and is not parked, but would hide others that are. */
+        cleanup_free char *profile =
+            xasprintf("plugins: {multiPoint: {disabled: [{name: Yield}]}}, %s", world_profile(seed % 2));
+        cleanup_rig struct rig *rig = rig_create(profile);
         struct world world = world_create(rig, seed, 2 + (unsigned)seed % 5);
         for (int i = 0; i < CHANGES; i++) {
             world_change(&world);

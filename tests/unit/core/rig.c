@@ -4,30 +4,62 @@
 
 #define WALL_AT_START (INT64_C(1800000000) * SECOND)
 
+_Static_assert(offsetof(struct rig, n_attempts) == offsetof(struct rig, sandbox.n_attempts), "the members must match");
+
 static int n_rigs;
 
-static void send_action(void *context, struct action *action)
+static struct rig *rig_of(struct sandbox *sandbox)
 {
-    struct rig *rig = context;
-    vec_push(&rig->outbox, action);
+    return CONTAINER_OF(sandbox, struct rig, sandbox);
 }
 
-static void record_event(void *context, const struct pod_event *event)
+static void record_event(void *sandbox, const struct pod_event *event)
 {
-    struct rig *rig = context;
+    struct rig *rig = rig_of(sandbox);
     text_printf(&rig->events, "%s %s: %s;", event->reason, event->pod->meta.name,
                 event->note ? event->note : event->bound_to);
 }
 
-static int64_t steady_time(void *context)
+static struct stored_pod *find_pod(const struct rig *rig, const char *name)
 {
-    return ((struct rig *)context)->now;
+    vec_for_each (pod, &rig->pods)
+        if (!(*pod)->gone && string_equals((*pod)->name, name))
+            return *pod;
+    return NULL;
 }
 
-static int64_t wall_time(void *context)
+static bool read_pod(struct sandbox *sandbox, UNUSED const char *ns, const char *name, UNUSED const char *uid,
+                     struct pod_state *state)
 {
-    return WALL_AT_START + steady_time(context);
+    const struct stored_pod *pod = find_pod(rig_of(sandbox), name);
+    if (pod)
+        *state = (struct pod_state){ .uid = pod->name,
+                                     .version = pod->shown ? pod->shown->version : NULL,
+                                     .node = pod->node,
+                                     .nominated = pod->nominated,
+                                     .reason = pod->reason,
+                                     .message = pod->message,
+                                     .gone_by = pod->gone_by,
+                                     .is_victim = pod->is_victim };
+    return pod != NULL;
 }
+
+/* A deleted pod stays until the test calls rig_delete_pod(). */
+static void write_pod(struct sandbox *sandbox, const struct action *action, const struct pod_state *state)
+{
+    struct rig *rig = rig_of(sandbox);
+    struct stored_pod *pod = find_pod(rig, state->uid);
+    pod->node = arena_strdup(&rig->arena, state->node);
+    pod->nominated = arena_strdup(&rig->arena, state->nominated);
+    pod->reason = arena_strdup(&rig->arena, state->reason);
+    pod->message = arena_strdup(&rig->arena, state->message);
+    pod->gone_by = state->gone_by;
+    pod->is_victim = state->is_victim;
+    pod->n_verdicts += action->type == ACTION_VERDICT;
+    rig_show(rig, pod);
+}
+
+static const struct pod_store stored_pods = { read_pod, write_pod };
 
 struct rig *rig_configure(const char *profile)
 {
@@ -38,16 +70,16 @@ struct rig *rig_configure(const char *profile)
     rig->config = config_load(&(struct config_source){ .text = text }, &err);
     if (!rig->config)
         fail_msg("%s", err.message);
-    rig->now = SECOND;
+    rig->sandbox = (struct sandbox){
+        .now = SECOND, .wall_at_zero = WALL_AT_START, .pod_store = &stored_pods, .record = record_event
+    };
     n_rigs++;
     return rig;
 }
 
 void rig_start(struct rig *rig)
 {
-    rig->scheduler = scheduler_create(&rig->config->scheduler,
-                                      &(struct driver){ send_action, record_event, steady_time, wall_time, rig });
-    rig->cache = scheduler_cache(rig->scheduler);
+    sandbox_start(&rig->sandbox, &rig->config->scheduler);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         if (!(rig->unlisted & KIND_BIT(kind)))
             scheduler_view_current(rig->scheduler, kind);
@@ -76,10 +108,7 @@ static object_list list_all_but_pods(const struct cache *cache)
 void rig_restart(struct rig *rig, bool backwards)
 {
     object_list objects = list_all_but_pods(rig->cache);
-    scheduler_destroy(rig->scheduler);
-    vec_for_each (action, &rig->outbox)
-        rig_answer(*action, 0);
-    rig->outbox.count = 0;
+    sandbox_stop(&rig->sandbox);
     rig->watch_stalled = false;
     rig_start(rig);
     scheduler_view_listing(rig->scheduler, KIND_POD);
@@ -96,12 +125,9 @@ void rig_restart(struct rig *rig, bool backwards)
 
 void rig_destroy(struct rig *rig)
 {
-    scheduler_destroy(rig->scheduler);
-    vec_for_each (action, &rig->outbox)
-        rig_answer(*action, 0);
+    sandbox_free(&rig->sandbox);
     vec_for_each (pod, &rig->pods)
         object_unref((*pod)->shown);
-    vec_free(&rig->outbox);
     vec_free(&rig->pods);
     text_free(&rig->events);
     text_free(&rig->patches);
@@ -236,10 +262,10 @@ void rig_step(struct rig *rig)
 {
     for (int turns = 0;; turns++) {
         assert_true(turns < 100000); /* The scheduler must not spin. */
-        scheduler_continue(rig->scheduler);
+        sandbox_continue(&rig->sandbox);
         if (rig_decide(rig))
             rig->n_attempts++;
-        else if (scheduler_next_deadline(rig->scheduler) > rig->now)
+        else if (sandbox_next_deadline(&rig->sandbox) > rig->now)
             return;
     }
 }
@@ -253,46 +279,20 @@ struct action *rig_take(struct rig *rig, enum action_type type)
     return action;
 }
 
-static struct stored_pod *find_pod(const struct rig *rig, const char *name)
+static bool is_refused(const struct rig *rig, const struct action *action)
 {
-    vec_for_each (pod, &rig->pods)
-        if (!(*pod)->gone && string_equals((*pod)->name, name))
-            return *pod;
-    return NULL;
+    return action->type == ACTION_BIND && rig->bind_status && find_pod(rig, action->pod->meta.name);
 }
 
-/* The status with which the server would answer. */
-static int judge(const struct rig *rig, const struct action *action)
+static bool is_patch(const struct action *action)
 {
-    const struct stored_pod *pod = find_pod(rig, action->pod->meta.name);
-    if (!pod)
-        return 404;
-    if (action->type == ACTION_BIND && rig->bind_status)
-        return rig->bind_status;
-    if (action->type == ACTION_VERDICT)
-        return pod->node || !string_equals(pod->shown->version, action->pod->meta.version) ? 409 : 200;
-    return action->type == ACTION_BIND && (pod->node || pod->gone_by) ? 409 : 200;
+    return action->type == ACTION_REQUEST && action->body;
 }
 
 void rig_apply(struct rig *rig, const struct action *action)
 {
-    if (judge(rig, action) != 200)
-        return;
-    struct stored_pod *pod = find_pod(rig, action->pod->meta.name);
-    if (action->type == ACTION_BIND) {
-        pod->node = arena_strdup(&rig->arena, action->node);
-        pod->reason = pod->message = NULL;
-    } else if (action->type == ACTION_VERDICT) {
-        pod->reason = arena_strdup(&rig->arena, action->reason);
-        pod->message = arena_strdup(&rig->arena, action->message);
-        pod->nominated = arena_strdup(&rig->arena, action->node);
-        pod->n_verdicts++;
-    } else if (action->type == ACTION_MARK_VICTIM) {
-        pod->is_victim = true;
-    } else if (!pod->gone_by) {
-        pod->gone_by = wall_time(rig) + 30 * SECOND;
-    }
-    rig_show(rig, pod);
+    if (!is_refused(rig, action) && (!is_patch(action) || rig->applies_patches))
+        sandbox_apply(&rig->sandbox, action);
 }
 
 void rig_answer(struct action *action, int status)
@@ -302,32 +302,17 @@ void rig_answer(struct action *action, int status)
                       .status = status, .uncertain = status == 0 || status >= 500, .message = "refused", .body = "" });
 }
 
-static void serve_get(struct rig *rig, struct action *action)
-{
-    const struct stored_pod *pod = find_pod(rig, strrchr(action->path, '/') + 1);
-    if (!pod) {
-        rig_answer(action, 404);
-        return;
-    }
-    cleanup_free char *body = xasprintf("{\"metadata\":{\"uid\":\"%s\"},\"spec\":{\"nodeName\":\"%s\"}}", pod->name,
-                                        string_or(pod->node, ""));
-    action_finish(action, &(struct reply){ .status = 200, .message = "", .body = body, .length = strlen(body) });
-}
-
 void rig_serve(struct rig *rig, struct action *action)
 {
-    if (action_is_cancelled(action)) {
-        action_finish(action, &(struct reply){ .message = "cancelled", .body = "" });
-    } else if (action->type == ACTION_REQUEST && action->body) {
+    bool is_sent = !action_is_cancelled(action);
+    if (is_sent && is_patch(action))
         text_printf(&rig->patches, "%s %s;", action->path, action->body);
+    if (is_sent && is_refused(rig, action))
+        rig_answer(action, rig->bind_status);
+    else if (is_sent && is_patch(action) && !rig->applies_patches)
         rig_answer(action, 200);
-    } else if (action->type == ACTION_REQUEST) {
-        serve_get(rig, action);
-    } else {
-        int status = judge(rig, action);
-        rig_apply(rig, action);
-        rig_answer(action, status);
-    }
+    else
+        sandbox_serve(&rig->sandbox, action);
 }
 
 void rig_settle(struct rig *rig)
@@ -341,10 +326,9 @@ void rig_settle(struct rig *rig)
 void rig_pass(struct rig *rig, int64_t duration)
 {
     int64_t end = rig->now + duration;
-    for (rig_settle(rig); rig->now < end; rig_settle(rig)) {
-        int64_t next = scheduler_next_deadline(rig->scheduler);
-        rig->now = next < end ? next : end;
-    }
+    do
+        rig_settle(rig);
+    while (sandbox_advance(&rig->sandbox, end));
 }
 
 int64_t rig_cpu_charged(const struct rig *rig, const char *node)

@@ -1,9 +1,8 @@
-/* rig.h: a driver for the core that has its own clock and plays the API server's part, one step at a time.
- * Objects are written as the insides of YAML flow maps. */
+/* rig.h: the sandbox, run one step at a time, with faults: replies that are late, lost or refusals, and a watch that
+ * stalls. Objects are written as the insides of YAML flow maps. */
 #pragma once
 #include "base/clock.h"
-#include "config/config.h"
-#include "framework/cycle.h"
+#include "sandbox/sandbox.h"
 #include "unit.h"
 
 /* A pod as the server holds it. Its uid is its name. */
@@ -18,17 +17,25 @@ struct stored_pod {
 };
 
 struct rig {
+    union {
+        struct sandbox sandbox;
+        struct { /* Short names for its first members. */
+            struct scheduler *scheduler;
+            struct cache *cache;
+            int64_t now;
+            action_list outbox;
+            unsigned n_attempts;
+        };
+    };
     struct arena arena;
     struct config *config;
-    struct scheduler *scheduler;
-    struct cache *cache;
-    int64_t now;
     unsigned version;
     VEC(struct stored_pod *) pods;
-    VEC(struct action *) outbox; /* Sent, and not yet answered; oldest first. */
-    struct text events;          /* "reason pod: note;" for each. */
-    struct text patches;         /* "path body;" for each patch of another kind. They succeed, and change nothing. */
-    unsigned n_attempts;
+    struct text events;  /* "reason pod: note;" for each. */
+    struct text patches; /* "path body;" for each patch of another kind. */
+    /* If false they succeed and change nothing, and the test shows their results. If true, `sandbox.provisioner` says
+     * how claims get bound. */
+    bool applies_patches;
     kind_set unlisted;               /* The KIND_BIT()s that rig_start() does not make current. */
     int bind_status;                 /* If not 0, every Binding is refused with it. */
     bool watch_stalled;              /* Changes to pods are stored but not shown. */
