@@ -107,25 +107,6 @@ static int read_filler(struct simulation *simulation, const char *path, struct e
     return status;
 }
 
-static int apply_what_ifs(struct simulation *simulation, const struct options *options, struct error *err)
-{
-    struct snapshot *snapshot = &simulation->reading.snapshot;
-    cleanup(map_free) struct map drained = { 0 };
-    /* Draining comes first, or a selector would catch the new nodes too. */
-    for (const char **each = options->drain.all; each && *each; each++)
-        if (what_if_cordon(snapshot, *each, &drained, err) < 0)
-            return error_wrap(err, "--drain %.100s", *each);
-    for (const char **each = options->add_nodes.all; each && *each; each++)
-        if (what_if_add_nodes(snapshot, *each, err) < 0)
-            return error_wrap(err, "--add-nodes %.100s", *each);
-    what_if_displace(snapshot, options->repack.on ? NULL : &drained, &simulation->scenario.origins,
-                     &simulation->reading.manifests.arena);
-    if (snapshot_add_daemon_pods(snapshot, err) < 0)
-        return -1;
-    snapshot_add_device_claims(snapshot);
-    return 0;
-}
-
 static void warn_of_missing_nodes(const struct snapshot *snapshot)
 {
     if (snapshot->objects[KIND_NODE].count == 0) {
@@ -141,6 +122,29 @@ static void warn_of_missing_nodes(const struct snapshot *snapshot)
     }
 }
 
+/* The nodes come first, so that their DaemonSet pods are counted before any pod is made. */
+static int expand(struct simulation *simulation, const struct options *options, struct error *err)
+{
+    struct snapshot *snapshot = &simulation->reading.snapshot;
+    struct manifests *manifests = &simulation->reading.manifests;
+    cleanup(map_free) struct map drained = { 0 };
+    manifests_settle(manifests);
+    /* Draining comes first, or a selector would catch the new nodes too. */
+    for (const char **each = options->drain.all; each && *each; each++)
+        if (what_if_cordon(snapshot, *each, &drained, err) < 0)
+            return error_wrap(err, "--drain %.100s", *each);
+    for (const char **each = options->add_nodes.all; each && *each; each++)
+        if (what_if_add_nodes(snapshot, *each, err) < 0)
+            return error_wrap(err, "--add-nodes %.100s", *each);
+    if (manifests_expand(manifests, err) < 0)
+        return -1;
+    warn_of_missing_nodes(snapshot);
+    what_if_displace(snapshot, options->repack.on ? NULL : &drained, &simulation->scenario.origins, &manifests->arena);
+    snapshot_add_daemon_pods(snapshot);
+    snapshot_add_device_claims(snapshot);
+    return 0;
+}
+
 static int prepare(struct simulation *simulation, const struct options *options, const char *const *operands,
                    struct error *err)
 {
@@ -152,11 +156,9 @@ static int prepare(struct simulation *simulation, const struct options *options,
                       err) < 0 ||
         (options->from_cluster.on && reading_connect(reading, &options->reading, err) < 0) ||
         reading_gather(reading, options->reading.files.all, err) < 0 || reading_gather(reading, operands, err) < 0 ||
-        (options->fill.given && read_filler(simulation, options->fill.text, err) < 0) ||
-        manifests_expand(&reading->manifests, err) < 0)
+        (options->fill.given && read_filler(simulation, options->fill.text, err) < 0))
         return -1;
-    warn_of_missing_nodes(&reading->snapshot);
-    return apply_what_ifs(simulation, options, err);
+    return expand(simulation, options, err);
 }
 
 static int run(const void *parsed, const char *const *operands, struct arena *arena, struct error *err)

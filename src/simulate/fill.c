@@ -89,7 +89,9 @@ void outcome_fill(struct outcome *outcome, const struct scenario *scenario, stru
     outcome->filler = arena_printf(&outcome->arena, "%s/%s", scenario->filler->ns, scenario->filler->name);
     outcome->fill_gang_size = filling.gang_size;
     size_t step = MAX(filling.gang_size, 1);
-    while (!outcome->fill_message && outcome->n_filled + step <= MOST_FILL) {
+    int64_t room = snapshot_size_room((struct snapshot_size){ 0 }, recipe_pod_size(scenario->filler));
+    size_t most = (size_t)MIN(room, MOST_FILL);
+    while (!outcome->fill_message && outcome->n_filled + step <= most) {
         cleanup(snapshot_free) struct snapshot made = { 0 };
         for (size_t i = 0; i < step; i++) {
             Pod *message = make_message(&filling, &made);

@@ -3,6 +3,7 @@
 #include "api/storage.h"
 #include "base/suggest.h"
 #include "snapshot/device_claims.h"
+#include "snapshot/limits.h"
 
 static int fail_unknown_node(const struct snapshot *snapshot, const char *name, struct error *err)
 {
@@ -51,34 +52,57 @@ static void copy_slice(struct snapshot *snapshot, const struct resource_slice *m
     snapshot_put(snapshot, &copy->meta);
 }
 
-int what_if_add_nodes(struct snapshot *snapshot, const char *request, struct error *err)
+struct node_copies {
+    const struct node *model;
+    int64_t count;
+    VEC(const struct resource_slice *) slices;
+};
+
+static int count_copies(struct node_copies *copies, const struct snapshot *snapshot, const char *request,
+                        struct error *err)
 {
     const char *equals = strrchr(request, '=');
-    int64_t count, room = SNAPSHOT_MOST_NODES - (int64_t)snapshot->objects[KIND_NODE].count;
-    if (!equals || !string_to_int64(equals + 1, &count) || count < 0)
+    if (!equals || !string_to_int64(equals + 1, &copies->count) || copies->count < 0)
         return error_set(err, "expected a node's name and a number, as in worker-1=3");
-    if (count > room)
-        return error_set(err, "it takes the nodes past the limit of %d", SNAPSHOT_MOST_NODES);
     cleanup_free char *name = xstrndup(request, equals - request);
-    const struct node *model = snapshot_find(snapshot, KIND_NODE, NULL, name);
-    if (!model)
+    copies->model = snapshot_find(snapshot, KIND_NODE, NULL, name);
+    if (!copies->model)
         return fail_unknown_node(snapshot, name, err);
-    VEC(const struct resource_slice *) slices = { 0 };
     snapshot_for_each (struct resource_slice, slice, snapshot, KIND_RESOURCE_SLICE)
-        if (slice->node_name == model->meta.name)
-            vec_push(&slices, slice);
-    for (int number = 1; count > 0; number++) {
-        cleanup_free char *copy_name = xasprintf("%s-copy-%d", name, number);
+        if (slice->node_name == copies->model->meta.name)
+            vec_push(&copies->slices, slice);
+    struct snapshot_size each = {
+        .nodes = 1,
+        .objects = 1 + (int64_t)copies->slices.count + (snapshot_find(snapshot, KIND_CSI_NODE, NULL, name) != NULL),
+        .copied_bytes = (int64_t)(copies->model->meta.labels->count * sizeof(struct label)),
+    };
+    struct snapshot_size total = snapshot_size_of(snapshot);
+    return snapshot_size_add(&total, each, copies->count, "it", err);
+}
+
+static void add_copies(struct snapshot *snapshot, const struct node_copies *copies)
+{
+    const char *name = copies->model->meta.name;
+    for (int64_t number = 1, count = copies->count; count > 0; number++) {
+        cleanup_free char *copy_name = xasprintf("%s-copy-%d", name, (int)number);
         if (!snapshot_find(snapshot, KIND_NODE, NULL, copy_name)) {
-            snapshot_put(snapshot, &node_clone(model, copy_name, false)->meta);
+            snapshot_put(snapshot, &node_clone(copies->model, copy_name, false)->meta);
             copy_volume_limits(snapshot, name, copy_name);
-            vec_for_each (slice, &slices)
+            vec_for_each (slice, &copies->slices)
                 copy_slice(snapshot, *slice, copy_name);
             count--;
         }
     }
-    vec_free(&slices);
-    return 0;
+}
+
+int what_if_add_nodes(struct snapshot *snapshot, const char *request, struct error *err)
+{
+    struct node_copies copies = { 0 };
+    int status = count_copies(&copies, snapshot, request, err);
+    if (status == 0)
+        add_copies(snapshot, &copies);
+    vec_free(&copies.slices);
+    return status;
 }
 
 int what_if_cordon(struct snapshot *snapshot, const char *target, struct map *drained, struct error *err)

@@ -1,6 +1,6 @@
 /* What the DaemonSet controller would add. */
 #include "api/daemon_set.h"
-#include "snapshot/snapshot.h"
+#include "snapshot/limits.h"
 
 static const struct node_rules *pinned_to(const char *node_name, struct arena *scratch)
 {
@@ -25,7 +25,7 @@ static const char *node_of(const struct pod *pod)
     return pod->node_name ? pod->node_name : is_pinned ? required->terms[0].on_name[0].values[0] : NULL;
 }
 
-static uint64_t post_key(const struct pod *pod, const char *node_name)
+static uint64_t daemon_pod_key(const struct pod *pod, const char *node_name)
 {
     return hash_combine(name_key(pod->meta.ns, pod->owner_name), map_key(node_name));
 }
@@ -43,22 +43,53 @@ static void add_pod(struct snapshot *snapshot, const struct pod *sample, const s
     snapshot_put(snapshot, &pod->meta);
 }
 
-int snapshot_add_daemon_pods(struct snapshot *snapshot, struct error *err)
+static struct map existing_daemon_pods(const struct snapshot *snapshot)
 {
-    cleanup(map_free) struct map manned = { 0 };
+    struct map existing = { 0 };
     snapshot_for_each (struct pod, pod, snapshot, KIND_POD)
         if (pod->owner_kind == OWNER_DAEMON_SET && !pod->finished)
-            map_count(&manned, post_key(pod, node_of(pod)), +1);
+            map_count(&existing, daemon_pod_key(pod, node_of(pod)), +1);
+    return existing;
+}
+
+static bool lacks_pod(const struct daemon_set *set, const struct node *node, const struct map *existing)
+{
+    const struct pod *sample = set->sample;
+    return !set->meta.deleting && !map_get(existing, daemon_pod_key(sample, node->meta.name)) &&
+           node_rules_admit(sample->node_rules, node->meta.name, node->meta.labels) &&
+           !taints_first_repelling(node->taints, sample->constraints->tolerations);
+}
+
+/* The pods of a DaemonSet share all but the list of their claims. */
+static struct snapshot_size daemon_pod_size(const struct pod *sample)
+{
+    struct snapshot_size size = { .pods = 1, .objects = 1 };
+    for (size_t i = 0; sample->claims && i < sample->claims->count; i++) {
+        size.objects += sample->claims->items[i].is_from_template;
+        size.copied_bytes += (int64_t)sizeof(sample->claims->items[i]);
+    }
+    return size;
+}
+
+int snapshot_count_daemon_pods(const struct snapshot *snapshot, struct snapshot_size *total, struct error *err)
+{
+    cleanup(map_free) struct map existing = existing_daemon_pods(snapshot);
     snapshot_for_each (struct daemon_set, set, snapshot, KIND_DAEMON_SET) {
-        const struct pod *sample = set->sample;
+        int64_t count = 0;
         snapshot_for_each (struct node, node, snapshot, KIND_NODE)
-            if (!set->meta.deleting && !map_get(&manned, post_key(sample, node->meta.name)) &&
-                node_rules_admit(sample->node_rules, node->meta.name, node->meta.labels) &&
-                !taints_first_repelling(node->taints, sample->constraints->tolerations))
-                add_pod(snapshot, sample, node);
-        if (snapshot->objects[KIND_POD].count > SNAPSHOT_MOST_PODS)
-            return error_set(err, "DaemonSet %s/%s takes the pods past the limit of %d", set->meta.ns, set->meta.name,
-                             SNAPSHOT_MOST_PODS);
+            count += lacks_pod(set, node, &existing);
+        cleanup_free char *subject = xasprintf("DaemonSet %s/%s", set->meta.ns, set->meta.name);
+        if (snapshot_size_add(total, daemon_pod_size(set->sample), count, subject, err) < 0)
+            return -1;
     }
     return 0;
+}
+
+void snapshot_add_daemon_pods(struct snapshot *snapshot)
+{
+    cleanup(map_free) struct map existing = existing_daemon_pods(snapshot);
+    snapshot_for_each (struct daemon_set, set, snapshot, KIND_DAEMON_SET)
+        snapshot_for_each (struct node, node, snapshot, KIND_NODE)
+            if (lacks_pod(set, node, &existing))
+                add_pod(snapshot, set->sample, node);
 }

@@ -1,7 +1,7 @@
 /* manifests.h: files into a snapshot. Objects with a uid come from a cluster, and are taken as they are. The others get
  * what the API server and the controllers would do to them, once all the input has been read. */
 #pragma once
-#include "snapshot/snapshot.h"
+#include "snapshot/limits.h"
 
 /* A Pod that has yet to be created, or a kind that makes pods. */
 struct recipe {
@@ -42,12 +42,16 @@ void manifests_free(struct manifests *manifests);
 
 /* A file; the .yaml, .yml and .json files in a folder and below; or "-" for standard input. */
 int manifests_read(struct manifests *manifests, const char *path, struct error *err);
-/* Completes what was read. Call one of these once all the input is in. The first also creates the pods that the recipes
- * call for and the snapshot lacks. */
-int manifests_expand(struct manifests *manifests, struct error *err);
+/* Completes what was read. Call it once all the input is in, and before those below. */
 void manifests_settle(struct manifests *manifests);
-/* After manifests_settle(): creates only the pods of that pod's gang, if it has one. */
+/* Creates the pods that the recipes call for and the snapshot lacks, other than those of DaemonSets. It creates none
+ * if they, the DaemonSets' pods and their claims would pass a limit. */
+int manifests_expand(struct manifests *manifests, struct error *err);
+/* Creates only the pods of that pod's gang, if it has one. */
 int manifests_expand_gang(struct manifests *manifests, const Pod *member, struct error *err);
+
+/* What one pod of the recipe adds, with its claims. */
+struct snapshot_size recipe_pod_size(const struct recipe *recipe);
 
 enum {
     ORIGINAL = -1

@@ -97,6 +97,19 @@ static void add_claims(struct manifests *manifests, const WorkloadSpec *workload
     }
 }
 
+struct snapshot_size recipe_pod_size(const struct recipe *recipe)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    const WorkloadSpec *workload = recipe_unpack(recipe, &scratch)->spec;
+    const PodSpec *spec = workload->template_->spec;
+    int64_t n_claims = (int64_t)workload->n_volume_claim_templates;
+    for (size_t i = 0; i < spec->n_volumes; i++)
+        n_claims += OR_EMPTY(spec->volumes[i]->inline_source)->ephemeral != NULL;
+    for (size_t i = 0; i < spec->n_resource_claims; i++)
+        n_claims += !string_is_empty(spec->resource_claims[i]->resource_claim_template_name);
+    return (struct snapshot_size){ .pods = 1, .objects = 1 + n_claims, .copied_bytes = (int64_t)recipe->size };
+}
+
 static void label_as_member(const struct recipe *recipe, ObjectMeta *meta, int64_t number, struct arena *arena)
 {
     if (recipe->kind == OWNER_STATEFUL_SET) {

@@ -4,13 +4,6 @@
 #include "cache/cache.h"
 #include "sandbox/sandbox.h"
 
-/* Input past these is refused. */
-enum {
-    SNAPSHOT_MOST_PODS = 2000000,
-    SNAPSHOT_MOST_NODES = 100000,
-    SNAPSHOT_MOST_OBJECTS = 4000000
-};
-
 /* A zeroed struct is empty. */
 struct snapshot {
     object_list objects[KIND_COUNT]; /* In the order in which they came. */
@@ -38,4 +31,4 @@ struct sandbox *snapshot_open_sandbox(const struct snapshot *snapshot, const str
 void snapshot_load(const struct snapshot *snapshot, struct sandbox *sandbox);
 
 /* Gives each DaemonSet a pending pod on each node that should have one and does not. */
-int snapshot_add_daemon_pods(struct snapshot *snapshot, struct error *err);
+void snapshot_add_daemon_pods(struct snapshot *snapshot);

@@ -22,35 +22,35 @@ static void create_pod(struct manifests *manifests, const struct recipe *recipe,
 }
 
 /* The live pods of one controller. */
-struct brood {
+struct replicas {
     int64_t count;
     const struct pod *newest;
 };
 
-static void join_brood(struct map *broods, const char *kind, const char *name, const struct pod *pod,
-                       struct arena *arena)
+static void add_replica(struct map *by_owner, const char *kind, const char *name, const struct pod *pod,
+                        struct arena *arena)
 {
     uint64_t key = recipe_key(kind, pod->meta.ns, name);
-    struct brood *brood = map_get(broods, key);
-    if (!brood)
-        map_put(broods, key, brood = arena_new(arena, struct brood));
-    brood->count++;
-    brood->newest = !brood->newest || pod->meta.created > brood->newest->meta.created ? pod : brood->newest;
+    struct replicas *existing = map_get(by_owner, key);
+    if (!existing)
+        map_put(by_owner, key, existing = arena_new(arena, struct replicas));
+    existing->count++;
+    existing->newest = !existing->newest || pod->meta.created > existing->newest->meta.created ? pod : existing->newest;
 }
 
 /* A Deployment's pods are known by their ReplicaSet's name, since a dump may lack the ReplicaSet. */
-static void count_broods(const struct snapshot *snapshot, struct map *broods, struct arena *arena)
+static void count_replicas(const struct snapshot *snapshot, struct map *by_owner, struct arena *arena)
 {
     snapshot_for_each (struct pod, pod, snapshot, KIND_POD) {
         const char *kind = owner_kind_name(pod->owner_kind)->kind,
                    *dash = pod->owner_name ? strrchr(pod->owner_name, '-') : NULL;
         if (!kind || !pod->owner_name || pod->finished || pod->meta.deleting)
             continue;
-        join_brood(broods, kind, pod->owner_name, pod, arena);
+        add_replica(by_owner, kind, pod->owner_name, pod, arena);
         if (pod->owner_kind == OWNER_REPLICA_SET && dash &&
             string_equals(dash + 1, labels_get(pod->meta.labels, atom_find(TEMPLATE_HASH)))) {
             cleanup_free char *deployment = xstrndup(pod->owner_name, dash - pod->owner_name);
-            join_brood(broods, "Deployment", deployment, pod, arena);
+            add_replica(by_owner, "Deployment", deployment, pod, arena);
         }
     }
 }
@@ -77,8 +77,10 @@ static int64_t pods_wanted(const struct manifests *manifests, const struct recip
 }
 
 /* Its pods depend on the nodes, so here it only gets a template that has been through admission. */
-static void admit_daemon_set(struct manifests *manifests, const Workload *workload, struct arena *arena)
+static void admit_daemon_set(struct manifests *manifests, const struct recipe *recipe, struct arena *arena)
 {
+    arena_reset(arena);
+    const Workload *workload = recipe_unpack(recipe, arena);
     Pod *template = workload->spec->template_;
     template->metadata = template->metadata ? template->metadata : message_create(&object_meta__descriptor, arena);
     template->metadata->namespace_ = workload->metadata->namespace_;
@@ -88,10 +90,10 @@ static void admit_daemon_set(struct manifests *manifests, const Workload *worklo
         &(DaemonSet){ .metadata = workload->metadata, .spec = &(DaemonSetSpec){ .template_ = template } });
 }
 
-static const struct brood *brood_of(const struct map *broods, const struct recipe *recipe)
+static const struct replicas *replicas_of(const struct map *by_owner, const struct recipe *recipe)
 {
     const char *kind = recipe->is_deployment ? "Deployment" : owner_kind_name(recipe->kind)->kind;
-    return map_get(broods, recipe_key(kind, recipe->ns, recipe->name));
+    return map_get(by_owner, recipe_key(kind, recipe->ns, recipe->name));
 }
 
 /* With NULL for `member`, every recipe is. */
@@ -107,42 +109,41 @@ static bool is_in_gang_of(const struct recipe *recipe, const Pod *member)
            string_equals(own->gang, wanted->gang) && own->names_pod_group == wanted->names_pod_group;
 }
 
-/* Ahead of making any, so that too many are refused at once. */
-static int check_pod_count(const struct manifests *manifests, const struct map *broods, const Pod *member,
-                           struct error *err)
+static int64_t pods_missing(const struct manifests *manifests, const struct recipe *recipe, const struct map *by_owner)
 {
+    if (recipe->kind == OWNER_NONE)
+        return !snapshot_find(manifests->snapshot, KIND_POD, recipe->ns, recipe->name);
     cleanup_arena struct arena scratch = { 0 };
-    int64_t total = manifests->snapshot->objects[KIND_POD].count;
-    vec_for_each (recipe, &manifests->recipes) {
-        if (recipe->kind == OWNER_NONE || recipe->kind == OWNER_DAEMON_SET || !is_in_gang_of(recipe, member))
-            continue;
-        arena_reset(&scratch);
-        const struct brood *brood = brood_of(broods, recipe);
-        total += MAX(0, pods_wanted(manifests, recipe, recipe_unpack(recipe, &scratch)) - (brood ? brood->count : 0));
-        if (total > SNAPSHOT_MOST_PODS)
-            return error_set(err, "%s: %s takes the pods past the limit of %d", recipe->place, recipe->name,
-                             SNAPSHOT_MOST_PODS);
-    }
-    return 0;
+    const struct replicas *existing = replicas_of(by_owner, recipe);
+    return MAX(0, pods_wanted(manifests, recipe, recipe_unpack(recipe, &scratch)) - (existing ? existing->count : 0));
 }
 
-static void expand(struct manifests *manifests, struct recipe *recipe, const struct map *broods)
+static int check_size(const struct manifests *manifests, const struct map *by_owner, const Pod *member,
+                      struct error *err)
+{
+    struct snapshot_size total = snapshot_size_of(manifests->snapshot);
+    vec_for_each (recipe, &manifests->recipes) {
+        if (recipe->kind != OWNER_DAEMON_SET && is_in_gang_of(recipe, member) &&
+            snapshot_size_add(&total, recipe_pod_size(recipe), pods_missing(manifests, recipe, by_owner), recipe->name,
+                              err) < 0)
+            return error_wrap(err, "%s", recipe->place);
+    }
+    return member ? 0 : snapshot_count_daemon_pods(manifests->snapshot, &total, err);
+}
+
+static void expand(struct manifests *manifests, struct recipe *recipe, const struct map *by_owner)
 {
     cleanup_arena struct arena arena = { 0 };
     cleanup_arena struct arena scratch = { 0 };
     const Workload *workload = recipe_unpack(recipe, &arena);
-    if (recipe->kind == OWNER_DAEMON_SET) {
-        admit_daemon_set(manifests, workload, &arena);
-        return;
-    }
-    const struct brood *brood = brood_of(broods, recipe);
-    if (brood && string_is_empty(workload->metadata->uid))
+    const struct replicas *existing = replicas_of(by_owner, recipe);
+    if (existing && string_is_empty(workload->metadata->uid))
         manifests_warn(manifests, "A workload has pods already; they stay as they are, and only missing ones are added",
                        recipe->name);
-    if (brood && recipe->is_deployment)
-        recipe->revision = arena_strdup(&manifests->arena, strrchr(brood->newest->owner_name, '-') + 1);
+    if (existing && recipe->is_deployment)
+        recipe->revision = arena_strdup(&manifests->arena, strrchr(existing->newest->owner_name, '-') + 1);
     int64_t wanted = pods_wanted(manifests, recipe, workload), first = OR_EMPTY(workload->spec->ordinals)->start;
-    int64_t missing = wanted - (brood ? brood->count : 0);
+    int64_t missing = wanted - (existing ? existing->count : 0);
     if (recipe->kind != OWNER_STATEFUL_SET)
         for (int64_t number = 0; missing > 0; missing--)
             create_pod(manifests, recipe, &number, &scratch);
@@ -188,28 +189,30 @@ static int create_pods(struct manifests *manifests, const Pod *member, struct er
 {
     cleanup_arena struct arena arena = { 0 };
     cleanup_arena struct arena scratch = { 0 };
-    cleanup(map_free) struct map broods = { 0 };
+    cleanup(map_free) struct map by_owner = { 0 };
     /* A dump that was stripped of its uids has pods that belong to its workloads. */
     vec_for_each (recipe, &manifests->recipes)
         if (recipe->kind == OWNER_NONE && recipe->has_controller && is_in_gang_of(recipe, member))
             create_plain_pod(manifests, recipe, &scratch);
-    count_broods(manifests->snapshot, &broods, &arena);
-    if (check_pod_count(manifests, &broods, member, err) < 0)
+    vec_for_each (recipe, &manifests->recipes)
+        if (recipe->kind == OWNER_DAEMON_SET && is_in_gang_of(recipe, member))
+            admit_daemon_set(manifests, recipe, &scratch);
+    count_replicas(manifests->snapshot, &by_owner, &arena);
+    if (check_size(manifests, &by_owner, member, err) < 0)
         return -1;
     vec_for_each (recipe, &manifests->recipes) {
-        if (!is_in_gang_of(recipe, member))
+        if (recipe->kind == OWNER_DAEMON_SET || !is_in_gang_of(recipe, member))
             continue;
         if (recipe->kind == OWNER_NONE)
             create_plain_pod(manifests, recipe, &scratch);
         else
-            expand(manifests, recipe, &broods);
+            expand(manifests, recipe, &by_owner);
     }
     return 0;
 }
 
 int manifests_expand(struct manifests *manifests, struct error *err)
 {
-    manifests_settle(manifests);
     return create_pods(manifests, NULL, err);
 }
 

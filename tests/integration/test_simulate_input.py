@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 
 import pytest
 
+from harness.devices import gpus, resource_slice
 from harness.objects import ZONE, node, pod, taint
 from harness.simulation import nodes_of, workload
 
@@ -117,6 +118,52 @@ CROWD = [workload("Deployment", name, replicas=1500000) for name in "ab"]
 )
 def test_input_past_a_limit_or_absent_is_refused(simulator, content, expected):
     assert expected in simulator.refusal(content)
+
+
+def ten(**fields):
+    return [{"name": f"c{i}", **fields} for i in range(10)]
+
+
+FLEET = [node("n"), *(workload("DaemonSet", f"d{i}") for i in range(10))]
+EPHEMERAL = pod("p", volumes=ten(ephemeral={"volumeClaimTemplate": {"spec": {}}}))
+WITH_DEVICES = pod("p", resourceClaims=ten(resourceClaimTemplateName="t"))
+LABELLED = pod("p", labels={f"label-{i}": "x" * 60 for i in range(100)})
+OBJECTS = "takes the objects past the limit of 4000000"
+EXPANSIONS = {
+    "claim templates": (
+        [workload("StatefulSet", "s", replicas=400000, volumeClaimTemplates=[{"metadata": each} for each in ten()])],
+        [],
+        f"input.yaml:1: s {OBJECTS}",
+    ),
+    "ephemeral volumes": ([workload("Job", "j", EPHEMERAL, parallelism=400000)], [], f"j {OBJECTS}"),
+    "resource claims": ([workload("Deployment", "d", WITH_DEVICES, replicas=400000)], [], f"d {OBJECTS}"),
+    "large template": ([workload("StatefulSet", "s", LABELLED, replicas=1000000)], [], "limit of 4096 MiB"),
+    "daemon pods after replicas": (
+        [*FLEET, workload("Deployment", "a", replicas=1999995)],
+        [],
+        "DaemonSet default/d5 takes the pods past the limit of 2000000",
+    ),
+    "daemon pods of added nodes": (
+        [*FLEET, workload("Deployment", "a", replicas=1999000)],
+        ["--add-nodes=n=999"],
+        "DaemonSet default/d1 takes the pods past the limit of 2000000",
+    ),
+    "claims of daemon pods": (
+        [node("n"), *(workload("DaemonSet", f"d{i}", WITH_DEVICES) for i in range(100))],
+        ["--add-nodes=n=4000"],
+        OBJECTS,
+    ),
+    "slices of added nodes": (
+        [node("n"), *(resource_slice(f"s{i}", gpus(1), on="n") for i in range(50))],
+        ["--add-nodes=n=90000"],
+        f"--add-nodes n=90000: it {OBJECTS}",
+    ),
+}
+
+
+@pytest.mark.parametrize(("content", "flags", "expected"), EXPANSIONS.values(), ids=EXPANSIONS)
+def test_what_would_expand_past_a_limit_is_refused(simulator, content, flags, expected):
+    assert expected in simulator.refusal(content, *flags)
 
 
 HOSTILE = "\"'><script>&amp;%s\\\x1b[2J\x9b\nforged"
