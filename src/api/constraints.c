@@ -21,6 +21,19 @@ static struct host_port port_from_message(const ContainerPort *port, struct aren
     };
 }
 
+static int compare_ports(const void *first, const void *second)
+{
+    const struct host_port *a = first, *b = second;
+    return a->number != b->number ? a->number - b->number : atom_compare_addresses(&a->protocol, &b->protocol);
+}
+
+static int compare_ports_and_addresses(const void *first, const void *second)
+{
+    const struct host_port *a = first, *b = second;
+    int order = compare_ports(a, b);
+    return order != 0 ? order : atom_compare_addresses(&a->address, &b->address);
+}
+
 static void build_constraints(void *value, const void *source)
 {
     struct constraints *constraints = value;
@@ -32,11 +45,14 @@ static void build_constraints(void *value, const void *source)
     constraints->ports = arena_array(arena, struct host_port, shape->n_host_ports);
     for (size_t i = 0; i < shape->n_host_ports; i++)
         constraints->ports[i] = port_from_message(shape->host_ports[i], arena);
+    constraints->sorted_ports = arena_copy(arena, constraints->ports, shape->n_host_ports * sizeof(struct host_port));
+    qsort(constraints->sorted_ports, shape->n_host_ports, sizeof(struct host_port), compare_ports_and_addresses);
 
     constraints->n_images = shape->n_images;
     constraints->images = arena_array(arena, const char *, shape->n_images);
     for (size_t i = 0; i < shape->n_images; i++)
         constraints->images[i] = image_with_tag(shape->images[i], arena);
+    qsort(constraints->images, shape->n_images, sizeof(*constraints->images), string_compare_indirect);
 
     constraints->n_gates = shape->n_gates;
     constraints->gates = arena_array(arena, const char *, shape->n_gates);
@@ -67,7 +83,7 @@ static void add_container(ConstraintsShape *shape, port_list *ports, const Conta
 }
 
 const struct constraints *constraints_from_pod(const ObjectMeta *meta, const PodSpec *spec, const char *ns,
-                                               struct arena *scratch)
+                                               const char *exceeded_limit, struct arena *scratch)
 {
     static struct pool pool = { .build = build_constraints,
                                 .destroy = destroy_constraints,
@@ -95,23 +111,28 @@ const struct constraints *constraints_from_pod(const ObjectMeta *meta, const Pod
     shape.stray_gang_term = shape.membership ? NULL : (char *)find_gang_term(meta);
     shape.unsupported = spec->workload_ref       ? "spec.workloadRef"
                         : spec->scheduling_group ? "spec.schedulingGroup"
-                                                 : NULL;
+                                                 : (char *)exceeded_limit;
     const struct constraints *constraints = message_intern(&pool, &shape.base, scratch);
     vec_free(&ports);
     return constraints;
 }
 
-bool host_ports_clash(const struct host_port *a, const struct host_port *b)
+bool constraints_use_port(const struct constraints *constraints, const struct host_port *port)
 {
-    return a->number == b->number && a->protocol == b->protocol &&
-           (!a->address || !b->address || a->address == b->address);
+    const struct host_port *ports = constraints->sorted_ports;
+    struct host_port everywhere = { .protocol = port->protocol, .number = port->number };
+    size_t count = constraints->n_ports;
+    if (!port->address)
+        return bsearch(port, ports, count, sizeof(*port), compare_ports) != NULL;
+    return bsearch(port, ports, count, sizeof(*port), compare_ports_and_addresses) ||
+           bsearch(&everywhere, ports, count, sizeof(*port), compare_ports_and_addresses);
 }
 
 bool constraints_share_a_port(const struct constraints *a, const struct constraints *b)
 {
-    for (size_t i = 0; i < a->n_ports; i++)
-        for (size_t j = 0; j < b->n_ports; j++)
-            if (host_ports_clash(&a->ports[i], &b->ports[j]))
-                return true;
+    const struct constraints *fewer = a->n_ports < b->n_ports ? a : b, *more = fewer == a ? b : a;
+    for (size_t i = 0; i < fewer->n_ports; i++)
+        if (constraints_use_port(more, &fewer->ports[i]))
+            return true;
     return false;
 }

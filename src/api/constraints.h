@@ -15,8 +15,9 @@ struct constraints {
     struct arena arena;
     struct tolerations tolerations;
     struct host_port *ports;
+    struct host_port *sorted_ports; /* The same, for searching. */
     size_t n_ports;
-    const char **images; /* One for each container and init container, with ":latest" filled in. */
+    const char **images; /* One for each container and init container, sorted, with ":latest" filled in. */
     size_t n_images;
     const char **gates;
     size_t n_gates;
@@ -24,12 +25,14 @@ struct constraints {
     struct spread_constraints spread;
     const struct membership *membership; /* NULL outside a gang. */
     const char *stray_gang_term;         /* A label or annotation that only a gang can honour, on a pod in none. */
-    const char *unsupported;             /* A field that the pod sets and Berth cannot honour, or NULL. */
+    const char *unsupported;             /* A field that Berth cannot honour, a limit that the pod exceeds, or NULL. */
 };
 
+/* `exceeded_limit` is from pod_exceeded_limit(). */
 const struct constraints *constraints_from_pod(const ObjectMeta *meta, const PodSpec *spec, const char *ns,
-                                               struct arena *scratch);
+                                               const char *exceeded_limit, struct arena *scratch);
 
-bool host_ports_clash(const struct host_port *a, const struct host_port *b);
+/* Some host port of the pod clashes with this one. */
+bool constraints_use_port(const struct constraints *constraints, const struct host_port *port);
 /* Some host port of one clashes with one of the other. */
 bool constraints_share_a_port(const struct constraints *a, const struct constraints *b);

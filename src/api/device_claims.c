@@ -1,6 +1,6 @@
 #include "api/device_claims.h"
 
-#include "base/text.h"
+#include "base/name_index.h"
 
 static void read_amount(struct claim_terms *terms, struct device_ask *ask, const char *mode, int64_t count,
                         bool has_capacity)
@@ -192,14 +192,6 @@ static void build_references(void *value, const void *source)
     }
 }
 
-static const PodResourceClaimStatus *status_of(const PodStatus *status, const char *entry)
-{
-    for (size_t i = 0; i < status->n_resource_claim_statuses; i++)
-        if (string_equals(status->resource_claim_statuses[i]->name, entry))
-            return status->resource_claim_statuses[i];
-    return NULL;
-}
-
 const struct pod_claims *pod_claims_from_pod(const PodSpec *spec, const PodStatus *status, struct arena *scratch)
 {
     static struct pool pool = { .build = build_references,
@@ -207,12 +199,15 @@ const struct pod_claims *pod_claims_from_pod(const PodSpec *spec, const PodStatu
                                 .value_size = sizeof(struct pod_claims) };
     if (spec->n_resource_claims == 0)
         return NULL;
+    cleanup(map_free) struct map statuses = { 0 };
+    for (size_t i = 0; i < status->n_resource_claim_statuses; i++)
+        name_index_add(&statuses, &status->resource_claim_statuses[i]->name);
     ClaimsShape shape = CLAIMS_SHAPE__INIT;
     shape.claims = arena_array(scratch, PodResourceClaim *, spec->n_resource_claims);
     for (size_t i = 0; i < spec->n_resource_claims; i++) {
         PodResourceClaim *entry = arena_copy(scratch, spec->resource_claims[i], sizeof(*entry));
-        const PodResourceClaimStatus *made =
-            entry->resource_claim_template_name ? status_of(status, entry->name) : NULL;
+        char **name = entry->resource_claim_template_name ? name_index_find(&statuses, entry->name) : NULL;
+        const PodResourceClaimStatus *made = name ? CONTAINER_OF(name, PodResourceClaimStatus, name) : NULL;
         if (made)
             entry->resource_claim_name = made->resource_claim_name;
         if (!made || made->resource_claim_name)

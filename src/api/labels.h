@@ -1,6 +1,7 @@
 /* labels.h: interned sets of labels. Release one with pool_unref(). */
 #pragma once
 #include "api/schema.h"
+#include "base/atom_set.h"
 
 #define LABEL_HOSTNAME "kubernetes.io/hostname"
 #define LABEL_ZONE "topology.kubernetes.io/zone"
@@ -22,10 +23,8 @@ const struct labels *labels_from_entries(StringEntry *const *entries, size_t cou
 /* `key` is an atom or NULL. The value is an atom, or NULL if the key is absent. */
 static inline const char *labels_get(const struct labels *labels, const char *key)
 {
-    for (size_t i = 0; i < labels->count; i++)
-        if (labels->items[i].key == key)
-            return labels->items[i].value;
-    return NULL;
+    const struct label *label = find_by_atom(labels->items, labels->count, sizeof(*label), key);
+    return label ? label->value : NULL;
 }
 
 bool label_value_is_valid(const char *value);

@@ -60,8 +60,12 @@ struct node *node_clone(const struct node *node, const char *name, bool cordoned
     cleanup_arena struct arena scratch = { 0 };
     bool is_new = !string_equals(name, node->meta.name);
     ObjectMeta meta = { .name = (char *)name, .uid = is_new ? NULL : (char *)node->meta.uid };
-    for (size_t i = 0; i < node->meta.labels->count; i++)
-        message_set(&meta, labels, node->meta.labels->items[i].key, node->meta.labels->items[i].value, &scratch);
+    meta.labels = arena_array(&scratch, StringEntry *, node->meta.labels->count);
+    for (size_t i = 0; i < node->meta.labels->count; i++) {
+        StringEntry *entry = meta.labels[meta.n_labels++] = message_create(&string_entry__descriptor, &scratch);
+        entry->key = (char *)node->meta.labels->items[i].key;
+        entry->value = (char *)node->meta.labels->items[i].value;
+    }
     if (is_new)
         message_set(&meta, labels, LABEL_HOSTNAME, name, &scratch);
     struct error err;

@@ -35,6 +35,18 @@ const struct node_selector *node_selector_from_message(const NodeSelector *messa
     return selector;
 }
 
+size_t node_selector_size(const struct node_selector *selector)
+{
+    size_t size = 0;
+    for (size_t i = 0; selector && i < selector->count; i++) {
+        const struct node_term *term = &selector->terms[i];
+        size += 1 + term->n_on_labels + term->n_on_name;
+        for (size_t j = 0; j < term->n_on_labels; j++)
+            size += term->on_labels[j].n_values;
+    }
+    return size;
+}
+
 static void build_rules(void *value, const void *source)
 {
     struct node_rules *rules = value;
@@ -44,6 +56,7 @@ static void build_rules(void *value, const void *source)
         rules->labels = selector_from_entries(shape->node_selector, shape->n_node_selector, &rules->arena);
     rules->required =
         node_selector_from_message(affinity->required_during_scheduling_ignored_during_execution, &rules->arena);
+    rules->n_required_items = shape->n_node_selector + node_selector_size(rules->required);
 
     size_t count = affinity->n_preferred_during_scheduling_ignored_during_execution;
     rules->preferred.terms = arena_array(&rules->arena, struct node_term, count);

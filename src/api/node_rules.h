@@ -23,12 +23,17 @@ struct node_rules {
     const struct selector *labels;        /* NULL if there is no nodeSelector. */
     const struct node_selector *required; /* NULL if there is no required affinity. */
     struct node_selector preferred;       /* Without the terms that are empty or weigh nothing. */
+    size_t n_required_items; /* The terms, requirements and values of `labels` and `required`: the cost of applying
+                                them. */
 };
 
 /* Lives in `arena`. NULL gives NULL. */
 const struct node_selector *node_selector_from_message(const NodeSelector *message, struct arena *arena);
 const struct node_rules *node_rules_from_messages(StringEntry **node_selector, size_t count, NodeAffinity *affinity,
                                                   struct arena *scratch);
+
+/* How many terms, requirements and values it has. NULL has none. */
+size_t node_selector_size(const struct node_selector *selector);
 
 /* `name` is the node's name, an atom. With NULL, requirements on the name count as met. */
 bool node_term_matches(const struct node_term *term, const char *name, const struct labels *labels);

@@ -1,5 +1,6 @@
 #include "api/pod.h"
 
+#include "api/pod_limits.h"
 #include "base/atom.h"
 
 const struct owner_name *owner_kind_name(enum owner_kind kind)
@@ -73,7 +74,9 @@ struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch
     pod->requests = requests_from_pod(spec, status, scratch);
     pod->node_rules = node_rules_from_messages(spec->node_selector, spec->n_node_selector,
                                                OR_EMPTY(spec->affinity)->node_affinity, scratch);
-    pod->constraints = constraints_from_pod(message->metadata, spec, ns, scratch);
+    const char *exceeded_limit = pod_exceeded_limit(spec, pod->requests, pod->node_rules, scratch);
+    pod->exceeds_limit = exceeded_limit != NULL;
+    pod->constraints = constraints_from_pod(message->metadata, spec, ns, exceeded_limit, scratch);
     pod->volumes = pod_volumes_from_spec(spec, pod->meta.name, scratch);
     pod->scheduler_name = atom_get(string_or(spec->scheduler_name, "default-scheduler"));
     pod->node_name = atom_get_nonempty(spec->node_name);

@@ -50,9 +50,10 @@ struct pod {
     int32_t priority;
     bool never_preempts;
     bool has_priority : 1, has_preemption_policy : 1;
-    bool finished : 1;  /* Succeeded or Failed. */
-    bool running : 1;   /* Its phase is Running. */
-    bool preempted : 1; /* A scheduler has marked it as a DisruptionTarget. */
+    bool finished : 1;      /* Succeeded or Failed. */
+    bool running : 1;       /* Its phase is Running. */
+    bool preempted : 1;     /* A scheduler has marked it as a DisruptionTarget. */
+    bool exceeds_limit : 1; /* Looking for its nodes would cost too much; see pod_limits.h. */
     uint8_t owner_kind;
     char strings[]; /* Name, uid and version. */
 };

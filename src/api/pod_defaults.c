@@ -1,21 +1,19 @@
 #include "api/pod_defaults.h"
 
-#include "base/text.h"
+#include "base/name_index.h"
 
 void quantities_fill_in(QuantityEntry ***entries, size_t *count, QuantityEntry *const *defaults, size_t n_defaults,
                         struct arena *arena)
 {
     QuantityEntry **merged = arena_array(arena, QuantityEntry *, *count + n_defaults);
-    size_t n_own = *count;
-    for (size_t i = 0; i < n_own; i++)
+    cleanup(map_free) struct map own = { 0 };
+    for (size_t i = 0; i < *count; i++) {
         merged[i] = (*entries)[i];
-    for (size_t i = 0; i < n_defaults; i++) {
-        size_t own = 0;
-        while (own < n_own && !string_equals(merged[own]->key, defaults[i]->key))
-            own++;
-        if (own == n_own)
-            merged[(*count)++] = defaults[i];
+        name_index_add(&own, &merged[i]->key);
     }
+    for (size_t i = 0; i < n_defaults; i++)
+        if (!name_index_find(&own, defaults[i]->key))
+            merged[(*count)++] = defaults[i];
     *entries = merged;
 }
 

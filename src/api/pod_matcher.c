@@ -24,20 +24,14 @@ const struct pod_matcher *pod_matcher_create(const struct selector *selector, co
                                              const char *const *namespaces, size_t n_namespaces, struct arena *arena)
 {
     static struct pool pool = { .build = retain_matcher, .destroy = release_matcher };
-    size_t size = sizeof(struct pod_matcher) + n_namespaces * sizeof(*namespaces);
+    struct atom_set listed = n_namespaces > 1 ? atom_set_create(namespaces, n_namespaces, arena)
+                                              : (struct atom_set){ namespaces, n_namespaces };
+    size_t size = sizeof(struct pod_matcher) + listed.count * sizeof(*namespaces);
     cleanup_free struct pod_matcher *draft = xmalloc(size);
-    *draft = (struct pod_matcher){ selector, namespace_selector, n_namespaces };
-    for (size_t i = 0; i < n_namespaces; i++)
-        draft->namespaces[i] = namespaces[i];
+    *draft = (struct pod_matcher){ selector, namespace_selector, listed.count };
+    for (size_t i = 0; i < listed.count; i++)
+        draft->namespaces[i] = listed.items[i];
     const struct pod_matcher *matcher = pool_intern(&pool, draft, size, NULL);
     arena_defer(arena, pool_unref, matcher);
     return matcher;
-}
-
-bool pod_matcher_lists(const struct pod_matcher *matcher, const char *ns)
-{
-    for (size_t i = 0; i < matcher->n_namespaces; i++)
-        if (matcher->namespaces[i] == ns)
-            return true;
-    return false;
 }

@@ -7,7 +7,7 @@ struct pod_matcher {
     const struct selector *selector;
     const struct selector *namespace_selector; /* NULL selects none, leaving only those that are listed. */
     size_t n_namespaces;
-    const char *namespaces[]; /* Atoms. */
+    const char *namespaces[]; /* Atoms, ordered as in an atom_set. */
 };
 
 /* Returns a reference that `arena` holds. `namespaces` are atoms. */
@@ -26,4 +26,12 @@ static inline const char *pod_matcher_namespace(const struct pod_matcher *matche
     return !matcher->namespace_selector && matcher->n_namespaces == 1 ? matcher->namespaces[0] : NULL;
 }
 
-bool pod_matcher_lists(const struct pod_matcher *matcher, const char *ns);
+static inline struct atom_set pod_matcher_listed(const struct pod_matcher *matcher)
+{
+    return (struct atom_set){ matcher->namespaces, matcher->n_namespaces };
+}
+
+static inline bool pod_matcher_lists(const struct pod_matcher *matcher, const char *ns)
+{
+    return atom_set_has(pod_matcher_listed(matcher), ns);
+}

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 #include "base/atom.h"
-#include "base/text.h"
+#include "base/atom_set.h"
+#include "base/name_index.h"
 #include "base/vec.h"
 
 #define DEFAULT_CPU (QUANTITY_UNIT / 10)
@@ -12,14 +13,31 @@
 
 typedef VEC(const char *) name_list;
 
-/* How to add up one resource over a pod. */
-struct reckoning {
-    const PodSpec *spec;
-    const PodStatus *status;
+/* The containers that keep running, and the most that is needed while an init container runs. */
+struct container_sum {
+    quantity_t running, startup;
+};
+
+/* One resource, added up over a pod. */
+struct total {
     const char *resource;
-    bool pod_level;      /* spec.resources replaces the containers' sum. */
-    bool resize;         /* What the kubelet has granted counts too. */
-    quantity_t fallback; /* For a container that does not name the resource. */
+    quantity_t fallback; /* What scores count for a container that does not name the resource. */
+    bool is_named;
+    struct container_sum charged, scored_when_placed, scored_when_incoming;
+    quantity_t pod_level, overhead;
+
+    /* Of the container that is being added: its request, and the most that the kubelet has granted it. */
+    quantity_t requested, granted;
+    bool is_listed;
+    struct total *next; /* Among cpu, memory and what that container names. */
+};
+
+struct totals {
+    struct total *items; /* In the order of struct requests. */
+    size_t count;
+    struct total *listed;
+    struct map statuses; /* A name index of ContainerStatus. */
+    bool resize_is_infeasible;
 };
 
 bool resource_is_extended(const char *name)
@@ -56,28 +74,9 @@ static int64_t round_up(const char *resource, quantity_t quantity)
 }
 
 /* An unreadable request counts as the largest, since guessing low could overfill a node. */
-static quantity_t find(QuantityEntry *const *entries, size_t count, const char *resource)
+static quantity_t quantity_of(const QuantityEntry *entry)
 {
-    for (size_t i = 0; i < count; i++)
-        if (string_equals(entries[i]->key, resource))
-            return larger(0, quantity_from_message(entries[i]->value, QUANTITY_MAX));
-    return ABSENT;
-}
-
-static quantity_t find_request(const ResourceRequirements *resources, const char *resource)
-{
-    return resources ? find(resources->requests, resources->n_requests, resource) : ABSENT;
-}
-
-static const ContainerStatus *find_status(const PodStatus *status, const char *name)
-{
-    for (size_t i = 0; i < status->n_init_container_statuses; i++)
-        if (string_equals(status->init_container_statuses[i]->name, name))
-            return status->init_container_statuses[i];
-    for (size_t i = 0; i < status->n_container_statuses; i++)
-        if (string_equals(status->container_statuses[i]->name, name))
-            return status->container_statuses[i];
-    return NULL;
+    return larger(0, quantity_from_message(entry->value, QUANTITY_MAX));
 }
 
 static bool resize_is_infeasible(const PodStatus *status)
@@ -88,38 +87,100 @@ static bool resize_is_infeasible(const PodStatus *status)
     return false;
 }
 
-/* Sets *named if the container names the resource. */
-static quantity_t container_request(const struct reckoning *how, const Container *container, bool keeps_running,
-                                    bool *named)
+/* NULL for a resource that is not tracked. */
+static struct total *find_total(const struct totals *totals, const char *resource)
 {
-    quantity_t request = find_request(container->resources, how->resource);
-    const ContainerStatus *status = how->resize && keeps_running ? find_status(how->status, container->name) : NULL;
-    if (status && status->resources) {
-        quantity_t granted = larger(find_request(status->resources, how->resource),
-                                    find(status->allocated_resources, status->n_allocated_resources, how->resource));
-        request = resize_is_infeasible(how->status) ? granted : larger(request, granted);
-    }
-    *named |= request != ABSENT;
-    return request == ABSENT ? how->fallback : request;
+    for (size_t i = 0; i < N_FIXED_REQUESTS; i++)
+        if (string_equals(resource, totals->items[i].resource))
+            return &totals->items[i];
+    return bsearch(&resource, totals->items + N_FIXED_REQUESTS, totals->count - N_FIXED_REQUESTS, sizeof(struct total),
+                   string_compare_indirect);
 }
 
-/* max(containers + sidecars, each init container + the sidecars before it) + overhead. */
-static int64_t reckon(struct reckoning how, bool *named)
+static void list_total(struct totals *totals, struct total *total)
 {
-    quantity_t running = 0, startup = 0;
-    for (size_t i = 0; i < how.spec->n_init_containers; i++) {
-        const Container *container = how.spec->init_containers[i];
-        if (string_equals(container->restart_policy, "Always"))
-            running += container_request(&how, container, true, named);
-        else
-            startup = larger(startup, running + container_request(&how, container, false, named));
+    if (total->is_listed)
+        return;
+    total->is_listed = true;
+    total->requested = total->granted = ABSENT;
+    total->next = totals->listed;
+    totals->listed = total;
+}
+
+static void note_entries(struct totals *totals, QuantityEntry *const *entries, size_t count, bool are_granted)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct total *total = find_total(totals, entries[i]->key);
+        if (!total)
+            continue;
+        list_total(totals, total);
+        quantity_t *noted = are_granted ? &total->granted : &total->requested;
+        *noted = larger(*noted, quantity_of(entries[i]));
     }
-    for (size_t i = 0; i < how.spec->n_containers; i++)
-        running += container_request(&how, how.spec->containers[i], true, named);
-    quantity_t whole = how.pod_level ? find_request(how.spec->resources, how.resource) : ABSENT;
-    quantity_t overhead = find(how.spec->overhead, how.spec->n_overhead, how.resource);
-    *named |= whole != ABSENT || overhead != ABSENT;
-    return round_up(how.resource, (whole != ABSENT ? whole : larger(running, startup)) + larger(0, overhead));
+}
+
+static void add_to_sum(struct container_sum *sum, quantity_t request, quantity_t fallback, bool keeps_running)
+{
+    quantity_t with_it = sum->running + (request == ABSENT ? fallback : request);
+    if (keeps_running)
+        sum->running = with_it;
+    else
+        sum->startup = larger(sum->startup, with_it);
+}
+
+/* Touches only cpu, memory and the resources that the container names. */
+static void add_container(struct totals *totals, const Container *container, bool keeps_running)
+{
+    list_total(totals, &totals->items[REQUEST_CPU]);
+    list_total(totals, &totals->items[REQUEST_MEMORY]);
+    const ResourceRequirements *resources = OR_EMPTY(container->resources);
+    note_entries(totals, resources->requests, resources->n_requests, false);
+    char **name = keeps_running ? name_index_find(&totals->statuses, container->name) : NULL;
+    const ContainerStatus *status = name ? CONTAINER_OF(name, ContainerStatus, name) : NULL;
+    bool has_grants = status && status->resources;
+    if (has_grants) {
+        note_entries(totals, status->resources->requests, status->resources->n_requests, true);
+        note_entries(totals, status->allocated_resources, status->n_allocated_resources, true);
+    }
+    for (struct total *total = take_ptr(&totals->listed); total; total = total->next) {
+        quantity_t request =
+            has_grants && totals->resize_is_infeasible ? total->granted : larger(total->requested, total->granted);
+        add_to_sum(&total->charged, request, 0, keeps_running);
+        add_to_sum(&total->scored_when_placed, request, total->fallback, keeps_running);
+        add_to_sum(&total->scored_when_incoming, total->requested, total->fallback, keeps_running);
+        total->is_named |= request != ABSENT;
+        total->is_listed = false;
+    }
+}
+
+static void add_pod(struct totals *totals, const PodSpec *spec, const PodStatus *status)
+{
+    for (size_t i = 0; i < status->n_init_container_statuses; i++)
+        name_index_add(&totals->statuses, &status->init_container_statuses[i]->name);
+    for (size_t i = 0; i < status->n_container_statuses; i++)
+        name_index_add(&totals->statuses, &status->container_statuses[i]->name);
+    totals->resize_is_infeasible = resize_is_infeasible(status);
+    for (size_t i = 0; i < spec->n_init_containers; i++)
+        add_container(totals, spec->init_containers[i],
+                      string_equals(spec->init_containers[i]->restart_policy, "Always"));
+    for (size_t i = 0; i < spec->n_containers; i++)
+        add_container(totals, spec->containers[i], true);
+    map_free(&totals->statuses);
+    for (size_t i = 0; spec->resources && i < spec->resources->n_requests; i++)
+        if (may_be_pod_level(spec->resources->requests[i]->key))
+            find_total(totals, spec->resources->requests[i]->key)->pod_level =
+                quantity_of(spec->resources->requests[i]);
+    for (size_t i = 0; i < spec->n_overhead; i++)
+        if (is_tracked(spec->overhead[i]->key))
+            find_total(totals, spec->overhead[i]->key)->overhead = quantity_of(spec->overhead[i]);
+}
+
+/* max(containers + sidecars, each init container + the sidecars before it) + overhead. A pod-level request, unless it
+ * is ABSENT, replaces the containers' part. */
+static int64_t amount_of(const struct total *total, struct container_sum sum, quantity_t pod_level)
+{
+    return round_up(total->resource,
+                    (pod_level != ABSENT ? pod_level : larger(sum.running, sum.startup)) + larger(0, total->overhead));
 }
 
 static bool has_pod_level_requests(const PodSpec *spec)
@@ -130,18 +191,22 @@ static bool has_pod_level_requests(const PodSpec *spec)
     return false;
 }
 
-static struct request request_for(const PodSpec *spec, const PodStatus *status, const char *resource,
-                                  quantity_t fallback)
+static struct request request_for(const struct total *total, bool has_pod_level)
 {
-    struct reckoning how = { spec, status, resource, .pod_level = may_be_pod_level(resource), .resize = true };
-    bool named = false;
-    struct request request = { .resource = atom_get(resource), .amount = reckon(how, &named) };
-    how.fallback = fallback;
-    bool defaults_apply = fallback > 0 && !(named && has_pod_level_requests(spec));
-    request.scored_when_placed = defaults_apply ? reckon(how, &named) : request.amount;
-    how.pod_level = how.resize = false;
-    request.scored_when_incoming = reckon(how, &named);
-    return request;
+    bool is_named = total->is_named || total->pod_level != ABSENT || total->overhead != ABSENT;
+    return (struct request){
+        .resource = atom_get(total->resource),
+        .amount = amount_of(total, total->charged, total->pod_level),
+        .scored_when_placed =
+            amount_of(total, is_named && has_pod_level ? total->charged : total->scored_when_placed, total->pod_level),
+        .scored_when_incoming = amount_of(total, total->scored_when_incoming, ABSENT),
+    };
+}
+
+static void add_total(struct totals *totals, const char *resource, quantity_t fallback)
+{
+    totals->items[totals->count++] =
+        (struct total){ .resource = resource, .fallback = fallback, .pod_level = ABSENT, .overhead = ABSENT };
 }
 
 static void collect_names(name_list *names, QuantityEntry *const *entries, size_t count)
@@ -193,13 +258,20 @@ const struct requests *requests_from_pod(const PodSpec *spec, const PodStatus *s
     collect_names(&others, spec->overhead, spec->n_overhead);
     vec_sort(&others, string_compare_indirect);
 
-    struct requests *draft = arena_alloc(scratch, sizeof(*draft) + (2 + others.count) * sizeof(draft->items[0]));
-    draft->items[draft->count++] = request_for(spec, status, RESOURCE_CPU, DEFAULT_CPU);
-    draft->items[draft->count++] = request_for(spec, status, RESOURCE_MEMORY, DEFAULT_MEMORY);
+    cleanup_free struct total *items = xcalloc(N_FIXED_REQUESTS + others.count, sizeof(*items));
+    struct totals totals = { .items = items };
+    add_total(&totals, RESOURCE_CPU, DEFAULT_CPU);
+    add_total(&totals, RESOURCE_MEMORY, DEFAULT_MEMORY);
     for (uint32_t i = 0; i < others.count; i++)
         if (i == 0 || !string_equals(others.items[i], others.items[i - 1]))
-            draft->items[draft->count++] = request_for(spec, status, others.items[i], 0);
+            add_total(&totals, others.items[i], 0);
     vec_free(&others);
+    add_pod(&totals, spec, status);
+
+    struct requests *draft = arena_alloc(scratch, sizeof(*draft) + totals.count * sizeof(draft->items[0]));
+    bool has_pod_level = has_pod_level_requests(spec);
+    for (size_t i = 0; i < totals.count; i++)
+        draft->items[draft->count++] = request_for(&items[i], has_pod_level);
     const struct requests *requests =
         pool_intern(&pool, draft, sizeof(*draft) + draft->count * sizeof(draft->items[0]), NULL);
     release_requests(draft);
@@ -208,10 +280,10 @@ const struct requests *requests_from_pod(const PodSpec *spec, const PodStatus *s
 
 const struct request *requests_find(const struct requests *requests, const char *resource)
 {
-    for (size_t i = 0; i < requests->count; i++)
-        if (requests->items[i].resource == resource)
-            return &requests->items[i];
-    return NULL;
+    const struct request *fixed = find_by_atom(requests->items, N_FIXED_REQUESTS, sizeof(*fixed), resource);
+    return fixed ? fixed
+                 : find_by_atom(requests->items + N_FIXED_REQUESTS, requests->count - N_FIXED_REQUESTS, sizeof(*fixed),
+                                resource);
 }
 
 int64_t requests_amount(const struct requests *requests, const char *resource)
@@ -253,10 +325,8 @@ const struct allocatable *allocatable_from_node(const NodeStatus *status, struct
 
 int64_t allocatable_amount(const struct allocatable *allocatable, const char *resource)
 {
-    for (size_t i = 0; i < allocatable->count; i++)
-        if (allocatable->items[i].resource == resource)
-            return allocatable->items[i].amount;
-    return 0;
+    const struct amount *found = find_by_atom(allocatable->items, allocatable->count, sizeof(*found), resource);
+    return found ? found->amount : 0;
 }
 
 struct amounts amounts_from_entries(QuantityEntry *const *entries, size_t count, struct arena *arena)
@@ -271,10 +341,7 @@ struct amounts amounts_from_entries(QuantityEntry *const *entries, size_t count,
 
 const struct amount *amounts_find(struct amounts amounts, const char *resource)
 {
-    for (size_t i = 0; i < amounts.count; i++)
-        if (amounts.items[i].resource == resource)
-            return &amounts.items[i];
-    return NULL;
+    return find_by_atom(amounts.items, amounts.count, sizeof(*amounts.items), resource);
 }
 
 bool amounts_equal(struct amounts a, struct amounts b)

@@ -21,7 +21,8 @@ struct request {
 
 enum {
     REQUEST_CPU,
-    REQUEST_MEMORY
+    REQUEST_MEMORY,
+    N_FIXED_REQUESTS
 };
 
 struct requests {
@@ -36,7 +37,7 @@ struct amount {
 
 struct allocatable {
     size_t count;
-    struct amount items[];
+    struct amount items[]; /* By name. */
 };
 
 /* A resource list as it was written, zeros included, by name. It is not interned. */
@@ -55,7 +56,7 @@ const struct allocatable *allocatable_from_node(const NodeStatus *status, struct
 int64_t allocatable_amount(const struct allocatable *allocatable, const char *resource);
 
 struct amounts amounts_from_entries(QuantityEntry *const *entries, size_t count, struct arena *arena);
-/* NULL if it does not name that resource, which is an atom. */
+/* NULL if it does not name that resource, which is an atom. The amounts must be sorted. */
 const struct amount *amounts_find(struct amounts amounts, const char *resource);
 bool amounts_equal(struct amounts a, struct amounts b);
 

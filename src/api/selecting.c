@@ -26,4 +26,11 @@ void disruption_budget_convert(struct object *object, const void *message, struc
     budget->disrupted = arena_array(arena, const char *, budget->n_disrupted);
     for (size_t i = 0; i < budget->n_disrupted; i++)
         budget->disrupted[i] = arena_strdup(arena, status->disrupted_pods[i]->key);
+    qsort(budget->disrupted, budget->n_disrupted, sizeof(*budget->disrupted), string_compare_indirect);
+}
+
+bool disruption_budget_accounts_for(const struct disruption_budget *budget, const char *pod_name)
+{
+    return bsearch(&pod_name, budget->disrupted, budget->n_disrupted, sizeof(pod_name), string_compare_indirect) !=
+           NULL;
 }

@@ -12,8 +12,10 @@ struct selecting_object {
 struct disruption_budget {
     struct selecting_object base;
     int32_t allowed;
-    const char **disrupted; /* Names of pods that `allowed` already accounts for. */
+    const char **disrupted; /* Names of pods that `allowed` already accounts for, sorted. */
     size_t n_disrupted;
 };
 
 object_converter selecting_convert_plain, selecting_convert, disruption_budget_convert;
+
+bool disruption_budget_accounts_for(const struct disruption_budget *budget, const char *pod_name);

@@ -2,6 +2,10 @@
 
 static const char *const operator_names[] = { "In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt" };
 
+enum {
+    LONGEST_SUMMARY = 400 /* A key and a value of the greatest legal length fit. */
+};
+
 struct draft {
     const char *text;
     const struct requirement *requirements;
@@ -29,6 +33,7 @@ struct requirement requirement_from_message(const Requirement *message, struct a
         .values = arena_atoms(arena, message->values, message->n_values),
         .n_values = message->n_values,
     };
+    requirement.listed = atom_set_create(requirement.values, requirement.n_values, arena);
     while (requirement.op < MATCH_MALFORMED && !string_equals(message->operator_, operator_names[requirement.op]))
         requirement.op++;
     if (!is_well_formed(&requirement))
@@ -36,22 +41,14 @@ struct requirement requirement_from_message(const Requirement *message, struct a
     return requirement;
 }
 
-static bool is_listed(const struct requirement *requirement, const char *value)
-{
-    for (size_t i = 0; i < requirement->n_values; i++)
-        if (requirement->values[i] == value)
-            return true;
-    return false;
-}
-
 bool requirement_admits(const struct requirement *requirement, const char *value)
 {
     int64_t number;
     switch (requirement->op) {
     case MATCH_IN:
-        return is_listed(requirement, value);
+        return atom_set_has(requirement->listed, value);
     case MATCH_NOT_IN:
-        return !is_listed(requirement, value);
+        return !atom_set_has(requirement->listed, value);
     case MATCH_EXISTS:
         return value != NULL;
     case MATCH_DOES_NOT_EXIST:
@@ -80,6 +77,30 @@ void requirement_describe(const struct requirement *requirement, struct text *te
     text_add(text, several ? ")" : "");
 }
 
+static const char *shorten(const char *text, struct arena *arena)
+{
+    size_t length = strnlen(text, LONGEST_SUMMARY);
+    while (length > 0 && (text[length] & 0xc0) == 0x80) /* Not within a character. */
+        length--;
+    return arena_printf(arena, "%.*s%s", (int)length, text, text[length] ? "..." : "");
+}
+
+const char *requirement_summary(const struct requirement *requirement, struct arena *arena)
+{
+    struct requirement start = *requirement;
+    size_t length = 0;
+    for (start.n_values = 0; start.n_values < requirement->n_values && length <= LONGEST_SUMMARY; start.n_values++)
+        length += strlen(start.values[start.n_values]) + 1;
+    cleanup_text struct text text = { 0 };
+    requirement_describe(&start, &text);
+    return shorten(text_string(&text), arena);
+}
+
+const char *selector_summary(const struct selector *selector, struct arena *arena)
+{
+    return shorten(selector->text, arena);
+}
+
 static void build_selector(void *value, const void *source)
 {
     struct selector *selector = value;
@@ -92,7 +113,9 @@ static void build_selector(void *value, const void *source)
         struct requirement *copy = &selector->requirements[i];
         copy->key = arena_atom(&selector->arena, copy->key);
         copy->values = arena_atoms(&selector->arena, (char *const *)copy->values, copy->n_values);
+        copy->listed = atom_set_create(copy->values, copy->n_values, &selector->arena);
     }
+    selector_merge_requirements(selector);
 }
 
 static void destroy_selector(const void *value)
@@ -127,8 +150,9 @@ const struct selector *selector_from_message(const LabelSelector *message, struc
     size_t count = labels->count;
     struct requirement *requirements = arena_array(&scratch, struct requirement, count + message->n_match_expressions);
     for (size_t i = 0; i < count; i++)
-        requirements[i] =
-            (struct requirement){ MATCH_IN, labels->items[i].key, (const char **)&labels->items[i].value, 1, 0 };
+        requirements[i] = (struct requirement){
+            .op = MATCH_IN, .key = labels->items[i].key, .values = (const char **)&labels->items[i].value, .n_values = 1
+        };
     for (size_t i = 0; i < message->n_match_expressions; i++)
         requirements[count++] = requirement_from_message(message->match_expressions[i], &scratch);
     return selector_from_requirements(requirements, count, arena);
@@ -140,20 +164,17 @@ const struct selector *selector_from_entries(StringEntry *const *entries, size_t
                                  arena);
 }
 
-const struct selector *selector_and(const struct selector *a, const struct selector *b, struct arena *arena)
+const struct selector *selector_and(const struct selector *const *parts, size_t n_parts, struct arena *arena)
 {
-    if (!a || !b)
-        return NULL;
-    cleanup_free struct requirement *both = xcalloc(a->count + b->count, sizeof(*both));
-    memcpy(both, a->requirements, a->count * sizeof(*both));
-    memcpy(both + a->count, b->requirements, b->count * sizeof(*both));
-    return selector_from_requirements(both, a->count + b->count, arena);
-}
-
-bool selector_matches(const struct selector *selector, const struct labels *labels)
-{
-    for (size_t i = 0; selector && i < selector->count; i++)
-        if (!requirement_admits(&selector->requirements[i], labels_get(labels, selector->requirements[i].key)))
-            return false;
-    return selector != NULL;
+    size_t count = parts[0]->count;
+    for (size_t i = 1; i < n_parts; i++)
+        count += parts[i] != parts[0] ? parts[i]->count : 0;
+    if (count == parts[0]->count)
+        return parts[0];
+    cleanup_free struct requirement *all = xcalloc(count, sizeof(*all));
+    struct requirement *next = all;
+    for (size_t i = 0; i < n_parts; i++)
+        if (i == 0 || parts[i] != parts[0])
+            next = mempcpy(next, parts[i]->requirements, parts[i]->count * sizeof(*all));
+    return selector_from_requirements(all, count, arena);
 }

@@ -111,6 +111,7 @@ static struct node_term term_from_topology(const TopologyTerm *message, struct a
                                                   .key = arena_atom(arena, each->key),
                                                   .values = arena_atoms(arena, each->values, each->n_values),
                                                   .n_values = each->n_values };
+        term.on_labels[i].listed = atom_set_create(term.on_labels[i].values, each->n_values, arena);
     }
     return term;
 }

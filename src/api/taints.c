@@ -1,7 +1,7 @@
 #include "api/taints.h"
 
 #include "base/atom.h"
-#include "base/text.h"
+#include "base/atom_set.h"
 
 static unsigned effect_from_name(const char *name)
 {
@@ -67,6 +67,27 @@ const char *taint_describe(const struct taint *taint, struct arena *arena)
                         string_or(taint->value, ""), taint_effect_name(taint));
 }
 
+static int compare_tolerations(const void *first, const void *second)
+{
+    const struct toleration *a = first, *b = second;
+    if (a->key != b->key)
+        return atom_compare_addresses(&a->key, &b->key);
+    return a->value != b->value ? atom_compare_addresses(&a->value, &b->value) : a->any_value - b->any_value;
+}
+
+static struct tolerations sorted_and_merged(struct tolerations given)
+{
+    qsort(given.items, given.count, sizeof(*given.items), compare_tolerations);
+    struct tolerations merged = { given.items, 0 };
+    for (size_t i = 0; i < given.count; i++) {
+        if (i > 0 && compare_tolerations(&given.items[i], &merged.items[merged.count - 1]) == 0)
+            merged.items[merged.count - 1].effects |= given.items[i].effects;
+        else
+            merged.items[merged.count++] = given.items[i];
+    }
+    return merged;
+}
+
 struct tolerations tolerations_from_messages(Toleration *const *messages, size_t count, struct arena *arena)
 {
     struct tolerations tolerations = { .items = arena_array(arena, struct toleration, count) };
@@ -77,16 +98,28 @@ struct tolerations tolerations_from_messages(Toleration *const *messages, size_t
             continue; /* An operator from a later Kubernetes tolerates nothing here. */
         tolerations.items[tolerations.count++] = (struct toleration){
             .key = arena_atom_nonempty(arena, message->key),
-            .value = arena_atom_nonempty(arena, message->value),
+            .value = any_value ? NULL : arena_atom_nonempty(arena, message->value),
             .any_value = any_value,
             .effects = string_is_empty(message->effect) ? ~0U : effect_from_name(message->effect),
         };
     }
-    return tolerations;
+    return sorted_and_merged(tolerations);
+}
+
+static bool has_toleration(struct tolerations tolerations, const char *key, const struct taint *taint, bool any_value)
+{
+    struct toleration wanted = { .key = key, .value = any_value ? NULL : taint->value, .any_value = any_value };
+    const struct toleration *found =
+        bsearch(&wanted, tolerations.items, tolerations.count, sizeof(wanted), compare_tolerations);
+    return found && (found->effects & taint->effect);
 }
 
 bool tolerates(struct tolerations tolerations, const struct taint *taint)
 {
+    if (tolerations.count > LONGEST_SCAN)
+        return has_toleration(tolerations, taint->key, taint, false) ||
+               has_toleration(tolerations, taint->key, taint, true) ||
+               has_toleration(tolerations, NULL, taint, false) || has_toleration(tolerations, NULL, taint, true);
     for (size_t i = 0; i < tolerations.count; i++) {
         const struct toleration *toleration = &tolerations.items[i];
         if ((toleration->effects & taint->effect) && (!toleration->key || toleration->key == taint->key) &&

@@ -32,7 +32,7 @@ struct toleration {
 };
 
 struct tolerations {
-    struct toleration *items;
+    struct toleration *items; /* Sorted for searching, with one for each key and value. */
     size_t count;
 };
 

@@ -2,6 +2,7 @@
 #include "base/map.h"
 
 #include <assert.h>
+#include <string.h>
 
 enum {
     SMALLEST_CAPACITY = 4
@@ -118,6 +119,17 @@ void map_drop(struct map *map, uint64_t hash, const void *value)
     struct map_entry *entry = locate(map, hash, is_same, value);
     assert(entry);
     erase(map, entry);
+}
+
+void map_copy(struct map *to, const struct map *from)
+{
+    if (from->count == 0) {
+        map_free(to);
+        return;
+    }
+    struct map_entry *entries = xreallocarray(to->entries, from->capacity, sizeof(*entries));
+    *to =
+        (struct map){ memcpy(entries, from->entries, from->capacity * sizeof(*entries)), from->capacity, from->count };
 }
 
 void map_free(struct map *map)

@@ -42,6 +42,8 @@ void map_add(struct map *map, uint64_t hash, void *value);
 /* The value must be there. */
 void map_drop(struct map *map, uint64_t hash, const void *value);
 
+/* Replaces what `to` holds. */
+void map_copy(struct map *to, const struct map *from);
 /* Leaves an empty map. An emptied map holds no memory either. */
 void map_free(struct map *map);
 

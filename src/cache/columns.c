@@ -3,6 +3,12 @@
 #include "base/atom.h"
 #include "base/vector.h"
 
+/* A resource gets arrays unasked while fewer columns than this have them. Pods cannot use up the nodes' share. */
+enum {
+    MOST_FOR_REQUESTS = 32,
+    MOST_FOR_OFFERS = 256
+};
+
 static void grow(struct column *column, uint32_t old_slots, uint32_t n_slots)
 {
     column->allocatable = xgrow(column->allocatable, old_slots, n_slots, sizeof(int64_t));
@@ -12,27 +18,84 @@ static void grow(struct column *column, uint32_t old_slots, uint32_t n_slots)
 
 static struct column *find(const struct columns *columns, const char *resource)
 {
-    return (struct column *)columns_find(columns, resource);
+    struct column *column = map_get(&columns->by_resource, map_key(resource));
+    return column ? column : map_get(&columns->sparse, map_key(resource));
 }
 
-static struct column *acquire(struct columns *columns, const char *resource)
+static struct column_cell load(const struct column *column, uint32_t slot)
+{
+    if (column->allocatable)
+        return (struct column_cell){ column->allocatable[slot], column->requested[slot], column->scored[slot] };
+    const struct column_cell *cell = map_get(&column->cells, slot);
+    return cell ? *cell : (struct column_cell){ 0 };
+}
+
+static void store_value(struct column *column, int64_t *place, int64_t amount)
+{
+    column->n_large += (amount >= VECTOR_EXACT_BELOW) - (*place >= VECTOR_EXACT_BELOW);
+    *place = amount;
+}
+
+static void store(struct column *column, uint32_t slot, struct column_cell cell)
+{
+    if (column->allocatable) {
+        store_value(column, &column->allocatable[slot], cell.allocatable);
+        store_value(column, &column->requested[slot], cell.requested);
+        store_value(column, &column->scored[slot], cell.scored);
+    } else if (cell.allocatable || cell.requested || cell.scored) {
+        free(map_put(&column->cells, slot, memcpy(xmalloc(sizeof(cell)), &cell, sizeof(cell))));
+    } else {
+        free(map_remove(&column->cells, slot));
+    }
+}
+
+static void expand(struct columns *columns, struct column *column)
+{
+    map_remove(&columns->sparse, map_key(column->resource));
+    map_put(&columns->by_resource, map_key(column->resource), column);
+    grow(column, 0, columns->n_slots);
+    for (uint32_t slot = 0; column->cells.count > 0; slot++) {
+        cleanup_free struct column_cell *cell = map_remove(&column->cells, slot);
+        if (cell)
+            store(column, slot, *cell);
+    }
+}
+
+const struct column *columns_expand(const struct columns *columns, const char *resource)
+{
+    struct column *column = map_get(&columns->sparse, map_key(resource));
+    if (!column || column->n_offers == 0)
+        return NULL;
+    expand((struct columns *)columns, column); /* Only the representation changes. */
+    return column;
+}
+
+struct column_cell columns_at(const struct columns *columns, const char *resource, uint32_t slot)
+{
+    const struct column *column = find(columns, resource);
+    return column ? load(column, slot) : (struct column_cell){ 0 };
+}
+
+static struct column *acquire(struct columns *columns, const char *resource, uint32_t most_with_arrays)
 {
     struct column *column = find(columns, resource);
     if (!column) {
         column = xcalloc(1, sizeof(*column));
         column->resource = atom_ref(resource);
-        grow(column, 0, columns->n_slots);
-        map_put(&columns->by_resource, map_key(resource), column);
+        map_put(&columns->sparse, map_key(resource), column);
     }
+    if (!column->allocatable && columns->by_resource.count < most_with_arrays)
+        expand(columns, column);
     column->users++;
     return column;
 }
 
+/* Its last user has left it all zeros, and so without cells. */
 static void release(struct columns *columns, struct column *column)
 {
     if (--column->users > 0)
         return;
-    map_remove(&columns->by_resource, map_key(column->resource));
+    map_remove(column->allocatable ? &columns->by_resource : &columns->sparse, map_key(column->resource));
     atom_unref(column->resource);
     free(column->allocatable);
     free(column->requested);
@@ -43,7 +106,7 @@ static void release(struct columns *columns, struct column *column)
 static struct column *acquire_named(struct columns *columns, const char *name)
 {
     const char *resource = atom_get(name);
-    struct column *column = acquire(columns, resource);
+    struct column *column = acquire(columns, resource, MOST_FOR_OFFERS);
     atom_unref(resource);
     return column;
 }
@@ -70,11 +133,11 @@ void columns_grow(struct columns *columns, uint32_t n_slots)
     columns->n_slots = n_slots;
 }
 
-static void store(struct column *column, int64_t *cell, __int128 amount)
+static void set_allocatable(struct column *column, uint32_t slot, int64_t amount)
 {
-    column->n_large -= *cell >= VECTOR_EXACT_BELOW;
-    *cell = clamp_to_int64(amount);
-    column->n_large += *cell >= VECTOR_EXACT_BELOW;
+    struct column_cell cell = load(column, slot);
+    cell.allocatable = amount;
+    store(column, slot, cell);
 }
 
 void columns_set_allocatable(struct columns *columns, uint32_t slot, const struct allocatable *before,
@@ -82,38 +145,43 @@ void columns_set_allocatable(struct columns *columns, uint32_t slot, const struc
 {
     for (size_t i = 0; before && i < before->count; i++) {
         struct column *column = find(columns, before->items[i].resource);
-        store(column, &column->allocatable[slot], 0);
+        set_allocatable(column, slot, 0);
+        column->n_offers--;
         release(columns, column);
     }
     for (size_t i = 0; after && i < after->count; i++) {
-        struct column *column = acquire(columns, after->items[i].resource);
-        store(column, &column->allocatable[slot], after->items[i].amount);
+        struct column *column = acquire(columns, after->items[i].resource, MOST_FOR_OFFERS);
+        set_allocatable(column, slot, after->items[i].amount);
+        column->n_offers++;
     }
 }
 
-static void add_request(struct column *column, uint32_t slot, const struct request *request, int sign)
+static struct column_cell with_request(struct column_cell cell, const struct request *request, int sign)
 {
-    store(column, &column->requested[slot], column->requested[slot] + sign * (__int128)request->amount);
-    store(column, &column->scored[slot], column->scored[slot] + sign * (__int128)request->scored_when_placed);
+    cell.requested = clamp_to_int64(cell.requested + sign * (__int128)request->amount);
+    cell.scored = clamp_to_int64(cell.scored + sign * (__int128)request->scored_when_placed);
+    return cell;
 }
 
 void columns_add_pod(struct columns *columns, const struct node_info *node, const struct requests *requests)
 {
     columns->pods->requested[node->slot]++;
-    for (size_t i = 0; i < requests->count; i++)
-        add_request(acquire(columns, requests->items[i].resource), node->slot, &requests->items[i], +1);
+    for (size_t i = 0; i < requests->count; i++) {
+        struct column *column = acquire(columns, requests->items[i].resource, MOST_FOR_REQUESTS);
+        store(column, node->slot, with_request(load(column, node->slot), &requests->items[i], +1));
+    }
 }
 
 /* A sum that hit the ceiling has forgotten its parts, so nothing can be subtracted from it. */
-static void recount(struct column *column, const struct node_info *node)
+static struct column_cell recount(const struct column *column, const struct node_info *node)
 {
-    store(column, &column->requested[node->slot], 0);
-    store(column, &column->scored[node->slot], 0);
+    struct column_cell cell = { .allocatable = load(column, node->slot).allocatable };
     vec_for_each (entry, &node->pods) {
         const struct request *request = requests_find((*entry)->pod->requests, column->resource);
         if (request)
-            add_request(column, node->slot, request, +1);
+            cell = with_request(cell, request, +1);
     }
+    return cell;
 }
 
 void columns_remove_pod(struct columns *columns, const struct node_info *node, const struct requests *requests)
@@ -121,10 +189,9 @@ void columns_remove_pod(struct columns *columns, const struct node_info *node, c
     columns->pods->requested[node->slot]--;
     for (size_t i = 0; i < requests->count; i++) {
         struct column *column = find(columns, requests->items[i].resource);
-        if (column->requested[node->slot] == INT64_MAX || column->scored[node->slot] == INT64_MAX)
-            recount(column, node);
-        else
-            add_request(column, node->slot, &requests->items[i], -1);
+        struct column_cell cell = load(column, node->slot);
+        bool hit_ceiling = cell.requested == INT64_MAX || cell.scored == INT64_MAX;
+        store(column, node->slot, hit_ceiling ? recount(column, node) : with_request(cell, &requests->items[i], -1));
         release(columns, column);
     }
 }

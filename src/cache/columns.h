@@ -1,4 +1,6 @@
-/* columns.h: what each node offers and what its pods request, as one array per resource, indexed by slot. */
+/* columns.h: what each node offers and what its pods request, as one array per resource, indexed by slot.
+ * One pod or node can name thousands of resources, so past a number of arrays a resource is stored only for the nodes
+ * that have it, until columns_find() asks for it. */
 #pragma once
 #include "api/resources.h"
 #include "base/bitset.h"
@@ -12,11 +14,19 @@ struct column {
     int64_t *scored;  /* The sum of scored_when_placed. */
     uint32_t n_large; /* Values of VECTOR_EXACT_BELOW or more. */
     size_t users;
+    size_t n_offers;  /* The users that are nodes. */
+    struct map cells; /* By slot, in place of the arrays while it is sparse. */
+};
+
+/* One slot of a column. */
+struct column_cell {
+    int64_t allocatable, requested, scored;
 };
 
 struct columns {
     uint32_t n_slots;
-    struct map by_resource;
+    struct map by_resource; /* Those with arrays. */
+    struct map sparse;
     struct column *cpu, *memory, *pods; /* These always exist. Each pod requests one of `pods`. */
 };
 
@@ -24,11 +34,18 @@ void columns_init(struct columns *columns);
 void columns_free(struct columns *columns);
 void columns_grow(struct columns *columns, uint32_t n_slots);
 
-/* NULL if no node offers the resource, an atom, and no placed pod requests it. */
+/* For columns_find() alone. */
+const struct column *columns_expand(const struct columns *columns, const char *resource);
+
+/* `resource` is an atom. NULL means that no node offers it. */
 static inline const struct column *columns_find(const struct columns *columns, const char *resource)
 {
-    return map_get(&columns->by_resource, map_key(resource));
+    const struct column *column = map_get(&columns->by_resource, map_key(resource));
+    return column || columns->sparse.count == 0 ? column : columns_expand(columns, resource);
 }
+
+/* For walking the resources of a node or of a placed pod, which have no limit: it makes no arrays. */
+struct column_cell columns_at(const struct columns *columns, const char *resource, uint32_t slot);
 
 /* Either may be NULL. */
 void columns_set_allocatable(struct columns *columns, uint32_t slot, const struct allocatable *before,

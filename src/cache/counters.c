@@ -4,7 +4,9 @@
 
 /* Seeding again is cheap, while every counter costs memory and a little time for each matching pod. */
 enum {
-    MOST_COUNTERS = 2048
+    MOST_COUNTERS = 2048,
+    MOST_COUNTS = 1 << 20,
+    WORK_COUNT = 3
 };
 
 struct query {
@@ -22,46 +24,55 @@ struct counter {
 };
 
 struct counting {
-    const struct cache *cache;
+    struct cache *cache;
     struct counter *counter;
     const struct pod_info *entry;
     int delta;
 };
 
-bool cache_pod_matches(const struct cache *cache, const struct pod_matcher *matcher, const struct pod *pod)
+bool cache_matcher_covers(const struct cache *cache, const struct pod_matcher *matcher, const char *ns)
 {
-    if (!selector_matches(matcher->selector, pod->meta.labels))
-        return false;
     if (!pod_matcher_reads_namespaces(matcher))
-        return matcher->namespace_selector || pod_matcher_lists(matcher, pod->meta.ns);
-    const struct object *space = cache_find_object(cache, KIND_NAMESPACE, NULL, pod->meta.ns);
-    return pod_matcher_lists(matcher, pod->meta.ns) ||
+        return matcher->namespace_selector || pod_matcher_lists(matcher, ns);
+    const struct object *space = cache_find_object(cache, KIND_NAMESPACE, NULL, ns);
+    return pod_matcher_lists(matcher, ns) ||
            selector_matches(matcher->namespace_selector, space ? space->labels : &no_labels);
 }
 
-static bool all_match(const struct cache *cache, const struct query *query, const struct pod *pod)
+bool cache_pod_matches(const struct cache *cache, const struct pod_matcher *matcher, const struct pod *pod)
 {
-    for (size_t i = 0; i < query->n_matchers; i++)
-        if (!cache_pod_matches(cache, query->matchers[i], pod))
+    return selector_matches(matcher->selector, pod->meta.labels) && cache_matcher_covers(cache, matcher, pod->meta.ns);
+}
+
+static bool all_match(struct cache *cache, const struct query *query, const char *ns, const struct labels *labels)
+{
+    for (size_t i = 0; i < query->n_matchers; i++) {
+        cache->work += WORK_SELECTOR_MATCH;
+        if (!selector_matches(query->matchers[i]->selector, labels) ||
+            !cache_matcher_covers(cache, query->matchers[i], ns))
             return false;
+    }
     return true;
 }
 
-static void count(struct counter *counter, const struct pod_info *entry, int delta)
+static void count(struct cache *cache, struct counter *counter, const struct pod_info *entry, int delta)
 {
+    cache->work += WORK_COUNT;
+    cache->counters.n_counts -= counter->counts.by_slot.count;
     if (counter->query.terminating == TERMINATING_COUNT || !entry->pod->meta.deleting)
         node_counts_add(&counter->counts, entry->node->slot, delta);
+    cache->counters.n_counts += counter->counts.by_slot.count;
 }
 
 static void seed_from_group(void *context, const struct label_group *group)
 {
     const struct counting *counting = context;
-    if (!all_match(counting->cache, &counting->counter->query,
-                   list_first(&group->entries, struct pod_info, group_link)->pod))
+    if (!all_match(counting->cache, &counting->counter->query, group->ns, group->labels))
         return;
+    counting->cache->work += (int64_t)group->entries.count;
     list_for_each (struct pod_info, entry, &group->entries, group_link)
         if (entry->node && entry->node->object)
-            count(counting->counter, entry, +1);
+            count(counting->cache, counting->counter, entry, +1);
 }
 
 static uint64_t hash_of(const struct query *query)
@@ -98,8 +109,69 @@ static void destroy(struct counters *counters, struct counter *counter)
     selector_index_remove(&counters->index, counter->filing, counter);
     for (size_t i = 0; i < counter->query.n_matchers; i++)
         pool_unref(counter->matchers[i]);
+    counters->n_counts -= counter->counts.by_slot.count;
     map_free(&counter->counts.by_slot);
     free(counter);
+}
+
+static const struct node_counts *counts_for(struct cache *cache, const struct query *query)
+{
+    struct counters *counters = &cache->counters;
+    struct counter *counter = map_find(&counters->by_query, hash_of(query), answers, query);
+    if (counter)
+        list_remove(&counters->by_use, &counter->use);
+    else
+        counter = create(cache, query);
+    list_append(&counters->by_use, &counter->use);
+    while (counters->by_use.count > MOST_COUNTERS || (counters->n_counts > MOST_COUNTS && counters->by_use.count > 1))
+        destroy(counters, list_first(&counters->by_use, struct counter, use));
+    return &counter->counts;
+}
+
+/* The last NotIn requirement of a short selector, which is where mismatchLabelKeys puts one; or NULL. */
+static const struct requirement *find_exclusion(const struct selector *selector)
+{
+    const struct requirement *found = NULL;
+    size_t size = selector->count;
+    for (size_t i = 0; i < selector->count && size <= LONGEST_SCAN; i++) {
+        size += selector->requirements[i].n_values;
+        found = selector->requirements[i].op == MATCH_NOT_IN ? &selector->requirements[i] : found;
+    }
+    return size <= LONGEST_SCAN ? found : NULL;
+}
+
+static const struct node_counts *counts_with(struct cache *cache, const struct query *query,
+                                             const struct requirement *requirements, size_t count)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    const struct pod_matcher *given = query->matchers[0];
+    const struct pod_matcher *matcher =
+        pod_matcher_create(selector_from_requirements(requirements, count, &scratch), given->namespace_selector,
+                           given->namespaces, given->n_namespaces, &scratch);
+    return counts_for(cache, &(struct query){ &matcher, 1, query->terminating });
+}
+
+/* "Every tenant but mine" would need a counter of nearly all pods for each tenant. "Every tenant" is one counter that
+ * they share, and "mine" is a small one to subtract from it. */
+static const struct node_counts *count_by_subtracting(struct cache *cache, const struct query *query,
+                                                      const struct requirement *exclusion)
+{
+    const struct selector *selector = query->matchers[0]->selector;
+    struct requirement requirements[LONGEST_SCAN];
+    size_t count = 0;
+    for (size_t i = 0; i < selector->count; i++)
+        if (&selector->requirements[i] != exclusion)
+            requirements[count++] = selector->requirements[i];
+    struct node_counts *difference = &cache->counters.difference;
+    map_copy(&difference->by_slot, &counts_with(cache, query, requirements, count)->by_slot);
+    requirements[count] = *exclusion;
+    requirements[count].op = MATCH_IN;
+    const struct node_counts *excluded = counts_with(cache, query, requirements, count + 1);
+    cache->work += WORK_MICROSECOND + difference->by_slot.count / 4 + (int64_t)excluded->by_slot.count * WORK_COUNT;
+    struct node_count each;
+    for (uint32_t cursor = 0; node_counts_next(excluded, &cursor, &each);)
+        node_counts_add(difference, each.slot, (int)-each.count);
+    return difference;
 }
 
 const struct node_counts *cache_count_pods(struct cache *cache, const struct pod_matcher *const *matchers,
@@ -108,17 +180,10 @@ const struct node_counts *cache_count_pods(struct cache *cache, const struct pod
     static const struct node_counts none;
     if (!matchers[0]->selector)
         return &none;
-    struct counters *counters = &cache->counters;
     struct query query = { matchers, n_matchers, terminating };
-    struct counter *counter = map_find(&counters->by_query, hash_of(&query), answers, &query);
-    if (counter)
-        list_remove(&counters->by_use, &counter->use);
-    else
-        counter = create(cache, &query);
-    list_append(&counters->by_use, &counter->use);
-    if (counters->by_use.count > MOST_COUNTERS)
-        destroy(counters, list_first(&counters->by_use, struct counter, use));
-    return &counter->counts;
+    const struct requirement *exclusion =
+        n_matchers == 1 && matchers[0]->n_namespaces <= LONGEST_SCAN ? find_exclusion(matchers[0]->selector) : NULL;
+    return exclusion ? count_by_subtracting(cache, &query, exclusion) : counts_for(cache, &query);
 }
 
 bool cache_affinity_matches(const struct cache *cache, const struct pod *pod, const struct pod *other)
@@ -150,19 +215,22 @@ static void count_if_matched(void *context, void *item)
 {
     const struct counting *counting = context;
     struct counter *counter = item;
-    if (all_match(counting->cache, &counter->query, counting->entry->pod))
-        count(counter, counting->entry, counting->delta);
+    const struct object *pod = &counting->entry->pod->meta;
+    if (all_match(counting->cache, &counter->query, pod->ns, pod->labels))
+        count(counting->cache, counter, counting->entry, counting->delta);
 }
 
 void counters_update(struct cache *cache, const struct pod_info *entry, int delta)
 {
     const struct object *pod = &entry->pod->meta;
+    cache->work += (int64_t)pod->labels->count;
     selector_index_visit(&cache->counters.index, pod->ns, pod->labels, count_if_matched,
                          &(struct counting){ .cache = cache, .entry = entry, .delta = delta });
 }
 
 void counters_forget(struct cache *cache, bool only_by_namespace_labels)
 {
+    map_free(&cache->counters.difference.by_slot);
     list_for_each (struct counter, counter, &cache->counters.by_use, use) {
         bool is_affected = !only_by_namespace_labels;
         for (size_t i = 0; i < counter->query.n_matchers; i++)

@@ -9,11 +9,18 @@
 
 struct cache;
 
+/* The work of trying one selector on one set of labels, neither of which is likely to be in the CPU's cache. */
+enum {
+    WORK_SELECTOR_MATCH = 5
+};
+
 /* The counters in use, and the most recently used of the others. */
 struct counters {
     struct map by_query;
     struct selector_index index;
     struct list by_use;
+    size_t n_counts;               /* Over all counters. */
+    struct node_counts difference; /* The last answer that was worked out from two counters. */
 };
 
 /* The placed pods that carry one affinity term. */
@@ -36,6 +43,8 @@ enum terminating_pods {
     TERMINATING_DO_NOT_COUNT
 };
 
+/* Whether the matcher applies in that namespace. */
+bool cache_matcher_covers(const struct cache *cache, const struct pod_matcher *matcher, const char *ns);
 bool cache_pod_matches(const struct cache *cache, const struct pod_matcher *matcher, const struct pod *pod);
 
 /* The pods that all of the matchers match. Valid until the next call, or until the cache changes. */
@@ -51,5 +60,5 @@ const struct node_counts *cache_count_affinity_matches(struct cache *cache, cons
 bool cache_was_last_match(struct cache *cache, const struct pod *pod, const struct pod *removed, struct arena *scratch);
 
 /* Visits the placed terms of that role that select the pod's labels. Their namespaces are not checked. */
-void cache_visit_terms(const struct cache *cache, enum term_role role, const struct pod *pod,
+void cache_visit_terms(struct cache *cache, enum term_role role, const struct pod *pod,
                        void (*visit)(void *context, const struct term_holders *holders), void *context);

@@ -22,7 +22,7 @@ void node_remove_nominee(struct cache *cache, struct node_info *node, struct pod
 
 /* The pod is on a node that exists, and has just come (+1) or is about to go (-1). */
 void counters_update(struct cache *cache, const struct pod_info *entry, int delta);
-void term_index_update(struct term_index *index, const struct pod_info *entry, int delta);
+void term_index_update(struct cache *cache, const struct pod_info *entry, int delta);
 void priorities_update(struct cache *cache, const struct pod_info *entry, int delta);
 void volume_users_update(struct cache *cache, struct pod_info *entry, int delta);
 /* Counters that are dropped are seeded again when they are next asked for. */

@@ -56,15 +56,6 @@ static bool is_taint(const void *tainted, const void *taint)
     return memcmp(&((const struct tainted_nodes *)tainted)->taint, taint, sizeof(struct taint)) == 0;
 }
 
-/* The API refuses a repeated taint, but a file may have one. */
-static bool repeats_earlier(const struct taints *taints, size_t position)
-{
-    for (size_t i = 0; i < position; i++)
-        if (memcmp(&taints->items[i], &taints->items[position], sizeof(struct taint)) == 0)
-            return true;
-    return false;
-}
-
 static void index_taint(struct node_index *index, uint32_t slot, const struct taint *taint, bool present)
 {
     uint64_t hash = hash_bytes(taint, sizeof(*taint));
@@ -74,7 +65,9 @@ static void index_taint(struct node_index *index, uint32_t slot, const struct ta
         *tainted = (struct tainted_nodes){ .taint = *taint }; /* Its nodes keep the atoms alive. */
         map_add(&index->taints, hash, tainted);
     }
-    (present ? slot_set_add : slot_set_remove)(&tainted->nodes, slot);
+    /* The API refuses a repeated taint, but a file may have one. */
+    if (slot_set_has(&tainted->nodes, slot) != present)
+        (present ? slot_set_add : slot_set_remove)(&tainted->nodes, slot);
     if (tainted->nodes.count == 0) {
         map_drop(&index->taints, hash, tainted);
         free(tainted);
@@ -103,8 +96,7 @@ static void index_node(struct node_index *index, uint32_t slot, const struct nod
             (present ? add_label : remove_label)(index, slot, node->meta.labels->items[i]);
     if (!other || node->taints != other->taints)
         for (size_t i = 0; i < node->taints->count; i++)
-            if (!repeats_earlier(node->taints, i))
-                index_taint(index, slot, &node->taints->items[i], present);
+            index_taint(index, slot, &node->taints->items[i], present);
     if (!other || node->images != other->images)
         for (size_t i = 0; i < node->images->count; i++)
             index_image(index, slot, node->images->items[i], present);
@@ -148,8 +140,8 @@ static void add_named(const struct label_key *key, const struct requirement *req
     if (requirement->op == MATCH_EXISTS || requirement->op == MATCH_DOES_NOT_EXIST) {
         slot_set_add_to(&key->nodes, named);
     } else if (requirement->op == MATCH_IN || requirement->op == MATCH_NOT_IN) {
-        for (size_t i = 0; i < requirement->n_values; i++) {
-            const struct domain *domain = map_get(&key->domains, map_key(requirement->values[i]));
+        for (size_t i = 0; i < requirement->listed.count; i++) {
+            const struct domain *domain = map_get(&key->domains, map_key(requirement->listed.items[i]));
             if (domain)
                 slot_set_add_to(&domain->nodes, named);
         }

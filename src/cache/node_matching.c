@@ -11,18 +11,24 @@ static void narrow_to_name(const struct cache *cache, const struct requirement *
         (requirement->op == MATCH_IN ? bitset_add : bitset_remove)(nodes, node->slot);
 }
 
-void cache_narrow_to_term(const struct cache *cache, const struct node_term *term, struct bitset nodes,
-                          struct arena *scratch)
+/* `spare` is overwritten. */
+static void narrow_to_term(const struct cache *cache, const struct node_term *term, struct bitset nodes,
+                           struct bitset spare)
 {
     if (!node_term_can_match(term)) {
         bitset_clear(nodes);
         return;
     }
-    struct bitset spare = bitset_in(scratch, nodes.n_words);
     for (size_t i = 0; i < term->n_on_labels; i++)
         node_index_narrow(&cache->index, &term->on_labels[i], nodes, spare);
     for (size_t i = 0; i < term->n_on_name; i++)
         narrow_to_name(cache, &term->on_name[i], nodes);
+}
+
+void cache_narrow_to_term(const struct cache *cache, const struct node_term *term, struct bitset nodes,
+                          struct arena *scratch)
+{
+    narrow_to_term(cache, term, nodes, bitset_in(scratch, nodes.n_words));
 }
 
 void cache_narrow_to_selector(const struct cache *cache, const struct node_selector *selector, struct bitset nodes,
@@ -30,10 +36,11 @@ void cache_narrow_to_selector(const struct cache *cache, const struct node_selec
 {
     if (!selector)
         return;
-    struct bitset matching = bitset_in(scratch, nodes.n_words), by_term = bitset_in(scratch, nodes.n_words);
+    struct bitset matching = bitset_in(scratch, nodes.n_words), by_term = bitset_in(scratch, nodes.n_words),
+                  spare = bitset_in(scratch, nodes.n_words);
     for (size_t i = 0; i < selector->count; i++) {
         bitset_copy(by_term, nodes);
-        cache_narrow_to_term(cache, &selector->terms[i], by_term, scratch);
+        narrow_to_term(cache, &selector->terms[i], by_term, spare);
         bitset_unite(matching, by_term);
     }
     bitset_copy(nodes, matching);
@@ -45,8 +52,8 @@ void cache_narrow_to_labels(const struct cache *cache, const struct selector *se
     struct bitset spare = bitset_in(scratch, nodes.n_words);
     if (!selector)
         bitset_clear(nodes);
-    for (size_t i = 0; selector && i < selector->count; i++)
-        node_index_narrow(&cache->index, &selector->requirements[i], nodes, spare);
+    for (size_t i = 0; selector && i < selector->n_merged; i++)
+        node_index_narrow(&cache->index, &selector->merged[i], nodes, spare);
 }
 
 void cache_narrow_to_rules(const struct cache *cache, const struct node_rules *rules, struct bitset nodes,

@@ -37,7 +37,7 @@ static void count_pod(struct cache *cache, struct pod_info *entry, int delta)
     if (!entry->node->object)
         return;
     counters_update(cache, entry, delta);
-    term_index_update(&cache->terms, entry, delta);
+    term_index_update(cache, entry, delta);
     priorities_update(cache, entry, delta);
     if (entry->pod->volumes)
         volume_users_update(cache, entry, delta);

@@ -62,20 +62,12 @@ void pod_index_remove(struct pod_index *index, struct pod_info *entry)
     free(group);
 }
 
-/* The posting of the requirement's nth value; NULL if there is none, or if an earlier value was the same. */
-static const struct list *posting_of(const struct pod_index *index, const struct requirement *requirement, size_t n)
-{
-    for (size_t i = 0; i < n; i++)
-        if (requirement->values[i] == requirement->values[n])
-            return NULL;
-    return map_get(&index->postings, posting_key(requirement->key, requirement->values[n]));
-}
-
 static size_t count_groups(const struct pod_index *index, const struct requirement *requirement)
 {
     size_t count = 0;
-    for (size_t i = 0; i < requirement->n_values; i++) {
-        const struct list *posting = posting_of(index, requirement, i);
+    for (size_t i = 0; i < requirement->listed.count; i++) {
+        const struct list *posting =
+            map_get(&index->postings, posting_key(requirement->key, requirement->listed.items[i]));
         count += posting ? posting->count : 0;
     }
     return count;
@@ -86,21 +78,24 @@ void pod_index_visit(const struct pod_index *index, const struct pod_matcher *ma
 {
     if (!matcher->selector)
         return;
-    const struct requirement listed = { .values = (const char **)matcher->namespaces,
-                                        .n_values = matcher->n_namespaces };
-    const struct requirement *narrowest = matcher->namespace_selector ? NULL : &listed;
-    for (size_t i = 0; i < matcher->selector->count; i++) {
-        const struct requirement *each = &matcher->selector->requirements[i];
-        if (each->op == MATCH_IN && (!narrowest || count_groups(index, each) < count_groups(index, narrowest)))
+    const struct requirement namespaces = { .listed = pod_matcher_listed(matcher) };
+    const struct requirement *narrowest = matcher->namespace_selector ? NULL : &namespaces;
+    size_t fewest = narrowest ? count_groups(index, narrowest) : SIZE_MAX;
+    for (size_t i = 0; i < matcher->selector->n_merged; i++) {
+        const struct requirement *each = &matcher->selector->merged[i];
+        size_t count = each->op == MATCH_IN ? count_groups(index, each) : SIZE_MAX;
+        if (count < fewest) {
+            fewest = count;
             narrowest = each;
+        }
     }
     if (!narrowest) {
         map_for_each (const struct label_group, group, &index->groups)
             visit(context, group);
         return;
     }
-    for (size_t i = 0; i < narrowest->n_values; i++) {
-        const struct list *posting = posting_of(index, narrowest, i);
+    for (size_t i = 0; i < narrowest->listed.count; i++) {
+        const struct list *posting = map_get(&index->postings, posting_key(narrowest->key, narrowest->listed.items[i]));
         if (posting)
             list_for_each (struct posting_link, member, posting, link)
                 visit(context, member->group);

@@ -2,6 +2,11 @@
 
 #include "base/hash.h"
 
+/* A selector is filed once for each value of its anchor. With more values, trying it on every pod is cheaper. */
+enum {
+    MOST_ANCHOR_VALUES = 8
+};
+
 /* A bucket is a set of items. Its key is a hash of atoms that its selectors keep alive. */
 static uint64_t bucket_key(const char *ns, const char *key, const char *value)
 {
@@ -10,16 +15,16 @@ static uint64_t bucket_key(const char *ns, const char *key, const char *value)
 
 static size_t n_buckets(struct filing filing)
 {
-    return filing.anchor ? filing.anchor->n_values : 1;
+    return filing.anchor ? filing.anchor->listed.count : 1;
 }
 
 static uint64_t nth_bucket(struct filing filing, size_t n)
 {
-    return filing.anchor ? bucket_key(filing.ns, filing.anchor->key, filing.anchor->values[n])
+    return filing.anchor ? bucket_key(filing.ns, filing.anchor->key, filing.anchor->listed.items[n])
                          : bucket_key(filing.ns, NULL, NULL);
 }
 
-static size_t crowding(const struct selector_index *index, struct filing filing)
+static size_t count_items(const struct selector_index *index, struct filing filing)
 {
     size_t items = 0;
     for (size_t i = 0; i < n_buckets(filing); i++) {
@@ -33,10 +38,15 @@ struct filing selector_index_add(struct selector_index *index, const char *ns, c
                                  void *item)
 {
     struct filing best = { .ns = ns };
-    for (size_t i = 0; i < selector->count; i++) {
-        struct filing filing = { ns, &selector->requirements[i] };
-        if (filing.anchor->op == MATCH_IN && (!best.anchor || crowding(index, filing) < crowding(index, best)))
+    size_t fewest = SIZE_MAX;
+    for (size_t i = 0; i < selector->n_merged; i++) {
+        struct filing filing = { ns, &selector->merged[i] };
+        bool can_anchor = filing.anchor->op == MATCH_IN && n_buckets(filing) <= MOST_ANCHOR_VALUES;
+        size_t n_items = can_anchor ? count_items(index, filing) : SIZE_MAX;
+        if (n_items < fewest) {
+            fewest = n_items;
             best = filing;
+        }
     }
     for (size_t i = 0; i < n_buckets(best); i++) {
         struct map *bucket = map_get(&index->buckets, nth_bucket(best, i));

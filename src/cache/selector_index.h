@@ -10,7 +10,7 @@ struct selector_index {
 /* Where an item is filed; keep it until the item is removed. */
 struct filing {
     const char *ns;
-    const struct requirement *anchor; /* NULL if the selector requires no label. */
+    const struct requirement *anchor; /* NULL if it is filed under no label. */
 };
 
 /* `ns` is the one namespace in which the selector applies, or NULL. The selector must not be NULL. */

@@ -43,6 +43,14 @@ void slot_set_remove(struct slot_set *set, uint32_t slot)
     }
 }
 
+bool slot_set_has(const struct slot_set *set, uint32_t slot)
+{
+    for (uint32_t i = 0; set->n_words == 0 && i < set->count; i++)
+        if (set->slots[i] == slot)
+            return true;
+    return slot / 64 < set->n_words && bitset_has((struct bitset){ set->words, set->n_words }, slot);
+}
+
 void slot_set_add_to(const struct slot_set *set, struct bitset nodes)
 {
     for (uint32_t i = 0; i < set->n_words; i++)

@@ -16,6 +16,7 @@ struct slot_set {
 void slot_set_add(struct slot_set *set, uint32_t slot);
 void slot_set_remove(struct slot_set *set, uint32_t slot);
 
+bool slot_set_has(const struct slot_set *set, uint32_t slot);
 void slot_set_add_to(const struct slot_set *set, struct bitset nodes);
 bool slot_set_meets(const struct slot_set *set, struct bitset nodes);
 /* Adds `amount` to sums[slot] for each member. */

@@ -2,7 +2,12 @@
 #include "base/hash.h"
 #include "cache/internal.h"
 
+enum {
+    WORK_TERM_UPDATE = 20
+};
+
 struct visiting {
+    struct cache *cache;
     const struct labels *labels;
     void (*visit)(void *context, const struct term_holders *holders);
     void *context;
@@ -40,14 +45,15 @@ static void count_term(struct term_index *index, const struct term_holders *term
     }
 }
 
-void term_index_update(struct term_index *index, const struct pod_info *entry, int delta)
+void term_index_update(struct cache *cache, const struct pod_info *entry, int delta)
 {
     for (enum term_role role = 0; role < TERM_ROLES; role++) {
         const struct pod_terms *terms = &entry->pod->constraints->terms[role];
+        cache->work += (int64_t)terms->count * WORK_TERM_UPDATE;
         for (size_t i = 0; i < terms->count; i++) {
             const struct pod_term *term = &terms->items[i];
             if (term->matcher->selector)
-                count_term(index,
+                count_term(&cache->terms,
                            &(struct term_holders){ .matcher = term->matcher,
                                                    .topology_key = term->topology_key,
                                                    .weight = term->weight,
@@ -61,13 +67,15 @@ static void visit_if_selecting(void *context, void *item)
 {
     const struct visiting *visiting = context;
     const struct term_holders *holders = item;
+    visiting->cache->work += WORK_SELECTOR_MATCH;
     if (selector_matches(holders->matcher->selector, visiting->labels))
         visiting->visit(visiting->context, holders);
 }
 
-void cache_visit_terms(const struct cache *cache, enum term_role role, const struct pod *pod,
+void cache_visit_terms(struct cache *cache, enum term_role role, const struct pod *pod,
                        void (*visit)(void *context, const struct term_holders *holders), void *context)
 {
+    cache->work += (int64_t)pod->meta.labels->count;
     selector_index_visit(&cache->terms.by_role[role], pod->meta.ns, pod->meta.labels, visit_if_selecting,
-                         &(struct visiting){ pod->meta.labels, visit, context });
+                         &(struct visiting){ cache, pod->meta.labels, visit, context });
 }

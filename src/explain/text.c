@@ -82,7 +82,8 @@ static void print_node(const struct node_finding *node, const char *lead, FILE *
     for (const struct obstacle *each = node->obstacles.first; each && shown < MOST_OBSTACLES; each = each->next)
         say(out, TONE_PLAIN, "%s%s", shown++ > 0 ? "; " : "", each->detail);
     if (shown < node->obstacles.count)
-        say(out, TONE_PLAIN, "; and %zu more", node->obstacles.count - shown);
+        say(out, TONE_PLAIN, "; and %s%zu more", obstacles_are_full(&node->obstacles) ? "at least " : "",
+            node->obstacles.count - shown);
     fputc('\n', out);
 }
 

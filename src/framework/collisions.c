@@ -21,9 +21,9 @@ static const char *overdrawn_resource(const struct columns *columns, const struc
     uint32_t slot = entry->node->slot;
     const struct requests *requests = entry->pod->requests;
     for (const struct request *request = requests->items; request < requests->items + requests->count; request++) {
-        const struct column *column = columns_find(columns, request->resource);
-        if (request->amount > 0 && column_free(column, slot) < 0 && column->allocatable[slot] > 0 &&
-            bound_requests(entry->node, request->resource) > column->allocatable[slot])
+        struct column_cell cell = columns_at(columns, request->resource, slot);
+        if (request->amount > 0 && cell.requested > cell.allocatable && cell.allocatable > 0 &&
+            bound_requests(entry->node, request->resource) > cell.allocatable)
             return request->resource;
     }
     bool is_crowded =

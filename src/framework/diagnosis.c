@@ -135,7 +135,8 @@ struct diagnosis *scheduler_diagnose(struct scheduler *scheduler, struct pod_inf
 
     struct cycle *attempt = open_cycle(scheduler, entry), *survey = open_cycle(scheduler, entry);
     decide(diagnosis, attempt);
-    find_all_obstacles(diagnosis, survey);
+    if (!entry->pod->exceeds_limit)
+        find_all_obstacles(diagnosis, survey);
     cycle_destroy(attempt);
     cycle_destroy(survey);
     consider_gang(diagnosis, scheduler, entry);

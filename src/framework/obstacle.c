@@ -40,9 +40,14 @@ void obstacles_append_sorted(struct obstacles *obstacles, const struct obstacles
 
 const char *obstacles_describe(const struct obstacles *obstacles, struct arena *arena)
 {
+    enum {
+        LONG_ENOUGH = 1500
+    };
     cleanup_text struct text text = { 0 };
-    for (const struct obstacle *each = obstacles->first; each; each = each->next)
+    const struct obstacle *each = obstacles->first;
+    for (int i = 0; each && i < MOST_OBSTACLES_LISTED && text.length < LONG_ENOUGH; i++, each = each->next)
         text_join(&text, "; ", each->detail);
+    text_add(&text, each ? "; and more" : "");
     return arena_strdup(arena, text_string(&text));
 }
 

@@ -40,12 +40,22 @@ struct obstacles {
     size_t count;
 };
 
+enum {
+    MOST_OBSTACLES_LISTED = 16
+};
+
+/* A plugin that walks a list which a user controls stops here. A filter that adds none is still given its reason. */
+static inline bool obstacles_are_full(const struct obstacles *obstacles)
+{
+    return obstacles->count > MOST_OBSTACLES_LISTED;
+}
+
 /* Returns the new obstacle, for the caller to complete. `format` makes its detail. */
 struct obstacle *obstacles_add(struct obstacles *obstacles, const char *cause, const char *format, ...)
     PRINTF_LIKE(3, 4);
 /* Moves `more` to the end of `obstacles`, in the order of their details. */
 void obstacles_append_sorted(struct obstacles *obstacles, const struct obstacles *more);
-/* Joins their details with "; ". */
+/* Joins their details with "; ", and ends in "and more" where that would be long. */
 const char *obstacles_describe(const struct obstacles *obstacles, struct arena *arena);
 
 static inline double shortfall_of(int64_t wanted, int64_t room)

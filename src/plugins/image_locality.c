@@ -1,5 +1,5 @@
 /* ImageLocality: prefers nodes that already hold the pod's images. A rare image counts for less, so that its pods do
- * not all crowd onto the few nodes that have it. */
+ * not all go to the few nodes that have it. */
 #include "framework/cycle.h"
 
 #define MEBIBYTE (INT64_C(1) << 20)
@@ -48,10 +48,13 @@ static int64_t score(UNUSED struct plugin_run *self, struct cycle *cycle, const 
 static void score_set(UNUSED struct plugin_run *self, struct cycle *cycle, struct scores *scores)
 {
     bool any = false;
-    for (size_t i = 0; i < cycle->pod->constraints->n_images; i++) {
-        const struct image_holders *holders = holders_of(cycle, i);
+    const struct constraints *own = cycle->pod->constraints;
+    for (size_t first = 0, end = 0; first < own->n_images; first = end) {
+        while (end < own->n_images && own->images[end] == own->images[first])
+            end++;
+        const struct image_holders *holders = holders_of(cycle, first);
         if (holders)
-            slot_set_credit(&holders->nodes, scores->of, worth(cycle, holders));
+            slot_set_credit(&holders->nodes, scores->of, worth(cycle, holders) * (int64_t)(end - first));
         any |= holders != NULL;
     }
     if (!any) {

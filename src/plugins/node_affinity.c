@@ -5,6 +5,11 @@
 #define NOT_ADDED UNRESOLVABLE("node(s) didn't match scheduler-enforced node affinity")
 #define NOT_OWN UNRESOLVABLE("node(s) didn't match Pod's node affinity/selector")
 
+/* Rules with more items are applied to all nodes at once in PreFilter, even if only a few nodes will be filtered. */
+enum {
+    MOST_ITEMS_BY_NODE = 64
+};
+
 static bool any_malformed(const struct node_selector *selector)
 {
     for (size_t i = 0; selector && i < selector->count; i++)
@@ -64,9 +69,22 @@ static struct verdict narrow_to_named_nodes(struct plugin_run *self, struct cycl
     return OK;
 }
 
+static void narrow(struct cycle *cycle, const struct node_rules *rules, struct bitset nodes)
+{
+    cycle->cache->work += (int64_t)rules->n_required_items * (1 + nodes.n_words / 16);
+    cache_narrow_to_rules(cycle->cache, rules, nodes, cycle->scratch);
+}
+
+/* The state is NULL, or the nodes that the pod's own rules admit. */
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
     const struct node_rules *own = cycle->pod->node_rules;
+    self->state = NULL;
+    if (own->n_required_items > MOST_ITEMS_BY_NODE) {
+        struct bitset admitted = bitset_clone(cycle->scratch, cycle->cache->nodes);
+        narrow(cycle, own, admitted);
+        self->state = arena_copy(cycle->scratch, &admitted, sizeof(admitted));
+    }
     if (own->required && own->required->count > 0)
         return narrow_to_named_nodes(self, cycle, own->required);
     return node_rules_restrict(own) || node_rules_restrict(self->args) ? OK : SKIP;
@@ -81,50 +99,70 @@ static struct verdict judge(const struct plugin_run *self, const struct pod *pod
 
 static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
-    return judge(self, cycle->pod, node->object);
+    const struct bitset *admitted = self->state;
+    if (!admitted)
+        return judge(self, cycle->pod, node->object);
+    if (!node_rules_admit(self->args, node->name, node->object->meta.labels))
+        return NOT_ADDED;
+    return bitset_has(*admitted, node->slot) ? OK : NOT_OWN;
 }
 
 static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     struct bitset admitted = bitset_clone(cycle->scratch, filtered->nodes);
-    cache_narrow_to_rules(cycle->cache, self->args, admitted, cycle->scratch);
+    narrow(cycle, self->args, admitted);
     filter_result_keep(filtered, admitted, NOT_ADDED);
-    cache_narrow_to_rules(cycle->cache, cycle->pod->node_rules, admitted, cycle->scratch);
+    if (self->state)
+        admitted = *(const struct bitset *)self->state;
+    else
+        narrow(cycle, cycle->pod->node_rules, admitted);
     filter_result_keep(filtered, admitted, NOT_OWN);
 }
 
 static struct obstacle *add_unmet(struct obstacles *obstacles, const char *whose, const struct requirement *requirement,
                                   const char *value)
 {
-    cleanup_text struct text wish = { 0 };
-    requirement_describe(requirement, &wish);
-    const char *cause = arena_printf(obstacles->arena, "%s %s", whose, wish.bytes);
+    const char *cause =
+        arena_printf(obstacles->arena, "%s %s", whose, requirement_summary(requirement, obstacles->arena));
     if (!value)
         return obstacles_add(obstacles, cause, "%s, but it has no label %s", cause, requirement->key);
     return obstacles_add(obstacles, cause, "%s, but it has %s=%s", cause, requirement->key, value);
 }
 
-/* Terms are alternatives, so this tells of the one that comes closest. */
-static struct obstacles closest_term(const struct node_selector *selector, const char *whose, const struct node *node,
-                                     struct arena *arena)
+/* The term's requirements on labels, then those on the name. Sets *value to what the node has for the nth. */
+static const struct requirement *nth_requirement(const struct node_term *term, size_t n, const struct node *node,
+                                                 const char **value)
 {
-    struct obstacles closest = { .arena = arena };
-    for (const struct node_term *term = selector->terms; term < selector->terms + selector->count; term++) {
-        struct obstacles unmet = { .arena = arena };
-        for (size_t i = 0; !term->malformed && i < term->n_on_labels + term->n_on_name; i++) {
-            bool on_name = i >= term->n_on_labels;
-            const struct requirement *requirement =
-                on_name ? &term->on_name[i - term->n_on_labels] : &term->on_labels[i];
-            const char *value = on_name ? node->meta.name : labels_get(node->meta.labels, requirement->key);
-            if (!requirement_admits(requirement, value))
-                add_unmet(&unmet, whose, requirement, value);
+    bool on_name = n >= term->n_on_labels;
+    *value = on_name ? node->meta.name : labels_get(node->meta.labels, term->on_labels[n].key);
+    return on_name ? &term->on_name[n - term->n_on_labels] : &term->on_labels[n];
+}
+
+/* Terms are alternatives, so a message tells of the one with the fewest unmet requirements. NULL if none is valid. */
+static const struct node_term *closest_term(const struct node_selector *selector, const struct node *node)
+{
+    const struct node_term *closest = NULL;
+    size_t fewest = SIZE_MAX;
+    for (size_t i = 0; i < selector->count && fewest > 1; i++) {
+        const struct node_term *term = &selector->terms[i];
+        size_t n_unmet = 0;
+        for (size_t n = 0; !term->malformed && n < term->n_on_labels + term->n_on_name; n++) {
+            const char *value;
+            const struct requirement *requirement = nth_requirement(term, n, node, &value);
+            n_unmet += !requirement_admits(requirement, value);
         }
-        if (unmet.count > 0 && (closest.count == 0 || unmet.count < closest.count))
-            closest = unmet;
+        if (n_unmet > 0 && n_unmet < fewest) {
+            fewest = n_unmet;
+            closest = term;
+        }
     }
-    if (closest.count == 0)
-        obstacles_add(&closest, "no valid node affinity term", "%s only terms that are empty or malformed", whose);
     return closest;
+}
+
+static void blame_required(struct obstacle *obstacle, bool is_own)
+{
+    obstacle->reason = is_own ? NOT_OWN.reason : NOT_ADDED.reason;
+    obstacle->remedy.type = is_own ? REMEDY_DROP_NODE_AFFINITY : REMEDY_NONE;
 }
 
 static void describe_required(const struct node_selector *required, bool is_own, const struct node *node,
@@ -133,11 +171,16 @@ static void describe_required(const struct node_selector *required, bool is_own,
     if (!required || node_selector_matches(required, node->meta.name, node->meta.labels))
         return;
     const char *whose = is_own ? "node affinity wants" : "the scheduler's addedAffinity wants";
-    for (const struct obstacle *each = closest_term(required, whose, node, obstacles->arena).first; each;
-         each = each->next) {
-        struct obstacle *obstacle = obstacles_add(obstacles, each->cause, "%s", each->detail);
-        obstacle->reason = is_own ? NOT_OWN.reason : NOT_ADDED.reason;
-        obstacle->remedy.type = is_own ? REMEDY_DROP_NODE_AFFINITY : REMEDY_NONE;
+    const struct node_term *term = closest_term(required, node);
+    if (!term)
+        blame_required(
+            obstacles_add(obstacles, "no valid node affinity term", "%s only terms that are empty or malformed", whose),
+            is_own);
+    for (size_t n = 0; term && n < term->n_on_labels + term->n_on_name && !obstacles_are_full(obstacles); n++) {
+        const char *value;
+        const struct requirement *requirement = nth_requirement(term, n, node, &value);
+        if (!requirement_admits(requirement, value))
+            blame_required(add_unmet(obstacles, whose, requirement, value), is_own);
     }
 }
 
@@ -146,7 +189,7 @@ static void describe(struct plugin_run *self, struct cycle *cycle, const struct 
 {
     const struct node_rules *own = cycle->pod->node_rules;
     describe_required(((const struct node_rules *)self->args)->required, false, node->object, obstacles);
-    for (size_t i = 0; own->labels && i < own->labels->count; i++) {
+    for (size_t i = 0; own->labels && i < own->labels->count && !obstacles_are_full(obstacles); i++) {
         const struct requirement *requirement = &own->labels->requirements[i];
         const char *value = labels_get(node->object->meta.labels, requirement->key);
         if (requirement_admits(requirement, value))
@@ -183,6 +226,8 @@ static int64_t score(struct plugin_run *self, struct cycle *cycle, const struct 
 static void weigh_set(const struct node_rules *rules, struct cycle *cycle, struct scores *scores)
 {
     struct bitset matching = cycle_node_set(cycle);
+    cycle->cache->work +=
+        (int64_t)(node_selector_size(&rules->preferred) + rules->preferred.count * matching.n_words * 4);
     for (size_t i = 0; i < rules->preferred.count; i++) {
         bitset_copy(matching, scores->nodes);
         cache_narrow_to_term(cycle->cache, &rules->preferred.terms[i], matching, cycle->scratch);

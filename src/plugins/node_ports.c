@@ -1,16 +1,35 @@
 /* NodePorts: two pods cannot have the same host port. */
 #include "framework/cycle.h"
 
-static struct verdict pre_filter(UNUSED struct plugin_run *self, struct cycle *cycle)
+static void free_map(const void *map)
 {
-    return cycle->pod->constraints->n_ports > 0 ? OK : SKIP;
+    map_free((struct map *)map);
 }
 
-static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
+/* The state is the set of constraints that are known to share no port with the pod's. Replicas have the same ones. */
+static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
-    vec_for_each (user, &node->port_users)
-        if (constraints_share_a_port(cycle->pod->constraints, (*user)->pod->constraints))
+    if (cycle->pod->constraints->n_ports == 0)
+        return SKIP;
+    self->state = arena_new(cycle->scratch, struct map);
+    arena_defer(cycle->scratch, free_map, self->state);
+    return OK;
+}
+
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
+{
+    const struct constraints *own = cycle->pod->constraints;
+    vec_for_each (user, &node->port_users) {
+        const struct constraints *other = (*user)->pod->constraints;
+        size_t n_searches = own->n_ports < other->n_ports ? own->n_ports : other->n_ports;
+        if (n_searches > 1 && map_get(self->state, map_key(other)))
+            continue;
+        cycle->cache->work += 2 * (int64_t)n_searches;
+        if (constraints_share_a_port(own, other))
             return UNSCHEDULABLE("node(s) didn't have free ports for the requested pod ports");
+        if (n_searches > 1)
+            map_put(self->state, map_key(other), (void *)other);
+    }
     return OK;
 }
 
@@ -18,10 +37,10 @@ static void describe(UNUSED struct plugin_run *self, struct cycle *cycle, const 
                      struct obstacles *obstacles)
 {
     const struct constraints *own = cycle->pod->constraints;
-    for (const struct host_port *port = own->ports; port < own->ports + own->n_ports; port++) {
-        const struct constraints just_this = { .ports = (struct host_port *)port, .n_ports = 1 };
+    for (const struct host_port *port = own->ports; port < own->ports + own->n_ports && !obstacles_are_full(obstacles);
+         port++) {
         vec_for_each (user, &node->port_users) {
-            if (!constraints_share_a_port(&just_this, (*user)->pod->constraints))
+            if (!constraints_use_port((*user)->pod->constraints, port))
                 continue;
             const char *cause = arena_printf(obstacles->arena, "host port %d/%s in use", port->number, port->protocol);
             obstacles_add(obstacles, cause, "%s by " POD_NAME_FORMAT, cause, POD_NAME((*user)->pod))->remedy =

@@ -10,12 +10,14 @@ static bool repels(const struct node *node, const struct pod *pod)
 
 static struct verdict filter(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
+    cycle->cache->work += (int64_t)node->object->taints->count;
     return repels(node->object, cycle->pod) ? UNTOLERATED : OK;
 }
 
 static void filter_set(UNUSED struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     struct bitset tainted = cycle_node_set(cycle);
+    cycle->cache->work += cycle->cache->index.taints.count;
     node_index_add_untolerated(&cycle->cache->index, cycle->pod->constraints->tolerations, TAINT_REPELS, tainted);
     filter_result_reject(filtered, tainted, UNTOLERATED);
 }
@@ -24,7 +26,8 @@ static void describe(UNUSED struct plugin_run *self, struct cycle *cycle, const 
                      struct obstacles *obstacles)
 {
     const struct taints *taints = node->object->taints;
-    for (const struct taint *taint = taints->items; taint < taints->items + taints->count; taint++) {
+    for (const struct taint *taint = taints->items;
+         taint < taints->items + taints->count && !obstacles_are_full(obstacles); taint++) {
         if (!(taint->effect & TAINT_REPELS) || tolerates(cycle->pod->constraints->tolerations, taint))
             continue;
         const char *cause = arena_printf(obstacles->arena, "taint %s", taint_describe(taint, obstacles->arena));

@@ -88,7 +88,7 @@ static void note_nodes(struct outcome *outcome, const struct cache *cache, struc
         *result = (struct node_outcome){ node->object, node->pods.count, bitset_has(usable, slot), false,
                                          arena_array(&outcome->arena, int64_t, allocatable->count) };
         for (size_t i = 0; i < allocatable->count; i++)
-            result->requested[i] = columns_find(&cache->columns, allocatable->items[i].resource)->requested[slot];
+            result->requested[i] = columns_at(&cache->columns, allocatable->items[i].resource, slot).requested;
         vec_for_each (entry, &node->pods)
             result->is_in_use |=
                 (*entry)->pod->owner_kind != OWNER_DAEMON_SET && (*entry)->pod->owner_kind != OWNER_NODE;

@@ -8,14 +8,6 @@ struct balance {
 
 typedef VEC(struct balance) balance_list;
 
-static bool is_accounted_for(const struct disruption_budget *budget, const struct pod *pod)
-{
-    for (size_t i = 0; i < budget->n_disrupted; i++)
-        if (string_equals(budget->disrupted[i], pod->meta.name))
-            return true;
-    return false;
-}
-
 static struct balance *balance_of(const struct hunt *hunt, balance_list *balances,
                                   const struct disruption_budget *budget)
 {
@@ -55,7 +47,8 @@ size_t mark_violations(const struct hunt *hunt, struct pod_info *const *pods, si
         selecting_list budgets = cache_find_selecting(self->cache, KIND_DISRUPTION_BUDGET, pod);
         vec_for_each (each, &budgets) {
             const struct disruption_budget *budget = (const struct disruption_budget *)*each;
-            if (!is_accounted_for(budget, pod) && --balance_of(hunt, &balances, budget)->left < 0)
+            if (!disruption_budget_accounts_for(budget, pod->meta.name) &&
+                --balance_of(hunt, &balances, budget)->left < 0)
                 violates[i] = true;
         }
         vec_free(&budgets);

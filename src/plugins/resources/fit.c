@@ -5,6 +5,13 @@
 
 #include "base/vector.h"
 
+/* A message names this many resources, and counts the nodes that lack any others. */
+enum {
+    MOST_NAMED = 16
+};
+
+#define LACKS_OTHERS "Insufficient other resources"
+
 struct need {
     const char *resource;
     int64_t amount;
@@ -60,17 +67,20 @@ static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const
 {
     struct needs *needs = self->state;
     struct verdict verdict = OK;
+    size_t n_lacking = 0;
+    cycle->cache->work += (int64_t)needs->count;
     for (struct need *need = needs->items; need < needs->items + needs->count; need++) {
         const struct column *column = columns_find(&cycle->cache->columns, need->resource);
         if (need->amount <= column_free(column, node->slot))
             continue;
         bool never_fits =
             !column || (column != cycle->cache->columns.pods && need->amount > column->allocatable[node->slot]);
-        verdict = (struct verdict){
-            .code = never_fits || verdict.code == VERDICT_UNRESOLVABLE ? VERDICT_UNRESOLVABLE : VERDICT_UNSCHEDULABLE,
-            .reason = reason_for(need, cycle),
-            .also = verdict.reason ? arena_copy(cycle->scratch, &verdict, sizeof(verdict)) : NULL,
-        };
+        if (n_lacking++ <= MOST_NAMED) {
+            verdict.also = verdict.reason ? arena_copy(cycle->scratch, &verdict, sizeof(verdict)) : NULL;
+            verdict.reason = n_lacking <= MOST_NAMED ? reason_for(need, cycle) : LACKS_OTHERS;
+        }
+        verdict.code =
+            never_fits || verdict.code == VERDICT_UNRESOLVABLE ? VERDICT_UNRESOLVABLE : VERDICT_UNSCHEDULABLE;
     }
     return verdict;
 }
@@ -80,7 +90,8 @@ static void describe(struct plugin_run *self, struct cycle *cycle, const struct 
 {
     struct needs *needs = self->state;
     struct arena *arena = obstacles->arena;
-    for (struct need *need = needs->items; need < needs->items + needs->count; need++) {
+    for (struct need *need = needs->items; need < needs->items + needs->count && !obstacles_are_full(obstacles);
+         need++) {
         const struct column *column = columns_find(&cycle->cache->columns, need->resource);
         int64_t room = clamp_to_int64(column_free(column, node->slot)),
                 whole = column ? column->allocatable[node->slot] : 0;
@@ -123,25 +134,40 @@ VECTORISED(find_short,
     }
 }
 
+static void note_short(struct filter_result *filtered, struct bitset full, struct bitset small, const char *reason)
+{
+    bitset_subtract(full, small);
+    filter_result_note(filtered, full, UNSCHEDULABLE(reason));
+    filter_result_note(filtered, small, UNRESOLVABLE(reason));
+}
+
 static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     struct needs *needs = self->state;
     struct bitset full = cycle_node_set(cycle), small = cycle_node_set(cycle);
+    struct bitset others_full = cycle_node_set(cycle), others_small = cycle_node_set(cycle);
+    size_t n_lacking = 0;
     for (struct need *need = needs->items; need < needs->items + needs->count; need++) {
         const struct column *column = columns_find(&cycle->cache->columns, need->resource);
-        if (!column) {
-            filter_result_note(filtered, filtered->nodes, UNRESOLVABLE(reason_for(need, cycle)));
-            continue;
+        if (column) {
+            find_short(column, need->amount, filtered->nodes, full, small);
+        } else {
+            bitset_copy(full, filtered->nodes);
+            bitset_copy(small, filtered->nodes);
         }
-        find_short(column, need->amount, filtered->nodes, full, small);
         if (bitset_is_empty(full))
             continue;
         if (column == cycle->cache->columns.pods)
             bitset_clear(small);
-        bitset_subtract(full, small);
-        filter_result_note(filtered, full, UNSCHEDULABLE(reason_for(need, cycle)));
-        filter_result_note(filtered, small, UNRESOLVABLE(reason_for(need, cycle)));
+        if (n_lacking++ < MOST_NAMED) {
+            note_short(filtered, full, small, reason_for(need, cycle));
+        } else {
+            bitset_unite(others_full, full);
+            bitset_unite(others_small, small);
+        }
     }
+    if (n_lacking > MOST_NAMED)
+        note_short(filtered, others_full, others_small, LACKS_OTHERS);
     filter_result_settle(filtered);
 }
 

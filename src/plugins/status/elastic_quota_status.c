@@ -5,8 +5,7 @@
 
 static void add_resource(struct amounts *used, const struct quota *quota, const char *resource)
 {
-    if (!amounts_find(*used, resource))
-        used->items[used->count++] = (struct amount){ resource, clamp_to_int64(quota_used(quota, resource)) };
+    used->items[used->count++] = (struct amount){ resource, clamp_to_int64(quota_used(quota, resource)) };
 }
 
 /* All that is in use, and a zero for whatever else the quota names. */
@@ -22,7 +21,11 @@ static struct amounts usage_of(const struct quota *quota, struct arena *arena)
         if (line->used > 0)
             add_resource(&used, quota, line->resource);
     qsort(used.items, used.count, sizeof(*used.items), string_compare_indirect);
-    return used;
+    struct amounts distinct = { used.items, 0 };
+    for (size_t i = 0; i < used.count; i++)
+        if (i == 0 || used.items[i].resource != used.items[i - 1].resource)
+            distinct.items[distinct.count++] = used.items[i];
+    return distinct;
 }
 
 /* Exactly, and as Kubernetes would write it. */

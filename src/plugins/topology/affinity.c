@@ -26,7 +26,7 @@ static void count_wanted(struct affinity_state *state)
     for (size_t i = 0; i < count; i++) {
         struct domain_sums *sums = &state->wanted[i];
         *sums = domain_sums_create(cycle, state->attracting->items[i].topology_key);
-        domain_sums_add(sums, counts, 1, NULL);
+        domain_sums_add(cycle, sums, counts, 1, NULL);
         for (uint32_t j = 0; j < sums->n_touched; j++)
             state->n_wanted += sums->of[sums->touched[j]];
     }
@@ -37,9 +37,9 @@ static void count_objections(void *context, const struct term_holders *holders)
 {
     struct affinity_state *state = context;
     state->reads_namespaces |= pod_matcher_reads_namespaces(holders->matcher);
-    if (cache_pod_matches(state->cycle->cache, holders->matcher, state->cycle->pod))
-        domain_sums_add(sums_for_key(state->cycle, &state->objecting, holders->topology_key), &holders->counts, 1,
-                        NULL);
+    if (cache_matcher_covers(state->cycle->cache, holders->matcher, state->cycle->pod->meta.ns))
+        domain_sums_add(state->cycle, sums_for_key(state->cycle, &state->objecting, holders->topology_key),
+                        &holders->counts, 1, NULL);
 }
 
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
@@ -53,7 +53,7 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     for (size_t i = 0; i < state->repelling->count; i++) {
         const struct pod_term *term = &state->repelling->items[i];
         state->reads_namespaces |= pod_matcher_reads_namespaces(term->incoming_matcher);
-        domain_sums_add(sums_for_key(cycle, &state->unwanted, term->topology_key),
+        domain_sums_add(cycle, sums_for_key(cycle, &state->unwanted, term->topology_key),
                         cache_count_pods(cycle->cache, &term->incoming_matcher, 1, TERMINATING_COUNT), 1, NULL);
     }
     cache_visit_terms(cycle->cache, TERM_REPELS, cycle->pod, count_objections, state);
@@ -65,10 +65,11 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 }
 
 /* How many of the terms match the pod and have their key on the node. */
-static int count_matches(const struct cache *cache, const struct pod_terms *terms, bool incoming, const struct pod *pod,
+static int count_matches(struct cache *cache, const struct pod_terms *terms, bool incoming, const struct pod *pod,
                          const struct node *node)
 {
     int count = 0;
+    cache->work += (int64_t)terms->count * WORK_SELECTOR_MATCH;
     for (const struct pod_term *term = terms->items; term < terms->items + terms->count; term++)
         count += labels_get(node->meta.labels, term->topology_key) &&
                  cache_pod_matches(cache, incoming ? term->incoming_matcher : term->matcher, pod);

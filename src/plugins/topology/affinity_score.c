@@ -11,13 +11,13 @@ struct score_state {
 static void add(struct score_state *state, const char *key, const struct node_counts *counts, int64_t weight)
 {
     if (weight != 0 && counts->by_slot.count > 0)
-        domain_sums_add(sums_for_key(state->cycle, &state->sums, key), counts, weight, NULL);
+        domain_sums_add(state->cycle, sums_for_key(state->cycle, &state->sums, key), counts, weight, NULL);
 }
 
 static void add_placed_term(void *context, const struct term_holders *holders)
 {
     struct score_state *state = context;
-    if (cache_pod_matches(state->cycle->cache, holders->matcher, state->cycle->pod))
+    if (cache_matcher_covers(state->cycle->cache, holders->matcher, state->cycle->pod->meta.ns))
         add(state, holders->topology_key, &holders->counts,
             holders->role == TERM_PREFERS ? holders->weight : state->hard_weight);
 }

@@ -4,6 +4,7 @@ struct domain_sums domain_sums_create(struct cycle *cycle, const char *key)
 {
     const struct label_key *topology = node_index_topology(&cycle->cache->index, key);
     uint32_t id_limit = topology ? topology->by_id.count : 1;
+    cycle->cache->work += id_limit / 32;
     return (struct domain_sums){
         .key = key,
         .topology = topology,
@@ -13,9 +14,10 @@ struct domain_sums domain_sums_create(struct cycle *cycle, const char *key)
     };
 }
 
-void domain_sums_add(struct domain_sums *sums, const struct node_counts *counts, int64_t weight,
+void domain_sums_add(struct cycle *cycle, struct domain_sums *sums, const struct node_counts *counts, int64_t weight,
                      const struct bitset *only)
 {
+    cycle->cache->work += 1 + counts->by_slot.count;
     struct node_count each;
     for (uint32_t cursor = 0; node_counts_next(counts, &cursor, &each);) {
         uint32_t id = domain_of(sums, each.slot);
@@ -39,6 +41,7 @@ struct bitset nodes_with_key(struct cycle *cycle, const struct domain_sums *sums
 struct bitset nodes_with_sum_above(struct cycle *cycle, const struct domain_sums *sums, int64_t limit)
 {
     struct bitset nodes = cycle_node_set(cycle);
+    cycle->cache->work += sums->n_touched;
     for (uint32_t i = 0; i < sums->n_touched; i++)
         if (sums->of[sums->touched[i]] > limit)
             slot_set_add_to(&sums->topology->by_id.items[sums->touched[i]]->nodes, nodes);
@@ -55,6 +58,7 @@ uint32_t count_domains(struct cycle *cycle, const struct domain_sums *sums, stru
         bitset_intersect(labelled, nodes);
         return bitset_count(labelled);
     }
+    cycle->cache->work += topology->domains.count;
     uint32_t count = 0;
     map_for_each (const struct domain, domain, &topology->domains)
         count += slot_set_meets(&domain->nodes, nodes);
@@ -63,7 +67,10 @@ uint32_t count_domains(struct cycle *cycle, const struct domain_sums *sums, stru
 
 struct domain_sums *sums_for_key(struct cycle *cycle, struct sums_by_key **list, const char *key)
 {
-    while (*list && (*list)->sums.key != key)
+    if (*list && (*list)->sums.key == key)
+        return &(*list)->sums;
+    const struct label_key *topology = node_index_topology(&cycle->cache->index, key);
+    while (*list && (*list)->sums.topology != topology)
         list = &(*list)->next;
     if (!*list) {
         *list = arena_new(cycle->scratch, struct sums_by_key);

@@ -13,7 +13,7 @@ struct domain_sums {
 
 struct domain_sums domain_sums_create(struct cycle *cycle, const char *key);
 /* Adds `weight` times each count. With `only`, other nodes are left out. */
-void domain_sums_add(struct domain_sums *sums, const struct node_counts *counts, int64_t weight,
+void domain_sums_add(struct cycle *cycle, struct domain_sums *sums, const struct node_counts *counts, int64_t weight,
                      const struct bitset *only);
 
 static inline uint32_t domain_of(const struct domain_sums *sums, uint32_t slot)
@@ -38,5 +38,5 @@ struct sums_by_key {
     struct sums_by_key *next;
 };
 
-/* The list's sums for that key, which are added if it has none. */
+/* The list's sums for that key, which are added if it has none. All keys that no node has share one entry. */
 struct domain_sums *sums_for_key(struct cycle *cycle, struct sums_by_key **list, const char *key);

@@ -31,7 +31,7 @@ static void note_sum(struct skew *skew, int64_t sum)
 
 static struct skew measure(struct cycle *cycle, struct spread_rule *rule)
 {
-    domain_sums_add(&rule->sums, spread_count_pods(cycle, rule), 1, &rule->eligible);
+    domain_sums_add(cycle, &rule->sums, spread_count_pods(cycle, rule), 1, &rule->eligible);
     uint32_t n_domains = count_domains(cycle, &rule->sums, rule->eligible);
     struct skew skew = {
         .lowest = INT32_MAX,
@@ -129,7 +129,7 @@ static void describe(struct plugin_run *self, UNUSED struct cycle *cycle, const 
                      struct obstacles *obstacles)
 {
     struct hard_rules *hard = self->state;
-    for (size_t i = 0; i < hard->rules.count; i++) {
+    for (size_t i = 0; i < hard->rules.count && !obstacles_are_full(obstacles); i++) {
         const struct spread_rule *rule = &hard->rules.items[i];
         struct skew *skew = &hard->skews[i];
         struct verdict verdict = judge(hard, i, node);

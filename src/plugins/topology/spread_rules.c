@@ -6,28 +6,13 @@ const struct spread_constraints *spread_constraints_of(const struct spread_args 
     return pod->constraints->spread.count > 0 ? &pod->constraints->spread : &args->defaults;
 }
 
-static const struct selector *narrow(const struct selector *so_far, const struct selector *further, struct arena *arena)
-{
-    if (!further || further->count == 0 || further == so_far)
-        return so_far;
-    return so_far ? selector_and(so_far, further, arena) : further;
-}
-
-static bool mentions(const struct selector *selector, const char *key)
-{
-    for (size_t i = 0; selector && i < selector->count; i++)
-        if (selector->requirements[i].key == key)
-            return true;
-    return false;
-}
-
 static const struct selector *without_keys_of(const struct selector *selector, const struct selector *other,
                                               struct arena *arena)
 {
     struct requirement *kept = arena_array(arena, struct requirement, selector->count);
     size_t count = 0;
     for (size_t i = 0; i < selector->count; i++)
-        if (!mentions(other, selector->requirements[i].key))
+        if (!selector_mentions(other, selector->requirements[i].key))
             kept[count++] = selector->requirements[i];
     return selector_from_requirements(kept, count, arena);
 }
@@ -41,10 +26,11 @@ static const struct selector *default_selector(struct cycle *cycle)
         [OWNER_STATEFUL_SET] = KIND_STATEFUL_SET,
     };
     const struct pod *pod = cycle->pod;
-    const struct selector *selector = NULL;
     selecting_list services = cache_find_selecting(cycle->cache, KIND_SERVICE, pod);
-    vec_for_each (service, &services)
-        selector = narrow(selector, (*service)->selector, cycle->scratch);
+    const struct selector **parts = arena_array(cycle->scratch, const struct selector *, services.count);
+    for (uint32_t i = 0; i < services.count; i++)
+        parts[i] = services.items[i]->selector;
+    const struct selector *selector = services.count > 0 ? selector_and(parts, services.count, cycle->scratch) : NULL;
     vec_free(&services);
     enum kind kind = owner_kinds[pod->owner_kind];
     const struct selecting_object *owner =
@@ -52,37 +38,51 @@ static const struct selector *default_selector(struct cycle *cycle)
     /* kube-scheduler merges these two as maps, so where they conflict the controller wins. */
     if (selector && owner && kind == KIND_REPLICATION_CONTROLLER)
         selector = without_keys_of(selector, owner->selector, cycle->scratch);
-    return owner ? narrow(selector, owner->selector, cycle->scratch) : selector;
+    if (!owner || !owner->selector || owner->selector->count == 0)
+        return selector;
+    return selector ? selector_and((const struct selector *[]){ selector, owner->selector }, 2, cycle->scratch)
+                    : owner->selector;
 }
 
 /* API servers before 1.34 leave matchLabelKeys to the scheduler. */
 static const struct selector *own_selector(struct cycle *cycle, const struct spread_constraint *constraint)
 {
-    const struct selector *selector = constraint->selector;
+    struct requirement *same = arena_array(cycle->scratch, struct requirement, constraint->n_match_label_keys);
+    const char **values = arena_array(cycle->scratch, const char *, constraint->n_match_label_keys);
+    size_t count = 0;
     for (size_t i = 0; i < constraint->n_match_label_keys; i++) {
-        const char *value = labels_get(cycle->pod->meta.labels, constraint->match_label_keys[i]);
-        struct requirement same_value = {
-            .op = MATCH_IN, .key = constraint->match_label_keys[i], .values = &value, .n_values = 1
-        };
-        if (value)
-            selector =
-                selector_and(selector, selector_from_requirements(&same_value, 1, cycle->scratch), cycle->scratch);
+        values[i] = labels_get(cycle->pod->meta.labels, constraint->match_label_keys[i]);
+        if (values[i])
+            same[count++] = (struct requirement){
+                .op = MATCH_IN, .key = constraint->match_label_keys[i], .values = &values[i], .n_values = 1
+            };
     }
-    return selector;
+    if (count == 0 || !constraint->selector)
+        return constraint->selector;
+    const struct selector *parts[] = { constraint->selector, selector_from_requirements(same, count, cycle->scratch) };
+    return selector_and(parts, ARRAY_LEN(parts), cycle->scratch);
 }
 
-static struct bitset eligible_nodes(struct cycle *cycle, const struct spread_constraint *constraint,
-                                    struct bitset labelled)
+/* The pod's node rules and tolerations are applied once, however many constraints honour them. */
+static void find_eligible_nodes(struct cycle *cycle, const struct spread_rules *rules)
 {
-    struct bitset eligible = bitset_clone(cycle->scratch, labelled);
-    if (constraint->honours_affinity)
-        cache_narrow_to_rules(cycle->cache, cycle->pod->node_rules, eligible, cycle->scratch);
-    if (constraint->honours_taints) {
-        struct bitset tainted = cycle_node_set(cycle);
-        node_index_add_untolerated(&cycle->cache->index, cycle->pod->constraints->tolerations, TAINT_REPELS, tainted);
-        bitset_subtract(eligible, tainted);
+    struct bitset admitted = { 0 }, tainted = { 0 };
+    for (struct spread_rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
+        if (rule->constraint->honours_affinity && !admitted.words) {
+            admitted = bitset_clone(cycle->scratch, rules->labelled);
+            cycle->cache->work += (int64_t)cycle->pod->node_rules->n_required_items;
+            cache_narrow_to_rules(cycle->cache, cycle->pod->node_rules, admitted, cycle->scratch);
+        }
+        if (rule->constraint->honours_taints && !tainted.words) {
+            tainted = cycle_node_set(cycle);
+            cycle->cache->work += cycle->cache->index.taints.count;
+            node_index_add_untolerated(&cycle->cache->index, cycle->pod->constraints->tolerations, TAINT_REPELS,
+                                       tainted);
+        }
+        rule->eligible = bitset_clone(cycle->scratch, rule->constraint->honours_affinity ? admitted : rules->labelled);
+        if (rule->constraint->honours_taints)
+            bitset_subtract(rule->eligible, tainted);
     }
-    return eligible;
 }
 
 struct spread_rules spread_rules_for(struct cycle *cycle, const struct spread_args *args, bool hard)
@@ -108,8 +108,7 @@ struct spread_rules spread_rules_for(struct cycle *cycle, const struct spread_ar
     rules.labelled = bitset_clone(cycle->scratch, cycle->cache->nodes);
     for (size_t i = 0; rules.strict && i < rules.count; i++)
         bitset_intersect(rules.labelled, nodes_with_key(cycle, &rules.items[i].sums));
-    for (size_t i = 0; i < rules.count; i++)
-        rules.items[i].eligible = eligible_nodes(cycle, rules.items[i].constraint, rules.labelled);
+    find_eligible_nodes(cycle, &rules);
     return rules;
 }
 

@@ -36,7 +36,7 @@ static struct cost cost_of(struct cycle *cycle, struct spread_rule *rule, struct
         cost.n_pods = n_pods;
         size = bitset_count(scored);
     } else {
-        domain_sums_add(&rule->sums, counts, 1, &rule->eligible);
+        domain_sums_add(cycle, &rule->sums, counts, 1, &rule->eligible);
         struct bitset unlabelled = bitset_clone(cycle->scratch, scored);
         bitset_subtract(unlabelled, nodes_with_key(cycle, &rule->sums));
         size = count_domains(cycle, &rule->sums, scored) + !bitset_is_empty(unlabelled);

@@ -64,6 +64,8 @@ static struct bitset open_to(struct contest *contest, const struct pod *foreign,
     arena_reset(&contest->scratch);
     struct bitset open = bitset_clone(&contest->scratch, nodes), tainted = bitset_in(&contest->scratch, nodes.n_words);
     bitset_intersect(open, contest->safe);
+    if (foreign->exceeds_limit)
+        bitset_clear(open);
     if (bitset_is_empty(open))
         return open;
     cache_narrow_to_rules(cache, foreign->node_rules, open, &contest->scratch);

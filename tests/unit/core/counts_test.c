@@ -29,7 +29,7 @@ static void add_objections(void *context, const struct term_holders *holders)
         ((int64_t *)context)[each.slot] += each.count;
 }
 
-static void assert_objections_found(const struct cache *cache, const struct pod *pod)
+static void assert_objections_found(struct cache *cache, const struct pod *pod)
 {
     cleanup_free int64_t *indexed = xcalloc(cache->n_slots, sizeof(*indexed));
     cache_visit_terms(cache, TERM_REPELS, pod, add_objections, indexed);
