@@ -9,7 +9,7 @@ struct conflict_wait {
     struct list *list;
     struct plugin_run *run;
     struct cycle *cycle;
-    int64_t since, last_contested;
+    int64_t since, last_contested, window;
 };
 
 static void end(const void *thing)
@@ -25,10 +25,12 @@ struct verdict conflict_wait_start(struct list *waits, struct foreign_pods *fore
         return OK;
     int64_t now = scheduler_now(self->scheduler);
     foreign_pods_expire(foreign_pods, now);
-    if (!foreign_pods_may_want_devices(foreign_pods, now))
+    if (!foreign_pods_may_want_devices(foreign_pods, now, longest))
         return OK;
     struct conflict_wait *wait = arena_new(&cycle->arena, struct conflict_wait);
-    *wait = (struct conflict_wait){ .list = waits, .run = self, .cycle = cycle, .since = now, .last_contested = now };
+    *wait = (struct conflict_wait){
+        .list = waits, .run = self, .cycle = cycle, .since = now, .last_contested = now, .window = longest
+    };
     list_append(waits, &wait->link);
     arena_defer(&cycle->arena, end, wait);
     scheduler_set_timer(self, now + LOOK_INTERVAL);
@@ -39,8 +41,11 @@ void conflict_waits_check(struct list *waits, struct foreign_pods *foreign_pods,
 {
     int64_t now = scheduler_now(self->scheduler);
     foreign_pods_expire(foreign_pods, now);
-    int64_t undecided_since = foreign_pods_choosing_devices_since(foreign_pods, now);
+    int64_t window = 0, undecided_since = NEVER;
     list_for_each (struct conflict_wait, wait, waits, link) {
+        if (wait->window != window)
+            undecided_since = foreign_pods_choosing_devices_since(foreign_pods, now, wait->window);
+        window = wait->window;
         if (undecided_since <= wait->since + WATCH_SKEW)
             wait->last_contested = now;
         if (now - wait->last_contested >= WATCH_SKEW)

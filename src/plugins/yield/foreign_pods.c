@@ -1,6 +1,7 @@
 /* Keeping track of foreign pods. Without any, a change costs a few comparisons. */
 #include "plugins/yield/foreign_pods.h"
 
+#include "api/signature.h"
 #include "base/atom.h"
 
 /* A pod that an otherwise busy scheduler leaves this long is waiting for something other than its turn. */
@@ -9,12 +10,6 @@
 #define JUST_BOUND_FOR (100 * MILLISECOND)
 /* Devices that appear wake both schedulers. The other has written its choice by then. */
 #define DEVICES_OPEN_FOR SECOND
-
-struct foreign_scheduler {
-    const char *name;
-    int64_t silent_since; /* Its last answer, or when it last got work after having none. */
-    uint32_t n_groups, n_unanswered;
-};
 
 enum state {
     STATE_NONE,
@@ -31,11 +26,12 @@ struct foreign_pod {
     int64_t expires;
 };
 
+/* Of devices, it only matters whether a pod has claims. */
 static uint64_t group_key(const struct pod *pod)
 {
-    uint64_t hash = hash_combine(name_key(pod->scheduler_name, NULL) + (pod->claims != NULL), (uint64_t)pod->priority);
-    return hash_combine(hash_combine(hash_combine(hash, map_key(pod->requests)), map_key(pod->node_rules)),
-                        map_key(pod->constraints));
+    return hash_combine(
+        pod_signature(pod, SIGNATURE_REQUESTS | SIGNATURE_RULES | SIGNATURE_PRIORITY | SIGNATURE_SCHEDULER),
+        pod->claims != NULL);
 }
 
 static struct foreign_group *join_group(struct foreign_pods *foreign_pods, const struct pod *pod)
@@ -53,6 +49,7 @@ static struct foreign_group *join_group(struct foreign_pods *foreign_pods, const
     group = xmalloc(sizeof(*group));
     *group = (struct foreign_group){ .key = group_key(pod), .sample = object_ref(pod), .scheduler = scheduler };
     map_put(&foreign_pods->groups, group->key, group);
+    list_append(&foreign_pods->group_list, &group->link);
     return group;
 }
 
@@ -63,19 +60,46 @@ static void drop_group_if_empty(struct foreign_pods *foreign_pods, struct foreig
     if (--group->scheduler->n_groups == 0)
         free(map_remove(&foreign_pods->schedulers, map_key(group->scheduler->name)));
     map_remove(&foreign_pods->groups, group->key);
+    list_remove(&foreign_pods->group_list, &group->link);
     object_unref(group->sample);
     free(group);
 }
 
+static void add_to_totals(struct foreign_totals *totals, const struct pod *pod, int delta)
+{
+    totals->n_pods += delta;
+    totals->n_with_ports += pod->constraints->n_ports > 0 ? delta : 0;
+    totals->n_with_claims += pod->claims ? delta : 0;
+    for (size_t i = 0; i < pod->requests->count; i++) {
+        const struct request *request = &pod->requests->items[i];
+        if (request->amount <= 0)
+            continue;
+        __int128 *sum = map_get(&totals->amounts, map_key(request->resource));
+        if (!sum)
+            map_put(&totals->amounts, map_key(request->resource), sum = xcalloc(1, sizeof(*sum)));
+        *sum += (__int128)delta * request->amount;
+        if (*sum == 0)
+            free(map_remove(&totals->amounts, map_key(request->resource)));
+    }
+}
+
+__int128 foreign_totals_amount(const struct foreign_totals *totals, const char *resource)
+{
+    const __int128 *sum = map_get(&totals->amounts, map_key(resource));
+    return sum ? *sum : 0;
+}
+
 static void count(struct foreign_pods *foreign_pods, struct foreign_pod *foreign, int delta)
 {
+    struct foreign_scheduler *scheduler = foreign->group->scheduler;
+    add_to_totals(foreign->state == STATE_REFUSED ? &scheduler->refused : &scheduler->fresh, foreign->pod, delta);
     if (foreign->state == STATE_REFUSED) {
         foreign->group->n_refused += delta;
         foreign_pods->n_refused += delta;
         return;
     }
     foreign->group->n_fresh += delta;
-    foreign->group->scheduler->n_unanswered += foreign->state == STATE_FRESH ? delta : 0;
+    scheduler->n_unanswered += foreign->state == STATE_FRESH ? delta : 0;
     (delta > 0 ? list_append : list_remove)(
         foreign->state == STATE_FRESH ? &foreign_pods->fresh : &foreign_pods->just_bound, &foreign->link);
 }
@@ -208,38 +232,33 @@ void foreign_pods_expire(struct foreign_pods *foreign_pods, int64_t now)
              (foreign = list_first(lists[i], struct foreign_pod, link)) && foreign->expires <= now;)
             drop(foreign_pods, foreign);
     for (struct freed_node *freed; (freed = list_first(&foreign_pods->freed_nodes, struct freed_node, link)) &&
-                                   freed->time <= now - foreign_pods->window;)
+                                   freed->time <= now - LONGEST_WINDOW;)
         forget_freed_node(foreign_pods, freed);
 }
 
-uint32_t foreign_group_active(const struct foreign_pods *foreign_pods, const struct foreign_group *group, int64_t now)
+bool foreign_pods_have_freed_nodes(const struct foreign_pods *foreign_pods, int64_t now, int64_t window)
 {
-    return now - group->scheduler->silent_since < foreign_pods->window ? group->n_fresh : 0;
+    const struct freed_node *newest = link_owner(foreign_pods->freed_nodes.last, offsetof(struct freed_node, link));
+    return newest && now - newest->time < window;
 }
 
-bool foreign_group_wants_devices(const struct foreign_pods *foreign_pods, const struct foreign_group *group,
-                                 int64_t now)
+bool foreign_pods_may_want_devices(const struct foreign_pods *foreign_pods, int64_t now, int64_t window)
 {
-    return group->sample->claims && (foreign_group_active(foreign_pods, group, now) > 0 ||
-                                     (group->n_refused > 0 && now < foreign_pods->devices_open_until));
-}
-
-bool foreign_pods_may_want_devices(const struct foreign_pods *foreign_pods, int64_t now)
-{
-    map_for_each (const struct foreign_group, group, &foreign_pods->groups)
-        if (foreign_group_wants_devices(foreign_pods, group, now))
+    map_for_each (const struct foreign_scheduler, scheduler, &foreign_pods->schedulers)
+        if ((scheduler->fresh.n_with_claims > 0 && foreign_scheduler_is_active(scheduler, now, window)) ||
+            (scheduler->refused.n_with_claims > 0 && now < foreign_pods->devices_open_until))
             return true;
     return false;
 }
 
-int64_t foreign_pods_choosing_devices_since(const struct foreign_pods *foreign_pods, int64_t now)
+int64_t foreign_pods_choosing_devices_since(const struct foreign_pods *foreign_pods, int64_t now, int64_t window)
 {
     int64_t since = NEVER;
-    map_for_each (const struct foreign_group, group, &foreign_pods->groups)
-        if (group->sample->claims && group->n_refused > 0 && now < foreign_pods->devices_open_until)
+    map_for_each (const struct foreign_scheduler, scheduler, &foreign_pods->schedulers)
+        if (scheduler->refused.n_with_claims > 0 && now < foreign_pods->devices_open_until)
             since = foreign_pods->devices_open_until - DEVICES_OPEN_FOR;
     list_for_each (struct foreign_pod, foreign, &foreign_pods->fresh, link)
-        if (foreign->pod->claims && foreign_group_active(foreign_pods, foreign->group, now) > 0)
+        if (foreign->pod->claims && foreign_scheduler_is_active(foreign->group->scheduler, now, window))
             return foreign->expires - FRESH_FOR < since ? foreign->expires - FRESH_FOR : since;
     return since;
 }

@@ -48,17 +48,15 @@ static const void *configure(const struct value *args, struct arena *arena, stru
 {
     struct yield_args parsed = { .longest_wait = 3 * SECOND, .patience = MINUTE };
     if (value_check_keys(args, NAMES("apiVersion", "kind", "maxWait", "patience"), err) < 0 ||
-        read_duration(value_get(args, "maxWait"), MINUTE, &parsed.longest_wait, err) < 0 ||
+        read_duration(value_get(args, "maxWait"), LONGEST_WINDOW, &parsed.longest_wait, err) < 0 ||
         read_duration(value_get(args, "patience"), 24 * 60 * MINUTE, &parsed.patience, err) < 0)
         return NULL;
     return arena_copy(arena, &parsed, sizeof(parsed));
 }
 
-static void *start(struct plugin_run *self)
+static void *start(UNUSED struct plugin_run *self)
 {
-    struct yield *yield = xcalloc(1, sizeof(*yield));
-    yield->foreign_pods.window = ((const struct yield_args *)self->args)->longest_wait;
-    return yield;
+    return xcalloc(1, sizeof(struct yield));
 }
 
 static void stop(void *shared)
@@ -107,18 +105,19 @@ static struct verdict review(struct plugin_run *self, struct cycle *cycle, struc
     if (yield->next_look && cycle->pod->priority < yield->highest_postponed && now < deadline)
         return postpone(yield, cycle, now, deadline);
     foreign_pods_expire(foreign_pods, now);
-    if (foreign_pods->fresh.count + foreign_pods->just_bound.count + foreign_pods->freed_nodes.count == 0 &&
-        now >= foreign_pods->devices_open_until)
+    int64_t window = ((const struct yield_args *)self->args)->longest_wait;
+    if (foreign_pods->fresh.count + foreign_pods->just_bound.count == 0 &&
+        !foreign_pods_have_freed_nodes(foreign_pods, now, window) && now >= foreign_pods->devices_open_until)
         return OK;
 
-    struct bitset safe = find_safe_nodes(foreign_pods, cycle, UINT32_MAX);
+    struct bitset safe = find_safe_nodes(foreign_pods, cycle, window, UINT32_MAX);
     if (bitset_is_empty(safe) && now < deadline)
         return postpone(yield, cycle, now, deadline);
     if (bitset_count(safe) < bitset_count(filtered->nodes))
         yield->outcomes[bitset_is_empty(safe) ? OUTCOME_GAVE_UP : OUTCOME_STEERED]++;
     /* The foreign pods are unlikely to all pick one node, so some margin is better than none. */
     for (uint32_t margin = WIDEST_MARGIN; margin > 0 && bitset_is_empty(safe); margin /= 2)
-        safe = find_safe_nodes(foreign_pods, cycle, margin);
+        safe = find_safe_nodes(foreign_pods, cycle, window, margin);
     if (!bitset_is_empty(safe))
         bitset_copy(filtered->nodes, safe);
     return OK;

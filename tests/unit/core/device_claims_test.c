@@ -82,7 +82,7 @@ static void a_collision_after_the_binding_is_reported(UNUSED void **state)
                     "SchedulingCollision p: Device d.example/m/gpu0 of claim p was given to claim default/theirs too");
 }
 
-static void it_yields_to_a_rival_with_claims_and_then_takes_the_last_device(UNUSED void **state)
+static void it_yields_to_a_foreign_pod_with_claims_and_then_takes_the_last_device(UNUSED void **state)
 {
     cleanup_device_rig struct device_rig rig = rig_with("aaa");
     put_device_pod(&rig, "theirs", ONE, "", "schedulerName: other");
@@ -98,7 +98,7 @@ static void it_yields_to_a_rival_with_claims_and_then_takes_the_last_device(UNUS
     assert_string_equal(claim_devices(&rig, "p"), "r=gpu2");
 }
 
-static void the_binding_waits_for_a_rival_that_may_not_have_seen_the_allocation(UNUSED void **state)
+static void the_binding_waits_for_a_foreign_pod_that_may_not_have_seen_the_allocation(UNUSED void **state)
 {
     cleanup_device_rig struct device_rig rig = rig_with("aa");
     struct stored_pod *pod = put_device_pod(&rig, "p", ONE, "", "");
@@ -114,7 +114,7 @@ static void the_binding_waits_for_a_rival_that_may_not_have_seen_the_allocation(
     assert_string_equal(claim_devices(&rig, "p"), "r=gpu1");
 }
 
-static void a_freed_device_is_first_left_to_a_refused_rival(UNUSED void **state)
+static void a_freed_device_is_first_left_to_a_refused_foreign_pod(UNUSED void **state)
 {
     cleanup_device_rig struct device_rig rig = rig_with("a");
     struct stored_claim *old = put_claim(&rig, "old", ONE);
@@ -293,9 +293,9 @@ int main(void)
         cmocka_unit_test(a_write_whose_reply_was_lost_cannot_land_after_its_device_is_given_again),
         cmocka_unit_test(a_device_that_another_claim_gets_meanwhile_is_given_up),
         cmocka_unit_test(a_collision_after_the_binding_is_reported),
-        cmocka_unit_test(it_yields_to_a_rival_with_claims_and_then_takes_the_last_device),
-        cmocka_unit_test(the_binding_waits_for_a_rival_that_may_not_have_seen_the_allocation),
-        cmocka_unit_test(a_freed_device_is_first_left_to_a_refused_rival),
+        cmocka_unit_test(it_yields_to_a_foreign_pod_with_claims_and_then_takes_the_last_device),
+        cmocka_unit_test(the_binding_waits_for_a_foreign_pod_that_may_not_have_seen_the_allocation),
+        cmocka_unit_test(a_freed_device_is_first_left_to_a_refused_foreign_pod),
         cmocka_unit_test(pods_that_share_a_claim_go_to_its_node),
         cmocka_unit_test(an_allocation_from_before_a_restart_is_used_or_released),
         cmocka_unit_test(a_claim_that_others_use_is_not_released),

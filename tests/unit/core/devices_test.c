@@ -1,5 +1,6 @@
 /* Which devices a claim gets. */
 #include "core/device_rig.h"
+#include "framework/internal.h"
 
 #define IS(model) "selectors: [{cel: {expression: 'device.attributes[\"d.example\"].model == \"" model "\"'}}]"
 #define EXACTLY(name, more) "{name: " name ", exactly: {deviceClassName: gpu, " more "}}"
@@ -149,6 +150,30 @@ static void the_event_says_which_selector_ruled_out_which_device(UNUSED void **s
         "its selector `device.attributes[\"d.example\"].model == \"a\"` rules out gpu1, gpu2; in use: gpu0");
 }
 
+static void the_count_of_copies_is_an_upper_bound(UNUSED void **state)
+{
+    static const struct {
+        const char *claim;
+        int64_t copies;
+    } cases[] = {
+        { ONE("count: 2, " IS("a")), 2 },
+        { "requests: [{name: r, firstAvailable: [" OR("a", IS("a")) ", " OR("b", "count: 2, " IS("b")) "]}]", 6 },
+        { "requests: [" EXACTLY("p", "") ", " EXACTLY("q", "") "]", 3 },
+        { ONE("allocationMode: All"), 1 },
+        { ONE("adminAccess: true"), INT64_MAX },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        cleanup_device_rig struct device_rig rig = device_rig_create("");
+        put_gpu_node(&rig, "m", "aaaabbc", "");
+        put_device_pod(&rig, "p", cases[i].claim, "", "");
+        struct pod_info *entry = cache_find_pod(rig.rig->cache, "p");
+        struct cycle *cycle = cycle_create(rig.rig->scheduler, entry->pending->profile, entry);
+        assert_int_equal(cycle_filter(cycle).code, VERDICT_OK);
+        assert_int_equal(cycle_count_copies(cycle, rig.rig->cache->by_slot[0]), cases[i].copies);
+        cycle_destroy(cycle);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +182,7 @@ int main(void)
         cmocka_unit_test(a_tainted_device_is_not_given),
         cmocka_unit_test(a_hard_claim_runs_out_of_work_and_not_of_time),
         cmocka_unit_test(the_event_says_which_selector_ruled_out_which_device),
+        cmocka_unit_test(the_count_of_copies_is_an_upper_bound),
     };
     return run_rows(rows, check_row) + cmocka_run_group_tests(tests, NULL, NULL);
 }

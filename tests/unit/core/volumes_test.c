@@ -1,4 +1,4 @@
-/* The volume plugins: their rules one by one, and the hand-over step by step. */
+/* The volume plugins: their rules one by one, and PreBind step by step. */
 #include "api/storage.h"
 #include "core/rig.h"
 
@@ -42,7 +42,7 @@ static struct stored_pod *settled_pod(struct rig *rig, const char *name, const c
     return pod;
 }
 
-static void the_smallest_volume_that_suits_is_handed_over(UNUSED void **state)
+static void the_smallest_volume_that_suits_is_chosen(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = two_nodes("");
     put_volume(rig, "tiny", 1, ON("b"));
@@ -57,13 +57,13 @@ static void the_smallest_volume_that_suits_is_handed_over(UNUSED void **state)
 
     put_claim(rig, "data", BOUND, "volumeName: snug");
     rig_settle(rig);
-    assert_null(pod->node); /* Until the cache shows the volume taken, the promise must stand. */
+    assert_null(pod->node); /* Until the cache shows the volume taken, it must stay assumed. */
     put_volume(rig, "snug", 3, "claimRef: {namespace: default, name: data, uid: data-uid}, " ON("b"));
     rig_settle(rig);
     assert_on(pod, "b");
 }
 
-static void a_promised_volume_is_not_offered_again_until_it_is_released(UNUSED void **state)
+static void an_assumed_volume_is_not_offered_again_until_it_is_released(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = two_nodes("");
     put_claim(rig, "more", "", "");
@@ -294,11 +294,67 @@ static void check_sharing(void **state)
         assert_on(pod, "a");
 }
 
+static void a_local_volume_follows_the_labels_of_nodes(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("");
+    put_volume(rig, "v", 2, ON("c"));
+    struct stored_pod *pod = settled_pod(rig, "db", USES("data"));
+    assert_refused(pod, "2 node(s) " NO_VOLUMES);
+    rig_node(rig, "c", "cpu: 4", "", "");
+    rig_pass(rig, 2 * SECOND);
+    assert_contains(rig->events.bytes, "Chose node c");
+}
+
+static void a_volume_that_comes_after_its_claim_is_bound_ends_the_wait(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("provisioner: p");
+    struct stored_pod *pod = settled_pod(rig, "db", USES("data"));
+    put_claim(rig, "data", BOUND, "volumeName: made");
+    rig_settle(rig);
+    assert_null(pod->node);
+    put_volume(rig, "made", 2, "");
+    rig_settle(rig);
+    assert_non_null(pod->node);
+}
+
+static void matching_costs_little_for_each_node_however_many_volumes_there_are(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("");
+    for (int i = 0; i < 200; i++)
+        rig_node(rig, arena_printf(&rig->arena, "n%d", i), "cpu: 4", "", "");
+    for (int i = 0; i < 4000; i++)
+        put_volume(rig, arena_printf(&rig->arena, "v%d", i), i < 2000 ? 1 : 2,
+                   i < 2000 ? "" : arena_printf(&rig->arena, ON("n%d"), i % 200));
+    settled_pod(rig, "first", USES("data"));
+    put_claim(rig, "more", "", "");
+    int64_t before = rig->cache->work;
+    settled_pod(rig, "second", USES("more"));
+    assert_contains(rig->patches.bytes, "\"name\":\"more\"");
+    assert_in_range(rig->cache->work - before, 200, 200 * WORK_MICROSECOND);
+}
+
+static void each_of_many_claims_gets_its_own_volume(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("");
+    cleanup_text struct text volumes = { 0 };
+    rig_node(rig, "c", "cpu: 8", "", "");
+    for (int i = 0; i < 100; i++) {
+        const char *name = arena_printf(&rig->arena, "c%d", i);
+        put_claim(rig, name, "", "");
+        put_volume(rig, name, 2, i == 0 ? ON("b") : "");
+        text_printf(&volumes, "{persistentVolumeClaim: {claimName: %s}}, ", name);
+    }
+    settled_pod(rig, "db", arena_printf(&rig->arena, "volumes: [%s]", volumes.bytes));
+    assert_contains(rig->events.bytes, "Chose node b");
+    for (int i = 0; i < 100; i++)
+        assert_contains(rig->patches.bytes, arena_printf(&rig->arena, "/persistentvolumes/c%d ", i));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_smallest_volume_that_suits_is_handed_over),
-        cmocka_unit_test(a_promised_volume_is_not_offered_again_until_it_is_released),
+        cmocka_unit_test(the_smallest_volume_that_suits_is_chosen),
+        cmocka_unit_test(an_assumed_volume_is_not_offered_again_until_it_is_released),
         cmocka_unit_test(two_claims_of_a_pod_take_different_volumes),
         cmocka_unit_test(a_patch_that_loses_is_made_again_only_while_the_volume_is_free),
         cmocka_unit_test(pods_that_share_a_claim_follow_its_selected_node),
@@ -312,6 +368,10 @@ int main(void)
         cmocka_unit_test(a_pod_that_brings_the_same_disk_under_another_name_wakes_one_over_the_limit),
         cmocka_unit_test(the_choice_is_written_even_with_a_time_out_of_zero),
         cmocka_unit_test(only_the_pods_that_need_a_missing_kind_are_held),
+        cmocka_unit_test(a_local_volume_follows_the_labels_of_nodes),
+        cmocka_unit_test(a_volume_that_comes_after_its_claim_is_bound_ends_the_wait),
+        cmocka_unit_test(matching_costs_little_for_each_node_however_many_volumes_there_are),
+        cmocka_unit_test(each_of_many_claims_gets_its_own_volume),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + run_rows(sharings, check_sharing);
 }

@@ -45,20 +45,20 @@ static void a_node_with_room_for_both_is_preferred_even_when_packing(UNUSED void
 {
     cleanup_rig struct rig *rig = one_node(PACK);
     rig_node(rig, "large", "cpu: 16", "", "");
-    rig_pod(rig, "rival", "cpu: 3", "", THEIRS);
+    rig_pod(rig, "theirs", "cpu: 3", "", THEIRS);
     assert_on(ours(rig, "steered", "cpu: 2", ""), "large");
     assert_on(ours(rig, "harmless", "cpu: 1", ""), "n1");
     assert_metric(rig, "berth_yields_total{outcome=\"steered\"} 1\n");
 }
 
-static void contested_room_is_taken_once_the_rival_has_settled(UNUSED void **state)
+static void contested_room_is_taken_once_the_foreign_pod_has_settled(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = one_node("");
     rig_node(rig, "n2", "cpu: 4", "", "");
-    struct stored_pod *rival = rig_pod(rig, "rival", "cpu: 3", "", THEIRS), *pod = ours(rig, "pod", "cpu: 3", "");
+    struct stored_pod *theirs = rig_pod(rig, "theirs", "cpu: 3", "", THEIRS), *pod = ours(rig, "pod", "cpu: 3", "");
     rig_pass(rig, SECOND);
     assert_on(pod, "pending"); /* No verdict, or an autoscaler would add a node. */
-    bind_theirs(rig, rival, "n1");
+    bind_theirs(rig, theirs, "n1");
     rig_pass(rig, 300 * MILLISECOND);
     assert_on(pod, "n2");
 }
@@ -66,9 +66,10 @@ static void contested_room_is_taken_once_the_rival_has_settled(UNUSED void **sta
 static void host_ports_are_contested_too(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = one_node("");
-    struct stored_pod *rival = rig_pod(rig, "rival", "", "", THEIRS ", " PORT_80), *pod = ours(rig, "pod", "", PORT_80);
+    struct stored_pod *theirs = rig_pod(rig, "theirs", "", "", THEIRS ", " PORT_80),
+                      *pod = ours(rig, "pod", "", PORT_80);
     assert_on(pod, "pending");
-    bind_theirs(rig, rival, "n1");
+    bind_theirs(rig, theirs, "n1");
     rig_pass(rig, SECOND);
     assert_refused(pod, "free ports");
 }
@@ -76,7 +77,7 @@ static void host_ports_are_contested_too(UNUSED void **state)
 static void a_busy_scheduler_delays_a_pod_by_no_more_than_the_longest_wait(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = one_node("pluginConfig: [{name: Yield, args: {maxWait: 2s}}]");
-    rig_pod(rig, "rival", "cpu: 3", "", THEIRS);
+    rig_pod(rig, "theirs", "cpu: 3", "", THEIRS);
     struct stored_pod *pod = ours(rig, "pod", "cpu: 3", "");
     for (int i = 0; i < 20; i++) {
         assert_on(pod, "pending");
@@ -94,11 +95,11 @@ static void a_backlog_that_takes_all_new_room_cannot_starve_a_pod(UNUSED void **
     int rounds = 0;
     for (; !pod->node && rounds < 100; rounds++) {
         const char *name = arena_printf(&rig->arena, "n%d", rounds);
-        struct stored_pod *rival = refused(rig, name, "cpu: 4");
+        struct stored_pod *theirs = refused(rig, name, "cpu: 4");
         rig_node(rig, name, "cpu: 4", "", "");
         rig_pass(rig, 100 * MILLISECOND);
         if (!pod->node)
-            bind_theirs(rig, rival, name);
+            bind_theirs(rig, theirs, name);
         rig_pass(rig, 2 * SECOND);
     }
     assert_in_range(rounds, 25, 35); /* A minute's worth. */
@@ -107,10 +108,10 @@ static void a_backlog_that_takes_all_new_room_cannot_starve_a_pod(UNUSED void **
 static void waiting_pods_go_by_priority(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = one_node("");
-    struct stored_pod *rival = rig_pod(rig, "rival", "cpu: 3", "", THEIRS);
+    struct stored_pod *theirs = rig_pod(rig, "theirs", "cpu: 3", "", THEIRS);
     struct stored_pod *low = ours(rig, "low", "cpu: 3", ""), *high = ours(rig, "high", "cpu: 3", "priority: 5");
     rig_pass(rig, SECOND);
-    rig_delete_pod(rig, rival);
+    rig_delete_pod(rig, theirs);
     ours(rig, "latecomer", "cpu: 3", "");
     rig_pass(rig, SECOND);
     assert_on(high, "n1");
@@ -131,7 +132,7 @@ static void check_harmless(void **state)
 {
     const struct harmless *row = *state;
     cleanup_rig struct rig *rig = one_node("");
-    rig_pod(rig, "rival", row->requests, "", row->spec);
+    rig_pod(rig, "theirs", row->requests, "", row->spec);
     assert_on(ours(rig, "pod", "cpu: 3", ""), "n1");
 }
 
@@ -147,7 +148,7 @@ static void pods_that_nobody_schedules_soon_contest_nothing(UNUSED void **state)
 static void a_refused_pod_contests_only_room_that_has_just_appeared(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = one_node("");
-    refused(rig, "rival", "cpu: 3");
+    refused(rig, "theirs", "cpu: 3");
     struct stored_pod *first = ours(rig, "first", "cpu: 3", "");
     assert_on(first, "n1");
     struct stored_pod *second = ours(rig, "second", "cpu: 3", "");
@@ -176,21 +177,21 @@ static void a_daemon_set_has_first_claim_on_a_node_that_becomes_ready(UNUSED voi
     assert_refused(large, "Insufficient cpu");
 }
 
-static void a_daemon_set_that_we_schedule_is_no_rival(UNUSED void **state)
+static void a_daemon_set_that_we_schedule_is_no_foreign_pod(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
     rig_put(rig, KIND_DAEMON_SET,
-            "{metadata: {name: agent}, spec: {template: {spec: {schedulerName: berth, " PORT_80 "}}}}");
+            "{metadata: {name: agent}, spec: {template: {spec: {schedulerName: patient, " PORT_80 "}}}}");
     rig_node(rig, "n1", "cpu: 4", "", "");
     assert_on(ours(rig, "agent-1", "", PORT_80), "n1");
 }
 
-static void a_rival_whose_priority_class_changes_is_still_forgotten(UNUSED void **state)
+static void a_foreign_pod_whose_priority_class_changes_is_still_forgotten(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = one_node("");
-    struct stored_pod *rival = rig_pod(rig, "rival", "cpu: 3", "", THEIRS ", priorityClassName: late");
+    struct stored_pod *theirs = rig_pod(rig, "theirs", "cpu: 3", "", THEIRS ", priorityClassName: late");
     rig_put(rig, KIND_PRIORITY_CLASS, "{metadata: {name: late}, value: 7}");
-    rig_delete_pod(rig, rival);
+    rig_delete_pod(rig, theirs);
     rig_pod(rig, "small", "cpu: 1", "", THEIRS);
     assert_on(ours(rig, "pod", "cpu: 3", ""), "n1");
 }
@@ -263,12 +264,52 @@ static void a_pod_that_was_bound_and_deleted_changes_no_decision(UNUSED void **s
     assert_on(ours(rig, "p", "cpu: 3", ""), "n1");
 }
 
+static void each_profile_has_its_own_longest_wait(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = one_node("pluginConfig: [{name: Yield, args: {maxWait: 200ms}}]}, "
+                                           "{schedulerName: berth, pluginConfig: [{name: Yield, args: {maxWait: 8s}}]");
+    rig_pod(rig, "theirs", "cpu: 3", "", THEIRS);
+    struct stored_pod *pod = ours(rig, "pod", "cpu: 3", "schedulerName: patient");
+    rig_pass(rig, 7 * SECOND);
+    assert_on(pod, "pending");
+    rig_pass(rig, 2 * SECOND);
+    assert_on(pod, "n1");
+}
+
+/* Nodes of 4 CPUs, and foreign pods that all differ. */
+static struct rig *with_backlog(int n_pods, const char *cpu)
+{
+    struct rig *rig = rig_create("");
+    for (int i = 0; i < 1000; i++)
+        rig_node(rig, arena_printf(&rig->arena, "n%d", i), "cpu: 4, memory: 1Gi", "", "");
+    for (int i = 0; i < n_pods; i++)
+        rig_pod(rig, arena_printf(&rig->arena, "theirs%d", i),
+                arena_printf(&rig->arena, "cpu: %s, memory: %d", cpu, i + 1), "", THEIRS);
+    return rig;
+}
+
+static void room_for_all_foreign_pods_is_seen_from_their_sum(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = with_backlog(100, "1m");
+    int64_t before = rig->cache->work;
+    assert_non_null(ours(rig, "pod", "cpu: 1", "")->node);
+    assert_true(rig->cache->work - before < 500 * WORK_MICROSECOND);
+}
+
+static void the_work_is_bounded_beside_thousands_of_differing_pods(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = with_backlog(3000, "5"); /* They fit nowhere, which their sum does not show. */
+    int64_t before = rig->cache->work;
+    assert_non_null(ours(rig, "pod", "cpu: 1", "")->node);
+    assert_in_range(rig->cache->work - before, WORK_MILLISECOND, 11 * WORK_MILLISECOND);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pod_that_was_bound_and_deleted_changes_no_decision),
         cmocka_unit_test(a_node_with_room_for_both_is_preferred_even_when_packing),
-        cmocka_unit_test(contested_room_is_taken_once_the_rival_has_settled),
+        cmocka_unit_test(contested_room_is_taken_once_the_foreign_pod_has_settled),
         cmocka_unit_test(host_ports_are_contested_too),
         cmocka_unit_test(a_busy_scheduler_delays_a_pod_by_no_more_than_the_longest_wait),
         cmocka_unit_test(a_backlog_that_takes_all_new_room_cannot_starve_a_pod),
@@ -276,12 +317,15 @@ int main(void)
         cmocka_unit_test(pods_that_nobody_schedules_soon_contest_nothing),
         cmocka_unit_test(a_refused_pod_contests_only_room_that_has_just_appeared),
         cmocka_unit_test(a_daemon_set_has_first_claim_on_a_node_that_becomes_ready),
-        cmocka_unit_test(a_daemon_set_that_we_schedule_is_no_rival),
-        cmocka_unit_test(a_rival_whose_priority_class_changes_is_still_forgotten),
+        cmocka_unit_test(a_daemon_set_that_we_schedule_is_no_foreign_pod),
+        cmocka_unit_test(a_foreign_pod_whose_priority_class_changes_is_still_forgotten),
         cmocka_unit_test(a_preemptor_does_not_yield_its_room_to_a_lesser_pod),
         cmocka_unit_test(a_collision_is_reported_whoever_comes_second),
         cmocka_unit_test(an_instance_keeps_to_its_pool_but_counts_pods_outside_it),
         cmocka_unit_test(two_instances_do_not_fight_over_a_condition),
+        cmocka_unit_test(each_profile_has_its_own_longest_wait),
+        cmocka_unit_test(room_for_all_foreign_pods_is_seen_from_their_sum),
+        cmocka_unit_test(the_work_is_bounded_beside_thousands_of_differing_pods),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + run_rows(harmless, check_harmless);
 }
