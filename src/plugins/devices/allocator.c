@@ -11,7 +11,6 @@ enum {
     FEWEST_STEPS_A_NODE = 300,
     MOST_STEPS = 1000000,
     CANDIDATES_A_STEP = 4, /* In listing what an ask could have. */
-    SLICES_A_STEP = 4,     /* In counting free devices. */
     WORK_A_STEP = 2,
     WORK_A_COST = 1,
 };
@@ -175,8 +174,8 @@ static bool run_search(struct search *search, bool is_reversed)
 {
     const struct device_state *state = search->state;
     search->n_candidates = search->node_slices->n_devices;
-    int64_t preparation = (int64_t)state->n_requests * (1 + MAX(search->n_candidates / CANDIDATES_A_STEP,
-                                                                search->node_slices->n_valid / SLICES_A_STEP));
+    int64_t preparation =
+        (int64_t)state->n_requests * (1 + MAX(search->n_candidates / CANDIDATES_A_STEP, search->node_slices->n_valid));
     if (preparation > search->steps_left)
         return search_reach_limit(search);
     search->steps_left -= preparation;
@@ -201,7 +200,7 @@ static struct verdict count_instead(struct search *search)
     if (search->state->n_requests != 1 || request->ask->takes_all || request->constraints ||
         request->ask->count > CLAIM_MOST_DEVICES || search->node_slices->n_valid < search->node_slices->slices.count)
         return SKIP;
-    int64_t count = 0, steps = search->node_slices->slices.count / SLICES_A_STEP;
+    int64_t count = 0, steps = search->node_slices->slices.count;
     if (steps > search->steps_left)
         return SKIP;
     search->steps_left -= steps;
@@ -212,6 +211,19 @@ static struct verdict count_instead(struct search *search)
         count += mask_count(matches);
     }
     return count >= request->ask->count ? OK : UNRESOLVABLE(CANNOT_ALLOCATE);
+}
+
+/* Where all slices serve many nodes, one node after another has the same ones. */
+static struct verdict count_or_recall(struct search *search, const struct inventory *inventory)
+{
+    struct device_state *state = search->state;
+    uint64_t key = hash_combine(search->node_slices->hash, inventory->n_use_changes) | 1;
+    bool depends_on_trial = search->cycle->part_of && search->cycle->part_of->only_waits;
+    if (key != state->last_count.key || state->last_count.verdict.code == VERDICT_SKIP || depends_on_trial) {
+        state->last_count.key = key;
+        state->last_count.verdict = count_instead(search);
+    }
+    return state->last_count.verdict;
 }
 
 static struct verdict search_once(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
@@ -228,7 +240,7 @@ static struct verdict search_once(struct plugin_run *self, struct cycle *cycle, 
     state->failure = search.node_slices ? SEARCH_NO_FAILURE : SEARCH_REACHED_LIMIT;
     if (!search.node_slices)
         return UNRESOLVABLE(TIMED_OUT);
-    struct verdict verdict = chosen ? SKIP : count_instead(&search);
+    struct verdict verdict = chosen ? SKIP : count_or_recall(&search, &devices->inventory);
     if (verdict.code == VERDICT_SKIP) {
         arena_reset(search.arena);
         verdict = run_search(&search, is_reversed)    ? OK

@@ -74,9 +74,13 @@ struct device_state {
     size_t n_requests;
     int64_t steps_left, cost_left; /* Over all nodes. */
     enum search_failure failure;   /* Of the last search. */
-    int n_held;                    /* Nominees in the trial that hold the node's devices. */
-    struct claim_user *users;      /* From Reserve on; parallel to `uses`. */
-    bool was_refused;              /* A write is known to have failed. */
+    struct {
+        uint64_t key;
+        struct verdict verdict;
+    } last_count;
+    int n_held;               /* Nominees in the trial that hold the node's devices. */
+    struct claim_user *users; /* From Reserve on; parallel to `uses`. */
+    bool was_refused;         /* A write is known to have failed. */
 };
 
 /* A device, and the request that it meets. */

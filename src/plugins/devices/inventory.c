@@ -128,6 +128,7 @@ void inventory_count(struct inventory *inventory, const struct allocation *alloc
         if (use->n_claims + use->n_pending == 0)
             drop_use(pool, use);
         pool->version++;
+        inventory->n_use_changes++;
         drop_pool_if_idle(inventory, pool);
     }
 }
@@ -233,6 +234,7 @@ static int64_t collect_slices(struct inventory *inventory, struct node_slices *n
         node_slices->n_devices += (uint32_t)(*info)->slice->n_devices;
     vec_for_each (info, &invalid)
         vec_push(&node_slices->slices, *info);
+    node_slices->hash = hash_bytes(node_slices->slices.items, node_slices->slices.count * sizeof(struct slice_info *));
     vec_free(&all);
     vec_free(&invalid);
     return cost;

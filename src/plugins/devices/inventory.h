@@ -48,6 +48,7 @@ struct node_slices {
     VEC(struct slice_info *) slices;
     uint32_t n_valid;
     uint32_t n_devices;                   /* Of the valid slices. */
+    uint64_t hash;                        /* Of `slices`. */
     const struct device_pool *incomplete; /* Any one, or NULL. */
     uint64_t epoch;                       /* 0 if all that is out of date. */
 };
@@ -58,6 +59,7 @@ struct inventory {
     struct map slices;                   /* By slice. */
     VEC(struct slice_info *) multi_node; /* Those that are not tied to one node. */
     uint64_t epoch;
+    uint64_t n_use_changes;
 };
 
 void inventory_free(struct inventory *inventory);

@@ -181,7 +181,7 @@ static void a_daemon_set_that_we_schedule_is_no_foreign_pod(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
     rig_put(rig, KIND_DAEMON_SET,
-            "{metadata: {name: agent}, spec: {template: {spec: {schedulerName: patient, " PORT_80 "}}}}");
+            "{metadata: {name: agent}, spec: {template: {spec: {schedulerName: berth, " PORT_80 "}}}}");
     rig_node(rig, "n1", "cpu: 4", "", "");
     assert_on(ours(rig, "agent-1", "", PORT_80), "n1");
 }
@@ -266,8 +266,9 @@ static void a_pod_that_was_bound_and_deleted_changes_no_decision(UNUSED void **s
 
 static void each_profile_has_its_own_longest_wait(UNUSED void **state)
 {
-    cleanup_rig struct rig *rig = one_node("pluginConfig: [{name: Yield, args: {maxWait: 200ms}}]}, "
-                                           "{schedulerName: berth, pluginConfig: [{name: Yield, args: {maxWait: 8s}}]");
+    cleanup_rig struct rig *rig =
+        one_node("pluginConfig: [{name: Yield, args: {maxWait: 200ms}}]}, "
+                 "{schedulerName: patient, pluginConfig: [{name: Yield, args: {maxWait: 8s}}]");
     rig_pod(rig, "theirs", "cpu: 3", "", THEIRS);
     struct stored_pod *pod = ours(rig, "pod", "cpu: 3", "schedulerName: patient");
     rig_pass(rig, 7 * SECOND);
