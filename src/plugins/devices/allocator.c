@@ -36,7 +36,7 @@ const struct match_cache *devices_evaluate(struct cycle *cycle, struct device_st
     int64_t left = state->cost_left;
     const struct match_cache *cached = selection_apply(request->selection, info, wanted, &left);
     charge_cost(cycle, state, state->cost_left - left);
-    cycle->cache->work++;
+    cycle->cache->work += 2;
     return cached;
 }
 

@@ -119,7 +119,7 @@ static const struct volume *take_free_volume(struct matcher *matcher, const stru
     vec_for_each (group, &class->wide)
         if (bitset_has((*group)->nodes, slot))
             best = improve(matcher, *group, delayed->claim, best);
-    matcher->cache->work += 1 + class->by_slot[slot].count + class->wide.count / 4;
+    matcher->cache->work += 2 + 3 * class->by_slot[slot].count + class->wide.count / 4;
     if (!best)
         return NULL;
     best->taken_in = matcher->volumes->index.n_matches;
