@@ -14,6 +14,16 @@ struct pod_matcher {
 const struct pod_matcher *pod_matcher_create(const struct selector *selector, const struct selector *namespace_selector,
                                              const char *const *namespaces, size_t n_namespaces, struct arena *arena);
 
+/* "Every tenant but mine" differs for each tenant, and matches nearly all pods. It is the difference between "every
+ * tenant", which they share, and "mine", which matches few. */
+struct matcher_split {
+    const struct pod_matcher *whole, *excluded; /* NULL if the matcher is not split. */
+};
+
+/* Splits a short matcher at its last NotIn requirement, which is where mismatchLabelKeys puts one. `arena` holds the
+ * references. */
+struct matcher_split pod_matcher_split(const struct pod_matcher *matcher, struct arena *arena);
+
 /* Whether its answer can depend on a namespace's labels. */
 static inline bool pod_matcher_reads_namespaces(const struct pod_matcher *matcher)
 {

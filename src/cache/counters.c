@@ -128,45 +128,12 @@ static const struct node_counts *counts_for(struct cache *cache, const struct qu
     return &counter->counts;
 }
 
-/* The last NotIn requirement of a short selector, which is where mismatchLabelKeys puts one; or NULL. */
-static const struct requirement *find_exclusion(const struct selector *selector)
+static const struct node_counts *count_by_subtracting(struct cache *cache, struct matcher_split split,
+                                                      enum terminating_pods terminating)
 {
-    const struct requirement *found = NULL;
-    size_t size = selector->count;
-    for (size_t i = 0; i < selector->count && size <= LONGEST_SCAN; i++) {
-        size += selector->requirements[i].n_values;
-        found = selector->requirements[i].op == MATCH_NOT_IN ? &selector->requirements[i] : found;
-    }
-    return size <= LONGEST_SCAN ? found : NULL;
-}
-
-static const struct node_counts *counts_with(struct cache *cache, const struct query *query,
-                                             const struct requirement *requirements, size_t count)
-{
-    cleanup_arena struct arena scratch = { 0 };
-    const struct pod_matcher *given = query->matchers[0];
-    const struct pod_matcher *matcher =
-        pod_matcher_create(selector_from_requirements(requirements, count, &scratch), given->namespace_selector,
-                           given->namespaces, given->n_namespaces, &scratch);
-    return counts_for(cache, &(struct query){ &matcher, 1, query->terminating });
-}
-
-/* "Every tenant but mine" would need a counter of nearly all pods for each tenant. "Every tenant" is one counter that
- * they share, and "mine" is a small one to subtract from it. */
-static const struct node_counts *count_by_subtracting(struct cache *cache, const struct query *query,
-                                                      const struct requirement *exclusion)
-{
-    const struct selector *selector = query->matchers[0]->selector;
-    struct requirement requirements[LONGEST_SCAN];
-    size_t count = 0;
-    for (size_t i = 0; i < selector->count; i++)
-        if (&selector->requirements[i] != exclusion)
-            requirements[count++] = selector->requirements[i];
     struct node_counts *difference = &cache->counters.difference;
-    map_copy(&difference->by_slot, &counts_with(cache, query, requirements, count)->by_slot);
-    requirements[count] = *exclusion;
-    requirements[count].op = MATCH_IN;
-    const struct node_counts *excluded = counts_with(cache, query, requirements, count + 1);
+    map_copy(&difference->by_slot, &counts_for(cache, &(struct query){ &split.whole, 1, terminating })->by_slot);
+    const struct node_counts *excluded = counts_for(cache, &(struct query){ &split.excluded, 1, terminating });
     cache->work += WORK_MICROSECOND + difference->by_slot.count / 4 + (int64_t)excluded->by_slot.count * WORK_COUNT;
     struct node_count each;
     for (uint32_t cursor = 0; node_counts_next(excluded, &cursor, &each);)
@@ -180,10 +147,11 @@ const struct node_counts *cache_count_pods(struct cache *cache, const struct pod
     static const struct node_counts none;
     if (!matchers[0]->selector)
         return &none;
-    struct query query = { matchers, n_matchers, terminating };
-    const struct requirement *exclusion =
-        n_matchers == 1 && matchers[0]->n_namespaces <= LONGEST_SCAN ? find_exclusion(matchers[0]->selector) : NULL;
-    return exclusion ? count_by_subtracting(cache, &query, exclusion) : counts_for(cache, &query);
+    cleanup_arena struct arena scratch = { 0 };
+    struct matcher_split split =
+        n_matchers == 1 ? pod_matcher_split(matchers[0], &scratch) : (struct matcher_split){ 0 };
+    return split.whole ? count_by_subtracting(cache, split, terminating)
+                       : counts_for(cache, &(struct query){ matchers, n_matchers, terminating });
 }
 
 bool cache_affinity_matches(const struct cache *cache, const struct pod *pod, const struct pod *other)

@@ -31,11 +31,15 @@ struct term_holders {
     enum term_role role;
     struct node_counts counts;
     struct filing filing;
+    int part_sign;              /* For a part of split terms, the sign of its counts; 0 for a term as it was written. */
+    struct matcher_split split; /* Of a required anti-affinity term. */
+    struct arena arena;
 };
 
 struct term_index {
     struct map holders;
-    struct selector_index by_role[TERM_ROLES];
+    struct selector_index by_role[TERM_ROLES]; /* The terms that are not split. */
+    struct selector_index split_terms, parts;
 };
 
 enum terminating_pods {
@@ -62,3 +66,7 @@ bool cache_was_last_match(struct cache *cache, const struct pod *pod, const stru
 /* Visits the placed terms of that role that select the pod's labels. Their namespaces are not checked. */
 void cache_visit_terms(struct cache *cache, enum term_role role, const struct pod *pod,
                        void (*visit)(void *context, const struct term_holders *holders), void *context);
+/* For adding up counts: the same sums as from the terms of TERM_REPELS, in far fewer visits where many are split.
+ * Some counts are negative. */
+void cache_visit_objections(struct cache *cache, const struct pod *pod,
+                            void (*visit)(void *context, const struct term_holders *holders), void *context);

@@ -23,26 +23,53 @@ static bool is_term(const void *value, const void *wanted)
 {
     const struct term_holders *a = value, *b = wanted;
     return a->matcher == b->matcher && a->topology_key == b->topology_key && a->weight == b->weight &&
-           a->role == b->role;
+           a->role == b->role && a->part_sign == b->part_sign;
 }
 
-/* The pods that are counted keep the matcher and the key alive. */
-static void count_term(struct term_index *index, const struct term_holders *term, uint32_t slot, int delta)
+static struct selector_index *index_for(struct term_index *index, const struct term_holders *holders)
+{
+    return holders->part_sign     ? &index->parts
+           : holders->split.whole ? &index->split_terms
+                                  : &index->by_role[holders->role];
+}
+
+/* The pods that are counted keep a term's matcher and key alive, and the term those of its parts. */
+static struct term_holders *holders_of(struct term_index *index, const struct term_holders *term)
 {
     struct term_holders *holders = map_find(&index->holders, hash_of(term), is_term, term);
-    if (!holders) {
-        holders = xmalloc(sizeof(*holders));
-        *holders = *term;
-        holders->filing = selector_index_add(&index->by_role[term->role], pod_matcher_namespace(term->matcher),
-                                             term->matcher->selector, holders);
-        map_add(&index->holders, hash_of(term), holders);
-    }
+    if (holders)
+        return holders;
+    holders = xmalloc(sizeof(*holders));
+    *holders = *term;
+    if (term->role == TERM_REPELS && !term->part_sign)
+        holders->split = pod_matcher_split(term->matcher, &holders->arena);
+    holders->filing = selector_index_add(index_for(index, holders), pod_matcher_namespace(term->matcher),
+                                         term->matcher->selector, holders);
+    map_add(&index->holders, hash_of(term), holders);
+    return holders;
+}
+
+static void add_count(struct term_index *index, struct term_holders *holders, uint32_t slot, int delta)
+{
     node_counts_add(&holders->counts, slot, delta);
-    if (holders->counts.by_slot.count == 0) {
-        selector_index_remove(&index->by_role[term->role], holders->filing, holders);
-        map_drop(&index->holders, hash_of(term), holders);
-        free(holders);
+    if (holders->counts.by_slot.count > 0)
+        return;
+    selector_index_remove(index_for(index, holders), holders->filing, holders);
+    map_drop(&index->holders, hash_of(holders), holders);
+    arena_free(&holders->arena);
+    free(holders);
+}
+
+static void count_term(struct term_index *index, const struct term_holders *term, uint32_t slot, int delta)
+{
+    struct term_holders *holders = holders_of(index, term);
+    for (int sign = -1; holders->split.whole && sign <= 1; sign += 2) {
+        struct term_holders part = *term;
+        part.matcher = sign > 0 ? holders->split.whole : holders->split.excluded;
+        part.part_sign = sign;
+        add_count(index, holders_of(index, &part), slot, sign * delta);
     }
+    add_count(index, holders, slot, delta);
 }
 
 void term_index_update(struct cache *cache, const struct pod_info *entry, int delta)
@@ -72,10 +99,25 @@ static void visit_if_selecting(void *context, void *item)
         visiting->visit(visiting->context, holders);
 }
 
+static void visit_index(const struct selector_index *index, const struct pod *pod, struct visiting *visiting)
+{
+    visiting->cache->work += (int64_t)pod->meta.labels->count;
+    selector_index_visit(index, pod->meta.ns, pod->meta.labels, visit_if_selecting, visiting);
+}
+
 void cache_visit_terms(struct cache *cache, enum term_role role, const struct pod *pod,
                        void (*visit)(void *context, const struct term_holders *holders), void *context)
 {
-    cache->work += (int64_t)pod->meta.labels->count;
-    selector_index_visit(&cache->terms.by_role[role], pod->meta.ns, pod->meta.labels, visit_if_selecting,
-                         &(struct visiting){ cache, pod->meta.labels, visit, context });
+    struct visiting visiting = { cache, pod->meta.labels, visit, context };
+    visit_index(&cache->terms.by_role[role], pod, &visiting);
+    if (role == TERM_REPELS)
+        visit_index(&cache->terms.split_terms, pod, &visiting);
+}
+
+void cache_visit_objections(struct cache *cache, const struct pod *pod,
+                            void (*visit)(void *context, const struct term_holders *holders), void *context)
+{
+    struct visiting visiting = { cache, pod->meta.labels, visit, context };
+    visit_index(&cache->terms.by_role[TERM_REPELS], pod, &visiting);
+    visit_index(&cache->terms.parts, pod, &visiting);
 }

@@ -56,7 +56,7 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
         domain_sums_add(cycle, sums_for_key(cycle, &state->unwanted, term->topology_key),
                         cache_count_pods(cycle->cache, &term->incoming_matcher, 1, TERMINATING_COUNT), 1, NULL);
     }
-    cache_visit_terms(cycle->cache, TERM_REPELS, cycle->pod, count_objections, state);
+    cache_visit_objections(cycle->cache, cycle->pod, count_objections, state);
     struct verdict readable = state->reads_namespaces ? cycle_require(cycle, KIND_BIT(KIND_NAMESPACE)) : OK;
     if (readable.code != VERDICT_OK)
         return readable;

@@ -32,7 +32,9 @@ static void add_objections(void *context, const struct term_holders *holders)
 static void assert_objections_found(struct cache *cache, const struct pod *pod)
 {
     cleanup_free int64_t *indexed = xcalloc(cache->n_slots, sizeof(*indexed));
+    cleanup_free int64_t *in_parts = xcalloc(cache->n_slots, sizeof(*in_parts));
     cache_visit_terms(cache, TERM_REPELS, pod, add_objections, indexed);
+    cache_visit_objections(cache, pod, add_objections, in_parts);
     bitset_for_each (slot, cache->nodes) {
         int64_t count = 0;
         vec_for_each (entry, &cache->by_slot[slot]->pods) {
@@ -44,6 +46,7 @@ static void assert_objections_found(struct cache *cache, const struct pod *pod)
             }
         }
         assert_int_equal(indexed[slot], count);
+        assert_int_equal(in_parts[slot], count);
     }
 }
 

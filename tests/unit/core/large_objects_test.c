@@ -125,12 +125,32 @@ static void tenants_that_avoid_all_others_share_a_counter(UNUSED void **state)
     assert_true(work_to_count_other_tenants(rig, 300, 300) < first / 10);
 }
 
+static void a_tenant_is_refused_only_by_the_terms_of_others(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    const char *term = "{topologyKey: kubernetes.io/hostname, labelSelector: {matchExpressions: "
+                       "[{key: tenant, operator: Exists}, {key: tenant, operator: NotIn, values: [t#]}]}}";
+    rig_node(rig, "node", "cpu: 1", "", "");
+    struct stored_pod *old = rig_resident(rig, "old", "node", "", "", listing(rig, AVOIDS, term, 1));
+    struct stored_pod *same = rig_pod(rig, "same", "", "labels: {tenant: t0}", "");
+    struct stored_pod *other = rig_pod(rig, "other", "", "labels: {tenant: t1}", "");
+    rig_settle(rig);
+    assert_on(same, "node");
+    assert_refused(other, "existing pods anti-affinity");
+    assert_contains(text_string(&rig->events), "has anti-affinity to tenant,tenant!=t0");
+    rig_delete_pod(rig, old);
+    rig_pass(rig, MINUTE);
+    assert_on(other, "node");
+    assert_int_equal(rig->cache->terms.holders.count, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_running_pod_past_a_limit_keeps_its_rules),
         cmocka_unit_test(a_resource_without_arrays_is_still_charged),
         cmocka_unit_test(tenants_that_avoid_all_others_share_a_counter),
+        cmocka_unit_test(a_tenant_is_refused_only_by_the_terms_of_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + run_rows(limits, check_limit) +
            run_rows(messages, check_message);
