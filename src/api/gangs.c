@@ -41,7 +41,7 @@ const struct membership *membership_from_shape(const MembershipShape *shape, str
     struct membership *membership = arena_new(arena, struct membership);
     *membership = (struct membership){
         .gang = arena_atom(arena, shape->gang),
-        .has_pod_group = shape->names_pod_group,
+        .kind = shape->names_pod_group ? KIND_POD_GROUP : KIND_POD,
         .terms = { .required_topology = arena_atom(arena, shape->required_topology),
                    .preferred_topology = arena_atom(arena, shape->preferred_topology) },
     };
@@ -52,6 +52,21 @@ const struct membership *membership_from_shape(const MembershipShape *shape, str
         membership->problem = arena_printf(arena, "the label %s is \"%.63s\", not a whole number from 1 to %d",
                                            LABEL_GANG_MINIMUM, shape->minimum, INT32_MAX);
     return membership;
+}
+
+uint64_t gang_key(const char *ns, const char *name, enum kind kind)
+{
+    return hash_combine(name_key(ns, name), kind);
+}
+
+const struct gang_terms *gang_terms_in(const struct object *object)
+{
+    return object ? &((const struct pod_group *)object)->terms : NULL;
+}
+
+const char *gang_describe_no_minimum(enum kind kind)
+{
+    return kind == KIND_POD ? "none of its pods has the label " LABEL_GANG_MINIMUM : "PodGroup not found";
 }
 
 bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b)
@@ -100,5 +115,5 @@ void finished_member_convert(struct object *object, const void *message, struct 
 
 uint64_t finished_member_group(const struct object *object)
 {
-    return name_key(object->ns, ((const struct finished_member *)object)->gang);
+    return gang_key(object->ns, ((const struct finished_member *)object)->gang, KIND_POD_GROUP);
 }

@@ -9,6 +9,9 @@
 #define ANNOTATION_REQUIRED_TOPOLOGY "berth/required-topology"
 #define ANNOTATION_PREFERRED_TOPOLOGY "berth/preferred-topology"
 
+/* The kinds of object that give a gang its terms. */
+#define GANG_KINDS KIND_BIT(KIND_POD_GROUP)
+
 /* What a gang asks as a whole. */
 struct gang_terms {
     uint32_t minimum;                                   /* Of members; 0 if it is not given. */
@@ -19,7 +22,7 @@ struct gang_terms {
 /* A pod's part in a gang of its namespace. */
 struct membership {
     const char *gang;        /* An atom. */
-    bool has_pod_group;      /* The terms are those of the PodGroup of that name, where it gives them. */
+    enum kind kind;          /* Of the object of that name that gives the terms; KIND_POD if the members do. */
     struct gang_terms terms; /* As the pod gives them. */
     const char *problem;     /* Why those cannot be used, or NULL. */
 };
@@ -43,16 +46,23 @@ struct finished_member {
     bool succeeded;
 };
 
+/* Gangs of one name but different kinds are different gangs. `ns` and `name` are atoms. */
+uint64_t gang_key(const char *ns, const char *name, enum kind kind);
+
 /* NULL if the pod is in no gang. */
 MembershipShape *membership_shape(const ObjectMeta *meta, struct arena *scratch);
 const struct membership *membership_from_shape(const MembershipShape *shape, struct arena *arena);
 /* Names a label or annotation by which a pod binds its gang, or is NULL. */
 const char *find_gang_term(const ObjectMeta *meta);
 
+/* What an object of a membership's kind asks of its gang. NULL gives NULL. */
+const struct gang_terms *gang_terms_in(const struct object *object);
+/* Why a gang of that kind has no minimum, although the kind can be read. */
+const char *gang_describe_no_minimum(enum kind kind);
 bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b);
 object_converter pod_group_convert;
 
 bool is_finished_member(const Pod *pod);
 object_converter finished_member_convert;
-/* Files it under the name_key() of its PodGroup. */
+/* Files it under its gang_key(). */
 object_grouper finished_member_group;

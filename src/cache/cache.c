@@ -1,5 +1,10 @@
 #include "cache/internal.h"
 
+/* Slots, and what reservation_blocks() reads of objects. */
+#define BEARS_ON_RESERVATIONS                                                                \
+    (CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_ALLOCATABLE | CHANGE_MEMBERSHIP | \
+     CHANGE_OBJECT(KIND_ELASTIC_QUOTA) | CHANGE_OBJECT(KIND_PRIORITY_CLASS))
+
 struct cache *cache_create(void (*listener)(void *context, const struct change *change), void *context)
 {
     struct cache *cache = xcalloc(1, sizeof(*cache));
@@ -30,6 +35,8 @@ void cache_destroy(struct cache *cache)
         vec_free(&objects);
     }
     columns_free(&cache->columns);
+    blocking_reservations_free(&cache->blocking);
+    vec_free(&cache->root_quota.children);
     free(cache->nodes.words);
     free(cache->stale_priorities.words);
     free(cache->lowest_priorities);
@@ -40,6 +47,8 @@ void cache_destroy(struct cache *cache)
 
 void cache_notify(struct cache *cache, struct change change)
 {
+    cache->version += change.what != 0;
+    cache->reservations_version += change.is_nominee || (change.what & BEARS_ON_RESERVATIONS);
     if (cache->listener && change.what)
         cache->listener(cache->listener_context, &change);
 }

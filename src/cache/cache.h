@@ -10,6 +10,7 @@
 #include "cache/node_index.h"
 #include "cache/pod_index.h"
 #include "cache/quotas.h"
+#include "cache/reservations.h"
 #include "cache/work.h"
 
 struct cache {
@@ -25,8 +26,8 @@ struct cache {
     struct bitset stale_priorities;
 
     struct map nodes_by_name;
-    struct map pods;            /* struct pod_info by the hash of its uid */
-    struct map nominated_nodes; /* Those with nominees. */
+    struct map pods;        /* struct pod_info by the hash of its uid */
+    struct map terminating; /* The placed pods that are being deleted. */
     size_t n_placed, n_assumed;
     size_t n_by_class; /* Pods whose priority or preemption policy comes from a PriorityClass. */
     struct map objects[KIND_COUNT];
@@ -36,8 +37,14 @@ struct cache {
     struct pod_index pod_index;
     struct counters counters;
     struct term_index terms;
-    struct map gangs;  /* By gang_key(). */
-    struct map quotas; /* By namespace. */
+    struct map gangs; /* By gang_key(). */
+    struct quota root_quota;
+    struct map quotas; /* The leaves, by namespace. */
+
+    struct list reservations; /* Those in effect. */
+    struct blocking_reservations blocking;
+    uint64_t reservations_version; /* Rises with each change that could alter `blocking`. */
+    uint64_t version;              /* Rises with each change, but not in a trial. */
 
     int64_t work; /* Spent so far; see work.h. */
 
@@ -57,6 +64,16 @@ void cache_remove_node(struct cache *cache, const char *name);
 /* NULL unless the node exists. */
 struct node_info *cache_find_node(const struct cache *cache, const char *name);
 
+/* Finds or makes the record of that name, and keeps it alive until the matching release, which accepts NULL. */
+struct node_info *node_info_hold(struct cache *cache, const char *name);
+void node_info_release(struct cache *cache, struct node_info *node);
+
+static inline struct node_info *node_info_ref(struct node_info *node)
+{
+    node->holds++;
+    return node;
+}
+
 /* Those that are not cordoned, and that `pool` selects unless it is NULL. */
 struct bitset cache_usable_nodes(const struct cache *cache, const struct selector *pool, struct arena *arena);
 
@@ -74,18 +91,16 @@ void cache_narrow_to_labels(const struct cache *cache, const struct selector *se
 
 /* ---- Pods */
 
-/* An assumed pod stays charged while its updates show it unbound. Nominations are left to cache_nominate(). */
+/* An assumed pod stays charged while its updates show it unbound. Nominations are left to cache_reserve(). */
 struct pod_info *cache_put_pod(struct cache *cache, const struct pod *pod);
 void cache_remove_pod(struct cache *cache, struct pod_info *entry);
 struct pod_info *cache_find_pod(const struct cache *cache, const char *uid);
 
-/* Charges a pod ahead of its Binding, so that the next cycle cannot spend the same room. Ends its nomination. */
+/* Charges a pod ahead of its Binding, so that the next cycle cannot spend the same room. A nomination moves
+ * there with it, and any other reservation ends. */
 void cache_assume(struct cache *cache, struct pod_info *entry, struct node_info *node);
 /* Undoes that, unless the API server has shown the pod bound. */
 void cache_forget(struct cache *cache, struct pod_info *entry);
-/* Makes an unplaced pod hold room on the node of that name, or on none. */
-void cache_nominate(struct cache *cache, struct pod_info *entry, const char *node_name);
-void cache_nominate_as(struct cache *cache, struct pod_info *entry, const char *node_name, enum nomination kind);
 
 /* Whether a placed pod names the claim, other than as an ephemeral volume. */
 bool cache_claim_is_used(const struct cache *cache, const char *ns, const char *name);

@@ -8,7 +8,7 @@ enum {
     CHANGE_NODE_LABELS = 1 << 2,
     CHANGE_NODE_TAINTS = 1 << 3, /* Cordoning too. */
     CHANGE_NODE_ALLOCATABLE = 1 << 4,
-    /* Of pods that are charged to a node. A nomination that ends counts as a pod removed from its node. */
+    /* Of pods that are charged to a node. A reservation that ends counts as a pod removed from its node. */
     CHANGE_POD_PLACED = 1 << 5,
     CHANGE_POD_REMOVED = 1 << 6,
     CHANGE_POD_LABELS = 1 << 7,
@@ -22,6 +22,8 @@ enum {
     CHANGE_MEMBER_PHASE = 1 << 12,
     /* This replica has ceased to be a standby. It has nothing else. */
     CHANGE_TOOK_OVER = 1 << 13,
+    /* A reservation of quota alone has ended. There is no `node`. */
+    CHANGE_QUOTA_RELEASED = 1 << 14,
 };
 
 #define CHANGES_OF_NODES \
@@ -36,7 +38,7 @@ typedef unsigned __int128 change_set __attribute__((aligned(8)));
 
 struct change {
     change_set what;
-    bool is_nominee;              /* The pod only holds or held a nomination there, and was never charged. */
+    bool is_nominee;              /* The pod only has or had a reservation there, and was never charged. */
     const struct node_info *node; /* The node, or the pod's; NULL for other kinds. Its `node` may be NULL. */
     /* Either may be NULL. `what` says which pair applies. */
     union {

@@ -1,14 +1,11 @@
+#include <sys/param.h>
+
 #include "base/atom.h"
 #include "cache/internal.h"
 
-uint64_t gang_key(const char *ns, const char *name, bool has_pod_group)
-{
-    return hash_combine(name_key(ns, name), has_pod_group);
-}
-
 static uint64_t key_of(const struct pod *pod)
 {
-    return gang_key(pod->meta.ns, pod->constraints->membership->gang, pod->constraints->membership->has_pod_group);
+    return gang_key(pod->meta.ns, pod->constraints->membership->gang, pod->constraints->membership->kind);
 }
 
 const struct gang *cache_find_gang(const struct cache *cache, uint64_t key)
@@ -21,38 +18,43 @@ const struct gang *cache_gang_of(const struct cache *cache, const struct pod *po
     return pod_membership(pod) ? cache_find_gang(cache, key_of(pod)) : NULL;
 }
 
-const struct pod_group *gang_pod_group(const struct cache *cache, const struct gang *gang)
-{
-    return gang->has_pod_group ? cache_find_object(cache, KIND_POD_GROUP, gang->ns, gang->name) : NULL;
-}
-
 static const char *first_key(const char *a, const char *b)
 {
     return a && (!b || strcmp(a, b) < 0) ? a : b;
 }
 
-struct gang_terms gang_terms(const struct cache *cache, const struct gang *gang)
+static void settle_terms(const struct cache *cache, struct gang *gang)
 {
     struct gang_terms terms = { 0 };
-    for (uint32_t i = 0; i < gang->spellings.capacity; i++) {
-        if (!gang->spellings.entries[i].value)
-            continue;
-        const struct gang_terms *own = &((const struct membership *)(uintptr_t)gang->spellings.entries[i].key)->terms;
-        terms.minimum = own->minimum > terms.minimum ? own->minimum : terms.minimum;
-        terms.required_topology = first_key(terms.required_topology, own->required_topology);
-        terms.preferred_topology = first_key(terms.preferred_topology, own->preferred_topology);
+    vec_for_each (child, &gang->root.children) {
+        terms.minimum = MAX(terms.minimum, (*child)->terms.minimum);
+        terms.required_topology = first_key(terms.required_topology, (*child)->terms.required_topology);
+        terms.preferred_topology = first_key(terms.preferred_topology, (*child)->terms.preferred_topology);
     }
-    const struct pod_group *group = gang_pod_group(cache, gang);
-    if (!group)
-        return terms;
-    return (
-        struct gang_terms){ group->terms.minimum, string_or(group->terms.required_topology, terms.required_topology),
-                            string_or(group->terms.preferred_topology, terms.preferred_topology), group->terms.room };
+    const struct gang_terms *own = gang_terms_in(cache_find_object(cache, gang->kind, gang->ns, gang->name));
+    gang->root.terms = own ? *own : terms;
+    gang->root.terms.required_topology = string_or(gang->root.terms.required_topology, terms.required_topology);
+    gang->root.terms.preferred_topology = string_or(gang->root.terms.preferred_topology, terms.preferred_topology);
 }
 
-uint32_t gang_minimum(const struct cache *cache, const struct gang *gang)
+void gangs_follow_object(struct cache *cache, const struct object *object)
 {
-    return gang_terms(cache, gang).minimum;
+    struct gang *gang = map_get(&cache->gangs, gang_key(object->ns, object->name, object->kind));
+    if (gang)
+        settle_terms(cache, gang);
+}
+
+/* Its members keep the atoms of its terms alive. */
+static struct group *leaf_for(const struct cache *cache, struct gang *gang, const struct gang_terms *terms)
+{
+    vec_for_each (child, &gang->root.children)
+        if (gang_terms_equal(&(*child)->terms, terms))
+            return *child;
+    struct group *leaf = xmalloc(sizeof(*leaf));
+    *leaf = (struct group){ .parent = &gang->root, .terms = *terms };
+    vec_push(&gang->root.children, leaf);
+    settle_terms(cache, gang);
+    return leaf;
 }
 
 void gangs_join(struct cache *cache, struct pod_info *entry)
@@ -65,33 +67,36 @@ void gangs_join(struct cache *cache, struct pod_info *entry)
         gang = xmalloc(sizeof(*gang));
         *gang = (struct gang){ .ns = atom_ref(entry->pod->meta.ns),
                                .name = atom_ref(membership->gang),
-                               .has_pod_group = membership->has_pod_group };
+                               .kind = membership->kind };
         map_put(&cache->gangs, key_of(entry->pod), gang);
     }
     map_put(&gang->members, map_key(entry), entry);
-    map_count(&gang->spellings, map_key(membership), +1);
+    entry->group = leaf_for(cache, gang, &membership->terms);
+    for (struct group *group = entry->group; group; group = group->parent)
+        group->n_members++;
 }
 
 void gangs_leave(struct cache *cache, struct pod_info *entry)
 {
-    struct gang *gang = (struct gang *)cache_gang_of(cache, entry->pod);
+    struct gang *gang = (struct gang *)gang_of(entry);
     if (!gang)
         return;
+    struct group *leaf = take_ptr(&entry->group);
     map_remove(&gang->members, map_key(entry));
-    map_count(&gang->spellings, map_key(entry->pod->constraints->membership), -1);
+    for (struct group *group = leaf; group; group = group->parent)
+        group->n_members--;
+    if (leaf->n_members > 0)
+        return;
+    vec_remove_value(&gang->root.children, leaf);
+    free(leaf);
+    settle_terms(cache, gang);
     if (gang->members.count > 0)
         return;
     map_remove(&cache->gangs, key_of(entry->pod));
+    vec_free(&gang->root.children);
     atom_unref(gang->ns);
     atom_unref(gang->name);
     free(gang);
-}
-
-void gangs_count_placed(struct cache *cache, const struct pod_info *entry, int delta)
-{
-    struct gang *gang = (struct gang *)cache_gang_of(cache, entry->pod);
-    if (gang && map_get(&gang->members, map_key(entry))) /* A stand-in for a lost member is none. */
-        gang->n_placed += delta;
 }
 
 bool finished_member_counts(const struct cache *cache, const struct finished_member *member)
@@ -102,10 +107,9 @@ bool finished_member_counts(const struct cache *cache, const struct finished_mem
 uint32_t cache_count_succeeded(const struct cache *cache, const struct pod *member)
 {
     const struct membership *membership = member->constraints->membership;
-    if (!membership || !membership->has_pod_group || !member->owner_name)
+    if (!membership || !member->owner_name)
         return 0;
-    const struct map *finished =
-        cache_find_group(cache, KIND_FINISHED_MEMBER, name_key(member->meta.ns, membership->gang));
+    const struct map *finished = cache_find_group(cache, KIND_FINISHED_MEMBER, key_of(member));
     uint32_t count = 0;
     map_for_each (const struct finished_member, each, finished)
         count += each->succeeded && each->owner_name == member->owner_name && finished_member_counts(cache, each);

@@ -4,13 +4,22 @@
 
 struct cache;
 
+/* A gang, or a part of one. Members hang from the leaves, one for each set of terms that they state. */
+struct group {
+    struct group *parent;
+    VEC(struct group *) children;
+    /* At the root: those of the gang's own object, completed from the children's. If those disagree, the largest
+     * minimum and the first key count. */
+    struct gang_terms terms;
+    uint32_t n_members, n_placed; /* Placed ones are bound or assumed. Both count the children's too. */
+};
+
 /* It lives while it has members. */
 struct gang {
+    struct group root;
     const char *ns, *name; /* Atoms. */
-    bool has_pod_group;
-    struct map members;   /* struct pod_info; none is terminating. */
-    uint32_t n_placed;    /* Bound or assumed. */
-    struct map spellings; /* How many members have each struct membership. */
+    enum kind kind;        /* As in struct membership. */
+    struct map members;    /* struct pod_info; none is terminating. */
 };
 
 /* NULL outside a gang. A terminating pod has left its gang. */
@@ -22,24 +31,34 @@ static inline const struct membership *pod_membership(const struct pod *pod)
 static inline bool pods_share_a_gang(const struct pod *a, const struct pod *b)
 {
     const struct membership *first = pod_membership(a), *second = first ? pod_membership(b) : NULL;
-    return second && first->gang == second->gang && first->has_pod_group == second->has_pod_group &&
-           a->meta.ns == b->meta.ns;
+    return second && first->gang == second->gang && first->kind == second->kind && a->meta.ns == b->meta.ns;
 }
 
-/* Gangs of one name but different spellings are different gangs. `ns` and `name` are atoms. */
-uint64_t gang_key(const char *ns, const char *name, bool has_pod_group);
+/* NULL outside a gang. */
+static inline const struct gang *gang_of(const struct pod_info *entry)
+{
+    const struct group *group = entry->group;
+    while (group && group->parent)
+        group = group->parent;
+    return group ? CONTAINER_OF(group, struct gang, root) : NULL;
+}
+
+/* 0 if it is unknown. */
+static inline uint32_t gang_minimum(const struct gang *gang)
+{
+    return gang->root.terms.minimum;
+}
+
+static inline bool gang_is_half_started(const struct gang *gang)
+{
+    return gang->root.n_placed > 0 && gang->root.n_placed < gang_minimum(gang);
+}
+
 const struct gang *cache_find_gang(const struct cache *cache, uint64_t key);
 /* NULL outside a gang. */
 const struct gang *cache_gang_of(const struct cache *cache, const struct pod *pod);
-/* NULL if it has none, or that does not exist. */
-const struct pod_group *gang_pod_group(const struct cache *cache, const struct gang *gang);
-/* Its PodGroup's, completed from its members'. If those disagree, the largest minimum and the first key count. */
-struct gang_terms gang_terms(const struct cache *cache, const struct gang *gang);
-/* 0 if it is unknown. */
-uint32_t gang_minimum(const struct cache *cache, const struct gang *gang);
-
 /* False if it is being deleted, or if the pods' watch has yet to show that it finished. */
 bool finished_member_counts(const struct cache *cache, const struct finished_member *member);
-/* How many Succeeded pods of the member's PodGroup have the same controller as it; 0 if it has no controller.
- * It walks the group's finished pods. */
+/* How many Succeeded pods of the member's gang have the same controller as it; 0 if it has no controller.
+ * It walks the gang's finished pods. */
 uint32_t cache_count_succeeded(const struct cache *cache, const struct pod *member);

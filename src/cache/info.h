@@ -16,30 +16,19 @@ struct node_info {
     VEC(struct pod_info *) port_users;   /* Those of them that have host ports. */
     VEC(struct pod_info *) volume_users; /* And those that have volumes, */
     size_t n_volumes;                    /* and how many, repeats included. */
-    VEC(struct pod_info *) nominees;
-};
-
-enum nomination {
-    NOMINATION_PUBLIC,    /* The pod's status shows it. */
-    NOMINATION_RECLAIMED, /* It also holds against other quotas' pods of any priority, or its victims would return. */
-    NOMINATION_PRIVATE,   /* Not shown, since autoscalers add no node for a nominated pod. */
+    VEC(struct reservation *) reservations;
 };
 
 /* Any scheduler's pod, placed or not. */
 struct pod_info {
-    const struct pod *pod;       /* The newest version, which is also the one charged. */
-    struct node_info *node;      /* Where it is charged, or NULL. */
-    struct node_info *nominated; /* Where it holds room while it has no node, or NULL. */
-    struct pending *pending;     /* The framework's, for our own pods until they are bound. */
-    struct link group_link;      /* In the pod index. */
-    uint32_t position;           /* In node->pods. */
-    bool assumed;                /* Charged on our word; the API server has not shown it bound. */
+    const struct pod *pod;           /* The newest version, which is also the one charged. */
+    struct node_info *node;          /* Where it is charged, or NULL. */
+    struct reservation *reservation; /* May be NULL. */
+    struct group *group;             /* The leaf of its gang, or NULL. */
+    struct quota *quota;             /* The leaf that it counts against once it is placed, or NULL. */
+    struct pending *pending;         /* The framework's, for our own pods until they are bound. */
+    struct link group_link;          /* In the pod index. */
+    uint32_t position;               /* In node->pods. */
+    bool assumed;                    /* Charged on our word; the API server has not shown it bound. */
     bool listed;
-    uint8_t nomination;
 };
-
-/* Pods have been evicted for it, as opposed to its only holding room. */
-static inline bool is_nominated_publicly(const struct pod_info *entry)
-{
-    return entry->nominated && entry->nomination != NOMINATION_PRIVATE;
-}

@@ -10,15 +10,11 @@ struct stored_object {
 
 void cache_notify(struct cache *cache, struct change change);
 
-/* Finds or makes the node, and keeps it alive until the matching release. */
-struct node_info *node_info_hold(struct cache *cache, const char *name);
-void node_info_release(struct cache *cache, struct node_info *node);
-
 /* Put a pod on a node and take it off, with every sum and count. They neither hold the node nor notify. */
 void node_info_add_pod(struct cache *cache, struct node_info *node, struct pod_info *entry);
 void node_info_remove_pod(struct cache *cache, struct pod_info *entry);
-void node_add_nominee(struct cache *cache, struct node_info *node, struct pod_info *entry);
-void node_remove_nominee(struct cache *cache, struct node_info *node, struct pod_info *entry);
+void reservation_set_in_effect(struct cache *cache, struct reservation *reservation, bool is_in_effect);
+void blocking_reservations_free(struct blocking_reservations *blocking);
 
 /* The pod is on a node that exists, and has just come (+1) or is about to go (-1). */
 void counters_update(struct cache *cache, const struct pod_info *entry, int delta);
@@ -31,8 +27,9 @@ void counters_forget(struct cache *cache, bool only_by_namespace_labels);
 /* A pod joins and leaves its gang, if it has one, while it has no node. */
 void gangs_join(struct cache *cache, struct pod_info *entry);
 void gangs_leave(struct cache *cache, struct pod_info *entry);
-/* These count a pod whether or not its node exists. */
-void gangs_count_placed(struct cache *cache, const struct pod_info *entry, int delta);
-void quotas_charge(struct cache *cache, struct pod_info *entry, int delta);
+/* An object of one of the GANG_KINDS came, changed or went. */
+void gangs_follow_object(struct cache *cache, const struct object *object);
+/* It counts a pod whether or not its node exists. */
+void quotas_charge(const struct pod_info *entry, int delta);
 /* An ElasticQuota of the namespace came, changed or went. */
 void quotas_follow_objects(struct cache *cache, const char *ns);

@@ -24,16 +24,17 @@ void node_info_release(struct cache *cache, struct node_info *node)
     vec_free(&node->pods);
     vec_free(&node->port_users);
     vec_free(&node->volume_users);
-    vec_free(&node->nominees);
+    vec_free(&node->reservations);
     free(node);
 }
 
 static void count_pod(struct cache *cache, struct pod_info *entry, int delta)
 {
-    if (entry->pod->constraints->membership)
-        gangs_count_placed(cache, entry, delta);
-    if (cache->quotas.count > 0)
-        quotas_charge(cache, entry, delta);
+    cache->work += 4 + 2 * (int64_t)entry->pod->requests->count;
+    for (struct group *group = entry->group; group; group = group->parent)
+        group->n_placed += delta;
+    if (entry->quota)
+        quotas_charge(entry, delta);
     if (!entry->node->object)
         return;
     counters_update(cache, entry, delta);

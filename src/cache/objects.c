@@ -53,6 +53,8 @@ static void replace(struct cache *cache, enum kind kind, struct stored_object *s
         regroup(&cache->groups[kind], kind_info(kind)->group_of, before, after);
     if (kind == KIND_NAMESPACE && (!before || !after || before->labels != after->labels))
         counters_forget(cache, true);
+    if (KIND_BIT(kind) & GANG_KINDS)
+        gangs_follow_object(cache, after ? after : before);
     if (kind == KIND_ELASTIC_QUOTA)
         quotas_follow_objects(cache, (after ? after : before)->ns);
     cache_notify(cache, (struct change){ .what = CHANGE_OBJECT(kind), .before = before, .after = after });

@@ -1,4 +1,4 @@
-/* Pods by uid: bound, assumed, nominated or merely pending. */
+/* Pods by uid: bound, assumed or merely pending. */
 #include <assert.h>
 
 #include "base/hash.h"
@@ -16,15 +16,30 @@ struct pod_info *cache_find_pod(const struct cache *cache, const char *uid)
 
 static void set_assumed(struct cache *cache, struct pod_info *entry, bool assumed)
 {
+    if (entry->reservation && assumed != entry->assumed)
+        reservation_set_in_effect(cache, entry->reservation, !assumed);
     cache->n_assumed += assumed - entry->assumed;
     entry->assumed = assumed;
+}
+
+static void note_terminating(struct cache *cache, struct pod_info *entry)
+{
+    if (entry->node && entry->pod->meta.deleting)
+        map_put(&cache->terminating, map_key(entry), entry);
+    else if (cache->terminating.count > 0)
+        map_remove(&cache->terminating, map_key(entry));
 }
 
 static void place(struct cache *cache, struct pod_info *entry, const char *node_name)
 {
     node_info_add_pod(cache, node_info_hold(cache, node_name), entry);
-    /* Only now, or the nomination's room would seem free for a moment. */
-    cache_nominate(cache, entry, NULL);
+    note_terminating(cache, entry);
+    /* Only now, or the reserved room would seem free for a moment. */
+    if (reservation_is_nomination(entry->reservation) && !entry->pod->node_name)
+        cache_reserve(cache, entry, entry->reservation->why, node_name);
+    else
+        cache_release(cache, entry);
+    set_assumed(cache, entry, !entry->pod->node_name);
     cache_notify(cache, (struct change){ .what = CHANGE_POD_PLACED, .node = entry->node, .pod_after = entry->pod });
 }
 
@@ -35,6 +50,9 @@ static void unplace(struct cache *cache, struct pod_info *entry)
         return;
     set_assumed(cache, entry, false);
     node_info_remove_pod(cache, entry);
+    note_terminating(cache, entry);
+    if (entry->quota && entry->pod->priority == entry->quota->lowest_priority)
+        entry->quota->knows_lowest_priority = false;
     cache_notify(cache, (struct change){ .what = CHANGE_POD_REMOVED, .node = node, .pod_before = entry->pod });
     node_info_release(cache, node);
 }
@@ -51,7 +69,7 @@ static void announce_membership(struct cache *cache, const struct pod *before, c
 static void replace(struct cache *cache, struct pod_info *entry, const struct pod *after)
 {
     const struct pod *before = entry->pod;
-    struct node_info *node = entry->node ? entry->node : entry->nominated;
+    struct node_info *node = entry->node || !entry->reservation ? entry->node : entry->reservation->node;
     uint64_t what =
         (before->meta.labels != after->meta.labels || before->meta.ns != after->meta.ns ? CHANGE_POD_LABELS : 0) |
         (before->requests != after->requests ? CHANGE_POD_REQUESTS : 0) |
@@ -66,12 +84,14 @@ static void replace(struct cache *cache, struct pod_info *entry, const struct po
     if (regroup)
         gangs_leave(cache, entry);
     entry->pod = object_ref(after);
+    entry->quota = (struct quota *)cache_find_quota(cache, after->meta.ns);
     if (regroup)
         gangs_join(cache, entry);
     if (what & CHANGE_POD_LABELS)
         pod_index_add(&cache->pod_index, entry);
     if (recharge)
         node_info_add_pod(cache, node, entry);
+    note_terminating(cache, entry);
     if (node)
         cache_notify(
             cache,
@@ -94,6 +114,7 @@ struct pod_info *cache_put_pod(struct cache *cache, const struct pod *pod)
     } else {
         entry = xcalloc(1, sizeof(*entry));
         entry->pod = object_ref(pod);
+        entry->quota = (struct quota *)cache_find_quota(cache, pod->meta.ns);
         map_add(&cache->pods, hash_string(pod->meta.uid), entry);
         pod_index_add(&cache->pod_index, entry);
         cache->n_by_class += !pod->has_priority;
@@ -101,10 +122,11 @@ struct pod_info *cache_put_pod(struct cache *cache, const struct pod *pod)
         announce_membership(cache, NULL, pod);
     }
     entry->listed = true;
-    if (pod->node_name) {
+    if (pod->node_name && entry->node) {
+        cache_release(cache, entry);
         set_assumed(cache, entry, false);
-        if (!entry->node)
-            place(cache, entry, pod->node_name);
+    } else if (pod->node_name) {
+        place(cache, entry, pod->node_name);
     }
     return entry;
 }
@@ -113,7 +135,7 @@ void cache_remove_pod(struct cache *cache, struct pod_info *entry)
 {
     map_drop(&cache->pods, hash_string(entry->pod->meta.uid), entry);
     pod_index_remove(&cache->pod_index, entry);
-    cache_nominate(cache, entry, NULL);
+    cache_release(cache, entry);
     unplace(cache, entry);
     gangs_leave(cache, entry);
     announce_membership(cache, entry->pod, NULL);
@@ -125,7 +147,6 @@ void cache_remove_pod(struct cache *cache, struct pod_info *entry)
 void cache_assume(struct cache *cache, struct pod_info *entry, struct node_info *node)
 {
     assert(!entry->node);
-    set_assumed(cache, entry, true);
     place(cache, entry, node->name);
 }
 
@@ -133,43 +154,4 @@ void cache_forget(struct cache *cache, struct pod_info *entry)
 {
     if (entry->assumed)
         unplace(cache, entry);
-}
-
-void node_add_nominee(struct cache *cache, struct node_info *node, struct pod_info *entry)
-{
-    vec_push(&node->nominees, entry);
-    map_put(&cache->nominated_nodes, map_key(node), node);
-}
-
-void node_remove_nominee(struct cache *cache, struct node_info *node, struct pod_info *entry)
-{
-    vec_remove_value(&node->nominees, entry);
-    if (node->nominees.count == 0)
-        map_remove(&cache->nominated_nodes, map_key(node));
-}
-
-void cache_nominate(struct cache *cache, struct pod_info *entry, const char *node_name)
-{
-    cache_nominate_as(cache, entry, node_name, NOMINATION_PUBLIC);
-}
-
-void cache_nominate_as(struct cache *cache, struct pod_info *entry, const char *node_name, enum nomination kind)
-{
-    struct node_info *before = entry->nominated;
-    entry->nomination = (uint8_t)kind;
-    if (entry->node)
-        node_name = NULL;
-    if (before ? before->name == node_name : !node_name)
-        return;
-    entry->nominated = node_name ? node_info_hold(cache, node_name) : NULL;
-    if (entry->nominated)
-        node_add_nominee(cache, entry->nominated, entry);
-    if (before) {
-        node_remove_nominee(cache, before, entry);
-        if (before != entry->node)
-            cache_notify(
-                cache, (struct change){
-                           .what = CHANGE_POD_REMOVED, .is_nominee = true, .node = before, .pod_before = entry->pod });
-        node_info_release(cache, before);
-    }
 }

@@ -8,92 +8,150 @@ const struct quota *cache_find_quota(const struct cache *cache, const char *ns)
     return cache->quotas.count > 0 ? map_get(&cache->quotas, map_key(ns)) : NULL;
 }
 
-static struct usage_line *find_line(const struct quota *quota, const char *resource)
+amount_sum quota_used(const struct quota *quota, const char *resource)
 {
-    vec_for_each (line, &quota->lines)
-        if (line->resource == resource)
-            return line;
-    return NULL;
+    const struct usage *usage = map_get(&quota->usage, map_key(resource));
+    return usage ? usage->used : 0;
 }
 
-__int128 quota_used(const struct quota *quota, const char *resource)
+amount_sum quota_idle(const struct quota *quota, const char *resource)
 {
-    const struct usage_line *line = find_line(quota, resource);
-    return line ? line->used : 0;
+    const struct usage *usage = map_get(&quota->usage, map_key(resource));
+    return usage ? usage->min - usage->used : 0;
 }
 
-__int128 cache_idle_guarantees(const struct cache *cache, const char *resource)
+bool quota_borrows_for(const struct quota *quota, const struct pod *pod)
 {
-    __int128 idle = 0;
-    map_for_each (const struct quota, quota, &cache->quotas)
-        idle += elastic_quota_min(quota->object, resource) - quota_used(quota, resource);
-    return idle;
+    for (size_t i = 0; quota->n_borrowed > 0 && i < pod->requests->count; i++)
+        if (pod->requests->items[i].amount > 0 && quota_idle(quota, pod->requests->items[i].resource) < 0)
+            return true;
+    return false;
 }
 
-bool quota_holds_lower_priority(const struct cache *cache, const struct quota *quota, int32_t priority)
+/* To the quota and all above it. */
+static void add(struct quota *quota, const char *resource, amount_sum min, amount_sum used)
+{
+    for (; quota && (min != 0 || used != 0); quota = quota->parent) {
+        struct usage *usage = map_get(&quota->usage, map_key(resource));
+        if (!usage) {
+            usage = xmalloc(sizeof(*usage));
+            *usage = (struct usage){ .resource = atom_ref(resource) };
+            map_put(&quota->usage, map_key(resource), usage);
+        }
+        bool was_borrower = quota->n_borrowed > 0;
+        quota->n_borrowed -= usage->used > usage->min;
+        usage->min += min;
+        usage->used += used;
+        quota->n_borrowed += usage->used > usage->min;
+        if (quota->parent)
+            quota->parent->n_borrowers += (quota->n_borrowed > 0) - was_borrower;
+        if (usage->min == 0 && usage->used == 0) {
+            free(map_remove(&quota->usage, map_key(resource)));
+            atom_unref(resource);
+        }
+    }
+}
+
+void quotas_charge(const struct pod_info *entry, int delta)
+{
+    const struct requests *requests = entry->pod->requests;
+    for (size_t i = 0; i < requests->count; i++)
+        add(entry->quota, requests->items[i].resource, 0, (amount_sum)delta * requests->items[i].amount);
+    if (delta > 0 && entry->pod->priority < entry->quota->lowest_priority) {
+        entry->quota->lowest_priority = entry->pod->priority;
+        entry->quota->knows_lowest_priority = false; /* A trial may take it away again. */
+    }
+}
+
+struct visit {
+    const char *ns;
+    struct quota *quota;
+    void (*each)(struct pod_info *entry, struct quota *quota);
+};
+
+static void visit_group(void *context, const struct label_group *group)
+{
+    const struct visit *visit = context;
+    if (group->ns == visit->ns)
+        list_for_each (struct pod_info, entry, &group->entries, group_link)
+            visit->each(entry, visit->quota);
+}
+
+static void visit_namespace(const struct cache *cache, struct visit visit)
+{
+    cleanup_arena struct arena arena = { 0 };
+    const struct selector *everything = selector_from_requirements(NULL, 0, &arena);
+    pod_index_visit(&cache->pod_index, pod_matcher_create(everything, NULL, &visit.ns, 1, &arena), visit_group, &visit);
+}
+
+static void note_priority(struct pod_info *entry, struct quota *quota)
+{
+    if (entry->node)
+        quota->lowest_priority = MIN(quota->lowest_priority, entry->pod->priority);
+}
+
+bool quota_holds_lower_priority(struct cache *cache, const struct quota *quota, int32_t priority)
 {
     struct quota *kept = (struct quota *)quota;
-    if (!quota->knows_lowest_priority || cache->n_by_class > 0) { /* A PriorityClass may have changed. */
+    /* A pod that left can only have raised the lowest, but a PriorityClass can have lowered it. */
+    if ((!quota->knows_lowest_priority && quota->lowest_priority < priority) || cache->n_by_class > 0) {
         kept->lowest_priority = INT32_MAX;
-        map_for_each (const struct pod_info, entry, &quota->pods)
-            kept->lowest_priority = MIN(quota->lowest_priority, entry->pod->priority);
+        visit_namespace(cache, (struct visit){ quota->object->meta.ns, kept, note_priority });
         kept->knows_lowest_priority = true;
     }
     return quota->lowest_priority < priority;
 }
 
-void quotas_charge(struct cache *cache, struct pod_info *entry, int delta)
+static void move_to(struct pod_info *entry, struct quota *quota)
 {
-    struct quota *quota = (struct quota *)cache_find_quota(cache, entry->pod->meta.ns);
-    if (!quota)
-        return;
-    const struct requests *requests = entry->pod->requests;
-    for (const struct request *request = requests->items; request < requests->items + requests->count; request++) {
-        if (!find_line(quota, request->resource))
-            vec_push(&quota->lines, (struct usage_line){ .resource = atom_ref(request->resource) });
-        find_line(quota, request->resource)->used += (__int128)delta * request->amount;
-    }
-    quota->knows_lowest_priority &=
-        delta > 0 ? entry->pod->priority >= quota->lowest_priority : entry->pod->priority > quota->lowest_priority;
-    if (delta > 0)
-        map_put(&quota->pods, map_key(entry), entry);
-    else
-        map_remove(&quota->pods, map_key(entry));
+    if (entry->node && entry->quota)
+        quotas_charge(entry, -1);
+    entry->quota = quota;
+    if (entry->node && entry->quota)
+        quotas_charge(entry, +1);
 }
 
-static const struct elastic_quota *quota_in_force(const struct cache *cache, const char *ns)
+/* The copy of a pod that has left is in no index. */
+static void move_namespace(struct cache *cache, const char *ns, struct quota *quota)
+{
+    visit_namespace(cache, (struct visit){ ns, quota, move_to });
+    list_for_each (struct reservation, held, &cache->reservations, link)
+        if (held->pod->pod->meta.ns == ns)
+            held->pod->quota = quota;
+}
+
+static const struct elastic_quota *object_in_force(const struct cache *cache, const char *ns)
 {
     const struct elastic_quota *oldest = NULL;
-    map_for_each (const struct elastic_quota, object, cache_find_group(cache, KIND_ELASTIC_QUOTA, name_key(ns, NULL)))
-        if (!oldest || object->meta.created < oldest->meta.created ||
-            (object->meta.created == oldest->meta.created && strcmp(object->meta.name, oldest->meta.name) < 0))
-            oldest = object;
+    map_for_each (const struct elastic_quota, each, cache_find_group(cache, KIND_ELASTIC_QUOTA, name_key(ns, NULL)))
+        if (!oldest || each->meta.created < oldest->meta.created ||
+            (each->meta.created == oldest->meta.created && strcmp(each->meta.name, oldest->meta.name) < 0))
+            oldest = each;
     return oldest;
 }
 
-static void close_quota(struct quota *quota)
+static void add_guarantee(struct quota *quota, int sign)
 {
-    vec_for_each (line, &quota->lines)
-        atom_unref(line->resource);
-    vec_free(&quota->lines);
-    map_free(&quota->pods);
-    free(quota);
+    for (size_t i = 0; quota->object && i < quota->object->min.count; i++)
+        add(quota, quota->object->min.items[i].resource, (amount_sum)sign * quota->object->min.items[i].amount, 0);
 }
 
 void quotas_follow_objects(struct cache *cache, const char *ns)
 {
-    const struct elastic_quota *object = quota_in_force(cache, ns);
-    struct quota *quota = map_get(&cache->quotas, map_key(ns));
-    if (!object) {
-        close_quota(map_remove(&cache->quotas, map_key(ns)));
-    } else if (quota) {
-        quota->object = object;
-    } else {
+    struct quota *quota = map_get(&cache->quotas, map_key(ns)), *root = &cache->root_quota;
+    if (!quota) {
         quota = xmalloc(sizeof(*quota));
-        *quota = (struct quota){ .object = object };
+        *quota = (struct quota){ .parent = root, .lowest_priority = INT32_MAX, .knows_lowest_priority = true };
         map_put(&cache->quotas, map_key(ns), quota);
-        map_for_each (struct pod_info, entry, &cache->pods)
-            if (entry->node && entry->pod->meta.ns == ns)
-                quotas_charge(cache, entry, +1);
+        vec_push(&root->children, quota);
+        move_namespace(cache, ns, quota);
     }
+    add_guarantee(quota, -1);
+    quota->object = object_in_force(cache, ns);
+    add_guarantee(quota, +1);
+    if (quota->object)
+        return;
+    move_namespace(cache, ns, NULL);
+    vec_remove_value(&root->children, quota);
+    free(map_remove(&cache->quotas, map_key(ns)));
 }

@@ -1,27 +1,37 @@
-/* quotas.h: what the placed pods of each namespace with an ElasticQuota request, whatever their scheduler.
- * Trials keep it in step. */
+/* quotas.h: the tree of quotas, and what the placed pods under each request, whatever their scheduler. Trials keep it
+ * in step, up to the root. */
 #pragma once
 #include "api/quota.h"
+#include "base/map.h"
 #include "cache/info.h"
 
 struct cache;
 
-struct usage_line {
-    const char *resource;                              /* An atom. */
-    __int128 used __attribute__((aligned(8), packed)); /* As arenas align. */
+/* A sum of amounts, aligned as arenas align. */
+typedef __int128 amount_sum __attribute__((aligned(8)));
+
+struct usage {
+    const char *resource; /* An atom. */
+    amount_sum min, used;
 };
 
+/* An ElasticQuota is a leaf. The root is guaranteed what all the leaves are, and allows no more. */
 struct quota {
-    const struct elastic_quota *object; /* The oldest, if the namespace has several. */
-    VEC(struct usage_line) lines;       /* Some may be zero. */
-    struct map pods;                    /* struct pod_info */
+    struct quota *parent;
+    VEC(struct quota *) children;
+    const struct elastic_quota *object; /* The oldest of its namespace; NULL at the root. */
+    struct map usage;                   /* By resource; only where either sum is above zero. */
+    uint32_t n_borrowed;                /* Resources of which it uses more than its min. */
+    uint32_t n_borrowers;               /* Children that have any. */
     int32_t lowest_priority;            /* Read it through quota_holds_lower_priority(). */
     bool knows_lowest_priority;
 };
 
 /* NULL if the namespace, an atom, has no quota. */
 const struct quota *cache_find_quota(const struct cache *cache, const char *ns);
-__int128 quota_used(const struct quota *quota, const char *resource);
-/* What all quotas together are guaranteed and do not use; it may be negative. */
-__int128 cache_idle_guarantees(const struct cache *cache, const char *resource);
-bool quota_holds_lower_priority(const struct cache *cache, const struct quota *quota, int32_t priority);
+amount_sum quota_used(const struct quota *quota, const char *resource);
+/* What it is guaranteed and does not use; negative if it borrows. */
+amount_sum quota_idle(const struct quota *quota, const char *resource);
+/* Whether it uses more than its min of a resource that the pod requests. */
+bool quota_borrows_for(const struct quota *quota, const struct pod *pod);
+bool quota_holds_lower_priority(struct cache *cache, const struct quota *quota, int32_t priority);

@@ -17,14 +17,6 @@ void trial_remove(struct trial *trial, struct pod_info *entry)
     node_info_remove_pod(trial->cache, entry);
 }
 
-void trial_lift_nomination(struct trial *trial, struct pod_info *entry)
-{
-    if (!entry->nominated)
-        return;
-    vec_push(&trial->lifted, entry);
-    node_remove_nominee(trial->cache, entry->nominated, entry);
-}
-
 struct trial_step trial_undo(struct trial *trial)
 {
     struct trial_step step = trial->steps.items[--trial->steps.count];
@@ -40,9 +32,6 @@ void trial_roll_back(struct trial *trial)
     while (trial->steps.count > 0)
         trial_undo(trial);
     vec_free(&trial->steps);
-    vec_for_each (entry, &trial->lifted)
-        node_add_nominee(trial->cache, (*entry)->nominated, *entry);
-    vec_free(&trial->lifted);
 }
 
 void trial_commit(struct trial *trial)

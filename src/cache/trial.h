@@ -13,14 +13,11 @@ struct trial_step {
 struct trial {
     struct cache *cache;
     VEC(struct trial_step) steps;
-    VEC(struct pod_info *) lifted;
 };
 
 /* The pod must have no node, and the node must exist. */
 void trial_add(struct trial *trial, struct pod_info *entry, struct node_info *node);
 void trial_remove(struct trial *trial, struct pod_info *entry);
-/* Until the trial ends, the pod's nomination, if it has one, holds no room. Once for each pod. */
-void trial_lift_nomination(struct trial *trial, struct pod_info *entry);
 
 /* Takes back the last step, and returns it. */
 struct trial_step trial_undo(struct trial *trial);

@@ -222,6 +222,8 @@ struct config *config_load(const struct config_source *source, struct error *err
     config->scheduler.max_parked = 5 * MINUTE;
     config->scheduler.waits = DEFAULT_WAITS;
     config->scheduler.selector_budget = DEFAULT_SELECTOR_BUDGET;
+    config->scheduler.slice = DEFAULT_SLICE;
+    config->scheduler.work_limit = DEFAULT_WORK_LIMIT;
     config->serving = (struct serving_config){ .address = "0.0.0.0", .port = DEFAULT_PORT };
     if (load(config, source, err) == 0)
         return config;

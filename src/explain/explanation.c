@@ -80,9 +80,9 @@ static void find_causes(struct explanation *explanation)
     if (diagnosis->left_out)
         add_cause(explanation, true, "Its gang would start without it, and then %s", diagnosis->left_out);
     bool has_place = diagnosis->n_planned > 0 && diagnosis->choice;
-    bool gang_is_over_quota = diagnosis->gang_refusal && diagnosis->reason;
+    bool gang_is_over_quota = diagnosis->gang_refusal && diagnosis->code == REFUSAL_OVER_QUOTA;
     for (const struct obstacle *each = diagnosis->refusals.first; each && !has_place; each = each->next)
-        if (!gang_is_over_quota || !strstr(each->detail, "ElasticQuota"))
+        if (!gang_is_over_quota || each->code != REFUSAL_OVER_QUOTA)
             add_cause(explanation, true, "No node can take it: %s.", each->detail);
     check_scheduler(explanation);
 }
@@ -152,12 +152,14 @@ static void rank_and_group(struct explanation *explanation)
 static void find_victims(struct explanation *explanation)
 {
     struct sandbox *sandbox = explanation->sandbox;
-    explanation->refusal = scheduler_refuse(sandbox->scheduler, explanation->entry, &explanation->arena);
+    struct refusal refusal = scheduler_refuse(sandbox->scheduler, explanation->entry, &explanation->arena);
+    explanation->refusal = refusal_message(refusal, &explanation->arena);
+    explanation->preemption = refusal.preemption;
     vec_for_each (action, &sandbox->outbox)
         if ((*action)->type == ACTION_MARK_VICTIM)
             vec_push(&explanation->victims, (*action)->pod);
     if (explanation_nominee_node(explanation->entry))
-        explanation->preempts_on = explanation->entry->nominated->name;
+        explanation->preempts_on = nominated_node_name(explanation->entry);
     const char *ns = explanation->entry->pod->meta.ns;
     bool has_quota =
         cache_find_quota(sandbox->cache, ns) && scheduler_filters_with(explanation->entry, "CapacityScheduling");

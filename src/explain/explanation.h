@@ -62,7 +62,8 @@ struct explanation {
     struct quota_summary *quota;
     const struct pod_devices *devices; /* Those that it would get; NULL without claims or a node. */
 
-    const char *refusal;     /* If it gets no node: its condition's message. */
+    const char *refusal;     /* If it gets no node: its condition's message, */
+    const char *preemption;  /* and what that says of preemption, or NULL. */
     const char *preempts_on; /* The node to which it would be nominated, or NULL. */
     VEC(const struct pod *) victims;
     bool reclaims; /* They have borrowed its quota's guarantee. */
@@ -90,7 +91,7 @@ void explanation_suggest(struct explanation *explanation);
 /* Room that a gang only holds is no nomination. */
 static inline const struct node_info *explanation_nominee_node(const struct pod_info *entry)
 {
-    return is_nominated_publicly(entry) && entry->nominated->object ? entry->nominated : NULL;
+    return nominated_node_name(entry) ? reserved_node(entry) : NULL;
 }
 
 /* In this order, after any preemption. */

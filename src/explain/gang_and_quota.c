@@ -1,6 +1,7 @@
 /* What a pod shares with others: its gang, and its namespace's quota. */
 #include <sys/param.h>
 
+#include "api/signature.h"
 #include "base/pool.h"
 #include "explain/explanation.h"
 
@@ -37,16 +38,17 @@ void explanation_find_gang(struct explanation *explanation)
         return;
     struct gang_finding *finding = explanation->gang = arena_new(&explanation->arena, struct gang_finding);
     finding->summary = gang_summary_of(cache, explanation->entry->pod, &explanation->arena);
-    finding->starts = !diagnosis->gang_refusal && (diagnosis->n_planned > 0 || gang->n_placed > 0 || diagnosis->choice);
+    finding->starts =
+        !diagnosis->gang_refusal && (diagnosis->n_planned > 0 || gang->root.n_placed > 0 || diagnosis->choice);
     for (size_t i = 0; i < diagnosis->n_planned; i++)
         add_place(explanation, diagnosis->planned[i].entry, diagnosis->planned[i].node);
     if (diagnosis->gang_refusal)
         map_for_each (const struct pod_info, entry, &gang->members)
             if (explanation_nominee_node(entry))
-                add_place(explanation, entry, entry->nominated);
+                add_place(explanation, entry, reserved_node(entry));
     vec_sort(&finding->places, compare_places);
 
-    struct gang_terms terms = gang_terms(cache, gang);
+    struct gang_terms terms = gang->root.terms;
     const char *keys[] = { terms.required_topology, terms.preferred_topology };
     for (size_t i = 0; i < (keys[0] == keys[1] ? 1 : 2); i++) {
         const char *value = keys[i] ? common_value(finding, gang, keys[i]) : NULL;
@@ -72,12 +74,12 @@ void explanation_find_quota(struct explanation *explanation)
     const struct pod **askers = arena_array(&explanation->arena, const struct pod *, gang ? gang->members.count : 1);
     size_t count = 0;
     askers[count++] = pod;
-    if (gang && gang_minimum(cache, gang) > gang->n_placed) {
+    if (gang && gang_minimum(gang) > gang->root.n_placed) {
         map_for_each (const struct pod_info, entry, &gang->members)
             if (!entry->node && entry != explanation->entry)
                 askers[count++] = entry->pod;
         qsort(askers + 1, count - 1, sizeof(*askers), compare_pods);
-        count = MIN(count, gang_minimum(cache, gang) - gang->n_placed);
+        count = MIN(count, gang_minimum(gang) - gang->root.n_placed);
     }
     explanation->quota = arena_new(&explanation->arena, struct quota_summary);
     *explanation->quota = quota_summary_of(cache, quota, askers, count, &explanation->arena);
@@ -96,11 +98,12 @@ static void adopt_rules(struct pod *pod, const struct pod *model)
 object_list explanation_find_twins(const struct explanation *explanation)
 {
     const struct pod *pod = explanation->entry->pod;
+    unsigned parts = SIGNATURE_REQUESTS | SIGNATURE_RULES;
     object_list twins = { 0 };
     if (explanation->diagnosis->gang_refusal)
         map_for_each (const struct pod_info, entry, &cache_gang_of(explanation->sandbox->cache, pod)->members)
-            if (!entry->node && entry != explanation->entry && entry->pod->requests == pod->requests &&
-                entry->pod->node_rules == pod->node_rules && entry->pod->constraints == pod->constraints)
+            if (!entry->node && entry != explanation->entry &&
+                pod_signature(entry->pod, parts) == pod_signature(pod, parts))
                 vec_push(&twins, object_ref(&entry->pod->meta));
     return twins;
 }

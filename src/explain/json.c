@@ -80,8 +80,7 @@ void explanation_print_json(const struct explanation *explanation, FILE *out)
     json_set(root, "node", json_new_text(diagnosis->choice ? diagnosis->choice->name : NULL));
     json_set(root, "boundTo", json_new_text(explanation->bound_to));
     json_set(root, "message", json_new_text(explanation->refusal));
-    json_set(root, "reason",
-             explanation->refusal ? json_new_text(string_or(diagnosis->reason, "Unschedulable")) : NULL);
+    json_set(root, "reason", explanation->refusal ? json_new_text(refusal_reason(diagnosis->code)) : NULL);
     set_texts(root, "causes", explanation->causes.items, explanation->causes.count);
     json_object *suggestions = json_set_list(root, "suggestions");
     vec_for_each (each, &explanation->suggestions) {

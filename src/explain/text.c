@@ -223,14 +223,14 @@ static void print_victims(const struct explanation *explanation, FILE *out)
 
 static void print_preemption(const struct explanation *explanation, FILE *out)
 {
-    const char *remark = explanation->refusal ? strstr(explanation->refusal, "preemption: ") : NULL;
+    const char *remark = explanation->preemption;
     if (explanation->victims.count == 0 && !remark)
         return;
     heading(out, "Preemption");
     if (explanation->victims.count == 0) {
         if (explanation->preempts_on)
             say_line(out, TONE_PLAIN, "  It is nominated to %s.", explanation->preempts_on);
-        say_line(out, TONE_PLAIN, "  It would preempt nobody: %s", remark ? remark + strlen("preemption: ") : "");
+        say_line(out, TONE_PLAIN, "  It would preempt nobody: %s", remark);
         return;
     }
     print_victims(explanation, out);

@@ -18,18 +18,28 @@ static void fail(struct cycle *cycle, const char *message)
     struct scheduler *scheduler = cycle->scheduler;
     for (struct pending **pending = pods_of(cycle); *pending; pending++) {
         queue_retry_later(scheduler->queue, &(*pending)->queued, scheduler_now(scheduler));
-        report_failure(cycle, *pending, true, message);
+        report_failure(cycle, *pending, (struct refusal){ .code = REFUSAL_ERROR, .cause = message });
     }
     statistics_note_result(cycle, RESULT_ERROR);
     cycle_destroy(cycle);
 }
 
+/* A search that paused may have passed over room that has come free since. */
+static bool missed_a_change(const struct cycle *cycle, uint64_t rejected_by)
+{
+    for (uint32_t i = 0; cycle->budget.missed && i < cycle->profile->plugins.count; i++)
+        if ((cycle->runs[i].bit & rejected_by) && (cycle->runs[i].plugin->wakes_on & cycle->budget.missed))
+            return true;
+    return false;
+}
+
 static void park(struct cycle *cycle, struct pending *pending, uint64_t rejected_by)
 {
     struct scheduler *scheduler = cycle->scheduler;
-    /* A nominee has room of its own, and whatever the cycle waited for may have looked at this very pod. */
+    /* A pod with a reservation has room of its own, and whatever the cycle waited for may have looked at this very pod.
+     */
     pending->queued.distinction =
-        pending->entry->nominated || cycle->waited_for ? map_key(pending) : cycle->distinction;
+        pending->entry->reservation || cycle->waited_for ? map_key(pending) : cycle->distinction;
     if (cycle->group_cycle &&
         !cycle->filtered) /* A gang has been answered whole, so none of it is left to probe for. */
         pending->queued.probes_for = 0;
@@ -38,13 +48,16 @@ static void park(struct cycle *cycle, struct pending *pending, uint64_t rejected
         queue_retry_later(scheduler->queue, &pending->queued, scheduler_now(scheduler));
     else
         queue_reject(scheduler->queue, &pending->queued, rejected_by, scheduler_now(scheduler), cycle->retry_by);
+    if (pending->was_woken || missed_a_change(cycle, rejected_by))
+        pending_wake(scheduler, pending, "ForceActivate");
+    pending->was_woken = false;
 }
 
-static void reject(struct cycle *cycle, uint64_t rejected_by, const char *message)
+static void reject(struct cycle *cycle, uint64_t rejected_by)
 {
     for (struct pending **pending = pods_of(cycle); *pending; pending++) {
         park(cycle, *pending, rejected_by | (cycle->group_cycle ? cycle->group_cycle->rejected_by : 0));
-        report_failure(cycle, *pending, false, message);
+        report_failure(cycle, *pending, cycle->refusal);
         (*pending)->postponement.setbacks += (*pending)->postponement.since != 0;
         (*pending)->postponement.since = 0;
     }
@@ -82,14 +95,14 @@ static void postpone(struct cycle *cycle)
     cycle_destroy(cycle);
 }
 
-struct verdict attempt_post_filter(struct cycle *cycle, const char **message)
+struct verdict attempt_post_filter(struct cycle *cycle)
 {
     cleanup_text struct text remarks = { 0 };
     struct verdict verdict = UNSCHEDULABLE(NULL);
     bool has_any_tried = false;
     for_each_run (run, cycle, POINT_POST_FILTER) {
         struct verdict own = run->plugin->post_filter(run, cycle, cycle->filtered);
-        if (own.code == VERDICT_WAIT)
+        if (own.code == VERDICT_WAIT || own.code == VERDICT_PAUSE)
             return own;
         if (own.code == VERDICT_SKIP)
             continue;
@@ -104,31 +117,19 @@ struct verdict attempt_post_filter(struct cycle *cycle, const char **message)
             break;
     }
     if (!has_any_tried)
-        cache_nominate(cycle->cache, cycle->entry, NULL); /* Nothing will make room there. */
-    *message = filter_result_message(cycle->filtered);
-    if (remarks.length > 0)
-        *message = arena_printf(cycle->scratch, "%s %s", *message, text_string(&remarks));
+        cache_release(cycle->cache, cycle->entry); /* Nothing will make room there. */
+    cycle->refusal.cause = filter_result_message(cycle->filtered);
+    cycle->refusal.remarks = arena_strdup(cycle->scratch, string_or(remarks.bytes, NULL));
     return statistics_note_point(cycle, POINT_POST_FILTER, verdict);
 }
 
-static void run_post_filters(struct cycle *cycle)
-{
-    const char *message = NULL;
-    if (attempt_post_filter(cycle, &message).code == VERDICT_WAIT) {
-        cycle_suspend(cycle);
-        return;
-    }
-    statistics_note_decision(cycle);
-    reject(cycle, cycle->filtered->rejected_by, message);
-}
-
-/* The nominated node is taken without scoring, since that is where room was made. */
+/* The reserved node is taken without scoring, since that is where room was made. */
 struct verdict cycle_choose(struct cycle *cycle, struct node_info **chosen)
 {
     struct bitset feasible = cycle->filtered->nodes;
-    struct node_info *nominated = cycle->entry->nominated;
-    if (nominated && nominated->object && bitset_has(feasible, nominated->slot))
-        *chosen = nominated;
+    struct node_info *reserved = reserved_node(cycle->entry);
+    if (reserved && bitset_has(feasible, reserved->slot))
+        *chosen = reserved;
     else if (bitset_count(feasible) == 1)
         *chosen = cycle->cache->by_slot[bitset_first(feasible)];
     else
@@ -141,12 +142,26 @@ static void break_off(struct cycle *cycle, struct verdict verdict)
 {
     if (cycle->group_cycle)
         group_cycle_end(cycle->group_cycle);
+    budget_end_turn(cycle);
     if (verdict.code == VERDICT_WAIT)
         cycle_suspend(cycle);
+    else if (verdict.code == VERDICT_PAUSE)
+        budget_pause(cycle);
     else if (verdict.code == VERDICT_POSTPONE)
         postpone(cycle);
     else
         fail(cycle, verdict.reason);
+}
+
+static void run_post_filters(struct cycle *cycle)
+{
+    struct verdict verdict = attempt_post_filter(cycle);
+    if (verdict.code == VERDICT_WAIT || verdict.code == VERDICT_PAUSE) {
+        break_off(cycle, verdict);
+        return;
+    }
+    statistics_note_decision(cycle);
+    reject(cycle, cycle->filtered->rejected_by);
 }
 
 /* False if the pod is to be placed by itself. */
@@ -156,13 +171,13 @@ static bool decide_as_group(struct cycle *cycle)
     struct verdict verdict = group_cycle_plan(cycle, &planner);
     if (verdict.code == VERDICT_SKIP)
         return false;
-    if (verdict_rejects(verdict))
+    if (verdict.code == VERDICT_OK || verdict_rejects(verdict))
         verdict = planner->plugin->post_group(planner, cycle, verdict);
     if (verdict.code == VERDICT_OK) {
         group_cycle_commit(cycle->group_cycle);
     } else if (verdict_rejects(verdict)) {
         statistics_note_decision(cycle);
-        reject(cycle, planner->bit, verdict.reason);
+        reject(cycle, planner->bit);
     } else {
         break_off(cycle, verdict);
     }
@@ -176,7 +191,8 @@ static void decide(struct cycle *cycle)
         return;
     }
     if (cycle->cache->n_nodes == 0) {
-        reject(cycle, NO_NODES_BIT, NO_NODES);
+        cycle->refusal.cause = NO_NODES;
+        reject(cycle, NO_NODES_BIT);
         return;
     }
     if (decide_as_group(cycle))
@@ -212,7 +228,8 @@ void attempt_resume(struct cycle *cycle)
     cycle_follow_pod(cycle);
     cycle->filtered = NULL;
     cycle->distinction = 0;
-    cycle->reason = NULL;
+    cycle->refusal = (struct refusal){ 0 };
+    budget_begin_turn(cycle);
     cycle->point_started = scheduler_now(cycle->scheduler);
     decide(cycle);
 }

@@ -40,7 +40,9 @@ void binding_fail(struct cycle *cycle, enum extension_point point, const struct 
                               : cycle_blame(cycle, point, run, verdict).reason;
     release_node(cycle);
     queue_retry_later(scheduler->queue, &cycle->entry->pending->queued, scheduler_now(scheduler));
-    report_failure(cycle, cycle->entry->pending, !verdict_rejects(verdict), message);
+    report_failure(
+        cycle, cycle->entry->pending,
+        (struct refusal){ .code = verdict_rejects(verdict) ? REFUSAL_NO_FIT : REFUSAL_ERROR, .cause = message });
     statistics_note_result(cycle, verdict_rejects(verdict) ? RESULT_UNSCHEDULABLE : RESULT_ERROR);
     cycle_destroy(cycle);
 }
@@ -146,6 +148,8 @@ static void run_pre_binds(struct cycle *cycle)
             binding_fail(cycle, POINT_PRE_BIND, run, verdict);
         return;
     }
+    if (!bind_barrier_arrive(cycle))
+        return;
     statistics_note_point(cycle, POINT_PRE_BIND, OK);
     cycle->position = 0;
     binding_bind(cycle);
@@ -157,7 +161,7 @@ static void leave_scheduling_cycle(struct cycle *cycle)
     cycle->entry->pending->postponement.since = 0;
     queue_pass_probe_on(cycle->scheduler->queue, &cycle->entry->pending->queued, cycle->point_started);
     report_withdraw(cycle->scheduler, cycle->entry->pending);
-    cycle->reason = NULL;
+    cycle->refusal = (struct refusal){ 0 };
     cycle->stage = STAGE_PERMIT;
 }
 

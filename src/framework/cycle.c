@@ -24,6 +24,7 @@ struct cycle *cycle_create(struct scheduler *scheduler, struct running_profile *
         .retry_by = NEVER,
     };
     cycle->started = cycle->point_started = scheduler_now(scheduler);
+    budget_begin_turn(cycle);
     memcpy(cycle->runs, profile->runs, runs_size);
     list_append(&scheduler->open_cycles, &cycle->open_link);
     return cycle;
@@ -41,6 +42,7 @@ void cycle_follow_pod(struct cycle *cycle)
 void cycle_destroy(struct cycle *cycle)
 {
     cycle_stop_waiting(cycle);
+    bind_barrier_leave(cycle);
     if (cycle->group_cycle)
         group_cycle_destroy(cycle->group_cycle);
     if (!cycle->part_of)
@@ -61,14 +63,13 @@ static void leave_lists(struct cycle *cycle)
         heap_remove(&scheduler->cycle_timers, &cycle->timer);
     if (cycle->resumable)
         list_remove(&scheduler->resumable_cycles, &cycle->resumable_link);
-    if (cycle->listening)
-        list_remove(&scheduler->listening_cycles, &cycle->listening_link);
-    cycle->has_timer = cycle->resumable = cycle->listening = false;
+    cycle->has_timer = cycle->resumable = false;
 }
 
 void cycle_stop_waiting(struct cycle *cycle)
 {
     leave_lists(cycle);
+    budget_unpause(cycle);
     cycle->suspended = false;
     cycle->n_waiting = 0;
     for (uint32_t i = 0; i < cycle->profile->plugins.count; i++)
@@ -92,15 +93,24 @@ void cycle_suspend(struct cycle *cycle)
     }
     cycle->deadline = NEVER;
     for (const struct plugin_run *run = cycle->runs; run < cycle->runs + cycle->profile->plugins.count; run++) {
-        cycle->listening |= run->waiting && run->plugin->on_change && cycle->stage < STAGE_AWAIT_WATCH;
         if (run->waiting && run->deadline < cycle->deadline)
             cycle->deadline = run->deadline;
     }
     cycle->has_timer = cycle->deadline != NEVER;
     if (cycle->has_timer)
         heap_push(&scheduler->cycle_timers, &cycle->timer);
-    if (cycle->listening)
-        list_append(&scheduler->listening_cycles, &cycle->listening_link);
+}
+
+void cycle_wait_for_framework(struct cycle *cycle)
+{
+    cycle->n_waiting++;
+    cycle_suspend(cycle);
+}
+
+void cycle_resume_from_framework(struct cycle *cycle)
+{
+    cycle->n_waiting--;
+    cycle_suspend(cycle);
 }
 
 struct verdict cycle_wait(struct cycle *cycle, struct plugin_run *self, int64_t timeout, struct verdict on_timeout)
@@ -183,14 +193,6 @@ void cycles_expire(struct scheduler *scheduler, int64_t now)
     }
 }
 
-void cycles_notify(struct scheduler *scheduler, const struct change *change)
-{
-    list_for_each (struct cycle, cycle, &scheduler->listening_cycles, listening_link)
-        for (struct plugin_run *run = cycle->runs; run < cycle->runs + cycle->profile->plugins.count; run++)
-            if (run->waiting && (run->plugin->awaits & change->what))
-                run->plugin->on_change(run, cycle, change);
-}
-
 struct cycle *scheduler_find_cycle(struct scheduler *scheduler, const char *uid)
 {
     const struct pod_info *entry = cache_find_pod(scheduler->cache, uid);
@@ -229,6 +231,29 @@ void cycle_release_unused(struct cycle *cycle, const struct pod *pod)
     for_each_run (run, cycle, POINT_POST_FILTER)
         if (run->plugin->release_unused)
             run->plugin->release_unused(run, pod);
+}
+
+struct claimant cycle_claimant(const struct cycle *cycle)
+{
+    return cycle->part_of ? group_cycle_claimant(cycle->part_of, cycle->entry)
+                          : (struct claimant){ .pod = cycle->entry };
+}
+
+struct plugin_run *cycle_evictor(struct cycle *cycle)
+{
+    for_each_run (run, cycle, POINT_POST_FILTER)
+        if (run->plugin->allow_evictions)
+            return run;
+    return NULL;
+}
+
+struct plugin_run *cycle_quota_enforcer(struct cycle *cycle)
+{
+    if (cycle->cache->quotas.count > 0)
+        for_each_run (run, cycle, POINT_PRE_FILTER)
+            if (run->plugin->enforces_quotas)
+                return run;
+    return NULL;
 }
 
 struct verdict cycle_blame(struct cycle *cycle, enum extension_point point, const struct plugin_run *run,

@@ -23,11 +23,11 @@ struct cycle {
     struct cache *cache;
     struct scheduler *scheduler;
     const struct profile *profile;
-    struct arena arena;             /* Lasts as long as the cycle. */
-    struct arena *scratch;          /* Lasts until the cycle ends or waits. */
-    struct filter_result *filtered; /* In `scratch`; from PreFilter on. */
-    struct node_info *node;         /* The chosen node, from Reserve on. */
-    const char *reason; /* Static. If set, the condition of a refused pod has it in place of "Unschedulable". */
+    struct arena arena;              /* Lasts as long as the cycle. */
+    struct arena *scratch;           /* Lasts until the cycle ends or waits. */
+    struct filter_result *filtered;  /* In `scratch`; from PreFilter on. */
+    struct node_info *node;          /* The chosen node, from Reserve on. */
+    struct refusal refusal;          /* Plugins set what they know of it, and the framework the rest. */
     struct group_cycle *group_cycle; /* That it leads, or NULL. */
     struct group_cycle *part_of;     /* If it only plans for a member of that group cycle. */
     /* Plugins mix in whatever else, beyond the pod's shape, their verdict rests on. */
@@ -39,7 +39,7 @@ struct cycle {
     enum stage stage;
     uint32_t position; /* In the stage's list of plugins. */
     uint32_t n_waiting;
-    bool is_deferred, suspended, resumable, listening, has_timer;
+    bool is_deferred, suspended, resumable, has_timer;
     bool must_recheck;      /* Since the node was chosen, the cycle has waited or the node has changed. */
     bool withdrawn;         /* So its Binding was not sent. */
     struct verdict outcome; /* Of the wait. */
@@ -51,9 +51,17 @@ struct cycle {
     } doubt;
     uint64_t waited_for, changes_seen;
     int64_t deadline, retry_by;
+    struct {
+        int64_t spent;       /* In earlier turns. */
+        int64_t began, ends; /* This turn's slice, by cache->work. */
+        int64_t due;         /* While paused: others have their turn until then. */
+        change_set missed;   /* What changed between the turns. */
+        bool is_paused, may_extend;
+    } budget;
+    struct bind_barrier *barrier;   /* Until the other members of its plan are ready too. */
     int64_t started, point_started; /* For metrics. */
     struct diagnosis *diagnosis;    /* If the scores are to be kept. */
-    struct link open_link, resumable_link, listening_link;
+    struct link open_link, paused_link, barrier_link, resumable_link;
     struct heap_link timer;
     struct list calls;
     struct plugin_run runs[]; /* Parallel to profile->plugins. */
@@ -74,6 +82,24 @@ void cycle_retry_after_backoff(struct cycle *cycle);
 struct bitset cycle_node_set(struct cycle *cycle);
 /* The same for a pod, a node and a seed in every driver: the larger wins a tie. */
 uint64_t cycle_tie_break(const struct cycle *cycle, const struct node_info *node);
+
+/* The pod, as reservation_blocks() sees it. */
+struct claimant cycle_claimant(const struct cycle *cycle);
+/* The plugin that evicts for it, or NULL. */
+struct plugin_run *cycle_evictor(struct cycle *cycle);
+/* The plugin that holds the pod to its quota; NULL if there is none, or no quota exists. */
+struct plugin_run *cycle_quota_enforcer(struct cycle *cycle);
+
+/* ---- The budget of a search. Once the slice is spent, its hook returns PAUSED. The attempt then starts again in a
+ * later turn with every plugin's `state` kept, and the cache may have changed by then. */
+
+bool cycle_slice_is_spent(const struct cycle *cycle);
+/* Call this on being back where the search paused. It gets at least as much work as it took to get there. */
+void cycle_extend_slice(struct cycle *cycle);
+/* In all turns so far. */
+int64_t cycle_work(const struct cycle *cycle);
+/* If so, the search gives up, and says that it did. */
+bool cycle_is_out_of_work(const struct cycle *cycle);
 
 /* ---- Postponement: for a pod that fits, but had better not be placed just yet. */
 
@@ -96,7 +122,7 @@ void cycle_trial_add(struct cycle *cycle, struct trial *trial, struct pod_info *
 void cycle_trial_remove(struct cycle *cycle, struct trial *trial, struct pod_info *entry);
 void cycle_trial_undo(struct cycle *cycle, struct trial *trial);
 void cycle_trial_roll_back(struct cycle *cycle, struct trial *trial);
-/* Runs the filters on one node, nominations included. A plugin that rejects it will wake the pod. */
+/* Runs the filters on one node, reservations included. A plugin that rejects it will wake the pod. */
 struct verdict cycle_filter_node(struct cycle *cycle, struct node_info *node);
 
 /* After PreFilter: the least that any filter's count_copies hook gives; INT64_MAX if none sets a limit. */
@@ -118,7 +144,8 @@ struct candidates {
     size_t count;
 };
 
-/* Runs the plugins' review_victims hooks. */
+/* Whether any plugin has a review_victims hook; and runs them. */
+bool cycle_has_victim_review(struct cycle *cycle);
 struct verdict cycle_review_victims(struct cycle *cycle, struct candidates *candidates);
 
 /* ---- Suspension */
@@ -175,11 +202,19 @@ void scheduler_record(struct scheduler *scheduler, const struct pod_event *event
 /* These leave other schedulers' pods alone. */
 void scheduler_wake_pod(struct scheduler *scheduler, struct pod_info *entry);
 void scheduler_retry_pod_within(struct scheduler *scheduler, struct pod_info *entry, int64_t duration);
-void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_info *entry);
+void scheduler_withdraw_reservation(struct scheduler *scheduler, struct pod_info *entry);
 void scheduler_set_precedence(struct scheduler *scheduler, struct pod_info *entry, enum precedence precedence);
 void scheduler_wake_all(struct scheduler *scheduler);
 /* For when the plugin has freed something of its own. */
 void scheduler_wake_rejected_by(const struct plugin_run *self);
+/* How often pods have been evicted for a pod that is still waiting. */
+struct eviction_history {
+    uint64_t last_round;
+    uint32_t n_rounds;
+    int64_t last_time;
+};
+/* NULL until an attempt at the pod has failed. */
+struct eviction_history *scheduler_eviction_history(const struct pod_info *entry);
 bool scheduler_pod_is_gated(const struct pod_info *entry);
 /* Takes a pod that waits between Reserve and Bind off its node and queues it again. False for any other pod. */
 bool scheduler_recall_pod(struct pod_info *entry, const char *why);

@@ -7,6 +7,7 @@ static struct cycle *open_cycle(struct scheduler *scheduler, struct pod_info *en
 {
     struct cycle *cycle = cycle_create(scheduler, entry->pending->profile, entry);
     cycle->scratch = &cycle->arena;
+    cycle->budget.ends = INT64_MAX; /* No event loop waits for it. */
     return cycle;
 }
 
@@ -19,12 +20,13 @@ void diagnosis_note_scores(struct diagnosis *diagnosis, const struct plugin_run 
     diagnosis->scorers[diagnosis->n_scorers++] = run->plugin->name;
 }
 
-static void add_refusal(struct diagnosis *diagnosis, const char *reason)
+static void add_refusal(struct diagnosis *diagnosis, enum refusal_code code, const char *reason)
 {
     for (const struct obstacle *each = diagnosis->refusals.first; each; each = each->next)
         if (string_equals(each->detail, reason))
             return;
     struct obstacle *refusal = obstacles_add(&diagnosis->refusals, NULL, "%s", reason);
+    refusal->code = code;
     refusal->cause = refusal->reason = refusal->detail;
 }
 
@@ -33,9 +35,9 @@ static void decide(struct diagnosis *diagnosis, struct cycle *cycle)
 {
     struct verdict verdict = cycle_filter(cycle);
     struct bitset feasible = cycle->filtered->nodes;
-    diagnosis->reason = cycle->reason;
+    diagnosis->code = cycle->refusal.code;
     if (verdict.code == VERDICT_OK && cycle->filtered->common_reason)
-        add_refusal(diagnosis, cycle->filtered->common_reason);
+        add_refusal(diagnosis, cycle->refusal.code, cycle->filtered->common_reason);
     for (struct node_finding *node = diagnosis->nodes; node < diagnosis->nodes + diagnosis->n_nodes; node++) {
         node->fits = verdict.code == VERDICT_OK && bitset_has(feasible, node->node->slot);
         node->scores = node->fits
@@ -43,14 +45,13 @@ static void decide(struct diagnosis *diagnosis, struct cycle *cycle)
                            : NULL;
         diagnosis->n_fitting += node->fits;
     }
-    struct node_info *best = NULL, *nominated = cycle->entry->nominated;
+    struct node_info *best = NULL, *reserved = reserved_node(cycle->entry);
     cycle->diagnosis = diagnosis;
     if (diagnosis->n_fitting > 0)
         verdict = cycle_score(cycle, &best);
     if (verdict.code != VERDICT_OK)
-        add_refusal(diagnosis, string_or(verdict.reason, "a plugin would wait for a reply"));
-    diagnosis->choice =
-        best && nominated && nominated->object && bitset_has(feasible, nominated->slot) ? nominated : best;
+        add_refusal(diagnosis, REFUSAL_ERROR, string_or(verdict.reason, "a plugin would wait for a reply"));
+    diagnosis->choice = best && reserved && bitset_has(feasible, reserved->slot) ? reserved : best;
 }
 
 /* Unlike an attempt, it goes on past a plugin that refuses the pod outright. */
@@ -58,10 +59,11 @@ static void find_all_obstacles(struct diagnosis *diagnosis, struct cycle *cycle)
 {
     cycle->filtered = filter_result_create(cycle->cache->nodes, cycle->scratch);
     for_each_run (run, cycle, POINT_PRE_FILTER) {
+        cycle->refusal.code = REFUSAL_NO_FIT;
         struct verdict verdict = run->plugin->pre_filter(run, cycle);
         run->skips_filter = verdict.code != VERDICT_OK;
         if (verdict_rejects(verdict))
-            add_refusal(diagnosis, verdict.reason);
+            add_refusal(diagnosis, cycle->refusal.code, verdict.reason);
     }
     for (struct node_finding *node = diagnosis->nodes; node < diagnosis->nodes + diagnosis->n_nodes; node++)
         if (!node->fits)
@@ -76,7 +78,7 @@ static void follow_gang(struct diagnosis *diagnosis, const struct cycle *first_p
     if (cycle_filter(cycle).code == VERDICT_OK && !bitset_is_empty(cycle->filtered->nodes))
         cycle_choose(cycle, &chosen);
     diagnosis->choice = chosen;
-    diagnosis->reason = cycle->reason;
+    diagnosis->code = cycle->refusal.code;
     if (!chosen)
         diagnosis->left_out = arena_strdup(diagnosis->refusals.arena, filter_result_message(cycle->filtered));
     cycle_destroy(cycle);
@@ -107,7 +109,7 @@ static void consider_gang(struct diagnosis *diagnosis, struct scheduler *schedul
         diagnosis->gang_refusal =
             arena_strdup(diagnosis->refusals.arena, string_or(verdict.reason, "a plugin would wait for a reply"));
         diagnosis->choice = NULL;
-        diagnosis->reason = first_pod->reason;
+        diagnosis->code = first_pod->refusal.code;
     }
     cycle_destroy(first_pod);
 }
@@ -125,7 +127,7 @@ struct diagnosis *scheduler_diagnose(struct scheduler *scheduler, struct pod_inf
     diagnosis->gate = pending_gate_reason(entry->pending);
     diagnosis->refusals.arena = arena;
     if (cache->n_nodes == 0) {
-        add_refusal(diagnosis, NO_NODES);
+        add_refusal(diagnosis, REFUSAL_NO_FIT, NO_NODES);
         return diagnosis;
     }
     diagnosis->nodes = arena_array(arena, struct node_finding, cache->n_nodes);
@@ -163,24 +165,22 @@ bool scheduler_filters_with(const struct pod_info *entry, const char *plugin_nam
     return false;
 }
 
-const char *scheduler_refuse(struct scheduler *scheduler, struct pod_info *entry, struct arena *arena)
+struct refusal scheduler_refuse(struct scheduler *scheduler, struct pod_info *entry, struct arena *arena)
 {
     if (scheduler->cache->n_nodes == 0)
-        return NO_NODES;
+        return (struct refusal){ .cause = NO_NODES };
     struct cycle *cycle = open_cycle(scheduler, entry);
     struct plugin_run *planner = NULL;
     struct verdict verdict = group_cycle_plan(cycle, &planner);
-    bool is_alone = verdict.code == VERDICT_SKIP;
-    if (is_alone)
-        verdict = cycle_filter(cycle);
-    else if (verdict_rejects(verdict))
+    if (verdict_rejects(verdict))
         verdict = planner->plugin->post_group(planner, cycle, verdict);
-    const char *message = verdict.reason;
-    if (is_alone && verdict.code == VERDICT_OK && bitset_is_empty(cycle->filtered->nodes))
-        attempt_post_filter(cycle, &message);
-    message = arena_strdup(arena, message);
+    else if (verdict.code == VERDICT_SKIP && (verdict = cycle_filter(cycle)).code == VERDICT_OK &&
+             bitset_is_empty(cycle->filtered->nodes))
+        attempt_post_filter(cycle);
+    cycle->refusal.cause = string_or(cycle->refusal.cause, verdict.reason);
+    struct refusal refusal = refusal_copy(cycle->refusal, arena);
     cycle_destroy(cycle);
-    return message;
+    return refusal;
 }
 
 void scheduler_attempt_now(struct scheduler *scheduler, struct pod_info *entry)
@@ -188,6 +188,13 @@ void scheduler_attempt_now(struct scheduler *scheduler, struct pod_info *entry)
     queue_remove(scheduler->queue, &entry->pending->queued);
     entry->pending->queued.attempts++;
     attempt_start(scheduler, entry->pending);
+}
+
+struct refusal scheduler_pending_refusal(const struct pod_info *entry)
+{
+    const struct pending *pending = entry->pending;
+    return pending && pending->report && pending->queued.place != PLACE_GATED ? pending->report->refusal
+                                                                              : (struct refusal){ 0 };
 }
 
 const char *scheduler_pending_message(const struct pod_info *entry)

@@ -19,9 +19,9 @@ struct planned_place {
 /* It lives in the arena given to scheduler_diagnose(), and points into the cache. */
 struct diagnosis {
     const char *profile;
-    const char *gate;           /* Why the pod may not be tried yet, or NULL. */
-    struct obstacles refusals;  /* What rules out every node at once, such as a missing claim. */
-    const char *reason;         /* As in struct cycle. */
+    const char *gate;          /* Why the pod may not be tried yet, or NULL. */
+    struct obstacles refusals; /* What rules out every node at once, such as a missing claim. */
+    enum refusal_code code;
     struct node_finding *nodes; /* By name. */
     size_t n_nodes, n_fitting;
     const char *scorers[QUEUE_MAX_PLUGINS];
@@ -39,10 +39,12 @@ struct diagnosis *scheduler_diagnose(struct scheduler *scheduler, struct pod_inf
 bool scheduler_would_fit(struct scheduler *scheduler, struct pod_info *entry, const struct node_info *node);
 /* Whether its profile has the plugin of that name at PreFilter. */
 bool scheduler_filters_with(const struct pod_info *entry, const char *plugin_name);
-/* For a pod or gang that fits nowhere: the message that its condition would get. PostFilter really runs, so the driver
+/* For a pod or gang that fits nowhere: what its condition would say. PostFilter really runs, so the driver
  * gets the actions against any victims, and the pod is nominated. */
-const char *scheduler_refuse(struct scheduler *scheduler, struct pod_info *entry, struct arena *arena);
+struct refusal scheduler_refuse(struct scheduler *scheduler, struct pod_info *entry, struct arena *arena);
 /* Makes a real attempt at a pod that is not gated, ahead of its turn. */
 void scheduler_attempt_now(struct scheduler *scheduler, struct pod_info *entry);
 /* Why the pod is still waiting, as far as the scheduler knows; NULL if it has not been tried. */
 const char *scheduler_pending_message(const struct pod_info *entry);
+/* The same in its parts. Its `cause` is NULL if the pod is gated too. */
+struct refusal scheduler_pending_refusal(const struct pod_info *entry);

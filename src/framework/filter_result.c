@@ -43,6 +43,14 @@ static void tally(struct filter_result *filtered, const char *reason, uint32_t c
     found->count += count;
 }
 
+void filter_result_count(struct filter_result *filtered, struct verdict verdict, uint32_t n_nodes)
+{
+    for (const struct verdict *each = &verdict; each && n_nodes > 0; each = each->also) {
+        bool is_new = filtered->n_tallies < MOST_REASONS && !find_tally(filtered, each->reason);
+        tally(filtered, is_new ? arena_strdup(filtered->arena, each->reason) : each->reason, n_nodes);
+    }
+}
+
 static void note(struct filter_result *filtered, struct bitset nodes, uint64_t flip, struct verdict verdict)
 {
     uint32_t count = 0;

@@ -37,6 +37,8 @@ void filter_result_note(struct filter_result *filtered, struct bitset nodes, str
 void filter_result_settle(struct filter_result *filtered);
 /* Applies a filter's verdict, whatever it is, to one node. */
 void filter_result_apply(struct filter_result *filtered, uint32_t slot, struct verdict verdict);
+/* Tallies a rejection of that many nodes, whichever they are. It copies the reasons. */
+void filter_result_count(struct filter_result *filtered, struct verdict verdict, uint32_t n_nodes);
 /* A reason that has nothing to do with any node; it alone makes the message. */
 void filter_result_reject_all(struct filter_result *filtered, struct verdict verdict);
 

@@ -52,6 +52,7 @@ void cycle_trial_roll_back(struct cycle *cycle, struct trial *trial)
 
 static struct verdict run_filter(struct cycle *cycle, struct plugin_run *run, const struct node_info *node)
 {
+    cycle->cache->work += 2;
     struct verdict verdict = run->plugin->filter(run, cycle, node);
     if (verdict_passes(verdict) || verdict_rejects(verdict))
         return verdict;
@@ -70,39 +71,18 @@ static struct verdict run_filters(struct cycle *cycle, const struct node_info *n
     return OK;
 }
 
-static bool is_reclaiming_from(const struct pod_info *entry, const struct pod_info *other, const struct cache *cache)
+void cycle_trial_add_reserved(struct cycle *cycle, struct trial *trial, struct node_info *node)
 {
-    return entry->nominated && entry->nomination == NOMINATION_RECLAIMED &&
-           entry->pod->meta.ns != other->pod->meta.ns && cache_find_quota(cache, other->pod->meta.ns);
+    vec_for_each (held, &node->reservations)
+        if (reservation_blocks(*held, cycle_claimant(cycle), CONTESTED_ROOM))
+            cycle_trial_add(cycle, trial, (*held)->pod, node);
 }
 
-/* A nomination holds room against pods of lower or equal priority. Between quotas, a reclaim outranks priority. A hold
- * does not take room that has been evicted for, or the victims would have gone in vain. */
-static bool holds_room(const struct pod_info *nominee, const struct cycle *cycle)
-{
-    if (nominee == cycle->entry || nominee->node)
-        return false;
-    if (nominee->nomination == NOMINATION_PRIVATE && is_nominated_publicly(cycle->entry) &&
-        cycle->entry->nominated == nominee->nominated)
-        return false;
-    return is_reclaiming_from(nominee, cycle->entry, cycle->cache) ||
-           (nominee->pod->priority >= cycle->pod->priority &&
-            !(cycle->entry->nominated == nominee->nominated &&
-              is_reclaiming_from(cycle->entry, nominee, cycle->cache)));
-}
-
-void cycle_trial_add_nominees(struct cycle *cycle, struct trial *trial, struct node_info *node)
-{
-    vec_for_each (nominee, &node->nominees)
-        if (holds_room(*nominee, cycle))
-            cycle_trial_add(cycle, trial, *nominee, node);
-}
-
-/* The pod must fit both with the nominees, who may come, and without them, since it cannot count on their company. */
+/* The pod must fit both with the reserved pods, which may come, and without them, since they may not. */
 struct verdict cycle_filter_node(struct cycle *cycle, struct node_info *node)
 {
     struct trial trial = { .cache = cycle->cache };
-    cycle_trial_add_nominees(cycle, &trial, node);
+    cycle_trial_add_reserved(cycle, &trial, node);
     struct verdict verdict = trial.steps.count > 0 ? run_filters(cycle, node) : OK;
     cycle_trial_roll_back(cycle, &trial);
     return verdict_passes(verdict) ? run_filters(cycle, node) : verdict;
@@ -117,9 +97,10 @@ static void keep_to_pool(struct cycle *cycle)
     filter_result_keep(cycle->filtered, pool, UNRESOLVABLE(OUTSIDE_POOL));
 }
 
-static struct verdict run_pre_filters(struct cycle *cycle)
+static struct verdict run_pre_filters(struct cycle *cycle, struct bitset nodes)
 {
-    struct filter_result *filtered = cycle->filtered = filter_result_create(cycle->cache->nodes, cycle->scratch);
+    cycle->cache->work += WORK_MICROSECOND + cycle->cache->n_slots / 64;
+    struct filter_result *filtered = cycle->filtered = filter_result_create(nodes, cycle->scratch);
     for_each_run (run, cycle, POINT_PRE_FILTER)
         run->skips_filter = true; /* The state of a plugin that is not reached is that of an earlier pass. */
     if (cycle->pod->constraints->unsupported) {
@@ -130,9 +111,9 @@ static struct verdict run_pre_filters(struct cycle *cycle)
     }
     if (cycle->scheduler->options.pool)
         keep_to_pool(cycle);
-    if (cycle->part_of && cycle->part_of->area.nodes.words) {
+    if (cycle->part_of && cycle->part_of->subset.nodes.words) {
         filtered->plugin_bit = cycle->part_of->owner->bit;
-        filter_result_keep(filtered, cycle->part_of->area.nodes, UNRESOLVABLE(cycle->part_of->area.outside));
+        filter_result_keep(filtered, cycle->part_of->subset.nodes, UNRESOLVABLE(cycle->part_of->subset.outside));
     }
     /* After a rejection that eviction might lift, the other plugins still prepare, for preemption's sake. */
     struct verdict rejection = OK;
@@ -156,22 +137,35 @@ static struct verdict run_pre_filters(struct cycle *cycle)
     return OK;
 }
 
-/* Nodes with nominees need trials, so they are filtered one by one. Takes them all out of the filter result, and
- * returns those that passed. */
-static struct bitset filter_nominated_nodes(struct cycle *cycle)
+bool minds_no_pod(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle, UNUSED const struct pod *reserved)
 {
-    struct bitset passed = cycle_node_set(cycle);
-    cycle->filtered->plugin_bit = 0;
-    map_for_each (struct node_info, node, &cycle->cache->nominated_nodes) {
-        if (!node->object || !bitset_has(cycle->filtered->nodes, node->slot))
-            continue;
-        struct verdict verdict = cycle_filter_node(cycle, node);
-        filter_result_apply(cycle->filtered, node->slot, verdict);
-        if (verdict_passes(verdict))
-            bitset_add(passed, node->slot);
+    return false;
+}
+
+bool minds_pods_with_volumes(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle, const struct pod *reserved)
+{
+    return reserved->volumes != NULL;
+}
+
+/* Tries the nodes on which a reserved pod could sway the plugin, each in a trial. */
+static void filter_with_reserved_pods(struct cycle *cycle, struct plugin_run *run)
+{
+    bool minds_all = !run->plugin->minds_pod || cycle->scheduler->options.node_by_node;
+    if (cycle->cache->reservations.count == 0 || (!minds_all && run->plugin->minds_pod == minds_no_pod))
+        return;
+    const struct blocking_reservations *blocking = cache_find_blocking(cycle->cache, cycle_claimant(cycle));
+    struct bitset minded = cycle_node_set(cycle);
+    cycle->cache->work += blocking->all.count;
+    vec_for_each (held, &blocking->all)
+        if (bitset_has(cycle->filtered->nodes, (*held)->node->slot) &&
+            (minds_all || run->plugin->minds_pod(run, cycle, (*held)->pod->pod)))
+            bitset_add(minded, (*held)->node->slot);
+    bitset_for_each (slot, minded) {
+        struct trial trial = { .cache = cycle->cache };
+        cycle_trial_add_reserved(cycle, &trial, cycle->cache->by_slot[slot]);
+        filter_result_apply(cycle->filtered, slot, run_filter(cycle, run, cycle->cache->by_slot[slot]));
+        cycle_trial_roll_back(cycle, &trial);
     }
-    bitset_subtract(cycle->filtered->nodes, passed);
-    return passed;
 }
 
 static void filter_with(struct cycle *cycle, struct plugin_run *run)
@@ -179,7 +173,9 @@ static void filter_with(struct cycle *cycle, struct plugin_run *run)
     struct filter_result *filtered = cycle->filtered;
     filtered->plugin_bit = run->bit;
     bitset_copy(filtered->furthest, filtered->nodes);
+    filter_with_reserved_pods(cycle, run);
     if (run->plugin->filter_set && !cycle->scheduler->options.node_by_node) {
+        cycle->cache->work += cycle->cache->n_slots / 16;
         run->plugin->filter_set(run, cycle, filtered);
         return;
     }
@@ -205,6 +201,14 @@ static struct verdict run_reviews(struct cycle *cycle)
     return OK;
 }
 
+bool cycle_has_victim_review(struct cycle *cycle)
+{
+    for_each_run (run, cycle, POINT_FILTER)
+        if (run->plugin->review_victims)
+            return true;
+    return false;
+}
+
 struct verdict cycle_review_victims(struct cycle *cycle, struct candidates *candidates)
 {
     for_each_run (run, cycle, POINT_FILTER) {
@@ -218,21 +222,28 @@ struct verdict cycle_review_victims(struct cycle *cycle, struct candidates *cand
 
 struct verdict cycle_filter(struct cycle *cycle)
 {
-    struct verdict verdict = run_pre_filters(cycle);
+    struct verdict verdict = run_pre_filters(cycle, cycle->cache->nodes);
     struct filter_result *filtered = cycle->filtered;
     statistics_note_point(cycle, POINT_PRE_FILTER, filtered->common_reason ? UNRESOLVABLE(NULL) : verdict);
     if (verdict.code != VERDICT_OK)
         return verdict;
     bitset_copy(filtered->furthest, filtered->nodes);
-    struct bitset passed = filter_nominated_nodes(cycle);
     for_each_run (run, cycle, POINT_FILTER)
         if (run->plugin->filter && !run->skips_filter && !filtered->error && !bitset_is_empty(filtered->nodes))
             filter_with(cycle, run);
-    bitset_unite(filtered->nodes, passed);
     return statistics_note_point(cycle, POINT_FILTER, filtered->error ? FAILED(filtered->error) : run_reviews(cycle));
 }
 
-/* Nominations are left out: whoever was nominated meanwhile has already counted this pod in. */
+struct verdict cycle_check_node(struct cycle *cycle, struct node_info *node)
+{
+    struct bitset only = cycle_node_set(cycle);
+    bitset_add(only, node->slot);
+    struct verdict verdict = run_pre_filters(cycle, only);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    return bitset_has(cycle->filtered->nodes, node->slot) ? cycle_filter_node(cycle, node) : UNSCHEDULABLE(NULL);
+}
+
 bool cycle_still_fits(struct cycle *cycle)
 {
     if (!cycle->node->object)
@@ -241,8 +252,7 @@ bool cycle_still_fits(struct cycle *cycle)
     trial_remove(&trial, cycle->entry);
     struct cycle *probe = cycle_create(cycle->scheduler, cycle->entry->pending->profile, cycle->entry);
     probe->scratch = &probe->arena;
-    bool fits = run_pre_filters(probe).code == VERDICT_OK && bitset_has(probe->filtered->nodes, cycle->node->slot) &&
-                run_filters(probe, cycle->node).code == VERDICT_OK;
+    bool fits = cycle_check_node(probe, cycle->node).code == VERDICT_OK;
     cycle_destroy(probe);
     trial_roll_back(&trial);
     return fits;

@@ -19,7 +19,7 @@ struct group_cycle *group_cycle_open(struct cycle *first_pod, struct plugin_run 
     group_cycle->owner = owner;
     group_cycle->members.count = 0;
     group_cycle->rejected_by = 0;
-    binding_unreserve(first_pod);
+    group_cycle->is_of_gang = group_cycle->has_lost_member = false;
     return group_cycle;
 }
 
@@ -52,11 +52,16 @@ void group_cycle_add(struct group_cycle *group_cycle, struct pod_info *entry)
     vec_push(&group_cycle->members, pending->member);
 }
 
+struct claimant group_cycle_claimant(const struct group_cycle *group_cycle, const struct pod_info *member)
+{
+    const struct gang *gang = group_cycle->is_of_gang ? gang_of(member) : NULL;
+    return (struct claimant){ member, gang != NULL, gang && gang->root.n_placed > group_cycle->n_placed };
+}
+
 void group_cycle_begin(struct group_cycle *group_cycle)
 {
     group_cycle_end(group_cycle);
-    vec_for_each (member, &group_cycle->members)
-        trial_lift_nomination(&group_cycle->trial, (*member)->entry);
+    binding_unreserve(group_cycle->first_pod); /* It may hold an extender's turn, which a member needs. */
 }
 
 void group_cycle_undo_to(struct group_cycle *group_cycle, size_t n_steps)
@@ -65,8 +70,8 @@ void group_cycle_undo_to(struct group_cycle *group_cycle, size_t n_steps)
         const struct member *member = map_get(&group_cycle->taken, map_key(trial_undo(&group_cycle->trial).entry));
         if (!member)
             continue;
-        binding_unreserve(member->cycle);
-        member->cycle->node = NULL;
+        if (member->cycle && take_ptr(&member->cycle->node))
+            binding_unreserve(member->cycle);
         group_cycle->n_placed--;
     }
 }
@@ -75,8 +80,8 @@ void group_cycle_end(struct group_cycle *group_cycle)
 {
     group_cycle_undo_to(group_cycle, 0);
     trial_roll_back(&group_cycle->trial);
-    group_cycle->area = (struct area){ 0 };
-    group_cycle->is_dry_run = group_cycle->only_waits = group_cycle->waives_quota = false;
+    group_cycle->subset = (struct node_subset){ 0 };
+    group_cycle->is_dry_run = group_cycle->only_waits = false;
 }
 
 /* A member that was filtered but not placed may hold an extender's turn, for which the next would wait for ever. One
@@ -96,17 +101,18 @@ static struct cycle *turn_to(struct group_cycle *group_cycle, struct member *mem
     }
     cycle_follow_pod(member->cycle);
     arena_reset(&group_cycle->scratch);
-    member->cycle->reason = NULL;
+    member->cycle->refusal = (struct refusal){ 0 };
     member->cycle->point_started = scheduler_now(group_cycle->first_pod->scheduler);
     return member->cycle;
 }
 
-/* Makes a member's verdict the lead's. */
-static struct verdict pass_on(struct group_cycle *group_cycle, struct cycle *cycle, struct verdict verdict)
+struct verdict group_cycle_pass_on(struct group_cycle *group_cycle, struct member *member, struct verdict verdict)
 {
+    struct cycle *cycle = member->cycle;
     struct cycle *first_pod = group_cycle->first_pod;
     first_pod->retry_by = MIN(first_pod->retry_by, cycle->retry_by);
     cycle->retry_by = NEVER;
+    group_cycle->rejected_by |= cycle->filtered->rejected_by;
     if (verdict.code == VERDICT_ERROR)
         return FAILED(arena_strdup(first_pod->scratch, verdict.reason));
     if (verdict.code != VERDICT_WAIT)
@@ -129,48 +135,29 @@ void group_cycle_resume(struct cycle *cycle)
 struct verdict group_cycle_filter(struct group_cycle *group_cycle, struct member *member)
 {
     struct cycle *cycle = turn_to(group_cycle, member);
-    struct verdict verdict = pass_on(group_cycle, cycle, cycle_filter(cycle));
-    group_cycle->work++;
-    group_cycle->rejected_by |= cycle->filtered->rejected_by;
+    struct verdict verdict = group_cycle_pass_on(group_cycle, member, cycle_filter(cycle));
     return verdict.code == VERDICT_OK && bitset_is_empty(cycle->filtered->nodes) ? UNSCHEDULABLE(NULL) : verdict;
 }
 
-struct verdict group_cycle_review_victims(struct group_cycle *group_cycle, struct member *member,
-                                          struct candidates *candidates)
+void group_cycle_charge(struct group_cycle *group_cycle, struct member *member, struct node_info *node)
 {
-    return pass_on(group_cycle, member->cycle, cycle_review_victims(member->cycle, candidates));
-}
-
-struct verdict group_cycle_brief(struct group_cycle *group_cycle)
-{
-    vec_for_each (each, &group_cycle->members) {
-        struct member *member = *each;
-        if (group_cycle->n_waits == 0 || member->is_briefed)
-            continue;
-        struct node_info *node;
-        struct verdict verdict = group_cycle_filter(group_cycle, member);
-        if (verdict.code == VERDICT_OK)
-            verdict = pass_on(group_cycle, member->cycle, cycle_choose(member->cycle, &node));
-        if (verdict.code != VERDICT_OK && !verdict_rejects(verdict))
-            return verdict;
-        member->is_briefed = true;
-    }
-    return OK;
+    trial_add(&group_cycle->trial, member->entry, node);
+    group_cycle->n_placed++;
 }
 
 struct verdict group_cycle_place(struct group_cycle *group_cycle, struct member *member, struct node_info *node)
 {
     struct cycle *cycle = member->cycle;
-    struct verdict verdict = node ? OK : pass_on(group_cycle, cycle, cycle_choose(cycle, &node));
+    struct verdict verdict = node ? OK : group_cycle_pass_on(group_cycle, member, cycle_choose(cycle, &node));
     if (verdict.code != VERDICT_OK)
         return verdict;
-    trial_add(&group_cycle->trial, member->entry, node);
-    group_cycle->n_placed++;
+    group_cycle_charge(group_cycle, member, node);
     cycle->node = node;
     struct plugin_run *objector = NULL;
     verdict = binding_reserve(cycle, &objector);
-    return verdict_passes(verdict) ? OK
-                                   : pass_on(group_cycle, cycle, cycle_blame(cycle, POINT_RESERVE, objector, verdict));
+    return verdict_passes(verdict)
+               ? OK
+               : group_cycle_pass_on(group_cycle, member, cycle_blame(cycle, POINT_RESERVE, objector, verdict));
 }
 
 struct verdict group_cycle_place_if_it_fits(struct group_cycle *group_cycle, struct member *member,
@@ -181,6 +168,13 @@ struct verdict group_cycle_place_if_it_fits(struct group_cycle *group_cycle, str
         return verdict;
     return bitset_has(member->cycle->filtered->nodes, node->slot) ? group_cycle_place(group_cycle, member, node)
                                                                   : UNSCHEDULABLE(NULL);
+}
+
+struct verdict group_cycle_place_again(struct group_cycle *group_cycle, struct member *member, struct node_info *node)
+{
+    struct cycle *cycle = turn_to(group_cycle, member);
+    struct verdict verdict = group_cycle_pass_on(group_cycle, member, cycle_check_node(cycle, node));
+    return verdict.code == VERDICT_OK ? group_cycle_place(group_cycle, member, node) : verdict;
 }
 
 struct verdict group_cycle_plan(struct cycle *first_pod, struct plugin_run **planner)
@@ -221,6 +215,7 @@ void group_cycle_drop(struct member *member)
     if (member->cycle && member->cycle->suspended)
         cycle_resume(group_cycle->first_pod, group_cycle->owner, OK);
     vec_remove_value(&group_cycle->members, member);
+    group_cycle->has_lost_member = true;
     struct cycle *cycle = dismiss(member);
     if (cycle)
         cycle_destroy(cycle);
@@ -261,7 +256,7 @@ void group_cycle_commit(struct group_cycle *group_cycle)
     trial_commit(&group_cycle->trial);
     vec_for_each (member, &group_cycle->members) {
         if (!(*member)->entry->node) {
-            cache_nominate(first_pod->cache, (*member)->entry, NULL);
+            cache_release(first_pod->cache, (*member)->entry);
             continue;
         }
         struct cycle *cycle = dismiss(*member);
@@ -273,6 +268,7 @@ void group_cycle_commit(struct group_cycle *group_cycle)
         vec_push(&placed, cycle);
     }
     cycle_destroy(first_pod);
+    bind_barrier_create(placed.items, placed.count);
     vec_for_each (cycle, &placed)
         binding_start_reserved(*cycle);
     vec_free(&placed);

@@ -28,6 +28,7 @@ struct pending {
     struct running_profile *profile;
     struct cycle *cycle;
     struct member *member; /* While a group cycle has taken it out of the queue. */
+    bool was_woken;        /* While an attempt had it out of the queue. */
     struct postponement postponement;
     int64_t first_ready; /* When it first left PreEnqueue behind. */
 
@@ -38,11 +39,13 @@ struct pending {
 struct report {
     struct pending *pending;
     const char *reason, *message; /* Atoms; NULL once it has been withdrawn. */
-    struct action *patch;         /* In flight. */
-    uint64_t patched_version;     /* A hash of the resourceVersion that the last patch was based on. */
-    const char *sent_nomination;  /* An atom: what that patch nominated. */
-    bool awaits_version;          /* That patch has not failed, so a newer version will come. */
-    bool has_failed;              /* It is among those to be sent again. */
+    struct refusal refusal;       /* Its strings are atoms. */
+    struct eviction_history evictions;
+    struct action *patch;        /* In flight. */
+    uint64_t patched_version;    /* A hash of the resourceVersion that the last patch was based on. */
+    const char *sent_nomination; /* An atom: what that patch nominated. */
+    bool awaits_version;         /* That patch has not failed, so a newer version will come. */
+    bool has_failed;             /* It is among those to be sent again. */
     bool is_shown; /* The pod has shown it. If another writer then changes it, it waits for the next attempt. */
     struct link failed_link;
     int64_t next_event; /* A repeat of the same failure leaves no event before this time. */
@@ -59,12 +62,12 @@ struct scheduler {
     kind_set kinds;
     struct view views[KIND_COUNT];
     uint64_t n_changes;
-    change_set awaited; /* The changes that any plugin awaits. */
     bool draining, is_standby;
     bool left_doubts; /* The drain dropped a cycle whose Binding may yet land. */
     struct statistics statistics;
 
-    struct list open_cycles, resumable_cycles, listening_cycles;
+    struct list open_cycles, paused_cycles, resumable_cycles;
+    struct list broken_barriers;
     struct heap cycle_timers;
     int64_t plugin_timers[QUEUE_MAX_PLUGINS], next_plugin_timer;
 
@@ -105,13 +108,25 @@ void cycle_follow_pod(struct cycle *cycle);
 /* Call once a hook has returned VERDICT_WAIT; and the other to take the cycle out of whatever it waits for. */
 void cycle_suspend(struct cycle *cycle);
 void cycle_stop_waiting(struct cycle *cycle);
+/* A suspension that no plugin has asked for, and that has no time limit. */
+void cycle_wait_for_framework(struct cycle *cycle);
+void cycle_resume_from_framework(struct cycle *cycle);
 void cycles_init(struct scheduler *scheduler);
 void cycles_expire(struct scheduler *scheduler, int64_t now);
 int64_t cycles_next_deadline(const struct scheduler *scheduler);
-void cycles_notify(struct scheduler *scheduler, const struct change *change);
 /* An error whose text says which plugin failed, and where. */
 struct verdict cycle_blame(struct cycle *cycle, enum extension_point point, const struct plugin_run *run,
                            struct verdict verdict);
+
+/* ---- budget.c */
+
+void budget_begin_turn(struct cycle *cycle);
+/* The cycle is about to wait or pause. */
+void budget_end_turn(struct cycle *cycle);
+void budget_pause(struct cycle *cycle);
+void budget_unpause(struct cycle *cycle);
+/* The paused cycle whose turn it is, or NULL if that of the queue's next pod. */
+struct cycle *budget_next_paused(const struct scheduler *scheduler);
 
 /* ---- filtering.c and scoring.c */
 
@@ -119,7 +134,9 @@ struct verdict cycle_blame(struct cycle *cycle, enum extension_point point, cons
 struct verdict cycle_filter(struct cycle *cycle);
 /* Whether the pod still fits the node to which it is charged. */
 bool cycle_still_fits(struct cycle *cycle);
-void cycle_trial_add_nominees(struct cycle *cycle, struct trial *trial, struct node_info *node);
+/* PreFilter and Filter for that node alone. There are no reviews, so it never waits. */
+struct verdict cycle_check_node(struct cycle *cycle, struct node_info *node);
+void cycle_trial_add_reserved(struct cycle *cycle, struct trial *trial, struct node_info *node);
 /* Sets *best to the feasible node with the highest total. */
 struct verdict cycle_score(struct cycle *cycle, struct node_info **best);
 /* The same, unless there is no choice to make. */
@@ -151,8 +168,8 @@ void diagnosis_note_scores(struct diagnosis *diagnosis, const struct plugin_run 
 
 void attempt_start(struct scheduler *scheduler, struct pending *pending);
 void attempt_resume(struct cycle *cycle);
-/* Runs PostFilter, and sets *message to why the pod is refused, unless a plugin waits. It never destroys the cycle. */
-struct verdict attempt_post_filter(struct cycle *cycle, const char **message);
+/* Runs PostFilter, and completes cycle->refusal unless a plugin waits or pauses. It never destroys the cycle. */
+struct verdict attempt_post_filter(struct cycle *cycle);
 
 /* ---- binding.c: the binding cycle. Each of these may destroy the cycle. */
 
@@ -178,6 +195,15 @@ struct plugin_run *binding_plugin(struct cycle *cycle);
 /* Whether the Binding may be sent now: the view is current, and the pod fits its node despite what has changed. */
 bool binding_holds(struct cycle *cycle);
 void binding_note_change(const struct cache *cache, const struct change *change);
+
+/* ---- bind_barrier.c */
+
+/* For the members of a plan that has just been committed. */
+void bind_barrier_create(struct cycle *const *cycles, size_t count);
+/* After PreBind. False if the cycle has been suspended until the others are ready. */
+bool bind_barrier_arrive(struct cycle *cycle);
+void bind_barrier_leave(struct cycle *cycle);
+void bind_barriers_retract_broken(struct scheduler *scheduler);
 
 /* ---- settling.c: after a Bind of unknown outcome. These may destroy the cycle. */
 
@@ -217,7 +243,7 @@ void collisions_check(struct scheduler *scheduler, const struct pod_info *entry)
 /* ---- report.c */
 
 /* Records a failed attempt: the condition, the nomination and an event. */
-void report_failure(struct cycle *cycle, struct pending *pending, bool is_error, const char *message);
+void report_failure(struct cycle *cycle, struct pending *pending, struct refusal refusal);
 /* Sends a status patch if the pod does not show what it should. */
 void report_sync(struct scheduler *scheduler, struct pending *pending);
 void report_withdraw(struct scheduler *scheduler, struct pending *pending);

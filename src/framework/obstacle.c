@@ -95,7 +95,7 @@ struct obstacles cycle_find_obstacles(struct cycle *cycle, struct node_info *nod
         obstacles_add(&obstacles, "outside the pool", "is outside the pool %s", pool->text)->reason = OUTSIDE_POOL;
     struct obstacles plain = { .arena = arena }, held = { .arena = arena };
     struct trial trial = { .cache = cycle->cache };
-    cycle_trial_add_nominees(cycle, &trial, node);
+    cycle_trial_add_reserved(cycle, &trial, node);
     const struct pod *nominee = trial.steps.count > 0 ? trial.steps.items[0].entry->pod : NULL;
     if (nominee)
         ask_filters(cycle, node, &held);
@@ -115,8 +115,8 @@ struct obstacles cycle_find_obstacles(struct cycle *cycle, struct node_info *nod
 /* Its nominated node; or of those that got furthest through the filters, the one that lacks the least room. */
 static struct node_info *nearest_node(struct cycle *cycle)
 {
-    if (cycle->entry->nominated && cycle->entry->nominated->object)
-        return cycle->entry->nominated;
+    if (reserved_node(cycle->entry))
+        return reserved_node(cycle->entry);
     const struct requests *requests = cycle->pod->requests;
     struct bitset furthest = cycle->filtered->furthest;
     double *shortfalls = arena_array(cycle->scratch, double, cycle->cache->n_slots);

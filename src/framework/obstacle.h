@@ -1,6 +1,7 @@
 /* obstacle.h: one reason why a pod does not fit a node, in concrete terms, and what would lift it. */
 #pragma once
 #include "cache/info.h"
+#include "framework/refusal.h"
 
 enum remedy_type {
     REMEDY_NONE,
@@ -25,6 +26,7 @@ struct remedy {
 };
 
 struct obstacle {
+    enum refusal_code code;
     const char *reason; /* In kube-scheduler's words; the framework fills in the filter's, if this is NULL. */
     const char *cause;  /* A few words that like nodes share: "too little cpu". */
     const char *detail; /* "needs 2 CPU, 1.4 free" */

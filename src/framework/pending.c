@@ -49,10 +49,18 @@ static void enqueue_unless_gated(struct scheduler *scheduler, struct pending *pe
     queue_add(scheduler->queue, &pending->queued, cause);
 }
 
+static bool pending_is_paused(const struct pending *pending)
+{
+    const struct cycle *cycle = pending->member ? pending->member->group_cycle->first_pod : pending->cycle;
+    return cycle && cycle->budget.is_paused;
+}
+
 void pending_wake(struct scheduler *scheduler, struct pending *pending, const char *cause)
 {
     if (pending->queued.place == PLACE_GATED)
         enqueue_unless_gated(scheduler, pending, cause);
+    else if (pending->queued.place == PLACE_NONE)
+        pending->was_woken |= pending_is_paused(pending);
     else
         queue_wake(scheduler->queue, &pending->queued, scheduler_now(scheduler), cause);
 }
@@ -99,10 +107,11 @@ static void follow_nomination(struct scheduler *scheduler, struct pod_info *entr
     bool is_echo = pending && pending->report && pending->report->patched_version != 0 &&
                    nominated == pending->report->sent_nomination;
     bool has_left_its_gang = pending && before && pod_membership(before) && !pods_share_a_gang(before, entry->pod);
-    if (entry->pod->meta.deleting || has_left_its_gang)
-        cache_nominate(scheduler->cache, entry, NULL);
-    else if (!before || (nominated != before->nominated_node && !is_echo))
-        cache_nominate(scheduler->cache, entry, nominated);
+    bool is_news = !before || (nominated != before->nominated_node && !is_echo);
+    if (entry->pod->meta.deleting || has_left_its_gang || (is_news && !nominated))
+        cache_release(scheduler->cache, entry);
+    else if (is_news)
+        cache_reserve(scheduler->cache, entry, RESERVED_PREEMPTED, nominated);
 }
 
 void pending_update(struct scheduler *scheduler, struct pod_info *entry, const struct pod *before)
@@ -111,13 +120,13 @@ void pending_update(struct scheduler *scheduler, struct pod_info *entry, const s
     struct pending *pending = entry->pending;
     if (pending)
         queue_update(scheduler->queue, &pending->queued, pod);
-    const struct node_info *nominated = entry->nominated;
+    const struct node_info *reserved = reserved_node(entry);
     follow_nomination(scheduler, entry, before);
     if (pod->meta.deleting) {
         if (pending && !(pending->cycle && pending->cycle->stage >= STAGE_BIND))
             pending_drop(scheduler, entry);
     } else if (pending) {
-        if (pending->queued.place == PLACE_GATED || asks_differently(before, pod) || entry->nominated != nominated)
+        if (pending->queued.place == PLACE_GATED || asks_differently(before, pod) || reserved_node(entry) != reserved)
             pending_wake(scheduler, pending, "UnschedulablePodUpdate");
         report_sync(scheduler, pending);
     } else if (!entry->node && pending_profile_for(scheduler, pod)) {
@@ -200,11 +209,11 @@ void scheduler_retry_pod_within(struct scheduler *scheduler, struct pod_info *en
         queue_retry_by(scheduler->queue, &entry->pending->queued, scheduler_now(scheduler) + duration);
 }
 
-void scheduler_withdraw_nomination(struct scheduler *scheduler, struct pod_info *entry)
+void scheduler_withdraw_reservation(struct scheduler *scheduler, struct pod_info *entry)
 {
     if (!entry->pending)
         return;
-    cache_nominate(scheduler->cache, entry, NULL);
+    cache_release(scheduler->cache, entry);
     pending_wake(scheduler, entry->pending, "ForceActivate");
     if (entry->pending->report)
         entry->pending->report->is_shown = false;
@@ -232,6 +241,11 @@ void scheduler_wake_rejected_by(const struct plugin_run *self)
     struct waking waking = { self->scheduler, &(struct change){ .what = CHANGE_KINDS(self->plugin->reads) },
                              self->bit };
     queue_visit_parked(self->scheduler->queue, &(struct parked_query){ self->bit, queueing_hint, &waking }, wake);
+}
+
+struct eviction_history *scheduler_eviction_history(const struct pod_info *entry)
+{
+    return entry->pending && entry->pending->report ? &entry->pending->report->evictions : NULL;
 }
 
 bool scheduler_pod_is_gated(const struct pod_info *entry)

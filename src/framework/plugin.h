@@ -10,6 +10,7 @@ struct candidates;
 struct cycle;
 struct scheduler;
 struct scores;
+struct victim_policy;
 struct filter_result;
 
 /* Those that a configuration file can name, in the order in which they run. */
@@ -54,6 +55,7 @@ struct plugin {
     unsigned also_named_at;
     /* It serves no extension point, and only observes and runs timers. A file enables it through multiPoint. */
     bool is_background;
+    bool enforces_quotas; /* Plans heed quotas only in a profile that has such a plugin at PreFilter. */
     /* The kinds, other than pods and nodes, that it reads from the cache: KIND_BIT()s. */
     kind_set reads;
 
@@ -93,12 +95,11 @@ struct plugin {
      * with every plugin's `state` kept. */
 
     /* For pods that must be placed together; see group_cycle.h. It comes before PreFilter, and SKIP leaves the pod to
-     * the usual cycle. OK places what the cycle's group cycle has planned; any other verdict goes for all its members.
-     * It may wait or postpone. It changes nothing but the group cycle: after a rejection, `post_joint` may, and gives
-     * the last word.
-     */
+     * the usual cycle. It changes nothing outside the group cycle, since `explain` asks it too. It may wait, pause or
+     * postpone. If it passes or rejects, `post_group` acts on that and has the last word: OK binds the members that are
+     * placed in the trial, and a rejection goes for them all, as cycle->refusal words it. */
     struct verdict (*plan_group)(struct plugin_run *self, struct cycle *cycle);
-    struct verdict (*post_group)(struct plugin_run *self, struct cycle *cycle, struct verdict rejection);
+    struct verdict (*post_group)(struct plugin_run *self, struct cycle *cycle, struct verdict planned);
     struct verdict (*pre_filter)(struct plugin_run *self, struct cycle *cycle);
     /* A trial added (+1) or removed (-1) a pod on the node about to be filtered: mend what PreFilter worked out. */
     void (*add_or_remove_pod)(struct plugin_run *self, struct cycle *cycle, const struct pod *pod,
@@ -106,6 +107,9 @@ struct plugin {
     /* `filter` defines the rule. `filter_set` is an optional faster form for many nodes, and must agree with it. */
     struct verdict (*filter)(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
     void (*filter_set)(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered);
+    /* Whether a reserved pod could make the filter reject its node, beyond what the filter counts by itself. If so,
+     * that node is filtered in a trial that has the pod on it. Without this hook, any pod could. */
+    bool (*minds_pod)(struct plugin_run *self, struct cycle *cycle, const struct pod *reserved);
     /* For a node that `filter` rejects: says all that is in the way. Without it, the filter's reason has to do. */
     void (*describe)(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                      struct obstacles *obstacles);
@@ -115,10 +119,12 @@ struct plugin {
      * postpone. */
     struct verdict (*review)(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered);
     /* No node fits. OK means that it made room, UNSCHEDULABLE that the next plugin may try, and SKIP that
-     * the pod is none of its business. It may wait. */
+     * the pod is none of its business. It may wait or pause. */
     struct verdict (*post_filter)(struct plugin_run *self, struct cycle *cycle, const struct filter_result *filtered);
     /* For a member of a gang that cannot start: gives up what the pod still has from an earlier attempt. */
     void (*release_unused)(struct plugin_run *self, const struct pod *pod);
+    /* For a PostFilter plugin that evicts: completes a policy that has its preemptor and quota request, for a plan. */
+    void (*allow_evictions)(struct plugin_run *self, struct cycle *cycle, struct victim_policy *policy);
     /* For a plugin with `review`: preemption has found these candidates. It may drop or amend them, fail or wait. */
     struct verdict (*review_victims)(struct plugin_run *self, struct cycle *cycle, struct candidates *candidates);
 
@@ -141,11 +147,11 @@ struct plugin {
     struct verdict (*pre_bind)(struct plugin_run *self, struct cycle *cycle);
     struct verdict (*bind)(struct plugin_run *self, struct cycle *cycle);
     void (*post_bind)(struct plugin_run *self, struct cycle *cycle);
-
-    /* While the cycle waits on this plugin: a change in `awaits`. It must not change the cache. */
-    change_set awaits;
-    void (*on_change)(struct plugin_run *self, struct cycle *cycle, const struct change *change);
 };
+
+/* Ready-made `minds_pod` hooks. */
+bool minds_no_pod(struct plugin_run *self, struct cycle *cycle, const struct pod *reserved);
+bool minds_pods_with_volumes(struct plugin_run *self, struct cycle *cycle, const struct pod *reserved);
 
 /* "preFilter", as in a configuration file. */
 const char *extension_point_name(enum extension_point point);

@@ -67,8 +67,7 @@ void report_sync(struct scheduler *scheduler, struct pending *pending)
     if (!pending->report)
         return;
     const struct pod *pod = pending->entry->pod;
-    const struct node_info *node = is_nominated_publicly(pending->entry) ? pending->entry->nominated : NULL;
-    const char *nominated = node ? node->name : NULL;
+    const char *nominated = nominated_node_name(pending->entry);
     uint64_t version = hash_string(pod->meta.version) | 1;
     if (!pending->report->reason || pending->report->patch || pending->report->is_shown || scheduler->draining ||
         (version == pending->report->patched_version && pending->report->awaits_version))
@@ -97,8 +96,20 @@ void report_retry_failed(struct scheduler *scheduler, int64_t now)
         report_sync(scheduler, report->pending);
 }
 
-void report_failure(struct cycle *cycle, struct pending *pending, bool is_error, const char *message)
+static void keep_refusal(struct report *report, struct refusal refusal)
 {
+    struct refusal before = report->refusal;
+    report->refusal = (struct refusal){ refusal.code, refusal.topic, atom_get(refusal.cause), atom_get(refusal.remarks),
+                                        atom_get(refusal.preemption) };
+    atom_unref(before.cause);
+    atom_unref(before.remarks);
+    atom_unref(before.preemption);
+}
+
+void report_failure(struct cycle *cycle, struct pending *pending, struct refusal refusal)
+{
+    bool is_error = refusal.code == REFUSAL_ERROR;
+    const char *message = refusal_message(refusal, cycle->scratch);
     struct scheduler *scheduler = cycle->scheduler;
     const struct pod *pod = pending->entry->pod;
     int64_t now = scheduler_now(scheduler);
@@ -120,8 +131,8 @@ void report_failure(struct cycle *cycle, struct pending *pending, bool is_error,
                      (struct pod_event){
                          .type = EVENT_WARNING, .reason = "FailedScheduling", .action = "Scheduling", .note = note });
     }
-    /* Cluster autoscalers act on exactly the reason "Unschedulable". */
-    const char *reason = atom_get(is_error ? "SchedulerError" : string_or(cycle->reason, "Unschedulable"));
+    keep_refusal(pending->report, refusal);
+    const char *reason = atom_get(refusal_reason(refusal.code));
     const char *text = atom_get_nonempty(message);
     atom_unref(pending->report->reason);
     atom_unref(pending->report->message);
@@ -142,6 +153,7 @@ void report_withdraw(struct scheduler *scheduler, struct pending *pending)
     set_failed(scheduler, pending, false);
     atom_assign(&pending->report->reason, NULL);
     atom_assign(&pending->report->message, NULL);
+    keep_refusal(pending->report, (struct refusal){ 0 });
 }
 
 void report_discard(struct scheduler *scheduler, struct pending *pending)

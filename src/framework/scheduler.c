@@ -11,12 +11,12 @@ static void on_change(void *context, const struct change *change)
 void scheduler_notify(struct scheduler *scheduler, const struct change *change)
 {
     scheduler->n_changes++;
+    list_for_each (struct cycle, cycle, &scheduler->paused_cycles, paused_link)
+        cycle->budget.missed |= change->what;
     binding_note_change(scheduler->cache, change);
     vec_for_each (run, &scheduler->plugins)
         if ((*run)->plugin->observes & change->what)
             (*run)->plugin->observe(*run, change);
-    if (scheduler->awaited & change->what)
-        cycles_notify(scheduler, change);
     pending_wake_for(scheduler, change);
 }
 
@@ -35,7 +35,6 @@ static void start_plugin(struct scheduler *scheduler, struct plugin_run *run)
     scheduler->plugin_timers[scheduler->plugins.count] = NEVER;
     run->shared = run->plugin->start ? run->plugin->start(run) : NULL;
     scheduler->kinds |= run->plugin->reads;
-    scheduler->awaited |= run->plugin->awaits;
     scheduler->rationing |= run->plugin->rations_wakes ? run->bit : 0;
     scheduler->local |= run->plugin->could_use ? run->bit : 0;
     vec_push(&scheduler->plugins, run);
@@ -152,6 +151,7 @@ void scheduler_continue(struct scheduler *scheduler)
 {
     int64_t now = scheduler_now(scheduler);
     queue_flush(scheduler->queue, now);
+    bind_barriers_retract_broken(scheduler);
     run_plugin_timers(scheduler);
     vacancies_offer(scheduler);
     cycles_expire(scheduler, now);
@@ -172,15 +172,22 @@ bool scheduler_decide_next(struct scheduler *scheduler)
         scheduler_is_ready(scheduler) || (scheduler->views[KIND_POD].current && scheduler->views[KIND_NODE].refused);
     if (!can_answer || scheduler->draining)
         return false;
+    bind_barriers_retract_broken(scheduler);
     run_plugin_timers(scheduler);
     /* Or a pod of lower priority would take room that parked pods have yet to be offered. */
     vacancies_offer(scheduler);
+    arena_reset(&scheduler->scratch);
+    struct cycle *paused = budget_next_paused(scheduler);
+    if (paused) {
+        budget_unpause(paused);
+        attempt_resume(paused);
+        return true;
+    }
     struct queued_pod *next = queue_pop(scheduler->queue);
     if (!next)
         return false;
     scheduler->n_attempts++;
     struct pending *pending = CONTAINER_OF(next, struct pending, queued);
-    arena_reset(&scheduler->scratch);
     if (pending->entry->pod->meta.deleting)
         pending_drop(scheduler, pending->entry);
     else if (!pending_gate(scheduler, pending))
@@ -190,7 +197,7 @@ bool scheduler_decide_next(struct scheduler *scheduler)
 
 int64_t scheduler_next_deadline(const struct scheduler *scheduler)
 {
-    if (next_resumable(scheduler) || vacancies_are_due(scheduler))
+    if (next_resumable(scheduler) || vacancies_are_due(scheduler) || scheduler->broken_barriers.count > 0)
         return 0;
     bool reports_wait = scheduler->failed_reports.count > 0 && !scheduler->draining;
     return earlier(earlier(queue_next_flush(scheduler->queue), cycles_next_deadline(scheduler)),

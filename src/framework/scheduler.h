@@ -25,6 +25,8 @@ struct scheduler_waits {
 #define DEFAULT_WAITS ((struct scheduler_waits){ 500 * MILLISECOND, 2 * SECOND, 10 * MILLISECOND, NEVER, NEVER })
 
 #define DEFAULT_SELECTOR_BUDGET INT64_C(3000000)
+#define DEFAULT_SLICE (5 * WORK_MILLISECOND)
+#define DEFAULT_WORK_LIMIT (30 * WORK_SECOND)
 
 struct scheduler_options {
     struct profile **profiles; /* Borrowed; they must outlive the scheduler. */
@@ -34,6 +36,8 @@ struct scheduler_options {
     int64_t max_parked; /* The longest that an unschedulable pod goes without another attempt. */
     struct scheduler_waits waits;
     int64_t selector_budget;     /* What one attempt may spend on device selectors, in CEL's units of cost. */
+    int64_t slice;               /* The work that a search may do in one turn of the loop, */
+    int64_t work_limit;          /* and in one attempt. */
     const struct selector *pool; /* Borrowed: the only nodes to use. NULL for all. */
     bool serves_all;             /* The first profile also takes the pods that name none of them. */
     bool node_by_node;           /* Use no plugin's set form: the plain computation that tests compare with. */
@@ -64,7 +68,8 @@ bool scheduler_is_ready(const struct scheduler *scheduler);
 
 /* Runs timers, and the cycles whose wait is over. Call it after replies and changes, and at the next deadline. */
 void scheduler_continue(struct scheduler *scheduler);
-/* Makes one attempt for the next pod. False if there is none, or the scheduler is not ready. */
+/* Makes one attempt for the next pod, or goes on with one that has paused. False if there is none, or the scheduler is
+ * not ready. */
 bool scheduler_decide_next(struct scheduler *scheduler);
 /* Steady time, or NEVER. It may be in the past. */
 int64_t scheduler_next_deadline(const struct scheduler *scheduler);

@@ -79,6 +79,7 @@ struct verdict cycle_score(struct cycle *cycle, struct node_info **best)
 {
     struct bitset feasible = cycle->filtered->nodes;
     uint64_t skipped = 0;
+    cycle->cache->work += 2 * WORK_MICROSECOND + cycle->cache->n_slots / 2;
     for_each_run (run, cycle, POINT_PRE_SCORE) {
         bool is_idle =
             run->plugin->score && !(cycle->profile->plugins.items[run - cycle->runs].points & POINT_BIT(POINT_SCORE));

@@ -43,7 +43,7 @@ void settling_start(struct cycle *cycle, struct verdict verdict)
     if (verdict.code == VERDICT_UNKNOWN)
         cycle->doubt.may_land_until = now + LANDS_WITHIN;
     if (cycle->doubt.reason && !cycle->withdrawn)
-        report_failure(cycle, cycle->entry->pending, true, reason);
+        report_failure(cycle, cycle->entry->pending, (struct refusal){ .code = REFUSAL_ERROR, .cause = reason });
     else if (log_limit_allows(&scheduler->bind_warnings, now))
         log_warning("Binding may have failed; holding its room until that is known", LOG_POD("pod", cycle->pod),
                     LOG_TEXT("node", cycle->node->name), LOG_TEXT("err", reason));

@@ -10,6 +10,7 @@ enum verdict_code {
     VERDICT_ERROR,         /* The attempt is abandoned, and made again after a back-off. */
     VERDICT_WAIT,          /* Only cycle_wait() makes one. */
     VERDICT_POSTPONE,      /* Only cycle_postpone() makes one. */
+    VERDICT_PAUSE,         /* From plan_group, post_group or PostFilter: see cycle_slice_is_spent(). */
     VERDICT_UNKNOWN,       /* From Bind: it failed, but may have bound the pod or may yet. */
     VERDICT_CONFLICT,      /* From Bind: it had no effect, but the pod may be bound already. */
 };
@@ -24,6 +25,7 @@ struct verdict {
 #define OK VERDICT(VERDICT_OK, NULL)
 #define SKIP VERDICT(VERDICT_SKIP, NULL)
 #define WAITING VERDICT(VERDICT_WAIT, NULL)
+#define PAUSED VERDICT(VERDICT_PAUSE, NULL)
 #define UNSCHEDULABLE(reason) VERDICT(VERDICT_UNSCHEDULABLE, reason)
 #define UNRESOLVABLE(reason) VERDICT(VERDICT_UNRESOLVABLE, reason)
 #define FAILED(reason) VERDICT(VERDICT_ERROR, reason)

@@ -263,6 +263,7 @@ const struct plugin node_affinity_plugin = {
     .configure = configure,
     .pre_filter = pre_filter,
     .filter = filter,
+    .minds_pod = minds_no_pod,
     .describe = describe,
     .filter_set = filter_set,
     .pre_score = pre_score,

@@ -15,5 +15,6 @@ const struct plugin node_name_plugin = {
     .name = "NodeName",
     .pre_filter = pre_filter,
     .filter = filter,
+    .minds_pod = minds_no_pod,
     .wakes_on = CHANGE_NODE_ADDED,
 };

@@ -56,10 +56,16 @@ static bool queueing_hint(UNUSED struct plugin_run *self, const struct pod *pod,
            constraints_share_a_port(pod->constraints, change->pod_before->constraints);
 }
 
+static bool minds_pod(UNUSED struct plugin_run *self, struct cycle *cycle, const struct pod *reserved)
+{
+    return constraints_share_a_port(cycle->pod->constraints, reserved->constraints);
+}
+
 const struct plugin node_ports_plugin = {
     .name = "NodePorts",
     .pre_filter = pre_filter,
     .filter = filter,
+    .minds_pod = minds_pod,
     .describe = describe,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_POD_REMOVED,
     .queueing_hint = queueing_hint,

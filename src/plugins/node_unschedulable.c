@@ -43,6 +43,7 @@ static bool queueing_hint(UNUSED struct plugin_run *self, UNUSED const struct po
 const struct plugin node_unschedulable_plugin = {
     .name = "NodeUnschedulable",
     .filter = filter,
+    .minds_pod = minds_no_pod,
     .describe = describe,
     .filter_set = filter_set,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_TAINTS,

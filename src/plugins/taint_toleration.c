@@ -83,6 +83,7 @@ const struct plugin taint_toleration_plugin = {
     .name = "TaintToleration",
     .also_named_at = POINT_BIT(POINT_PRE_SCORE),
     .filter = filter,
+    .minds_pod = minds_no_pod,
     .describe = describe,
     .filter_set = filter_set,
     .score = score,

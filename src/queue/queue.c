@@ -163,14 +163,18 @@ void queue_update(struct queue *queue, struct queued_pod *item, const struct pod
     }
 }
 
-struct queued_pod *queue_pop(struct queue *queue)
+const struct queued_pod *queue_peek(const struct queue *queue)
 {
-    struct queued_pod *next = first_of(&queue->active), *early = first_of(&queue->impatient);
+    const struct queued_pod *next = first_of(&queue->active), *early = first_of(&queue->impatient);
     /* Room that wakes several pods goes by priority, not by whose back-off happens to be over.
      * A pod that has never been tried still comes first, so that pods that keep failing cannot starve it. */
-    if (early && (!next || (next->attempts > 0 && early->pod->priority > next->pod->priority)))
-        next = early;
-    if (next && next == early)
+    return early && (!next || (next->attempts > 0 && early->pod->priority > next->pod->priority)) ? early : next;
+}
+
+struct queued_pod *queue_pop(struct queue *queue)
+{
+    struct queued_pod *next = (struct queued_pod *)queue_peek(queue);
+    if (next && next->place == PLACE_BACKOFF)
         count_entry(queue, PLACE_ACTIVE, "PopFromBackoffQ");
     if (next) {
         queue_remove(queue, next);

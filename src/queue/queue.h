@@ -102,7 +102,8 @@ bool queue_wake_first(struct queue *queue, const struct parked_query *query, uin
 uint64_t queue_latest_arrival(const struct queue *queue);
 /* How many sets of replicas a query has to go through; 0 if none of the plugins blocks a pod. */
 size_t queue_query_cost(const struct queue *queue, uint64_t plugins);
-/* Whether queue_pop() would return a pod. */
+/* What queue_pop() would return; and whether that is a pod. */
+const struct queued_pod *queue_peek(const struct queue *queue);
 bool queue_has_next(const struct queue *queue);
 
 /* The two flushes: pods whose back-off has run out, and pods parked for too long, become active. */

@@ -1,6 +1,7 @@
 /* Counting how many more of one pod fit. The copies preempt nobody, or the count would not be of free room. */
 #include <sys/param.h>
 
+#include "framework/diagnosis.h"
 #include "simulate/outcome.h"
 #include "snapshot/device_claims.h"
 #include "snapshot/terminal.h"
@@ -36,8 +37,8 @@ static void find_terms(struct filling *filling, const struct cache *cache)
     cleanup(snapshot_free) struct snapshot unused = { 0 };
     struct pod *sample = convert(filling, make_message(filling, &unused));
     const struct membership *membership = pod_membership(sample);
-    if (membership && membership->has_pod_group)
-        filling->group = cache_find_object(cache, KIND_POD_GROUP, sample->meta.ns, membership->gang);
+    if (membership)
+        filling->group = cache_find_object(cache, membership->kind, sample->meta.ns, membership->gang);
     filling->gang_size = filling->group ? filling->group->terms.minimum : membership ? membership->terms.minimum : 0;
     filling->number = 0;
     object_unref(sample);
@@ -75,9 +76,10 @@ static const char *why_not_placed(const struct snapshot *made, const struct sand
         const struct pod_info *entry = cache_find_pod(sandbox->cache, copy->meta.uid);
         if (entry && entry->node)
             continue;
-        const char *why = entry ? outcome_why_pending(entry, sandbox, arena) : "it was preempted",
-                   *remark = strstr(why, " preemption:");
-        return arena_strndup(arena, why, remark ? (size_t)(remark - why) : strlen(why));
+        struct refusal refusal = entry ? scheduler_pending_refusal(entry) : (struct refusal){ 0 };
+        if (refusal.preemption && !sandbox_missing_template(sandbox, copy, arena)) /* Copies are not to evict. */
+            return arena_strdup(arena, refusal.cause);
+        return arena_strdup(arena, entry ? outcome_why_pending(entry, sandbox, arena) : "it was preempted");
     }
     return NULL;
 }

@@ -46,6 +46,8 @@ static void note_pod(struct outcome *outcome, struct pod_outcome *result, const 
     if (result->node)
         result->devices = devices_of_pod(sandbox->cache, result->pod, &outcome->arena);
     result->message = message.length > 0 ? keep(outcome, kept, message.bytes) : NULL;
+    struct refusal refusal = entry && !preemption ? scheduler_pending_refusal(entry) : (struct refusal){ 0 };
+    result->topic = refusal.topic ? hash_combine(refusal.topic, map_key(refusal.remarks)) : map_key(result->message);
     result->is_scheduled = !result->pod->node_name || preemption;
     outcome->n_scheduled += result->is_scheduled;
     outcome->n_pending += !result->node;
@@ -184,17 +186,6 @@ static int compare_groups(const void *first, const void *second)
     return a->count != b->count ? (a->count > b->count ? -1 : 1) : a->first < b->first ? -1 : 1;
 }
 
-/* A quota's refusal names the pod. */
-static uint64_t group_key(const struct pod_outcome *pending)
-{
-    if (!pending->message || !strstr(pending->message, "ElasticQuota"))
-        return map_key(pending->message);
-    cleanup_free char *name = xasprintf("Pod " POD_NAME_FORMAT " ", POD_NAME(pending->pod));
-    const char *named = strstr(pending->message, name);
-    return named ? hash_combine(hash_string(named + strlen(name)), map_key(pending->pod->meta.ns))
-                 : map_key(pending->message);
-}
-
 struct pending_group *outcome_pending_groups(const struct outcome *outcome, struct arena *arena)
 {
     struct pending_group *groups = arena_array(arena, struct pending_group, outcome->n_pending + 1);
@@ -202,7 +193,7 @@ struct pending_group *outcome_pending_groups(const struct outcome *outcome, stru
     for (const struct pod_outcome *each = outcome->pods; each < outcome->pods + outcome->n_pods; each++) {
         if (each->node)
             continue;
-        uint64_t key = group_key(each);
+        uint64_t key = each->topic;
         struct pending_group *group = map_get(&by_message, key);
         if (!group) {
             group = &groups[by_message.count];

@@ -21,6 +21,7 @@ struct pod_outcome {
     const char *node;                  /* NULL if it is pending. */
     const char *previous;              /* Where it was, if anywhere. */
     const char *message;               /* Why it is pending, or that it was preempted; else NULL. */
+    uint64_t topic;                    /* Equal for pending pods whose messages differ at most in their own names. */
     bool is_scheduled;                 /* The simulation had to find it a node. */
     const struct pod_devices *devices; /* NULL unless it has a node and claims. */
 };

@@ -7,9 +7,9 @@ struct gang_summary gang_summary_of(const struct cache *cache, const struct pod 
     const struct gang *gang = cache_gang_of(cache, member);
     struct gang_summary summary = { .ns = arena_atom(arena, gang->ns),
                                     .name = arena_atom(arena, gang->name),
-                                    .minimum = gang_minimum(cache, gang),
+                                    .minimum = gang_minimum(gang),
                                     .n_members = gang->members.count,
-                                    .n_placed = gang->n_placed,
+                                    .n_placed = gang->root.n_placed,
                                     .n_succeeded = cache_count_succeeded(cache, member) };
     summary.has_started =
         summary.minimum > 0 && summary.n_placed > 0 && summary.n_placed + summary.n_succeeded >= summary.minimum;
@@ -79,12 +79,13 @@ struct quota_summary quota_summary_of(const struct cache *cache, const struct qu
     qsort(resources, named.count, sizeof(*resources), compare_resources);
     struct quota_line *lines = arena_array(arena, struct quota_line, named.count);
     for (size_t i = 0; i < named.count; i++)
-        lines[i] = (struct quota_line){ .resource = arena_atom(arena, resources[i]),
-                                        .used = clamp(quota_used(quota, resources[i])),
-                                        .asked = asked_by(askers, n_askers, resources[i]),
-                                        .min = elastic_quota_min(object, resources[i]),
-                                        .max = elastic_quota_max(object, resources[i]),
-                                        .idle = n_askers > 0 ? clamp(cache_idle_guarantees(cache, resources[i])) : 0 };
+        lines[i] =
+            (struct quota_line){ .resource = arena_atom(arena, resources[i]),
+                                 .used = clamp(quota_used(quota, resources[i])),
+                                 .asked = asked_by(askers, n_askers, resources[i]),
+                                 .min = elastic_quota_min(object, resources[i]),
+                                 .max = elastic_quota_max(object, resources[i]),
+                                 .idle = n_askers > 0 ? clamp(quota_idle(&cache->root_quota, resources[i])) : 0 };
     return (struct quota_summary){ arena_atom(arena, object->meta.ns), arena_atom(arena, object->meta.name), lines,
                                    named.count };
 }

@@ -78,7 +78,6 @@ struct device_state {
         uint64_t key;
         struct verdict verdict;
     } last_count;
-    int n_held;               /* Nominees in the trial that hold the node's devices. */
     struct claim_user *users; /* From Reserve on; parallel to `uses`. */
     bool was_refused;         /* A write is known to have failed. */
 };

@@ -59,21 +59,20 @@ static void observe(struct plugin_run *self, const struct change *change)
 }
 
 /* A gang's hold, or a lost member's, names no devices. So it holds all those of its node. */
-static void add_or_remove_pod(struct plugin_run *self, struct cycle *cycle, const struct pod *pod,
-                              UNUSED const struct node_info *node, int delta)
+static bool are_devices_held(const struct cycle *cycle, const struct node_info *node)
 {
-    const struct pod_info *entry =
-        pod->claims && pod_membership(pod) ? cache_find_pod(cycle->cache, pod->meta.uid) : NULL;
-    bool is_stand_in = pod->claims && pod_membership(pod) && (!entry || entry->pod != pod);
-    if (is_stand_in || (entry && entry->nominated && entry->nomination == NOMINATION_PRIVATE))
-        ((struct device_state *)self->state)->n_held += delta;
+    vec_for_each (held, &node->reservations)
+        if ((*held)->pod->pod->claims && !reservation_is_nomination(*held) &&
+            reservation_blocks(*held, cycle_claimant(cycle), CONTESTED_ROOM))
+            return true;
+    return false;
 }
 
 static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
     struct device_state *state = self->state;
     struct verdict verdict = state->n_requests > 0 ? devices_search(self, cycle, node, NULL) : OK;
-    if (verdict.code == VERDICT_OK && state->n_requests > 0 && state->n_held > 0)
+    if (verdict.code == VERDICT_OK && state->n_requests > 0 && are_devices_held(cycle, node))
         return UNRESOLVABLE(HELD_FOR_GANG);
     if (verdict_rejects(verdict) && state->failure == SEARCH_REACHED_LIMIT) {
         ((struct devices *)self->shared)->n_timeouts++;
@@ -165,8 +164,8 @@ const struct plugin dynamic_resources_plugin = {
     .write_metrics = write_metrics,
     .pre_enqueue = devices_pre_enqueue,
     .pre_filter = devices_pre_filter,
-    .add_or_remove_pod = add_or_remove_pod,
     .filter = filter,
+    .minds_pod = minds_no_pod,
     .describe = devices_describe,
     .count_copies = devices_count_copies,
     .post_filter = post_filter,

@@ -141,6 +141,32 @@ static void note_short(struct filter_result *filtered, struct bitset full, struc
     filter_result_note(filtered, small, UNRESOLVABLE(reason));
 }
 
+VECTORISED(find_taken,
+           (const struct column *column, const int64_t *reserved, int64_t amount, struct bitset nodes,
+            struct bitset full),
+           (column, reserved, amount, nodes, full))
+{
+    for (uint32_t word = 0; word < nodes.n_words; word++, reserved += 64) {
+        const int64_t *allocatable = column->allocatable + word * 64, *requested = column->requested + word * 64;
+        uint64_t open = nodes.words[word] & ~full.words[word], is_taken = 0;
+        if (open) /* Unsigned, since the difference may overflow on the nodes that are full. */
+            for (uint64_t i = 0; i < 64; i++)
+                is_taken |=
+                    (uint64_t)((uint64_t)reserved[i] > (uint64_t)(allocatable[i] - requested[i]) - (uint64_t)amount)
+                    << i;
+        full.words[word] |= is_taken & open;
+    }
+}
+
+/* Adds those of `nodes` that have the amount free, but not beside what is reserved. */
+static void add_reserved(struct cycle *cycle, const struct column *column, int64_t amount, struct bitset nodes,
+                         struct bitset full)
+{
+    const int64_t *reserved = cache_reserved_amounts(cycle->cache, cycle_claimant(cycle), column);
+    if (reserved)
+        find_taken(column, reserved, amount, nodes, full);
+}
+
 static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     struct needs *needs = self->state;
@@ -151,6 +177,7 @@ static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filt
         const struct column *column = columns_find(&cycle->cache->columns, need->resource);
         if (column) {
             find_short(column, need->amount, filtered->nodes, full, small);
+            add_reserved(cycle, column, need->amount, filtered->nodes, full);
         } else {
             bitset_copy(full, filtered->nodes);
             bitset_copy(small, filtered->nodes);
@@ -181,16 +208,16 @@ static int64_t taken_by(const struct pod *pod, const char *resource)
 static bool may_evict_on(struct cache *cache, const struct pod *pod, const struct node_info *node)
 {
     return !pod->never_preempts && cache_holds_lower_priority(cache, node, pod->priority) &&
-           !cache_find_pod(cache, pod->meta.uid)->nominated;
+           !cache_find_pod(cache, pod->meta.uid)->reservation;
 }
 
-/* Whether the amount is there, or could be made by eviction, beside what nominations hold. */
+/* Whether the amount is there, or could be made by eviction, beside what is reserved. */
 static bool could_have(struct cache *cache, const struct pod *pod, const struct node_info *node, const char *resource,
                        __int128 lacking)
 {
-    vec_for_each (nominee, &node->nominees)
-        if ((*nominee)->pod != pod && !(*nominee)->node && (*nominee)->pod->priority >= pod->priority)
-            lacking += taken_by((*nominee)->pod, resource);
+    vec_for_each (held, &node->reservations)
+        if (reservation_blocks(*held, claimant_of_parked(cache_find_pod(cache, pod->meta.uid)), CONTESTED_ROOM))
+            lacking += taken_by((*held)->pod->pod, resource);
     if (lacking > 0 && may_evict_on(cache, pod, node))
         vec_for_each (entry, &node->pods)
             lacking -= (*entry)->pod->priority < pod->priority ? taken_by((*entry)->pod, resource) : 0;
@@ -220,6 +247,7 @@ const struct plugin node_resources_fit_plugin = {
     .configure = fit_configure,
     .pre_filter = pre_filter,
     .filter = filter,
+    .minds_pod = minds_no_pod,
     .describe = describe,
     .filter_set = filter_set,
     .pre_score = fit_pre_score,

@@ -12,14 +12,14 @@ static void add_resource(struct amounts *used, const struct quota *quota, const 
 static struct amounts usage_of(const struct quota *quota, struct arena *arena)
 {
     struct amounts min = quota->object->min, max = quota->object->max;
-    struct amounts used = { arena_array(arena, struct amount, min.count + max.count + quota->lines.count + 1), 0 };
+    struct amounts used = { arena_array(arena, struct amount, min.count + max.count + quota->usage.count + 1), 0 };
     for (size_t i = 0; i < min.count; i++)
         add_resource(&used, quota, min.items[i].resource);
     for (size_t i = 0; i < max.count; i++)
         add_resource(&used, quota, max.items[i].resource);
-    vec_for_each (line, &quota->lines)
-        if (line->used > 0)
-            add_resource(&used, quota, line->resource);
+    map_for_each (const struct usage, usage, &quota->usage)
+        if (usage->used > 0)
+            add_resource(&used, quota, usage->resource);
     qsort(used.items, used.count, sizeof(*used.items), string_compare_indirect);
     struct amounts distinct = { used.items, 0 };
     for (size_t i = 0; i < used.count; i++)

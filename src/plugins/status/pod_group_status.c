@@ -22,13 +22,14 @@ static struct member_counts count_members(const struct plugin_run *self, const s
 {
     static const struct map no_members;
     struct member_counts counts = { 0 };
-    const struct gang *gang = cache_find_gang(self->cache, gang_key(group->ns, group->name, true));
+    uint64_t key = gang_key(group->ns, group->name, group->kind);
+    const struct gang *gang = cache_find_gang(self->cache, key);
     map_for_each (const struct pod_info, entry, gang ? &gang->members : &no_members) {
         count_member(&counts, self, &entry->pod->meta, entry->pod->scheduler_name, entry->pod->owner_name);
         counts.unfinished++;
         counts.running += entry->pod->running;
     }
-    const struct map *finished = cache_find_group(self->cache, KIND_FINISHED_MEMBER, name_key(group->ns, group->name));
+    const struct map *finished = cache_find_group(self->cache, KIND_FINISHED_MEMBER, key);
     map_for_each (const struct finished_member, member, finished) {
         if (!finished_member_counts(self->cache, member))
             continue;
@@ -106,7 +107,7 @@ static void mark_group_of(struct plugin_run *self, const struct object *member)
         return;
     }
     const struct membership *membership = ((const struct pod *)member)->constraints->membership;
-    if (membership && membership->has_pod_group)
+    if (membership && membership->kind == KIND_POD_GROUP)
         reporter_mark(self, member->ns, membership->gang);
 }
 

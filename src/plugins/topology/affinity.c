@@ -60,8 +60,8 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     struct verdict readable = state->reads_namespaces ? cycle_require(cycle, KIND_BIT(KIND_NAMESPACE)) : OK;
     if (readable.code != VERDICT_OK)
         return readable;
-    /* A nominee may object too, and is counted only in a trial. */
-    return state->wanted || state->unwanted || state->objecting || cycle->cache->nominated_nodes.count > 0 ? OK : SKIP;
+    state->reserved = nodes_reserved_by_affinity(cycle);
+    return state->wanted || state->unwanted || state->objecting || state->reserved.words ? OK : SKIP;
 }
 
 /* How many of the terms match the pod and have their key on the node. */
@@ -114,7 +114,15 @@ static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle
         return LACKS_MATCHING_PODS;
     if (total_at(state->unwanted, node) + state->unwanted_in_trial > 0)
         return AVOIDS_A_POD;
-    return total_at(state->objecting, node) + state->objections_in_trial > 0 ? AVOIDED_BY_A_POD : OK;
+    if (total_at(state->objecting, node) + state->objections_in_trial > 0)
+        return AVOIDED_BY_A_POD;
+    return is_reserved_in(state->reserved, node) ? DOMAIN_RESERVED : OK;
+}
+
+static bool minds_pod(struct plugin_run *self, UNUSED struct cycle *cycle, UNUSED const struct pod *reserved)
+{
+    const struct affinity_state *state = self->state;
+    return state->reserved.words || (state->may_be_first && state->n_wanted == 0);
 }
 
 static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
@@ -130,6 +138,8 @@ static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filt
         filter_result_reject(filtered, nodes_with_sum_above(cycle, &each->sums, 0), AVOIDS_A_POD);
     for (const struct sums_by_key *each = state->objecting; each; each = each->next)
         filter_result_reject(filtered, nodes_with_sum_above(cycle, &each->sums, 0), AVOIDED_BY_A_POD);
+    if (state->reserved.words)
+        filter_result_reject(filtered, state->reserved, DOMAIN_RESERVED);
 }
 
 static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
@@ -156,6 +166,7 @@ const struct plugin inter_pod_affinity_plugin = {
     .pre_filter = pre_filter,
     .add_or_remove_pod = add_or_remove_pod,
     .filter = filter,
+    .minds_pod = minds_pod,
     .describe = affinity_describe,
     .filter_set = filter_set,
     .pre_score = affinity_pre_score,

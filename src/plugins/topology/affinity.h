@@ -1,6 +1,7 @@
 /* affinity.h: what the files of InterPodAffinity share. */
 #pragma once
 #include "plugins/topology/domain_sums.h"
+#include "plugins/topology/reserved_domains.h"
 
 struct affinity_args {
     int64_t hard_weight; /* What a placed pod's required affinity for the incoming pod is worth. */
@@ -20,6 +21,7 @@ struct affinity_state {
     bool may_be_first;             /* The pod matches its own terms, so it may start its group anywhere. */
     struct sums_by_key *unwanted;  /* The pods that it avoids. */
     struct sums_by_key *objecting; /* The pods that avoid it. */
+    struct bitset reserved;
     bool reads_namespaces;
 
     /* What a trial has added to the node that is being filtered. */

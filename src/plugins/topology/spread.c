@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "plugins/topology/reserved_domains.h"
+
 #define NO_LABEL UNRESOLVABLE("node(s) didn't match pod topology spread constraints (missing required label)")
 #define TOO_SKEWED UNSCHEDULABLE("node(s) didn't match pod topology spread constraints")
 
@@ -16,6 +18,7 @@ struct skew {
 
 struct hard_rules {
     struct spread_rules rules;
+    struct bitset reserved;
     struct skew skews[];
 };
 
@@ -58,11 +61,13 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     if (readable.code != VERDICT_OK)
         return readable;
     struct spread_rules rules = spread_rules_for(cycle, self->args, true);
-    if (rules.count == 0)
+    struct bitset reserved = nodes_reserved_by_spread(cycle);
+    if (rules.count == 0 && !reserved.words)
         return SKIP;
     struct hard_rules *hard = self->state =
         arena_alloc(cycle->scratch, sizeof(*hard) + rules.count * sizeof(struct skew));
     hard->rules = rules;
+    hard->reserved = reserved;
     for (size_t i = 0; i < rules.count; i++)
         hard->skews[i] = measure(cycle, &rules.items[i]);
     return OK;
@@ -99,7 +104,16 @@ static struct verdict filter(struct plugin_run *self, UNUSED struct cycle *cycle
     struct verdict verdict = OK;
     for (size_t i = 0; i < hard->rules.count && verdict.code == VERDICT_OK; i++)
         verdict = judge(hard, i, node);
-    return verdict;
+    return verdict.code == VERDICT_OK && is_reserved_in(hard->reserved, node) ? DOMAIN_RESERVED : verdict;
+}
+
+static bool minds_pod(struct plugin_run *self, struct cycle *cycle, const struct pod *reserved)
+{
+    const struct hard_rules *hard = self->state;
+    for (size_t i = 0; i < hard->rules.count; i++)
+        if (cache_pod_matches(cycle->cache, hard->rules.items[i].matcher, reserved))
+            return true;
+    return false;
 }
 
 /* Of the domains that count, one with that sum. */
@@ -159,6 +173,8 @@ static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filt
             filtered, nodes_with_sum_above(cycle, sums, (skew->too_few_domains ? 0 : skew->lowest) + skew->allowance),
             TOO_SKEWED);
     }
+    if (hard->reserved.words)
+        filter_result_reject(filtered, hard->reserved, DOMAIN_RESERVED);
 }
 
 /* A default constraint's selector is not worked out here, so any pod of the namespace may count for it. */
@@ -180,6 +196,11 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
     bool by_default = constraints != &pod->constraints->spread;
     if (!change->node)
         return by_default && (change->after ? change->after : change->before)->ns == pod->meta.ns;
+    /* A reserved domain is given up when its pod is placed or its reservation ends, and moves with the node. */
+    if (change->what & CHANGES_OF_NODES
+            ? self->cache->reservations.count > 0
+            : counts_for_spread_of(pod, change->pod_before ? change->pod_before : change->pod_after))
+        return true;
     for (const struct spread_constraint *each = constraints->items; each < constraints->items + constraints->count;
          each++) {
         if (!each->is_hard || (change->what == CHANGE_NODE_TAINTS && !each->honours_taints))
@@ -200,6 +221,7 @@ const struct plugin pod_topology_spread_plugin = {
     .pre_filter = pre_filter,
     .add_or_remove_pod = add_or_remove_pod,
     .filter = filter,
+    .minds_pod = minds_pod,
     .describe = describe,
     .filter_set = filter_set,
     .pre_score = spread_pre_score,

@@ -173,6 +173,7 @@ const struct plugin volume_binding_plugin = {
     .observe = observe,
     .pre_filter = pre_filter,
     .filter = filter,
+    .minds_pod = minds_no_pod,
     .describe = volumes_describe,
     .filter_set = filter_set,
     .reserve = volumes_reserve,

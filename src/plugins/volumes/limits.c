@@ -168,6 +168,7 @@ const struct plugin node_volume_limits_plugin = {
     .reads = READS,
     .pre_filter = pre_filter,
     .filter = filter,
+    .minds_pod = minds_pods_with_volumes,
     .describe = describe,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
     .queueing_hint = queueing_hint,

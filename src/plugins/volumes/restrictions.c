@@ -101,6 +101,7 @@ const struct plugin volume_restrictions_plugin = {
     .pre_filter = pre_filter,
     .filter = filter,
     .filter_set = filter_set,
+    .minds_pod = minds_pods_with_volumes,
     .describe = describe,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_POD_REMOVED | CHANGE_OBJECT(KIND_VOLUME_CLAIM),
     .queueing_hint = queueing_hint,

@@ -134,6 +134,7 @@ const struct plugin volume_zone_plugin = {
     .reads = READS_CLAIMS,
     .pre_filter = pre_filter,
     .filter = filter,
+    .minds_pod = minds_no_pod,
     .describe = describe,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS | CHANGE_KINDS(READS_CLAIMS),
     .queueing_hint = queueing_hint,

@@ -109,8 +109,8 @@ static void add_group(struct contest *contest, const struct foreign_group *group
     struct bitset open = open_to(contest, group->sample, contest->batch);
     const struct pod_info *ours = contest->cycle->entry;
     /* To give up room that preemption made, to a pod that would then be preempted too, could go on for ever. */
-    if (ours->nominated && ours->nominated->object && group->sample->priority < ours->pod->priority)
-        bitset_remove(open, ours->nominated->slot);
+    if (reserved_node(ours) && group->sample->priority < ours->pod->priority)
+        bitset_remove(open, reserved_node(ours)->slot);
     uint32_t count = count_active(contest, group) + (is_freed ? group->n_refused : 0);
     bitset_for_each (slot, open)
         claim(contest, group->sample, slot, MIN(count, contest->most_each));

@@ -103,14 +103,15 @@ static bool is_half_started(struct roster gang)
 
 static bool was_tried(const struct attempt *attempt, const struct head *head)
 {
-    return head->attempts != earlier(attempt, head)->attempts;
+    const struct head *before = earlier(attempt, head);
+    return !head->is_in_attempt && (head->attempts != before->attempts || before->is_in_attempt);
 }
 
 static bool is_on_its_way_out(const struct attempt *attempt, const struct head *head)
 {
     vec_for_each (run, &attempt->after.rig->scheduler->plugins)
         if (string_equals((*run)->plugin->name, "DefaultPreemption"))
-            return is_leaving(*run, head->pod);
+            return is_leaving(&((struct preemption_shared *)(*run)->shared)->evictions, (*run)->args, head->pod);
     return false;
 }
 

@@ -31,8 +31,8 @@ void assert_gangs_and_quotas_equal_a_recount(struct rig *rig)
             continue;
         map_put(&gangs, map_key(gang), head);
         struct roster roster = census_gang(&census, head);
-        struct gang_terms terms = gang_terms(rig->cache, gang);
-        if (gang->members.count != roster.n_members || gang->n_placed != roster.n_placed ||
+        struct gang_terms terms = gang->root.terms;
+        if (gang->members.count != roster.n_members || gang->root.n_placed != roster.n_placed ||
             terms.minimum != roster.terms.minimum || terms.required_topology != roster.terms.required_topology)
             census_fail(&census, "the gang's counts are wrong: %s", gang->name);
     }
@@ -65,9 +65,7 @@ void assert_only_whole_overdue_gangs_hold_room(struct rig *rig, int64_t hold_aft
     cleanup_census struct census census = census_take(rig);
     if (rig->cache->n_nodes == 0) /* No attempt gets as far as the plugins, and there is no room to hold. */
         return;
-    size_t n_nominees = 0;
-    map_for_each (const struct node_info, node, &rig->cache->nominated_nodes)
-        n_nominees += node->nominees.count;
+    size_t n_nominees = rig->cache->reservations.count;
     vec_for_each (head, &census.heads) {
         if (!head->nominated)
             continue;
@@ -119,7 +117,7 @@ static bool can_pack(const struct packing *packing, struct head *head, unsigned 
 
 void assert_nothing_that_waits_could_be_packed(struct rig *rig)
 {
-    if (rig->cache->nominated_nodes.count > 0)
+    if (rig->cache->reservations.count > 0)
         return;
     cleanup_census struct census census = census_take(rig);
     vec_for_each (head, &census.heads) {

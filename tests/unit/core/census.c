@@ -17,8 +17,12 @@ static struct head head_of(const struct rig *rig, const struct stored_pod *store
                          .pod = entry->pod,
                          .entry = entry,
                          .node = entry->assumed ? entry->node->name : entry->pod->node_name,
-                         .nominated = entry->nominated ? entry->nominated->name : NULL,
+                         .nominated = !entry->reservation        ? NULL
+                                      : entry->reservation->node ? entry->reservation->node->name
+                                                                 : "(quota)",
                          .attempts = entry->pending ? entry->pending->queued.attempts : 0 };
+    const struct pending *pending = entry->pending;
+    head.is_in_attempt = pending && !entry->node && (pending->member || pending->cycle);
     for (int resource = 0; resource < RESOURCES; resource++) {
         const struct request *request = requests_find(head.pod->requests, resource_atom(resource));
         head.wants[resource] = request ? request->amount : 0;
@@ -50,7 +54,8 @@ static void print_head(const struct census *census, const struct head *head)
         print_message(" gang %s (%u in %s)", pod->constraints->membership->gang, gang.terms.minimum,
                       string_or(gang.terms.required_topology, "any"));
     if (head->nominated)
-        print_message(" nominated %s (kind %d)", head->nominated, head->entry->nomination);
+        print_message(" nominated %s (kind %d)", head->nominated,
+                      head->entry->reservation ? (int)head->entry->reservation->why : -1);
     print_message(" on %s %s\n", string_or(head->node, "no node."), string_or(pod->verdict_message, ""));
 }
 
@@ -118,7 +123,7 @@ struct roster census_gang(const struct census *census, const struct head *member
     }
     const struct membership *membership = pod_membership(member->pod);
     const struct pod_group *group =
-        membership && membership->has_pod_group
+        membership && membership->kind == KIND_POD_GROUP
             ? cache_find_object(census->rig->cache, KIND_POD_GROUP, member->pod->meta.ns, membership->gang)
             : NULL;
     if (group) {

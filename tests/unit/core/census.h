@@ -17,6 +17,7 @@ struct head {
     const char *node, *nominated; /* Atoms, or NULL. */
     int64_t wants[RESOURCES];
     unsigned attempts;
+    bool is_in_attempt; /* One that has paused. */
 };
 
 /* It lasts until the scheduler is next shown a change. Checks may move its pods, to ask what would be. */

@@ -41,7 +41,7 @@ static void a_gang_holds_quota_for_no_more_than_its_minimum(UNUSED void **state)
     gpu_pod(rig, "earlier", NULL, 1, in_gang(rig, "g", 2, IN_A), "");
     rig_pass(rig, 30 * SECOND);
     assert_refused(named(rig, "earlier"), "It holds the quota");
-    assert_null(cache_find_pod(rig->cache, "g1")->nominated);
+    assert_null(cache_find_pod(rig->cache, "g1")->reservation);
 }
 
 static void quota_that_is_freed_on_a_lost_node_wakes_a_pod(UNUSED void **state)

@@ -192,7 +192,7 @@ static void none_is_bound_until_every_volume_is(UNUSED void **state)
     gpu_pod(rig, "g1", NULL, 1, in_gang(rig, "g", 2, ""), USES_DATA);
     rig_pass(rig, 30 * SECOND + SECOND / 2);
     assert_places(rig, "g", "- -");
-    assert_int_equal(rig->cache->n_placed + rig->cache->nominated_nodes.count, 0);
+    assert_int_equal(rig->cache->n_placed + rig->cache->reservations.count, 0);
     rig_pass(rig, 5 * SECOND);
     assert_places(rig, "g", "- -");
     put_claim(rig, "data", "ReadWriteOnce", "made");

@@ -10,7 +10,8 @@
 enum {
     STEPS = 700,
     CHANGES = 50,
-    MOST_ROUNDS_OF_EVICTION = 12
+    MOST_ROUNDS_OF_EVICTION = 12,
+    MOST_ROUNDS_FOR_ONE_POD = 3
 };
 
 /* The usual run adds these, which reach rare cases. */
@@ -43,14 +44,22 @@ static int64_t hold_after(void)
     return seed % 3 == 0 ? NEVER : 2 * MINUTE;
 }
 
-static struct rig *start(void)
+static struct rig *start_with(int64_t slice)
 {
     struct rig *rig =
         rig_configure(hold_after() == NEVER ? "pluginConfig: [{name: Coscheduling, args: {holdAfter: never}}]" : "");
     rig->config->scheduler.max_parked = 1000 * MINUTE; /* It would hide a lost wake-up. */
+    rig->config->scheduler.slice = slice;
     rig_start(rig);
     audit_attach(rig, &audit);
     return rig;
+}
+
+/* On these small clusters, a search pauses only if its slice is tiny. */
+static struct rig *start(void)
+{
+    return start_with((const int64_t[]){ DEFAULT_SLICE, DEFAULT_SLICE, 1, 10 * WORK_MICROSECOND,
+                                         30 * WORK_MICROSECOND }[seed / 4 % 5]);
 }
 
 static int name_the_seed(UNUSED void **state)
@@ -68,10 +77,28 @@ static unsigned count_terminating(const struct rig *rig)
     return count;
 }
 
+/* The back-off from evicting would hide a loop, so no pod may come to need it while the cluster is left alone. */
+static void assert_no_pod_evicts_in_vain(struct rig *rig, const struct map *rounds_before)
+{
+    map_for_each (const struct pod_info, entry, &rig->cache->pods) {
+        const struct eviction_history *history = scheduler_eviction_history(entry);
+        uintptr_t before = (uintptr_t)map_get(rounds_before, hash_string(entry->pod->meta.uid));
+        if (history && history->n_rounds > before + MOST_ROUNDS_FOR_ONE_POD) {
+            cleanup_census struct census census = census_take(rig);
+            census_fail(&census, "evicts again and again: %s", entry->pod->meta.name);
+        }
+    }
+}
+
 /* Evicted pods are replaced, so pods that evict each other in turn never come to rest. */
 static void come_to_rest(struct world *world)
 {
     struct rig *rig = world->rig;
+    cleanup(map_free) struct map rounds_before = { 0 };
+    map_for_each (const struct pod_info, entry, &rig->cache->pods)
+        if (scheduler_eviction_history(entry))
+            map_count(&rounds_before, hash_string(entry->pod->meta.uid),
+                      (int)scheduler_eviction_history(entry)->n_rounds);
     for (int round = 0; round == 0 || count_terminating(rig) > 0; round++) {
         if (round == MOST_ROUNDS_OF_EVICTION) {
             cleanup_census struct census census = census_take(rig);
@@ -79,6 +106,7 @@ static void come_to_rest(struct world *world)
         }
         gang_world_reap(world);
         rig_pass(rig, CALM);
+        assert_no_pod_evicts_in_vain(rig, &rounds_before);
     }
 }
 
@@ -103,7 +131,7 @@ static char *holds(struct rig *rig)
 static void assert_nothing_is_placed(struct rig *rig, const char *when)
 {
     cleanup_free char *before = holds(rig);
-    bool any_held = rig->cache->nominated_nodes.count > 0;
+    bool any_held = rig->cache->reservations.count > 0;
     text_clear(&rig->events);
     rig_settle(rig);
     cleanup_free char *after = holds(rig);
@@ -122,11 +150,12 @@ static void assert_stays_quiet(struct world *world)
     for (int i = 0; i < 10; i++) /* Past holdAfter. */
         come_to_rest(world);
     check_at_rest(world);
-    rig->n_attempts = 0;
+    uint64_t n_before = rig->scheduler->n_attempts;
     rig_pass(rig, 2 * MINUTE);
-    if (rig->n_attempts > 4 * rig->cache->pods.count) {
+    unsigned n_attempts = (unsigned)(rig->scheduler->n_attempts - n_before);
+    if (n_attempts > 4 * rig->cache->pods.count) {
         cleanup_census struct census census = census_take(rig);
-        census_fail(&census, "the attempts never end: %u", rig->n_attempts);
+        census_fail(&census, "the attempts never end: %u", n_attempts);
     }
 }
 
@@ -168,7 +197,7 @@ static void nothing_sleeps_that_would_fit(UNUSED void **state)
             if (i % 3 > 0)
                 continue;
             /* A new scheduler knows of no holds. */
-            bool restarts = i % 4 == 0 && rig->cache->nominated_nodes.count == 0;
+            bool restarts = i % 4 == 0 && rig->cache->reservations.count == 0;
             if (restarts)
                 rig_restart(rig, false);
             else
@@ -180,15 +209,17 @@ static void nothing_sleeps_that_would_fit(UNUSED void **state)
     assert_true(!is_usual_run || (audit.n_gang_evictions > 10 && audit.n_reclaims > 3 && audit.n_packings > 100));
 }
 
-static char *outcomes(bool backwards)
+static char *outcomes(bool backwards, int64_t slice)
 {
-    cleanup_rig struct rig *rig = start();
+    cleanup_rig struct rig *rig = start_with(DEFAULT_SLICE);
     struct world world = gang_world_create(rig, seed);
     for (int i = 0; i < CHANGES; i++) {
         gang_world_change(&world);
         if (i < CHANGES / 2 && seed % 3 == 1)
             rig_pass(rig, 10 * SECOND);
     }
+    rig->config->scheduler.slice = slice;
+    rig->config->scheduler.waits.longest_rest = 0; /* Resuming is work too, and would lengthen a rest. */
     rig_restart(rig, backwards);
     rig_settle(rig);
     struct text text = { 0 };
@@ -201,8 +232,17 @@ static void the_order_of_a_list_does_not_matter(UNUSED void **state)
 {
     for_each_seed()
     {
-        cleanup_free char *forwards = outcomes(false), *backwards = outcomes(true);
+        cleanup_free char *forwards = outcomes(false, DEFAULT_SLICE), *backwards = outcomes(true, DEFAULT_SLICE);
         assert_string_equal(forwards, backwards);
+    }
+}
+
+static void the_smallest_slice_gives_the_same_plans_as_no_limit(UNUSED void **state)
+{
+    for_each_seed()
+    {
+        cleanup_free char *at_once = outcomes(false, 1000 * WORK_SECOND), *in_steps = outcomes(false, 1);
+        assert_string_equal(at_once, in_steps);
     }
 }
 
@@ -218,6 +258,7 @@ int main(int argc, char **argv)
         cmocka_unit_test_teardown(safety_holds_under_faults_and_restarts_and_then_all_settles, name_the_seed),
         cmocka_unit_test_teardown(nothing_sleeps_that_would_fit, name_the_seed),
         cmocka_unit_test_teardown(the_order_of_a_list_does_not_matter, name_the_seed),
+        cmocka_unit_test_teardown(the_smallest_slice_gives_the_same_plans_as_no_limit, name_the_seed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

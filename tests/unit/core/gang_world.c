@@ -166,7 +166,7 @@ static void end_job_of(struct world *world, const struct stored_pod *member)
 static void change_group_of(struct world *world, const struct pod *pod)
 {
     const struct membership *membership = pod->constraints->membership;
-    if (!membership || !membership->has_pod_group)
+    if (!membership || membership->kind != KIND_POD_GROUP)
         return;
     if (chance(world, 20))
         rig_delete(world->rig, KIND_POD_GROUP, pod->meta.ns, membership->gang);

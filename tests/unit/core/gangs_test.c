@@ -67,7 +67,7 @@ static void check_row(void **state)
         assert_string_equal((*pod)->reason, "Unschedulable");
         assert_null((*pod)->nominated);
     }
-    assert_int_equal(rig->cache->n_placed + rig->cache->nominated_nodes.count, 0);
+    assert_int_equal(rig->cache->n_placed + rig->cache->reservations.count, 0);
 }
 
 static void a_pod_group_gives_the_terms(UNUSED void **state)

@@ -140,7 +140,7 @@ void assert_no_pod_is_lost(const struct rig *rig)
             continue;
         const struct pending *pending = entry->pending;
         if (pending)
-            assert_true((pending->cycle != NULL) != (pending->queued.place != PLACE_NONE));
+            assert_true((pending->cycle || pending->member) != (pending->queued.place != PLACE_NONE));
         else
             assert_non_null((*stored)->node);
         assert_true(!entry->assumed || !pending || pending->cycle);

@@ -1,18 +1,28 @@
 /* Evicting a victim: mark it as a DisruptionTarget, then delete it. This outlives the cycle that chose it. */
+#include <sys/param.h>
+
 #include "base/atom.h"
 #include "base/hash.h"
 #include "base/log.h"
-#include "plugins/preemption/preemption.h"
+#include "planner/evictions.h"
 
 /* A victim that was not healthy never changes its budget's status. The disruption controller waits as long. */
 #define DEBIT_LIFETIME (2 * MINUTE)
 #define RETRY_DELAY (2 * SECOND)
+/* Whatever makes a pod lose the room that it evicts for, it must not cost others their work for ever. */
+#define FIRST_BACKOFF MINUTE
+
+enum {
+    ROUNDS_BEFORE_BACKOFF = 4,
+    MOST_DOUBLINGS = 10
+};
 
 struct eviction {
     struct evictions *evictions;
     const struct pod *victim, *preemptor;
     const char *node; /* An atom. */
     struct action *action;
+    uint64_t round;
     bool seen_leaving, debits_budgets;
 };
 
@@ -140,11 +150,36 @@ static bool goes_on(struct eviction *eviction, const struct reply *reply)
     return false;
 }
 
+static void count_round(const struct eviction *eviction)
+{
+    const struct pod_info *preemptor = cache_find_pod(eviction->evictions->cache, eviction->preemptor->meta.uid);
+    struct eviction_history *history = preemptor ? scheduler_eviction_history(preemptor) : NULL;
+    if (history && history->last_round < eviction->round)
+        *history = (struct eviction_history){ eviction->round, history->n_rounds + 1,
+                                              scheduler_now(eviction->evictions->scheduler) };
+}
+
+struct verdict evictions_check_backoff(struct cycle *cycle, const struct pod_info *preemptor)
+{
+    const struct eviction_history *history = scheduler_eviction_history(preemptor);
+    if (!history || history->n_rounds < ROUNDS_BEFORE_BACKOFF)
+        return OK;
+    int64_t backoff = FIRST_BACKOFF << MIN(history->n_rounds - ROUNDS_BEFORE_BACKOFF, MOST_DOUBLINGS);
+    int64_t left = history->last_time + backoff - scheduler_now(cycle->scheduler);
+    if (left <= 0)
+        return OK;
+    cycle_retry_within(cycle, left);
+    return UNSCHEDULABLE(arena_printf(
+        cycle->scratch, "it has evicted pods %u times and not started, so it waits %s before it does again.",
+        history->n_rounds, duration_format(backoff).text));
+}
+
 static void on_deleted(struct action *action, const struct reply *reply)
 {
     struct eviction *eviction = action->context;
     if (!goes_on(eviction, reply))
         return;
+    count_round(eviction);
     cleanup_free char *note =
         xasprintf("Preempted by pod %s on node %s", eviction->preemptor->meta.uid, eviction->node);
     log_detail(2, "Preemptor Pod preempted victim Pod", LOG_POD("preemptor", eviction->preemptor),
@@ -171,11 +206,21 @@ static void on_marked(struct action *action, const struct reply *reply)
     send(eviction, deletion, on_deleted);
 }
 
-void evict(struct plugin_run *self, const struct pod *preemptor, struct pod_info *victim)
+void evictions_begin_round(struct evictions *evictions, size_t n_victims)
 {
-    struct evictions *evictions = self->shared;
+    evictions->n_rounds++;
+    histogram_observe(&evictions->victims, VICTIM_BUCKETS, (double)n_victims);
+}
+
+void evict(struct evictions *evictions, const struct eviction_rules *rules, const struct pod *preemptor,
+           struct pod_info *victim)
+{
     const struct pod *pod = victim->pod;
-    if (scheduler_recall_pod(victim, "preempted") || (pod->meta.deleting && pod->preempted) || find(evictions, pod))
+    if (scheduler_recall_pod(victim, "preempted")) {
+        cache_release(evictions->cache, victim);
+        return;
+    }
+    if ((pod->meta.deleting && pod->preempted) || find(evictions, pod))
         return;
     struct eviction *eviction = xmalloc(sizeof(*eviction));
     *eviction = (struct eviction){
@@ -184,35 +229,61 @@ void evict(struct plugin_run *self, const struct pod *preemptor, struct pod_info
         .preemptor = object_ref(preemptor),
         .node = atom_ref(victim->node->name),
         .seen_leaving = pod->meta.deleting,
-        .debits_budgets = ((const struct preemption_args *)self->args)->budgets_veto,
+        .debits_budgets = rules->budgets_veto,
+        .round = evictions->n_rounds,
     };
     evictions->any_debits_budgets |= eviction->debits_budgets;
     map_add(&evictions->under_way, hash_string(pod->meta.uid), eviction);
     struct action *mark = action_create(ACTION_MARK_VICTIM, pod, NULL);
     mark->reason = atom_get("PreemptionByScheduler");
-    cleanup_free char *message =
-        xasprintf("%s: preempting to %s", preemptor->scheduler_name,
-                  pod->priority < preemptor->priority ? "accommodate a higher priority pod"
-                  : pod->meta.ns != preemptor->meta.ns && cache_find_quota(self->cache, pod->meta.ns)
-                      ? "take back what its namespace borrowed"
-                      : "let an older gang that is half started go on");
+    cleanup_free char *message = xasprintf("%s: preempting to %s", preemptor->scheduler_name,
+                                           pod->priority < preemptor->priority ? "accommodate a higher priority pod"
+                                           : pod->meta.ns != preemptor->meta.ns && victim->quota
+                                               ? "take back what its namespace borrowed"
+                                               : "let an older gang that is half started go on");
     mark->message = atom_get(message);
     send(eviction, mark, on_marked);
 }
 
-void *evictions_start(struct plugin_run *self)
+void nominate(struct scheduler *scheduler, struct pod_info *entry, struct node_info *node, enum reservation_reason why)
 {
-    struct evictions *evictions = xmalloc(sizeof(*evictions));
-    *evictions = (struct evictions){ .scheduler = self->scheduler, .cache = self->cache };
-    return evictions;
+    cache_reserve(scheduler_cache(scheduler), entry, why, node->name);
+    for (uint32_t i = node->reservations.count; i-- > 0;)
+        if (!reservation_blocks(node->reservations.items[i], (struct claimant){ .pod = entry }, CONTESTED_RESERVATION))
+            scheduler_withdraw_reservation(scheduler, node->reservations.items[i]->pod);
 }
 
-void evictions_stop(void *shared)
+int64_t time_until_overdue(const struct evictions *evictions, const struct eviction_rules *rules, const struct pod *pod)
 {
-    struct evictions *evictions = shared;
+    return rules->exit_margin + (pod->meta.deleting ? pod->gone_by - scheduler_wall_time(evictions->scheduler) : 0);
+}
+
+bool is_leaving(const struct evictions *evictions, const struct eviction_rules *rules, const struct pod *pod)
+{
+    return ((pod->meta.deleting && pod->preempted) || eviction_is_under_way(evictions, pod)) &&
+           time_until_overdue(evictions, rules, pod) > 0;
+}
+
+pod_list evictions_find_leaving(const struct evictions *evictions, const struct eviction_rules *rules)
+{
+    struct cache *cache = evictions->cache;
+    pod_list leaving = { 0 };
+    map_for_each (struct pod_info, entry, &cache->terminating)
+        if (entry->node && is_leaving(evictions, rules, entry->pod))
+            vec_push(&leaving, entry);
+    map_for_each (const struct eviction, eviction, &evictions->under_way) {
+        struct pod_info *entry = cache_find_pod(cache, eviction->victim->meta.uid);
+        if (entry && entry->node && !entry->pod->meta.deleting)
+            vec_push(&leaving, entry);
+    }
+    cache->work += 8 * (int64_t)(cache->terminating.count + evictions->under_way.count);
+    return leaving;
+}
+
+void evictions_free(struct evictions *evictions)
+{
     cleanup_free void **all = map_values(&evictions->under_way);
     for (void **each = all; *each; each++)
         forget(*each);
     drop_debits_until(evictions, NEVER);
-    free(evictions);
 }

@@ -1,28 +1,21 @@
 /* CapacityScheduling: holds a namespace's pods to its ElasticQuota. DefaultPreemption does the reclaiming. */
+#include "cache/quota_request.h"
 #include "framework/group_cycle.h"
-#include "plugins/quotas/quotas.h"
-
-extern const struct plugin capacity_scheduling_plugin;
-
-struct plugin_run *quotas_in_force(struct cycle *cycle)
-{
-    return cycle->cache->quotas.count > 0 ? cycle_find_run_at(cycle, POINT_PRE_FILTER, &capacity_scheduling_plugin)
-                                          : NULL;
-}
 
 static struct verdict pre_filter(UNUSED struct plugin_run *self, struct cycle *cycle)
 {
     if (scheduler_view_is_awaited(cycle->scheduler, KIND_ELASTIC_QUOTA))
         return FAILED(scheduler_view_problem(cycle->scheduler, KIND_ELASTIC_QUOTA));
-    if (!cache_find_quota(cycle->cache, cycle->pod->meta.ns) || (cycle->part_of && cycle->part_of->waives_quota))
+    if (!cycle->entry->quota || (cycle->part_of && cycle->part_of->is_dry_run))
         return SKIP;
-    struct demand demand = demand_of(cycle->cache, cycle->entry, cycle->scratch);
-    struct shortage shortage = demand_shortage(&demand);
+    struct quota_request request = quota_request_of(cycle->cache, cycle_claimant(cycle), cycle->scratch);
+    struct shortage shortage = quota_request_shortage(&request);
     if (!shortage.resource)
         return OK;
-    cycle->reason = REASON_OVER_QUOTA;
+    cycle->refusal.code = REFUSAL_OVER_QUOTA;
+    cycle->refusal.topic = name_key(cycle->pod->meta.ns, shortage.resource) + shortage.is_over_ceiling;
     const char *who = arena_printf(cycle->scratch, "Pod " POD_NAME_FORMAT, POD_NAME(cycle->pod));
-    return UNSCHEDULABLE(shortage_describe(&demand, shortage, who, cycle->scratch));
+    return UNSCHEDULABLE(shortage_describe(request.quota, shortage, who, cycle->scratch));
 }
 
 /* A quota also changes who may evict whom, for pods that have none too. */
@@ -44,23 +37,25 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
     if (!changed || !cache_find_quota(self->cache, pod->meta.ns))
         return false;
     cleanup_arena struct arena arena = { 0 };
-    struct demand demand = demand_of(self->cache, cache_find_pod(self->cache, pod->meta.uid), &arena);
+    const struct pod_info *entry = cache_find_pod(self->cache, pod->meta.uid);
+    struct quota_request request = quota_request_of(self->cache, claimant_of_parked(entry), &arena);
     if (change->what == CHANGE_POD_PLACED) /* It may have made its namespace a borrower. */
-        return !pod->never_preempts && changed != demand.quota && quota_is_borrowing(changed, other) &&
-               demand_is_guaranteed(&demand);
-    return !demand_shortage(&demand).resource || (!pod->never_preempts && demand_has_victims(&demand)) ||
-           demand.asker->nominated;
+        return !pod->never_preempts && changed != request.quota && quota_borrows_for(changed, other) &&
+               quota_request_is_guaranteed(&request);
+    return !quota_request_shortage(&request).resource || entry->reservation ||
+           (!pod->never_preempts && quota_request_has_victims(self->cache, &request));
 }
 
 const struct plugin capacity_scheduling_plugin = {
     .name = "CapacityScheduling",
     .also_named_at = POINT_BIT(POINT_POST_FILTER) | POINT_BIT(POINT_RESERVE),
+    .enforces_quotas = true,
     .reads = KIND_BIT(KIND_ELASTIC_QUOTA),
     .observes = CHANGE_OBJECT(KIND_ELASTIC_QUOTA),
     .observe = observe,
     .on_timer = on_timer,
     .pre_filter = pre_filter,
-    .wakes_on = CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
+    .wakes_on = CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS | CHANGE_QUOTA_RELEASED,
     .queueing_hint = queueing_hint,
     .counts_pods_without_a_node = true,
 };

@@ -1,0 +1,160 @@
+#include "cache/internal.h"
+
+/* Between quotas a reclaim outranks priority, or the victims' replacements would return to the room. */
+static bool reclaims_from(const struct reservation *reservation, const struct pod_info *other)
+{
+    return reservation && reservation->why == RESERVED_RECLAIMED && other->quota &&
+           other->pod->meta.ns != reservation->pod->pod->meta.ns;
+}
+
+/* A waiting member of another scheduler is in no plan of ours. */
+static bool is_own(const struct reservation *held, struct claimant claimant)
+{
+    return held->pod == claimant.pod ||
+           (claimant.is_for_gang && (held->pod->pending || !reservation_is_nomination(held)) &&
+            pods_share_a_gang(held->pod->pod, claimant.pod->pod));
+}
+
+bool reservation_blocks(const struct reservation *held, struct claimant claimant, enum contested what)
+{
+    const struct pod_info *asker = claimant.pod;
+    const struct reservation *own = asker->reservation;
+    int32_t priority = held->pod->pod->priority;
+    bool outranks = priority >= asker->pod->priority, shares_node = own && own->node == held->node;
+    if (what == CONTESTED_RESERVATION)
+        return outranks || held->why == RESERVED_RECLAIMED || pods_share_a_gang(held->pod->pod, asker->pod);
+    /* Whoever reserved after the claimant was assumed has counted it in. */
+    if (held->pod->node || asker->assumed || is_own(held, claimant))
+        return false;
+    /* A hold does not take what has been evicted for, or the victims would have gone in vain. */
+    if (!reservation_is_nomination(held) && reservation_is_nomination(own) && (shares_node || what == CONTESTED_QUOTA))
+        return false;
+    /* A gang that waits must let a half-started one finish, since it may be waiting for that one's room. */
+    if (held->why == RESERVED_WAITING && priority <= asker->pod->priority && claimant.has_started)
+        return false;
+    if (what == CONTESTED_ROOM)
+        return reclaims_from(held, asker) || (outranks && !(shares_node && reclaims_from(own, held->pod)));
+    if (held->pod->quota == asker->quota)
+        return outranks;
+    /* The quota that one namespace frees by eviction is not lent out, unless the borrower has evicted too. */
+    return held->pod->quota && (held->why != RESERVED_PREEMPTED || !reservation_is_nomination(own));
+}
+
+/* All that the rule reads of a claimant. */
+static uint64_t key_of(const struct cache *cache, struct claimant claimant)
+{
+    const struct pod_info *asker = claimant.pod;
+    const uint64_t parts[] = { cache->reservations_version,
+                               (uint64_t)asker->pod->priority,
+                               map_key(asker->quota),
+                               asker->assumed,
+                               asker->reservation ? map_key(asker) : 0,
+                               claimant.is_for_gang ? map_key(gang_of(asker)) : 0,
+                               claimant.has_started };
+    return hash_bytes(parts, sizeof(parts));
+}
+
+void blocking_reservations_free(struct blocking_reservations *blocking)
+{
+    map_for_each (int64_t, amounts, &blocking->amounts)
+        free(amounts);
+    map_free(&blocking->amounts);
+    vec_free(&blocking->all);
+    vec_free(&blocking->with_rules);
+}
+
+const struct blocking_reservations *cache_find_blocking(struct cache *cache, struct claimant claimant)
+{
+    static const struct blocking_reservations none;
+    if (cache->reservations.count == 0)
+        return &none;
+    struct blocking_reservations *blocking = &cache->blocking;
+    uint64_t key = key_of(cache, claimant);
+    if (key == blocking->key)
+        return blocking;
+    blocking_reservations_free(blocking);
+    blocking->key = key;
+    cache->work += (int64_t)cache->reservations.count;
+    list_for_each (struct reservation, held, &cache->reservations, link) {
+        if (!held->node || !held->node->object || !reservation_blocks(held, claimant, CONTESTED_ROOM))
+            continue;
+        const struct constraints *constraints = held->pod->pod->constraints;
+        vec_push(&blocking->all, held);
+        if (constraints->terms[TERM_REPELS].count + constraints->spread.count > 0)
+            vec_push(&blocking->with_rules, held);
+    }
+    return blocking;
+}
+
+const int64_t *cache_reserved_amounts(struct cache *cache, struct claimant claimant, const struct column *column)
+{
+    if (cache_find_blocking(cache, claimant)->all.count == 0)
+        return NULL;
+    struct blocking_reservations *blocking = &cache->blocking;
+    int64_t *amounts = map_get(&blocking->amounts, map_key(column->resource));
+    if (amounts)
+        return amounts;
+    amounts = xcalloc(cache->n_slots, sizeof(*amounts));
+    map_put(&blocking->amounts, map_key(column->resource), amounts);
+    cache->work += blocking->all.count;
+    vec_for_each (held, &blocking->all) {
+        int64_t *sum = &amounts[(*held)->node->slot];
+        *sum = clamp_to_int64((__int128)*sum + column_charge(&cache->columns, column, (*held)->pod->pod));
+    }
+    return amounts;
+}
+
+void reservation_set_in_effect(struct cache *cache, struct reservation *reservation, bool is_in_effect)
+{
+    cache->version++;
+    cache->reservations_version++;
+    (is_in_effect ? list_append : list_remove)(&cache->reservations, &reservation->link);
+    if (reservation->node && is_in_effect)
+        vec_push(&reservation->node->reservations, reservation);
+    else if (reservation->node)
+        vec_remove_value(&reservation->node->reservations, reservation);
+}
+
+/* The pod has its next reservation already, if any, so that what it keeps never seems free. */
+static void end(struct cache *cache, struct reservation *reservation)
+{
+    const struct pod_info *entry = reservation->pod;
+    struct node_info *node = reservation->node;
+    if (!entry->assumed) {
+        reservation_set_in_effect(cache, reservation, false);
+        if (!node || node != entry->node)
+            cache_notify(cache, (struct change){ .what = node ? CHANGE_POD_REMOVED : CHANGE_QUOTA_RELEASED,
+                                                 .is_nominee = true,
+                                                 .node = node,
+                                                 .pod_before = entry->pod });
+    }
+    node_info_release(cache, node);
+    free(reservation);
+}
+
+void cache_reserve(struct cache *cache, struct pod_info *entry, enum reservation_reason why, const char *node_name)
+{
+    struct reservation *before = entry->reservation;
+    if (entry->pod->node_name)
+        return;
+    if (before && (before->node ? before->node->name : NULL) == node_name) {
+        cache->version += before->why != why;
+        cache->reservations_version += before->why != why;
+        before->why = why;
+        return;
+    }
+    entry->quota = (struct quota *)cache_find_quota(cache, entry->pod->meta.ns); /* A copy of a pod has none yet. */
+    entry->reservation = xmalloc(sizeof(*entry->reservation));
+    *entry->reservation =
+        (struct reservation){ .why = why, .pod = entry, .node = node_name ? node_info_hold(cache, node_name) : NULL };
+    if (!entry->assumed)
+        reservation_set_in_effect(cache, entry->reservation, true);
+    if (before)
+        end(cache, before);
+}
+
+void cache_release(struct cache *cache, struct pod_info *entry)
+{
+    if (entry->reservation)
+        end(cache, take_ptr(&entry->reservation));
+}

@@ -1,0 +1,82 @@
+/* reservations.h: room and quota that are kept for a pod that is not placed yet, and the one rule for who gives way.
+ * Assumed pods, assumed volumes and pending allocations are no reservations: they record writes that are under way. */
+#pragma once
+#include "base/bitset.h"
+#include "cache/columns.h"
+#include "cache/gangs.h"
+
+struct cache;
+
+enum reservation_reason {
+    /* Pods have been evicted for it. The pod's status shows these two as its nomination. */
+    RESERVED_PREEMPTED,
+    RESERVED_RECLAIMED, /* For its quota's guarantee, so the victims may have had a higher priority. */
+    /* These two are not shown, since autoscalers add no node for a nominated pod. */
+    RESERVED_WAITING,     /* Its gang waits for running pods to finish. */
+    RESERVED_REPLACEMENT, /* Its gang has started, and lacks this member. */
+};
+
+/* It has no effect while its pod is assumed, and has again if the Binding fails. */
+struct reservation {
+    enum reservation_reason why;
+    struct pod_info *pod;   /* For a replacement that does not exist yet, a copy of the pod that left. */
+    struct node_info *node; /* NULL reserves quota only. */
+    uint32_t order;         /* In its plan. Under spread or affinity, a gang may fit in that order alone. */
+    struct link link;       /* In cache->reservations. */
+};
+
+/* Whoever wants what may be reserved. */
+struct claimant {
+    const struct pod_info *pod;
+    bool is_for_gang; /* It is planned for with the other waiting members of its gang, */
+    bool has_started; /* of which some are placed already. */
+};
+
+enum contested {
+    CONTESTED_ROOM,       /* On the reservation's node, and wherever its pod's rules reach from there. */
+    CONTESTED_QUOTA,      /* The claimant has a quota. */
+    CONTESTED_RESERVATION /* The claimant has evicted on the same node. A reservation that does not block ends. */
+};
+
+bool reservation_blocks(const struct reservation *held, struct claimant claimant, enum contested what);
+
+/* Replaces the pod's reservation. `node_name` is an atom, or NULL for quota only. A bound pod gets none. */
+void cache_reserve(struct cache *cache, struct pod_info *entry, enum reservation_reason why, const char *node_name);
+void cache_release(struct cache *cache, struct pod_info *entry);
+
+/* The reservations that keep one claimant from room on nodes that exist. */
+struct blocking_reservations {
+    VEC(const struct reservation *) all, with_rules; /* Those whose pods have anti-affinity or spread. */
+    uint64_t key;
+    struct map amounts; /* int64_t by slot, by resource. */
+};
+
+/* Borrowed until the next call, or until the cache changes. Like claimants in a row share one answer. */
+const struct blocking_reservations *cache_find_blocking(struct cache *cache, struct claimant claimant);
+/* By slot, what they take from the column; NULL if there are none. */
+const int64_t *cache_reserved_amounts(struct cache *cache, struct claimant claimant, const struct column *column);
+
+/* For a wake-up, where it is safer to credit a pod with all the rights of its gang. */
+static inline struct claimant claimant_of_parked(const struct pod_info *entry)
+{
+    const struct gang *gang = gang_of(entry);
+    return (struct claimant){ entry, gang != NULL, gang && gang_is_half_started(gang) };
+}
+
+static inline bool reservation_is_nomination(const struct reservation *reservation)
+{
+    return reservation && reservation->why <= RESERVED_RECLAIMED;
+}
+
+/* NULL unless the pod has room reserved on a node that exists. */
+static inline struct node_info *reserved_node(const struct pod_info *entry)
+{
+    struct node_info *node = entry->reservation ? entry->reservation->node : NULL;
+    return node && node->object ? node : NULL;
+}
+
+/* The name that the pod's status should show, or NULL. */
+static inline const char *nominated_node_name(const struct pod_info *entry)
+{
+    return reservation_is_nomination(entry->reservation) ? entry->reservation->node->name : NULL;
+}

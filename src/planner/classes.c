@@ -1,0 +1,159 @@
+/* Which members are alike, and the order in which they are placed: those with the least choice first. */
+#include <sys/param.h>
+
+#include "planner/internal.h"
+
+static bool counts_on_pods(const struct pod *pod)
+{
+    return pod->constraints->terms[TERM_ATTRACTS].count + pod->constraints->spread.count > 0;
+}
+
+/* If not, as many like members fit in one order as in any other. */
+static bool looks_at_pods(const struct pod *pod)
+{
+    bool looks = counts_on_pods(pod) || pod->constraints->terms[TERM_REPELS].count > 0;
+    looks |= pod->volumes != NULL; /* The first may tie a shared claim to its node. */
+    for (size_t i = 0; pod->claims && i < pod->claims->count; i++)
+        looks |= !pod->claims->items[i].is_from_template;
+    return looks;
+}
+
+struct verdict classes_collect(struct plan *plan)
+{
+    if (plan->cursor == 0) {
+        plan->n_members = plan->group->members.count;
+        plan->members = arena_array(&plan->arena, struct planned_member, plan->n_members);
+    }
+    struct member *member = plan->members[plan->cursor].member = plan->group->members.items[plan->cursor];
+    if (plan->n_members > 1)
+        selectors_in_use_add(&plan->selectors, member->entry->pod);
+    plan->counts_on_pods |= counts_on_pods(member->entry->pod);
+    plan->order_matters |= plan->n_members > 1 && looks_at_pods(member->entry->pod);
+    plan->cache->work += WORK_MICROSECOND / 4;
+    if (++plan->cursor == plan->n_members)
+        plan_enter(plan, PLAN_CLASSIFY);
+    return OK;
+}
+
+struct verdict classes_classify(struct plan *plan)
+{
+    struct planned_member *planned = &plan->members[plan->cursor];
+    uint64_t signature =
+        plan->n_members > 1 ? cache_pod_signature(plan->cache, planned->member->entry->pod, &plan->selectors) : 0;
+    planned->class = map_get(&plan->classes_by_signature, signature);
+    if (!planned->class) {
+        planned->class = arena_new(&plan->arena, struct member_class);
+        *planned->class = (struct member_class){ .signature = signature, .sample = planned->member };
+        map_put(&plan->classes_by_signature, signature, planned->class);
+        vec_push(&plan->classes, planned->class);
+    }
+    planned->class->count++;
+    plan->order_matters |= plan->classes.count > 1;
+    if (++plan->cursor == plan->n_members)
+        plan_enter(plan, PLAN_SURVEY);
+    return OK;
+}
+
+/* The largest share that it takes of one of the nodes. That one is chosen by name, not by the order of arrival. */
+static double size_on(const struct cache *cache, const struct pod *pod, struct bitset nodes)
+{
+    uint32_t slot = BITSET_END;
+    bitset_for_each (each, nodes)
+        if (slot == BITSET_END || cache->name_hashes[each] < cache->name_hashes[slot])
+            slot = each;
+    double size = 0;
+    for (size_t i = 0; slot != BITSET_END && i < pod->requests->count; i++) {
+        const struct column *column = columns_find(&cache->columns, pod->requests->items[i].resource);
+        if (column && column->allocatable[slot] > 0)
+            size = MAX(size, (double)pod->requests->items[i].amount / (double)column->allocatable[slot]);
+    }
+    return size;
+}
+
+/* Placing other members may lift a rejection by affinity or spread. */
+static void widen(const struct plan *plan, struct member_class *class)
+{
+    const struct constraints *constraints = class->sample->entry->pod->constraints;
+    if (constraints->terms[TERM_ATTRACTS].count > 0) {
+        bitset_copy(class->nodes, plan->cache->nodes);
+    } else if (constraints->spread.count > 0) {
+        bitset_copy(class->nodes, plan->cache->nodes);
+        bitset_subtract(class->nodes, class->sample->cycle->filtered->unresolvable);
+    }
+}
+
+static void count_copies(struct plan *plan, struct member_class *class)
+{
+    class->most_copies = arena_array(&plan->arena, uint16_t, plan->cache->n_slots);
+    bitset_for_each (slot, class->nodes) {
+        int64_t copies = cycle_count_copies(class->sample->cycle, plan->cache->by_slot[slot]);
+        class->most_copies[slot] = (uint16_t)MIN(copies, UINT16_MAX);
+    }
+}
+
+static struct verdict survey(struct plan *plan, struct member_class *class)
+{
+    struct group_cycle *group = plan->group;
+    bool was_dry_run = group->is_dry_run, uses_free_room = plan->request->means == USE_FREE_ROOM;
+    group->is_dry_run = true;
+    struct verdict verdict = group_cycle_filter(group, class->sample);
+    group->is_dry_run = was_dry_run;
+    if (verdict.code != VERDICT_OK && !verdict_rejects(verdict))
+        return verdict;
+    const struct filter_result *filtered = class->sample->cycle->filtered;
+    class->nodes = bitset_clone(&plan->arena, uses_free_room ? filtered->nodes : plan->cache->nodes);
+    bitset_subtract(class->nodes, filtered->unresolvable);
+    class->n_options = bitset_count(class->nodes);
+    class->size = size_on(plan->cache, class->sample->entry->pod, class->nodes);
+    plan->cache->work += class->n_options / 4;
+    widen(plan, class);
+    if (class->sample->entry->pod->claims && verdict.code == VERDICT_OK && plan->request->means != AWAIT_VICTIMS)
+        count_copies(plan, class);
+    return OK;
+}
+
+/* A class that fits nowhere yet may be waiting for another that its affinity asks for, so it goes last. */
+static int compare_classes(const void *first, const void *second)
+{
+    const struct member_class *a = *(struct member_class *const *)first, *b = *(struct member_class *const *)second;
+    if (a->n_options != b->n_options)
+        return a->n_options - 1 < b->n_options - 1 ? -1 : 1;
+    if (a->size != b->size)
+        return a->size > b->size ? -1 : 1;
+    return compare_member_names(&a->sample, &b->sample);
+}
+
+static void put_in_order(struct plan *plan)
+{
+    vec_sort(&plan->classes, compare_classes);
+    uint32_t first = 0;
+    vec_for_each (class, &plan->classes) {
+        (*class)->first = first;
+        first += (*class)->count;
+        (*class)->count = 0;
+    }
+    struct planned_member *ordered = arena_array(&plan->arena, struct planned_member, plan->n_members);
+    for (const struct planned_member *each = plan->members; each < plan->members + plan->n_members; each++) {
+        ordered[each->class->first + each->class->count++] = *each;
+        /* A hold may keep the sample from the node that another member has evicted for. */
+        const struct node_info *reserved = reserved_node(each->member->entry);
+        if (reserved && nominated_node_name(each->member->entry) && reserved->slot / 64 < each->class->nodes.n_words) {
+            bitset_add(each->class->nodes, reserved->slot);
+            each->class->most_copies = NULL;
+        }
+    }
+    plan->members = ordered;
+}
+
+/* Only an order or an estimate needs it. */
+struct verdict classes_survey(struct plan *plan)
+{
+    const struct gang *gang = plan->request->gang;
+    bool has_topology = gang && (gang->root.terms.required_topology || gang->root.terms.preferred_topology);
+    struct verdict verdict = plan->order_matters || has_topology ? survey(plan, plan->classes.items[plan->cursor]) : OK;
+    if (verdict.code != VERDICT_OK || ++plan->cursor < plan->classes.count)
+        return verdict;
+    put_in_order(plan);
+    plan_enter(plan, has_topology ? PLAN_MEASURE : PLAN_NEXT_SUBSET);
+    return OK;
+}

@@ -1,0 +1,184 @@
+/* Checking a complete plan, and carrying it out. */
+#include <sys/param.h>
+
+#include "planner/internal.h"
+
+#define SELF_DEFEATING "Evicting pods would break its own affinity or spread."
+
+enum {
+    MOST_REFUSED_COMMITS = 3
+};
+
+static bool has_victims(const struct plan *plan)
+{
+    return plan->steps.count > plan->subset->need;
+}
+
+/* Reservations hold only the members' share, so victims' replacements may take as much again from the rest. */
+static double available(const struct plan *plan, const char *resource)
+{
+    const struct cache *cache = plan->cache;
+    const struct column *column = columns_find(&cache->columns, resource);
+    if (!column)
+        return 0;
+    double share = 0, rest = 0;
+    bitset_for_each (slot, cache->nodes)
+        rest += (double)MAX(column_free(column, slot), 0);
+    vec_for_each (step, &plan->group->trial.steps) {
+        double charge = (double)column_charge(&cache->columns, column, step->entry->pod);
+        share += step->added ? charge : 0;
+        rest -= !step->added && plan->request->means == EVICT_VICTIMS ? charge : 0;
+    }
+    plan->cache->work += cache->n_nodes / 4;
+    return share + MAX(rest, 0);
+}
+
+/* With the members placed: why the gang's minResources are not there, or NULL. */
+static const char *find_resource_gap(struct plan *plan)
+{
+    const struct gang *gang = plan->request->gang;
+    bool is_starting = gang && gang->root.n_placed == plan->group->n_placed;
+    struct amounts room = is_starting ? gang->root.terms.room : (struct amounts){ 0 };
+    for (const struct amount *each = room.items; each < room.items + room.count; each++)
+        if (available(plan, each->resource) < (double)each->amount)
+            return arena_printf(&plan->arena, "resource gap: its minResources ask for %s %s, and less is free.",
+                                amount_describe(each->resource, each->amount, true, &plan->arena), each->resource);
+    return NULL;
+}
+
+/* A member may have counted on a pod that became a victim later, or is leaving anyway. */
+static struct verdict check_without_victims(struct plan *plan)
+{
+    if (plan->request->means != EVICT_VICTIMS || !plan->counts_on_pods || !has_victims(plan))
+        return OK;
+    struct verdict verdict = steps_replay_victims_first(plan), restored = steps_replay(plan, REPLAY_TRUSTING);
+    verdict = verdict.code == VERDICT_OK ? restored : verdict;
+    return verdict_rejects(verdict) ? UNSCHEDULABLE(SELF_DEFEATING) : verdict;
+}
+
+/* What holds for the plan as a whole. The trial mirrors the steps, before and after. */
+static struct verdict check_whole(struct plan *plan)
+{
+    /* Whatever kept the members from free room, it was no pod. Only devices come free some time after theirs has gone.
+     */
+    if (plan->request->means != USE_FREE_ROOM && !has_victims(plan) && plan->n_leaving == 0 &&
+        !(plan->request->means == AWAIT_VICTIMS && plan->cycle->pod->claims))
+        return UNSCHEDULABLE(NULL);
+    const char *gap = find_resource_gap(plan);
+    if (gap && plan->subset->is_decisive)
+        plan->failure.most_placed = plan->subset->need;
+    return gap ? UNSCHEDULABLE(gap) : check_without_victims(plan);
+}
+
+struct verdict commit_check(struct plan *plan)
+{
+    struct verdict verdict = check_whole(plan);
+    if (verdict.code == VERDICT_OK)
+        subsets_accept(plan);
+    if (!verdict_rejects(verdict))
+        return verdict;
+    if (plan->subset->is_decisive) {
+        plan->failure.code = REFUSAL_NO_FIT;
+        plan->failure.reason = verdict.reason;
+    }
+    plan_enter(plan, PLAN_NEXT_SUBSET);
+    return OK;
+}
+
+static enum reservation_reason reason_for(const struct plan *plan)
+{
+    if (plan->request->means == EVICT_VICTIMS)
+        return plan->policy.reclaims ? RESERVED_RECLAIMED : RESERVED_PREEMPTED;
+    return plan->request->gang->root.n_placed > 0 ? RESERVED_REPLACEMENT : RESERVED_WAITING;
+}
+
+static void reserve(struct plan *plan)
+{
+    enum reservation_reason why = reason_for(plan);
+    cleanup(map_free) struct map placed = { 0 };
+    vec_for_each (step, &plan->steps) {
+        if (step->victim)
+            continue;
+        struct pod_info *entry = step->member->member->entry;
+        /* A plan that is merely repeated displaces nobody, or those that it did would wake it again as they return. */
+        bool is_repeated = !has_victims(plan) && nominated_node_name(entry) == step->node->name;
+        if (plan->request->means == EVICT_VICTIMS && !is_repeated)
+            nominate(plan->cycle->scheduler, entry, step->node, why);
+        else
+            cache_reserve(plan->cache, entry, why, plan->request->reserves_quota_only ? NULL : step->node->name);
+        entry->reservation->order = placed.count;
+        map_put(&placed, map_key(entry), entry);
+    }
+    for (const struct planned_member *each = plan->members; each < plan->members + plan->n_members; each++)
+        if (!map_get(&placed, map_key(each->member->entry)))
+            cache_release(plan->cache, each->member->entry);
+}
+
+static void evict_all(struct plan *plan, struct candidate victims)
+{
+    const struct victim_policy *policy = &plan->policy;
+    const struct planned_member *first = NULL;
+    vec_for_each (step, &plan->steps)
+        first = first ? first : step->member;
+    evictions_begin_round(policy->evictions, victims.n_victims);
+    vec_for_each (step, &plan->steps) {
+        struct pod_info *victim = step->victim ? *victims.victims++ : NULL;
+        if (!victim || !first)
+            continue;
+        evict(policy->evictions, policy->rules, (step->member ? step->member : first)->member->entry->pod, victim);
+        /* A victim that was not bound yet has left already, too early to wake anyone. */
+        cycle_retry_within(plan->cycle,
+                           victim->node ? time_until_overdue(policy->evictions, policy->rules, victim->pod) : 0);
+    }
+}
+
+static struct verdict make_room(struct plan *plan)
+{
+    const struct victim_policy *policy = &plan->policy;
+    struct candidate victims = steps_victims(plan);
+    for (size_t i = 0; i < plan->n_leaving; i++)
+        cycle_retry_within(plan->cycle, time_until_overdue(policy->evictions, policy->rules,
+                                                           plan->group->trial.steps.items[i].entry->pod));
+    group_cycle_end(plan->group);
+    plan->failure = (struct plan_failure){ 0 };
+    bool evicts = policy->evictions && victims.n_victims > 0;
+    for (size_t i = 0; evicts && i < plan->n_members; i++) {
+        struct verdict verdict = evictions_check_backoff(plan->cycle, plan->members[i].member->entry);
+        if (verdict.code != VERDICT_OK)
+            return plan_fail(plan, arena_strdup(&plan->arena, verdict.reason));
+    }
+    reserve(plan);
+    if (evicts)
+        evict_all(plan, victims);
+    return OK;
+}
+
+static struct verdict check_again(struct plan *plan)
+{
+    struct verdict verdict = steps_replay(plan, REPLAY_CHECKING);
+    if (verdict.code == VERDICT_OK && plan->policy.quota) {
+        struct quota_request request = plan_quota_request(plan);
+        verdict = quota_request_shortage(&request).resource ? UNSCHEDULABLE(NULL) : OK;
+    }
+    return verdict.code == VERDICT_OK ? check_whole(plan) : verdict;
+}
+
+struct verdict plan_commit(struct plan *plan, const struct plan_request *request)
+{
+    struct verdict verdict = plan_begin_turn(plan, request);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    verdict = check_again(plan);
+    if (verdict.code == VERDICT_OK)
+        return request->means == USE_FREE_ROOM ? OK : make_room(plan);
+    if (verdict_rejects(verdict))
+        greedy_begin(plan); /* With the steps that still hold. */
+    group_cycle_end(plan->group);
+    if (!verdict_rejects(verdict))
+        return verdict;
+    if (++plan->n_refused_commits < MOST_REFUSED_COMMITS)
+        return PAUSED;
+    cycle_retry_after_backoff(plan->cycle);
+    plan->failure.is_cut_short = true;
+    return plan_fail(plan, "The cluster kept changing under its plan.");
+}

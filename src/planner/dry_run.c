@@ -1,0 +1,143 @@
+/* The dry run on one node: remove every pod that may be evicted, then put back as many as possible. */
+#include "planner/victims.h"
+
+/* Pods with more of these get an earlier chance to stay. */
+enum {
+    GUARDED_BY_GANG = 1,
+    GUARDED_BY_QUOTA = 2,
+    GUARDED_BY_BUDGET = 4
+};
+
+static int by_importance(const void *a, const void *b)
+{
+    return compare_importance((*(struct pod_info *const *)a)->pod, (*(struct pod_info *const *)b)->pod);
+}
+
+/* `pods` are off their node, by importance. A gang can spare the least important of those past its minimum. */
+static void guard_gangs(struct pod_info *const *pods, size_t count, uint8_t *guards)
+{
+    cleanup(map_free) struct map removed = { 0 }, kept = { 0 };
+    for (size_t i = 0; i < count; i++)
+        if (pods[i]->group)
+            map_count(&removed, map_key(gang_of(pods[i])), +1);
+    for (size_t i = 0; removed.count > 0 && i < count; i++) {
+        const struct gang *gang = gang_of(pods[i]);
+        uint32_t minimum = gang ? gang_minimum(gang) : 0;
+        if (minimum > 1 && gang->root.n_placed + (uintptr_t)map_get(&removed, map_key(gang)) >= minimum &&
+            gang->root.n_placed + (uintptr_t)map_get(&kept, map_key(gang)) < minimum) {
+            guards[i] |= GUARDED_BY_GANG;
+            map_count(&kept, map_key(gang), +1);
+        }
+    }
+}
+
+static void add_guards(const struct victim_policy *policy, struct cycle *cycle, struct pod_info *const *pods,
+                       size_t count, uint8_t *guards)
+{
+    bool *violates = arena_array(cycle->scratch, bool, count);
+    mark_violations(policy, pods, count, violates);
+    for (size_t i = 0; i < count; i++)
+        guards[i] |= violates[i] ? GUARDED_BY_BUDGET : 0;
+    if (cycle->cache->gangs.count > 0)
+        guard_gangs(pods, count, guards);
+}
+
+static struct verdict reprieve(const struct victim_policy *policy, struct cycle *cycle, struct trial *trial,
+                               struct pod_info **potential, size_t count, uint8_t *guards, struct candidate *candidate)
+{
+    if (!policy->reclaims)
+        qsort(potential, count, sizeof(*potential), by_importance);
+    if (policy->evictions)
+        add_guards(policy, cycle, potential, count, guards);
+    for (int guard = GUARDED_BY_BUDGET | GUARDED_BY_QUOTA | GUARDED_BY_GANG; guard >= 0; guard--) {
+        for (size_t i = 0; i < count; i++) {
+            if (guards[i] != guard)
+                continue;
+            cycle_trial_add(cycle, trial, potential[i], candidate->node);
+            struct verdict verdict = cycle_filter_node(cycle, candidate->node);
+            if (verdict.code == VERDICT_ERROR)
+                return verdict;
+            if (verdict.code != VERDICT_OK) {
+                cycle_trial_undo(cycle, trial);
+                candidate->n_violations += (guard & GUARDED_BY_BUDGET) != 0;
+            }
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!potential[i]->node)
+            potential[candidate->n_victims++] = potential[i];
+    return candidate->n_victims > 0 ? OK : NO_VICTIMS;
+}
+
+/* Takes the victims away one by one, to see which gangs break and that no more is reclaimed than was borrowed. */
+static struct verdict weigh(const struct victim_policy *policy, struct cycle *cycle, struct candidate *candidate)
+{
+    struct trial trial = { .cache = cycle->cache };
+    bool is_allowed = true;
+    for (size_t i = candidate->n_victims; i-- > 0;) {
+        struct pod_info *victim = candidate->victims[i];
+        is_allowed &= victim_policy_allows(policy, victim);
+        candidate->n_broken += would_break_gang(victim) || cuts_into_guarantee(policy, victim);
+        trial_remove(&trial, victim);
+    }
+    trial_roll_back(&trial);
+    return is_allowed ? OK : UNSCHEDULABLE("Preemption would take a namespace below its ElasticQuota's min");
+}
+
+struct verdict find_victims(const struct victim_policy *policy, struct cycle *cycle, struct node_info *node,
+                            struct candidate *candidate)
+{
+    struct pod_info **potential = arena_array(cycle->scratch, struct pod_info *, node->pods.count);
+    size_t count = 0;
+    vec_for_each (entry, &node->pods)
+        if (victim_policy_allows(policy, *entry))
+            potential[count++] = *entry;
+    if (count == 0)
+        return NO_VICTIMS;
+
+    *candidate = (struct candidate){ .node = node, .victims = potential };
+    uint8_t *guards = arena_array(cycle->scratch, uint8_t, count);
+    cycle->cache->work += 20 * (int64_t)count;
+    if (policy->reclaims) { /* This guard has to be worked out while the pods are still there. */
+        qsort(potential, count, sizeof(*potential), by_importance);
+        for (size_t i = 0; i < count; i++)
+            guards[i] = cuts_into_guarantee(policy, potential[i]) ? GUARDED_BY_QUOTA : 0;
+    }
+    struct trial trial = { .cache = cycle->cache };
+    for (size_t i = 0; i < count; i++)
+        cycle_trial_remove(cycle, &trial, potential[i]);
+    struct verdict verdict = cycle_filter_node(cycle, node);
+    if (verdict.code == VERDICT_OK)
+        verdict = reprieve(policy, cycle, &trial, potential, count, guards, candidate);
+    cycle_trial_roll_back(cycle, &trial);
+    if (verdict.code == VERDICT_OK && policy->evictions && (policy->reclaims || cycle->cache->gangs.count > 0))
+        verdict = weigh(policy, cycle, candidate);
+
+    /* Above, pods that were spared drew on the budgets too. A veto goes by those that really leave. */
+    if (verdict.code == VERDICT_OK && budgets_are_veto(policy)) {
+        candidate->n_violations =
+            mark_violations(policy, potential, candidate->n_victims, arena_array(cycle->scratch, bool, count));
+        if (candidate->n_violations > 0)
+            return VETOED;
+    }
+    return verdict;
+}
+
+/* An extender may name other victims than it was shown, and its own count of violations is not to be trusted. */
+struct verdict review_candidates(const struct victim_policy *policy, struct cycle *cycle, struct candidates *candidates)
+{
+    if (!policy->evictions || !cycle_has_victim_review(cycle))
+        return OK;
+    struct verdict verdict = cycle_review_victims(cycle, candidates);
+    if (verdict.code != VERDICT_OK || candidates->count == 0)
+        return verdict.code != VERDICT_OK ? verdict : UNSCHEDULABLE("no candidate node for preemption");
+    size_t n_kept = 0;
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct candidate candidate = candidates->items[i];
+        bool *violates = arena_array(cycle->scratch, bool, candidate.n_victims);
+        if (!budgets_are_veto(policy) || mark_violations(policy, candidate.victims, candidate.n_victims, violates) == 0)
+            candidates->items[n_kept++] = candidate;
+    }
+    candidates->count = n_kept;
+    return n_kept > 0 ? OK : VETOED;
+}

@@ -1,0 +1,55 @@
+/* plan.h: the one search for placing several pods, or making room for them. A request goes in and a plan comes out, as
+ * data; a separate commit checks it again and carries it out.
+ *
+ * A search works for one slice of a turn and then pauses. Between turns a plan is only its steps, its best result and a
+ * cursor. The cluster may change meanwhile: steps that no longer hold are dropped, and the search goes on. */
+#pragma once
+#include "framework/group_cycle.h"
+#include "planner/victims.h"
+
+enum plan_means {
+    USE_FREE_ROOM,
+    EVICT_VICTIMS,
+    AWAIT_VICTIMS
+};
+
+/* It is made afresh in each turn, since it points into the cache. Only `victims` may differ from turn to turn. */
+struct plan_request {
+    struct group_cycle *members; /* A lone pod is a group of one. */
+    size_t need;                 /* How many of them. */
+    const struct gang *gang;     /* Whose terms the plan keeps to; NULL for a lone pod. */
+    enum plan_means means;
+    struct victim_policy victims; /* Unless it uses free room. */
+    bool reserves_quota_only;     /* Room that the members could not use yet is left to others. */
+};
+
+/* Why there is no plan. */
+struct plan_failure {
+    enum refusal_code code;
+    bool is_cut_short;  /* So there may be one all the same. */
+    const char *reason; /* May be NULL if it was cut short. */
+    size_t most_placed; /* In free room. */
+};
+
+struct plan;
+
+/* It lasts as long as the cycle, whose group cycle must keep its members meanwhile. */
+struct plan *plan_create(struct cycle *cycle);
+/* Frees what it holds, and makes it as good as new. */
+void plan_reset(struct plan *plan);
+
+/* Searches on, and leaves the cache as it was. OK if there is a plan, and a rejection if there is none; any other
+ * verdict is for the hook to return. */
+struct verdict plan_advance(struct plan *plan, const struct plan_request *request);
+/* Checks the plan against the cluster as it is now. If it holds, a plan for free room is left in the group cycle's
+ * trial for the framework to bind; any other reserves, and evicts. If not, it does nothing, and pauses or rejects. */
+struct verdict plan_commit(struct plan *plan, const struct plan_request *request);
+/* Both, for as long as the slice lasts. */
+struct verdict plan_run(struct plan *plan, const struct plan_request *request);
+
+const struct plan_failure *plan_failure(const struct plan *plan);
+/* The same in words, for a plan to evict. */
+const char *plan_describe_lack_of_victims(const struct plan *plan);
+
+/* The domain that the gang's placed members are in, or NULL. `key` may be NULL. */
+const struct domain *gang_domain(struct cache *cache, const struct gang *gang, const char *key);

@@ -1,0 +1,71 @@
+#include "planner/victims.h"
+
+/* A veto can end with nothing but time, when a debit that no status update settled expires. */
+#define VETO_RETRY MINUTE
+
+struct victim_policy victim_policy_for(struct cycle *cycle, const struct pod_info *preemptor,
+                                       const struct quota_request *quota)
+{
+    struct victim_policy policy = { .cache = cycle->cache, .preemptor = preemptor, .quota = quota };
+    struct plugin_run *run = cycle_evictor(cycle);
+    if (run) {
+        policy.plugin_bit = run->bit;
+        run->plugin->allow_evictions(run, cycle, &policy);
+    }
+    return policy;
+}
+
+bool victim_policy_allows(const struct victim_policy *policy, const struct pod_info *victim)
+{
+    policy->cache->work++;
+    return victim->pod->priority < policy->below && policy->allows(policy, victim) &&
+           !(victim->group && pods_share_a_gang(policy->preemptor->pod, victim->pod)) &&
+           (!policy->evictions || time_until_overdue(policy->evictions, policy->rules, victim->pod) > 0);
+}
+
+struct bitset victim_policy_nodes(const struct victim_policy *policy, struct cycle *cycle)
+{
+    struct bitset nodes = cycle_node_set(cycle);
+    if (policy->below > INT32_MIN) {
+        cache_find_lower_priority(policy->cache, policy->below, nodes);
+        policy->cache->work += policy->cache->n_nodes / 2;
+    }
+    return nodes;
+}
+
+struct verdict victim_policy_check_budgets(const struct victim_policy *policy, struct cycle *cycle)
+{
+    struct verdict readable = policy->evictions ? cycle_require(cycle, KIND_BIT(KIND_DISRUPTION_BUDGET)) : OK;
+    if (readable.code != VERDICT_OK)
+        return UNSCHEDULABLE(readable.reason);
+    if (budgets_are_veto(policy))
+        cycle_retry_within(cycle, evictions_have_debits(policy->evictions) ? BUDGET_LAG : VETO_RETRY);
+    return OK;
+}
+
+bool cuts_into_guarantee(const struct victim_policy *policy, const struct pod_info *victim)
+{
+    const struct requests *requests = victim->pod->requests;
+    for (size_t i = 0; policy->reclaims && victim->quota && i < requests->count; i++) {
+        amount_sum borrowed = -quota_idle(victim->quota, requests->items[i].resource);
+        if (borrowed > 0 && requests->items[i].amount > borrowed)
+            return true;
+    }
+    return false;
+}
+
+bool would_break_gang(const struct pod_info *victim)
+{
+    const struct gang *gang = gang_of(victim);
+    return gang && gang_minimum(gang) > 1 && gang->root.n_placed == gang_minimum(gang);
+}
+
+int compare_importance(const struct pod *a, const struct pod *b)
+{
+    if (a->priority != b->priority)
+        return a->priority > b->priority ? -1 : 1;
+    if (pod_start_time(a) != pod_start_time(b))
+        return pod_start_time(a) < pod_start_time(b) ? -1 : 1;
+    int by_name = strcmp(a->meta.name, b->meta.name);
+    return by_name != 0 ? by_name : strcmp(a->meta.ns, b->meta.ns);
+}

@@ -1,0 +1,78 @@
+/* victims.h: whose room a pod may have, and what taking it costs. */
+#pragma once
+#include "cache/quota_request.h"
+#include "planner/evictions.h"
+
+#define NO_VICTIMS UNRESOLVABLE("No preemption victims found for incoming pod")
+#define VICTIM_SEARCH_CUT_SHORT "the search for victims was cut short."
+#define VETOED UNSCHEDULABLE("Preemption would violate a PodDisruptionBudget")
+
+/* It is good for one turn of the loop. */
+struct victim_policy {
+    struct cache *cache;
+    const struct pod_info *preemptor;  /* Of a gang, the member with the fewest rights. */
+    const struct quota_request *quota; /* NULL unless a quota governs it. */
+
+    bool (*allows)(const struct victim_policy *policy, const struct pod_info *victim);
+    const void *context;
+    int32_t below;      /* `allows` admits no pod of this priority or above. */
+    bool reclaims;      /* Each victim that leaves may end its namespace's borrowing, and so protect the rest. */
+    bool prefers_young; /* To few, among pods that are waited for. */
+
+    /* These are zero if the victims are only waited for. */
+    struct evictions *evictions;
+    const struct eviction_rules *rules;
+    uint64_t plugin_bit;
+
+    const struct map *spent; /* By budget: the victims of the plan so far. May be NULL. */
+};
+
+/* ---- victim_policy.c */
+
+/* Asks the profile whom the preemptor may evict. `evictions` is NULL in the result if no plugin evicts. */
+struct victim_policy victim_policy_for(struct cycle *cycle, const struct pod_info *preemptor,
+                                       const struct quota_request *quota);
+bool victim_policy_allows(const struct victim_policy *policy, const struct pod_info *victim);
+/* In the cycle's scratch: the nodes that hold a potential victim, and perhaps others. */
+struct bitset victim_policy_nodes(const struct victim_policy *policy, struct cycle *cycle);
+/* Before a search: rejects if budgets cannot be read, and arranges a retry if a veto may end with time. */
+struct verdict victim_policy_check_budgets(const struct victim_policy *policy, struct cycle *cycle);
+/* Whether reclaiming that pod, which is placed, would take more than its namespace has borrowed. */
+bool cuts_into_guarantee(const struct victim_policy *policy, const struct pod_info *victim);
+/* Whether its gang runs at exactly its minimum. */
+bool would_break_gang(const struct pod_info *victim);
+/* Higher priority first, then the one that has run for longer. */
+int compare_importance(const struct pod *a, const struct pod *b);
+
+/* ---- dry_run.c */
+
+/* The least harmful way to fit the pod on the node; or why there is none. The candidate lives in the scratch. */
+struct verdict find_victims(const struct victim_policy *policy, struct cycle *cycle, struct node_info *node,
+                            struct candidate *candidate);
+/* Lets extenders drop or amend candidates. It rejects if none is left, and may wait. */
+struct verdict review_candidates(const struct victim_policy *policy, struct cycle *cycle,
+                                 struct candidates *candidates);
+
+/* ---- disruption_budgets.c */
+
+/* Sets violates[i] for each of the pods, taken in order, that would overdraw a PodDisruptionBudget. Counts them. */
+size_t mark_violations(const struct victim_policy *policy, struct pod_info *const *pods, size_t count, bool *violates);
+void spend_budgets(const struct victim_policy *policy, struct map *spent, const struct pod *victim, int delta);
+bool budgets_are_veto(const struct victim_policy *policy);
+
+/* ---- victim_cost.c */
+
+enum {
+    COST_RULES = 7
+};
+
+/* Each rule only breaks the ties of the one before, and less is better. */
+struct victim_cost {
+    int64_t by_rule[COST_RULES];
+};
+
+/* `draw` breaks the last tie. */
+struct victim_cost victim_cost_of(const struct victim_policy *policy, const struct candidate *candidate, uint64_t draw);
+bool victim_cost_is_less(const struct victim_cost *a, const struct victim_cost *b);
+const struct candidate *cheapest_candidate(const struct victim_policy *policy, const struct cycle *cycle,
+                                           const struct candidates *candidates);

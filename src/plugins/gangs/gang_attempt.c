@@ -1,0 +1,291 @@
+/* One attempt to start a gang: gathering its members, asking the planner for free room, and wording a refusal. */
+#include <sys/param.h>
+
+#include "api/signature.h"
+#include "plugins/gangs/gangs.h"
+
+/* A failed attempt is followed by a rest of about ten times what it took, unless it took next to nothing. */
+#define REST_FACTOR 10
+#define NEGLIGIBLE_WORK (5 * WORK_MILLISECOND)
+#define LONGEST_REST (10 * SECOND)
+
+enum {
+    HARMLESS_SHIFTS = 8,
+    MOST_ALWAYS_TOLD = 16
+};
+
+PRINTF_LIKE(3, 4)
+static struct verdict refuse(struct gang_attempt *attempt, enum refusal_code code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    attempt->refusal = (struct refusal){ code, .cause = arena_vprintf(&attempt->cycle->arena, format, arguments) };
+    va_end(arguments);
+    attempt->cycle->refusal = attempt->refusal;
+    return UNSCHEDULABLE(attempt->refusal.cause);
+}
+
+/* NULL if its terms are known. */
+static const char *problem_with(const struct cycle *cycle, const struct gang *gang)
+{
+    const char *problem = cycle->pod->constraints->membership->problem;
+    if (problem || gang_minimum(gang) > 0)
+        return problem;
+    return string_or(scheduler_view_problem(cycle->scheduler, gang->kind), gang_describe_no_minimum(gang->kind));
+}
+
+static bool has_ordinary_pods(const struct gang *gang)
+{
+    const struct gang_terms *terms = &gang->root.terms;
+    return gang->root.n_placed >= terms->minimum ||
+           (terms->minimum == 1 && !terms->required_topology && !terms->preferred_topology && terms->room.count == 0);
+}
+
+static uint64_t hash_premises(const struct gang_attempt *attempt)
+{
+    const struct group *root = &attempt->gang->root;
+    const uint64_t parts[] = { attempt->tracker->key, root->n_placed, root->terms.minimum,
+                               map_key(root->terms.required_topology), map_key(root->terms.preferred_topology) };
+    uint64_t hash = hash_bytes(parts, sizeof(parts));
+    vec_for_each (member, &attempt->members->members)
+        hash = hash_combine(hash, pod_signature((*member)->entry->pod, SIGNATURE_ALL));
+    attempt->cycle->cache->work += 3 * (int64_t)attempt->members->members.count;
+    return hash;
+}
+
+static struct verdict too_few(struct gang_attempt *attempt, uint32_t n_ready)
+{
+    uint32_t n_others = attempt->gang->members.count - n_ready;
+    const char *others =
+        n_others ? arena_printf(attempt->cycle->scratch, "; %u more are gated or name another scheduler", n_others)
+                 : "";
+    return refuse(attempt, REFUSAL_NO_FIT,
+                  "gang %s is waiting for more pods: it has %u of the %u that must start together%s.", attempt->name,
+                  n_ready, gang_minimum(attempt->gang), others);
+}
+
+/* While members or their claims are still being created, telling each that there are too few would only slow that down.
+ */
+static struct verdict gather(struct gang_attempt *attempt)
+{
+    struct cycle *cycle = attempt->cycle;
+    const struct gang *gang = attempt->gang;
+    const struct scheduler_waits *waits = scheduler_waits(cycle->scheduler);
+    uint32_t minimum = gang_minimum(gang), n_done = cache_count_succeeded(cycle->cache, cycle->pod);
+    int64_t now = scheduler_now(cycle->scheduler), last_joined = attempt->tracker->last_joined;
+    int64_t ready_at =
+        gang->members.count + n_done < minimum ? last_joined + waits->for_members : attempt->tracker->rests_until;
+    if (ready_at > now)
+        return cycle_defer(cycle, ready_at);
+    cycle->cache->work += 20 * (int64_t)gang->members.count;
+    map_for_each (const struct pod_info, entry, &gang->members)
+        if (group_cycle_can_take(entry))
+            ready_at = MAX(ready_at, group_cycle_can_take_at(cycle, entry));
+    if (ready_at > now)
+        return cycle_defer(cycle, ready_at);
+
+    struct group_cycle *members = attempt->members = group_cycle_open(cycle, attempt->self);
+    members->is_of_gang = true;
+    map_for_each (struct pod_info, entry, &gang->members)
+        if (entry == cycle->entry || group_cycle_can_take(entry))
+            group_cycle_add(members, entry);
+    vec_sort(&members->members, compare_member_names);
+    uint32_t n_ready = gang->root.n_placed + members->members.count;
+    if (n_ready + n_done >= minimum) {
+        attempt->need = MIN(minimum - gang->root.n_placed, members->members.count);
+        attempt->premises = hash_premises(attempt);
+        return OK;
+    }
+    bool awaits_claims = n_ready < gang->members.count && cycle->pod->claims && last_joined + waits->for_claims > now;
+    return awaits_claims ? cycle_defer(cycle, last_joined + waits->for_claims) : too_few(attempt, n_ready);
+}
+
+/* The lowest priority has the most reservations before it. One that was evicted for has no holds before it. */
+static bool is_weaker(const struct pod_info *entry, const struct pod_info *than)
+{
+    return entry->pod->priority != than->pod->priority ? entry->pod->priority < than->pod->priority
+                                                       : nominated_node_name(entry) && !nominated_node_name(than);
+}
+
+const struct pod_info *gang_weakest_member(const struct gang_attempt *attempt)
+{
+    const struct pod_info *weakest = attempt->members->members.items[0]->entry;
+    vec_for_each (member, &attempt->members->members)
+        if (is_weaker((*member)->entry, weakest))
+            weakest = (*member)->entry;
+    return weakest;
+}
+
+const struct quota_request *gang_quota_request(const struct gang_attempt *attempt)
+{
+    struct cycle *cycle = attempt->cycle;
+    const struct plugin_run *enforcer = cycle->entry->quota ? cycle_quota_enforcer(cycle) : NULL;
+    if (!enforcer)
+        return NULL;
+    struct group_cycle *members = attempt->members;
+    members->rejected_by |= enforcer->bit;
+    const struct pod **pods = arena_array(cycle->scratch, const struct pod *, members->members.count);
+    for (uint32_t i = 0; i < members->members.count; i++)
+        pods[i] = members->members.items[i]->entry->pod;
+    struct quota_request request =
+        quota_request_for(cycle->cache, group_cycle_claimant(members, gang_weakest_member(attempt)), pods,
+                          members->members.count, attempt->need, cycle->scratch);
+    return arena_copy(cycle->scratch, &request, sizeof(request));
+}
+
+static struct verdict check_quota(struct gang_attempt *attempt)
+{
+    const struct quota_request *request = gang_quota_request(attempt);
+    struct shortage shortage = request ? quota_request_shortage(request) : (struct shortage){ 0 };
+    if (!shortage.resource)
+        return OK;
+    struct arena *scratch = attempt->cycle->scratch;
+    return refuse(
+        attempt, REFUSAL_OVER_QUOTA, "%s.",
+        shortage_describe(request->quota, shortage, arena_printf(scratch, "gang %s", attempt->name), scratch));
+}
+
+static struct verdict place(struct gang_attempt *attempt)
+{
+    const struct gang *gang = attempt->gang;
+    struct verdict verdict = plan_run(
+        attempt->plan, &(struct plan_request){ attempt->members, attempt->need, gang, .means = USE_FREE_ROOM });
+    if (!verdict_rejects(verdict))
+        return verdict;
+    const struct plan_failure *failure = plan_failure(attempt->plan);
+    const char *key = gang->root.terms.required_topology;
+    const char *where = key ? arena_printf(attempt->cycle->scratch, " in one %s", key) : "";
+    size_t most = gang->root.n_placed + MIN(failure->most_placed, attempt->need),
+           needed = gang->root.n_placed + attempt->need;
+    if (failure->is_cut_short)
+        return refuse(attempt, failure->code,
+                      "gang %s: the search was cut short, so it may fit all the same. The best try placed %zu of %zu "
+                      "pods%s, and all must start together.%s%s",
+                      attempt->name, most, needed, where, failure->reason ? " " : "", string_or(failure->reason, ""));
+    return refuse(attempt, failure->code, "gang %s: %zu of %zu pods would fit%s, and all must start together. %s",
+                  attempt->name, most, needed, where, failure->reason);
+}
+
+static struct verdict begin(struct gang_attempt *attempt)
+{
+    struct cycle *cycle = attempt->cycle;
+    plan_reset(attempt->plan);
+    *attempt = (struct gang_attempt){ attempt->self,
+                                      cycle,
+                                      attempt->gang,
+                                      attempt->tracker,
+                                      arena_printf(&cycle->arena, "%s/%s", attempt->gang->ns, attempt->gang->name),
+                                      .plan = attempt->plan };
+    const char *problem = problem_with(cycle, attempt->gang);
+    if (problem)
+        return refuse(attempt, REFUSAL_NO_FIT, "gang %s: %s.", attempt->name, problem);
+    struct verdict verdict = gather(attempt);
+    return verdict.code == VERDICT_OK ? check_quota(attempt) : verdict;
+}
+
+struct verdict gang_plan(struct plugin_run *self, struct cycle *cycle)
+{
+    const struct gang *gang = gang_of(cycle->entry);
+    if (!gang || (!problem_with(cycle, gang) && has_ordinary_pods(gang))) {
+        if (self->state)
+            gang_state_of(self, cycle)->attempt = NULL;
+        return SKIP;
+    }
+    struct gang_state *state = gang_state_of(self, cycle);
+    if (!state->attempt) {
+        state->attempt = arena_new(&cycle->arena, struct gang_attempt);
+        *state->attempt = (struct gang_attempt){ self, cycle, .plan = plan_create(cycle) };
+    }
+    struct gang_attempt *attempt = state->attempt;
+    attempt->gang = gang;
+    attempt->tracker = gang_tracker_of(self->shared, gang);
+    bool goes_on =
+        attempt->need > 0 && !attempt->members->has_lost_member && attempt->premises == hash_premises(attempt);
+    struct verdict verdict = goes_on ? OK : begin(attempt);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    return attempt->phase == GANG_PLACING ? place(attempt) : UNSCHEDULABLE(attempt->refusal.cause);
+}
+
+/* A new message is a patch and an event for every member. So those of a large gang keep theirs for a while, and are
+ * told the latest afterwards. */
+static struct refusal pace(struct gang_attempt *attempt, int64_t now)
+{
+    struct gang_tracker *tracker = attempt->tracker;
+    struct refusal refusal = attempt->refusal;
+    if (string_equals(refusal.cause, tracker->told.cause) && string_equals(refusal.remarks, tracker->told.remarks))
+        return refusal;
+    if (now < tracker->quiet_until) {
+        cycle_retry_within(attempt->cycle, tracker->quiet_until - now);
+        return tracker->told;
+    }
+    uint32_t n_members = attempt->members->members.count;
+    arena_free(&tracker->told_arena);
+    tracker->told = refusal_copy(refusal, &tracker->told_arena);
+    int64_t quiet = n_members * scheduler_waits(attempt->cycle->scheduler)->between_messages;
+    tracker->quiet_until = n_members > MOST_ALWAYS_TOLD ? now + quiet : 0;
+    return refusal;
+}
+
+static uint64_t hash_reservations(const struct group_cycle *members)
+{
+    uint64_t hash = 0;
+    vec_for_each (member, &members->members)
+        hash = hash_combine(hash, (*member)->entry->reservation ? map_key((*member)->entry->reservation->node) + 1 : 0);
+    return hash;
+}
+
+/* After a costly attempt; and once its reservations keep moving, as two gangs' can for ever, each waking the other. */
+static int64_t rest_after(const struct gang_attempt *attempt)
+{
+    int64_t work = cycle_work(attempt->cycle), backoff = ((const struct gang_args *)attempt->self->args)->backoff;
+    unsigned n_shifts = attempt->tracker->n_shifts;
+    int64_t for_work = work > NEGLIGIBLE_WORK ? REST_FACTOR * work / WORK_MICROSECOND : 0;
+    int64_t for_shifts = n_shifts > HARMLESS_SHIFTS ? MILLISECOND << MIN(n_shifts, 20) : 0;
+    return MIN(MAX(MIN(MAX(for_work, for_shifts), LONGEST_REST), backoff),
+               scheduler_waits(attempt->cycle->scheduler)->longest_rest);
+}
+
+static void note_refusal(struct gang_attempt *attempt, int64_t now)
+{
+    struct gang_tracker *tracker = attempt->tracker;
+    tracker->refused_since = attempt->need == 0 ? 0 : tracker->refused_since ? tracker->refused_since : now;
+    attempt->reserved_before = hash_reservations(attempt->members);
+    vec_for_each (member, &attempt->members->members)
+        cycle_release_unused(attempt->cycle, (*member)->entry->pod);
+}
+
+struct verdict gang_conclude(struct plugin_run *self, struct cycle *cycle, struct verdict planned)
+{
+    struct gang_trackers *trackers = self->shared;
+    if (planned.code == VERDICT_OK) {
+        trackers->n_started++;
+        return OK;
+    }
+    struct gang_attempt *attempt = gang_state_of(self, cycle)->attempt;
+    struct gang_tracker *tracker = attempt->tracker;
+    int64_t now = scheduler_now(self->scheduler);
+    tracker->is_refused = true;
+    if (!attempt->members) {
+        cache_release(cycle->cache, cycle->entry);
+        return planned;
+    }
+    if (attempt->phase == GANG_PLACING)
+        note_refusal(attempt, now);
+    if (attempt->need == 0) {
+        gang_release_room(attempt);
+    } else {
+        struct verdict verdict = gang_make_room(attempt);
+        if (verdict.code != VERDICT_OK)
+            return verdict;
+    }
+    tracker->n_shifts = hash_reservations(attempt->members) != attempt->reserved_before ? tracker->n_shifts + 1 : 0;
+    if (attempt->need > 0) {
+        tracker->rests_until = now + rest_after(attempt);
+        replacements_drop(trackers, tracker, 0);
+        trackers->n_refused++;
+    }
+    gang_tracker_set_precedence(self, tracker, attempt->gang);
+    cycle->refusal = pace(attempt, now);
+    return planned;
+}

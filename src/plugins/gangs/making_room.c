@@ -1,0 +1,225 @@
+/* Getting room for a gang that does not fit: by preemption, or by holding what running pods leave as they finish. */
+#include <sys/param.h>
+
+#include "plugins/gangs/gangs.h"
+
+#define SHORTEST_PATIENCE MINUTE
+#define LONGEST_PATIENCE (24 * 60 * MINUTE)
+
+static const struct gang_args *args_of(const struct gang_attempt *attempt)
+{
+    return attempt->self->args;
+}
+
+static struct verdict run_plan(struct gang_attempt *attempt, struct victim_policy policy)
+{
+    struct plan_request request = {
+        attempt->members, attempt->need,
+        attempt->gang,    policy.evictions ? EVICT_VICTIMS : AWAIT_VICTIMS,
+        policy,           .reserves_quota_only = !policy.evictions && attempt->refusal.code == REFUSAL_OVER_QUOTA
+    };
+    return plan_run(attempt->plan, &request);
+}
+
+static void remark_on_preemption(struct gang_attempt *attempt, const char *clause)
+{
+    attempt->refusal.remarks = refusal_note_preemption(&attempt->refusal, clause, &attempt->cycle->arena);
+}
+
+/* A victim's replacement that outranked any member would take that member's room, and be evicted again. */
+static struct victim_policy usual_policy(const struct gang_attempt *attempt)
+{
+    return victim_policy_for(attempt->cycle, gang_weakest_member(attempt), gang_quota_request(attempt));
+}
+
+static bool may_preempt(const struct gang_attempt *attempt)
+{
+    vec_for_each (member, &attempt->members->members)
+        if (!(*member)->entry->pod->never_preempts)
+            return true;
+    return false;
+}
+
+static struct verdict preempt(struct gang_attempt *attempt)
+{
+    if (!cycle_evictor(attempt->cycle))
+        return UNSCHEDULABLE(NULL);
+    if (!may_preempt(attempt)) {
+        remark_on_preemption(attempt, "not eligible due to preemptionPolicy=Never.");
+        return UNSCHEDULABLE(NULL);
+    }
+    struct victim_policy policy = usual_policy(attempt);
+    attempt->members->rejected_by |= policy.plugin_bit;
+    struct verdict verdict = run_plan(attempt, policy);
+    policy.evictions->n_attempts += verdict.code == VERDICT_OK || verdict_rejects(verdict);
+    if (verdict_rejects(verdict))
+        remark_on_preemption(attempt, plan_describe_lack_of_victims(attempt->plan));
+    return verdict;
+}
+
+static int64_t first_created(const struct gang *gang)
+{
+    int64_t first = INT64_MAX;
+    map_for_each (const struct pod_info, entry, &gang->members)
+        first = MIN(first, entry->pod->meta.created);
+    return first;
+}
+
+/* A half-started gang that cannot go on never finishes, so of two that need each other's room the younger gives way. */
+static struct map find_younger_stuck_gangs(const struct gang_attempt *attempt)
+{
+    const struct gang *own = attempt->gang;
+    struct map stuck = { 0 };
+    int64_t created = first_created(own);
+    map_for_each (const struct gang_tracker, tracker, &((struct gang_trackers *)attempt->self->shared)->by_key) {
+        bool is_stuck = tracker->refused_since && !tracker->hold_patience;
+        const struct gang *gang = is_stuck ? cache_find_gang(attempt->cycle->cache, tracker->key) : NULL;
+        if (!gang || gang == own || !gang_is_half_started(gang))
+            continue;
+        int64_t other = first_created(gang);
+        int order = gang->name != own->name ? strcmp(gang->name, own->name) : strcmp(gang->ns, own->ns);
+        if (other > created || (other == created && order > 0))
+            map_put(&stuck, map_key(gang), (void *)gang);
+    }
+    return stuck;
+}
+
+static bool is_stuck(const struct victim_policy *policy, const struct pod_info *victim)
+{
+    return is_leaving(policy->evictions, policy->rules, victim->pod) ||
+           (victim->pod->priority <= policy->preemptor->pod->priority &&
+            map_get(policy->context, map_key(gang_of(victim))));
+}
+
+static bool has_evicted(const struct gang_attempt *attempt)
+{
+    vec_for_each (member, &attempt->members->members)
+        if (nominated_node_name((*member)->entry))
+            return true;
+    return false;
+}
+
+static struct verdict break_deadlock(struct gang_attempt *attempt)
+{
+    if (!cycle_evictor(attempt->cycle) || attempt->gang->root.n_placed == 0 || !attempt->is_overdue)
+        return UNSCHEDULABLE(NULL);
+    cleanup(map_free) struct map stuck = find_younger_stuck_gangs(attempt);
+    if (stuck.count == 0 && !has_evicted(attempt))
+        return UNSCHEDULABLE(NULL);
+    struct victim_policy policy = usual_policy(attempt);
+    policy.allows = is_stuck;
+    policy.context = &stuck;
+    policy.below = INT32_MAX;
+    policy.reclaims = false;
+    return run_plan(attempt, policy);
+}
+
+bool pod_is_expected_to_finish(const struct pod *pod)
+{
+    return pod->owner_kind == OWNER_NONE || pod->owner_kind == OWNER_OTHER || pod->owner_kind == OWNER_JOB;
+}
+
+/* The members of a gang that is waiting itself are not waited for. */
+static bool will_finish(const struct victim_policy *policy, const struct pod_info *entry)
+{
+    const struct gang *gang = gang_of(entry);
+    if (entry->pod->meta.deleting)
+        return true;
+    return pod_is_expected_to_finish(entry->pod) && !(gang && map_get(policy->context, map_key(gang)));
+}
+
+/* Worked out before the plan, whose trial would make any gang that it waits for seem half started. */
+static struct map find_half_started_gangs(struct cache *cache)
+{
+    struct map found = { 0 };
+    map_for_each (const struct gang, gang, &cache->gangs)
+        if (gang->members.count > gang->root.n_placed && gang_is_half_started(gang))
+            map_put(&found, map_key(gang), (void *)gang);
+    cache->work += cache->gangs.count;
+    return found;
+}
+
+static bool may_hold(const struct gang_attempt *attempt)
+{
+    return attempt->is_overdue || attempt->gang->root.n_placed > 0;
+}
+
+static struct verdict hold(struct gang_attempt *attempt)
+{
+    if (!may_hold(attempt))
+        return UNSCHEDULABLE(NULL);
+    cleanup(map_free) struct map half_started = find_half_started_gangs(attempt->cycle->cache);
+    return run_plan(attempt, (struct victim_policy){ attempt->cycle->cache, gang_weakest_member(attempt),
+                                                     gang_quota_request(attempt), will_finish, &half_started, INT32_MAX,
+                                                     .prefers_young = attempt->is_out_of_patience });
+}
+
+/* The pods that it waits for may never finish, so it chooses again from time to time, at ever longer intervals. */
+static void note_hold(struct gang_attempt *attempt)
+{
+    struct gang_tracker *tracker = attempt->tracker;
+    int64_t now = scheduler_now(attempt->cycle->scheduler);
+    int64_t least = MAX(MIN(args_of(attempt)->hold_after, LONGEST_PATIENCE), SHORTEST_PATIENCE);
+    if (tracker->hold_patience == 0 || attempt->is_out_of_patience)
+        gang_tracker_set_holding(attempt->self->shared, tracker,
+                                 MIN(2 * MAX(tracker->hold_patience, least), LONGEST_PATIENCE), now);
+    cycle_retry_within(attempt->cycle, tracker->hold_until - now);
+    attempt->refusal.preemption = NULL;
+    attempt->refusal.remarks = attempt->refusal.code == REFUSAL_OVER_QUOTA ? "It holds the quota that frees up."
+                                                                           : "It holds the room that frees up.";
+}
+
+void gang_release_room(struct gang_attempt *attempt)
+{
+    vec_for_each (member, &attempt->members->members)
+        cache_release(attempt->cycle->cache, (*member)->entry);
+    gang_tracker_set_holding(attempt->self->shared, attempt->tracker, 0, 0);
+}
+
+/* The wait counts from when the gang could last have been tried whole. Creation times carry that over a restart. */
+static void note_time_waited(struct gang_attempt *attempt)
+{
+    const struct gang_tracker *tracker = attempt->tracker;
+    int64_t now = scheduler_now(attempt->cycle->scheduler), wait = args_of(attempt)->hold_after;
+    int64_t waited = MAX(now - tracker->refused_since, gang_age(attempt->cycle->scheduler, attempt->gang));
+    attempt->is_overdue = waited >= wait;
+    attempt->is_out_of_patience = tracker->hold_patience > 0 && now >= tracker->hold_until;
+    if (waited < wait && wait != NEVER)
+        cycle_retry_within(attempt->cycle, wait - waited);
+}
+
+static struct verdict run_phase(struct gang_attempt *attempt)
+{
+    switch (attempt->phase) {
+    case GANG_PLACING:
+        note_time_waited(attempt);
+        return UNSCHEDULABLE(NULL);
+    case GANG_PREEMPTING:
+        return preempt(attempt);
+    case GANG_BREAKING_DEADLOCK:
+        return break_deadlock(attempt);
+    default:
+        return hold(attempt);
+    }
+}
+
+struct verdict gang_make_room(struct gang_attempt *attempt)
+{
+    struct verdict verdict;
+    while (verdict_rejects(verdict = run_phase(attempt)) && attempt->phase < GANG_HOLDING) {
+        attempt->phase++;
+        plan_reset(attempt->plan);
+    }
+    if (verdict.code != VERDICT_OK && !verdict_rejects(verdict))
+        return verdict;
+    attempt->tracker->wants_to_hold = verdict_rejects(verdict) && may_hold(attempt);
+    if (verdict_rejects(verdict)) {
+        gang_release_room(attempt);
+    } else if (attempt->phase == GANG_HOLDING) {
+        note_hold(attempt);
+    } else {
+        gang_tracker_set_holding(attempt->self->shared, attempt->tracker, 0, 0);
+        remark_on_preemption(attempt, "room is being made for all of them.");
+    }
+    return OK;
+}

@@ -1,0 +1,133 @@
+/* Making room for a pod by evicting pods of lower priority from one node. */
+#include "cache/signature.h"
+#include "plugins/preemption/preemption.h"
+
+enum {
+    MOST_HOPELESS = 1024
+};
+
+struct hopeless {
+    const char *reason;
+    uint64_t rejected_by;
+};
+
+bool is_awaited_by(const struct plugin_run *self, const struct pod *pod, const struct pod *nominee)
+{
+    const struct preemption_shared *preemption = self->shared;
+    return pod->priority < nominee->priority && is_leaving(&preemption->evictions, self->args, pod);
+}
+
+bool awaits_victims(struct plugin_run *self, struct cycle *cycle)
+{
+    const struct preemption_shared *preemption = self->shared;
+    const struct node_info *node = reserved_node(cycle->entry);
+    if (!node || bitset_has(cycle->filtered->unresolvable, node->slot))
+        return false;
+    bool awaits = false;
+    vec_for_each (entry, &node->pods) {
+        if (is_awaited_by(self, (*entry)->pod, cycle->pod)) {
+            cycle_retry_within(cycle, time_until_overdue(&preemption->evictions, self->args, (*entry)->pod));
+            awaits = true;
+        }
+    }
+    return awaits;
+}
+
+void forget_hopeless(struct preemption_shared *preemption)
+{
+    map_free(&preemption->hopeless);
+    arena_free(&preemption->hopeless_arena);
+}
+
+/* 0 if the answer rests on more than the cache, or on which pod it is. */
+static uint64_t signature_of(struct cycle *cycle, const struct victim_policy *policy)
+{
+    if (cycle->entry->reservation || cycle->pod->claims || budgets_are_veto(policy) || cycle_has_victim_review(cycle))
+        return 0;
+    cleanup(selectors_in_use_free) struct selectors_in_use selectors = { 0 };
+    selectors_in_use_add(&selectors, cycle->pod);
+    return hash_combine(cache_pod_signature(cycle->cache, cycle->pod, &selectors), cycle->distinction) | 1;
+}
+
+static const struct hopeless *find_hopeless(struct preemption_shared *preemption, const struct cache *cache,
+                                            uint64_t signature)
+{
+    if (preemption->hopeless_version != cache->version || preemption->hopeless.count == MOST_HOPELESS)
+        forget_hopeless(preemption);
+    preemption->hopeless_version = cache->version;
+    return map_get(&preemption->hopeless, signature);
+}
+
+/* What holds for one replica holds for the next, unless the cache has changed since the search began. */
+static void note_hopeless(struct preemption_shared *preemption, struct cycle *cycle, uint64_t signature,
+                          const char *reason)
+{
+    if (!signature || cycle->budget.missed || preemption->hopeless_version != cycle->cache->version)
+        return;
+    struct hopeless *hopeless = arena_new(&preemption->hopeless_arena, struct hopeless);
+    *hopeless = (struct hopeless){ arena_strdup(&preemption->hopeless_arena, reason), cycle->filtered->rejected_by };
+    map_put(&preemption->hopeless, signature, hopeless);
+}
+
+/* Rejects if no dry run is needed to know that there is no way. */
+static struct verdict begin(struct preemption_shared *preemption, const struct victim_policy *policy,
+                            struct cycle *cycle, struct candidate_list *list)
+{
+    struct bitset nodes = victim_policy_nodes(policy, cycle);
+    bitset_subtract(nodes, cycle->filtered->unresolvable);
+    uint32_t n_to_try = bitset_count(nodes), n_unresolvable = bitset_count(cycle->filtered->unresolvable);
+    list->rejections = filter_result_create(cycle->cache->nodes, n_to_try > 0 ? &list->arena : cycle->scratch);
+    filter_result_count(list->rejections, UNRESOLVABLE("Preemption is not helpful for scheduling"), n_unresolvable);
+    filter_result_count(list->rejections, NO_VICTIMS, cycle->cache->n_nodes - n_unresolvable - n_to_try);
+    if (n_to_try == 0)
+        return UNSCHEDULABLE(filter_result_message(list->rejections));
+    struct verdict verdict = victim_policy_check_budgets(policy, cycle);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    const struct hopeless *hopeless = find_hopeless(preemption, cycle->cache, signature_of(cycle, policy));
+    if (hopeless) {
+        cycle->filtered->rejected_by |= hopeless->rejected_by;
+        return UNSCHEDULABLE(hopeless->reason);
+    }
+    candidate_list_open(list, policy, cycle, nodes);
+    candidate_list_next_pod(list, 0);
+    return OK;
+}
+
+static void make_room(struct plugin_run *self, const struct victim_policy *policy, struct cycle *cycle,
+                      const struct candidate *chosen)
+{
+    struct node_info *node = chosen->node;
+    nominate(cycle->scheduler, cycle->entry, node, RESERVED_PREEMPTED);
+    evictions_begin_round(policy->evictions, chosen->n_victims);
+    uint32_t n_residents = node->pods.count;
+    for (size_t i = 0; i < chosen->n_victims; i++)
+        evict(policy->evictions, policy->rules, cycle->pod, chosen->victims[i]);
+    /* A victim that was not bound yet has left already, too early to wake this pod. */
+    if (!awaits_victims(self, cycle) || node->pods.count < n_residents)
+        cycle_retry_within(cycle, 0);
+}
+
+struct verdict preempt_on_one_node(struct plugin_run *self, struct cycle *cycle, struct candidate_list *list)
+{
+    struct victim_policy policy = victim_policy_for(cycle, cycle->entry, NULL);
+    struct verdict verdict = list->cache ? OK : begin(self->shared, &policy, cycle, list);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    if (cycle_is_out_of_work(cycle))
+        return UNSCHEDULABLE(VICTIM_SEARCH_CUT_SHORT);
+    cycle_extend_slice(cycle);
+    cycle->filtered->rejected_by |= list->rejections->rejected_by;
+    struct candidate chosen;
+    verdict = candidate_list_choose(list, &policy, cycle, &chosen);
+    list->rejections->rejected_by = cycle->filtered->rejected_by; /* The next turn filters afresh. */
+    if (verdict_rejects(verdict) && !verdict.reason) {
+        verdict.reason = filter_result_message(list->rejections);
+        note_hopeless(self->shared, cycle, signature_of(cycle, &policy), verdict.reason);
+    }
+    if (verdict.code == VERDICT_OK)
+        verdict = evictions_check_backoff(cycle, cycle->entry);
+    if (verdict.code == VERDICT_OK)
+        make_room(self, &policy, cycle, &chosen);
+    return verdict;
+}
