@@ -1,4 +1,4 @@
-# Eight nodes of 8 GPUs and four of none, for berth simulate. See docs/gpu-packing.md.
+# Eight nodes of 8 GPUs and four of none, for berth simulate. See docs/share-gpus/gpu-packing.md.
 apiVersion: v1
 kind: List
 items:

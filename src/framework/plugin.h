@@ -1,5 +1,5 @@
 /* plugin.h: the extension points. A plugin is a table of hooks; those that it leaves out are skipped.
- * docs/writing-a-plugin.md walks through writing one. */
+ * docs/contribute/writing-a-plugin.md walks through writing one. */
 #pragma once
 #include "cache/cache.h"
 #include "framework/obstacle.h"

@@ -132,7 +132,7 @@ def test_the_written_config_reads_back_and_is_not_overwritten(run_berth, effecti
 
 
 def test_the_manual_has_every_flag_and_a_config_that_loads(run_berth, effective, tmp_path):
-    manual = (ROOT / "docs" / "configuration.md").read_text()
+    manual = (ROOT / "docs/reference/configuration.md").read_text()
     usage, _, _ = run_berth("--help").stdout.partition("kube-scheduler's flags")
     assert flags_in(usage) <= flags_in(manual)
     config = tmp_path / "config.yaml"
@@ -142,7 +142,8 @@ def test_the_manual_has_every_flag_and_a_config_that_loads(run_berth, effective,
 
 def test_the_manuals_extender_loads_and_is_written_back(effective, tmp_path):
     config, written = tmp_path / "config.yaml", tmp_path / "written.yaml"
-    config.write_text(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "extenders.md").read_text(), re.DOTALL)[0])
+    manual = (ROOT / "docs/reference/extenders.md").read_text()
+    config.write_text(re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)[0])
     written.write_text(effective("--config", config))
     assert '"ignoredByScheduler": true' in written.read_text()
     assert effective("--config", written) == written.read_text()
