@@ -43,8 +43,10 @@ find_library(UNISTRING unistring REQUIRED) # It has no pkg-config file.
 
 add_subdirectory(src)
 if(EXISTS ${PROJECT_SOURCE_DIR}/tests/benchmark) # The image is built without the tests.
-  add_executable(parked_benchmark EXCLUDE_FROM_ALL tests/benchmark/parked.c)
-  target_link_libraries(parked_benchmark PRIVATE berth_snapshot)
+  foreach(name parked turns)
+    add_executable(${name}_benchmark EXCLUDE_FROM_ALL tests/benchmark/${name}.c)
+    target_link_libraries(${name}_benchmark PRIVATE berth_snapshot)
+  endforeach()
 endif()
 if(NOT BERTH_SANITIZE)
   include(deploy/package/install.cmake)

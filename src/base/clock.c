@@ -19,6 +19,11 @@ int64_t clock_steady(void)
     return read_clock(CLOCK_BOOTTIME);
 }
 
+int64_t clock_processor(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 int64_t clock_wall(void)
 {
     return read_clock(CLOCK_REALTIME);

@@ -10,6 +10,8 @@
 /* Instants and durations are microseconds in an int64_t. The steady clock never jumps, and counts suspension too. */
 int64_t clock_steady(void);
 int64_t clock_wall(void);
+/* The processor time that this thread has used. */
+int64_t clock_processor(void);
 
 static inline double in_seconds(int64_t duration)
 {

@@ -152,6 +152,7 @@ static void handle_events_until(struct daemon *daemon, int64_t deadline)
 static enum daemon_end run(struct daemon *daemon)
 {
     while (!leadership_is_lost(daemon)) {
+        turns_note(&daemon->turns, clock_steady(), clock_processor());
         int64_t list_deadline = daemon->mirror ? mirror_excuse_slow_lists(daemon->mirror) : NEVER;
         announce_readiness(daemon);
         scheduler_continue(daemon->scheduler);

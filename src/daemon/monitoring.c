@@ -44,6 +44,9 @@ static void write_metrics(void *context, struct text *out)
     metric_sample(out, "berth_pending_writes", LABELS("kind", "event"), (double)writer_pending_events(daemon->writer));
     metric_single(out, "berth_dropped_events_total", "counter", "Events that will never be written.",
                   (double)writer_dropped_events(daemon->writer));
+    metric_single(out, "berth_longest_turn_seconds", "gauge",
+                  "The most processor time that one turn of the event loop took in the last minute or two.",
+                  in_seconds(turns_longest(&daemon->turns)));
     if (daemon->lease) {
         metric_head(out, "leader_election_master_status", "gauge", "1 on the leader, and 0 on a standby.");
         metric_sample(out, "leader_election_master_status", LABELS("name", daemon->config->election.lease_name),

@@ -5,6 +5,7 @@
 #include "daemon/mirror.h"
 #include "daemon/server_version.h"
 #include "daemon/serving/server.h"
+#include "daemon/turns.h"
 
 struct daemon {
     const struct config *config;
@@ -20,6 +21,7 @@ struct daemon {
     struct server *server; /* NULL if it is turned off. */
     int64_t started;       /* Wall time. */
     int64_t last_decided;
+    struct turns turns;
     uint64_t objects_at_nap;
     bool has_synced;
     bool leads;             /* It has held the lease, or needs none. */

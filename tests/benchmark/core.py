@@ -107,11 +107,16 @@ def uncacheable(binary: Path, nodes: int, pods: int) -> None:
         )
 
 
+def build_beside(binary: Path, target: str) -> str:
+    subprocess.run(["cmake", "--build", binary.parent, "--target", target], check=True, capture_output=True)
+    return str(binary.parent / target)
+
+
 def parked(binary: Path, nodes: int, pods: int) -> None:
-    subprocess.run(["cmake", "--build", binary.parent, "--target", "parked_benchmark"], check=True, capture_output=True)
+    program = build_beside(binary, "parked_benchmark")
     for variety in ("replicas", "distinct", "repelled"):
         for count in (pods, 2 * pods):
-            command = [str(binary.parent / "parked_benchmark"), str(nodes), str(count), variety]
+            command = [program, str(nodes), str(count), variety]
             print(f"{variety:9}{count:6} parked:", subprocess.check_output(command, text=True), end="")
 
 
@@ -135,8 +140,20 @@ def gangs(binary: Path, nodes: int, pods: int) -> None:
         print(f"{name:19}{total:8.1f} ms for {size} members; attempts: {figures.attempts}")
 
 
+def turns(binary: Path, nodes: int, pods: int) -> None:
+    """The longest turn of the loop while a gang of differing members is planned on full nodes."""
+    program, size = build_beside(binary, "turns_benchmark"), min(pods // 10, nodes // 5)
+    for variety in ("preempts", "holds", "reclaims", "claims", "one-zone", "fits"):
+        figures = json.loads(subprocess.check_output([program, str(nodes), str(size), variety], text=True))
+        if not figures["served"]:
+            raise SystemExit(f"{variety}: the gang neither started nor holds room")
+        print(
+            f"{variety:9}{figures['longest_ms']:6.1f} ms at most, {figures['total_ms']:5} ms in {figures['turns']} turns"
+        )
+
+
 CASES: dict[str, Callable[[Path, int, int], None]] = {
-    case.__name__: case for case in (decisions, growth, uncacheable, parked, gangs)
+    case.__name__: case for case in (decisions, growth, uncacheable, parked, gangs, turns)
 }
 
 

@@ -1,8 +1,8 @@
 /* What parked pods cost while the cluster changes. Usage: parked_benchmark NODES PARKED replicas|distinct|repelled
  * It prints the processor time for each change, the slowest, and the attempts that each caused, as JSON. */
 #include <stdio.h>
-#include <time.h>
 
+#include "objects.h"
 #include "snapshot/limits.h"
 
 enum {
@@ -13,30 +13,6 @@ struct timing {
     double total, slowest;
     uint64_t attempts;
 };
-
-static double microseconds(void)
-{
-    struct timespec time = { 0 };
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-    return (double)time.tv_sec * 1e6 + (double)time.tv_nsec / 1e3;
-}
-
-static struct object *PRINTF_LIKE(2, 3) make(enum kind kind, const char *format, ...)
-{
-    cleanup_arena struct arena arena = { 0 };
-    struct error err;
-    va_list arguments;
-    va_start(arguments, format);
-    const char *text = arena_vprintf(&arena, format, arguments);
-    va_end(arguments);
-    const struct value *documents = document_read_text(&arena, "benchmark", text, strlen(text), &err);
-    struct object *object = documents ? object_from_value(kind, documents->items[0], &arena, &err) : NULL;
-    if (!object) {
-        fprintf(stderr, "%s\n", err.message);
-        exit(EXIT_FAILURE);
-    }
-    return object;
-}
 
 static struct object *node(int number, int cores)
 {
