@@ -48,7 +48,7 @@ void cache_destroy(struct cache *cache)
 void cache_notify(struct cache *cache, struct change change)
 {
     cache->version += change.what != 0;
-    cache->reservations_version += change.is_nominee || (change.what & BEARS_ON_RESERVATIONS);
+    cache->reservations_version += (change.what & BEARS_ON_RESERVATIONS) != 0;
     if (cache->listener && change.what)
         cache->listener(cache->listener_context, &change);
 }

@@ -92,6 +92,7 @@ static void replace(struct cache *cache, struct pod_info *entry, const struct po
     if (recharge)
         node_info_add_pod(cache, node, entry);
     note_terminating(cache, entry);
+    cache->reservations_version += entry->reservation != NULL;
     if (node)
         cache_notify(
             cache,

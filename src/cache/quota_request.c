@@ -16,17 +16,15 @@ static void add_reserved(struct cache *cache, struct quota_request *request)
     cleanup(map_free) struct map by_resource = { 0 };
     for (size_t i = 0; i < request->count; i++)
         map_put(&by_resource, map_key(request->items[i].resource), &request->items[i]);
-    list_for_each (struct reservation, held, &cache->reservations, link) {
-        cache->work++;
-        if (!held->pod->quota || !reservation_blocks(held, request->claimant, CONTESTED_QUOTA))
-            continue;
+    vec_for_each (reserved, &cache_find_blocking(cache, request->claimant)->quota) {
+        const struct reservation *held = reserved->first;
         const struct requests *requests = held->pod->pod->requests;
         for (const struct request *each = requests->items; each < requests->items + requests->count; each++) {
             struct requested *item = map_get(&by_resource, map_key(each->resource));
             if (item && held->pod->quota == request->quota)
-                item->reserved_at_home += each->amount;
+                item->reserved_at_home += (amount_sum)each->amount * reserved->count;
             else if (item && is_kept_from_borrowers(held, each))
-                item->reserved_elsewhere += each->amount;
+                item->reserved_elsewhere += (amount_sum)each->amount * reserved->count;
         }
         cache->work += (int64_t)requests->count;
     }

@@ -40,6 +40,18 @@ bool reservation_blocks(const struct reservation *held, struct claimant claimant
     return held->pod->quota && (held->why != RESERVED_PREEMPTED || !reservation_is_nomination(own));
 }
 
+/* The members of a gang that has reserved are many, and mostly meet no other reservation on their nodes. */
+static uint64_t hash_own_reservation(struct claimant claimant)
+{
+    const struct reservation *own = claimant.pod->reservation;
+    if (!own || !claimant.is_for_gang)
+        return own ? map_key(claimant.pod) : 0;
+    for (uint32_t i = 0; own->node && i < own->node->reservations.count; i++)
+        if (!is_own(own->node->reservations.items[i], claimant))
+            return map_key(own->node) + own->why;
+    return own->why + 1;
+}
+
 /* All that the rule reads of a claimant. */
 static uint64_t key_of(const struct cache *cache, struct claimant claimant)
 {
@@ -48,7 +60,7 @@ static uint64_t key_of(const struct cache *cache, struct claimant claimant)
                                (uint64_t)asker->pod->priority,
                                map_key(asker->quota),
                                asker->assumed,
-                               asker->reservation ? map_key(asker) : 0,
+                               hash_own_reservation(claimant),
                                claimant.is_for_gang ? map_key(gang_of(asker)) : 0,
                                claimant.has_started };
     return hash_bytes(parts, sizeof(parts));
@@ -60,7 +72,18 @@ void blocking_reservations_free(struct blocking_reservations *blocking)
         free(amounts);
     map_free(&blocking->amounts);
     vec_free(&blocking->all);
+    vec_free(&blocking->quota);
     vec_free(&blocking->with_rules);
+}
+
+static void add_quota(struct blocking_reservations *blocking, const struct reservation *held)
+{
+    struct reserved_quota *last = blocking->quota.count > 0 ? &blocking->quota.items[blocking->quota.count - 1] : NULL;
+    if (last && last->first->why == held->why && last->first->pod->quota == held->pod->quota &&
+        last->first->pod->pod->requests == held->pod->pod->requests)
+        last->count++;
+    else
+        vec_push(&blocking->quota, (struct reserved_quota){ held, 1 });
 }
 
 const struct blocking_reservations *cache_find_blocking(struct cache *cache, struct claimant claimant)
@@ -76,6 +99,8 @@ const struct blocking_reservations *cache_find_blocking(struct cache *cache, str
     blocking->key = key;
     cache->work += (int64_t)cache->reservations.count;
     list_for_each (struct reservation, held, &cache->reservations, link) {
+        if (claimant.pod->quota && held->pod->quota && reservation_blocks(held, claimant, CONTESTED_QUOTA))
+            add_quota(blocking, held);
         if (!held->node || !held->node->object || !reservation_blocks(held, claimant, CONTESTED_ROOM))
             continue;
         const struct constraints *constraints = held->pod->pod->constraints;

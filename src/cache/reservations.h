@@ -44,9 +44,14 @@ bool reservation_blocks(const struct reservation *held, struct claimant claimant
 void cache_reserve(struct cache *cache, struct pod_info *entry, enum reservation_reason why, const char *node_name);
 void cache_release(struct cache *cache, struct pod_info *entry);
 
-/* The reservations that keep one claimant from room on nodes that exist. */
+/* The reservations that block one claimant: for room on nodes that exist, and for quota. */
 struct blocking_reservations {
     VEC(const struct reservation *) all, with_rules; /* Those whose pods have anti-affinity or spread. */
+    VEC(struct reserved_quota {
+        const struct reservation *first;
+        uint32_t count; /* Like ones in a row. */
+    })
+    quota;
     uint64_t key;
     struct map amounts; /* int64_t by slot, by resource. */
 };

@@ -44,7 +44,7 @@ static void park(struct cycle *cycle, struct pending *pending, uint64_t rejected
         !cycle->filtered) /* A gang has been answered whole, so none of it is left to probe for. */
         pending->queued.probes_for = 0;
     /* What a plugin learned while the cycle waited may predate a change that would have woken the pod. */
-    if ((rejected_by & cycle->waited_for) && cycle->changes_seen != scheduler->n_changes)
+    if ((rejected_by & cycle->waited_for) && cycle_has_missed_changes(cycle))
         queue_retry_later(scheduler->queue, &pending->queued, scheduler_now(scheduler));
     else
         queue_reject(scheduler->queue, &pending->queued, rejected_by, scheduler_now(scheduler), cycle->retry_by);

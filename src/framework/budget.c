@@ -4,8 +4,10 @@
 
 #include "framework/internal.h"
 
-/* After this much work, it takes turns with the pods behind it. */
-#define WORK_AHEAD_OF_QUEUE WORK_SECOND
+/* After this share of its limit, about a second, it takes turns with the pods behind it. */
+enum {
+    SHARE_AHEAD_OF_QUEUE = 30
+};
 
 void budget_begin_turn(struct cycle *cycle)
 {
@@ -37,9 +39,14 @@ int64_t cycle_work(const struct cycle *cycle)
     return cycle->budget.spent + (cycle->cache->work - cycle->budget.began);
 }
 
-bool cycle_is_out_of_work(const struct cycle *cycle)
+bool cycle_is_out_of_work(const struct cycle *cycle, int64_t since)
 {
-    return cycle_work(cycle) >= cycle->scheduler->options.work_limit;
+    return cycle_work(cycle) - since >= cycle->scheduler->options.work_limit;
+}
+
+bool cycle_has_missed_changes(const struct cycle *cycle)
+{
+    return cycle->changes_seen != cycle->scheduler->n_changes;
 }
 
 void budget_pause(struct cycle *cycle)
@@ -57,7 +64,7 @@ void budget_unpause(struct cycle *cycle)
 
 static bool takes_turns(const struct cycle *cycle)
 {
-    return cycle->budget.spent >= WORK_AHEAD_OF_QUEUE;
+    return cycle->budget.spent >= cycle->scheduler->options.work_limit / SHARE_AHEAD_OF_QUEUE;
 }
 
 struct cycle *budget_next_paused(const struct scheduler *scheduler)

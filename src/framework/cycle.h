@@ -96,10 +96,12 @@ struct plugin_run *cycle_quota_enforcer(struct cycle *cycle);
 bool cycle_slice_is_spent(const struct cycle *cycle);
 /* Call this on being back where the search paused. It gets at least as much work as it took to get there. */
 void cycle_extend_slice(struct cycle *cycle);
+/* Whether anything has changed while the attempt waited or paused. */
+bool cycle_has_missed_changes(const struct cycle *cycle);
 /* In all turns so far. */
 int64_t cycle_work(const struct cycle *cycle);
-/* If so, the search gives up, and says that it did. */
-bool cycle_is_out_of_work(const struct cycle *cycle);
+/* For a search that began when cycle_work() was `since`. If so, it gives up, and says that it did. */
+bool cycle_is_out_of_work(const struct cycle *cycle, int64_t since);
 
 /* ---- Postponement: for a pod that fits, but had better not be placed just yet. */
 
@@ -129,6 +131,9 @@ struct verdict cycle_filter_node(struct cycle *cycle, struct node_info *node);
 int64_t cycle_count_copies(struct cycle *cycle, const struct node_info *node);
 /* Runs the PostFilter plugins' release_unused hooks. */
 void cycle_release_unused(struct cycle *cycle, const struct pod *pod);
+
+/* The same from PreFilter on, with fresh plugin state: for a trial that has changed other nodes too. */
+bool cycle_would_fit(const struct cycle *cycle, struct node_info *node);
 
 /* A node, and the pods that would have to leave it. */
 struct candidate {

@@ -244,16 +244,22 @@ struct verdict cycle_check_node(struct cycle *cycle, struct node_info *node)
     return bitset_has(cycle->filtered->nodes, node->slot) ? cycle_filter_node(cycle, node) : UNSCHEDULABLE(NULL);
 }
 
+bool cycle_would_fit(const struct cycle *cycle, struct node_info *node)
+{
+    struct cycle *fresh = cycle_create(cycle->scheduler, cycle->entry->pending->profile, cycle->entry);
+    fresh->scratch = &fresh->arena;
+    bool fits = cycle_check_node(fresh, node).code == VERDICT_OK;
+    cycle_destroy(fresh);
+    return fits;
+}
+
 bool cycle_still_fits(struct cycle *cycle)
 {
     if (!cycle->node->object)
         return false;
     struct trial trial = { .cache = cycle->cache };
     trial_remove(&trial, cycle->entry);
-    struct cycle *probe = cycle_create(cycle->scheduler, cycle->entry->pending->profile, cycle->entry);
-    probe->scratch = &probe->arena;
-    bool fits = cycle_check_node(probe, cycle->node).code == VERDICT_OK;
-    cycle_destroy(probe);
+    bool fits = cycle_would_fit(cycle, cycle->node);
     trial_roll_back(&trial);
     return fits;
 }

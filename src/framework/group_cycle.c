@@ -25,7 +25,7 @@ struct group_cycle *group_cycle_open(struct cycle *first_pod, struct plugin_run 
 
 bool group_cycle_can_take(const struct pod_info *entry)
 {
-    return entry->pending && !entry->node && !pending_gate_reason(entry->pending);
+    return entry->pending && !entry->node && !entry->pod->exceeds_limit && !pending_gate_reason(entry->pending);
 }
 
 int64_t group_cycle_can_take_at(const struct cycle *first_pod, const struct pod_info *entry)

@@ -41,7 +41,7 @@ struct group_cycle {
 
 /* The cycle's group cycle, without members. It ends with the cycle. */
 struct group_cycle *group_cycle_open(struct cycle *first_pod, struct plugin_run *owner);
-/* Whether the pod is one of ours that waits for a node and is not gated. */
+/* Whether the pod is one of ours that waits for a node, and is neither gated nor too large to try. */
 bool group_cycle_can_take(const struct pod_info *entry);
 /* When such a pod will be free to join the lead's group cycle: it may be backing off from an error, or in a cycle. */
 int64_t group_cycle_can_take_at(const struct cycle *first_pod, const struct pod_info *entry);

@@ -37,7 +37,7 @@ struct scheduler_options {
     struct scheduler_waits waits;
     int64_t selector_budget;     /* What one attempt may spend on device selectors, in CEL's units of cost. */
     int64_t slice;               /* The work that a search may do in one turn of the loop, */
-    int64_t work_limit;          /* and in one attempt. */
+    int64_t work_limit;          /* and in all. */
     const struct selector *pool; /* Borrowed: the only nodes to use. NULL for all. */
     bool serves_all;             /* The first profile also takes the pods that name none of them. */
     bool node_by_node;           /* Use no plugin's set form: the plain computation that tests compare with. */

@@ -59,10 +59,9 @@ static struct verdict check_without_victims(struct plan *plan)
 /* What holds for the plan as a whole. The trial mirrors the steps, before and after. */
 static struct verdict check_whole(struct plan *plan)
 {
-    /* Whatever kept the members from free room, it was no pod. Only devices come free some time after theirs has gone.
-     */
+    /* Whatever kept the members from free room, it was no pod. */
     if (plan->request->means != USE_FREE_ROOM && !has_victims(plan) && plan->n_leaving == 0 &&
-        !(plan->request->means == AWAIT_VICTIMS && plan->cycle->pod->claims))
+        !plan_may_need_no_victims(plan))
         return UNSCHEDULABLE(NULL);
     const char *gap = find_resource_gap(plan);
     if (gap && plan->subset->is_decisive)
@@ -139,6 +138,8 @@ static struct verdict make_room(struct plan *plan)
     for (size_t i = 0; i < plan->n_leaving; i++)
         cycle_retry_within(plan->cycle, time_until_overdue(policy->evictions, policy->rules,
                                                            plan->group->trial.steps.items[i].entry->pod));
+    if (victims.n_victims + plan->n_leaving == 0 && cycle_has_missed_changes(plan->cycle))
+        cycle_retry_within(plan->cycle, 0);
     group_cycle_end(plan->group);
     plan->failure = (struct plan_failure){ 0 };
     bool evicts = policy->evictions && victims.n_victims > 0;
@@ -156,6 +157,8 @@ static struct verdict make_room(struct plan *plan)
 static struct verdict check_again(struct plan *plan)
 {
     struct verdict verdict = steps_replay(plan, REPLAY_CHECKING);
+    if (verdict.code == VERDICT_OK && cycle_has_missed_changes(plan->cycle))
+        verdict = quota_victims_reprieve(plan);
     if (verdict.code == VERDICT_OK && plan->policy.quota) {
         struct quota_request request = plan_quota_request(plan);
         verdict = quota_request_shortage(&request).resource ? UNSCHEDULABLE(NULL) : OK;

@@ -187,57 +187,69 @@ static int compare_amounts(const void *a, const void *b)
     return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-/* A domain holds no more members than it has room for of the smallest, one after another. */
-static void limit_by_totals(struct plan *plan, size_t resource, struct bitset nodes, int64_t *smallest,
-                            struct arena *arena)
+/* A domain holds no more members than its total allows of the smallest, one after another. */
+static void limit_by_totals(struct plan *plan, const int64_t *requests, const double *amounts, struct arena *arena)
 {
+    for (struct domain_fits *fits = plan->fits; fits < plan->fits + FITS_COUNT; fits++) {
+        double *totals = sum_by_domain(plan, fits, amounts, arena);
+        for (size_t i = 0; i < fits->count; i++) {
+            size_t count = 0;
+            while ((double)count < fits->items[i].n_placeable && (totals[i] -= (double)requests[count]) >= 0)
+                count++;
+            fits->items[i].n_placeable = (double)count;
+            plan->cache->work += (int64_t)count / 4;
+        }
+    }
+}
+
+/* Nor more than the small ones, such as a launcher, and as many as its nodes hold of the least of the rest. */
+static void limit_by_nodes(struct plan *plan, size_t resource, const int64_t *requests, struct bitset nodes,
+                           struct arena *arena)
+{
+    size_t n_small = 0;
+    while (requests[n_small] < requests[plan->n_members / 2] / 2)
+        n_small++;
+    int64_t least[MOST_MEASURED] = { 0 };
+    least[resource] = requests[n_small];
+    const double *copies = count_copies(plan, least, nodes, arena);
+    for (struct domain_fits *fits = plan->fits; fits < plan->fits + FITS_COUNT; fits++) {
+        const double *sums = sum_by_domain(plan, fits, copies, arena);
+        for (size_t i = 0; i < fits->count; i++)
+            fits->items[i].n_placeable = fmin(fits->items[i].n_placeable, (double)n_small + sums[i]);
+    }
+}
+
+/* The classes compete for the same room, which their own bounds overlook. */
+static void add_resource_bounds(struct plan *plan, size_t resource, struct arena *arena)
+{
+    struct bitset nodes = bitset_in(arena, plan->room.n_slots / 64);
+    vec_for_each (class, &plan->classes)
+        bitset_unite((struct bitset){ nodes.words, (*class)->nodes.n_words }, (*class)->nodes);
     int64_t *requests = arena_array(arena, int64_t, plan->n_members), all[MOST_MEASURED];
     for (size_t i = 0; i < plan->n_members; i++) {
         room_requests(&plan->room, plan->members[i].member->entry->pod, all);
         requests[i] = all[resource];
     }
     qsort(requests, plan->n_members, sizeof(*requests), compare_amounts);
-    *smallest = requests[0];
+    plan->cache->work += 20 * (int64_t)plan->n_members;
     double *amounts = arena_array(arena, double, plan->room.n_slots);
     bitset_for_each (slot, nodes)
-        amounts[slot] = plan->room.amounts[resource][slot] < *smallest ? 0 : (double)plan->room.amounts[resource][slot];
-    for (struct domain_fits *fits = plan->fits; fits < plan->fits + FITS_COUNT; fits++) {
-        double *totals = sum_by_domain(plan, fits, amounts, arena);
-        for (size_t i = 0; i < fits->count; i++) {
-            size_t count = 0;
-            while (count < plan->n_members && (totals[i] -= (double)requests[count]) >= 0)
-                count++;
-            fits->items[i].n_placeable = fmin(fits->items[i].n_placeable, (double)count);
-            plan->cache->work += (int64_t)count / 4;
-        }
-    }
-}
-
-/* The classes compete for the same room, which their own bounds overlook. */
-static void add_all_classes(struct plan *plan, struct arena *arena)
-{
-    struct bitset nodes = bitset_in(arena, plan->room.n_slots / 64);
-    vec_for_each (class, &plan->classes)
-        bitset_unite((struct bitset){ nodes.words, (*class)->nodes.n_words }, (*class)->nodes);
-    int64_t smallest[MOST_MEASURED];
-    for (size_t i = 0; i < plan->room.n_resources; i++)
-        limit_by_totals(plan, i, nodes, &smallest[i], arena);
-    const double *copies = count_copies(plan, smallest, nodes, arena);
-    for (struct domain_fits *fits = plan->fits; fits < plan->fits + FITS_COUNT; fits++) {
-        const double *sums = sum_by_domain(plan, fits, copies, arena);
-        for (size_t i = 0; i < fits->count; i++)
-            fits->items[i].n_placeable = fmin(fits->items[i].n_placeable, sums[i]);
-    }
+        amounts[slot] =
+            plan->room.amounts[resource][slot] < requests[0] ? 0 : (double)plan->room.amounts[resource][slot];
+    limit_by_nodes(plan, resource, requests, nodes, arena);
+    limit_by_totals(plan, requests, amounts, arena);
 }
 
 struct verdict estimate_domains(struct plan *plan)
 {
     cleanup_arena struct arena arena = { 0 };
-    if (plan->cursor < plan->classes.count) {
-        add_class(plan, plan->classes.items[plan->cursor++], &arena);
+    size_t step = plan->cursor++, n_classes = plan->classes.count;
+    if (step < n_classes)
+        add_class(plan, plan->classes.items[step], &arena);
+    else
+        add_resource_bounds(plan, step - n_classes, &arena);
+    if (plan->cursor < n_classes + plan->room.n_resources)
         return OK;
-    }
-    add_all_classes(plan, &arena);
     plan->is_estimated = true;
     if (plan->subset)
         backtracking_begin(plan);

@@ -232,6 +232,7 @@ void evict(struct evictions *evictions, const struct eviction_rules *rules, cons
         .debits_budgets = rules->budgets_veto,
         .round = evictions->n_rounds,
     };
+    evictions->cache->version++; /* Plans that have paused must see that it is leaving. */
     evictions->any_debits_budgets |= eviction->debits_budgets;
     map_add(&evictions->under_way, hash_string(pod->meta.uid), eviction);
     struct action *mark = action_create(ACTION_MARK_VICTIM, pod, NULL);

@@ -107,6 +107,7 @@ struct plan {
     struct arena arena;
     enum plan_stage stage;
     size_t cursor;    /* The stage's own; 0 when it begins. */
+    int64_t began;    /* By cycle_work(). */
     uint64_t version; /* Of the cache, when the steps were last checked. */
     unsigned n_refused_commits;
     struct plan_failure failure;
@@ -167,6 +168,8 @@ struct plan {
 void plan_enter(struct plan *plan, enum plan_stage stage);
 /* Takes in the request of this turn. It rejects if there cannot be any victims. */
 struct verdict plan_begin_turn(struct plan *plan, const struct plan_request *request);
+/* Whether a plan to make room may do without victims. */
+bool plan_may_need_no_victims(const struct plan *plan);
 /* Returns a rejection. The reason must be static, or in the plan's arena. */
 struct verdict plan_fail(struct plan *plan, const char *reason);
 
@@ -211,6 +214,8 @@ void room_requests(const struct room *room, const struct pod *pod, int64_t reque
 struct verdict subsets_next(struct plan *plan);
 /* In the scratch. */
 struct node_subset subset_nodes(const struct plan *plan);
+/* Ends the search with the best plan so far, or with none. */
+struct verdict subsets_conclude(struct plan *plan);
 /* The members are placed, and have their quota. */
 void subsets_accept(struct plan *plan);
 
@@ -230,6 +235,8 @@ void backtracking_free(struct plan *plan);
 
 struct verdict quota_victims_find(struct plan *plan);
 struct verdict quota_victims_take(struct plan *plan);
+/* Spares those that turn out not to be needed. It rejects if the steps no longer hold. */
+struct verdict quota_victims_reprieve(struct plan *plan);
 void quota_victims_free(struct plan *plan);
 /* What the members that are placed in the trial request. The policy must have a quota. */
 struct quota_request plan_quota_request(const struct plan *plan);

@@ -29,7 +29,7 @@ void plan_reset(struct plan *plan)
     vec_free(&plan->classes);
     vec_free(&plan->subsets);
     arena_free(&plan->arena);
-    *plan = (struct plan){ .cycle = plan->cycle, .cache = plan->cache };
+    *plan = (struct plan){ .cycle = plan->cycle, .cache = plan->cache, .began = cycle_work(plan->cycle) };
 }
 
 static void destroy(const void *plan)
@@ -70,6 +70,18 @@ const struct plan_failure *plan_failure(const struct plan *plan)
     return &plan->failure;
 }
 
+/* Devices come free some time after their pods have gone. And the last victims of an earlier plan may have left since
+ * the members were tried in free room, which must not cost them their reservations. */
+bool plan_may_need_no_victims(const struct plan *plan)
+{
+    if (plan->request->means == AWAIT_VICTIMS && plan->cycle->pod->claims)
+        return true;
+    vec_for_each (member, &plan->group->members)
+        if ((*member)->entry->reservation)
+            return cycle_has_missed_changes(plan->cycle);
+    return false;
+}
+
 struct verdict plan_begin_turn(struct plan *plan, const struct plan_request *request)
 {
     plan->request = request;
@@ -79,8 +91,7 @@ struct verdict plan_begin_turn(struct plan *plan, const struct plan_request *req
     if (request->means == USE_FREE_ROOM)
         return OK;
     plan->with_victims = victim_policy_nodes(&plan->policy, plan->cycle);
-    /* Devices come free some time after their pods have gone. */
-    if (bitset_is_empty(plan->with_victims) && !(request->means == AWAIT_VICTIMS && plan->cycle->pod->claims))
+    if (bitset_is_empty(plan->with_victims) && !plan_may_need_no_victims(plan))
         return plan_fail(plan, "No preemption victims found for incoming pod.");
     struct verdict verdict = victim_policy_check_budgets(&plan->policy, plan->cycle);
     return verdict.code == VERDICT_OK ? OK : plan_fail(plan, arena_strdup(&plan->arena, verdict.reason));
@@ -109,8 +120,9 @@ struct verdict plan_advance(struct plan *plan, const struct plan_request *reques
         return verdict;
     verdict = resume(plan);
     while (verdict.code == VERDICT_OK && plan->stage != PLAN_FOUND) {
-        plan->failure.is_cut_short |= cycle_is_out_of_work(plan->cycle);
-        verdict = cycle_is_out_of_work(plan->cycle) ? plan_fail(plan, plan->failure.reason) : stages[plan->stage](plan);
+        bool is_out_of_work = cycle_is_out_of_work(plan->cycle, plan->began);
+        plan->failure.is_cut_short |= is_out_of_work;
+        verdict = is_out_of_work ? subsets_conclude(plan) : stages[plan->stage](plan);
         if (verdict.code == VERDICT_OK && cycle_slice_is_spent(plan->cycle))
             verdict = PAUSED; /* With a plan too, so that its commit has a turn to itself. */
     }

@@ -114,8 +114,9 @@ static void reconsider_all(struct plan *plan)
 }
 
 /* A large pod that came late may have made smaller ones before it needless. */
-static struct verdict reprieve(struct plan *plan, const struct quota_request *request)
+struct verdict quota_victims_reprieve(struct plan *plan)
 {
+    struct quota_request request = plan->policy.quota ? plan_quota_request(plan) : (struct quota_request){ 0 };
     struct trial *trial = &plan->group->trial;
     size_t n_steps = plan->steps.count;
     for (size_t i = n_steps; i-- > 0 && !plan->steps.items[i].member;) {
@@ -123,16 +124,14 @@ static struct verdict reprieve(struct plan *plan, const struct quota_request *re
         if (!removal.node->object)
             continue;
         trial_add(trial, removal.entry, removal.node);
-        if (quota_request_shortage(request).resource) {
+        if (quota_request_shortage(&request).resource) {
             trial_undo(trial);
             continue;
         }
         step_release(plan, &plan->steps.items[i]);
         memmove(&plan->steps.items[i], &plan->steps.items[i + 1], (--plan->steps.count - i) * sizeof(struct plan_step));
     }
-    struct verdict verdict = plan->steps.count < n_steps ? steps_replay(plan, REPLAY_TRUSTING) : OK;
-    plan_enter(plan, verdict.code == VERDICT_OK ? PLAN_CHECK : PLAN_NEXT_SUBSET);
-    return verdict_rejects(verdict) ? OK : verdict;
+    return plan->steps.count < n_steps ? steps_replay(plan, REPLAY_TRUSTING) : OK;
 }
 
 /* False once no pod is left to consider. */
@@ -166,11 +165,16 @@ struct verdict quota_victims_take(struct plan *plan)
     struct quota_request request = plan_quota_request(plan);
     do {
         struct shortage shortage = quota_request_shortage(&request);
-        if (!shortage.resource)
-            return reprieve(plan, &request);
+        if (!shortage.resource) {
+            struct verdict verdict = quota_victims_reprieve(plan);
+            plan_enter(plan, verdict.code == VERDICT_OK ? PLAN_CHECK : PLAN_NEXT_SUBSET);
+            return verdict_rejects(verdict) ? OK : verdict;
+        }
         if (!consider_next(plan, shortage)) {
             plan->saw_victims |= plan->quota_victims.least_important.links.count > 0;
             plan->failure.reason = "Evicting the pods that may be evicted would not free enough quota.";
+            if (plan->subset->need == plan->n_members) /* The same members would lack the same quota anywhere. */
+                return subsets_conclude(plan);
             plan_enter(plan, PLAN_NEXT_SUBSET);
             return OK;
         }

@@ -182,8 +182,8 @@ static bool would_chase_a_replacement(const struct plan *plan)
 
 struct verdict steps_replay_victims_first(struct plan *plan)
 {
-    bool is_alone = plan->subset->need == 1; /* Such a pod does as in kube-scheduler. */
-    begin(plan, !is_alone);
+    bool is_alone = plan->subset->need == 1; /* Such a pod may chase, as in kube-scheduler. */
+    begin(plan, true);
     vec_for_each (step, &plan->steps) {
         struct pod_info *victim = step->victim ? find_victim(plan, step) : NULL;
         if (victim)

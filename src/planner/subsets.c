@@ -169,7 +169,8 @@ static struct verdict take_best(struct plan *plan)
     plan->subset = plan->best.subset;
     plan->best.steps = (step_list){ 0 };
     plan->best.n_found = 0;
-    plan->version = 0; /* The cache may have changed since, so the victims are checked again. */
+    candidate_list_free(&plan->candidates); /* It is of the last subset. */
+    plan->version = 0;                      /* The cache may have changed since, so the victims are checked again. */
     plan_enter(plan, PLAN_FOUND);
     return OK;
 }
@@ -178,7 +179,9 @@ static struct verdict give_up(struct plan *plan)
 {
     const char *key = plan->fits[FITS_IN_REQUIRED].key, *reason = plan->failure.reason;
     if (plan->request->means == USE_FREE_ROOM)
-        reason = reason || !key ? reason : arena_printf(&plan->arena, "No node has the label %s.", key);
+        reason = reason || plan->failure.is_cut_short || !key
+                     ? reason
+                     : arena_printf(&plan->arena, "No node has the label %s.", key);
     else if (!plan->saw_victims && !plan->candidates.saw_victims)
         reason = "No preemption victims found for incoming pod.";
     else if (key)
@@ -188,12 +191,23 @@ static struct verdict give_up(struct plan *plan)
     return plan_fail(plan, reason);
 }
 
+struct verdict subsets_conclude(struct plan *plan)
+{
+    if (plan->best.n_found > 0)
+        return take_best(plan);
+    if (plan->n_refused_commits > 0 && plan->subsets.count > 1) { /* Earlier subsets may do as things are now. */
+        plan->failure.is_cut_short = true;
+        cycle_retry_after_backoff(plan->cycle);
+    }
+    return give_up(plan);
+}
+
 struct verdict subsets_next(struct plan *plan)
 {
     if (plan->next_subset == 0)
         list_subsets(plan);
     if (plan->next_subset == plan->subsets.count || plan->best.n_found == ENOUGH_DOMAINS)
-        return plan->best.n_found > 0 ? take_best(plan) : give_up(plan);
+        return subsets_conclude(plan);
     steps_undo_to(plan, 0);
     plan->saw_victims |= plan->candidates.saw_victims;
     candidate_list_free(&plan->candidates);

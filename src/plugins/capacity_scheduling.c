@@ -34,7 +34,7 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
 {
     const struct pod *other = change->pod_after ? change->pod_after : change->pod_before;
     const struct quota *changed = cache_find_quota(self->cache, other->meta.ns);
-    if (!changed || !cache_find_quota(self->cache, pod->meta.ns))
+    if (!changed || pod->exceeds_limit || !cache_find_quota(self->cache, pod->meta.ns))
         return false;
     cleanup_arena struct arena arena = { 0 };
     const struct pod_info *entry = cache_find_pod(self->cache, pod->meta.uid);

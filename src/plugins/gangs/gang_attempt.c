@@ -186,7 +186,7 @@ static struct verdict begin(struct gang_attempt *attempt)
 struct verdict gang_plan(struct plugin_run *self, struct cycle *cycle)
 {
     const struct gang *gang = gang_of(cycle->entry);
-    if (!gang || (!problem_with(cycle, gang) && has_ordinary_pods(gang))) {
+    if (!gang || cycle->pod->exceeds_limit || (!problem_with(cycle, gang) && has_ordinary_pods(gang))) {
         if (self->state)
             gang_state_of(self, cycle)->attempt = NULL;
         return SKIP;

@@ -81,7 +81,8 @@ static struct verdict preempt_under_quota(struct plugin_run *self, struct cycle 
 static struct verdict preempt(struct plugin_run *self, struct cycle *cycle)
 {
     struct preemption_state *state = state_of(self, cycle);
-    const struct plugin_run *quotas = cycle->entry->quota ? cycle_quota_enforcer(cycle) : NULL;
+    const struct plugin_run *quotas =
+        cycle->entry->quota && !cycle->pod->exceeds_limit ? cycle_quota_enforcer(cycle) : NULL;
     if (cycle->pod->never_preempts)
         return UNSCHEDULABLE("not eligible due to preemptionPolicy=Never.");
     if (quotas) /* Usage elsewhere changes whom it may evict. */

@@ -94,6 +94,40 @@ static struct verdict begin(struct preemption_shared *preemption, const struct v
     return OK;
 }
 
+/* A pod that is leaving satisfies an affinity only until the room is free, and then the victims have gone in vain. */
+static bool counts_on_leaving_pods(const struct victim_policy *policy, struct cycle *cycle,
+                                   const struct candidate *chosen)
+{
+    if (cycle->pod->constraints->terms[TERM_ATTRACTS].count == 0)
+        return false;
+    pod_list leaving = evictions_find_leaving(policy->evictions, policy->rules);
+    struct trial trial = { .cache = cycle->cache };
+    vec_for_each (entry, &leaving)
+        trial_remove(&trial, *entry);
+    for (size_t i = 0; i < chosen->n_victims; i++)
+        if (chosen->victims[i]->node)
+            trial_remove(&trial, chosen->victims[i]);
+    bool counts_on_them = leaving.count > 0 && !cycle_would_fit(cycle, chosen->node);
+    trial_roll_back(&trial);
+    vec_free(&leaving);
+    return counts_on_them;
+}
+
+static struct verdict choose(const struct victim_policy *policy, struct cycle *cycle, struct candidate_list *list,
+                             struct candidate *chosen)
+{
+    for (;;) {
+        struct verdict verdict = candidate_list_choose(list, policy, cycle, chosen);
+        if (verdict.code != VERDICT_OK || !counts_on_leaving_pods(policy, cycle, chosen))
+            return verdict;
+        candidate_list_reject(list, chosen->node);
+        filter_result_count(list->rejections,
+                            UNRESOLVABLE("node(s) matched pod affinity only with pods that are leaving"), 1);
+        if (cycle_slice_is_spent(cycle))
+            return PAUSED;
+    }
+}
+
 static void make_room(struct plugin_run *self, const struct victim_policy *policy, struct cycle *cycle,
                       const struct candidate *chosen)
 {
@@ -114,12 +148,12 @@ struct verdict preempt_on_one_node(struct plugin_run *self, struct cycle *cycle,
     struct verdict verdict = list->cache ? OK : begin(self->shared, &policy, cycle, list);
     if (verdict.code != VERDICT_OK)
         return verdict;
-    if (cycle_is_out_of_work(cycle))
+    if (cycle_is_out_of_work(cycle, 0))
         return UNSCHEDULABLE(VICTIM_SEARCH_CUT_SHORT);
     cycle_extend_slice(cycle);
     cycle->filtered->rejected_by |= list->rejections->rejected_by;
     struct candidate chosen;
-    verdict = candidate_list_choose(list, &policy, cycle, &chosen);
+    verdict = choose(&policy, cycle, list, &chosen);
     list->rejections->rejected_by = cycle->filtered->rejected_by; /* The next turn filters afresh. */
     if (verdict_rejects(verdict) && !verdict.reason) {
         verdict.reason = filter_result_message(list->rejections);

@@ -21,6 +21,7 @@ static const uint64_t rare_seeds[] = {
     2548,             /* Members need the company of a pod that is leaving. */
     4030, 4586,       /* Nominations keep displacing each other. */
     6874, 7103, 7378, /* A hold covers what has been evicted for. */
+    9252,             /* Two preemptors count on each other's victims. */
 };
 
 static uint64_t first_seed, n_seeds = 36, n_rare_seeds = ARRAY_LEN(rare_seeds), seed;
