@@ -87,33 +87,21 @@ static void print_node(const struct node_finding *node, const char *lead, FILE *
     fputc('\n', out);
 }
 
-/* Up to the next "; " that is not inside a quoted selector. */
-static size_t clause_length(const char *text)
-{
-    size_t length = 0;
-    for (bool is_quoted = false; text[length] && (is_quoted || !string_starts_with(text + length, "; ")); length++)
-        is_quoted ^= text[length] == '`';
-    return length;
-}
-
 /* What is said of devices quotes selectors, and is too long to read on one line. */
 static void print_node_by_clause(const struct node_finding *node, const char *lead, size_t most, FILE *out)
 {
     cleanup_arena struct arena arena = { 0 };
-    const char *rest = obstacles_describe(&node->obstacles, &arena);
-    if (strlen(lead) + strlen(node->node->name) + strlen(rest) <= LONGEST_LINE) {
+    const char *line = obstacles_describe(&node->obstacles, &arena);
+    if (strlen(lead) + strlen(node->node->name) + strlen(line) <= LONGEST_LINE) {
         print_node(node, lead, out);
         return;
     }
     say_line(out, TONE_PLAIN, "%s%s:", lead, node->node->name);
-    size_t count = 0;
-    for (size_t length; *rest; rest += length + (rest[length] ? strlen("; ") : 0)) {
-        length = clause_length(rest);
-        if (count++ < most)
-            say_line(out, TONE_PLAIN, "             %.*s", (int)length, rest);
-    }
-    if (count > most)
-        say_line(out, TONE_FAINT, "             and %zu more; -o json has them all", count - most);
+    struct clauses clauses = obstacles_clauses(&node->obstacles, &arena);
+    for (size_t i = 0; i < MIN(clauses.count, most); i++)
+        say_line(out, TONE_PLAIN, "             %s", clauses.items[i]);
+    if (clauses.count > most)
+        say_line(out, TONE_FAINT, "             and %zu more; -o json has them all", clauses.count - most);
 }
 
 static void print_groups(const struct explanation *explanation, FILE *out)

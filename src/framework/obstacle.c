@@ -1,6 +1,8 @@
 /* Asking every filter about one node, where a cycle stops at the first that objects. */
 #include "framework/internal.h"
 
+#define SEPARATOR "; "
+
 static void append(struct obstacles *obstacles, struct obstacle *obstacle)
 {
     obstacle->next = NULL;
@@ -9,15 +11,32 @@ static void append(struct obstacles *obstacles, struct obstacle *obstacle)
     obstacles->count++;
 }
 
-struct obstacle *obstacles_add(struct obstacles *obstacles, const char *cause, const char *format, ...)
+static const char *join(struct clauses clauses, struct arena *arena)
+{
+    if (clauses.count == 1)
+        return clauses.items[0];
+    cleanup_text struct text text = { 0 };
+    for (size_t i = 0; i < clauses.count; i++)
+        text_join(&text, SEPARATOR, clauses.items[i]);
+    return arena_strdup(arena, text_string(&text));
+}
+
+struct obstacle *obstacles_add_clauses(struct obstacles *obstacles, const char *cause, struct clauses clauses)
 {
     struct obstacle *obstacle = arena_new(obstacles->arena, struct obstacle);
-    va_list arguments;
-    va_start(arguments, format);
-    *obstacle = (struct obstacle){ .cause = cause, .detail = arena_vprintf(obstacles->arena, format, arguments) };
-    va_end(arguments);
+    clauses.items = arena_copy(obstacles->arena, clauses.items, clauses.count * sizeof(*clauses.items));
+    *obstacle = (struct obstacle){ .cause = cause, .detail = join(clauses, obstacles->arena), .clauses = clauses };
     append(obstacles, obstacle);
     return obstacle;
+}
+
+struct obstacle *obstacles_add(struct obstacles *obstacles, const char *cause, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *detail = arena_vprintf(obstacles->arena, format, arguments);
+    va_end(arguments);
+    return obstacles_add_clauses(obstacles, cause, (struct clauses){ &detail, 1 });
 }
 
 static int by_detail(const void *a, const void *b)
@@ -38,17 +57,28 @@ void obstacles_append_sorted(struct obstacles *obstacles, const struct obstacles
         append(obstacles, sorted[i]);
 }
 
-const char *obstacles_describe(const struct obstacles *obstacles, struct arena *arena)
+struct clauses obstacles_clauses(const struct obstacles *obstacles, struct arena *arena)
 {
     enum {
         LONG_ENOUGH = 1500
     };
-    cleanup_text struct text text = { 0 };
+    VEC(const char *) all = { 0 };
     const struct obstacle *each = obstacles->first;
-    for (int i = 0; each && i < MOST_OBSTACLES_LISTED && text.length < LONG_ENOUGH; i++, each = each->next)
-        text_join(&text, "; ", each->detail);
-    text_add(&text, each ? "; and more" : "");
-    return arena_strdup(arena, text_string(&text));
+    for (size_t i = 0, length = 0; each && i < MOST_OBSTACLES_LISTED && length < LONG_ENOUGH; i++, each = each->next) {
+        length += (i > 0 ? strlen(SEPARATOR) : 0) + strlen(each->detail);
+        for (size_t j = 0; j < each->clauses.count; j++)
+            vec_push(&all, each->clauses.items[j]);
+    }
+    if (each)
+        vec_push(&all, "and more");
+    struct clauses clauses = { arena_copy(arena, all.items, all.count * sizeof(*all.items)), all.count };
+    vec_free(&all);
+    return clauses;
+}
+
+const char *obstacles_describe(const struct obstacles *obstacles, struct arena *arena)
+{
+    return join(obstacles_clauses(obstacles, arena), arena);
 }
 
 static void ask_filter(struct cycle *cycle, struct plugin_run *run, const struct node_info *node,
@@ -102,9 +132,12 @@ struct obstacles cycle_find_obstacles(struct cycle *cycle, struct node_info *nod
     cycle_trial_roll_back(cycle, &trial);
     ask_filters(cycle, node, &plain);
     struct obstacle *blamed = last_not_among(&held, &plain);
-    if (blamed)
-        blamed->detail = arena_printf(arena, "%s, with room held for the nominated pod " POD_NAME_FORMAT,
-                                      blamed->detail, POD_NAME(nominee));
+    if (blamed) {
+        const char **last = &blamed->clauses.items[blamed->clauses.count - 1];
+        *last =
+            arena_printf(arena, "%s, with room held for the nominated pod " POD_NAME_FORMAT, *last, POD_NAME(nominee));
+        blamed->detail = join(blamed->clauses, arena);
+    }
     for (struct obstacle *each = blamed ? held.first : plain.first, *next; each; each = next) {
         next = each->next;
         append(&obstacles, each);

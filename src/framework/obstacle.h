@@ -25,12 +25,18 @@ struct remedy {
     struct pod_info *other;
 };
 
+struct clauses {
+    const char **items;
+    size_t count;
+};
+
 struct obstacle {
     enum refusal_code code;
-    const char *reason; /* In kube-scheduler's words; the framework fills in the filter's, if this is NULL. */
-    const char *cause;  /* A few words that like nodes share: "too little cpu". */
-    const char *detail; /* "needs 2 CPU, 1.4 free" */
-    double shortfall;   /* From 0 to 1: the share of a request that is lacking. 0 for anything but room. */
+    const char *reason;     /* In kube-scheduler's words; the framework fills in the filter's, if this is NULL. */
+    const char *cause;      /* A few words that like nodes share: "too little cpu". */
+    const char *detail;     /* "needs 2 CPU, 1.4 free" */
+    struct clauses clauses; /* The parts of `detail`, which joins them with "; ". At least one. */
+    double shortfall;       /* From 0 to 1: the share of a request that is lacking. 0 for anything but room. */
     struct remedy remedy;
     struct obstacle *next;
 };
@@ -55,9 +61,13 @@ static inline bool obstacles_are_full(const struct obstacles *obstacles)
 /* Returns the new obstacle, for the caller to complete. `format` makes its detail. */
 struct obstacle *obstacles_add(struct obstacles *obstacles, const char *cause, const char *format, ...)
     PRINTF_LIKE(3, 4);
+/* The same, for a detail of several clauses. Their strings must be in the obstacles' arena. */
+struct obstacle *obstacles_add_clauses(struct obstacles *obstacles, const char *cause, struct clauses clauses);
 /* Moves `more` to the end of `obstacles`, in the order of their details. */
 void obstacles_append_sorted(struct obstacles *obstacles, const struct obstacles *more);
-/* Joins their details with "; ", and ends in "and more" where that would be long. */
+/* Their clauses in order, ending in "and more" where those would be long. */
+struct clauses obstacles_clauses(const struct obstacles *obstacles, struct arena *arena);
+/* The same, joined with "; ". */
 const char *obstacles_describe(const struct obstacles *obstacles, struct arena *arena);
 
 static inline double shortfall_of(int64_t wanted, int64_t room)

@@ -83,21 +83,28 @@ static void add_expression(struct text *text, const char *expression)
     text_add(text, length >= LONGEST_EXPRESSION ? "..." : "");
 }
 
-static void add_selectors(struct text *text, const struct request_info *request, const struct device_counts *counts)
+static const char *selector_clause(const struct request_info *request, size_t index,
+                                   const struct excluded_devices *excluded, struct arena *arena)
 {
-    for (size_t i = 0; i < request->selection->count; i++) {
-        for (const struct excluded_devices *excluded = &counts->by_selector[i]; excluded;
-             excluded = excluded == &counts->failing[i] ? NULL : &counts->failing[i]) {
-            if (excluded->count == 0)
-                continue;
-            text_printf(text, "; %s selector `", i < request->selection->n_of_class ? "the class's" : "its");
-            add_expression(text, request->selection->selectors[i]->expression);
-            text_add(text, excluded->note ? "` fails on " : "` rules out ");
-            add_names(text, excluded);
-            if (excluded->note)
-                text_printf(text, " (%s)", excluded->note);
-        }
-    }
+    cleanup_text struct text text = { 0 };
+    text_printf(&text, "%s selector `", index < request->selection->n_of_class ? "the class's" : "its");
+    add_expression(&text, request->selection->selectors[index]->expression);
+    text_add(&text, excluded->note ? "` fails on " : "` rules out ");
+    add_names(&text, excluded);
+    if (excluded->note)
+        text_printf(&text, " (%s)", excluded->note);
+    return arena_strdup(arena, text.bytes);
+}
+
+static const char *unavailable_clause(const struct excluded_devices *excluded, struct arena *arena)
+{
+    cleanup_text struct text text = { 0 };
+    if (excluded->note)
+        text_printf(&text, "with %s, which Berth does not support: ", excluded->note);
+    else
+        text_add(&text, "in use: ");
+    add_names(&text, excluded);
+    return arena_strdup(arena, text.bytes);
 }
 
 static bool suffices(const struct request_info *request, const struct device_counts *counts)
@@ -112,27 +119,30 @@ static bool suffices(const struct request_info *request, const struct device_cou
 static void add_shortage(struct obstacles *obstacles, const struct request_info *request,
                          const struct device_counts *counts)
 {
-    cleanup_text struct text text = { 0 };
-    const char *amount = request->ask->takes_all
-                             ? "all devices"
-                             : arena_printf(obstacles->arena, "%" PRId64 " device%s", request->ask->count,
-                                            request->ask->count == 1 ? "" : "s");
-    text_printf(&text, "request %s of claim %s needs %s of class %s, %" PRId64 " free", request->ask->name,
-                request->claim->meta.name, amount, request->class->meta.name, counts->n_free);
-    add_selectors(&text, request, counts);
-    if (counts->busy.count > 0) {
-        text_add(&text, "; in use: ");
-        add_names(&text, &counts->busy);
+    struct arena *arena = obstacles->arena;
+    const char *amount = request->ask->takes_all ? "all devices"
+                                                 : arena_printf(arena, "%" PRId64 " device%s", request->ask->count,
+                                                                request->ask->count == 1 ? "" : "s");
+    VEC(const char *) clauses = { 0 };
+    vec_push(&clauses,
+             arena_printf(arena, "request %s of claim %s needs %s of class %s, %" PRId64 " free", request->ask->name,
+                          request->claim->meta.name, amount, request->class->meta.name, counts->n_free));
+    for (size_t i = 0; i < request->selection->count; i++) {
+        if (counts->by_selector[i].count > 0)
+            vec_push(&clauses, selector_clause(request, i, &counts->by_selector[i], arena));
+        if (counts->failing[i].count > 0)
+            vec_push(&clauses, selector_clause(request, i, &counts->failing[i], arena));
     }
-    if (counts->unsupported.count > 0) {
-        text_printf(&text, "; with %s, which Berth does not support: ", counts->unsupported.note);
-        add_names(&text, &counts->unsupported);
-    }
+    if (counts->busy.count > 0)
+        vec_push(&clauses, unavailable_clause(&counts->busy, arena));
+    if (counts->unsupported.count > 0)
+        vec_push(&clauses, unavailable_clause(&counts->unsupported, arena));
     const char *cause = counts->n_devices == 0   ? "no devices"
                         : counts->busy.count > 0 ? "devices in use"
                                                  : "too few matching devices";
-    obstacles_add(obstacles, cause, "%s", text.bytes)->shortfall =
+    obstacles_add_clauses(obstacles, cause, (struct clauses){ clauses.items, clauses.count })->shortfall =
         request->ask->takes_all || counts->n_free == 0 ? 0 : shortfall_of(request->ask->count, counts->n_free);
+    vec_free(&clauses);
 }
 
 /* False if each request could be met by itself. */
