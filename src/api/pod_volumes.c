@@ -81,9 +81,36 @@ static int compare_names(const void *first, const void *second)
     return a < b ? -1 : a > b;
 }
 
-static int compare_disks(const void *first, const void *second)
+static int compare_disk_uses(const void *first, const void *second)
 {
-    return compare_names(&((const struct disk *)first)->id, &((const struct disk *)second)->id);
+    const struct disk_use *a = first, *b = second;
+    if (a->id != b->id)
+        return compare_names(&a->id, &b->id);
+    return a->type != b->type ? (int)a->type - (int)b->type : compare_names(&a->monitor, &b->monitor);
+}
+
+static size_t count_uses(const struct disk *disk)
+{
+    return disk->type == DISK_RBD ? disk->n_monitors : disk->type != DISK_FREELY_SHARED;
+}
+
+static void index_disk_uses(struct pod_volumes *volumes)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < volumes->n_disks; i++)
+        count += count_uses(&volumes->disks[i]);
+    struct disk_use *uses = volumes->disk_uses = arena_array(&volumes->arena, struct disk_use, count), *next = uses;
+    for (const struct disk *disk = volumes->disks; disk < volumes->disks + volumes->n_disks; disk++)
+        for (size_t i = 0; i < count_uses(disk); i++)
+            *next++ = (struct disk_use){ disk->id, disk->type == DISK_RBD ? disk->monitors[i] : NULL, disk->type,
+                                         disk->read_only };
+    qsort(uses, count, sizeof(*uses), compare_disk_uses);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && compare_disk_uses(&uses[volumes->n_disk_uses - 1], &uses[i]) == 0)
+            uses[volumes->n_disk_uses - 1].read_only &= uses[i].read_only;
+        else
+            uses[volumes->n_disk_uses++] = uses[i];
+    }
 }
 
 static void sort_for_look_ups(struct pod_volumes *volumes)
@@ -92,8 +119,7 @@ static void sort_for_look_ups(struct pod_volumes *volumes)
     for (size_t i = 0; i < volumes->n_claims; i++)
         volumes->claim_names[i] = volumes->claims[i].name;
     qsort(volumes->claim_names, volumes->n_claims, sizeof(*volumes->claim_names), compare_names);
-    volumes->disks_by_id = arena_copy(&volumes->arena, volumes->disks, volumes->n_disks * sizeof(*volumes->disks));
-    qsort(volumes->disks_by_id, volumes->n_disks, sizeof(*volumes->disks), compare_disks);
+    index_disk_uses(volumes);
 }
 
 static void build_volumes(void *value, const void *source)
@@ -154,39 +180,16 @@ const struct pod_volumes *pod_volumes_from_spec(const PodSpec *spec, const char 
     return shape.n_sources > 0 ? message_intern(&pool, &shape.base, scratch) : NULL;
 }
 
-static bool disks_clash(const struct disk *a, const struct disk *b)
-{
-    if (a->type == DISK_FREELY_SHARED || a->type != b->type || a->id != b->id || (a->read_only && b->read_only))
-        return false;
-    for (size_t i = 0; i < a->n_monitors; i++)
-        for (size_t j = 0; j < b->n_monitors; j++)
-            if (a->monitors[i] == b->monitors[j])
-                return true;
-    return a->type != DISK_RBD;
-}
-
-static bool clashes_with_any(const struct disk *disk, const struct pod_volumes *volumes)
-{
-    const struct disk *first = volumes->disks_by_id, *end = first + volumes->n_disks,
-                      *other = bsearch(disk, first, volumes->n_disks, sizeof(*disk), compare_disks);
-    if (!other || disk->type == DISK_FREELY_SHARED)
-        return false;
-    while (other > first && other[-1].id == disk->id)
-        other--;
-    for (; other < end && other->id == disk->id; other++)
-        if (disks_clash(disk, other))
-            return true;
-    return false;
-}
-
 bool pod_volumes_clash(const struct pod_volumes *a, const struct pod_volumes *b)
 {
     if (!a || !b)
         return false;
-    const struct pod_volumes *fewer = a->n_disks < b->n_disks ? a : b;
-    for (size_t i = 0; i < fewer->n_disks; i++)
-        if (clashes_with_any(&fewer->disks[i], fewer == a ? b : a))
+    const struct pod_volumes *fewer = a->n_disk_uses < b->n_disk_uses ? a : b, *more = fewer == a ? b : a;
+    for (const struct disk_use *use = fewer->disk_uses; use < fewer->disk_uses + fewer->n_disk_uses; use++) {
+        const struct disk_use *same = bsearch(use, more->disk_uses, more->n_disk_uses, sizeof(*use), compare_disk_uses);
+        if (same && !(same->read_only && use->read_only))
             return true;
+    }
     return false;
 }
 

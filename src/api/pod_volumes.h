@@ -27,6 +27,13 @@ struct disk {
     struct attachable attachable;
 };
 
+/* A pod's use of a disk that only readers can share. An RBD image has one for each monitor. */
+struct disk_use {
+    const char *id, *monitor;
+    enum disk_type type;
+    bool read_only;
+};
+
 struct claim_use {
     const char *name;
     bool is_ephemeral;
@@ -41,7 +48,8 @@ struct pod_volumes {
     size_t n_disks;
     /* For look-ups, both in the order of the atoms' addresses. */
     const char **claim_names;
-    struct disk *disks_by_id;
+    struct disk_use *disk_uses; /* Without repeats. */
+    size_t n_disk_uses;
 };
 
 /* NULL if the pod has none. */

@@ -139,13 +139,13 @@ static void replace_node(struct cache *cache, struct node_info *node, const stru
     object_unref(before);
 }
 
-void cache_put_node(struct cache *cache, const struct node *object)
+void cache_put_node(struct cache *cache, const struct node *node)
 {
-    struct node_info *node = cache_find_node(cache, object->meta.name);
-    if (!node)
-        node = node_info_hold(cache, object->meta.name);
-    node->listed = true;
-    replace_node(cache, node, object);
+    struct node_info *info = cache_find_node(cache, node->meta.name);
+    if (!info)
+        info = node_info_hold(cache, node->meta.name);
+    info->listed = true;
+    replace_node(cache, info, node);
 }
 
 void cache_remove_node(struct cache *cache, const char *name)

@@ -2,6 +2,7 @@
 #include "api/node.h"
 #include "api/selecting.h"
 #include "api/storage.h"
+#include "base/name_index.h"
 #include "snapshot/intake.h"
 
 static void keep_binding(struct volume *volume, const struct volume *stored)
@@ -35,10 +36,21 @@ static void keep_node(struct node *node, const struct node *stored, const struct
 
 void reapply_labels(ObjectMeta *given, const struct object *stored, struct arena *arena)
 {
+    cleanup(map_free) struct map keys = { 0 };
+    StringEntry **merged = arena_array(arena, StringEntry *, given->n_labels + stored->labels->count);
+    for (size_t i = 0; i < given->n_labels; i++) {
+        merged[i] = given->labels[i];
+        name_index_add(&keys, &merged[i]->key);
+    }
+    given->labels = merged;
     for (const struct label *label = stored->labels->items; label < stored->labels->items + stored->labels->count;
-         label++)
-        if (!entries_get(given->labels, given->n_labels, label->key))
-            message_set(given, labels, label->key, label->value, arena);
+         label++) {
+        if (name_index_find(&keys, label->key))
+            continue;
+        StringEntry *kept = merged[given->n_labels++] = message_create(&string_entry__descriptor, arena);
+        kept->key = (char *)label->key;
+        kept->value = (char *)label->value;
+    }
 }
 
 void reapply(struct snapshot *snapshot, struct object *given, const struct object *stored, const struct value *manifest)

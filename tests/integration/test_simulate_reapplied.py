@@ -47,3 +47,10 @@ def test_a_budget_keeps_what_it_allows(simulator):
     dump.append(stored(pod("other", "4", nodeName="b", priority=2)))
     manifests = [budget("b", selector), priority_class("high", 9), pod("p", "4", priorityClassName="high")]
     assert nodes_of(simulator.report([*dump, *manifests]))["p"] == "a"
+
+
+def test_thousands_of_labels_are_merged_and_the_manifests_win(simulator):
+    dumped = stored(node("n", labels={f"k{i}": "old" for i in range(6000)}))
+    given = node("n", labels={f"k{i}": "new" for i in range(3000, 9000)})
+    wanting = pod("p", nodeSelector={"k0": "old", "k3000": "new", "k8999": "new"})
+    assert nodes_of(simulator.report([dumped, given, wanting])) == {"p": "n"}

@@ -1,14 +1,16 @@
 /* From the devices that were chosen to a claim's status.allocation. */
 #include "plugins/devices/devices.h"
 
-static AllocatedConfig *add_config(DeviceAllocation *devices, const char *source, const DeviceConfig *config,
-                                   struct arena *arena)
+typedef VEC(AllocatedConfig *) config_list;
+
+static AllocatedConfig *create_config(const char *source, const DeviceConfig *config, size_t most_requests,
+                                      struct arena *arena)
 {
-    AllocatedConfig *added = message_create(&allocated_config__descriptor, arena);
-    added->source = (char *)source;
-    added->inline_config = config ? message_copy(config, arena) : NULL;
-    message_append(devices, config, added, arena);
-    return added;
+    AllocatedConfig *created = message_create(&allocated_config__descriptor, arena);
+    created->source = (char *)source;
+    created->inline_config = config ? message_copy(config, arena) : NULL;
+    created->requests = arena_array(arena, char *, most_requests);
+    return created;
 }
 
 static bool is_first_of_its_request(struct chosen_devices chosen, size_t index)
@@ -17,7 +19,7 @@ static bool is_first_of_its_request(struct chosen_devices chosen, size_t index)
 }
 
 /* Each class's entries once, for all the requests that use it. */
-static void add_class_configs(DeviceAllocation *devices, struct chosen_devices chosen, struct arena *arena)
+static void add_class_configs(config_list *configs, struct chosen_devices chosen, struct arena *arena)
 {
     for (size_t i = 0; i < chosen.count; i++) {
         const struct device_class *class = chosen.items[i].request->class;
@@ -25,10 +27,12 @@ static void add_class_configs(DeviceAllocation *devices, struct chosen_devices c
         for (size_t j = 0; j < i; j++)
             is_first &= chosen.items[j].request->class != class;
         for (size_t k = 0; is_first && k < class->message->n_config; k++) {
-            AllocatedConfig *added = add_config(devices, "FromClass", class->message->config[k]->inline_config, arena);
+            AllocatedConfig *added =
+                create_config("FromClass", class->message->config[k]->inline_config, chosen.count, arena);
+            vec_push(configs, added);
             for (size_t j = i; j < chosen.count; j++)
                 if (chosen.items[j].request->class == class && is_first_of_its_request(chosen, j))
-                    message_append(added, requests, arena_strdup(arena, chosen.items[j].request->ask->name), arena);
+                    added->requests[added->n_requests++] = arena_strdup(arena, chosen.items[j].request->ask->name);
         }
     }
 }
@@ -42,7 +46,7 @@ static bool names(const DeviceClaimConfig *config, const struct device_ask *ask)
 }
 
 /* As kube-scheduler writes them: an entry that names requests comes once for each of those that was met. */
-static void add_claim_configs(DeviceAllocation *devices, const DeviceClaim *claim, struct chosen_devices chosen,
+static void add_claim_configs(config_list *configs, const DeviceClaim *claim, struct chosen_devices chosen,
                               struct arena *arena)
 {
     for (size_t i = 0; i < claim->n_config; i++) {
@@ -50,72 +54,91 @@ static void add_claim_configs(DeviceAllocation *devices, const DeviceClaim *clai
         size_t copies = config->n_requests == 0;
         for (size_t j = 0; j < chosen.count; j++)
             copies += is_first_of_its_request(chosen, j) && names(config, chosen.items[j].request->ask);
-        for (; copies > 0; copies--) {
-            AllocatedConfig *added = add_config(devices, "FromClaim", config->inline_config, arena);
-            for (size_t j = 0; j < config->n_requests; j++)
-                message_append(added, requests, arena_strdup(arena, config->requests[j]), arena);
-        }
+        AllocatedConfig *added = create_config("FromClaim", config->inline_config, config->n_requests, arena);
+        for (size_t j = 0; j < config->n_requests; j++)
+            added->requests[added->n_requests++] = arena_strdup(arena, config->requests[j]);
+        for (; copies > 0; copies--)
+            vec_push(configs, added);
     }
 }
 
-static bool has_value(const Requirement *requirement, const char *value)
+/* Requirements without repeats, in the order in which they came. */
+struct requirement_set {
+    VEC(Requirement *) items;
+    struct map spellings; /* By atom. */
+    struct arena arena;
+};
+
+static void requirement_set_free(struct requirement_set *set)
 {
+    vec_free(&set->items);
+    map_free(&set->spellings);
+    arena_free(&set->arena);
+}
+
+/* An atom that is the same for requirements that differ only in the order of their values, or in repeats. */
+static const char *spelling_of(const Requirement *requirement, struct arena *arena)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    const char **values = arena_copy(&scratch, requirement->values, requirement->n_values * sizeof(*values));
+    qsort(values, requirement->n_values, sizeof(*values), string_compare_indirect);
+    cleanup_text struct text text = { 0 };
+    text_add_quoted(&text, string_or(requirement->key, ""));
+    text_add_quoted(&text, string_or(requirement->operator_, ""));
     for (size_t i = 0; i < requirement->n_values; i++)
-        if (string_equals(requirement->values[i], value))
-            return true;
-    return false;
+        if (i == 0 || !string_equals(values[i - 1], values[i]))
+            text_add_quoted(&text, values[i]);
+    return arena_atom(arena, text.bytes);
 }
 
-static bool requirements_equal(const Requirement *a, const Requirement *b)
+static void merge(struct requirement_set *set, Requirement *const *from, size_t count, struct arena *arena)
 {
-    bool are_equal = string_equals(a->key, b->key) && string_equals(a->operator_, b->operator_);
-    for (size_t i = 0; i < a->n_values; i++)
-        are_equal &= has_value(b, a->values[i]);
-    for (size_t i = 0; i < b->n_values; i++)
-        are_equal &= has_value(a, b->values[i]);
-    return are_equal;
+    for (size_t i = 0; i < count; i++)
+        if (!map_put(&set->spellings, map_key(spelling_of(from[i], &set->arena)), set))
+            vec_push(&set->items, message_copy(from[i], arena));
 }
 
-static void merge(Requirement ***into, size_t *n_into, Requirement *const *from, size_t n_from, struct arena *arena)
+static NodeSelector *selector_of(NodeSelectorTerm *term, struct arena *arena)
 {
-    for (size_t i = 0; i < n_from; i++) {
-        bool is_new = true;
-        for (size_t j = 0; j < *n_into; j++)
-            is_new &= !requirements_equal((*into)[j], from[i]);
-        if (is_new) {
-            *into = pointers_with(*into, *n_into, message_copy(from[i], arena), arena);
-            ++*n_into;
-        }
-    }
+    NodeSelector *selector = message_create(&node_selector__descriptor, arena);
+    message_append(selector, node_selector_terms, term, arena);
+    return selector;
+}
+
+static NodeSelector *only_node(const struct node_info *node, struct arena *arena)
+{
+    Requirement *name = message_create(&requirement__descriptor, arena);
+    name->key = "metadata.name";
+    name->operator_ = "In";
+    message_append(name, values, arena_strdup(arena, node->name), arena);
+    NodeSelectorTerm *term = message_create(&node_selector_term__descriptor, arena);
+    message_append(term, match_fields, name, arena);
+    return selector_of(term, arena);
 }
 
 /* This node alone if any device is its own; else what the slices ask, in one term. NULL for every node. */
 static NodeSelector *reach_of(struct chosen_devices chosen, const struct node_info *node, struct arena *arena)
 {
-    NodeSelectorTerm *term = message_create(&node_selector_term__descriptor, arena);
+    cleanup(requirement_set_free) struct requirement_set fields = { 0 }, expressions = { 0 };
     for (const struct chosen_device *choice = chosen.items; choice < chosen.items + chosen.count; choice++) {
         const NodeSelector *selector = choice->info->slice->node_selector_message;
-        if (choice->info->slice->node_name || (selector && selector->n_node_selector_terms != 1)) {
-            Requirement *name = message_create(&requirement__descriptor, arena);
-            name->key = "metadata.name";
-            name->operator_ = "In";
-            message_append(name, values, arena_strdup(arena, node->name), arena);
-            term = message_create(&node_selector_term__descriptor, arena);
-            message_append(term, match_fields, name, arena);
-            break;
-        }
-        if (selector) {
+        if (choice->info->slice->node_name || (selector && selector->n_node_selector_terms != 1))
+            return only_node(node, arena);
+        if (selector && (choice == chosen.items || choice[-1].info != choice->info)) {
             const NodeSelectorTerm *own = selector->node_selector_terms[0];
-            merge(&term->match_fields, &term->n_match_fields, own->match_fields, own->n_match_fields, arena);
-            merge(&term->match_expressions, &term->n_match_expressions, own->match_expressions,
-                  own->n_match_expressions, arena);
+            merge(&fields, own->match_fields, own->n_match_fields, arena);
+            merge(&expressions, own->match_expressions, own->n_match_expressions, arena);
         }
     }
-    if (term->n_match_fields + term->n_match_expressions == 0)
+    if (fields.items.count + expressions.items.count == 0)
         return NULL;
-    NodeSelector *reach = message_create(&node_selector__descriptor, arena);
-    message_append(reach, node_selector_terms, term, arena);
-    return reach;
+    NodeSelectorTerm *term = message_create(&node_selector_term__descriptor, arena);
+    term->n_match_fields = fields.items.count;
+    term->match_fields = arena_copy(arena, fields.items.items, fields.items.count * sizeof(Requirement *));
+    term->n_match_expressions = expressions.items.count;
+    term->match_expressions =
+        arena_copy(arena, expressions.items.items, expressions.items.count * sizeof(Requirement *));
+    return selector_of(term, arena);
 }
 
 const AllocationResult *result_from_chosen(struct chosen_devices chosen, uint32_t use,
@@ -137,8 +160,12 @@ const AllocationResult *result_from_chosen(struct chosen_devices chosen, uint32_
         device->has_admin_access = device->admin_access = choice->request->ask->is_admin;
         message_append(devices, results, device, arena);
     }
-    add_class_configs(devices, chosen, arena);
-    add_claim_configs(devices, claim->terms->message, chosen, arena);
+    config_list configs = { 0 };
+    add_class_configs(&configs, chosen, arena);
+    add_claim_configs(&configs, claim->terms->message, chosen, arena);
+    devices->n_config = configs.count;
+    devices->config = arena_copy(arena, configs.items, configs.count * sizeof(*configs.items));
+    vec_free(&configs);
     result->node_selector = reach_of(chosen, node, arena);
     return result;
 }

@@ -65,16 +65,29 @@ uint32_t count_domains(struct cycle *cycle, const struct domain_sums *sums, stru
     return count;
 }
 
+static void free_later(const void *first)
+{
+    map_free(&((struct sums_by_key *)first)->later);
+}
+
 struct domain_sums *sums_for_key(struct cycle *cycle, struct sums_by_key **list, const char *key)
 {
-    if (*list && (*list)->sums.key == key)
-        return &(*list)->sums;
-    const struct label_key *topology = node_index_topology(&cycle->cache->index, key);
-    while (*list && (*list)->sums.topology != topology)
-        list = &(*list)->next;
-    if (!*list) {
-        *list = arena_new(cycle->scratch, struct sums_by_key);
-        (*list)->sums = domain_sums_create(cycle, key);
+    struct sums_by_key *first = *list;
+    if (!first) {
+        first = *list = arena_new(cycle->scratch, struct sums_by_key);
+        first->sums = domain_sums_create(cycle, key);
+        arena_defer(cycle->scratch, free_later, first);
     }
-    return &(*list)->sums;
+    if (first->sums.key == key)
+        return &first->sums;
+    cycle->cache->work += 2;
+    const struct label_key *topology = node_index_topology(&cycle->cache->index, key);
+    struct sums_by_key *entry = topology == first->sums.topology ? first : map_get(&first->later, map_key(topology));
+    if (!entry) {
+        entry = arena_new(cycle->scratch, struct sums_by_key);
+        *entry = (struct sums_by_key){ .sums = domain_sums_create(cycle, key), .next = first->next };
+        first->next = entry;
+        map_put(&first->later, map_key(topology), entry);
+    }
+    return &entry->sums;
 }

@@ -36,6 +36,7 @@ uint32_t count_domains(struct cycle *cycle, const struct domain_sums *sums, stru
 struct sums_by_key {
     struct domain_sums sums;
     struct sums_by_key *next;
+    struct map later; /* In the first entry: the others, by topology. */
 };
 
 /* The list's sums for that key, which are added if it has none. All keys that no node has share one entry. */

@@ -1,6 +1,6 @@
 /* Pods and nodes with very long lists: limits, short messages, and memory and work that stay small. */
 #include "base/atom.h"
-#include "core/rig.h"
+#include "core/device_rig.h"
 
 #define TERM "{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: a#}}}"
 #define AVOIDS "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [@]}}"
@@ -144,6 +144,95 @@ static void a_tenant_is_refused_only_by_the_terms_of_others(UNUSED void **state)
     assert_int_equal(rig->cache->terms.holders.count, 0);
 }
 
+#define VOLUMES "volumes: [@]"
+#define READER "{name: v#, gcePersistentDisk: {pdName: d, readOnly: true}}"
+#define MONITORS(last) "volumes: [{rbd: {pool: p, image: i, monitors: [@, " last "]}}]"
+
+static const struct pair {
+    const char *name, *old_outer, *old_item, *new_outer, *new_item;
+    bool clashes;
+} pairs[] = {
+    { "different disks", VOLUMES, "{iscsi: {iqn: a#}}", VOLUMES, "{iscsi: {iqn: b#}}", false },
+    { "one disk in common", VOLUMES, "{iscsi: {iqn: a#}}", "volumes: [@, {iscsi: {iqn: a7}}]", "{iscsi: {iqn: b#}}",
+      true },
+    { "one name for two types of disk", VOLUMES, "{iscsi: {iqn: a#}}", VOLUMES, "{gcePersistentDisk: {pdName: a#}}",
+      false },
+    { "readers of one disk", VOLUMES, READER, VOLUMES, READER, false },
+    { "a writer among readers", "volumes: [" READER ", {gcePersistentDisk: {pdName: d}}, @]", READER, VOLUMES, READER,
+      true },
+    { "different monitors", MONITORS("x"), "a#", MONITORS("z"), "b#", false },
+    { "one monitor in common", MONITORS("x"), "a#", MONITORS("x"), "b#", true },
+};
+
+static void check_pair(void **state)
+{
+    const struct pair *pair = *state;
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_node(rig, "node", "cpu: 1", "", "");
+    rig_resident(rig, "old", "node", "", "", listing(rig, pair->old_outer, pair->old_item, 3000));
+    struct stored_pod *pod = rig_pod(rig, "new", "", "", listing(rig, pair->new_outer, pair->new_item, 3000));
+    rig_settle(rig);
+    if (pair->clashes)
+        assert_refused(pod, "no available disk");
+    else
+        assert_on(pod, "node");
+}
+
+static void repeats_of_a_disk_are_compared_once(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    assert_int_equal(rig_shown(rig_pod(rig, "p", "", "", listing(rig, VOLUMES, READER, 3000)))->volumes->n_disk_uses,
+                     1);
+}
+
+static void one_shared_claim_is_found_among_thousands(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    const char *a = "{persistentVolumeClaim: {claimName: a#}}", *b = "{persistentVolumeClaim: {claimName: b#}}";
+    const struct pod *first = rig_shown(rig_pod(rig, "first", "", "", listing(rig, VOLUMES, a, 3000)));
+    const struct pod *apart = rig_shown(rig_pod(rig, "apart", "", "", listing(rig, VOLUMES, b, 3000)));
+    const struct pod *sharing = rig_shown(rig_pod(
+        rig, "sharing", "", "", listing(rig, "volumes: [@, {persistentVolumeClaim: {claimName: a7}}]", b, 3000)));
+    assert_false(pod_volumes_share_a_claim(first->volumes, apart->volumes));
+    assert_true(pod_volumes_share_a_claim(first->volumes, sharing->volumes));
+}
+
+static void each_of_thousands_of_topology_keys_keeps_its_own_domains(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_node(rig, "host", "cpu: 1", listing(rig, "@", "k#: a", 3000), "");
+    rig_node(rig, "near", "cpu: 1", listing(rig, "@, k2999: a", "k#: b", 2999), "");
+    rig_resident(rig, "old", "host", "", "", listing(rig, AVOIDS, "{topologyKey: k#, labelSelector: {}}", 3000));
+    struct stored_pod *pod = rig_pod(rig, "new", "", "", "");
+    rig_settle(rig);
+    assert_refused(pod, "2 node(s) didn't satisfy existing pods anti-affinity");
+    rig_node(rig, "far", "cpu: 1", listing(rig, "@", "k#: c", 3000), "");
+    rig_pass(rig, MINUTE);
+    assert_on(pod, "far");
+}
+
+static void long_slice_selectors_are_merged_without_repeats(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig devices = device_rig_create("");
+    struct rig *rig = devices.rig;
+    rig_node(rig, "node", "cpu: 1", "", "");
+    const char *items[] = { "{key: k#, operator: NotIn, values: [a, b]}",
+                            "{key: k#, operator: NotIn, values: [b, a, b]}" };
+    for (int i = 0; i < 2; i++)
+        rig_put(rig, KIND_RESOURCE_SLICE,
+                "{metadata: {name: s%d}, spec: {driver: d.example, pool: {name: p%d, resourceSliceCount: 1}, "
+                "devices: [{name: gpu}], nodeSelector: {nodeSelectorTerms: [{matchExpressions: [%s]}]}}}",
+                i, i, listing(rig, "@", items[i], 2000 + i));
+    put_device_pod(&devices, "p", "requests: [{name: r, exactly: {deviceClassName: gpu, count: 2}}]", "", "");
+    settle_until(&devices, NULL);
+    const char *allocation = claim_named(&devices, "p")->allocation;
+    assert_non_null(allocation);
+    int count = 0;
+    for (const char *next = allocation; *next; next++)
+        count += *next == 'N' && strncmp(next, "NotIn", strlen("NotIn")) == 0;
+    assert_int_equal(count, 2001);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -151,7 +240,11 @@ int main(void)
         cmocka_unit_test(a_resource_without_arrays_is_still_charged),
         cmocka_unit_test(tenants_that_avoid_all_others_share_a_counter),
         cmocka_unit_test(a_tenant_is_refused_only_by_the_terms_of_others),
+        cmocka_unit_test(repeats_of_a_disk_are_compared_once),
+        cmocka_unit_test(one_shared_claim_is_found_among_thousands),
+        cmocka_unit_test(each_of_thousands_of_topology_keys_keeps_its_own_domains),
+        cmocka_unit_test(long_slice_selectors_are_merged_without_repeats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + run_rows(limits, check_limit) +
-           run_rows(messages, check_message);
+           run_rows(messages, check_message) + run_rows(pairs, check_pair);
 }
