@@ -1,10 +1,8 @@
 """Pods with resource claims: what is written, and what a pod that gets no devices is told."""
 
-from collections import Counter
-
 import pytest
 
-from harness.allocations import device_faults, id_of
+from harness.allocations import device_faults
 from harness.cluster import eventually
 from harness.devices import (
     ALL,
@@ -29,6 +27,7 @@ from harness.devices import (
 )
 from harness.gangs import gang, starts, stays
 from harness.objects import name_of, node, pod, taint
+from harness.relay import Hold, Request
 
 pytestmark = pytest.mark.since(34)
 CLAIMS = f"/apis/{RESOURCE_API}/resourceclaims"
@@ -154,27 +153,43 @@ def test_a_gang_gets_all_its_devices_or_none(cluster, berth):
 
 
 @pytest.mark.berth_only
-def test_beside_the_default_scheduler_a_small_pool_is_used_up(cluster, berth, record_property):
-    """No write is conditional on other claims, so a device can be given twice. The count is reported, not asserted."""
+def test_beside_the_default_scheduler_a_small_pool_is_used_up(cluster, berth, relay):
+    """Both choose from the same free devices, and the default scheduler's writes land first."""
     cluster.add(device_class(), *(each for i in range(4) for each in machine(f"n{i}", 4)))
+    cluster.add(*(each for i in range(16) for each in claimant(f"ours{i}")))
     cluster.start_component("kube-scheduler")
-    berth.start()
-    schedulers = ["berth", "default-scheduler"]
-    starts(cluster, [cluster.add(pod(f"probe-{name}", schedulerName=name)) for name in schedulers])
-    pairs = [claimant(f"p{i}", schedulerName=schedulers[i % 2]) for i in range(32)]
-    cluster.api.create_all(own for own, _ in pairs)
-    cluster.api.create_all(user for _, user in pairs)
+    with Hold(lambda request: request.method == "PATCH" and "/resourceclaims/" in request.path) as relay.refuse:
+        berth.start(kubeconfig=relay.kubeconfig)
+        eventually(lambda: len(relay.refuse.held) == 16, "Berth to choose every device")
+        cluster.add(*(each for i in range(8) for each in claimant(f"theirs{i}", schedulerName="default-scheduler")))
+        starts(cluster, [pod(f"theirs{i}") for i in range(8)])
 
-    def uses_when_settled():
-        pods = {name_of(each): each for each in cluster.api.items("/api/v1/pods")}
-        claims = [each for each in cluster.api.items(CLAIMS) if results_of(each)]
-        uses = Counter(id_of(result) for each in claims for result in results_of(each))
-        return len(uses) == 16 and all("nodeName" in pods[name_of(each)]["spec"] for each in claims) and uses
+    def is_used_up():
+        bound = {name_of(each) for each in cluster.api.items("/api/v1/pods") if "nodeName" in each["spec"]}
+        return len(bound) >= 16 and bound == {name_of(each) for each in cluster.api.items(CLAIMS) if results_of(each)}
 
-    twice = sum(count > 1 for count in eventually(uses_when_settled, "each device to go to a bound pod", 60).values())
-    record_property("devices_given_twice", twice)
-    print(f"{twice} of 16 devices were given to two bound pods")
-    assert [fault for fault in device_faults(cluster.api) if "given twice" not in fault] == []
+    eventually(is_used_up, "each device to go to a bound pod", 60)
+    assert device_faults(cluster.api) == []
+
+
+@pytest.mark.berth_only
+def test_a_device_that_a_rival_takes_after_the_binding_has_left_is_given_twice_and_reported(cluster, berth, relay):
+    """No write is conditional on other claims, so nothing can prevent this."""
+    cluster.add(device_class(), *machine("n", 1), *claimant("p"), claim("rival"))
+    with Hold(Request.binds) as relay.refuse:
+        berth.start(kubeconfig=relay.kubeconfig)
+        eventually(lambda: relay.refuse.held, "the binding")
+        relay.stall_watches("resourceclaims")
+        cluster.set_status(claim("rival"), allocation=allocation(("n", "gpu0"), on="n"))
+    cluster.lands(pod("p"))
+    cluster.lands(cluster.add(pod("later")))  # So Berth has seen the first one bound.
+    relay.resume_watches()
+    bound = cluster.live(pod("p"))
+    (event,) = eventually(
+        lambda: [each for each in cluster.events(bound) if each["reason"] == "SchedulingCollision"], "the event"
+    )
+    assert "default/rival" in str(event)
+    assert device_faults(cluster.api) == [f"{DRIVER}/n/gpu0 is given twice: to ['p', 'rival']"]
 
 
 @pytest.mark.berth_only
