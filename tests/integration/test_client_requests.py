@@ -171,10 +171,10 @@ def test_requests_in_flight_are_bounded_and_every_event_is_written(cluster, bert
     relay.refuse = hold
     cluster.add(node("n"))
     pods = cluster.api.create_all(pod(f"p{number}") for number in range(100))
-    berth.start(kubeconfig=relay.kubeconfig)
+    scheduler = berth.start("-v=3", kubeconfig=relay.kubeconfig)
     try:
+        eventually(lambda: scheduler.output().count("Attempting to schedule pod") >= 64, "a backlog of bindings")
         eventually(lambda: sum(map(Request.binds, relay.seen)) >= 32, "32 bindings in flight")
-        time.sleep(0.3)
         assert sum(map(Request.binds, relay.seen)) == 32
     finally:
         release.set()

@@ -1,15 +1,14 @@
 """PodGroup and ElasticQuota: their definitions, and clusters that lack, gain and lose them."""
 
 import re
-import time
 
 import pytest
-from test_status import SETTLING, member, patches
+from test_status import member, patches
 
 from controlplane import ApiError, ControlPlane
 from harness.chart import CHART, DEFINITIONS, helm
 from harness.cluster import Cluster, eventually
-from harness.objects import elastic_quota, node, pod, pod_group
+from harness.objects import POD_GROUP, elastic_quota, node, pod, pod_group
 from harness.relay import Relay
 from harness.scheduler import Schedulers, run_command
 from harness.serving import Served
@@ -61,7 +60,7 @@ def test_a_cluster_may_lack_gain_and_lose_the_definitions(bare, berth_binary, re
     eventually(lambda: lists() >= before + 4, "the absence to be confirmed")
     eventually(lambda: not relay.unfinished, "the last answer")
     bare.add(member("a", "late"), member("b", "late"))
-    time.sleep(SETTLING)
+    bare.waits(bare.add(pod("orphan", labels={POD_GROUP: "late"})), "late")  # It would land if the group were known.
     assert len(patches(relay)) == 1
     assert 'berth_api_missing{resource="podgroups"} 0' in served.get("/metrics").text
 

@@ -3,7 +3,6 @@
 import os
 import signal
 import threading
-import time
 
 import pytest
 
@@ -18,9 +17,9 @@ BRISK = {"leaseDuration": "7s", "renewDeadline": "5s", "retryPeriod": "400ms"}  
 ENDLESS = {"leaseDuration": "600s", "renewDeadline": "300s", "retryPeriod": "400ms"}  # Only a release ends it.
 
 
-def replica(berth, periods, relay=None, leads=None):
+def replica(berth, periods, relay=None, leads=None, flags=()):
     election = {"leaderElect": True, "resourceNamespace": "default", **periods}
-    started = berth.start(kubeconfig=relay and relay.kubeconfig, leaderElection=election)
+    started = berth.start(*flags, kubeconfig=relay and relay.kubeconfig, leaderElection=election)
     started.logs("Became the leader" if leads else "Another replica leads")
     started.logs("Caches are synced")
     return started
@@ -49,11 +48,12 @@ def test_a_standby_writes_nothing_and_takes_over_a_released_lease(cluster, berth
 def test_a_new_leader_lists_afresh_before_its_first_binding(cluster, berth, relay):
     cluster.add(node("n"))
     leader = replica(berth, ENDLESS, leads=True)
-    standby = replica(berth, ENDLESS, relay)
+    standby = replica(berth, ENDLESS, relay, flags=["-v=4"])
     waiting = cluster.add(pod("waiting", "4", schedulingGates=[{"name": "g"}]))
     leader.kill()
     cluster.api.patch(waiting, {"spec": {"schedulingGates": None}})
-    time.sleep(0.3)  # The standby sees that, but not what follows.
+    cluster.add(pod("marker", schedulingGates=[{"name": "g"}]))
+    standby.logs("default/marker")  # The standby has seen all up to here, and sees nothing that follows.
     relay.stall_watches("pods")
     cluster.add(pod("last-binding", "4", nodeName="n"))
     cluster.api.patch(LEASE, {"spec": {"holderIdentity": ""}})

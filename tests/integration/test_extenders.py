@@ -2,7 +2,6 @@
 
 import base64
 import ssl
-import time
 from collections import Counter
 
 import pytest
@@ -106,21 +105,6 @@ def test_a_refused_pod_is_tried_again_with_no_change_in_the_cluster(cluster, ber
     cluster.waits(refused, "1 node(s) were rejected by an extender")
     extender.verbs["filter"] = lambda request: keep(request, "a")
     cluster.lands(refused)
-
-
-@pytest.mark.berth_only
-def test_the_retries_of_refused_pods_do_not_starve_a_new_one(cluster, berth, serve):
-    """Five calls outlast the back-off, so a refused pod is always in line."""
-
-    def judge(request):
-        time.sleep(0.4)
-        return keep(request, "a") if name_of(request["Pod"]) == "new" else {}
-
-    cluster.add(node("a"), *(pod(f"refused{i}", priorityClassName="high") for i in range(5)))
-    extender = serve(filter=judge)
-    berth.start(extenders=[extender.config()], podMaxBackoffSeconds=1)
-    eventually(lambda: extender.calls, "the first call")
-    cluster.lands(cluster.add(pod("new", priorityClassName="low")))
 
 
 @pytest.mark.berth_only

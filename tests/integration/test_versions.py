@@ -1,7 +1,6 @@
 """Servers of other versions: the warning, and pod fields that only newer ones have."""
 
 import json
-import time
 
 import pytest
 
@@ -12,6 +11,7 @@ from harness.relay import HANG_UP, Hold, Reply, answer, failure
 pytestmark = pytest.mark.berth_only
 
 WARNING = "untested on this Kubernetes version"
+RETRY = "Cannot read the server's version"
 
 
 def asks_version(request):
@@ -25,7 +25,7 @@ def version(major, minor):
 def run_until_answered(cluster, berth, relay, tries=1):
     """Returns the log."""
     cluster.add(node("n"))
-    scheduler = berth.start(kubeconfig=relay.kubeconfig)
+    scheduler = berth.start("-v=2", kubeconfig=relay.kubeconfig)
     eventually(lambda: sum(map(asks_version, relay.seen)) >= tries, "the question")
     eventually(lambda: not any(map(asks_version, relay.unfinished)), "the answer")
     cluster.lands(cluster.add(pod("p")))
@@ -43,8 +43,9 @@ def test_an_untested_version_gets_one_warning(cluster, berth, relay, major, mino
 @pytest.mark.parametrize("reply", [None, version("1", "29"), version("1", "34+")], ids=["real", "29", "34+"])
 def test_a_tested_version_gets_none(cluster, berth, relay, reply):
     relay.falsify = answer(asks_version, reply)
-    assert WARNING not in run_until_answered(cluster, berth, relay)
-    time.sleep(0.4)  # Past the first retry, were the answer not understood.
+    log = run_until_answered(cluster, berth, relay)
+    assert WARNING not in log
+    assert RETRY not in log
     assert sum(map(asks_version, relay.seen)) == 1
 
 
@@ -55,7 +56,8 @@ def test_a_tested_version_gets_none(cluster, berth, relay, reply):
 )
 def test_the_question_is_repeated_until_it_is_answered(cluster, berth, relay, faults):
     relay.falsify = answer(asks_version, *faults, version("1", "36"))
-    assert run_until_answered(cluster, berth, relay, tries=len(faults) + 1).count(WARNING) == 1
+    log = run_until_answered(cluster, berth, relay, tries=len(faults) + 1)
+    assert (log.count(RETRY), log.count(WARNING)) == (len(faults), 1)
 
 
 def test_neither_scheduling_nor_stopping_waits_for_the_answer(cluster, berth, relay):

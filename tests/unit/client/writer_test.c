@@ -166,6 +166,31 @@ static void room_is_bounded_and_everything_is_finished_at_the_end(UNUSED void **
     assert_int_equal(the.finished, count);
 }
 
+typedef VEC(struct evhttp_request *) request_list;
+
+static void hold(struct evhttp_request *request, void *held)
+{
+    vec_push((request_list *)held, request);
+    the.received++;
+}
+
+static void only_32_requests_are_in_flight(UNUSED void **state)
+{
+    request_list held = { 0 };
+    evhttp_set_gencb(the.peer, hold, &held);
+    for (int i = 0; i < 64; i++)
+        post();
+    for (int answered = 0; answered < 64; answered++) {
+        int expected = answered < 32 ? answered + 32 : 64;
+        while (the.received < expected || the.finished < answered)
+            event_base_loop(the.loop, EVLOOP_ONCE);
+        assert_int_equal(the.received, expected);
+        evhttp_send_reply(held.items[answered], 200, "Held", NULL);
+    }
+    settle();
+    vec_free(&held);
+}
+
 static bool count_refusals(void *refusals)
 {
     ++*(int *)refusals;
@@ -230,6 +255,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(cancelled_verdicts_do_not_pile_up_behind_stuck_ones, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_shut_gate_holds_a_write_back, set_up, tear_down),
         cmocka_unit_test_setup_teardown(room_is_bounded_and_everything_is_finished_at_the_end, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(only_32_requests_are_in_flight, set_up, tear_down),
     };
     if (enter_scratch_folder(NULL) < 0)
         return 1;
