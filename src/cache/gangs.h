@@ -17,9 +17,11 @@ struct group {
 /* It lives while it has members. */
 struct gang {
     struct group root;
-    const char *ns, *name; /* Atoms. */
-    enum kind kind;        /* As in struct membership. */
-    struct map members;    /* struct pod_info; none is terminating. */
+    const char *ns, *name;    /* Atoms. */
+    enum kind kind;           /* As in struct membership. */
+    bool keeps_min_resources; /* A reservation holds the part of them that its members do not use yet. */
+    uint32_t n_succeeded;     /* Read it through gang_succeeded(). */
+    struct map members;       /* struct pod_info; none is terminating. */
 };
 
 /* NULL outside a gang. A terminating pod has left its gang. */
@@ -49,9 +51,27 @@ static inline uint32_t gang_minimum(const struct gang *gang)
     return gang->root.terms.minimum;
 }
 
+/* The members of this run that have Succeeded. */
+static inline uint32_t gang_succeeded(const struct gang *gang)
+{
+    return gang->n_succeeded;
+}
+
+/* Those that count towards its minimum. */
+static inline uint32_t gang_counted(const struct gang *gang)
+{
+    return gang->root.n_placed + gang_succeeded(gang);
+}
+
+/* How many more members must be placed together. */
+static inline uint32_t gang_shortfall(const struct gang *gang)
+{
+    return gang_counted(gang) < gang_minimum(gang) ? gang_minimum(gang) - gang_counted(gang) : 0;
+}
+
 static inline bool gang_is_half_started(const struct gang *gang)
 {
-    return gang->root.n_placed > 0 && gang->root.n_placed < gang_minimum(gang);
+    return gang->root.n_placed > 0 && gang_shortfall(gang) > 0;
 }
 
 const struct gang *cache_find_gang(const struct cache *cache, uint64_t key);
