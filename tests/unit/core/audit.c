@@ -177,7 +177,8 @@ static bool decide(struct rig *rig)
 {
     struct attempt attempt = { .before = census_take(rig), .first_action = rig->outbox.count, .audit = rig->context };
     bool has_decided = scheduler_decide_next(rig->scheduler), has_evicted = false;
-    attempt.after = census_take(rig);
+    if (has_decided || rig->outbox.count > attempt.first_action)
+        attempt.after = census_take(rig);
     vec_for_each (head, &attempt.after.heads) {
         if (head->node && !earlier(&attempt, head)->node)
             check_placement(&attempt, head);

@@ -9,7 +9,7 @@ static void check_quota(const struct census *census, const char *ns)
     if (!quota)
         return;
     for (int resource = 0; resource < RESOURCES; resource++)
-        if (quota_used(quota, resource_atom(resource)) != census_used(census, ns, resource))
+        if (quota_used(quota, census->resources[resource]) != census_used(census, ns, resource))
             census_fail(census, "the quota is wrong: %s", ns);
     bool has_lower = false;
     vec_for_each (head, &census->heads)

@@ -5,14 +5,9 @@
 #include "base/atom.h"
 #include "framework/internal.h"
 
-const char *resource_atom(int resource)
+static struct head head_of(const struct stored_pod *stored, const char *const *resources)
 {
-    return atom_find(resource == CPU ? "cpu" : "a.test/gpu");
-}
-
-static struct head head_of(const struct rig *rig, const struct stored_pod *stored)
-{
-    const struct pod_info *entry = cache_find_pod(rig->cache, stored->name);
+    const struct pod_info *entry = stored->entry;
     struct head head = { .stored = stored,
                          .pod = entry->pod,
                          .entry = entry,
@@ -24,7 +19,7 @@ static struct head head_of(const struct rig *rig, const struct stored_pod *store
     const struct pending *pending = entry->pending;
     head.is_in_attempt = pending && !entry->node && (pending->member || pending->cycle);
     for (int resource = 0; resource < RESOURCES; resource++) {
-        const struct request *request = requests_find(head.pod->requests, resource_atom(resource));
+        const struct request *request = requests_find(head.pod->requests, resources[resource]);
         head.wants[resource] = request ? request->amount : 0;
     }
     return head;
@@ -32,10 +27,10 @@ static struct head head_of(const struct rig *rig, const struct stored_pod *store
 
 struct census census_take(struct rig *rig)
 {
-    struct census census = { .rig = rig };
+    struct census census = { .rig = rig, .resources = { atom_find("cpu"), atom_find("a.test/gpu") } };
     vec_for_each (stored, &rig->pods)
         if (rig_shown(*stored))
-            vec_push(&census.heads, head_of(rig, *stored));
+            vec_push(&census.heads, head_of(*stored, census.resources));
     return census;
 }
 
@@ -65,16 +60,16 @@ void census_print(const struct census *census)
     bitset_for_each (slot, cache->nodes) {
         const struct node *node = cache->by_slot[slot]->object;
         print_message("%s cpu %d gpu %d zone %s rack %s\n", node->meta.name,
-                      (int)allocatable_amount(node->allocatable, resource_atom(CPU)),
-                      (int)allocatable_amount(node->allocatable, resource_atom(GPU)),
+                      (int)allocatable_amount(node->allocatable, census->resources[CPU]),
+                      (int)allocatable_amount(node->allocatable, census->resources[GPU]),
                       string_or(labels_get(node->meta.labels, atom_find("zone")), "-"),
                       string_or(labels_get(node->meta.labels, atom_find("rack")), "-"));
     }
     map_for_each (const struct quota, quota, &cache->quotas)
         print_message("quota %s cpu %d to %d gpu %d\n", quota->object->meta.ns,
-                      (int)elastic_quota_min(quota->object, resource_atom(CPU)),
-                      (int)elastic_quota_max(quota->object, resource_atom(CPU)),
-                      (int)elastic_quota_min(quota->object, resource_atom(GPU)));
+                      (int)elastic_quota_min(quota->object, census->resources[CPU]),
+                      (int)elastic_quota_max(quota->object, census->resources[CPU]),
+                      (int)elastic_quota_min(quota->object, census->resources[GPU]));
     vec_for_each (head, &census->heads)
         print_head(census, head);
     const struct text *events = &census->rig->events;
@@ -164,7 +159,8 @@ bool census_fits_node(const struct census *census, const struct head *head)
         int64_t used = 0;
         vec_for_each (other, &census->heads)
             used += other->node == head->node ? other->wants[resource] : 0;
-        if (head->wants[resource] > 0 && used > allocatable_amount(node->object->allocatable, resource_atom(resource)))
+        if (head->wants[resource] > 0 &&
+            used > allocatable_amount(node->object->allocatable, census->resources[resource]))
             return false;
     }
     vec_for_each (other, &census->heads)
@@ -180,7 +176,8 @@ static int64_t idle(const struct census *census, int resource)
     const struct elastic_quota *quota;
     for (uint32_t cursor = 0; (quota = cache_next_object(census->rig->cache, KIND_ELASTIC_QUOTA, &cursor));)
         if (quota == census_quota(census, quota->meta.ns))
-            sum += elastic_quota_min(quota, resource_atom(resource)) - census_used(census, quota->meta.ns, resource);
+            sum +=
+                elastic_quota_min(quota, census->resources[resource]) - census_used(census, quota->meta.ns, resource);
     return sum;
 }
 
@@ -189,7 +186,7 @@ bool census_fits_quota(const struct census *census, const struct head *head)
     const struct elastic_quota *quota = census_quota(census, head->pod->meta.ns);
     for (int resource = 0; quota && resource < RESOURCES; resource++)
         if (head->wants[resource] > 0 &&
-            (census_used(census, quota->meta.ns, resource) > elastic_quota_max(quota, resource_atom(resource)) ||
+            (census_used(census, quota->meta.ns, resource) > elastic_quota_max(quota, census->resources[resource]) ||
              idle(census, resource) < 0))
             return false;
     return true;
@@ -200,7 +197,7 @@ bool census_is_borrowing(const struct census *census, const struct head *head)
     const struct elastic_quota *quota = census_quota(census, head->pod->meta.ns);
     for (int resource = 0; quota && resource < RESOURCES; resource++)
         if (head->wants[resource] > 0 &&
-            census_used(census, quota->meta.ns, resource) > elastic_quota_min(quota, resource_atom(resource)))
+            census_used(census, quota->meta.ns, resource) > elastic_quota_min(quota, census->resources[resource]))
             return true;
     return false;
 }

@@ -23,6 +23,7 @@ struct head {
 /* It lasts until the scheduler is next shown a change. Checks may move its pods, to ask what would be. */
 struct census {
     struct rig *rig;
+    const char *resources[RESOURCES]; /* Atoms. */
     VEC(struct head) heads;
 };
 
@@ -51,7 +52,6 @@ const char *census_domain(const struct census *census, const char *node_name, co
 /* NULL if the namespace has none. */
 const struct elastic_quota *census_quota(const struct census *census, const char *ns);
 int64_t census_used(const struct census *census, const char *ns, int resource);
-const char *resource_atom(int resource);
 
 /* Of a pod that is placed, and only in the resources that it asks for. */
 bool census_fits_node(const struct census *census, const struct head *head);

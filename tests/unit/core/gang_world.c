@@ -89,9 +89,11 @@ static const char *metadata(struct world *world, const char *ns, const char *ann
 
 static void add_pod(struct world *world, const char *node, const char *metadata, const char *spec)
 {
-    struct timestamp now = timestamp_format(scheduler_wall_time(world->rig->scheduler));
-    rig_resident(world->rig, format(world, "p%u", world->n_pods_made++), node, "",
-                 format(world, "creationTimestamp: '%s', %s", now.text, strstr(metadata, "namespace:")), spec);
+    rig_add(world->rig, (struct stored_pod){ .name = format(world, "p%u", world->n_pods_made++),
+                                             .metadata = metadata,
+                                             .spec = spec,
+                                             .node = node,
+                                             .created = scheduler_wall_time(world->rig->scheduler) });
 }
 
 static void add_single(struct world *world)

@@ -1,6 +1,7 @@
 #include "core/rig.h"
 
 #include "base/atom.h"
+#include "core/decoded.h"
 
 #define WALL_AT_START (INT64_C(1800000000) * SECOND)
 
@@ -105,6 +106,12 @@ static object_list list_all_but_pods(const struct cache *cache)
     return objects;
 }
 
+static void list_pod(struct rig *rig, struct stored_pod *pod)
+{
+    if (!pod->shown_gone || !pod->gone)
+        rig_show(rig, pod);
+}
+
 void rig_restart(struct rig *rig, bool backwards)
 {
     object_list objects = list_all_but_pods(rig->cache);
@@ -113,7 +120,7 @@ void rig_restart(struct rig *rig, bool backwards)
     rig_start(rig);
     scheduler_view_listing(rig->scheduler, KIND_POD);
     for (uint32_t i = 0; i < rig->pods.count; i++)
-        rig_show(rig, rig->pods.items[backwards ? rig->pods.count - 1 - i : i]);
+        list_pod(rig, rig->pods.items[backwards ? rig->pods.count - 1 - i : i]);
     for (uint32_t i = 0; i < objects.count; i++) {
         const struct object *object = objects.items[backwards ? objects.count - 1 - i : i];
         scheduler_put(rig->scheduler, object);
@@ -143,15 +150,19 @@ void rig_destroy_indirect(struct rig **rig)
     rig_destroy(*rig);
 }
 
-static struct object *parse(enum kind kind, const char *text)
+static struct object *object_of(enum kind kind, const void *message)
 {
     cleanup_arena struct arena scratch = { 0 };
     struct error err;
-    const struct value *documents = document_read_text(&scratch, "test", text, strlen(text), &err);
-    struct object *object = documents ? object_from_value(kind, documents->items[0], &scratch, &err) : NULL;
+    struct object *object = object_from_message(kind, message, &scratch, &err);
     if (!object)
-        fail_msg("%s in %s", err.message, text);
+        fail_msg("%s", err.message);
     return object;
+}
+
+static struct object *parse(enum kind kind, const char *text)
+{
+    return object_of(kind, decoded(kind_info(kind)->message, text));
 }
 
 void rig_put(struct rig *rig, enum kind kind, const char *format, ...)
@@ -181,35 +192,46 @@ void rig_node(struct rig *rig, const char *name, const char *allocatable, const 
         name, name, labels, spec, strstr(allocatable, "pods") ? "" : "pods: 110, ", allocatable);
 }
 
-static void add_field(struct text *text, const char *key, const char *value)
+static Time *time_or(int64_t time, Time *otherwise, struct arena *arena)
 {
-    if (!value)
-        return;
-    text_printf(text, "%s: ", key);
-    text_add_quoted(text, value);
-    text_add(text, ", ");
+    if (time == 0)
+        return otherwise;
+    Time *message = message_create(&time__descriptor, arena);
+    message->has_seconds = true;
+    message->seconds = time / SECOND;
+    return message;
 }
 
-static void render(struct rig *rig, const struct stored_pod *pod, struct text *text)
+static PodStatus *status_of(const struct stored_pod *pod, struct arena *arena)
 {
-    text_printf(text, "{metadata: {name: %s, uid: %s, resourceVersion: '%u', ", pod->name, pod->name, ++rig->version);
-    struct timestamp gone_by = timestamp_format(pod->gone_by);
-    add_field(text, "deletionTimestamp", pod->gone_by ? gone_by.text : NULL);
-    text_printf(text, "%s}, spec: {", pod->metadata);
-    add_field(text, "nodeName", pod->node);
-    add_field(text, "schedulerName", strstr(pod->spec, "schedulerName") ? NULL : "berth");
-    text_printf(text, "%s}, status: {", pod->spec);
-    add_field(text, "nominatedNodeName", pod->nominated);
-    text_add(text, "conditions: [");
+    PodStatus *status =
+        arena_copy(arena, decoded(&pod_status__descriptor, string_or(pod->status, "")), sizeof(*status));
+    status->nominated_node_name = (char *)pod->nominated;
+    status->conditions = arena_array(arena, PodCondition *, 2);
+    status->n_conditions = 0;
+    const PodCondition victim = { .type = "DisruptionTarget", .status = "True", .reason = "PreemptionByScheduler" };
+    const PodCondition verdict = {
+        .type = "PodScheduled", .status = "False", .reason = (char *)pod->reason, .message = (char *)pod->message
+    };
     if (pod->is_victim)
-        text_add(text, "{type: DisruptionTarget, status: 'True', reason: PreemptionByScheduler}, ");
-    if (pod->reason) {
-        text_add(text, "{type: PodScheduled, status: 'False', ");
-        add_field(text, "reason", pod->reason);
-        add_field(text, "message", pod->message);
-        text_add(text, "}");
-    }
-    text_printf(text, "], %s}}", string_or(pod->status, ""));
+        status->conditions[status->n_conditions++] = arena_copy(arena, &victim, sizeof(victim));
+    if (pod->reason)
+        status->conditions[status->n_conditions++] = arena_copy(arena, &verdict, sizeof(verdict));
+    return status;
+}
+
+static struct object *next_version(struct rig *rig, const struct stored_pod *pod, enum kind kind)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    ObjectMeta meta = *(const ObjectMeta *)decoded(&object_meta__descriptor, pod->metadata);
+    meta.name = meta.uid = (char *)pod->name;
+    meta.resource_version = arena_printf(&scratch, "%u", ++rig->version);
+    meta.creation_timestamp = time_or(pod->created, meta.creation_timestamp, &scratch);
+    meta.deletion_timestamp = time_or(pod->gone_by, meta.deletion_timestamp, &scratch);
+    PodSpec spec = *(const PodSpec *)decoded(&pod_spec__descriptor, pod->spec);
+    spec.node_name = (char *)string_or(pod->node, spec.node_name);
+    spec.scheduler_name = (char *)string_or(spec.scheduler_name, "berth");
+    return object_of(kind, &(Pod){ .metadata = &meta, .spec = &spec, .status = status_of(pod, &scratch) });
 }
 
 void rig_show(struct rig *rig, struct stored_pod *pod)
@@ -218,27 +240,38 @@ void rig_show(struct rig *rig, struct stored_pod *pod)
     if (pod->is_behind)
         return;
     pod->shown_gone = pod->gone;
-    cleanup_text struct text text = { 0 };
-    render(rig, pod, &text);
     object_unref(pod->shown);
-    pod->shown = parse(KIND_POD, text.bytes);
+    pod->shown = next_version(rig, pod, KIND_POD);
     (pod->gone ? scheduler_delete : scheduler_put)(rig->scheduler, pod->shown);
+    pod->entry = cache_find_pod(rig->cache, pod->name);
+}
+
+void rig_show_finished(struct rig *rig, const struct stored_pod *pod)
+{
+    struct object *object = next_version(rig, pod, KIND_FINISHED_MEMBER);
+    scheduler_put(rig->scheduler, object);
+    object_unref(object);
+}
+
+struct stored_pod *rig_add(struct rig *rig, struct stored_pod pod)
+{
+    struct stored_pod *stored = arena_copy(&rig->arena, &pod, sizeof(pod));
+    vec_push(&rig->pods, stored);
+    rig_show(rig, stored);
+    return stored;
 }
 
 struct stored_pod *rig_resident(struct rig *rig, const char *name, const char *node, const char *requests,
                                 const char *metadata, const char *spec)
 {
-    struct stored_pod *pod = arena_new(&rig->arena, struct stored_pod);
-    pod->name = arena_strdup(&rig->arena, name);
-    pod->node = arena_strdup(&rig->arena, node);
-    pod->metadata = arena_strdup(&rig->arena, metadata);
-    pod->spec =
-        strstr(spec, "containers:")
-            ? arena_strdup(&rig->arena, spec)
-            : arena_printf(&rig->arena, "containers: [{name: c, resources: {requests: {%s}}}], %s", requests, spec);
-    vec_push(&rig->pods, pod);
-    rig_show(rig, pod);
-    return pod;
+    struct arena *arena = &rig->arena;
+    spec = strstr(spec, "containers:")
+               ? arena_strdup(arena, spec)
+               : arena_printf(arena, "containers: [{name: c, resources: {requests: {%s}}}], %s", requests, spec);
+    return rig_add(rig, (struct stored_pod){ .name = arena_strdup(arena, name),
+                                             .node = arena_strdup(arena, node),
+                                             .metadata = arena_strdup(arena, metadata),
+                                             .spec = spec });
 }
 
 struct stored_pod *rig_pod(struct rig *rig, const char *name, const char *requests, const char *metadata,

@@ -133,10 +133,12 @@ void assert_no_pod_is_lost(const struct rig *rig)
     size_t n_shown = 0;
     vec_for_each (stored, &rig->pods) {
         const struct pod *pod = rig_shown(*stored);
+        if (!pod) /* The count would show it, if it were still in the cache. */
+            continue;
         const struct pod_info *entry = cache_find_pod(rig->cache, (*stored)->name);
-        n_shown += pod != NULL;
+        n_shown++;
         assert_ptr_equal(entry ? entry->pod : NULL, pod);
-        if (!entry || !pod || pod->node_name || pod->meta.deleting || !pod_is_ours(pod))
+        if (!entry || pod->node_name || pod->meta.deleting || !pod_is_ours(pod))
             continue;
         const struct pending *pending = entry->pending;
         if (pending)
