@@ -54,18 +54,6 @@ void volume_claim_convert(struct object *object, const void *message, struct are
     claim->is_lost = string_equals(OR_EMPTY(wire->status)->phase, "Lost");
 }
 
-/* The scheduler and the kubelet both hold a volume's affinity against labels alone, and take matchFields as met. */
-static const struct node_selector *affinity_on_labels(const NodeSelector *message, struct arena *arena)
-{
-    const struct node_selector *selector = node_selector_from_message(message, arena);
-    for (size_t i = 0; selector && i < selector->count; i++) {
-        if (node_term_can_match(&selector->terms[i]) && selector->terms[i].n_on_labels == 0)
-            return NULL;
-        selector->terms[i].n_on_name = 0;
-    }
-    return selector;
-}
-
 static struct attachable attachable_of(const PersistentVolumeSource *source, struct arena *arena)
 {
     if (source->csi)
@@ -91,7 +79,7 @@ void volume_convert(struct object *object, const void *message, struct arena *ar
         .access_modes = access_modes(spec->access_modes, spec->n_access_modes),
         .is_block = string_equals(spec->volume_mode, "Block"),
     };
-    volume->affinity = affinity_on_labels(OR_EMPTY(spec->node_affinity)->required, arena);
+    volume->affinity = node_selector_from_message(OR_EMPTY(spec->node_affinity)->required, arena);
     volume->attachable = attachable_of(OR_EMPTY(spec->inline_source), arena);
     volume->is_available = string_equals(OR_EMPTY(wire->status)->phase, "Available");
     if (spec->claim_ref) {
@@ -165,6 +153,7 @@ void storage_capacity_convert(struct object *object, const void *message, struct
     capacity->class_name = arena_atom(arena, wire->storage_class_name);
     capacity->nodes = selector_from_message(wire->node_topology, arena);
     capacity->largest_volume = largest ? quantity_to_units(quantity_from_message(largest, 0)) : -1;
+    capacity->total = wire->capacity ? quantity_to_units(quantity_from_message(wire->capacity, 0)) : INT64_MAX;
 }
 
 void volume_attachment_convert(struct object *object, const void *message, struct arena *arena,

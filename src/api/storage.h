@@ -68,6 +68,7 @@ struct storage_capacity {
     const char *class_name;
     const struct selector *nodes; /* NULL selects none. */
     int64_t largest_volume;       /* -1 if unknown. */
+    int64_t total;                /* INT64_MAX if unknown. */
 };
 
 struct volume_attachment {

@@ -8,12 +8,9 @@ static struct pod_term term_from_message(const PodAffinityTerm *message, const c
     bool own_namespace = !spaces && message->n_namespaces == 0;
     size_t n_listed = own_namespace ? 1 : message->n_namespaces;
     const char **listed = arena_atoms(arena, own_namespace ? (char *const *)&ns : message->namespaces, n_listed);
-    struct pod_term term = { .topology_key = arena_atom(arena, string_or(message->topology_key, "")),
-                             .weight = weight };
-    term.matcher = term.incoming_matcher = pod_matcher_create(selector, spaces, listed, n_listed, arena);
-    if (selector_matches(spaces, &no_labels))
-        term.incoming_matcher = pod_matcher_create(selector, selector_from_entries(NULL, 0, arena), NULL, 0, arena);
-    return term;
+    return (struct pod_term){ .matcher = pod_matcher_create(selector, spaces, listed, n_listed, arena),
+                              .topology_key = arena_atom(arena, string_or(message->topology_key, "")),
+                              .weight = weight };
 }
 
 static struct pod_terms required_terms(const PodAffinity *affinity, const char *ns, struct arena *arena)

@@ -11,9 +11,6 @@ enum term_role {
 
 struct pod_term {
     const struct pod_matcher *matcher;
-    /* For while its own pod is being placed. kube-scheduler then takes a namespace selector that a namespace without
-     * labels would satisfy to mean every namespace. */
-    const struct pod_matcher *incoming_matcher;
     const char *topology_key;
     int32_t weight; /* Of a preferred term; negative for anti-affinity. */
 };

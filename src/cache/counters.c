@@ -158,7 +158,7 @@ bool cache_affinity_matches(const struct cache *cache, const struct pod *pod, co
 {
     const struct pod_terms *terms = &pod->constraints->terms[TERM_ATTRACTS];
     for (size_t i = 0; i < terms->count; i++)
-        if (!cache_pod_matches(cache, terms->items[i].incoming_matcher, other))
+        if (!cache_pod_matches(cache, terms->items[i].matcher, other))
             return false;
     return terms->count > 0;
 }
@@ -169,7 +169,7 @@ const struct node_counts *cache_count_affinity_matches(struct cache *cache, cons
     const struct pod_terms *terms = &pod->constraints->terms[TERM_ATTRACTS];
     const struct pod_matcher **matchers = arena_array(scratch, const struct pod_matcher *, terms->count);
     for (size_t i = 0; i < terms->count; i++)
-        matchers[i] = terms->items[i].incoming_matcher;
+        matchers[i] = terms->items[i].matcher;
     return cache_count_pods(cache, matchers, terms->count, TERMINATING_COUNT);
 }
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.objects import PREFERRED, ZONE, namespace, node, pod, profile, repel, require_pods, term
+from harness.objects import HOST, PREFERRED, ZONE, namespace, node, pod, profile, repel, require_pods, term
 
 LONELY = "didn't match pod affinity rules"
 
@@ -75,6 +75,17 @@ def test_a_term_reaches_other_namespaces_only_if_it_says_so(cluster, berth, scop
     berth.start()
     cluster.waits(cluster.add(pod("local", affinity=require_pods(term("db")))), LONELY)
     cluster.lands(cluster.add(pod("wide", affinity=require_pods(term("db", **scope)))), "n2")
+
+
+@pytest.mark.berth_only
+@pytest.mark.parametrize("exclusion", [{"operator": "NotIn", "values": ["data"]}, {"operator": "DoesNotExist"}])
+def test_a_namespace_selector_can_exclude_a_namespace(cluster, berth, exclusion):
+    cluster.add(namespace("team", {"tier": "data"}), node("n1"), node("n2"))
+    cluster.add(app("theirs", "db", namespace="team", nodeName="n1"), app("ours", "db", nodeName="n2"))
+    berth.start()
+    others = term("db", namespaceSelector={"matchExpressions": [{"key": "tier", **exclusion}]})
+    cluster.lands(cluster.add(pod("apart", affinity=repel(others))), "n1")
+    cluster.waits(cluster.add(pod("near", affinity=require_pods(others), nodeSelector={HOST: "n1"})), LONELY)
 
 
 @pytest.mark.berth_only

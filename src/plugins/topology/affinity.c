@@ -20,7 +20,7 @@ static void count_wanted(struct affinity_state *state)
     struct cycle *cycle = state->cycle;
     size_t count = state->attracting->count;
     for (size_t i = 0; i < count; i++)
-        state->reads_namespaces |= pod_matcher_reads_namespaces(state->attracting->items[i].incoming_matcher);
+        state->reads_namespaces |= pod_matcher_reads_namespaces(state->attracting->items[i].matcher);
     const struct node_counts *counts = cache_count_affinity_matches(cycle->cache, cycle->pod, cycle->scratch);
     state->wanted = arena_array(cycle->scratch, struct domain_sums, count);
     for (size_t i = 0; i < count; i++) {
@@ -52,9 +52,9 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
         count_wanted(state);
     for (size_t i = 0; i < state->repelling->count; i++) {
         const struct pod_term *term = &state->repelling->items[i];
-        state->reads_namespaces |= pod_matcher_reads_namespaces(term->incoming_matcher);
+        state->reads_namespaces |= pod_matcher_reads_namespaces(term->matcher);
         domain_sums_add(cycle, sums_for_key(cycle, &state->unwanted, term->topology_key),
-                        cache_count_pods(cycle->cache, &term->incoming_matcher, 1, TERMINATING_COUNT), 1, NULL);
+                        cache_count_pods(cycle->cache, &term->matcher, 1, TERMINATING_COUNT), 1, NULL);
     }
     cache_visit_objections(cycle->cache, cycle->pod, count_objections, state);
     struct verdict readable = state->reads_namespaces ? cycle_require(cycle, KIND_BIT(KIND_NAMESPACE)) : OK;
@@ -65,14 +65,13 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 }
 
 /* How many of the terms match the pod and have their key on the node. */
-static int count_matches(struct cache *cache, const struct pod_terms *terms, bool incoming, const struct pod *pod,
+static int count_matches(struct cache *cache, const struct pod_terms *terms, const struct pod *pod,
                          const struct node *node)
 {
     int count = 0;
     cache->work += (int64_t)terms->count * WORK_SELECTOR_MATCH;
     for (const struct pod_term *term = terms->items; term < terms->items + terms->count; term++)
-        count += labels_get(node->meta.labels, term->topology_key) &&
-                 cache_pod_matches(cache, incoming ? term->incoming_matcher : term->matcher, pod);
+        count += labels_get(node->meta.labels, term->topology_key) && cache_pod_matches(cache, term->matcher, pod);
     return count;
 }
 
@@ -81,9 +80,9 @@ static void add_or_remove_pod(struct plugin_run *self, struct cycle *cycle, cons
 {
     struct affinity_state *state = self->state;
     state->wanted_in_trial += cache_affinity_matches(cycle->cache, cycle->pod, pod) ? delta : 0;
-    state->unwanted_in_trial += delta * count_matches(cycle->cache, state->repelling, true, pod, node->object);
+    state->unwanted_in_trial += delta * count_matches(cycle->cache, state->repelling, pod, node->object);
     state->objections_in_trial +=
-        delta * count_matches(cycle->cache, &pod->constraints->terms[TERM_REPELS], false, cycle->pod, node->object);
+        delta * count_matches(cycle->cache, &pod->constraints->terms[TERM_REPELS], cycle->pod, node->object);
 }
 
 bool has_matching_pods(const struct affinity_state *state, const struct node_info *node)
@@ -154,9 +153,9 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
         (after && cache_affinity_matches(self->cache, pod, after)))
         return true;
     return before &&
-           (count_matches(self->cache, &pod->constraints->terms[TERM_REPELS], true, before, change->node->object) > 0 ||
-            (!after && count_matches(self->cache, &before->constraints->terms[TERM_REPELS], false, pod,
-                                     change->node->object) > 0));
+           (count_matches(self->cache, &pod->constraints->terms[TERM_REPELS], before, change->node->object) > 0 ||
+            (!after &&
+             count_matches(self->cache, &before->constraints->terms[TERM_REPELS], pod, change->node->object) > 0));
 }
 
 const struct plugin inter_pod_affinity_plugin = {

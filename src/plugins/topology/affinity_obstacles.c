@@ -42,11 +42,11 @@ static const struct node_info *counted_near(const struct search *search, const s
 static void describe_unwanted(const struct search *search, const struct pod_term *term)
 {
     struct cache *cache = search->cycle->cache;
-    const struct node_info *near = counted_near(
-        search, cache_count_pods(cache, &term->incoming_matcher, 1, TERMINATING_COUNT), term->topology_key);
+    const struct node_info *near =
+        counted_near(search, cache_count_pods(cache, &term->matcher, 1, TERMINATING_COUNT), term->topology_key);
     for (uint32_t i = 0; near && i < near->pods.count; i++) {
         const struct pod *other = near->pods.items[i]->pod;
-        if (!cache_pod_matches(cache, term->incoming_matcher, other))
+        if (!cache_pod_matches(cache, term->matcher, other))
             continue;
         const char *cause =
             arena_printf(search->obstacles->arena, "anti-affinity to %s", selector_text(search, term->matcher));

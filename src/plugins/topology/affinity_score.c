@@ -30,7 +30,7 @@ struct verdict affinity_pre_score(struct plugin_run *self, struct cycle *cycle, 
         return SKIP;
     struct score_state state = { .cycle = cycle, .hard_weight = args->hard_weight };
     for (const struct pod_term *term = own->items; term < own->items + own->count; term++)
-        add(&state, term->topology_key, cache_count_pods(cycle->cache, &term->incoming_matcher, 1, TERMINATING_COUNT),
+        add(&state, term->topology_key, cache_count_pods(cycle->cache, &term->matcher, 1, TERMINATING_COUNT),
             term->weight);
     cache_visit_terms(cycle->cache, TERM_PREFERS, cycle->pod, add_placed_term, &state);
     cache_visit_terms(cycle->cache, TERM_ATTRACTS, cycle->pod, add_placed_term, &state);

@@ -26,7 +26,7 @@ static void add_avoided(struct reserved_domains *reserved, const struct node_inf
     struct pod_terms terms = pod->constraints->terms[TERM_REPELS];
     cache->work += 2 * (int64_t)terms.count;
     for (const struct pod_term *term = terms.items; term < terms.items + terms.count; term++)
-        if (cache_pod_matches(cache, pod == reserved->cycle->pod ? term->incoming_matcher : term->matcher, other))
+        if (cache_pod_matches(cache, term->matcher, other))
             add_domain(reserved, node, term->topology_key);
 }
 

@@ -50,6 +50,8 @@ struct delayed_claim {
     const struct volume *set_aside;         /* If there is such a volume, it is the only candidate. */
     const struct class_index *free_volumes; /* NULL if it cannot choose among any. */
     struct bitset without_space;            /* Where it could be provisioned, if there were space. */
+    struct bitset drawing_on_space;         /* Where it would be provisioned from reported space, and fits alone. */
+    struct bitset class_without_space;      /* For the largest of a class: where they do not fit together. */
 };
 
 struct binding_state {
@@ -69,6 +71,12 @@ struct binding_state {
 struct verdict node_checks_prepare(struct plugin_run *self, struct cycle *cycle);
 void check_nodes(struct plugin_run *self, struct cycle *cycle, struct bitset nodes);
 void check_node(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
+
+/* ---- space.c */
+
+void remove_nodes_with_space(struct plugin_run *self, const struct volume_claim *claim, struct bitset nodes);
+/* Rules out those of `nodes` that have space for each claim of a class, but not for all. */
+void check_space_together(struct plugin_run *self, struct bitset nodes, struct arena *scratch);
 
 /* ---- matching.c */
 

@@ -10,12 +10,14 @@ static void describe_bound(const struct cache *cache, const struct volume_claim 
                            struct obstacles *obstacles)
 {
     const struct volume *volume = claim_volume(cache, claim);
-    if (volume && (!volume->affinity || node_selector_matches(volume->affinity, NULL, node->meta.labels)))
+    if (volume && (!volume->affinity || node_selector_matches(volume->affinity, node->meta.name, node->meta.labels)))
         return;
     cleanup_text struct text wanted = { 0 };
-    for (size_t i = 0; volume && volume->affinity->count > 0 && i < volume->affinity->terms[0].n_on_labels; i++) {
+    const struct node_term *term = volume && volume->affinity->count > 0 ? volume->affinity->terms : NULL;
+    for (size_t i = 0; term && i < term->n_on_labels + term->n_on_name; i++) {
         text_add(&wanted, i > 0 ? "," : "needs ");
-        requirement_describe(&volume->affinity->terms[0].on_labels[i], &wanted);
+        requirement_describe(i < term->n_on_labels ? &term->on_labels[i] : &term->on_name[i - term->n_on_labels],
+                             &wanted);
     }
     const char *cause = cause_of(claim, obstacles);
     obstacles_add(obstacles, cause, "%s is bound to the volume %s, which %s", cause, claim->volume_name,
@@ -57,6 +59,12 @@ void volumes_describe(struct plugin_run *self, struct cycle *cycle, const struct
     }
     check_node(self, cycle, node);
     const struct volume **matches = match_on_node(self, node, cycle->scratch);
-    for (size_t i = 0; i < state->n_delayed; i++)
-        describe_delayed(&state->delayed[i], matches[i], node, obstacles);
+    for (size_t i = 0; i < state->n_delayed; i++) {
+        const struct delayed_claim *delayed = &state->delayed[i];
+        describe_delayed(delayed, matches[i], node, obstacles);
+        if (bitset_has(delayed->class_without_space, node->slot))
+            obstacles_add(obstacles, cause_of(delayed->claim, obstacles),
+                          "class %s reports too little space for the pod's claims together", delayed->class->meta.name)
+                ->reason = OUT_OF_SPACE;
+    }
 }

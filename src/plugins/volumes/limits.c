@@ -110,15 +110,14 @@ static bool exceeds(struct cache *cache, const struct node_info *node, const str
                 add_to(&used, counted.identity);
         }
     }
-    map_for_each (const void, identity, &used)
-        n_new -= map_get(&wanted->counts, wanted_key(limit.driver, migrates, identity)) != NULL;
-    /* Only now, so that a volume of the pod's that is merely attached counts twice, as in kube-scheduler. */
     map_for_each (const struct volume_attachment, attachment, attachments) {
         const struct volume *volume = cache_find_object(cache, KIND_VOLUME, NULL, attachment->volume_name);
         if (attachment->attacher == limit.driver && volume && volume->attachable.driver &&
             !volume->attachable.is_in_tree)
             add_to(&used, volume->attachable.handle);
     }
+    map_for_each (const void, identity, &used)
+        n_new -= map_get(&wanted->counts, wanted_key(limit.driver, migrates, identity)) != NULL;
     return n_new > 0 && used.count + n_new > limit.count;
 }
 

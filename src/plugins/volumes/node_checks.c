@@ -35,28 +35,6 @@ static void rule_out_all_but(const struct cache *cache, struct binding_state *st
     bitset_unite(state->unbindable, others);
 }
 
-static bool has_space(const struct storage_group *group, const struct volume_claim *claim)
-{
-    return group->items.items[group->items.count - 1].bytes >= claim->terms.bytes;
-}
-
-static void remove_nodes_with_space(struct plugin_run *self, const struct volume_claim *claim, struct bitset nodes)
-{
-    struct volumes *volumes = self->shared;
-    const struct class_index *class =
-        storage_index_find(&volumes->index, self->cache, KIND_STORAGE_CAPACITY, &claim->terms);
-    if (!class)
-        return;
-    vec_for_each (group, &class->wide)
-        if (has_space(*group, claim))
-            bitset_subtract(nodes, (*group)->nodes);
-    self->cache->work += class->wide.count * (1 + (int64_t)nodes.n_words / 16) + bitset_count(nodes);
-    bitset_for_each (slot, nodes)
-        vec_for_each (group, &class->by_slot[slot])
-            if (has_space(*group, claim))
-                bitset_remove(nodes, slot);
-}
-
 /* A node is blamed for the first claim that cannot be provisioned on it, and no other. Returns the kinds that it read.
  */
 static kind_set check_provisioning(struct plugin_run *self, struct delayed_claim *delayed, struct bitset needing,
@@ -76,7 +54,9 @@ static kind_set check_provisioning(struct plugin_run *self, struct delayed_claim
     const struct csi_driver *driver = cache_find_object(self->cache, KIND_CSI_DRIVER, NULL, class->provisioner);
     if (!driver || !driver->reports_capacity)
         return KIND_BIT(KIND_CSI_DRIVER);
+    bitset_unite(delayed->drawing_on_space, allowed);
     remove_nodes_with_space(self, delayed->claim, allowed);
+    bitset_subtract(delayed->drawing_on_space, allowed);
     bitset_unite(state->out_of_space, allowed);
     bitset_unite(delayed->without_space, allowed);
     return CAPACITY_KINDS;
@@ -112,6 +92,8 @@ static kind_set check(struct plugin_run *self, struct cycle *cycle, struct bitse
         bitset_subtract(needing, matched[i]);
         read |= check_provisioning(self, &state->delayed[i], needing, scratch);
     }
+    if (read & KIND_BIT(KIND_STORAGE_CAPACITY))
+        check_space_together(self, nodes, arena);
     return read;
 }
 
@@ -126,6 +108,8 @@ struct verdict node_checks_prepare(struct plugin_run *self, struct cycle *cycle)
     bool may_provision = false;
     for (size_t i = 0; i < state->n_delayed; i++) {
         state->delayed[i].without_space = cycle_node_set(cycle);
+        state->delayed[i].drawing_on_space = cycle_node_set(cycle);
+        state->delayed[i].class_without_space = cycle_node_set(cycle);
         may_provision |= state->delayed[i].class->provisioner != NULL;
     }
     /* An unreadable kind rejects the pod if any node at all needs it. */

@@ -91,7 +91,8 @@ static struct verdict advance_claim(struct plugin_run *self, struct cycle *cycle
     const struct volume *volume = claim_volume(cycle->cache, claim);
     if (!claim->is_bound || !volume)
         return WAITING;
-    if (volume->affinity && !node_selector_matches(volume->affinity, NULL, cycle->node->object->meta.labels))
+    if (volume->affinity &&
+        !node_selector_matches(volume->affinity, cycle->node->name, cycle->node->object->meta.labels))
         return failure(cycle, "the node does not match the node affinity of pv", volume->meta.name);
     return OK;
 }

@@ -39,12 +39,16 @@ def selector(dice: Dice) -> Object:
 
 
 def pod_term(dice: Dice) -> Object:
+    # No selector matches a namespace without labels, other than {}: Berth differs there on purpose, as
+    # kube-scheduler takes it to match every namespace.
+    in_team = [expression("tier", "In", "team")]
+    in_another = [expression("tier", "Exists"), expression("tier", "NotIn", "team")]
     scopes: list[Object] = [
         {},
         {},
         {"namespaces": NAMESPACES},
         {"namespaceSelector": {}},
-        {"namespaceSelector": {"matchExpressions": [expression("tier", dice.choice(["In", "In", "NotIn"]), "team")]}},
+        {"namespaceSelector": {"matchExpressions": dice.choice([in_team, in_team, in_another])}},
     ]
     return {
         "labelSelector": selector(dice),

@@ -1,4 +1,8 @@
-"""Random classes, volumes, claims, capacities and attach limits, and the pod volumes that use them."""
+"""Random classes, volumes, claims, capacities and attach limits, and the pod volumes that use them.
+
+Berth differs from kube-scheduler on purpose for three inputs, so none is made: a pod with two claims of the class
+whose driver reports capacity, a pod whose own volume is attached with no pod using it, and `matchFields` on a volume.
+"""
 
 from controlplane import Object
 from harness.objects import HOST, ZONE, expression, name_of, resource
@@ -11,6 +15,7 @@ ZONAL, METERED = "zonal.example.test", "metered.example.test"
 DRIVERS = [ZONAL, METERED, "ebs.csi.aws.com", "pd.csi.storage.gke.io"]
 BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
 CLAIMS = 24
+METERED_CLAIMS = range(8)  # No other claim has that class.
 FREE_VOLUMES = 16
 
 
@@ -83,9 +88,10 @@ def _free_volume(dice: Dice, number: int, nodes: list[str]) -> Object:
     return {**made, **dice.maybe(0.9, status={"phase": "Available"})}
 
 
-def claim_spec(dice: Dice) -> Object:
+def claim_spec(dice: Dice, may_be_metered: bool) -> Object:
+    weights = [8, 8, 48 if may_be_metered else 0, 1, 1]
     return {
-        "storageClassName": dice.choices(["local", "zonal", "metered", "instant", "absent"], [8, 8, 8, 1, 1])[0],
+        "storageClassName": dice.choices(["local", "zonal", "metered", "instant", "absent"], weights)[0],
         "accessModes": dice.choices(["ReadWriteOnce", "ReadWriteMany", "ReadWriteOncePod"], [7, 1, 2]),
         "resources": {"requests": {"storage": f"{dice.randint(1, 8)}Gi"}},
         **dice.maybe(0.05, volumeMode="Block"),
@@ -99,9 +105,10 @@ def bind(claim: Object, to: Object) -> None:
     to["spec"]["claimRef"] = {"namespace": claim["metadata"]["namespace"], "name": name_of(claim)}
 
 
-def _claim(dice: Dice, name: str, namespace: str, nodes: list[str]) -> list[Object]:
-    """A claim in any state, with its volume and attachment if it has them."""
-    claim = resource("v1", "PersistentVolumeClaim", name, namespace, spec=claim_spec(dice))
+def _claim(dice: Dice, number: int, namespace: str, nodes: list[str]) -> list[Object]:
+    """A claim in any state, with its volume if it has one, and perhaps another volume that is left attached."""
+    name = f"c{number}"
+    claim = resource("v1", "PersistentVolumeClaim", name, namespace, spec=claim_spec(dice, number in METERED_CLAIMS))
     states = {"unbound": 45, "promised": 5, "terminating": 2, "bound": 35, "attached": 10, "dangling": 2, "lost": 1}
     state = dice.choices(list(states), list(states.values()))[0]
     if state == "promised":
@@ -113,9 +120,10 @@ def _claim(dice: Dice, name: str, namespace: str, nodes: list[str]) -> list[Obje
     own = _random_volume(dice, f"{namespace}-{name}", "8Gi", nodes)
     bind(claim, own)
     if state == "attached":
-        spec = {"attacher": own["spec"]["csi"]["driver"], "source": {"persistentVolumeName": name_of(own)}}
-        attachment = resource(STORAGE, "VolumeAttachment", name_of(own), spec={**spec, "nodeName": dice.choice(nodes)})
-        return [claim, own, attachment]
+        left = volume(f"{name_of(own)}-left", driver=own["spec"]["csi"]["driver"])
+        spec = {"attacher": left["spec"]["csi"]["driver"], "source": {"persistentVolumeName": name_of(left)}}
+        attachment = resource(STORAGE, "VolumeAttachment", name_of(left), spec={**spec, "nodeName": dice.choice(nodes)})
+        return [claim, own, left, attachment]
     if state == "lost":
         claim["status"] = {"phase": "Lost"}
     return [claim, own] if state == "bound" else [claim]
@@ -128,7 +136,7 @@ def random_storage(dice: Dice, nodes: list[str]) -> list[Object]:
     objects += [_free_volume(dice, number, nodes) for number in range(FREE_VOLUMES)]
     for namespace in NAMESPACES:
         for number in range(CLAIMS):
-            objects += _claim(dice, f"c{number}", namespace, nodes)
+            objects += _claim(dice, number, namespace, nodes)
     return objects
 
 
@@ -149,8 +157,10 @@ def pod_volumes(dice: Dice) -> list[Object]:
         if dice.chance(0.2):
             return inline_disk(dice)
         if dice.chance(0.12):
-            return {"ephemeral": {"volumeClaimTemplate": {"spec": claim_spec(dice)}}}
+            return {"ephemeral": {"volumeClaimTemplate": {"spec": claim_spec(dice, claim_number in METERED_CLAIMS)}}}
         return {"persistentVolumeClaim": {"claimName": f"c{claim_number}"}}
 
     numbers = dice.sample(range(CLAIMS + 1), dice.choice([1, 1, 1, 2, 2, 3]))  # The last claim does not exist.
+    surplus = [number for number in numbers if number in METERED_CLAIMS][1:]
+    numbers = [number for number in numbers if number not in surplus]
     return [{"name": f"v{i}", **source(number)} for i, number in enumerate(numbers)]

@@ -2,7 +2,12 @@
 #include "api/storage.h"
 #include "core/rig.h"
 
-#define USES(claim) "volumes: [{persistentVolumeClaim: {claimName: " claim "}}]"
+#define MOUNT(claim) "{persistentVolumeClaim: {claimName: " claim "}}"
+#define USES(claim) "volumes: [" MOUNT(claim) "]"
+#define USES_BOTH "volumes: [" MOUNT("data") ", " MOUNT("more") "]"
+#define BY_FIELD(operator, node)                                                                   \
+    "nodeAffinity: {required: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: " \
+    operator", values: [" node "]}]}]}}"
 #define BOUND "pv.kubernetes.io/bind-completed: 'yes'"
 #define ON(node)                                                                                                     \
     "nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, " \
@@ -81,8 +86,7 @@ static void two_claims_of_a_pod_take_different_volumes(UNUSED void **state)
     cleanup_rig struct rig *rig = two_nodes("");
     put_claim(rig, "more", "", "");
     put_volume(rig, "anywhere", 2, "");
-    struct stored_pod *pod = settled_pod(
-        rig, "db", "volumes: [{persistentVolumeClaim: {claimName: data}}, {persistentVolumeClaim: {claimName: more}}]");
+    struct stored_pod *pod = settled_pod(rig, "db", USES_BOTH);
     assert_refused(pod, NO_VOLUMES);
     put_volume(rig, "local", 5, ON("a"));
     rig_settle(rig);
@@ -350,6 +354,82 @@ static void each_of_many_claims_gets_its_own_volume(UNUSED void **state)
         assert_contains(rig->patches.bytes, arena_printf(&rig->arena, "/persistentvolumes/c%d ", i));
 }
 
+static void a_volume_that_is_still_attached_takes_no_further_slot(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("");
+    rig_delete(rig, KIND_NODE, NULL, "b");
+    rig_put(rig, KIND_CSI_NODE, "{metadata: {name: a}, spec: {drivers: [{name: d.test, allocatable: {count: 1}}]}}");
+    put_volume(rig, "v", 2, "csi: {driver: d.test, volumeHandle: v}");
+    put_volume(rig, "w", 2, "csi: {driver: d.test, volumeHandle: w}");
+    put_claim(rig, "data", BOUND, "volumeName: v");
+    put_claim(rig, "more", BOUND, "volumeName: w");
+    rig_put(rig, KIND_VOLUME_ATTACHMENT,
+            "{metadata: {name: x}, spec: {attacher: d.test, nodeName: a, source: {persistentVolumeName: v}}}");
+    assert_refused(settled_pod(rig, "both", USES_BOTH), "exceed max volume count");
+    assert_on(settled_pod(rig, "db", USES("data")), "a");
+}
+
+static void a_volume_may_name_its_node_by_field(UNUSED void **state)
+{
+    for (const char *const *node = NAMES("a", "b"); *node; node++) {
+        cleanup_rig struct rig *rig = two_nodes("");
+        put_volume(rig, "bound", 2, arena_printf(&rig->arena, BY_FIELD("In", "%s"), *node));
+        put_claim(rig, "more", BOUND, "volumeName: bound");
+        assert_on(settled_pod(rig, "old", USES("more")), *node);
+        put_volume(rig, "free", 2, arena_printf(&rig->arena, BY_FIELD("NotIn", "%s"), **node == 'a' ? "b" : "a"));
+        settled_pod(rig, "new", USES("data"));
+        assert_contains(rig->events.bytes, arena_printf(&rig->arena, "new: Chose node %s", *node));
+    }
+}
+
+static void a_volume_made_for_another_nodes_name_fails_the_attempt(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("provisioner: p.test");
+    put_claim(rig, "data", ANNOTATION_SELECTED_NODE ": a", "");
+    struct stored_pod *pod = settled_pod(rig, "db", USES("data"));
+    put_volume(rig, "made", 2, BY_FIELD("In", "b"));
+    put_claim(rig, "data", BOUND, "volumeName: made");
+    rig_settle(rig);
+    assert_refused(pod, "does not match the node affinity of pv \"made\"");
+}
+
+/* The pod has claims of 2, 2 and 3 bytes. */
+static const struct space {
+    const char *name, *pools[2];
+    bool has_free_volume, fits;
+} spaces[] = {
+    { "space for each claim but not for all", { "capacity: 6" }, false, false },
+    { "space for all claims", { "capacity: 7" }, false, true },
+    { "the largest volume is no limit on the sum", { "capacity: 7, maximumVolumeSize: 3" }, false, true },
+    { "nor does it raise the capacity", { "capacity: 6, maximumVolumeSize: 9" }, false, false },
+    { "an unknown capacity", { "maximumVolumeSize: 3" }, false, true },
+    { "a claim that gets an existing volume needs no space", { "capacity: 5" }, true, true },
+    { "two pools", { "capacity: 4", "capacity: 3" }, false, true },
+    { "a pool that is too small for any claim", { "capacity: 6", "capacity: 1" }, false, false },
+};
+
+static void check_space(void **state)
+{
+    const struct space *row = *state;
+    cleanup_rig struct rig *rig = two_nodes("provisioner: p.test");
+    rig_put(rig, KIND_CSI_DRIVER, "{metadata: {name: p.test}, spec: {storageCapacity: true}}");
+    for (size_t i = 0; i < ARRAY_LEN(row->pools) && row->pools[i]; i++)
+        rig_put(rig, KIND_STORAGE_CAPACITY, "{metadata: {name: p%zu}, storageClassName: k, nodeTopology: {}, %s}", i,
+                row->pools[i]);
+    if (row->has_free_volume)
+        put_volume(rig, "v", 2, "");
+    put_claim(rig, "more", "", "");
+    rig_put(rig, KIND_VOLUME_CLAIM,
+            "{metadata: {name: large, resourceVersion: '1'}, spec: {storageClassName: k, resources: {requests: "
+            "{storage: 3}}}}");
+    struct stored_pod *pod =
+        settled_pod(rig, "db", "volumes: [" MOUNT("data") ", " MOUNT("large") ", " MOUNT("more") "]");
+    if (row->fits)
+        assert_contains(rig->events.bytes, "WaitingForVolumes db");
+    else
+        assert_refused(pod, "2 node(s) did not have enough free storage");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -372,6 +452,10 @@ int main(void)
         cmocka_unit_test(a_volume_that_comes_after_its_claim_is_bound_ends_the_wait),
         cmocka_unit_test(matching_costs_little_for_each_node_however_many_volumes_there_are),
         cmocka_unit_test(each_of_many_claims_gets_its_own_volume),
+        cmocka_unit_test(a_volume_that_is_still_attached_takes_no_further_slot),
+        cmocka_unit_test(a_volume_may_name_its_node_by_field),
+        cmocka_unit_test(a_volume_made_for_another_nodes_name_fails_the_attempt),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows(sharings, check_sharing);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows(sharings, check_sharing) +
+           run_rows(spaces, check_space);
 }
