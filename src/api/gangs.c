@@ -1,5 +1,8 @@
 #include "api/gangs.h"
 
+#include <sys/param.h>
+
+#include "api/pod.h"
 #include "base/text.h"
 
 static char *annotation(const ObjectMeta *meta, const char *key)
@@ -12,11 +15,15 @@ static const char *pod_group_name(const ObjectMeta *meta)
     return string_or(entries_get(meta->labels, meta->n_labels, LABEL_POD_GROUP), NULL);
 }
 
+static const char *gang_name(const ObjectMeta *meta)
+{
+    return string_or(pod_group_name(meta), string_or(entries_get(meta->labels, meta->n_labels, LABEL_GANG_NAME), NULL));
+}
+
 MembershipShape *membership_shape(const ObjectMeta *meta, struct arena *scratch)
 {
-    const char *pod_group = pod_group_name(meta);
-    const char *gang = pod_group ? pod_group : entries_get(meta->labels, meta->n_labels, LABEL_GANG_NAME);
-    if (string_is_empty(gang))
+    const char *pod_group = pod_group_name(meta), *gang = gang_name(meta);
+    if (!gang)
         return NULL;
     MembershipShape *shape = message_create(&membership_shape__descriptor, scratch);
     shape->gang = (char *)gang;
@@ -96,24 +103,47 @@ void pod_group_convert(struct object *object, const void *message, struct arena 
     };
 }
 
-bool is_finished_member(const Pod *pod)
+static enum kind kind_once_finished(const ObjectMeta *meta)
+{
+    return pod_group_name(meta) ? KIND_FINISHED_MEMBER : KIND_FINISHED_BY_LABEL;
+}
+
+enum kind finished_member_kind(const Pod *pod)
 {
     const char *phase = OR_EMPTY(pod->status)->phase;
-    return (string_equals(phase, "Succeeded") || string_equals(phase, "Failed")) && pod_group_name(pod->metadata);
+    bool is_finished = string_equals(phase, "Succeeded") || string_equals(phase, "Failed");
+    return is_finished && gang_name(pod->metadata) ? kind_once_finished(pod->metadata) : KIND_POD;
+}
+
+enum kind finished_kind_needed_by(const struct object *object)
+{
+    if (object->kind != KIND_POD)
+        return object->kind == KIND_POD_GROUP ? KIND_FINISHED_MEMBER : KIND_POD;
+    const struct membership *membership = ((const struct pod *)object)->constraints->membership;
+    return membership && membership->kind == KIND_POD ? KIND_FINISHED_BY_LABEL : KIND_POD;
 }
 
 void finished_member_convert(struct object *object, const void *message, struct arena *arena,
                              UNUSED struct arena *scratch)
 {
     const Pod *pod = message;
+    const PodStatus *status = OR_EMPTY(pod->status);
     struct finished_member *member = (struct finished_member *)object;
-    member->gang = arena_atom(arena, pod_group_name(pod->metadata));
+    if (object->kind == kind_once_finished(pod->metadata)) /* A pod with both labels comes as both kinds. */
+        member->gang = arena_atom(arena, gang_name(pod->metadata));
     member->owner_name = arena_atom(arena, string_or(OR_EMPTY(controller_of(pod->metadata))->name, NULL));
     member->scheduler_name = arena_atom(arena, string_or(OR_EMPTY(pod->spec)->scheduler_name, "default-scheduler"));
-    member->succeeded = string_equals(OR_EMPTY(pod->status)->phase, "Succeeded");
+    member->owner = owner_id_from_meta(pod->metadata);
+    member->succeeded = string_equals(status->phase, "Succeeded");
+    member->finished = time_from_message(pod->metadata->creation_timestamp);
+    for (size_t i = 0; i < status->n_container_statuses; i++) {
+        const ContainerState *state = OR_EMPTY(status->container_statuses[i]->state);
+        member->finished = MAX(member->finished, time_from_message(OR_EMPTY(state->terminated)->finished_at));
+    }
 }
 
 uint64_t finished_member_group(const struct object *object)
 {
-    return gang_key(object->ns, ((const struct finished_member *)object)->gang, KIND_POD_GROUP);
+    return gang_key(object->ns, ((const struct finished_member *)object)->gang,
+                    object->kind == KIND_FINISHED_MEMBER ? KIND_POD_GROUP : KIND_POD);
 }

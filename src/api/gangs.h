@@ -11,6 +11,8 @@
 
 /* The kinds of object that give a gang its terms. */
 #define GANG_KINDS KIND_BIT(KIND_POD_GROUP)
+/* The kinds of struct finished_member. No one label selector matches the pods of both. */
+#define FINISHED_KINDS (KIND_BIT(KIND_FINISHED_MEMBER) | KIND_BIT(KIND_FINISHED_BY_LABEL))
 
 /* What a gang asks as a whole. */
 struct gang_terms {
@@ -39,10 +41,18 @@ struct pod_group {
     struct group_status status;
 };
 
-/* A Succeeded or Failed pod that names a PodGroup. */
+/* A pod's controller, or the pod itself if it has none, as hashes. */
+struct owner_id {
+    uint64_t name; /* With its kind. */
+    uint64_t uid;  /* 0 if it has none. */
+};
+
+/* A Succeeded or Failed pod that names a gang. */
 struct finished_member {
     struct object meta;
     const char *gang, *owner_name, *scheduler_name; /* Atoms; the first two may be NULL. */
+    struct owner_id owner;
+    int64_t finished; /* Wall time; that of its creation if no container tells. */
     bool succeeded;
 };
 
@@ -62,7 +72,10 @@ const char *gang_describe_no_minimum(enum kind kind);
 bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b);
 object_converter pod_group_convert;
 
-bool is_finished_member(const Pod *pod);
+/* One of the FINISHED_KINDS, or KIND_POD unless it is a finished member. */
+enum kind finished_member_kind(const Pod *pod);
+/* Which of the FINISHED_KINDS the object makes worth reading, or KIND_POD if none. */
+enum kind finished_kind_needed_by(const struct object *object);
 object_converter finished_member_convert;
 /* Files it under its gang_key(). */
 object_grouper finished_member_group;

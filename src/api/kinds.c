@@ -16,6 +16,7 @@
 
 #define STORAGE "storage.k8s.io"
 #define RESOURCE "resource.k8s.io"
+#define FINISHED_PHASES "status.phase!=Pending,status.phase!=Running,status.phase!=Unknown"
 #define SCHEDULER_PLUGINS "scheduling.x-k8s.io"
 
 static const struct kind_info kinds[KIND_COUNT] = {
@@ -77,9 +78,11 @@ static const struct kind_info kinds[KIND_COUNT] = {
                              .convert = elastic_quota_convert, .group_of = elastic_quota_group },
     /* A search by name finds KIND_POD first. */
     [KIND_FINISHED_MEMBER] = { NAMESPACED("Pod", "", "pods", pod, finished_member), .alias = "finished-pods",
-                               .field_selector = "status.phase!=Pending,status.phase!=Running,status.phase!=Unknown",
-                               .label_selector = LABEL_POD_GROUP, .convert = finished_member_convert,
-                               .group_of = finished_member_group },
+                               .field_selector = FINISHED_PHASES, .label_selector = LABEL_POD_GROUP,
+                               .convert = finished_member_convert, .group_of = finished_member_group },
+    [KIND_FINISHED_BY_LABEL] = { NAMESPACED("Pod", "", "pods", pod, finished_member), .alias = "finished-labelled-pods",
+                                 .field_selector = FINISHED_PHASES, .label_selector = LABEL_GANG_NAME,
+                                 .convert = finished_member_convert },
 };
 
 const struct kind_info *kind_info(enum kind kind)

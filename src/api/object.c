@@ -10,14 +10,15 @@ struct box {
     struct object object;
 };
 
-static struct object *create_boxed(const struct kind_info *info, const ObjectMeta *meta, const void *message,
-                                   struct arena *scratch)
+static struct object *create_boxed(enum kind kind, const ObjectMeta *meta, const void *message, struct arena *scratch)
 {
+    const struct kind_info *info = kind_info(kind);
     struct arena arena = { 0 };
     struct box *box = arena_alloc(&arena, offsetof(struct box, object) + info->size);
     box->object.name = arena_atom(&arena, meta->name);
     box->object.uid = arena_strdup(&arena, string_or(meta->uid, ""));
     box->object.version = arena_strdup(&arena, string_or(meta->resource_version, ""));
+    box->object.kind = (uint8_t)kind; /* A converter may serve several. */
     if (info->convert)
         info->convert(&box->object, message, &arena, scratch);
     box->arena = arena;
@@ -40,7 +41,7 @@ struct object *object_from_message(enum kind kind, const void *message, struct a
     }
     const char *ns = info->namespaced ? string_or(any.metadata->namespace_, "default") : NULL;
     struct object *object =
-        kind == KIND_POD ? &pod_create(message, ns, scratch)->meta : create_boxed(info, any.metadata, message, scratch);
+        kind == KIND_POD ? &pod_create(message, ns, scratch)->meta : create_boxed(kind, any.metadata, message, scratch);
     object->kind = (uint8_t)kind;
     object->refs = 1;
     object->deleting = any.metadata->deletion_timestamp != NULL;

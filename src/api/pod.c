@@ -25,9 +25,34 @@ static enum owner_kind owner_kind_of(const OwnerReference *owner)
     return OWNER_OTHER;
 }
 
+static uint64_t hash_owner_name(enum owner_kind kind, const char *owner_name, const char *pod_name)
+{
+    return hash_combine(hash_string(string_or(owner_name, pod_name)), kind);
+}
+
+static uint64_t hash_owner_uid(const OwnerReference *owner, const ObjectMeta *meta)
+{
+    const char *uid = owner ? owner->uid : meta->uid;
+    return string_is_empty(uid) ? 0 : hash_string(uid);
+}
+
+struct owner_id pod_owner_id(const struct pod *pod)
+{
+    return (struct owner_id){ hash_owner_name(pod->owner_kind, pod->owner_name, pod->meta.name), pod->owner_uid };
+}
+
+struct owner_id owner_id_from_meta(const ObjectMeta *meta)
+{
+    const OwnerReference *owner = controller_of(meta);
+    return (
+        struct owner_id){ hash_owner_name(owner ? owner_kind_of(owner) : OWNER_NONE, OR_EMPTY(owner)->name, meta->name),
+                          hash_owner_uid(owner, meta) };
+}
+
 static void read_owner(struct pod *pod, const ObjectMeta *meta)
 {
     const OwnerReference *owner = controller_of(meta);
+    pod->owner_uid = hash_owner_uid(owner, meta);
     if (owner) {
         pod->owner_kind = (uint8_t)owner_kind_of(owner);
         pod->owner_name = atom_get_nonempty(owner->name);

@@ -37,6 +37,7 @@ struct pod {
     const char *node_name;
     const char *priority_class;
     const char *owner_name; /* Of its controller. */
+    uint64_t owner_uid;     /* As in struct owner_id. */
 
     /* Only while it has no node: the nomination, and the condition PodScheduled=False. */
     const char *nominated_node;
@@ -65,6 +66,9 @@ void pod_destroy(struct pod *pod);
 /* A pod like it that has no node or status; with NULL for `name`, under the same name and uid. The caller owns it,
  * and may change it until it is shared. */
 struct pod *pod_clone(const struct pod *pod, const char *name);
+
+struct owner_id pod_owner_id(const struct pod *pod);
+struct owner_id owner_id_from_meta(const ObjectMeta *meta);
 
 /* A pod that has not started counts as the youngest. */
 static inline int64_t pod_start_time(const struct pod *pod)

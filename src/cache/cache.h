@@ -6,6 +6,7 @@
 #include "cache/change.h"
 #include "cache/columns.h"
 #include "cache/counts.h"
+#include "cache/gang_runs.h"
 #include "cache/gangs.h"
 #include "cache/node_index.h"
 #include "cache/pod_index.h"
@@ -37,7 +38,7 @@ struct cache {
     struct pod_index pod_index;
     struct counters counters;
     struct term_index terms;
-    struct map gangs; /* By gang_key(). */
+    struct map gangs, gang_runs; /* By gang_key(). */
     struct quota root_quota;
     struct map quotas; /* The leaves, by namespace. */
 

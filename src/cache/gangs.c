@@ -23,6 +23,13 @@ static const char *first_key(const char *a, const char *b)
     return a && (!b || strcmp(a, b) < 0) ? a : b;
 }
 
+void gangs_follow_run(const struct cache *cache, uint64_t key)
+{
+    struct gang *gang = map_get(&cache->gangs, key);
+    if (gang)
+        gang->n_succeeded = cache_count_finished(cache, key, gang_minimum(gang)).succeeded;
+}
+
 static void settle_terms(const struct cache *cache, struct gang *gang)
 {
     struct gang_terms terms = { 0 };
@@ -35,6 +42,7 @@ static void settle_terms(const struct cache *cache, struct gang *gang)
     gang->root.terms = own ? *own : terms;
     gang->root.terms.required_topology = string_or(gang->root.terms.required_topology, terms.required_topology);
     gang->root.terms.preferred_topology = string_or(gang->root.terms.preferred_topology, terms.preferred_topology);
+    gangs_follow_run(cache, gang_key(gang->ns, gang->name, gang->kind));
 }
 
 void gangs_follow_object(struct cache *cache, const struct object *object)
@@ -97,21 +105,4 @@ void gangs_leave(struct cache *cache, struct pod_info *entry)
     atom_unref(gang->ns);
     atom_unref(gang->name);
     free(gang);
-}
-
-bool finished_member_counts(const struct cache *cache, const struct finished_member *member)
-{
-    return !member->meta.deleting && !cache_find_pod(cache, member->meta.uid);
-}
-
-uint32_t cache_count_succeeded(const struct cache *cache, const struct pod *member)
-{
-    const struct membership *membership = member->constraints->membership;
-    if (!membership || !member->owner_name)
-        return 0;
-    const struct map *finished = cache_find_group(cache, KIND_FINISHED_MEMBER, key_of(member));
-    uint32_t count = 0;
-    map_for_each (const struct finished_member, each, finished)
-        count += each->succeeded && each->owner_name == member->owner_name && finished_member_counts(cache, each);
-    return count;
 }

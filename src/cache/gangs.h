@@ -51,7 +51,7 @@ static inline uint32_t gang_minimum(const struct gang *gang)
     return gang->root.terms.minimum;
 }
 
-/* The members of this run that have Succeeded. */
+/* The members of this run that have Succeeded; see gang_runs.h. */
 static inline uint32_t gang_succeeded(const struct gang *gang)
 {
     return gang->n_succeeded;
@@ -77,8 +77,3 @@ static inline bool gang_is_half_started(const struct gang *gang)
 const struct gang *cache_find_gang(const struct cache *cache, uint64_t key);
 /* NULL outside a gang. */
 const struct gang *cache_gang_of(const struct cache *cache, const struct pod *pod);
-/* False if it is being deleted, or if the pods' watch has yet to show that it finished. */
-bool finished_member_counts(const struct cache *cache, const struct finished_member *member);
-/* How many Succeeded pods of the member's gang have the same controller as it; 0 if it has no controller.
- * It walks the gang's finished pods. */
-uint32_t cache_count_succeeded(const struct cache *cache, const struct pod *member);

@@ -29,6 +29,14 @@ void gangs_join(struct cache *cache, struct pod_info *entry);
 void gangs_leave(struct cache *cache, struct pod_info *entry);
 /* An object of one of the GANG_KINDS came, changed or went. */
 void gangs_follow_object(struct cache *cache, const struct object *object);
+/* What cache_count_finished() gives for that gang_key() may have changed. */
+void gangs_follow_run(const struct cache *cache, uint64_t key);
+/* In both, either may be NULL. */
+void gang_runs_follow_member(struct cache *cache, const struct pod *before, const struct pod *after);
+void gang_runs_follow_finished(struct cache *cache, const struct object *before, const struct object *after);
+/* The other watch may show a pod as finished first. It counts as such only while it is not in `cache->pods`, which it
+ * is about to enter (-1) or has just left (+1). */
+void gang_runs_count_as_finished(struct cache *cache, const struct pod *pod, int delta);
 /* It counts a pod whether or not its node exists. */
 void quotas_charge(const struct pod_info *entry, int delta);
 /* An ElasticQuota of the namespace came, changed or went. */

@@ -87,6 +87,7 @@ static void replace(struct cache *cache, struct pod_info *entry, const struct po
     entry->quota = (struct quota *)cache_find_quota(cache, after->meta.ns);
     if (regroup)
         gangs_join(cache, entry);
+    gang_runs_follow_member(cache, before, after);
     if (what & CHANGE_POD_LABELS)
         pod_index_add(&cache->pod_index, entry);
     if (recharge)
@@ -116,10 +117,12 @@ struct pod_info *cache_put_pod(struct cache *cache, const struct pod *pod)
         entry = xcalloc(1, sizeof(*entry));
         entry->pod = object_ref(pod);
         entry->quota = (struct quota *)cache_find_quota(cache, pod->meta.ns);
+        gang_runs_count_as_finished(cache, pod, -1);
         map_add(&cache->pods, hash_string(pod->meta.uid), entry);
         pod_index_add(&cache->pod_index, entry);
         cache->n_by_class += !pod->has_priority;
         gangs_join(cache, entry);
+        gang_runs_follow_member(cache, NULL, pod);
         announce_membership(cache, NULL, pod);
     }
     entry->listed = true;
@@ -139,6 +142,8 @@ void cache_remove_pod(struct cache *cache, struct pod_info *entry)
     cache_release(cache, entry);
     unplace(cache, entry);
     gangs_leave(cache, entry);
+    gang_runs_count_as_finished(cache, entry->pod, 1);
+    gang_runs_follow_member(cache, entry->pod, NULL);
     announce_membership(cache, entry->pod, NULL);
     cache->n_by_class -= !entry->pod->has_priority;
     object_unref(entry->pod);

@@ -48,8 +48,9 @@ static void on_put(void *context, const struct object *object)
     struct mirror *mirror = context;
     mirror->n_objects++;
     scheduler_put(mirror->scheduler, object);
-    if (object->kind == KIND_POD_GROUP)
-        start_watching(mirror, KIND_FINISHED_MEMBER);
+    enum kind needed = finished_kind_needed_by(object);
+    if (needed != KIND_POD)
+        start_watching(mirror, needed);
 }
 
 static void on_delete(void *context, const struct object *object)
@@ -111,7 +112,7 @@ struct mirror *mirror_create(struct client *client, struct scheduler *scheduler)
     mirror->client = client;
     mirror->handlers = (struct watch_handlers){ on_list, on_put, on_delete, on_current, on_stale, mirror };
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        if (kind != KIND_FINISHED_MEMBER)
+        if (!(KIND_BIT(kind) & FINISHED_KINDS))
             start_watching(mirror, kind);
     return mirror;
 }
@@ -132,7 +133,7 @@ int64_t mirror_excuse_slow_lists(struct mirror *mirror)
     if (mirror->stale_since[KIND_POD] || mirror->stale_since[KIND_NODE])
         return next;
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        if (!mirror->stale_since[kind] || mirror->problems[kind] || kind == KIND_FINISHED_MEMBER)
+        if (!mirror->stale_since[kind] || mirror->problems[kind] || (KIND_BIT(kind) & FINISHED_KINDS))
             continue;
         int64_t due = MAX(mirror->stale_since[kind], mirror->essentials_since) + LIST_PATIENCE;
         if (due <= clock_steady())

@@ -158,7 +158,7 @@ bool scheduler_is_ready(const struct scheduler *scheduler)
 {
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         const struct view *view = &scheduler->views[kind];
-        if ((scheduler->kinds & KIND_BIT(kind)) && !view->current && kind != KIND_FINISHED_MEMBER &&
+        if ((scheduler->kinds & KIND_BIT(kind)) && !view->current && !(KIND_BIT(kind) & FINISHED_KINDS) &&
             (!view->problem || (KIND_BIT(kind) & ESSENTIAL_KINDS)))
             return false;
     }

@@ -25,6 +25,7 @@ struct listing {
     bool is_done[KIND_COUNT];
     int failures[KIND_COUNT];
     size_t n_objects;
+    kind_set needed; /* Finished pods are listed only if some gang could use them. */
     bool has_failed;
     struct error *err;
 };
@@ -91,8 +92,10 @@ static void on_delete(UNUSED void *context, UNUSED const struct object *object)
 static void on_current(void *context, enum kind kind)
 {
     struct listing *listing = context;
-    vec_for_each (object, &listing->listed[kind])
+    vec_for_each (object, &listing->listed[kind]) {
+        listing->needed |= KIND_BIT(finished_kind_needed_by(*object));
         snapshot_put(listing->snapshot, *object);
+    }
     vec_free(&listing->listed[kind]);
     listing->is_done[kind] = true;
 }
@@ -121,10 +124,10 @@ int live_read(struct live *live, struct snapshot *snapshot, void (*on_progress)(
     struct watch_handlers handlers = { on_list, on_put, on_delete, on_current, on_stale, &listing };
     struct watcher *watchers[KIND_COUNT] = { 0 };
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        if (kind != KIND_FINISHED_MEMBER)
+        if (!(KIND_BIT(kind) & FINISHED_KINDS))
             watchers[kind] = watcher_create_for_one_list(live->client, kind, &handlers);
     for (enum kind awaited = 0; awaited < KIND_COUNT && !listing.has_failed;) {
-        if (!watchers[awaited] && snapshot->objects[KIND_POD_GROUP].count > 0) /* Only now are finished pods of use. */
+        if (!watchers[awaited] && (listing.needed & KIND_BIT(awaited)))
             watchers[awaited] = watcher_create_for_one_list(live->client, awaited, &handlers);
         if (listing.is_done[awaited] || !watchers[awaited])
             awaited++;

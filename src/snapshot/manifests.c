@@ -149,8 +149,8 @@ static int add_object(struct entry *entry, enum kind kind)
         return -1;
     if (kind_info(kind)->is_optional && check_device_object(kind, entry->value, entry->err) < 0)
         return -1;
-    if (kind == KIND_POD && is_finished_member(message))
-        snapshot_put_message(manifests->snapshot, KIND_FINISHED_MEMBER, message);
+    if (kind == KIND_POD && finished_member_kind(message) != KIND_POD)
+        snapshot_put_message(manifests->snapshot, finished_member_kind(message), message);
     if (is_new && kind == KIND_VOLUME_CLAIM)
         vec_push(&manifests->claims, message_copy(message, &manifests->arena));
     else if (is_new)

@@ -10,9 +10,8 @@ struct gang_summary gang_summary_of(const struct cache *cache, const struct pod 
                                     .minimum = gang_minimum(gang),
                                     .n_members = gang->members.count,
                                     .n_placed = gang->root.n_placed,
-                                    .n_succeeded = cache_count_succeeded(cache, member) };
-    summary.has_started =
-        summary.minimum > 0 && summary.n_placed > 0 && summary.n_placed + summary.n_succeeded >= summary.minimum;
+                                    .n_succeeded = gang_succeeded(gang) };
+    summary.has_started = summary.minimum > 0 && summary.n_placed > 0 && gang_shortfall(gang) == 0;
     return summary;
 }
 

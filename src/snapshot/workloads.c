@@ -14,8 +14,8 @@ static void create_pod(struct manifests *manifests, const struct recipe *recipe,
     struct error err;
     arena_reset(scratch);
     const Pod *message = manifests_make_pod(manifests, recipe, number, manifests->snapshot, scratch);
-    if (is_finished_member(message))
-        snapshot_put_message(manifests->snapshot, KIND_FINISHED_MEMBER, message);
+    if (finished_member_kind(message) != KIND_POD)
+        snapshot_put_message(manifests->snapshot, finished_member_kind(message), message);
     struct object *pod = object_from_message(KIND_POD, message, scratch, &err);
     pod->created = pod->created ? pod->created : FAR_FUTURE + manifests->n_made++;
     snapshot_put(manifests->snapshot, pod);

@@ -4,7 +4,7 @@
 
 #include "plugins/gangs/gangs.h"
 
-#define READS (GANG_KINDS | KIND_BIT(KIND_FINISHED_MEMBER))
+#define READS (GANG_KINDS | FINISHED_KINDS)
 
 static int read_wait(const struct value *value, int64_t *duration, struct error *err)
 {

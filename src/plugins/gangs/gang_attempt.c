@@ -71,7 +71,7 @@ static struct verdict gather(struct gang_attempt *attempt)
     struct cycle *cycle = attempt->cycle;
     const struct gang *gang = attempt->gang;
     const struct scheduler_waits *waits = scheduler_waits(cycle->scheduler);
-    uint32_t minimum = gang_minimum(gang), n_done = cache_count_succeeded(cycle->cache, cycle->pod);
+    uint32_t minimum = gang_minimum(gang), n_done = gang_succeeded(gang);
     int64_t now = scheduler_now(cycle->scheduler), last_joined = attempt->tracker->last_joined;
     int64_t ready_at =
         gang->members.count + n_done < minimum ? last_joined + waits->for_members : attempt->tracker->rests_until;

@@ -89,7 +89,9 @@ void gang_trackers_observe(struct plugin_run *self, const struct change *change)
 {
     if (change->what & (CHANGE_KINDS(GANG_KINDS) | CHANGE_TOOK_OVER)) {
         observe_terms(self, change);
-    } else if (change->what == CHANGE_OBJECT(KIND_FINISHED_MEMBER)) {
+    } else if (change->what & CHANGE_KINDS(FINISHED_KINDS)) {
+        if (change->before)
+            mark_dirty(self, finished_member_group(change->before), true);
         if (change->after)
             mark_dirty(self, finished_member_group(change->after), true);
     } else if (change->what == CHANGE_MEMBERSHIP) { /* A new pod makes an attempt of its own. */

@@ -48,9 +48,7 @@ void replacements_reserve(struct plugin_run *self, struct gang_tracker *tracker,
 {
     if (tracker->replacements.count == 0)
         return;
-    int64_t n_missing = (int64_t)gang_minimum(gang) - gang->root.n_placed -
-                        cache_count_succeeded(self->cache, tracker->replacements.items[0]->lost.pod);
-    replacements_drop(self->shared, tracker, gang->root.n_placed > 0 ? MAX(n_missing, 0) : 0);
+    replacements_drop(self->shared, tracker, gang->root.n_placed > 0 ? gang_shortfall(gang) : 0);
     vec_for_each (each, &tracker->replacements)
         cache_reserve(self->cache, &(*each)->lost, RESERVED_REPLACEMENT, (*each)->node_name);
 }

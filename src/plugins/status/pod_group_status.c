@@ -40,16 +40,22 @@ static struct member_counts count_members(const struct plugin_run *self, const s
     return counts;
 }
 
-static const char *phase_of(const struct member_counts *counts, int32_t minimum)
+static const char *phase_of(const struct cache *cache, const struct pod_group *group,
+                            const struct member_counts *counts)
 {
-    int32_t healthy = counts->running + counts->succeeded;
-    if (counts->succeeded >= minimum)
+    uint32_t minimum = group->terms.minimum;
+    struct finished_counts run =
+        cache_count_finished(cache, gang_key(group->meta.ns, group->meta.name, group->meta.kind), minimum);
+    if (counts->unfinished == 0 && run.failed == 0) /* All is over and went well, wherever the run began. */
+        run.succeeded = counts->succeeded;
+    uint32_t healthy = counts->running + run.succeeded, viable = counts->unfinished + run.succeeded;
+    if (run.succeeded >= minimum)
         return "Finished";
-    if (counts->failed > 0 && counts->failed + healthy >= minimum)
-        return "Failed";
     if (healthy >= minimum)
         return "Running";
-    return counts->unfinished + counts->succeeded + counts->failed >= minimum ? "Scheduling" : "Pending";
+    if (viable < minimum && healthy + run.failed >= minimum)
+        return "Failed";
+    return viable + run.failed >= minimum ? "Scheduling" : "Pending";
 }
 
 /* The outcome stays on record while the finished pods are cleared away. */
@@ -87,7 +93,7 @@ static json_object *describe(const struct plugin_run *self, const struct object 
     if ((has_members && !counts.has_ours) || is_final(&group->status, &counts))
         return NULL;
     cleanup_free char *occupant = counts.owner ? xasprintf("%s/%s", object->ns, counts.owner) : NULL;
-    struct group_status wanted = { .phase = phase_of(&counts, (int32_t)group->terms.minimum),
+    struct group_status wanted = { .phase = phase_of(self->cache, group, &counts),
                                    .occupied_by = string_or(group->status.occupied_by, occupant),
                                    .running = counts.running,
                                    .succeeded = counts.succeeded,

@@ -146,8 +146,9 @@ static void the_last_pods_of_a_job_are_not_held(UNUSED void **state)
     gpu_node(rig, "m", 2, "");
     rig_put(rig, KIND_POD_GROUP, "{metadata: {name: g}, spec: {minMember: 2}}");
     struct stored_pod *last = gpu_pod(rig, "g2", NULL, 1, OWNED_BY("this"), "");
-    rig_put(rig, KIND_FINISHED_MEMBER, "{metadata: {name: old, uid: old, %s}, status: {phase: Succeeded}}",
-            OWNED_BY("earlier"));
+    for (int i = 0; i < 2; i++)
+        rig_put(rig, KIND_FINISHED_MEMBER, "{metadata: {name: old%d, uid: old%d, %s}, status: {phase: Succeeded}}", i,
+                i, OWNED_BY("earlier"));
     rig_pass(rig, SECOND);
     assert_refused(last, "it has 1 of the 2");
     rig_put(rig, KIND_FINISHED_MEMBER, "{metadata: {name: g0, uid: g0, %s}, status: {phase: Succeeded}}",
