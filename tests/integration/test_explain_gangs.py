@@ -6,7 +6,7 @@ import pytest
 from test_explain import Explain
 
 from harness.gangs import RACK, REQUIRED_TOPOLOGY, evicted, gang, members, nodes, racks, running, starts, stays, team
-from harness.objects import POD_GROUP, name_of, node, pod, pod_group, require_pods, taint, term
+from harness.objects import POD_GROUP, adopt, name_of, node, pod, pod_group, require_pods, resource, taint, term
 from harness.simulation import workload
 
 pytestmark = pytest.mark.berth_only
@@ -106,3 +106,18 @@ def test_a_quotas_numbers_and_whom_it_would_reclaim_from(cluster, explain):
     text = explain(name_of(pods[0]), "-n", "b", status=1).stdout
     assert "cpu: 0 used, 4 asked; min 4, no max; 1 idle in all quotas" in text
     assert "The gang would reclaim borrowed quota from 1 pod on n: a/loan" in text
+
+
+@pytest.mark.parametrize("by_labels", [True, False], ids=["labels", "PodGroup"])
+def test_a_member_of_another_job_that_succeeded_before_the_start_counts(cluster, explain, berth, by_labels):
+    pods = gang("g", 3, "1") if by_labels else members("g", 3, "1")
+    setup, worker, replacement = (
+        adopt(each, resource("batch/v1", "Job", job)) for each, job in zip(pods, ("setup", "work", "work"), strict=True)
+    )
+    cluster.add(*nodes(1), *([] if by_labels else [pod_group("g", 3)]))
+    cluster.add(*running([setup, worker], "n0", "n0"), replacement)
+    cluster.set_status(setup, phase="Succeeded")
+    report = explain.report("g-2", status=0)
+    assert report["gang"].items() >= {"members": 2, "placed": 1, "succeeded": 1, "starts": True}.items()
+    berth.start()
+    cluster.lands(replacement)

@@ -73,8 +73,9 @@ static struct verdict gather(struct gang_attempt *attempt)
     const struct scheduler_waits *waits = scheduler_waits(cycle->scheduler);
     uint32_t minimum = gang_minimum(gang), n_done = gang_succeeded(gang);
     int64_t now = scheduler_now(cycle->scheduler), last_joined = attempt->tracker->last_joined;
-    int64_t ready_at =
-        gang->members.count + n_done < minimum ? last_joined + waits->for_members : attempt->tracker->rests_until;
+    /* Before a start, what an earlier run left must not stand in for a pod that is about to be created. */
+    bool expects_more = gang->members.count + (gang->root.n_placed > 0 ? n_done : 0) < minimum;
+    int64_t ready_at = expects_more ? last_joined + waits->for_members : attempt->tracker->rests_until;
     if (ready_at > now)
         return cycle_defer(cycle, ready_at);
     cycle->cache->work += 20 * (int64_t)gang->members.count;

@@ -157,6 +157,20 @@ static void the_last_pods_of_a_job_are_not_held(UNUSED void **state)
     assert_on(last, "m");
 }
 
+static void a_pod_left_by_an_earlier_run_does_not_start_the_next_in_part(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 1, "");
+    rig_put(rig, KIND_POD_GROUP, "{metadata: {name: g}, spec: {minMember: 2}}");
+    rig_put(rig, KIND_FINISHED_MEMBER, "{metadata: {name: old, uid: old, %s}, status: {phase: Succeeded}}",
+            OWNED_BY("earlier"));
+    struct stored_pod *first = gpu_pod(rig, "g0", NULL, 1, OWNED_BY("this"), "");
+    rig_pass(rig, 100 * MILLISECOND);
+    gpu_pod(rig, "g1", NULL, 1, OWNED_BY("this"), "");
+    rig_pass(rig, SECOND);
+    assert_refused(first, "1 of 2 pods would fit");
+}
+
 static void members_that_are_still_being_created_are_not_told_off(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
@@ -213,6 +227,7 @@ int main(void)
         cmocka_unit_test(a_member_may_need_the_company_of_another),
         cmocka_unit_test(a_rack_is_as_tight_as_anti_affinity_makes_it),
         cmocka_unit_test(the_last_pods_of_a_job_are_not_held),
+        cmocka_unit_test(a_pod_left_by_an_earlier_run_does_not_start_the_next_in_part),
         cmocka_unit_test(members_that_are_still_being_created_are_not_told_off),
         cmocka_unit_test(a_large_gang_is_told_the_latest_count_in_the_end),
     };

@@ -2,6 +2,7 @@
 #include "core/rig.h"
 
 #define MEMBER "labels: {" LABEL_POD_GROUP ": g}"
+#define OF_JOB(name) MEMBER ", ownerReferences: [{apiVersion: batch/v1, kind: Job, controller: true, name: " name "}]"
 #define FINISHED "phase: Finished, succeeded: 1"
 
 static void put_group(struct rig *rig, const char *status)
@@ -43,6 +44,45 @@ static void an_outcome_stays_when_the_finished_pods_are_deleted(UNUSED void **st
     put_group(rig, FINISHED);
     rig_delete(rig, KIND_FINISHED_MEMBER, NULL, "a");
     assert_int_equal(writes_within(rig, MINUTE), 0);
+}
+
+static void assert_phase(struct rig *rig, const char *phase)
+{
+    assert_true(writes_within(rig, SECOND) > 0);
+    assert_contains(rig->patches.bytes, phase);
+}
+
+static void finish(struct rig *rig, const char *name, const char *metadata, const char *phase)
+{
+    rig_put(rig, KIND_FINISHED_MEMBER,
+            "{metadata: {name: %s, uid: %s, %s}, spec: {schedulerName: berth}, status: {phase: %s}}", name, name,
+            metadata, phase);
+}
+
+static void a_group_runs_again_once_its_failed_member_is_replaced(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    put_group(rig, "");
+    finish(rig, "failed", OF_JOB("job"), "Failed");
+    assert_phase(rig, "Failed");
+    struct stored_pod *replacement = rig_resident(rig, "a", "node", "", OF_JOB("job"), "");
+    assert_phase(rig, "Scheduling");
+    set_running(rig, replacement);
+    assert_phase(rig, "Running");
+}
+
+static void an_earlier_run_does_not_decide_the_phase(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    put_group(rig, "");
+    finish(rig, "old", OF_JOB("monday"), "Succeeded");
+    assert_phase(rig, "Finished");
+    struct stored_pod *member = rig_resident(rig, "a", "node", "", OF_JOB("tuesday"), "");
+    set_running(rig, member);
+    assert_phase(rig, "Running");
+    rig_delete_pod(rig, member);
+    finish(rig, "a", OF_JOB("tuesday"), "Failed");
+    assert_phase(rig, "Failed");
 }
 
 static void nothing_is_written_until_finished_pods_are_listed(UNUSED void **state)
@@ -122,6 +162,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_outcome_stays_when_the_finished_pods_are_deleted),
+        cmocka_unit_test(a_group_runs_again_once_its_failed_member_is_replaced),
+        cmocka_unit_test(an_earlier_run_does_not_decide_the_phase),
         cmocka_unit_test(nothing_is_written_until_finished_pods_are_listed),
         cmocka_unit_test(a_slow_write_is_the_only_one_in_flight),
         cmocka_unit_test(another_writer_is_corrected_ever_more_slowly_but_news_is_not_held_up),
