@@ -127,6 +127,7 @@ struct verdict attempt_post_filter(struct cycle *cycle)
 struct verdict cycle_choose(struct cycle *cycle, struct node_info **chosen)
 {
     struct bitset feasible = cycle->filtered->nodes;
+    cycle_narrow_choice(cycle, feasible);
     struct node_info *reserved = reserved_node(cycle->entry);
     if (reserved && bitset_has(feasible, reserved->slot))
         *chosen = reserved;

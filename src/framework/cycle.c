@@ -226,6 +226,13 @@ int64_t cycle_count_copies(struct cycle *cycle, const struct node_info *node)
     return least;
 }
 
+void cycle_narrow_choice(struct cycle *cycle, struct bitset nodes)
+{
+    for_each_run (run, cycle, POINT_FILTER)
+        if (run->plugin->narrow_choice && !run->skips_filter)
+            run->plugin->narrow_choice(run, cycle, nodes);
+}
+
 void cycle_release_unused(struct cycle *cycle, const struct pod *pod)
 {
     for_each_run (run, cycle, POINT_POST_FILTER)

@@ -129,6 +129,8 @@ struct verdict cycle_filter_node(struct cycle *cycle, struct node_info *node);
 
 /* After PreFilter: the least that any filter's count_copies hook gives; INT64_MAX if none sets a limit. */
 int64_t cycle_count_copies(struct cycle *cycle, const struct node_info *node);
+/* After Filter: runs the filters' narrow_choice hooks on some of the feasible nodes. */
+void cycle_narrow_choice(struct cycle *cycle, struct bitset nodes);
 /* Runs the PostFilter plugins' release_unused hooks. */
 void cycle_release_unused(struct cycle *cycle, const struct pod *pod);
 

@@ -118,6 +118,8 @@ struct plugin {
     /* Runs after all filters, on the nodes that passed them, if there are any. It may reject more, fail, wait or
      * postpone. */
     struct verdict (*review)(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered);
+    /* Removes feasible nodes that are only a last resort, even the reserved one. It must leave one if there is any. */
+    void (*narrow_choice)(struct plugin_run *self, struct cycle *cycle, struct bitset nodes);
     /* No node fits. OK means that it made room, UNSCHEDULABLE that the next plugin may try, and SKIP that
      * the pod is none of its business. It may wait or pause. */
     struct verdict (*post_filter)(struct plugin_run *self, struct cycle *cycle, const struct filter_result *filtered);

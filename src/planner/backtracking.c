@@ -88,7 +88,7 @@ static void charge_room(struct plan *plan, int sign)
 /* The member has just been filtered. */
 static struct node_info *tightest(struct plan *plan, const struct planned_member *member)
 {
-    const struct cycle *cycle = member->member->cycle;
+    struct cycle *cycle = member->member->cycle;
     struct bitset nodes = bitset_clone(cycle->scratch, cycle->filtered->nodes);
     if (plan_may_take_victims_for(plan, member))
         bitset_unite(nodes, plan->with_victims);
@@ -96,6 +96,8 @@ static struct node_info *tightest(struct plan *plan, const struct planned_member
     vec_for_each (exclusion, &plan->exclusions)
         if (exclusion->class == member->class && exclusion->node->object)
             bitset_remove(nodes, exclusion->node->slot);
+    if (!plan_may_take_victims_for(plan, member))
+        cycle_narrow_choice(cycle, nodes);
     int64_t requests[MOST_MEASURED];
     room_requests(&plan->room, cycle->pod, requests);
     charge_room(plan, -1);

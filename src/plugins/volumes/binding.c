@@ -35,6 +35,7 @@ static void stop(void *shared)
 {
     cleanup_free struct volumes *volumes = shared;
     storage_index_free(&volumes->index);
+    declines_free(&volumes->declines);
     arena_free(&volumes->check_arena);
     arena_free(&volumes->claim_arena);
 }
@@ -46,6 +47,14 @@ static void observe(struct plugin_run *self, const struct change *change)
         storage_index_forget_nodes(&volumes->index);
         return;
     }
+    if (change->what & (CHANGE_POD_REMOVED | CHANGE_TOOK_OVER)) {
+        if (volumes->declines.unreleased.count > 0)
+            scheduler_set_timer(self, 0);
+        return;
+    }
+    if (change->before && change->before->kind == KIND_VOLUME_CLAIM)
+        declines_follow_claim(self, (const struct volume_claim *)change->before,
+                              (const struct volume_claim *)change->after);
     const struct object *object = change->after ? change->after : change->before;
     if (object && object->kind != KIND_VOLUME_CLAIM)
         storage_index_replace(&volumes->index, self->cache, change->before, change->after);
@@ -168,14 +177,16 @@ const struct plugin volume_binding_plugin = {
     .configure = configure,
     .start = start,
     .stop = stop,
-    .observes = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_OBJECT(KIND_VOLUME_CLAIM) |
-                CHANGE_OBJECT(KIND_VOLUME) | CHANGE_OBJECT(KIND_STORAGE_CAPACITY),
+    .observes = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_POD_REMOVED | CHANGE_TOOK_OVER |
+                CHANGE_OBJECT(KIND_VOLUME_CLAIM) | CHANGE_OBJECT(KIND_VOLUME) | CHANGE_OBJECT(KIND_STORAGE_CAPACITY),
     .observe = observe,
+    .on_timer = declines_release_nodes,
     .pre_filter = pre_filter,
     .filter = filter,
     .minds_pod = minds_no_pod,
     .describe = volumes_describe,
     .filter_set = filter_set,
+    .narrow_choice = declines_narrow_choice,
     .reserve = volumes_reserve,
     .unreserve = volumes_unreserve,
     .pre_bind = volumes_pre_bind,

@@ -20,10 +20,17 @@ struct assume_cache {
     uint64_t n_started;
 };
 
+/* Each map is of struct declined_claim, by its name_key(). */
+struct declines {
+    struct map by_claim;
+    struct map unreleased; /* Those whose pods may still have a reservation on the node. */
+};
+
 /* The plugin's shared state. */
 struct volumes {
     struct assume_cache assume_cache;
     struct storage_index index;
+    struct declines declines;
     struct arena check_arena, claim_arena; /* For one check of nodes, and one claim in it. */
 };
 
@@ -102,6 +109,16 @@ typedef VEC(struct assumed_binding *) assumed_bindings;
 assumed_bindings assume_cache_find_affected(const struct assume_cache *assume_cache, const struct object *object);
 struct verdict volumes_reserve(struct plugin_run *self, struct cycle *cycle);
 void volumes_unreserve(struct plugin_run *self, struct cycle *cycle);
+
+/* ---- declines.c */
+
+/* `after` may be NULL. */
+void declines_follow_claim(struct plugin_run *self, const struct volume_claim *before,
+                           const struct volume_claim *after);
+/* Ends the reservations that pods have on nodes that were just declined for them. */
+void declines_release_nodes(struct plugin_run *self);
+void declines_narrow_choice(struct plugin_run *self, struct cycle *cycle, struct bitset nodes);
+void declines_free(struct declines *declines);
 
 /* ---- binding_obstacles.c */
 
