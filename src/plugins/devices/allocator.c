@@ -63,7 +63,7 @@ static bool will_be_freed(const struct cache *cache, const struct device_use *us
     return is_freed;
 }
 
-device_mask devices_free_in(const struct cycle *cycle, struct slice_info *info)
+device_mask devices_free_in(const struct cycle *cycle, const struct device_state *state, struct slice_info *info)
 {
     device_mask busy = slice_busy_devices(info);
     cycle->cache->work += cycle->part_of && cycle->part_of->only_waits ? 5 * mask_count(busy) : 0;
@@ -71,15 +71,16 @@ device_mask devices_free_in(const struct cycle *cycle, struct slice_info *info)
         if ((busy & DEVICE_BIT(i)) &&
             will_be_freed(cycle->cache, map_get(&info->pool->uses, map_key(info->slice->devices[i].name))))
             busy &= ~DEVICE_BIT(i);
-    return info->usable & ~busy;
+    return info->usable & ~busy & ~reserved_devices_in(state, info);
 }
 
 /* What the request could have of the slice: the devices that match, and those on which a selector fails. */
 static bool examine(struct search *search, const struct request_info *request, struct slice_info *info,
                     device_mask *matches, device_mask *errors)
 {
-    device_mask open =
-        request->ask->is_admin || request->ask->takes_all ? info->usable : devices_free_in(search->cycle, info);
+    device_mask open = request->ask->is_admin || request->ask->takes_all
+                           ? info->usable
+                           : devices_free_in(search->cycle, search->state, info);
     *matches = *errors = 0;
     if (open == 0)
         return true;

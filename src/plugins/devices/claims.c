@@ -147,23 +147,11 @@ static struct verdict add_requests(struct devices *devices, struct cycle *cycle,
     return verdict;
 }
 
-struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle)
+struct verdict devices_list_requests(struct plugin_run *self, struct cycle *cycle, const struct map *settled)
 {
     const struct pod_claims *claims = cycle->pod->claims;
-    if (!claims) {
-        self->state = NULL;
-        return SKIP;
-    }
-    struct devices *devices = self->shared;
-    struct device_state *state = self->state =
-        self->state ? self->state : arena_new(&cycle->arena, struct device_state);
-    *state = (struct device_state){ .uses = arena_array(cycle->scratch, struct used_claim, claims->count) };
-    devices_renew_budget(state, cycle);
-    if (cycle->part_of) { /* A gang is one attempt. */
-        state->steps_left /= cycle->part_of->members.count;
-        state->cost_left -= cycle->part_of->selector_cost;
-    }
-    selections_trim(&devices->selections);
+    struct device_state *state = self->state;
+    state->uses = arena_array(cycle->scratch, struct used_claim, claims->count);
     struct verdict verdict = claims->count > MOST_CLAIMS
                                  ? UNRESOLVABLE("pod has more than 64 resource claims, which Berth does not support")
                                  : cycle_require(cycle, DEVICE_KINDS);
@@ -172,7 +160,32 @@ struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle)
         const struct resource_claim *claim =
             claim_of(cycle->cache, cycle->pod, &claims->items[i], &why, cycle->scratch);
         cycle->distinction ^= claim ? 0 : map_key(cycle->entry);
-        verdict = claim ? add_use(devices, cycle, state, claim, !claims->items[i].is_from_template) : UNRESOLVABLE(why);
+        if (!claim)
+            verdict = UNRESOLVABLE(why);
+        else if (!map_get(settled, map_key(claim)))
+            verdict = add_use(self->shared, cycle, state, claim, !claims->items[i].is_from_template);
     }
-    return verdict.code == VERDICT_OK ? add_requests(devices, cycle, state) : verdict;
+    return verdict.code == VERDICT_OK ? add_requests(self->shared, cycle, state) : verdict;
+}
+
+struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle)
+{
+    if (!cycle->pod->claims) {
+        self->state = NULL;
+        return SKIP;
+    }
+    struct devices *devices = self->shared;
+    struct device_state *state = self->state =
+        self->state ? self->state : arena_new(&cycle->arena, struct device_state);
+    *state = (struct device_state){ 0 };
+    devices_renew_budget(state, cycle);
+    if (cycle->part_of) { /* A gang is one attempt. */
+        state->steps_left /= cycle->part_of->members.count;
+        state->cost_left -= cycle->part_of->selector_cost;
+    }
+    selections_trim(&devices->selections);
+    struct verdict verdict = devices_list_requests(self, cycle, &(struct map){ 0 });
+    if (verdict.code == VERDICT_OK && state->n_requests > 0)
+        keep_reserved_devices(self, cycle);
+    return verdict;
 }

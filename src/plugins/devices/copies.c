@@ -17,10 +17,9 @@ static int64_t fewest_taken(const struct device_state *state, uint32_t first)
     return MAX(fewest, 0);
 }
 
-/* The free devices of the slice that any alternative of that request may accept. */
-static device_mask may_accept(struct cycle *cycle, struct device_state *state, uint32_t first, struct slice_info *info)
+device_mask devices_may_accept(struct cycle *cycle, struct device_state *state, uint32_t first, struct slice_info *info)
 {
-    device_mask open = devices_free_in(cycle, info), accepted = 0;
+    device_mask open = devices_free_in(cycle, state, info), accepted = 0;
     for (uint32_t i = first; i < MIN(state->requests[first].next, state->n_requests); i++) {
         const struct match_cache *cached = devices_evaluate(cycle, state, &state->requests[i], info, open);
         accepted |= cached->matches | ~cached->known;
@@ -41,7 +40,7 @@ int64_t devices_count_copies(struct plugin_run *self, struct cycle *cycle, const
         if (taken == 0)
             continue;
         for (uint32_t i = 0; i < node_slices->n_valid; i++) {
-            device_mask accepted = may_accept(cycle, state, first, node_slices->slices.items[i]);
+            device_mask accepted = devices_may_accept(cycle, state, first, node_slices->slices.items[i]);
             n_accepted += mask_count(accepted);
             accepted_in_all += mask_count(accepted & ~accepted_by_any[i]);
             accepted_by_any[i] |= accepted;

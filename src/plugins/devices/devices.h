@@ -8,6 +8,7 @@
 
 #define CANNOT_ALLOCATE "cannot allocate all claims"
 #define TIMED_OUT "timed out trying to allocate devices"
+#define CLAIM_RESERVED "node(s) could not share a resourceclaim with a pod that has reserved another node"
 #define OUT_OF_REACH "resourceclaim not available on the node"
 
 extern const struct plugin dynamic_resources_plugin;
@@ -22,7 +23,9 @@ struct devices {
     struct list undos;
     struct map gated_pods; /* Pods that wait quietly for their claims to be made. */
     int64_t gated_pods_due;
-    bool has_freed; /* Devices, or a claim, without any change that the watch will show. */
+    struct reserved_devices *last_reserved; /* A reference, or NULL. */
+    struct map reserving_pods; /* The set of those for which devices have been kept, by their uid's hash. */
+    bool has_freed;            /* Devices, or a claim, without any change that the watch will show. */
     uint64_t n_collisions, n_timeouts;
     struct log_limit warnings;
 };
@@ -66,14 +69,16 @@ enum search_failure {
     SEARCH_OTHER_ERROR
 };
 
-/* The plugin's state in a cycle. It is in the cycle's arena; but `uses` and `requests` are in its scratch. */
+/* The plugin's state in a cycle. It is in the cycle's arena; but `uses`, `requests` and `reserved` are in its scratch.
+ */
 struct device_state {
     struct used_claim *uses;
     size_t n_uses;
     struct request_info *requests;
     size_t n_requests;
-    int64_t steps_left, cost_left; /* Over all nodes. */
-    enum search_failure failure;   /* Of the last search. */
+    struct reserved_devices *reserved; /* For other pods. May be NULL. */
+    int64_t steps_left, cost_left;     /* Over all nodes. */
+    enum search_failure failure;       /* Of the last search. */
     struct {
         uint64_t key;
         struct verdict verdict;
@@ -104,7 +109,19 @@ bool claim_is_idle(const struct cache *cache, const struct resource_claim *claim
 bool allocation_reaches(const struct allocation *allocation, const struct node_info *node);
 /* "class NAME: selector #0", or the same of the claim. */
 const char *request_name_selector(const struct request_info *request, size_t index, struct arena *arena);
+/* Fills in `uses` and `requests`, leaving out the claims in the set `settled`. */
+struct verdict devices_list_requests(struct plugin_run *self, struct cycle *cycle, const struct map *settled);
 struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle);
+
+/* ---- reserved_devices.c */
+
+/* For PreFilter, once the requests are listed. */
+void keep_reserved_devices(struct plugin_run *self, struct cycle *cycle);
+device_mask reserved_devices_in(const struct device_state *state, const struct slice_info *info);
+bool shares_a_claim_reserved_elsewhere(const struct device_state *state, const struct node_info *node);
+void reserved_devices_follow(struct devices *devices, const struct change *change);
+/* It accepts NULL. */
+void reserved_devices_unref(const void *thing);
 
 /* ---- claim_changes.c */
 
@@ -119,8 +136,8 @@ void gated_pods_free(struct devices *devices);
 
 /* ---- allocator.c */
 
-/* The devices of the slice that are not taken, as far as the cycle is concerned. */
-device_mask devices_free_in(const struct cycle *cycle, struct slice_info *info);
+/* The devices of the slice that are not taken or reserved, as far as the cycle is concerned. */
+device_mask devices_free_in(const struct cycle *cycle, const struct device_state *state, struct slice_info *info);
 /* inventory_node_slices() and selection_apply(), on the cycle's budget. */
 const struct node_slices *devices_node_slices(struct plugin_run *self, struct cycle *cycle,
                                               const struct node_info *node);
@@ -181,4 +198,7 @@ void devices_describe(struct plugin_run *self, struct cycle *cycle, const struct
 
 /* ---- copies.c */
 
+/* The free devices of the slice that any alternative of the request that starts at `first` may accept. */
+device_mask devices_may_accept(struct cycle *cycle, struct device_state *state, uint32_t first,
+                               struct slice_info *info);
 int64_t devices_count_copies(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);

@@ -30,6 +30,8 @@ static void stop(void *shared)
     cleanup_free struct devices *devices = shared;
     undos_free(devices);
     gated_pods_free(devices);
+    reserved_devices_unref(devices->last_reserved);
+    map_free(&devices->reserving_pods);
     inventory_free(&devices->inventory);
     selections_clear(&devices->selections);
     arena_free(&devices->search_arena);
@@ -39,6 +41,7 @@ static void on_timer(struct plugin_run *self)
 {
     struct devices *devices = self->shared;
     undos_advance(devices);
+    reserved_devices_unref(take_ptr(&devices->last_reserved)); /* An undo frees devices with no change in the cache. */
     gated_pods_expire(devices);
     if (devices->has_freed)
         scheduler_wake_rejected_by(self);
@@ -48,17 +51,18 @@ static void on_timer(struct plugin_run *self)
 static void observe(struct plugin_run *self, const struct change *change)
 {
     struct devices *devices = self->shared;
+    reserved_devices_follow(devices, change);
     if (change->what & CHANGES_OF_NODES)
         inventory_forget_node(&devices->inventory, change->node->name);
     else if (change->what == CHANGE_OBJECT(KIND_RESOURCE_SLICE))
         inventory_replace_slice(&devices->inventory, (const struct resource_slice *)change->before,
                                 (const struct resource_slice *)change->after);
-    else
+    else if (change->what == CHANGE_OBJECT(KIND_RESOURCE_CLAIM))
         claims_follow(devices, (const struct resource_claim *)change->before,
                       (const struct resource_claim *)change->after);
 }
 
-/* A gang's hold, or a lost member's, names no devices. So it holds all those of its node. */
+/* A gang's hold, or a lost member's, may be waiting for devices that are in use. So it holds all those of its node. */
 static bool are_devices_held(const struct cycle *cycle, const struct node_info *node)
 {
     vec_for_each (held, &node->reservations)
@@ -71,6 +75,8 @@ static bool are_devices_held(const struct cycle *cycle, const struct node_info *
 static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
     struct device_state *state = self->state;
+    if (shares_a_claim_reserved_elsewhere(state, node))
+        return UNRESOLVABLE(CLAIM_RESERVED);
     struct verdict verdict = state->n_requests > 0 ? devices_search(self, cycle, node, NULL) : OK;
     if (verdict.code == VERDICT_OK && state->n_requests > 0 && are_devices_held(cycle, node))
         return UNRESOLVABLE(HELD_FOR_GANG);
@@ -157,8 +163,8 @@ const struct plugin dynamic_resources_plugin = {
     .configure = configure,
     .start = start,
     .stop = stop,
-    .observes = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_OBJECT(KIND_RESOURCE_SLICE) |
-                CHANGE_OBJECT(KIND_RESOURCE_CLAIM),
+    .observes = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_POD_PLACED | CHANGE_POD_REMOVED |
+                CHANGE_OBJECT(KIND_RESOURCE_SLICE) | CHANGE_OBJECT(KIND_RESOURCE_CLAIM),
     .observe = observe,
     .on_timer = on_timer,
     .write_metrics = write_metrics,

@@ -16,7 +16,7 @@ struct excluded_devices {
 };
 
 struct device_counts {
-    struct excluded_devices *by_selector, *failing, busy, unsupported;
+    struct excluded_devices *by_selector, *failing, busy, reserved, unsupported;
     int64_t n_devices, n_free;
 };
 
@@ -30,8 +30,9 @@ static void exclude(struct excluded_devices *excluded, const struct device *devi
     excluded->count++;
 }
 
-static struct device_counts count_devices(struct cycle *cycle, const struct node_slices *node_slices,
-                                          const struct request_info *request, int64_t *budget)
+static struct device_counts count_devices(struct cycle *cycle, const struct device_state *state,
+                                          const struct node_slices *node_slices, const struct request_info *request,
+                                          int64_t *budget)
 {
     struct arena *arena = cycle->scratch;
     struct device_counts counts = { .by_selector =
@@ -39,7 +40,7 @@ static struct device_counts count_devices(struct cycle *cycle, const struct node
                                     .failing = arena_array(arena, struct excluded_devices, request->selection->count) };
     for (uint32_t i = 0; i < node_slices->n_valid; i++) {
         struct slice_info *info = node_slices->slices.items[i];
-        device_mask free_devices = devices_free_in(cycle, info);
+        device_mask free_devices = devices_free_in(cycle, state, info);
         for (size_t j = 0; j<info->slice->n_devices && * budget> 0; j++, counts.n_devices++) {
             const struct device *device = &info->slice->devices[j];
             struct selector_result result;
@@ -53,6 +54,8 @@ static struct device_counts count_devices(struct cycle *cycle, const struct node
                 exclude(&counts.failing[result.index], device, result.err.message, arena);
             else if (device->unsupported)
                 exclude(&counts.unsupported, device, device->unsupported, arena);
+            else if (!request->ask->is_admin && (reserved_devices_in(state, info) & DEVICE_BIT(j)))
+                exclude(&counts.reserved, device, NULL, arena);
             else if (!request->ask->is_admin && !(free_devices & DEVICE_BIT(j)))
                 exclude(&counts.busy, device, NULL, arena);
             else
@@ -96,13 +99,10 @@ static const char *selector_clause(const struct request_info *request, size_t in
     return arena_strdup(arena, text.bytes);
 }
 
-static const char *unavailable_clause(const struct excluded_devices *excluded, struct arena *arena)
+static const char *unavailable_clause(const char *why, const struct excluded_devices *excluded, struct arena *arena)
 {
     cleanup_text struct text text = { 0 };
-    if (excluded->note)
-        text_printf(&text, "with %s, which Berth does not support: ", excluded->note);
-    else
-        text_add(&text, "in use: ");
+    text_printf(&text, "%s: ", why);
     add_names(&text, excluded);
     return arena_strdup(arena, text.bytes);
 }
@@ -112,7 +112,7 @@ static bool suffices(const struct request_info *request, const struct device_cou
     for (size_t i = 0; i < request->selection->count; i++)
         if (counts->failing[i].count > 0)
             return false;
-    return request->ask->takes_all ? counts->n_free > 0 && counts->busy.count == 0
+    return request->ask->takes_all ? counts->n_free > 0 && counts->busy.count + counts->reserved.count == 0
                                    : counts->n_free >= request->ask->count;
 }
 
@@ -134,12 +134,16 @@ static void add_shortage(struct obstacles *obstacles, const struct request_info 
             vec_push(&clauses, selector_clause(request, i, &counts->failing[i], arena));
     }
     if (counts->busy.count > 0)
-        vec_push(&clauses, unavailable_clause(&counts->busy, arena));
+        vec_push(&clauses, unavailable_clause("in use", &counts->busy, arena));
+    if (counts->reserved.count > 0)
+        vec_push(&clauses, unavailable_clause("reserved for another pod", &counts->reserved, arena));
     if (counts->unsupported.count > 0)
-        vec_push(&clauses, unavailable_clause(&counts->unsupported, arena));
-    const char *cause = counts->n_devices == 0   ? "no devices"
-                        : counts->busy.count > 0 ? "devices in use"
-                                                 : "too few matching devices";
+        vec_push(&clauses, unavailable_clause(
+                               arena_printf(arena, "with %s, which Berth does not support", counts->unsupported.note),
+                               &counts->unsupported, arena));
+    const char *cause = counts->n_devices == 0                            ? "no devices"
+                        : counts->busy.count + counts->reserved.count > 0 ? "devices in use"
+                                                                          : "too few matching devices";
     obstacles_add_clauses(obstacles, cause, (struct clauses){ clauses.items, clauses.count })->shortfall =
         request->ask->takes_all || counts->n_free == 0 ? 0 : shortfall_of(request->ask->count, counts->n_free);
     vec_free(&clauses);
@@ -157,7 +161,7 @@ static bool describe_requests(struct plugin_run *self, struct cycle *cycle, cons
     for (uint32_t first = 0; first < state->n_requests; first = state->requests[first].next) {
         bool is_met = false;
         for (uint32_t i = first; i < state->requests[first].next && !is_met; i++) {
-            counts[i] = count_devices(cycle, node_slices, &state->requests[i], &budget);
+            counts[i] = count_devices(cycle, state, node_slices, &state->requests[i], &budget);
             is_met = suffices(&state->requests[i], &counts[i]);
         }
         for (uint32_t i = first; i < state->requests[first].next && !is_met && budget > 0; i++)
@@ -194,6 +198,9 @@ void devices_describe(struct plugin_run *self, struct cycle *cycle, const struct
                       "%s", verdict.reason);
     else if (verdict.code != VERDICT_OK && !describe_requests(self, cycle, node, obstacles))
         describe_combination(state, obstacles);
+    if (shares_a_claim_reserved_elsewhere(state, node))
+        obstacles_add(obstacles, "claim reserved elsewhere", "a pod that shares a claim has reserved another node")
+            ->reason = CLAIM_RESERVED;
     for (const struct used_claim *use = state->uses; use < state->uses + state->n_uses; use++)
         if (use->allocation && !allocation_reaches(use->allocation, node))
             obstacles_add(obstacles, "claim allocated elsewhere", "cannot reach the devices that claim %s has",

@@ -160,8 +160,9 @@ static bool is_available(const struct search *search, const struct request_info 
     if (request->ask->is_admin)
         return candidate->last_claim != request->use + 1;
     return candidate->last_claim == 0 &&
-           (!request->ask->takes_all || (devices_free_in(search->cycle, (struct slice_info *)candidate->info) &
-                                         DEVICE_BIT(candidate->device - candidate->info->slice->devices)));
+           (!request->ask->takes_all ||
+            (devices_free_in(search->cycle, search->state, (struct slice_info *)candidate->info) &
+             DEVICE_BIT(candidate->device - candidate->info->slice->devices)));
 }
 
 static bool choose_next_of_all(struct search *search, uint32_t index, uint32_t position, int64_t n_left)

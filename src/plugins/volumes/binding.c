@@ -95,19 +95,11 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
         return verdict;
 
     struct binding_state *state = self->state = arena_new(&cycle->arena, struct binding_state);
-    state->delayed = arena_array(cycle->scratch, struct delayed_claim, n_claims);
-    cycle->cache->work += 20 * (int64_t)n_claims;
     cleanup(map_free) struct map seen = { 0 }; /* Two of the pod's volumes may name one claim. */
-    for (size_t i = 0; i < n_claims; i++) {
-        const struct volume_claim *claim = pod_claim(cycle->cache, cycle->pod, i);
-        if (claim->is_bound || map_put(&seen, map_key(claim), (void *)claim))
-            continue;
-        const struct storage_class *class = claim_class(cycle->cache, claim);
-        if (claim->volume_name || !class || !class->waits_for_consumer)
-            return UNRESOLVABLE("pod has unbound immediate PersistentVolumeClaims");
-        state->delayed[state->n_delayed++] = (struct delayed_claim){ .claim = claim, .class = class, .position = i };
-    }
+    if (!find_delayed_claims(cycle, cycle->pod, state, &seen))
+        return UNRESOLVABLE("pod has unbound immediate PersistentVolumeClaims");
     matching_prepare(self, cycle);
+    keep_reserved_volumes(self, cycle);
     return node_checks_prepare(self, cycle);
 }
 
@@ -155,6 +147,18 @@ static bool helps_to_bind(const struct volume_claim *claim, const struct change 
     return change->what == CHANGE_POD_PLACED || change->what == CHANGE_OBJECT(KIND_CSI_DRIVER);
 }
 
+/* A reserved pod may now take another volume than the one that was kept for it, or none. */
+static bool may_shift_reserved_volumes(const struct volume_claim *claim, const struct change *change)
+{
+    if (change->what == CHANGE_OBJECT(KIND_VOLUME)) {
+        const struct volume *after = (const struct volume *)change->after;
+        return after && after->is_available && after->terms.class_name == claim->terms.class_name;
+    }
+    const struct volume_claim *before = (const struct volume_claim *)change->before;
+    return change->what == CHANGE_OBJECT(KIND_VOLUME_CLAIM) && before && !before->volume_name &&
+           !before->selected_node && before->terms.class_name == claim->terms.class_name;
+}
+
 static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     if ((change->what & CHANGES_OF_NODES) ||
@@ -164,7 +168,9 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
         return false;
     for (size_t i = 0; i < pod_claim_count(pod); i++) {
         const struct volume_claim *claim = pod_claim(self->cache, pod, i);
-        if (claim && !claim->volume_name && helps_to_bind(claim, change))
+        if (claim && !claim->volume_name &&
+            (helps_to_bind(claim, change) ||
+             (self->cache->reservations.count > 0 && may_shift_reserved_volumes(claim, change))))
             return true;
     }
     return false;

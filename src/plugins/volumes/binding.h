@@ -54,6 +54,7 @@ struct delayed_claim {
     size_t position; /* Among the pod's claims. */
     const char *selected_node;
     bool is_pinned;                         /* The pod must go to that node. */
+    const char *reserved_on;                /* Or to this one, where a reserved pod shares the claim. */
     const struct volume *set_aside;         /* If there is such a volume, it is the only candidate. */
     const struct class_index *free_volumes; /* NULL if it cannot choose among any. */
     struct bitset without_space;            /* Where it could be provisioned, if there were space. */
@@ -67,6 +68,7 @@ struct binding_state {
     uint32_t n_single_checks;
     struct delayed_claim *delayed; /* Those that have a node already, then the others by size. */
     size_t n_delayed;
+    struct map *reserved; /* The volumes that are kept for other pods, by name. May be NULL. */
 
     struct assumed_binding *assumed; /* From Reserve, parallel to `delayed`, for as long as the cycle lasts. */
     size_t n_complete;
@@ -87,12 +89,19 @@ void check_space_together(struct plugin_run *self, struct bitset nodes, struct a
 
 /* ---- matching.c */
 
+/* Lists the pod's delayed claims that are not in `seen`, and adds them to it. False if another claim is not bound. */
+bool find_delayed_claims(struct cycle *cycle, const struct pod *pod, struct binding_state *state, struct map *seen);
 /* Finds out what each delayed claim can choose from, and sorts them. */
 void matching_prepare(struct plugin_run *self, struct cycle *cycle);
 /* For each delayed claim, those of `nodes` on which it gets an existing volume. */
 struct bitset *match_on_nodes(struct plugin_run *self, struct bitset nodes, struct arena *arena);
 /* For each delayed claim, its volume on that node; NULL where it needs provisioning. */
 const struct volume **match_on_node(struct plugin_run *self, const struct node_info *node, struct arena *arena);
+
+/* ---- reserved_volumes.c */
+
+/* For PreFilter, after matching_prepare(). */
+void keep_reserved_volumes(struct plugin_run *self, struct cycle *cycle);
 
 /* ---- assume_cache.c */
 

@@ -35,6 +35,9 @@ static void describe_delayed(const struct delayed_claim *delayed, const struct v
     if (delayed->selected_node && delayed->selected_node != node->name)
         obstacles_add(obstacles, cause, "%s is being provisioned for %s", cause, delayed->selected_node)->reason =
             UNBINDABLE;
+    else if (delayed->reserved_on && delayed->reserved_on != node->name)
+        obstacles_add(obstacles, cause, "%s is shared with a pod that has reserved %s", cause, delayed->reserved_on)
+            ->reason = UNBINDABLE;
     else if (match)
         return;
     else if (!class->provisioner)

@@ -1,6 +1,7 @@
 /* claims.h: what the four volume plugins share. */
 #pragma once
 #include "api/storage.h"
+#include "cache/reservation_order.h"
 #include "framework/cycle.h"
 
 #define READS_CLAIMS (KIND_BIT(KIND_VOLUME_CLAIM) | KIND_BIT(KIND_VOLUME) | KIND_BIT(KIND_STORAGE_CLASS))
@@ -8,6 +9,16 @@
 static inline size_t pod_claim_count(const struct pod *pod)
 {
     return pod->volumes ? pod->volumes->n_claims : 0;
+}
+
+static inline bool pod_has_claims(const struct pod *pod)
+{
+    return pod_claim_count(pod) > 0;
+}
+
+static inline bool claim_is_for_many_nodes(const struct volume_claim *claim)
+{
+    return claim->terms.access_modes & (ACCESS_MANY_READERS | ACCESS_MANY_WRITERS);
 }
 
 /* Each is NULL if there is no such object. */

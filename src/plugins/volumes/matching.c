@@ -44,6 +44,26 @@ static int compare_claims(const void *first, const void *second)
     return a->position < b->position ? -1 : a->position > b->position;
 }
 
+bool find_delayed_claims(struct cycle *cycle, const struct pod *pod, struct binding_state *state, struct map *seen)
+{
+    size_t n_claims = pod_claim_count(pod);
+    bool are_others_bound = true;
+    state->delayed = arena_array(cycle->scratch, struct delayed_claim, n_claims);
+    cycle->cache->work += 20 * (int64_t)n_claims;
+    for (size_t i = 0; i < n_claims; i++) {
+        const struct volume_claim *claim = pod_claim(cycle->cache, pod, i);
+        if (!claim || claim->is_bound || map_put(seen, map_key(claim), (void *)claim))
+            continue;
+        const struct storage_class *class = claim_class(cycle->cache, claim);
+        if (claim->volume_name || !class || !class->waits_for_consumer)
+            are_others_bound = false;
+        else
+            state->delayed[state->n_delayed++] =
+                (struct delayed_claim){ .claim = claim, .class = class, .position = i };
+    }
+    return are_others_bound;
+}
+
 void matching_prepare(struct plugin_run *self, struct cycle *cycle)
 {
     struct volumes *volumes = self->shared;
@@ -53,9 +73,7 @@ void matching_prepare(struct plugin_run *self, struct cycle *cycle)
         const struct assumed_binding *assumed = assumed_binding_of_claim(&volumes->assume_cache, claim);
         each->selected_node = assumed && !assumed->volume_name ? assumed->node_name : claim->selected_node;
         /* A gang cannot wait for one member's node to get a volume that all can share. PreBind checks its reach. */
-        each->is_pinned =
-            each->selected_node &&
-            !(cycle->part_of && (claim->terms.access_modes & (ACCESS_MANY_READERS | ACCESS_MANY_WRITERS)));
+        each->is_pinned = each->selected_node && !(cycle->part_of && claim_is_for_many_nodes(claim));
         each->set_aside = each->selected_node ? NULL : find_set_aside(cycle->cache, claim, assumed);
         if (!each->selected_node && !each->set_aside)
             each->free_volumes = storage_index_find(&volumes->index, cycle->cache, KIND_VOLUME, &claim->terms);
@@ -67,6 +85,7 @@ static bool suits(const struct matcher *matcher, const struct storage_item *item
 {
     matcher->cache->work += claim->selector ? 4 : 1;
     return item->bytes >= claim->terms.bytes && !volume_is_assumed(&matcher->volumes->assume_cache, item->name) &&
+           !(matcher->state->reserved && map_get(matcher->state->reserved, map_key(item->name))) &&
            (!claim->selector || selector_matches(claim->selector, item->object->labels));
 }
 

@@ -84,6 +84,8 @@ static kind_set check(struct plugin_run *self, struct cycle *cycle, struct bitse
     for (size_t i = 0; i < state->n_delayed; i++)
         if (state->delayed[i].is_pinned)
             rule_out_all_but(cycle->cache, state, state->delayed[i].selected_node, nodes, arena);
+        else if (state->delayed[i].reserved_on)
+            rule_out_all_but(cycle->cache, state, state->delayed[i].reserved_on, nodes, arena);
     const struct bitset *matched = match_on_nodes(self, nodes, arena);
     kind_set read = 0;
     for (size_t i = 0; i < state->n_delayed; i++) {

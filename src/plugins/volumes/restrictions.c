@@ -22,6 +22,26 @@ static const char *exclusive_claim_in_use(const struct plugin_run *self, const s
     return NULL;
 }
 
+/* No eviction ends a reservation, and it holds the claim on every node. */
+static struct verdict check_reservations(struct cycle *cycle, const struct exclusive_claims *claims)
+{
+    reservation_list order = cache_order_reservations(cycle->cache, cycle_claimant(cycle), pod_has_claims);
+    struct verdict verdict = OK;
+    for (uint32_t i = 0; i < order.count && order.items[i]->pod != cycle->entry && verdict.code == VERDICT_OK; i++) {
+        const struct pod *other = order.items[i]->pod->pod;
+        cycle->cache->work += 2 * (int64_t)claims->count;
+        for (size_t j = 0; other->meta.ns == cycle->pod->meta.ns && j < claims->count && verdict.code == VERDICT_OK;
+             j++)
+            if (pod_volumes_use_claim(other->volumes, claims->names[j]))
+                verdict = UNRESOLVABLE(arena_printf(
+                    cycle->scratch,
+                    "persistentvolumeclaim \"%s\" is ReadWriteOncePod, and reserved for pod " POD_NAME_FORMAT,
+                    claims->names[j], POD_NAME(other)));
+    }
+    vec_free(&order);
+    return verdict;
+}
+
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
     const struct pod_volumes *volumes = cycle->pod->volumes;
@@ -41,6 +61,9 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
         if (claim->terms.access_modes & ACCESS_ONE_POD)
             exclusive->names[exclusive->count++] = claim->meta.name;
     }
+    struct verdict unreserved = exclusive->count > 0 ? check_reservations(cycle, exclusive) : OK;
+    if (unreserved.code != VERDICT_OK)
+        return unreserved;
     return volumes->n_disks > 0 || exclusive_claim_in_use(self, cycle) ? OK : SKIP;
 }
 
