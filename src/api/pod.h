@@ -70,6 +70,9 @@ struct pod *pod_clone(const struct pod *pod, const char *name);
 struct owner_id pod_owner_id(const struct pod *pod);
 struct owner_id owner_id_from_meta(const ObjectMeta *meta);
 
+/* From the priority of system-cluster-critical up. */
+#define CRITICAL_PRIORITY 2000000000
+
 /* A pod that has not started counts as the youngest. */
 static inline int64_t pod_start_time(const struct pod *pod)
 {

@@ -244,9 +244,35 @@ static void release_requests(const void *value)
         atom_unref(requests->items[i].resource);
 }
 
-const struct requests *requests_from_pod(const PodSpec *spec, const PodStatus *status, struct arena *scratch)
+/* It takes over the draft's atoms. */
+static const struct requests *intern_requests(const struct requests *draft)
 {
     static struct pool pool = { .build = retain_requests, .destroy = release_requests };
+    const struct requests *requests =
+        pool_intern(&pool, draft, sizeof(*draft) + draft->count * sizeof(draft->items[0]), NULL);
+    release_requests(draft);
+    return requests;
+}
+
+const struct requests *requests_from_amounts(struct amounts amounts, struct arena *scratch)
+{
+    struct requests *draft =
+        arena_alloc(scratch, sizeof(*draft) + (N_FIXED_REQUESTS + amounts.count) * sizeof(draft->items[0]));
+    draft->items[REQUEST_CPU].resource = atom_get(RESOURCE_CPU);
+    draft->items[REQUEST_MEMORY].resource = atom_get(RESOURCE_MEMORY);
+    draft->count = N_FIXED_REQUESTS;
+    for (const struct amount *each = amounts.items; each < amounts.items + amounts.count; each++)
+        if (each->resource == draft->items[REQUEST_CPU].resource)
+            draft->items[REQUEST_CPU].amount = each->amount;
+        else if (each->resource == draft->items[REQUEST_MEMORY].resource)
+            draft->items[REQUEST_MEMORY].amount = each->amount;
+        else
+            draft->items[draft->count++] = (struct request){ atom_ref(each->resource), .amount = each->amount };
+    return intern_requests(draft);
+}
+
+const struct requests *requests_from_pod(const PodSpec *spec, const PodStatus *status, struct arena *scratch)
+{
     name_list others = { 0 };
     for (size_t i = 0; i < spec->n_init_containers; i++)
         collect_requested(&others, spec->init_containers[i]->resources);
@@ -272,10 +298,7 @@ const struct requests *requests_from_pod(const PodSpec *spec, const PodStatus *s
     bool has_pod_level = has_pod_level_requests(spec);
     for (size_t i = 0; i < totals.count; i++)
         draft->items[draft->count++] = request_for(&items[i], has_pod_level);
-    const struct requests *requests =
-        pool_intern(&pool, draft, sizeof(*draft) + draft->count * sizeof(draft->items[0]), NULL);
-    release_requests(draft);
-    return requests;
+    return intern_requests(draft);
 }
 
 const struct request *requests_find(const struct requests *requests, const char *resource)

@@ -47,6 +47,8 @@ struct amounts {
 };
 
 const struct requests *requests_from_pod(const PodSpec *spec, const PodStatus *status, struct arena *scratch);
+/* Those of an imagined pod that asks for exactly that. */
+const struct requests *requests_from_amounts(struct amounts amounts, struct arena *scratch);
 /* NULL if the pod does not name that resource, which is an atom. */
 const struct request *requests_find(const struct requests *requests, const char *resource);
 /* 0 if the pod does not name it. */

@@ -22,7 +22,7 @@ enum {
     CHANGE_MEMBER_PHASE = 1 << 12,
     /* This replica has ceased to be a standby. It has nothing else. */
     CHANGE_TOOK_OVER = 1 << 13,
-    /* A reservation of quota alone has ended. There is no `node`. */
+    /* A reservation without a node has ended, or a pod has fallen overdue. There is no `node`. */
     CHANGE_QUOTA_RELEASED = 1 << 14,
 };
 

@@ -19,7 +19,7 @@ struct gang {
     struct group root;
     const char *ns, *name;    /* Atoms. */
     enum kind kind;           /* As in struct membership. */
-    bool keeps_min_resources; /* A reservation holds the part of them that its members do not use yet. */
+    const struct pod *unused; /* Requests the part of its minResources that is kept for it; may be NULL. */
     uint32_t n_succeeded;     /* Read it through gang_succeeded(). */
     struct map members;       /* struct pod_info; none is terminating. */
 };

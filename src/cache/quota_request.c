@@ -1,5 +1,7 @@
 #include "cache/quota_request.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 
 #define for_each_requested(item, request) \
@@ -8,14 +10,33 @@
 /* A hold keeps from other quotas only what its own is guaranteed. */
 static bool is_kept_from_borrowers(const struct reservation *held, const struct request *request)
 {
-    return reservation_is_nomination(held) || request->amount <= quota_idle(held->pod->quota, request->resource);
+    return reservation_is_nomination(held) || held->why == RESERVED_STARTED || request->amount <= quota_idle(held->pod->quota, request->resource);
+}
+
+static struct map index_by_resource(const struct quota_request *request)
+{
+    struct map by_resource = { 0 };
+    for (size_t i = 0; i < request->count; i++)
+        map_put(&by_resource, map_key(request->items[i].resource), &request->items[i]);
+    return by_resource;
+}
+
+/* `items` has room for them. No quota counts pods. */
+static void raise_to(struct quota_request *request, struct amounts at_least)
+{
+    cleanup(map_free) struct map by_resource = index_by_resource(request);
+    for (const struct amount *each = at_least.items; each < at_least.items + at_least.count; each++) {
+        struct requested *item = map_get(&by_resource, map_key(each->resource));
+        if (item)
+            item->amount = MAX(item->amount, each->amount);
+        else if (each->amount > 0 && !string_equals(each->resource, RESOURCE_PODS))
+            request->items[request->count++] = (struct requested){ each->resource, resource_rank(each->resource), .amount = each->amount };
+    }
 }
 
 static void add_reserved(struct cache *cache, struct quota_request *request)
 {
-    cleanup(map_free) struct map by_resource = { 0 };
-    for (size_t i = 0; i < request->count; i++)
-        map_put(&by_resource, map_key(request->items[i].resource), &request->items[i]);
+    cleanup(map_free) struct map by_resource = index_by_resource(request);
     vec_for_each (reserved, &cache_find_blocking(cache, request->claimant)->quota) {
         const struct reservation *held = reserved->first;
         const struct requests *requests = held->pod->pod->requests;
@@ -30,7 +51,15 @@ static void add_reserved(struct cache *cache, struct quota_request *request)
     }
 }
 
-static int rank_of(const char *resource)
+enum resource_rank resource_rank(const char *resource)
+{
+    return string_equals(resource, RESOURCE_CPU)      ? RANK_CPU
+           : string_equals(resource, RESOURCE_MEMORY) ? RANK_MEMORY
+           : resource_is_extended(resource)           ? RANK_EXTENDED
+                                                      : RANK_OTHER;
+}
+
+static int position_of(const char *resource)
 {
     return string_equals(resource, RESOURCE_CPU) ? 0 : string_equals(resource, RESOURCE_MEMORY) ? 1 : 2;
 }
@@ -41,12 +70,12 @@ static int compare_amounts(const void *first, const void *second)
     const struct amount *a = first, *b = second;
     if (a->resource == b->resource)
         return (a->amount > b->amount) - (a->amount < b->amount);
-    int by_rank = rank_of(a->resource) - rank_of(b->resource);
-    return by_rank != 0 ? by_rank : strcmp(a->resource, b->resource);
+    int by_position = position_of(a->resource) - position_of(b->resource);
+    return by_position != 0 ? by_position : strcmp(a->resource, b->resource);
 }
 
 struct quota_request quota_request_for(struct cache *cache, struct claimant claimant, const struct pod *const *pods,
-                                       size_t n_pods, size_t need, struct arena *arena)
+                                       size_t n_pods, size_t need, struct amounts at_least, struct arena *arena)
 {
     VEC(struct amount) amounts = { 0 };
     for (const struct pod *const *pod = pods; pod < pods + n_pods; pod++)
@@ -60,30 +89,49 @@ struct quota_request quota_request_for(struct cache *cache, struct claimant clai
 
     struct quota_request request = { .quota = claimant.pod->quota,
                                      .claimant = claimant,
-                                     .items = arena_array(arena, struct requested, amounts.count) };
+                                     .items = arena_array(arena, struct requested, amounts.count + at_least.count) };
     for (size_t first = 0, end = 0; first < amounts.count; first = end) {
-        struct requested item = { .resource = amounts.items[first].resource };
+        struct requested item = { amounts.items[first].resource, .rank = resource_rank(amounts.items[first].resource) };
         while (end < amounts.count && amounts.items[end].resource == item.resource)
             end++;
         for (size_t i = first; i + (n_pods - need) < end; i++) /* The pods that are not needed are the largest. */
-            item.amount += amounts.items[i].amount;
+            item.of_pods += amounts.items[i].amount;
+        item.amount = item.of_pods;
         if (item.amount > 0)
             request.items[request.count++] = item;
     }
     vec_free(&amounts);
+    if (at_least.count > 0)
+        raise_to(&request, at_least);
     if (cache->reservations.count > 0)
         add_reserved(cache, &request);
     return request;
 }
 
+struct quota_request quota_request_alone(const struct pod_info *entry, struct arena *arena)
+{
+    const struct requests *requests = entry->pod->requests;
+    struct quota_request request = { entry->quota, { .pod = entry }, arena_array(arena, struct requested, requests->count), .is_charged = entry->node != NULL };
+    for (const struct request *each = requests->items; each < requests->items + requests->count; each++)
+        if (each->amount > 0)
+            request.items[request.count++] = (struct requested){ each->resource, resource_rank(each->resource), each->amount, .of_pods = each->amount };
+    return request;
+}
+
 struct quota_request quota_request_of(struct cache *cache, struct claimant claimant, struct arena *arena)
 {
-    return quota_request_for(cache, claimant, &claimant.pod->pod, 1, 1, arena);
+    struct quota_request request = quota_request_alone(claimant.pod, arena);
+    request.claimant = claimant;
+    request.is_charged = false;
+    cache->work += 10 * (int64_t)request.count;
+    if (cache->reservations.count > 0)
+        add_reserved(cache, &request);
+    return request;
 }
 
 static amount_sum still_to_come(const struct quota_request *request, const struct requested *item)
 {
-    return (request->is_charged ? 0 : item->amount) + item->reserved_at_home;
+    return item->amount - (request->is_charged ? item->of_pods : 0) + item->reserved_at_home;
 }
 
 struct shortage quota_request_shortage(const struct quota_request *request)
@@ -94,7 +142,7 @@ struct shortage quota_request_shortage(const struct quota_request *request)
         amount_sum more = still_to_come(request, item);
         int64_t ceiling = elastic_quota_max(quota->object, item->resource);
         if (ceiling != INT64_MAX && quota_used(quota, item->resource) + more > ceiling)
-            return (struct shortage){ item->resource, true };
+            return (struct shortage){ item->resource, OVER_MAX };
         if (more > quota_idle(quota, item->resource))
             more += item->reserved_elsewhere;
         if (!shortage.resource && more > quota_idle(quota->parent, item->resource))
@@ -103,30 +151,69 @@ struct shortage quota_request_shortage(const struct quota_request *request)
     return shortage;
 }
 
-bool quota_request_is_guaranteed(const struct quota_request *request)
+static amount_sum excess_of(const struct quota_request *request, const struct requested *item)
 {
-    for_each_requested (item, request)
-        if (still_to_come(request, item) > quota_idle(request->quota, item->resource))
-            return false;
-    return true;
+    return still_to_come(request, item) - quota_soon_idle(request->quota, item->resource);
 }
 
-bool quota_request_has_victims(struct cache *cache, const struct quota_request *request)
+struct shortage quota_request_excess(const struct quota_request *request, enum resource_rank from)
 {
-    const struct quota *quota = request->quota;
-    if (quota_request_is_guaranteed(request))
-        return quota->parent->n_borrowers > (quota->n_borrowed > 0);
-    return quota_holds_lower_priority(cache, quota, request->claimant.pod->pod->priority);
+    for_each_requested (item, request)
+        if (item->rank >= from && excess_of(request, item) > 0)
+            return (struct shortage){ item->resource, OVER_MIN };
+    return (struct shortage){ 0 };
+}
+
+static enum resource_rank highest_rank(const struct quota_request *request)
+{
+    enum resource_rank highest = RANK_OTHER;
+    for_each_requested (item, request)
+        highest = MAX(highest, item->rank);
+    return highest;
+}
+
+enum resource_rank quota_request_guaranteed_from(const struct quota_request *request)
+{
+    enum resource_rank from = RANK_OTHER;
+    for_each_requested (item, request)
+        if (item->rank >= from && excess_of(request, item) > 0)
+            from = item->rank + 1;
+    return from > highest_rank(request) ? RANK_NONE : from;
+}
+
+struct guarantee quota_request_guarantee(struct cache *cache, const struct quota_request *request)
+{
+    struct guarantee guarantee = { .from = quota_request_guaranteed_from(request) };
+    int32_t priority = request->claimant.pod->pod->priority;
+    if (guarantee.from != RANK_NONE || !quota_holds_lower_priority(cache, request->quota, priority))
+        return guarantee;
+    cleanup_free amount_sum *lesser = xcalloc(request->count, sizeof(*lesser));
+    cleanup(map_free) struct map sums = { 0 };
+    for_each_requested (item, request)
+        map_put(&sums, map_key(item->resource), &lesser[item - request->items]);
+    quota_sum_lower_priority(cache, request->quota, priority, &sums);
+    enum resource_rank highest = highest_rank(request);
+    for_each_requested (item, request)
+        if (item->rank == highest && excess_of(request, item) > lesser[item - request->items])
+            return guarantee;
+    return (struct guarantee){ highest, true };
+}
+
+bool quota_request_may_have_victims(struct cache *cache, const struct quota_request *request)
+{
+    int32_t priority = request->claimant.pod->pod->priority;
+    return priority >= CRITICAL_PRIORITY || quota_request_guaranteed_from(request) != RANK_NONE ||
+           quota_holds_lower_priority(cache, request->quota, priority);
 }
 
 /* It gives no usage, or every pod that came or went would outdate the conditions of all that wait. */
 const char *shortage_describe(const struct quota *quota, struct shortage shortage, const char *who, struct arena *arena)
 {
     const struct elastic_quota *object = quota->object;
-    const struct amount *limit = amounts_find(shortage.is_over_ceiling ? object->max : object->min, shortage.resource);
+    const struct amount *limit = amounts_find(shortage.limit == OVER_MAX ? object->max : object->min, shortage.resource);
     const char *amount =
         limit ? amount_describe(shortage.resource, limit->amount, true, arena) : "0, as it is left out";
-    if (shortage.is_over_ceiling)
+    if (shortage.limit == OVER_MAX)
         return arena_printf(arena,
                             "%s is rejected in PreFilter because ElasticQuota %s is more than Max (%s: max is %s)", who,
                             object->meta.ns, shortage.resource, amount);

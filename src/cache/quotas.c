@@ -20,6 +20,17 @@ amount_sum quota_idle(const struct quota *quota, const char *resource)
     return usage ? usage->min - usage->used : 0;
 }
 
+amount_sum quota_soon_idle(const struct quota *quota, const char *resource)
+{
+    const struct usage *usage = map_get(&quota->usage, map_key(resource));
+    return usage ? usage->min - usage->used + usage->leaving : 0;
+}
+
+bool quota_has_borrowing_sibling(const struct quota *quota)
+{
+    return quota->parent->n_borrowers > (quota->n_borrowed > 0);
+}
+
 bool quota_borrows_for(const struct quota *quota, const struct pod *pod)
 {
     for (size_t i = 0; quota->n_borrowed > 0 && i < pod->requests->count; i++)
@@ -29,7 +40,7 @@ bool quota_borrows_for(const struct quota *quota, const struct pod *pod)
 }
 
 /* To the quota and all above it. */
-static void add(struct quota *quota, const char *resource, amount_sum min, amount_sum used)
+static void add(struct quota *quota, const char *resource, amount_sum min, amount_sum used, bool is_leaving)
 {
     for (; quota && (min != 0 || used != 0); quota = quota->parent) {
         struct usage *usage = map_get(&quota->usage, map_key(resource));
@@ -42,6 +53,7 @@ static void add(struct quota *quota, const char *resource, amount_sum min, amoun
         quota->n_borrowed -= usage->used > usage->min;
         usage->min += min;
         usage->used += used;
+        usage->leaving += is_leaving ? used : 0;
         quota->n_borrowed += usage->used > usage->min;
         if (quota->parent)
             quota->parent->n_borrowers += (quota->n_borrowed > 0) - was_borrower;
@@ -55,18 +67,27 @@ static void add(struct quota *quota, const char *resource, amount_sum min, amoun
 void quotas_charge(const struct pod_info *entry, int delta)
 {
     const struct requests *requests = entry->pod->requests;
-    for (size_t i = 0; i < requests->count; i++)
-        add(entry->quota, requests->items[i].resource, 0, (amount_sum)delta * requests->items[i].amount);
+    for (size_t i = 0; i < requests->count && !entry->is_overdue; i++)
+        add(entry->quota, requests->items[i].resource, 0, (amount_sum)delta * requests->items[i].amount, entry->pod->meta.deleting);
     if (delta > 0 && entry->pod->priority < entry->quota->lowest_priority) {
         entry->quota->lowest_priority = entry->pod->priority;
         entry->quota->knows_lowest_priority = false; /* A trial may take it away again. */
     }
 }
 
+void cache_set_overdue(struct cache *cache, struct pod_info *entry)
+{
+    if (entry->quota)
+        quotas_charge(entry, -1);
+    entry->is_overdue = true;
+    if (entry->quota)
+        cache_notify(cache, (struct change){ .what = CHANGE_QUOTA_RELEASED, .pod_before = entry->pod });
+}
+
 struct visit {
     const char *ns;
-    struct quota *quota;
-    void (*each)(struct pod_info *entry, struct quota *quota);
+    void *context;
+    void (*each)(struct pod_info *entry, void *context);
 };
 
 static void visit_group(void *context, const struct label_group *group)
@@ -74,7 +95,7 @@ static void visit_group(void *context, const struct label_group *group)
     const struct visit *visit = context;
     if (group->ns == visit->ns)
         list_for_each (struct pod_info, entry, &group->entries, group_link)
-            visit->each(entry, visit->quota);
+            visit->each(entry, visit->context);
 }
 
 static void visit_namespace(const struct cache *cache, struct visit visit)
@@ -84,8 +105,9 @@ static void visit_namespace(const struct cache *cache, struct visit visit)
     pod_index_visit(&cache->pod_index, pod_matcher_create(everything, NULL, &visit.ns, 1, &arena), visit_group, &visit);
 }
 
-static void note_priority(struct pod_info *entry, struct quota *quota)
+static void note_priority(struct pod_info *entry, void *context)
 {
+    struct quota *quota = context;
     if (entry->node)
         quota->lowest_priority = MIN(quota->lowest_priority, entry->pod->priority);
 }
@@ -102,7 +124,32 @@ bool quota_holds_lower_priority(struct cache *cache, const struct quota *quota, 
     return quota->lowest_priority < priority;
 }
 
-static void move_to(struct pod_info *entry, struct quota *quota)
+struct summing {
+    struct cache *cache;
+    int32_t below;
+    const struct map *sums;
+};
+
+static void add_if_lower(struct pod_info *entry, void *context)
+{
+    const struct summing *summing = context;
+    const struct pod *pod = entry->pod;
+    summing->cache->work += 2;
+    if (!entry->node || pod->priority >= summing->below || pod->meta.deleting)
+        return;
+    for (size_t i = 0; i < pod->requests->count; i++) {
+        amount_sum *sum = map_get(summing->sums, map_key(pod->requests->items[i].resource));
+        if (sum)
+            *sum += pod->requests->items[i].amount;
+    }
+}
+
+void quota_sum_lower_priority(struct cache *cache, const struct quota *quota, int32_t priority, const struct map *sums)
+{
+    visit_namespace(cache, (struct visit){ quota->object->meta.ns, &(struct summing){ cache, priority, sums }, add_if_lower });
+}
+
+static void move_to(struct pod_info *entry, void *quota)
 {
     if (entry->node && entry->quota)
         quotas_charge(entry, -1);
@@ -133,7 +180,7 @@ static const struct elastic_quota *object_in_force(const struct cache *cache, co
 static void add_guarantee(struct quota *quota, int sign)
 {
     for (size_t i = 0; quota->object && i < quota->object->min.count; i++)
-        add(quota, quota->object->min.items[i].resource, (amount_sum)sign * quota->object->min.items[i].amount, 0);
+        add(quota, quota->object->min.items[i].resource, (amount_sum)sign * quota->object->min.items[i].amount, 0, false);
 }
 
 void quotas_follow_objects(struct cache *cache, const char *ns)

@@ -1,18 +1,28 @@
 #include "cache/internal.h"
+#include "cache/min_resources.h"
+#include "cache/quota_request.h"
 
 /* Between quotas a reclaim outranks priority, or the victims' replacements would return to the room. */
 static bool reclaims_from(const struct reservation *reservation, const struct pod_info *other)
 {
     return reservation && reservation->why == RESERVED_RECLAIMED && other->quota &&
-           other->pod->meta.ns != reservation->pod->pod->meta.ns;
+           other->pod->meta.ns != reservation->pod->pod->meta.ns && other->pod->priority < CRITICAL_PRIORITY;
 }
 
 /* A waiting member of another scheduler is in no plan of ours. */
 static bool is_own(const struct reservation *held, struct claimant claimant)
 {
+    bool is_planned_with = claimant.is_for_gang && (held->pod->pending || !reservation_is_nomination(held));
     return held->pod == claimant.pod ||
-           (claimant.is_for_gang && (held->pod->pending || !reservation_is_nomination(held)) &&
-            pods_share_a_gang(held->pod->pod, claimant.pod->pod));
+           ((is_planned_with || held->is_anywhere) && pods_share_a_gang(held->pod->pod, claimant.pod->pod));
+}
+
+/* If there has ceased to be enough for two gangs' minResources, the older goes on, or neither would. */
+static bool is_kept_earlier_for(const struct pod_info *asker, const struct reservation *held)
+{
+    const struct pod *own = held->why == RESERVED_STARTED ? min_resources_kept_for(asker) : NULL;
+    const struct object *other = &held->pod->pod->meta;
+    return own && (own->meta.created != other->created ? own->meta.created < other->created : strcmp(own->meta.uid, other->uid) < 0);
 }
 
 bool reservation_blocks(const struct reservation *held, struct claimant claimant, enum contested what)
@@ -24,10 +34,10 @@ bool reservation_blocks(const struct reservation *held, struct claimant claimant
     if (what == CONTESTED_RESERVATION)
         return outranks || held->why == RESERVED_RECLAIMED || pods_share_a_gang(held->pod->pod, asker->pod);
     /* Whoever reserved after the claimant was assumed has counted it in. */
-    if (held->pod->node || asker->assumed || is_own(held, claimant))
+    if (held->pod->node || asker->assumed || is_own(held, claimant) || is_kept_earlier_for(asker, held))
         return false;
     /* A hold does not take what has been evicted for, or the victims would have gone in vain. */
-    if (!reservation_is_nomination(held) && reservation_is_nomination(own) && (shares_node || what == CONTESTED_QUOTA))
+    if (!reservation_is_nomination(held) && reservation_is_nomination(own) && (shares_node || held->is_anywhere || what == CONTESTED_QUOTA))
         return false;
     /* A gang that waits must let a half-started one finish, since it may be waiting for that one's room. */
     if (held->why == RESERVED_WAITING && priority <= asker->pod->priority && claimant.has_started)
@@ -37,7 +47,7 @@ bool reservation_blocks(const struct reservation *held, struct claimant claimant
     if (held->pod->quota == asker->quota)
         return outranks;
     /* The quota that one namespace frees by eviction is not lent out, unless the borrower has evicted too. */
-    return held->pod->quota && (held->why != RESERVED_PREEMPTED || !reservation_is_nomination(own));
+    return held->pod->quota && (held->why != RESERVED_NOMINATED || !reservation_is_nomination(own));
 }
 
 /* The members of a gang that has reserved are many, and mostly meet no other reservation on their nodes. */
@@ -56,13 +66,14 @@ static uint64_t hash_own_reservation(struct claimant claimant)
 static uint64_t key_of(const struct cache *cache, struct claimant claimant)
 {
     const struct pod_info *asker = claimant.pod;
+    const struct gang *gang = gang_of(asker);
     const uint64_t parts[] = { cache->reservations_version,
                                (uint64_t)asker->pod->priority,
                                map_key(asker->quota),
                                asker->assumed,
                                hash_own_reservation(claimant),
-                               claimant.is_for_gang ? map_key(gang_of(asker)) : 0,
-                               claimant.has_started };
+                               claimant.is_for_gang || (gang && gang->unused) ? map_key(gang) : 0,
+ claimant.is_for_gang + 2 * claimant.has_started, map_key(min_resources_kept_for(asker)) };
     return hash_bytes(parts, sizeof(parts));
 }
 
@@ -73,6 +84,7 @@ void blocking_reservations_free(struct blocking_reservations *blocking)
     map_free(&blocking->amounts);
     vec_free(&blocking->all);
     vec_free(&blocking->quota);
+    vec_free(&blocking->anywhere);
     vec_free(&blocking->with_rules);
 }
 
@@ -101,6 +113,8 @@ const struct blocking_reservations *cache_find_blocking(struct cache *cache, str
     list_for_each (struct reservation, held, &cache->reservations, link) {
         if (claimant.pod->quota && held->pod->quota && reservation_blocks(held, claimant, CONTESTED_QUOTA))
             add_quota(blocking, held);
+        if (held->is_anywhere && reservation_blocks(held, claimant, CONTESTED_ROOM))
+            vec_push(&blocking->anywhere, held);
         if (!held->node || !held->node->object || !reservation_blocks(held, claimant, CONTESTED_ROOM))
             continue;
         const struct constraints *constraints = held->pod->pod->constraints;
@@ -176,6 +190,21 @@ void cache_reserve(struct cache *cache, struct pod_info *entry, enum reservation
         reservation_set_in_effect(cache, entry->reservation, true);
     if (before)
         end(cache, before);
+}
+
+void cache_reserve_anywhere(struct cache *cache, struct pod_info *entry, enum reservation_reason why)
+{
+    cache_reserve(cache, entry, why, NULL);
+    entry->reservation->is_anywhere = true;
+}
+
+enum reservation_reason cache_nomination_reason(const struct pod_info *entry)
+{
+    if (!entry->quota || (entry->reservation && entry->reservation->why == RESERVED_RECLAIMED))
+        return entry->quota ? RESERVED_RECLAIMED : RESERVED_NOMINATED;
+    cleanup_arena struct arena arena = { 0 };
+    struct quota_request request = quota_request_alone(entry, &arena);
+    return request.count > 0 && quota_request_guaranteed_from(&request) != RANK_NONE ? RESERVED_RECLAIMED : RESERVED_NOMINATED;
 }
 
 void cache_release(struct cache *cache, struct pod_info *entry)

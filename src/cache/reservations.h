@@ -8,19 +8,21 @@
 struct cache;
 
 enum reservation_reason {
-    /* Pods have been evicted for it. The pod's status shows these two as its nomination. */
-    RESERVED_PREEMPTED,
-    RESERVED_RECLAIMED, /* For its quota's guarantee, so the victims may have had a higher priority. */
-    /* These two are not shown, since autoscalers add no node for a nominated pod. */
+    /* Pods are leaving for it, or its volumes or devices are being prepared. The pod's status shows these two. */
+    RESERVED_NOMINATED,
+    RESERVED_RECLAIMED, /* Within its quota's guarantee, so any victims may have had a higher priority. */
+    /* These are not shown, since autoscalers add no node for a nominated pod. */
     RESERVED_WAITING,     /* Its gang waits for running pods to finish. */
     RESERVED_REPLACEMENT, /* Its gang has started, and lacks this member. */
+    RESERVED_STARTED,     /* Its gang has started, and has yet to make the pods that will use its minResources. */
 };
 
 /* It has no effect while its pod is assumed, and has again if the Binding fails. */
 struct reservation {
     enum reservation_reason why;
-    struct pod_info *pod;   /* For a replacement that does not exist yet, a copy of the pod that left. */
-    struct node_info *node; /* NULL reserves quota only. */
+    struct pod_info *pod;   /* For pods that do not exist yet, a copy of a member. */
+    struct node_info *node; /* NULL reserves quota only, */
+    bool is_anywhere; /* or also a part of the free room of all nodes together. */
     uint32_t order;         /* In its plan. Under spread or affinity, a gang may fit in that order alone. */
     struct link link;       /* In cache->reservations. */
 };
@@ -42,11 +44,17 @@ bool reservation_blocks(const struct reservation *held, struct claimant claimant
 
 /* Replaces the pod's reservation. `node_name` is an atom, or NULL for quota only. A bound pod gets none. */
 void cache_reserve(struct cache *cache, struct pod_info *entry, enum reservation_reason why, const char *node_name);
+/* The same for a copy of a member, whose requests stand for all that its gang has yet to use. */
+void cache_reserve_anywhere(struct cache *cache, struct pod_info *entry, enum reservation_reason why);
 void cache_release(struct cache *cache, struct pod_info *entry);
+
+/* A pod's status does not tell a reclaim from any other nomination, but its quota does. */
+enum reservation_reason cache_nomination_reason(const struct pod_info *entry);
 
 /* The reservations that block one claimant: for room on nodes that exist, and for quota. */
 struct blocking_reservations {
     VEC(const struct reservation *) all, with_rules; /* Those whose pods have anti-affinity or spread. */
+    VEC(const struct reservation *) anywhere;
     VEC(struct reserved_quota {
         const struct reservation *first;
         uint32_t count; /* Like ones in a row. */

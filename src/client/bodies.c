@@ -37,14 +37,15 @@ static json_object *status_patch(const struct action *action, int64_t wall)
     const struct pod *pod = action->pod;
     json_object *root = json_object_new_object();
     json_object *metadata = json_set_map(root, "metadata"), *status = json_set_map(root, "status");
-    json_object *conditions = json_set(status, "conditions", json_object_new_array());
+    json_object *conditions = action->reason ? json_set_list(status, "conditions") : NULL;
     json_set_text(metadata, "uid", pod->meta.uid);
     if (action->type == ACTION_MARK_VICTIM) {
         json_object_array_add(conditions, condition(action, "DisruptionTarget", "True", !pod->preempted, wall));
         return root;
     }
     json_set_text(metadata, "resourceVersion", string_or(pod->meta.version, NULL));
-    json_object_array_add(conditions, condition(action, "PodScheduled", "False", !pod->verdict_reason, wall));
+    if (conditions)
+        json_object_array_add(conditions, condition(action, "PodScheduled", "False", !pod->verdict_reason, wall));
     json_set(status, "nominatedNodeName", action->node ? json_object_new_string(action->node) : NULL);
     return root;
 }

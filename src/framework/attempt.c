@@ -39,7 +39,7 @@ static void park(struct cycle *cycle, struct pending *pending, uint64_t rejected
     /* A pod with a reservation has room of its own, and whatever the cycle waited for may have looked at this very pod.
      */
     pending->queued.distinction =
-        pending->entry->reservation || cycle->waited_for ? map_key(pending) : cycle->distinction;
+        pending->entry->reservation || cycle->waited_for ? map_key(pending) : cycle->distinction + cycle->refusal.code;
     if (cycle->group_cycle &&
         !cycle->filtered) /* A gang has been answered whole, so none of it is left to probe for. */
         pending->queued.probes_for = 0;

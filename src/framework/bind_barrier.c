@@ -1,10 +1,12 @@
-/* Members that have to prepare, by having a volume made or a claim written, can fail at that. So none of a plan with
- * such members is bound until all are ready, and if one drops out, the others give up their nodes. */
+/* Members that have to prepare, by having a volume made or a claim written, can fail at that. So no member of their gang
+ * is bound until all of its minimum is ready, and if one of those drops out, the others give up their nodes. */
 #include "framework/internal.h"
 
 struct bind_barrier {
+    uint64_t key;
     struct list cycles;
-    size_t n_unready;
+    size_t n_unready; /* Of the minimum. */
+    uint64_t changes_seen;
     struct link broken_link;
     bool is_broken;
 };
@@ -14,19 +16,45 @@ static bool has_to_prepare(const struct pod *pod)
     return pod->claims || (pod->volumes && pod->volumes->n_claims > 0);
 }
 
+/* 0 outside a gang. */
+static uint64_t key_of(const struct cycle *cycle)
+{
+    const struct gang *gang = gang_of(cycle->entry);
+    return gang ? gang_key(gang->ns, gang->name, gang->kind) : 0;
+}
+
+void bind_barrier_join(struct cycle *cycle)
+{
+    const struct map *barriers = &cycle->scheduler->barriers;
+    cycle->barrier = barriers->count > 0 && cycle->entry->group ? map_get(barriers, key_of(cycle)) : NULL;
+    if (cycle->barrier)
+        list_append(&cycle->barrier->cycles, &cycle->barrier_link);
+}
+
 void bind_barrier_create(struct cycle *const *cycles, size_t count)
 {
-    bool is_needed = false;
-    for (size_t i = 0; i < count; i++)
-        is_needed |= has_to_prepare(cycles[i]->pod);
-    if (!is_needed)
-        return;
-    struct bind_barrier *barrier = xmalloc(sizeof(*barrier));
-    *barrier = (struct bind_barrier){ .n_unready = count };
-    for (size_t i = 0; i < count; i++) {
-        cycles[i]->barrier = barrier;
-        list_append(&barrier->cycles, &cycles[i]->barrier_link);
+    struct scheduler *scheduler = cycles[0]->scheduler;
+    uint64_t key = key_of(cycles[0]);
+    struct bind_barrier *barrier = map_get(&scheduler->barriers, key);
+    for (size_t i = 0; i < count && !barrier; i++) {
+        if (has_to_prepare(cycles[i]->pod)) {
+            barrier = xmalloc(sizeof(*barrier));
+            *barrier = (struct bind_barrier){ key, .changes_seen = scheduler->n_changes };
+            map_put(&scheduler->barriers, key, barrier);
+        }
     }
+    for (size_t i = 0; i < count && barrier; i++) {
+        bind_barrier_join(cycles[i]);
+        cycles[i]->is_of_minimum = true;
+        barrier->n_unready++;
+    }
+}
+
+static void set_broken(struct scheduler *scheduler, struct bind_barrier *barrier)
+{
+    if (!barrier->is_broken)
+        list_append(&scheduler->broken_barriers, &barrier->broken_link);
+    barrier->is_broken = true;
 }
 
 void bind_barrier_leave(struct cycle *cycle)
@@ -34,17 +62,29 @@ void bind_barrier_leave(struct cycle *cycle)
     struct bind_barrier *barrier = take_ptr(&cycle->barrier);
     if (!barrier)
         return;
-    struct list *broken = &cycle->scheduler->broken_barriers;
     list_remove(&barrier->cycles, &cycle->barrier_link);
-    if (barrier->n_unready > 0 && !barrier->is_broken) {
-        barrier->is_broken = true;
-        list_append(broken, &barrier->broken_link);
-    }
+    if (barrier->n_unready > 0 && cycle->is_of_minimum)
+        set_broken(cycle->scheduler, barrier);
     if (barrier->cycles.count > 0)
         return;
     if (barrier->is_broken)
-        list_remove(broken, &barrier->broken_link);
+        list_remove(&cycle->scheduler->broken_barriers, &barrier->broken_link);
+    map_remove(&cycle->scheduler->barriers, barrier->key);
     free(barrier);
+}
+
+/* Members that were ready early may have lost their room since, and the gang its other members. */
+static bool still_holds(const struct bind_barrier *barrier, const struct scheduler *scheduler)
+{
+    if (barrier->changes_seen == scheduler->n_changes)
+        return true;
+    const struct gang *gang = cache_find_gang(scheduler->cache, barrier->key);
+    list_for_each (struct cycle, cycle, &barrier->cycles, barrier_link) {
+        cycle->must_recheck = true;
+        if (cycle->is_of_minimum && (gang_of(cycle->entry) != gang || !binding_holds(cycle)))
+            return false;
+    }
+    return gang && gang_shortfall(gang) == 0;
 }
 
 bool bind_barrier_arrive(struct cycle *cycle)
@@ -52,12 +92,16 @@ bool bind_barrier_arrive(struct cycle *cycle)
     struct bind_barrier *barrier = cycle->barrier;
     if (!barrier)
         return true;
-    if (barrier->is_broken || --barrier->n_unready > 0) {
+    barrier->n_unready -= cycle->is_of_minimum;
+    if (barrier->n_unready == 0 && !still_holds(barrier, cycle->scheduler))
+        set_broken(cycle->scheduler, barrier);
+    if (barrier->is_broken || barrier->n_unready > 0) {
+        cycle->is_at_barrier = true;
         cycle_wait_for_framework(cycle);
         return false;
     }
     list_for_each (struct cycle, other, &barrier->cycles, barrier_link) {
-        if (other != cycle)
+        if (other->is_at_barrier)
             cycle_resume_from_framework(other);
         bind_barrier_leave(other);
     }

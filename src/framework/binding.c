@@ -2,6 +2,9 @@
 
 #include "framework/internal.h"
 
+/* Most waits for devices or for a gang are over sooner than this, and cost no write. */
+#define NOMINATION_DELAY (500 * MILLISECOND)
+
 struct verdict binding_reserve(struct cycle *cycle, struct plugin_run **objector)
 {
     for_each_run (run, cycle, POINT_RESERVE) {
@@ -130,6 +133,15 @@ void binding_bind(struct cycle *cycle)
         continue;
 }
 
+/* What is being prepared may tie the pod to the node. So the node stays the pod's if the binding fails; and the pod's
+ * status says so, for autoscalers and for whoever schedules after a restart. */
+static void nominate_while_waiting(struct cycle *cycle, bool is_preparing)
+{
+    bool may_get_volumes = is_preparing && cycle->pod->volumes && cycle->pod->volumes->n_claims > 0;
+    cache_reserve(cycle->cache, cycle->entry, cache_nomination_reason(cycle->entry), cycle->node->name);
+    report_nomination(cycle->scheduler, cycle->entry->pending, may_get_volumes ? 0 : NOMINATION_DELAY);
+}
+
 static void run_pre_binds(struct cycle *cycle)
 {
     cycle->stage = STAGE_PRE_BIND;
@@ -142,14 +154,18 @@ static void run_pre_binds(struct cycle *cycle)
         struct verdict verdict = run->plugin->pre_bind(run, cycle);
         if (verdict_passes(verdict))
             continue;
-        if (verdict.code == VERDICT_WAIT)
+        if (verdict.code == VERDICT_WAIT) {
+            nominate_while_waiting(cycle, true);
             cycle_suspend(cycle);
-        else
+        } else {
             binding_fail(cycle, POINT_PRE_BIND, run, verdict);
+        }
         return;
     }
-    if (!bind_barrier_arrive(cycle))
+    if (!bind_barrier_arrive(cycle)) {
+        nominate_while_waiting(cycle, false);
         return;
+    }
     statistics_note_point(cycle, POINT_PRE_BIND, OK);
     cycle->position = 0;
     binding_bind(cycle);
@@ -189,6 +205,7 @@ void binding_start(struct cycle *cycle, struct node_info *node)
     leave_scheduling_cycle(cycle);
     cache_assume(cycle->cache, cycle->entry, node);
     cycle->node = node;
+    bind_barrier_join(cycle);
     struct plugin_run *objector = NULL;
     struct verdict verdict = binding_reserve(cycle, &objector);
     if (verdict_passes(verdict))
@@ -213,7 +230,7 @@ void binding_resume(struct cycle *cycle)
         if (take_bind_verdict(cycle, outcome))
             binding_bind(cycle);
     } else if (verdict_passes(outcome)) {
-        cycle->must_recheck = true;
+        cycle->must_recheck |= !cycle->is_at_barrier; /* That has checked all its members. */
         run_pre_binds(cycle);
     } else {
         binding_fail(cycle, cycle->stage == STAGE_PERMIT ? POINT_PERMIT : POINT_PRE_BIND, cycle->outcome_from, outcome);

@@ -58,7 +58,8 @@ struct cycle {
         change_set missed;   /* What changed between the turns. */
         bool is_paused, may_extend;
     } budget;
-    struct bind_barrier *barrier;   /* Until the other members of its plan are ready too. */
+    struct bind_barrier *barrier;   /* Until its gang's minimum is ready too. */
+    bool is_of_minimum, is_at_barrier;
     int64_t started, point_started; /* For metrics. */
     struct diagnosis *diagnosis;    /* If the scores are to be kept. */
     struct link open_link, paused_link, barrier_link, resumable_link;
@@ -188,6 +189,9 @@ int64_t scheduler_wall_time(const struct scheduler *scheduler);
 void scheduler_set_timer(struct plugin_run *self, int64_t due);
 
 const struct scheduler_waits *scheduler_waits(const struct scheduler *scheduler);
+#define DEFAULT_EXIT_MARGIN (20 * SECOND)
+/* The longest of any profile. */
+int64_t scheduler_exit_margin(const struct scheduler *scheduler);
 int64_t scheduler_selector_budget(const struct scheduler *scheduler);
 /* `observe` and `on_timer` run once for all profiles. This is the plugin's run, and so its args, in the profile that
  * serves the pod; NULL if the pod is another scheduler's, or that profile leaves the plugin out. */

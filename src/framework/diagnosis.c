@@ -122,6 +122,7 @@ static int compare_names(const void *a, const void *b)
 struct diagnosis *scheduler_diagnose(struct scheduler *scheduler, struct pod_info *entry, struct arena *arena)
 {
     const struct cache *cache = scheduler->cache;
+    scheduler_run_timers(scheduler); /* They keep reservations and quotas up to date. */
     struct diagnosis *diagnosis = arena_new(arena, struct diagnosis);
     diagnosis->profile = entry->pending->profile->profile->name;
     diagnosis->gate = pending_gate_reason(entry->pending);

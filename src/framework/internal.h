@@ -32,7 +32,7 @@ struct pending {
     struct postponement postponement;
     int64_t first_ready; /* When it first left PreEnqueue behind. */
 
-    struct report *report; /* NULL until its first failure, which most pods never have. */
+    struct report *report; /* NULL until it first fails or waits, which most pods never do. */
 };
 
 /* The condition that a pod should show. */
@@ -47,7 +47,9 @@ struct report {
     bool awaits_version;         /* That patch has not failed, so a newer version will come. */
     bool has_failed;             /* It is among those to be sent again. */
     bool is_shown; /* The pod has shown it. If another writer then changes it, it waits for the next attempt. */
-    struct link failed_link;
+    bool is_nomination_only; /* There is no condition to write. */
+    int64_t due;             /* 0 unless it is among the delayed ones. */
+    struct link failed_link, delayed_link;
     int64_t next_event; /* A repeat of the same failure leaves no event before this time. */
 };
 
@@ -67,6 +69,7 @@ struct scheduler {
     struct statistics statistics;
 
     struct list open_cycles, paused_cycles, resumable_cycles;
+    struct map barriers; /* By gang_key(). */
     struct list broken_barriers;
     struct heap cycle_timers;
     int64_t plugin_timers[QUEUE_MAX_PLUGINS], next_plugin_timer;
@@ -76,7 +79,7 @@ struct scheduler {
     struct map vacancies_by_node;
     uint64_t n_attempts;
 
-    struct list failed_reports;
+    struct list failed_reports, delayed_reports;
     int64_t report_retry_at, report_retry_delay;
     bool report_forbidden; /* That has been said. */
     struct log_limit report_warnings, bind_warnings;
@@ -98,6 +101,8 @@ static inline struct plugin_run *run_at(const struct profile *profile, struct pl
 
 /* Passes a change to the plugins, the waiting cycles and the parked pods. */
 void scheduler_notify(struct scheduler *scheduler, const struct change *change);
+/* Those of the plugins that are due. */
+void scheduler_run_timers(struct scheduler *scheduler);
 
 /* ---- cycle.c */
 
@@ -200,6 +205,8 @@ void binding_note_change(const struct cache *cache, const struct change *change)
 
 /* For the members of a plan that has just been committed. */
 void bind_barrier_create(struct cycle *const *cycles, size_t count);
+/* For a pod that is placed by itself, in case its gang has one. */
+void bind_barrier_join(struct cycle *cycle);
 /* After PreBind. False if the cycle has been suspended until the others are ready. */
 bool bind_barrier_arrive(struct cycle *cycle);
 void bind_barrier_leave(struct cycle *cycle);
@@ -249,5 +256,9 @@ void report_sync(struct scheduler *scheduler, struct pending *pending);
 void report_withdraw(struct scheduler *scheduler, struct pending *pending);
 /* The same, for good. */
 void report_discard(struct scheduler *scheduler, struct pending *pending);
-void report_retry_failed(struct scheduler *scheduler, int64_t now);
+/* For a pod that waits on its chosen node: its status names the node, unless the pod is bound within `delay`. */
+void report_nomination(struct scheduler *scheduler, struct pending *pending, int64_t delay);
+/* Reports that were delayed, or have failed. */
+void report_send_due(struct scheduler *scheduler, int64_t now);
+int64_t report_next_due(const struct scheduler *scheduler);
 void report_event(struct scheduler *scheduler, const struct pending *pending, struct pod_event event);

@@ -111,7 +111,7 @@ static void follow_nomination(struct scheduler *scheduler, struct pod_info *entr
     if (entry->pod->meta.deleting || has_left_its_gang || (is_news && !nominated))
         cache_release(scheduler->cache, entry);
     else if (is_news)
-        cache_reserve(scheduler->cache, entry, RESERVED_PREEMPTED, nominated);
+        cache_reserve(scheduler->cache, entry, RESERVED_NOMINATED, nominated);
 }
 
 void pending_update(struct scheduler *scheduler, struct pod_info *entry, const struct pod *before)

@@ -127,6 +127,8 @@ struct plugin {
     void (*release_unused)(struct plugin_run *self, const struct pod *pod);
     /* For a PostFilter plugin that evicts: completes a policy that has its preemptor and quota request, for a plan. */
     void (*allow_evictions)(struct plugin_run *self, struct cycle *cycle, struct victim_policy *policy);
+    /* And how long past its grace period a terminating pod is still expected to go. */
+    int64_t (*exit_margin)(const void *args);
     /* For a plugin with `review`: preemption has found these candidates. It may drop or amend them, fail or wait. */
     struct verdict (*review_victims)(struct plugin_run *self, struct cycle *cycle, struct candidates *candidates);
 

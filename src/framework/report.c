@@ -69,12 +69,12 @@ void report_sync(struct scheduler *scheduler, struct pending *pending)
     const struct pod *pod = pending->entry->pod;
     const char *nominated = nominated_node_name(pending->entry);
     uint64_t version = hash_string(pod->meta.version) | 1;
-    if (!pending->report->reason || pending->report->patch || pending->report->is_shown || scheduler->draining ||
+    if ((!pending->report->reason && !pending->report->is_nomination_only) || pending->report->patch || pending->report->is_shown || scheduler->draining ||
         (version == pending->report->patched_version && pending->report->awaits_version))
         return;
     set_failed(scheduler, pending, false);
-    pending->report->is_shown = pod->verdict_reason == pending->report->reason &&
-                                pod->verdict_message == pending->report->message && pod->nominated_node == nominated;
+    pending->report->is_shown = pod->nominated_node == nominated && (!pending->report->reason || (pod->verdict_reason == pending->report->reason &&
+                                pod->verdict_message == pending->report->message));
     if (pending->report->is_shown)
         return;
     struct action *action = pending->report->patch = action_create(ACTION_VERDICT, pod, nominated);
@@ -88,8 +88,47 @@ void report_sync(struct scheduler *scheduler, struct pending *pending)
     scheduler_send(scheduler, action);
 }
 
-void report_retry_failed(struct scheduler *scheduler, int64_t now)
+static struct report *report_of(struct pending *pending)
 {
+    if (!pending->report) {
+        pending->report = xmalloc(sizeof(*pending->report));
+        *pending->report = (struct report){ .pending = pending };
+    }
+    return pending->report;
+}
+
+static void end_delay(struct scheduler *scheduler, struct report *report)
+{
+    if (report->due)
+        list_remove(&scheduler->delayed_reports, &report->delayed_link);
+    report->due = 0;
+}
+
+void report_nomination(struct scheduler *scheduler, struct pending *pending, int64_t delay)
+{
+    struct report *report = report_of(pending);
+    if (delay == 0) {
+        end_delay(scheduler, report);
+        report->is_nomination_only = true;
+        report->is_shown = false;
+        report_sync(scheduler, pending);
+    } else if (!report->due && !report->is_nomination_only) {
+        report->due = scheduler_now(scheduler) + delay;
+        list_append(&scheduler->delayed_reports, &report->delayed_link);
+    }
+}
+
+int64_t report_next_due(const struct scheduler *scheduler)
+{
+    const struct report *delayed = list_first(&scheduler->delayed_reports, struct report, delayed_link);
+    int64_t retry = scheduler->failed_reports.count > 0 ? scheduler->report_retry_at : NEVER;
+    return scheduler->draining ? NEVER : delayed && delayed->due < retry ? delayed->due : retry;
+}
+
+void report_send_due(struct scheduler *scheduler, int64_t now)
+{
+    for (const struct report *report; (report = list_first(&scheduler->delayed_reports, struct report, delayed_link)) && report->due <= now;)
+        report_nomination(scheduler, report->pending, 0);
     if (scheduler->report_retry_at > now || scheduler->draining)
         return;
     list_for_each (struct report, report, &scheduler->failed_reports, failed_link)
@@ -118,10 +157,7 @@ void report_failure(struct cycle *cycle, struct pending *pending, struct refusal
     else if (log_limit_allows(&scheduler->report_warnings, now))
         log_error("Error scheduling pod; retrying", LOG_POD("pod", pod), LOG_TEXT("err", message));
 
-    if (!pending->report) {
-        pending->report = xmalloc(sizeof(*pending->report));
-        *pending->report = (struct report){ .pending = pending };
-    }
+    end_delay(scheduler, report_of(pending));
     if (scheduler->driver.record &&
         (!string_equals(message, pending->report->message) || now >= pending->report->next_event)) {
         pending->report->next_event = now + EVENT_REPEAT_INTERVAL;
@@ -151,6 +187,8 @@ void report_withdraw(struct scheduler *scheduler, struct pending *pending)
         pending->report->patched_version = 0; /* It may never be sent, so no new version need come of it. */
     }
     set_failed(scheduler, pending, false);
+    end_delay(scheduler, pending->report);
+    pending->report->is_nomination_only = false;
     atom_assign(&pending->report->reason, NULL);
     atom_assign(&pending->report->message, NULL);
     keep_refusal(pending->report, (struct refusal){ 0 });

@@ -122,7 +122,7 @@ static int64_t next_plugin_timer(const struct scheduler *scheduler)
     return may_run ? scheduler->next_plugin_timer : NEVER;
 }
 
-static void run_plugin_timers(struct scheduler *scheduler)
+void scheduler_run_timers(struct scheduler *scheduler)
 {
     int64_t now;
     if (next_plugin_timer(scheduler) == NEVER || scheduler->next_plugin_timer > (now = scheduler_now(scheduler)))
@@ -152,10 +152,10 @@ void scheduler_continue(struct scheduler *scheduler)
     int64_t now = scheduler_now(scheduler);
     queue_flush(scheduler->queue, now);
     bind_barriers_retract_broken(scheduler);
-    run_plugin_timers(scheduler);
+    scheduler_run_timers(scheduler);
     vacancies_offer(scheduler);
     cycles_expire(scheduler, now);
-    report_retry_failed(scheduler, now);
+    report_send_due(scheduler, now);
     /* Cycles that these resume in turn are left to the next call, so that the driver gets a word in. */
     struct cycle *cycle;
     for (size_t left = scheduler->resumable_cycles.count; left > 0 && (cycle = next_resumable(scheduler)); left--) {
@@ -173,7 +173,7 @@ bool scheduler_decide_next(struct scheduler *scheduler)
     if (!can_answer || scheduler->draining)
         return false;
     bind_barriers_retract_broken(scheduler);
-    run_plugin_timers(scheduler);
+    scheduler_run_timers(scheduler);
     /* Or a pod of lower priority would take room that parked pods have yet to be offered. */
     vacancies_offer(scheduler);
     arena_reset(&scheduler->scratch);
@@ -199,9 +199,8 @@ int64_t scheduler_next_deadline(const struct scheduler *scheduler)
 {
     if (next_resumable(scheduler) || vacancies_are_due(scheduler) || scheduler->broken_barriers.count > 0)
         return 0;
-    bool reports_wait = scheduler->failed_reports.count > 0 && !scheduler->draining;
     return earlier(earlier(queue_next_flush(scheduler->queue), cycles_next_deadline(scheduler)),
-                   earlier(next_plugin_timer(scheduler), reports_wait ? scheduler->report_retry_at : NEVER));
+                   earlier(next_plugin_timer(scheduler), report_next_due(scheduler)));
 }
 
 void scheduler_drain(struct scheduler *scheduler)
@@ -237,6 +236,16 @@ const struct queue *scheduler_queue(const struct scheduler *scheduler)
 const struct scheduler_waits *scheduler_waits(const struct scheduler *scheduler)
 {
     return &scheduler->options.waits;
+}
+
+int64_t scheduler_exit_margin(const struct scheduler *scheduler)
+{
+    int64_t longest = 0;
+    for (size_t i = 0; i < scheduler->options.n_profiles; i++)
+        for_each_run (run, &scheduler->profiles[i], POINT_POST_FILTER)
+            if (run->plugin->exit_margin && run->plugin->exit_margin(run->args) > longest)
+                longest = run->plugin->exit_margin(run->args);
+    return longest > 0 ? longest : DEFAULT_EXIT_MARGIN;
 }
 
 int64_t scheduler_selector_budget(const struct scheduler *scheduler)

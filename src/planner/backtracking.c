@@ -28,6 +28,7 @@ void backtracking_begin(struct plan *plan)
 {
     steps_undo_to(plan, 0);
     forget_exclusions_from(plan, 0);
+    dead_ends_forget(plan);
     const struct domain_fit *cluster = plan->fits[FITS_IN_CLUSTER].items;
     if (!plan->order_matters || !plan->subset->may_fit ||
         (cluster && cluster->n_placeable < (double)plan->subset->need)) {
@@ -119,13 +120,13 @@ static struct node_info *tightest(struct plan *plan, const struct planned_member
 
 static struct verdict try_member(struct plan *plan, struct planned_member *member)
 {
-    bool would_borrow = plan_would_borrow(plan, member);
-    struct verdict verdict = would_borrow ? OK : plan_filter(plan, member);
+    bool is_passed_over = plan_passes_over(plan, member);
+    struct verdict verdict = is_passed_over ? OK : plan_filter(plan, member);
     if (verdict.code != VERDICT_OK && !verdict_rejects(verdict))
         return verdict;
-    struct node_info *node = would_borrow ? NULL : tightest(plan, member);
+    struct node_info *node = is_passed_over ? NULL : tightest(plan, member);
     if (!node) {
-        plan->cursor = member->class->first + member->class->count;
+        plan->cursor = plan_requires(plan, member->class) ? plan->n_members : member->class->first + member->class->count;
         return OK;
     }
     verdict = bitset_has(member->member->cycle->filtered->nodes, node->slot) ? steps_add_placement(plan, member, node)
@@ -140,7 +141,7 @@ struct verdict backtracking_step(struct plan *plan)
 {
     size_t n_placed = plan->group->n_placed, need = plan->subset->need;
     if (n_placed == need) {
-        plan_enter(plan, PLAN_FIND_QUOTA_VICTIMS);
+        plan_enter(plan, PLAN_FIND_SHORTAGE_VICTIMS);
     } else if (n_placed + (plan->n_members - plan->cursor) < need) {
         backtrack(plan);
     } else if (plan->backtracking.taken == plan->backtracking.allowed) {

@@ -71,7 +71,7 @@ static size_t count_wanted(const struct victim_policy *policy, const struct cycl
 }
 
 void candidate_list_open(struct candidate_list *list, const struct victim_policy *policy, struct cycle *cycle,
-                         struct bitset nodes)
+                         struct bitset nodes, struct bitset first)
 {
     struct cache *cache = list->cache = cycle->cache;
     struct draw *draws = arena_array(cycle->scratch, struct draw, bitset_count(nodes));
@@ -79,8 +79,12 @@ void candidate_list_open(struct candidate_list *list, const struct victim_policy
         draws[list->n_nodes++] = (struct draw){ cycle_tie_break(cycle, cache->by_slot[slot]), cache->by_slot[slot] };
     draws = sort_draws(draws, list->n_nodes, cycle->scratch);
     list->nodes = arena_array(&list->arena, struct listed_node, list->n_nodes);
-    for (size_t i = 0; i < list->n_nodes; i++)
-        list->nodes[i].node = node_info_ref(draws[i].node);
+    for (size_t i = 0; first.words && i < list->n_nodes; i++)
+        if (bitset_has(first, draws[i].node->slot))
+            list->nodes[list->n_first++].node = node_info_ref(take_ptr(&draws[i].node));
+    for (size_t i = 0, count = list->n_first; i < list->n_nodes; i++)
+        if (draws[i].node)
+            list->nodes[count++].node = node_info_ref(draws[i].node);
     list->by_cost = (struct heap){ .before = costs_less };
     list->n_wanted = count_wanted(policy, cycle);
     cache->work += 4 * (int64_t)list->n_nodes;
@@ -178,26 +182,37 @@ static struct listed_node *next_unranked(struct candidate_list *list, const stru
     return NULL;
 }
 
+static const struct ranked_candidate *cheapest(const struct candidate_list *list)
+{
+    return heap_first(&list->by_cost) ? CONTAINER_OF(heap_first(&list->by_cost), struct ranked_candidate, link) : NULL;
+}
+
 /* NULL once there is nothing more to learn from a dry run. */
 static struct listed_node *next_to_try(struct candidate_list *list, const struct cycle *cycle)
 {
     size_t n_wanted = list->is_retrying ? MIN(list->n_wanted, ENOUGH_RETRIED) : list->n_wanted;
-    bool has_enough = list->n_harmless > 0 && list->by_cost.links.count >= n_wanted;
+    const struct ranked_candidate *best = cheapest(list);
+    bool has_enough = (best && best->candidate.n_victims == 0) ||
+                      (list->n_harmless > 0 && list->by_cost.links.count >= n_wanted && list->next >= list->n_first);
     struct listed_node *listed = has_enough ? NULL : next_unranked(list, cycle);
-    if (!listed && !heap_first(&list->by_cost) && !list->is_retrying) {
+    if (!listed && !best && !list->is_retrying) {
         list->is_retrying = true;
         list->next = 0;
         listed = next_unranked(list, cycle);
     }
-    if (listed || !heap_first(&list->by_cost))
+    if (listed || !best)
         return listed;
-    const struct ranked_candidate *best = CONTAINER_OF(heap_first(&list->by_cost), struct ranked_candidate, link);
     return best->round != list->round && list->n_refreshed < MOST_REFRESHED ? best->listed : NULL;
 }
 
 static struct verdict choose_among_current(struct candidate_list *list, const struct victim_policy *policy,
                                            struct cycle *cycle, struct candidate *chosen)
 {
+    const struct ranked_candidate *best = cheapest(list);
+    if (best && best->candidate.n_victims == 0 && best->round == list->round) { /* There is nothing to review. */
+        *chosen = best->candidate;
+        return OK;
+    }
     struct candidates current = { arena_alloc_raw(cycle->scratch, list->current.count * sizeof(struct candidate)), 0 };
     vec_for_each (ranked, &list->current)
         if ((*ranked)->is_in_heap)

@@ -9,7 +9,7 @@ struct candidate_list {
     struct arena arena;
     struct cache *cache;
     struct listed_node *nodes; /* In an order that the seed fixes. */
-    size_t n_nodes, next;
+    size_t n_nodes, n_first, next;
     bool is_retrying; /* `next` is going over the nodes that were of no use to unlike pods. */
     struct heap by_cost;
     size_t n_wanted, n_harmless;
@@ -20,9 +20,9 @@ struct candidate_list {
     struct filter_result *rejections; /* If it is set, the dry runs that failed are tallied in it. */
 };
 
-/* The cycle has been filtered. `nodes` are those worth a dry run. */
+/* The cycle has been filtered. `nodes` are those worth a dry run. Any of them in `first`, which may be empty, come first. */
 void candidate_list_open(struct candidate_list *list, const struct victim_policy *policy, struct cycle *cycle,
-                         struct bitset nodes);
+                         struct bitset nodes, struct bitset first);
 void candidate_list_free(struct candidate_list *list);
 /* Call this whenever the pod or the trial has changed. Pods with one signature do not retry each other's failures. */
 void candidate_list_next_pod(struct candidate_list *list, uint64_t signature);

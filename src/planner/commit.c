@@ -1,6 +1,4 @@
 /* Checking a complete plan, and carrying it out. */
-#include <sys/param.h>
-
 #include "planner/internal.h"
 
 #define SELF_DEFEATING "Evicting pods would break its own affinity or spread."
@@ -14,36 +12,15 @@ static bool has_victims(const struct plan *plan)
     return plan->steps.count > plan->subset->need;
 }
 
-/* Reservations hold only the members' share, so victims' replacements may take as much again from the rest. */
-static double available(const struct plan *plan, const char *resource)
-{
-    const struct cache *cache = plan->cache;
-    const struct column *column = columns_find(&cache->columns, resource);
-    if (!column)
-        return 0;
-    double share = 0, rest = 0;
-    bitset_for_each (slot, cache->nodes)
-        rest += (double)MAX(column_free(column, slot), 0);
-    vec_for_each (step, &plan->group->trial.steps) {
-        double charge = (double)column_charge(&cache->columns, column, step->entry->pod);
-        share += step->added ? charge : 0;
-        rest -= !step->added && plan->request->means == EVICT_VICTIMS ? charge : 0;
-    }
-    plan->cache->work += cache->n_nodes / 4;
-    return share + MAX(rest, 0);
-}
-
 /* With the members placed: why the gang's minResources are not there, or NULL. */
-static const char *find_resource_gap(struct plan *plan)
+static const char *describe_resource_gap(struct plan *plan, struct shortage shortage)
 {
-    const struct gang *gang = plan->request->gang;
-    bool is_starting = gang && gang->root.n_placed == plan->group->n_placed;
-    struct amounts room = is_starting ? gang->root.terms.room : (struct amounts){ 0 };
-    for (const struct amount *each = room.items; each < room.items + room.count; each++)
-        if (available(plan, each->resource) < (double)each->amount)
-            return arena_printf(&plan->arena, "resource gap: its minResources ask for %s %s, and less is free.",
-                                amount_describe(each->resource, each->amount, true, &plan->arena), each->resource);
-    return NULL;
+    const struct gang *gang = shortage.limit == OVER_FREE_ROOM ? plan->request->gang : NULL;
+    const struct amount *asked = gang ? amounts_find(gang->root.terms.room, shortage.resource) : NULL;
+    if (!asked)
+        return NULL;
+    return arena_printf(&plan->arena, "resource gap: its minResources ask for %s %s, and less is free.",
+                        amount_describe(asked->resource, asked->amount, true, &plan->arena), asked->resource);
 }
 
 /* A member may have counted on a pod that became a victim later, or is leaving anyway. */
@@ -63,10 +40,11 @@ static struct verdict check_whole(struct plan *plan)
     if (plan->request->means != USE_FREE_ROOM && !has_victims(plan) && plan->n_leaving == 0 &&
         !plan_may_need_no_victims(plan))
         return UNSCHEDULABLE(NULL);
-    const char *gap = find_resource_gap(plan);
+    struct shortage shortage = plan_shortage(plan);
+    const char *gap = describe_resource_gap(plan, shortage);
     if (gap && plan->subset->is_decisive)
         plan->failure.most_placed = plan->subset->need;
-    return gap ? UNSCHEDULABLE(gap) : check_without_victims(plan);
+    return shortage.resource ? UNSCHEDULABLE(gap) : check_without_victims(plan);
 }
 
 struct verdict commit_check(struct plan *plan)
@@ -87,7 +65,7 @@ struct verdict commit_check(struct plan *plan)
 static enum reservation_reason reason_for(const struct plan *plan)
 {
     if (plan->request->means == EVICT_VICTIMS)
-        return plan->policy.reclaims ? RESERVED_RECLAIMED : RESERVED_PREEMPTED;
+        return plan->policy.reclaims ? RESERVED_RECLAIMED : RESERVED_NOMINATED;
     return plan->request->gang->root.n_placed > 0 ? RESERVED_REPLACEMENT : RESERVED_WAITING;
 }
 
@@ -158,11 +136,7 @@ static struct verdict check_again(struct plan *plan)
 {
     struct verdict verdict = steps_replay(plan, REPLAY_CHECKING);
     if (verdict.code == VERDICT_OK && cycle_has_missed_changes(plan->cycle))
-        verdict = quota_victims_reprieve(plan);
-    if (verdict.code == VERDICT_OK && plan->policy.quota) {
-        struct quota_request request = plan_quota_request(plan);
-        verdict = quota_request_shortage(&request).resource ? UNSCHEDULABLE(NULL) : OK;
-    }
+        verdict = shortage_victims_reprieve(plan);
     return verdict.code == VERDICT_OK ? check_whole(plan) : verdict;
 }
 

@@ -1,13 +1,6 @@
 /* The dry run on one node: remove every pod that may be evicted, then put back as many as possible. */
 #include "planner/victims.h"
 
-/* Pods with more of these get an earlier chance to stay. */
-enum {
-    GUARDED_BY_GANG = 1,
-    GUARDED_BY_QUOTA = 2,
-    GUARDED_BY_BUDGET = 4
-};
-
 static int by_importance(const void *a, const void *b)
 {
     return compare_importance((*(struct pod_info *const *)a)->pod, (*(struct pod_info *const *)b)->pod);
@@ -23,8 +16,8 @@ static void guard_gangs(struct pod_info *const *pods, size_t count, uint8_t *gua
     for (size_t i = 0; removed.count > 0 && i < count; i++) {
         const struct gang *gang = gang_of(pods[i]);
         uint32_t minimum = gang ? gang_minimum(gang) : 0;
-        if (minimum > 1 && gang->root.n_placed + (uintptr_t)map_get(&removed, map_key(gang)) >= minimum &&
-            gang->root.n_placed + (uintptr_t)map_get(&kept, map_key(gang)) < minimum) {
+        if (minimum > 1 && gang_counted(gang) + (uintptr_t)map_get(&removed, map_key(gang)) >= minimum &&
+            gang_counted(gang) + (uintptr_t)map_get(&kept, map_key(gang)) < minimum) {
             guards[i] |= GUARDED_BY_GANG;
             map_count(&kept, map_key(gang), +1);
         }
@@ -49,7 +42,7 @@ static struct verdict reprieve(const struct victim_policy *policy, struct cycle 
         qsort(potential, count, sizeof(*potential), by_importance);
     if (policy->evictions)
         add_guards(policy, cycle, potential, count, guards);
-    for (int guard = GUARDED_BY_BUDGET | GUARDED_BY_QUOTA | GUARDED_BY_GANG; guard >= 0; guard--) {
+    for (int guard = ALL_GUARDS; guard >= 0; guard--) {
         for (size_t i = 0; i < count; i++) {
             if (guards[i] != guard)
                 continue;
@@ -66,57 +59,89 @@ static struct verdict reprieve(const struct victim_policy *policy, struct cycle 
     for (size_t i = 0; i < count; i++)
         if (!potential[i]->node)
             potential[candidate->n_victims++] = potential[i];
-    return candidate->n_victims > 0 ? OK : NO_VICTIMS;
+    return OK;
 }
 
-/* Takes the victims away one by one, to see which gangs break and that no more is reclaimed than was borrowed. */
-static struct verdict weigh(const struct victim_policy *policy, struct cycle *cycle, struct candidate *candidate)
+/* Takes the victims away one by one, to see which gangs break and that no more is reclaimed than was borrowed. If more
+ * is, it strikes the surplus, and the other pods of those namespaces, from `potential`. */
+static bool weigh(const struct victim_policy *policy, struct candidate *candidate, struct pod_info **potential,
+                  size_t *count)
 {
-    struct trial trial = { .cache = cycle->cache };
-    bool is_allowed = true;
+    struct trial trial = { .cache = policy->cache };
+    cleanup(map_free) struct map repaid = { 0 };
     for (size_t i = candidate->n_victims; i-- > 0;) {
         struct pod_info *victim = candidate->victims[i];
-        is_allowed &= victim_policy_allows(policy, victim);
-        candidate->n_broken += would_break_gang(victim) || cuts_into_guarantee(policy, victim);
+        if (!victim_policy_allows(policy, victim)) {
+            map_count(&repaid, map_key(victim->pod->meta.ns), +1);
+            continue;
+        }
+        candidate->n_broken += would_break_gang(victim) + is_last_resort(policy, victim);
         trial_remove(&trial, victim);
     }
+    size_t n_kept = 0;
+    for (size_t i = 0; i < *count; i++)
+        if (!potential[i]->node || !map_get(&repaid, map_key(potential[i]->pod->meta.ns)))
+            potential[n_kept++] = potential[i];
+    *count = n_kept;
     trial_roll_back(&trial);
-    return is_allowed ? OK : UNSCHEDULABLE("Preemption would take a namespace below its ElasticQuota's min");
+    return repaid.count == 0;
 }
 
-struct verdict find_victims(const struct victim_policy *policy, struct cycle *cycle, struct node_info *node,
-                            struct candidate *candidate)
+static struct verdict choose_among(const struct victim_policy *policy, struct cycle *cycle,
+                                   struct pod_info *const *potential, size_t count, struct candidate *candidate)
+{
+    struct pod_info **pods = arena_copy(cycle->scratch, potential, count * sizeof(*pods));
+    *candidate = (struct candidate){ .node = candidate->node, .victims = pods };
+    uint8_t *guards = arena_array(cycle->scratch, uint8_t, count);
+    cycle->cache->work += 20 * (int64_t)count;
+    if (policy->reclaims) { /* This guard has to be worked out while the pods are still there. */
+        qsort(pods, count, sizeof(*pods), by_importance);
+        for (size_t i = 0; i < count; i++)
+            guards[i] = is_last_resort(policy, pods[i]) ? GUARDED_BY_QUOTA : 0;
+    }
+    struct trial trial = { .cache = cycle->cache };
+    for (size_t i = 0; i < count; i++)
+        cycle_trial_remove(cycle, &trial, pods[i]);
+    struct verdict verdict = cycle_filter_node(cycle, candidate->node);
+    if (verdict.code == VERDICT_OK)
+        verdict = reprieve(policy, cycle, &trial, pods, count, guards, candidate);
+    cycle_trial_roll_back(cycle, &trial);
+    return verdict;
+}
+
+static struct verdict find_among_running(const struct victim_policy *policy, struct cycle *cycle, struct node_info *node,
+                                         bool may_need_none, struct candidate *candidate)
 {
     struct pod_info **potential = arena_array(cycle->scratch, struct pod_info *, node->pods.count);
     size_t count = 0;
     vec_for_each (entry, &node->pods)
         if (victim_policy_allows(policy, *entry))
             potential[count++] = *entry;
-    if (count == 0)
+    if (count == 0 && !may_need_none)
         return NO_VICTIMS;
+    candidate->node = node;
+    bool must_weigh = policy->evictions && (cycle->cache->quotas.count > 0 || cycle->cache->gangs.count > 0);
+    struct verdict verdict = choose_among(policy, cycle, potential, count, candidate);
+    while (verdict.code == VERDICT_OK && must_weigh && !weigh(policy, candidate, potential, &count))
+        if (verdict_rejects(verdict = choose_among(policy, cycle, potential, count, candidate)))
+            return UNSCHEDULABLE("Preemption would take a namespace below its ElasticQuota's min");
+    return verdict.code == VERDICT_OK && candidate->n_victims == 0 && !may_need_none ? NO_VICTIMS : verdict;
+}
 
-    *candidate = (struct candidate){ .node = node, .victims = potential };
-    uint8_t *guards = arena_array(cycle->scratch, uint8_t, count);
-    cycle->cache->work += 20 * (int64_t)count;
-    if (policy->reclaims) { /* This guard has to be worked out while the pods are still there. */
-        qsort(potential, count, sizeof(*potential), by_importance);
-        for (size_t i = 0; i < count; i++)
-            guards[i] = cuts_into_guarantee(policy, potential[i]) ? GUARDED_BY_QUOTA : 0;
-    }
-    struct trial trial = { .cache = cycle->cache };
-    for (size_t i = 0; i < count; i++)
-        cycle_trial_remove(cycle, &trial, potential[i]);
-    struct verdict verdict = cycle_filter_node(cycle, node);
-    if (verdict.code == VERDICT_OK)
-        verdict = reprieve(policy, cycle, &trial, potential, count, guards, candidate);
-    cycle_trial_roll_back(cycle, &trial);
-    if (verdict.code == VERDICT_OK && policy->evictions && (policy->reclaims || cycle->cache->gangs.count > 0))
-        verdict = weigh(policy, cycle, candidate);
+struct verdict find_victims(const struct victim_policy *policy, struct cycle *cycle, struct node_info *node,
+                            struct candidate *candidate)
+{
+    struct trial leaving = { .cache = cycle->cache };
+    for (uint32_t i = policy->evictions ? node->pods.count : 0; i-- > 0;)
+        if (is_leaving(policy->evictions, policy->rules, node->pods.items[i]->pod))
+            cycle_trial_remove(cycle, &leaving, node->pods.items[i]);
+    struct verdict verdict = find_among_running(policy, cycle, node, leaving.steps.count > 0, candidate);
+    cycle_trial_roll_back(cycle, &leaving);
 
-    /* Above, pods that were spared drew on the budgets too. A veto goes by those that really leave. */
+    /* So far, pods that were spared drew on the budgets too. A veto goes by those that really leave. */
     if (verdict.code == VERDICT_OK && budgets_are_veto(policy)) {
-        candidate->n_violations =
-            mark_violations(policy, potential, candidate->n_victims, arena_array(cycle->scratch, bool, count));
+        candidate->n_violations = mark_violations(policy, candidate->victims, candidate->n_victims,
+                                                  arena_array(cycle->scratch, bool, candidate->n_victims));
         if (candidate->n_violations > 0)
             return VETOED;
     }

@@ -177,7 +177,7 @@ static void add_class(struct plan *plan, const struct member_class *class, struc
             double count = fmin(sums[i], in_all);
             fits->items[i].least_share = fmin(fits->items[i].least_share, count / class->count);
             fits->items[i].n_copies += count;
-            fits->items[i].n_placeable += fmin(count, class->count);
+            fits->items[i].n_placeable += count < class->count && plan_requires(plan, class) ? -INFINITY : fmin(count, class->count);
         }
     }
 }

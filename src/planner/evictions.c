@@ -220,7 +220,7 @@ void evict(struct evictions *evictions, const struct eviction_rules *rules, cons
         cache_release(evictions->cache, victim);
         return;
     }
-    if ((pod->meta.deleting && pod->preempted) || find(evictions, pod))
+    if (pod->meta.deleting || find(evictions, pod))
         return;
     struct eviction *eviction = xmalloc(sizeof(*eviction));
     *eviction = (struct eviction){
@@ -228,7 +228,6 @@ void evict(struct evictions *evictions, const struct eviction_rules *rules, cons
         .victim = object_ref(pod),
         .preemptor = object_ref(preemptor),
         .node = atom_ref(victim->node->name),
-        .seen_leaving = pod->meta.deleting,
         .debits_budgets = rules->budgets_veto,
         .round = evictions->n_rounds,
     };
@@ -261,7 +260,7 @@ int64_t time_until_overdue(const struct evictions *evictions, const struct evict
 
 bool is_leaving(const struct evictions *evictions, const struct eviction_rules *rules, const struct pod *pod)
 {
-    return ((pod->meta.deleting && pod->preempted) || eviction_is_under_way(evictions, pod)) &&
+    return (pod->meta.deleting || eviction_is_under_way(evictions, pod)) &&
            time_until_overdue(evictions, rules, pod) > 0;
 }
 

@@ -40,10 +40,10 @@ void evict(struct evictions *evictions, const struct eviction_rules *rules, cons
 void nominate(struct scheduler *scheduler, struct pod_info *entry, struct node_info *node, enum reservation_reason why);
 
 bool eviction_is_under_way(const struct evictions *evictions, const struct pod *pod);
-/* A terminating pod that is overdue by the margin will not be waited for, so evicting it makes no room. */
+/* A terminating pod that is overdue by the margin is not waited for. */
 int64_t time_until_overdue(const struct evictions *evictions, const struct eviction_rules *rules,
                            const struct pod *pod);
-/* It has been preempted, and is still expected to go. */
+/* It is terminating or about to, and is still expected to go. */
 bool is_leaving(const struct evictions *evictions, const struct eviction_rules *rules, const struct pod *pod);
 typedef VEC(struct pod_info *) pod_list;
 /* All such pods that are placed, in no order. The caller frees the list. */

@@ -18,7 +18,10 @@ struct verdict plan_filter(struct plan *plan, struct planned_member *member)
     struct verdict verdict = group_cycle_filter(plan->group, member->member);
     if (verdict_rejects(verdict))
         note_miss(plan, member->member->cycle);
-    return verdict;
+    if (!plan->has_dead_ends || (verdict.code != VERDICT_OK && !verdict_rejects(verdict)))
+        return verdict;
+    dead_ends_avoid(member);
+    return bitset_is_empty(member->member->cycle->filtered->nodes) ? UNSCHEDULABLE(NULL) : OK;
 }
 
 bool plan_may_take_victims_for(const struct plan *plan, const struct planned_member *member)
@@ -27,13 +30,23 @@ bool plan_may_take_victims_for(const struct plan *plan, const struct planned_mem
     return means == AWAIT_VICTIMS || (means == EVICT_VICTIMS && !member->member->entry->pod->never_preempts);
 }
 
-bool plan_would_borrow(const struct plan *plan, const struct planned_member *member)
+/* Only members that stay within their quota's min may take back what others have borrowed. */
+static bool would_borrow(const struct plan *plan, const struct planned_member *member)
 {
-    if (!plan->policy.reclaims)
+    const struct victim_policy *policy = &plan->policy;
+    if (!policy->reclaims || policy->guarantee.needs_home_victims || plan->subset->need == plan->n_members)
         return false;
     struct quota_request request =
         quota_request_of(plan->cache, group_cycle_claimant(plan->group, member->member->entry), plan->cycle->scratch);
-    return !quota_request_is_guaranteed(&request);
+    return quota_request_excess(&request, policy->guarantee.from).resource != NULL;
+}
+
+bool plan_passes_over(const struct plan *plan, const struct planned_member *member)
+{
+    int32_t priority = member->member->entry->pod->priority;
+    bool is_outranked = priority < plan->lowest_priority ||
+                        (priority == plan->lowest_priority && plan->n_required + steps_count_optional(plan) >= plan->subset->need);
+    return (is_outranked && plan->subset->need < plan->n_members) || would_borrow(plan, member);
 }
 
 static uint32_t reserved_order(const struct planned_member *member)
@@ -66,7 +79,7 @@ struct verdict greedy_place_reserved(struct plan *plan)
         return OK;
     }
     struct bitset subset = plan->group->subset.nodes;
-    bool is_excluded = (subset.words && !bitset_has(subset, node->slot)) || plan_would_borrow(plan, member);
+    bool is_excluded = (subset.words && !bitset_has(subset, node->slot)) || plan_passes_over(plan, member);
     struct verdict verdict = is_excluded ? OK : steps_add_candidate(plan, member, &(struct candidate){ .node = node });
     plan->cursor += verdict.code == VERDICT_OK || verdict_rejects(verdict);
     return verdict_rejects(verdict) ? OK : verdict;
@@ -90,7 +103,7 @@ static void open_candidates(struct plan *plan, struct cycle *cycle)
     struct bitset nodes = bitset_clone(cycle->scratch, plan->with_victims);
     if (plan->group->subset.nodes.words)
         bitset_intersect(nodes, plan->group->subset.nodes);
-    candidate_list_open(&plan->candidates, &plan->policy, cycle, nodes);
+    candidate_list_open(&plan->candidates, &plan->policy, cycle, nodes, (struct bitset){ 0 });
 }
 
 /* SKIP if the node that it chose was of no use after all, and the member has to be filtered again. */
@@ -118,7 +131,7 @@ static struct verdict place_on_cheapest(struct plan *plan, struct planned_member
 
 static struct verdict place_member(struct plan *plan, struct planned_member *member)
 {
-    if (plan_would_borrow(plan, member))
+    if (plan_passes_over(plan, member))
         return UNSCHEDULABLE(NULL);
     struct verdict verdict = plan_filter(plan, member);
     if (verdict.code == VERDICT_OK)
@@ -147,12 +160,14 @@ struct verdict greedy_place(struct plan *plan)
 {
     bool has_missed_too_many = plan->n_missed_in_pass > plan->n_members - plan->subset->need;
     if (plan->group->n_placed == plan->subset->need) {
-        plan_enter(plan, PLAN_FIND_QUOTA_VICTIMS);
+        plan_enter(plan, PLAN_FIND_SHORTAGE_VICTIMS);
     } else if (plan->cursor == plan->n_members && plan->group->n_placed > plan->n_placed_before_pass &&
                may_gain_by_another_pass(plan)) {
         greedy_begin(plan);
     } else if (plan->cursor == plan->n_members || (has_missed_too_many && !may_gain_by_another_pass(plan))) {
-        if (plan->group->n_placed > 0)
+        if (dead_ends_leave(plan))
+            greedy_begin(plan);
+        else if (plan->group->n_placed > 0 || (plan->has_dead_ends && plan->classes.count > 1))
             backtracking_begin(plan);
         else
             plan_enter(plan, PLAN_NEXT_SUBSET);

@@ -19,8 +19,8 @@ enum plan_stage {
     PLAN_PLACE_RESERVED, /* greedy.c */
     PLAN_PLACE_GREEDILY,
     PLAN_BACKTRACK,          /* backtracking.c */
-    PLAN_FIND_QUOTA_VICTIMS, /* quota_victims.c */
-    PLAN_TAKE_QUOTA_VICTIMS,
+    PLAN_FIND_SHORTAGE_VICTIMS, /* shortage_victims.c */
+    PLAN_TAKE_SHORTAGE_VICTIMS,
     PLAN_CHECK, /* commit.c */
     PLAN_FOUND
 };
@@ -39,14 +39,16 @@ struct member_class {
     uint32_t n_options;
     uint16_t *most_copies; /* By slot, as the plugins limit them; may be NULL. */
     double size;
+    struct bitset dead_ends; /* Domains where one of them drew in more members than fit; may be empty. */
 };
 
-/* A member's victims come just before its placement, and those for quota after all placements. */
+/* A member's victims come just before its placement, and those for shortages after all placements. */
 struct plan_step {
-    struct planned_member *member; /* NULL for a victim that only frees quota. */
+    struct planned_member *member; /* NULL for a victim that only ends a shortage. */
     const struct pod *victim;      /* A reference; NULL in a placement. */
     struct node_info *node;
-    bool overdraws_budget, breaks_gang;
+    bool overdraws_budget, breaks_gang, is_last_resort;
+    uint32_t n_optional; /* Members of the lowest priority needed, up to this step. */
 };
 
 typedef VEC(struct plan_step) step_list;
@@ -126,7 +128,9 @@ struct plan {
     VEC(struct member_class *) classes;
     struct planned_member *members;
     size_t n_members;
-    bool counts_on_pods, order_matters;
+    int32_t lowest_priority; /* That is needed; */
+    size_t n_required;       /* and the members above it. */
+    bool counts_on_pods, order_matters, has_dead_ends;
 
     struct room room;
     struct domain_fits fits[FITS_COUNT];
@@ -147,13 +151,13 @@ struct plan {
         int64_t taken, allowed;
     } backtracking;
 
-    struct quota_victims {
+    struct shortage_victims {
         struct arena arena;
         struct heap least_important;
-        VEC(struct quota_victim *) passed_over;
-        int licence;
+        VEC(struct shortage_victim *) passed_over;
+        int guards, next_guards; /* Victims may have these; and the least that any that was passed over has. */
         const char *resource; /* An atom. */
-    } quota_victims;
+    } shortage_victims;
 
     struct {
         step_list steps;
@@ -170,6 +174,8 @@ void plan_enter(struct plan *plan, enum plan_stage stage);
 struct verdict plan_begin_turn(struct plan *plan, const struct plan_request *request);
 /* Whether a plan to make room may do without victims. */
 bool plan_may_need_no_victims(const struct plan *plan);
+/* Pods may be leaving for them, so that no more victims are needed. */
+bool plan_has_nominees(const struct plan *plan);
 /* Returns a rejection. The reason must be static, or in the plan's arena. */
 struct verdict plan_fail(struct plan *plan, const char *reason);
 
@@ -184,6 +190,7 @@ enum replay {
 struct verdict steps_replay(struct plan *plan, enum replay how);
 /* Rejects if the members would not fit once all who are evicted, or leave anyway, have gone. The trial is spoilt. */
 struct verdict steps_replay_victims_first(struct plan *plan);
+uint32_t steps_count_optional(const struct plan *plan);
 void steps_add_victim(struct plan *plan, struct planned_member *member, struct pod_info *victim);
 /* Follows a filter pass for the member. With NULL for `node`, the scores choose. */
 struct verdict steps_add_placement(struct plan *plan, struct planned_member *member, struct node_info *node);
@@ -225,20 +232,29 @@ void greedy_begin(struct plan *plan);
 /* Filters the member, and notes why it is refused if no plan has come further. */
 struct verdict plan_filter(struct plan *plan, struct planned_member *member);
 bool plan_may_take_victims_for(const struct plan *plan, const struct planned_member *member);
-/* Only members that stay within their quota's min may take back what others have borrowed. */
-bool plan_would_borrow(const struct plan *plan, const struct planned_member *member);
+/* Whether the member is not to be placed after the steps so far: others outrank it, or it would pass the guarantee. */
+bool plan_passes_over(const struct plan *plan, const struct planned_member *member);
+/* Whether the subset can only be filled with all of that class. */
+bool plan_requires(const struct plan *plan, const struct member_class *class);
+
+/* dead_ends.c. After a pass that left members out: takes back the placement that drew them to too small a domain, and
+ * rules that out. False if there is none. */
+bool dead_ends_leave(struct plan *plan);
+/* The member has just been filtered. */
+void dead_ends_avoid(const struct planned_member *member);
+void dead_ends_forget(struct plan *plan);
 
 /* Goes on to the next subset instead, if backtracking cannot help. */
 void backtracking_begin(struct plan *plan);
 struct verdict backtracking_step(struct plan *plan);
 void backtracking_free(struct plan *plan);
 
-struct verdict quota_victims_find(struct plan *plan);
-struct verdict quota_victims_take(struct plan *plan);
+struct verdict shortage_victims_find(struct plan *plan);
+struct verdict shortage_victims_take(struct plan *plan);
 /* Spares those that turn out not to be needed. It rejects if the steps no longer hold. */
-struct verdict quota_victims_reprieve(struct plan *plan);
-void quota_victims_free(struct plan *plan);
-/* What the members that are placed in the trial request. The policy must have a quota. */
-struct quota_request plan_quota_request(const struct plan *plan);
+struct verdict shortage_victims_reprieve(struct plan *plan);
+void shortage_victims_free(struct plan *plan);
+/* With the members placed in the trial: the first total that does not allow for them. */
+struct shortage plan_shortage(const struct plan *plan);
 
 struct verdict commit_check(struct plan *plan);

@@ -11,8 +11,8 @@ static struct verdict (*const stages[PLAN_FOUND])(struct plan *plan) = {
     [PLAN_PLACE_RESERVED] = greedy_place_reserved,
     [PLAN_PLACE_GREEDILY] = greedy_place,
     [PLAN_BACKTRACK] = backtracking_step,
-    [PLAN_FIND_QUOTA_VICTIMS] = quota_victims_find,
-    [PLAN_TAKE_QUOTA_VICTIMS] = quota_victims_take,
+    [PLAN_FIND_SHORTAGE_VICTIMS] = shortage_victims_find,
+    [PLAN_TAKE_SHORTAGE_VICTIMS] = shortage_victims_take,
     [PLAN_CHECK] = commit_check,
 };
 
@@ -22,7 +22,7 @@ void plan_reset(struct plan *plan)
     steps_free(plan, &plan->best.steps);
     candidate_list_free(&plan->candidates);
     backtracking_free(plan);
-    quota_victims_free(plan);
+    shortage_victims_free(plan);
     selectors_in_use_free(&plan->selectors);
     map_free(&plan->classes_by_signature);
     map_free(&plan->spent);
@@ -82,6 +82,14 @@ bool plan_may_need_no_victims(const struct plan *plan)
     return false;
 }
 
+bool plan_has_nominees(const struct plan *plan)
+{
+    vec_for_each (member, &plan->group->members)
+        if (nominated_node_name((*member)->entry))
+            return true;
+    return false;
+}
+
 struct verdict plan_begin_turn(struct plan *plan, const struct plan_request *request)
 {
     plan->request = request;
@@ -91,7 +99,7 @@ struct verdict plan_begin_turn(struct plan *plan, const struct plan_request *req
     if (request->means == USE_FREE_ROOM)
         return OK;
     plan->with_victims = victim_policy_nodes(&plan->policy, plan->cycle);
-    if (bitset_is_empty(plan->with_victims) && !plan_may_need_no_victims(plan))
+    if (bitset_is_empty(plan->with_victims) && !plan_may_need_no_victims(plan) && !plan_has_nominees(plan))
         return plan_fail(plan, "No preemption victims found for incoming pod.");
     struct verdict verdict = victim_policy_check_budgets(&plan->policy, plan->cycle);
     return verdict.code == VERDICT_OK ? OK : plan_fail(plan, arena_strdup(&plan->arena, verdict.reason));

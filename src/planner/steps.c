@@ -15,22 +15,15 @@ void steps_free(struct plan *plan, step_list *steps)
     vec_free(steps);
 }
 
-/* With `all`, also those whose room the members have no right to. */
-static void remove_leaving(struct plan *plan, bool all)
+static void remove_leaving(struct plan *plan)
 {
-    const struct victim_policy *policy = &plan->policy;
-    pod_list leaving = evictions_find_leaving(policy->evictions, policy->rules), counted_on = { 0 };
+    pod_list leaving = evictions_find_leaving(plan->policy.evictions, plan->policy.rules);
     vec_for_each (entry, &leaving)
-        if (all || policy->reclaims || victim_policy_allows(policy, *entry))
-            vec_push(&counted_on, *entry);
-    vec_for_each (entry, &counted_on)
         trial_remove(&plan->group->trial, *entry);
-    plan->saw_victims |= counted_on.count > 0;
     vec_free(&leaving);
-    vec_free(&counted_on);
 }
 
-static void begin(struct plan *plan, bool without_all_leaving)
+static void begin(struct plan *plan)
 {
     struct group_cycle *group = plan->group;
     group_cycle_begin(group);
@@ -40,8 +33,13 @@ static void begin(struct plan *plan, bool without_all_leaving)
     if (plan->subset)
         group->subset = subset_nodes(plan);
     if (plan->request->means == EVICT_VICTIMS)
-        remove_leaving(plan, without_all_leaving);
+        remove_leaving(plan);
     plan->n_leaving = group->trial.steps.count;
+}
+
+uint32_t steps_count_optional(const struct plan *plan)
+{
+    return plan->steps.count > 0 ? plan->steps.items[plan->steps.count - 1].n_optional : 0;
 }
 
 void steps_add_victim(struct plan *plan, struct planned_member *member, struct pod_info *victim)
@@ -49,7 +47,7 @@ void steps_add_victim(struct plan *plan, struct planned_member *member, struct p
     bool violates = false;
     mark_violations(&plan->policy, &victim, 1, &violates);
     vec_push(&plan->steps, (struct plan_step){ member, object_ref(victim->pod), node_info_ref(victim->node), violates,
-                                               would_break_gang(victim) });
+                                               would_break_gang(victim), is_last_resort(&plan->policy, victim), steps_count_optional(plan) });
     spend_budgets(&plan->policy, &plan->spent, victim->pod, +1);
     trial_remove(&plan->group->trial, victim);
     plan->saw_victims = true;
@@ -58,8 +56,10 @@ void steps_add_victim(struct plan *plan, struct planned_member *member, struct p
 /* For a verdict of the group cycle's. After an error the member may be in the trial too, but the attempt is over. */
 static struct verdict note_placement(struct plan *plan, struct planned_member *member, struct verdict verdict)
 {
+    const struct pod_info *entry = member->member->entry;
+    uint32_t n_optional = steps_count_optional(plan) + (entry->pod->priority == plan->lowest_priority);
     if (verdict.code == VERDICT_OK)
-        vec_push(&plan->steps, (struct plan_step){ member, .node = node_info_ref(member->member->entry->node) });
+        vec_push(&plan->steps, (struct plan_step){ member, .node = node_info_ref(entry->node), .n_optional = n_optional });
     return verdict;
 }
 
@@ -97,7 +97,7 @@ struct verdict steps_add_evicting(struct plan *plan, struct planned_member *memb
     struct cycle *cycle = member->member->cycle;
     if (bitset_has(cycle->filtered->unresolvable, node->slot))
         return UNSCHEDULABLE(NULL);
-    struct candidate candidate;
+    struct candidate candidate = { 0 };
     struct candidates only = { &candidate, 1 };
     struct verdict verdict = find_victims(&plan->policy, cycle, node, &candidate);
     if (verdict.code == VERDICT_OK)
@@ -137,14 +137,14 @@ static struct verdict replay_placement(struct plan *plan, const struct plan_step
     return note_placement(plan, step->member, OK);
 }
 
-/* A member that loses its place takes its victims with it, and those for quota have to be chosen again. */
+/* A member that loses its place takes its victims with it, and those for shortages have to be chosen again. */
 struct verdict steps_replay(struct plan *plan, enum replay how)
 {
     bool has_changed = plan->version != plan->cache->version;
     plan->version = plan->cache->version;
     step_list saved = plan->steps;
     plan->steps = (step_list){ 0 };
-    begin(plan, false);
+    begin(plan);
     struct verdict overall = OK;
     size_t first_of_member = 0;
     const struct planned_member *dropped = NULL;
@@ -183,7 +183,7 @@ static bool would_chase_a_replacement(const struct plan *plan)
 struct verdict steps_replay_victims_first(struct plan *plan)
 {
     bool is_alone = plan->subset->need == 1; /* Such a pod may chase, as in kube-scheduler. */
-    begin(plan, true);
+    begin(plan);
     vec_for_each (step, &plan->steps) {
         struct pod_info *victim = step->victim ? find_victim(plan, step) : NULL;
         if (victim)
@@ -203,7 +203,7 @@ struct candidate steps_victims(const struct plan *plan)
         if (plan->steps.items[i].victim)
             all.victims[all.n_victims++] = plan->group->trial.steps.items[plan->n_leaving + i].entry;
         all.n_violations += plan->steps.items[i].overdraws_budget;
-        all.n_broken += plan->steps.items[i].breaks_gang;
+        all.n_broken += plan->steps.items[i].breaks_gang + plan->steps.items[i].is_last_resort;
     }
     return all;
 }

@@ -209,6 +209,7 @@ struct verdict subsets_next(struct plan *plan)
     if (plan->next_subset == plan->subsets.count || plan->best.n_found == ENOUGH_DOMAINS)
         return subsets_conclude(plan);
     steps_undo_to(plan, 0);
+    dead_ends_forget(plan);
     plan->saw_victims |= plan->candidates.saw_victims;
     candidate_list_free(&plan->candidates);
     plan->subset = &plan->subsets.items[plan->next_subset++];

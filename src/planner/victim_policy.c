@@ -15,12 +15,18 @@ struct victim_policy victim_policy_for(struct cycle *cycle, const struct pod_inf
     return policy;
 }
 
+/* A terminating pod goes no sooner for it, and the kubelet goes on running a static pod. */
+static bool can_be_evicted(const struct pod *pod)
+{
+    return !pod->meta.deleting && pod->owner_kind != OWNER_NODE;
+}
+
 bool victim_policy_allows(const struct victim_policy *policy, const struct pod_info *victim)
 {
     policy->cache->work++;
     return victim->pod->priority < policy->below && policy->allows(policy, victim) &&
            !(victim->group && pods_share_a_gang(policy->preemptor->pod, victim->pod)) &&
-           (!policy->evictions || time_until_overdue(policy->evictions, policy->rules, victim->pod) > 0);
+           (!policy->evictions || can_be_evicted(victim->pod));
 }
 
 struct bitset victim_policy_nodes(const struct victim_policy *policy, struct cycle *cycle)
@@ -43,10 +49,17 @@ struct verdict victim_policy_check_budgets(const struct victim_policy *policy, s
     return OK;
 }
 
-bool cuts_into_guarantee(const struct victim_policy *policy, const struct pod_info *victim)
+bool is_last_resort(const struct victim_policy *policy, const struct pod_info *victim)
 {
+    if (!policy->reclaims)
+        return false;
+    bool is_at_home = victim->quota == policy->quota->quota;
+    if (policy->guarantee.needs_home_victims)
+        return !is_at_home;
+    if (is_at_home)
+        return quota_has_borrowing_sibling(victim->quota);
     const struct requests *requests = victim->pod->requests;
-    for (size_t i = 0; policy->reclaims && victim->quota && i < requests->count; i++) {
+    for (size_t i = 0; victim->quota && i < requests->count; i++) {
         amount_sum borrowed = -quota_idle(victim->quota, requests->items[i].resource);
         if (borrowed > 0 && requests->items[i].amount > borrowed)
             return true;
@@ -57,7 +70,7 @@ bool cuts_into_guarantee(const struct victim_policy *policy, const struct pod_in
 bool would_break_gang(const struct pod_info *victim)
 {
     const struct gang *gang = gang_of(victim);
-    return gang && gang_minimum(gang) > 1 && gang->root.n_placed == gang_minimum(gang);
+    return gang && gang_minimum(gang) > 1 && gang_counted(gang) == gang_minimum(gang);
 }
 
 int compare_importance(const struct pod *a, const struct pod *b)

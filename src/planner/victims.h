@@ -16,6 +16,7 @@ struct victim_policy {
     bool (*allows)(const struct victim_policy *policy, const struct pod_info *victim);
     const void *context;
     int32_t below;      /* `allows` admits no pod of this priority or above. */
+    struct guarantee guarantee; /* Of `quota`, if the policy reclaims. */
     bool reclaims;      /* Each victim that leaves may end its namespace's borrowing, and so protect the rest. */
     bool prefers_young; /* To few, among pods that are waited for. */
 
@@ -25,6 +26,14 @@ struct victim_policy {
     uint64_t plugin_bit;
 
     const struct map *spent; /* By budget: the victims of the plan so far. May be NULL. */
+};
+
+/* Pods with more of these get an earlier chance to stay. */
+enum {
+    GUARDED_BY_GANG = 1,
+    GUARDED_BY_QUOTA = 2,
+    GUARDED_BY_BUDGET = 4,
+    ALL_GUARDS = 7
 };
 
 /* ---- victim_policy.c */
@@ -37,8 +46,9 @@ bool victim_policy_allows(const struct victim_policy *policy, const struct pod_i
 struct bitset victim_policy_nodes(const struct victim_policy *policy, struct cycle *cycle);
 /* Before a search: rejects if budgets cannot be read, and arranges a retry if a veto may end with time. */
 struct verdict victim_policy_check_budgets(const struct victim_policy *policy, struct cycle *cycle);
-/* Whether reclaiming that pod, which is placed, would take more than its namespace has borrowed. */
-bool cuts_into_guarantee(const struct victim_policy *policy, const struct pod_info *victim);
+/* Whether evicting that pod, which is placed, sits ill with a guarantee: it has more than its namespace has borrowed,
+ * or it is at home while others borrow, or it is not at home although the preemptor's namespace would borrow. */
+bool is_last_resort(const struct victim_policy *policy, const struct pod_info *victim);
 /* Whether its gang runs at exactly its minimum. */
 bool would_break_gang(const struct pod_info *victim);
 /* Higher priority first, then the one that has run for longer. */
@@ -46,7 +56,8 @@ int compare_importance(const struct pod *a, const struct pod *b);
 
 /* ---- dry_run.c */
 
-/* The least harmful way to fit the pod on the node; or why there is none. The candidate lives in the scratch. */
+/* The least harmful way to fit the pod on the node; or why there is none. It has no victims if the pods that are leaving
+ * anyway make enough room. The candidate lives in the scratch. */
 struct verdict find_victims(const struct victim_policy *policy, struct cycle *cycle, struct node_info *node,
                             struct candidate *candidate);
 /* Lets extenders drop or amend candidates. It rejects if none is left, and may wait. */

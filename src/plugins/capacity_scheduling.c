@@ -1,49 +1,127 @@
 /* CapacityScheduling: holds a namespace's pods to its ElasticQuota. DefaultPreemption does the reclaiming. */
+#include <sys/param.h>
+
+#include "cache/min_resources.h"
 #include "cache/quota_request.h"
+#include "framework/diagnosis.h"
 #include "framework/group_cycle.h"
 
-static struct verdict pre_filter(UNUSED struct plugin_run *self, struct cycle *cycle)
+static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
     if (scheduler_view_is_awaited(cycle->scheduler, KIND_ELASTIC_QUOTA))
         return FAILED(scheduler_view_problem(cycle->scheduler, KIND_ELASTIC_QUOTA));
     if (!cycle->entry->quota || (cycle->part_of && cycle->part_of->is_dry_run))
         return SKIP;
+    /* Whatever else refuses the pod, usage decides whom it may evict, and whether a new node would help it. */
+    cycle->filtered->rejected_by |= self->bit;
     struct quota_request request = quota_request_of(cycle->cache, cycle_claimant(cycle), cycle->scratch);
     struct shortage shortage = quota_request_shortage(&request);
     if (!shortage.resource)
         return OK;
     cycle->refusal.code = REFUSAL_OVER_QUOTA;
-    cycle->refusal.topic = name_key(cycle->pod->meta.ns, shortage.resource) + shortage.is_over_ceiling;
+    cycle->refusal.topic = name_key(cycle->pod->meta.ns, shortage.resource) + shortage.limit;
     const char *who = arena_printf(cycle->scratch, "Pod " POD_NAME_FORMAT, POD_NAME(cycle->pod));
     return UNSCHEDULABLE(shortage_describe(request.quota, shortage, who, cycle->scratch));
+}
+
+struct capacity_state {
+    bool have_rights_changed;
+};
+
+static void *start(struct plugin_run *self)
+{
+    struct capacity_state *state = xmalloc(sizeof(*state));
+    state->have_rights_changed = true;
+    scheduler_set_timer(self, 0);
+    return state;
+}
+
+static void wake_when_overdue(struct plugin_run *self, const struct pod *pod)
+{
+    int64_t left = pod->gone_by + scheduler_exit_margin(self->scheduler) - scheduler_wall_time(self->scheduler);
+    scheduler_set_timer(self, left > 0 ? scheduler_now(self->scheduler) + left : 0);
 }
 
 /* A quota also changes who may evict whom, for pods that have none too. */
 static void observe(struct plugin_run *self, const struct change *change)
 {
-    if (!quota_limits_equal((const struct elastic_quota *)change->before, (const struct elastic_quota *)change->after))
+    if (change->node) {
+        if (change->pod_after->meta.deleting && self->cache->quotas.count > 0)
+            wake_when_overdue(self, change->pod_after);
+    } else if (change->what == CHANGE_TOOK_OVER || !quota_limits_equal((const struct elastic_quota *)change->before,
+                                                                       (const struct elastic_quota *)change->after)) {
+        ((struct capacity_state *)self->shared)->have_rights_changed = true;
         scheduler_set_timer(self, 0);
+    }
+}
+
+/* As ResourceQuota does, or the replacement of a pod on a dead node could never start. */
+static void release_overdue_pods(struct plugin_run *self)
+{
+    int64_t overdue_by = scheduler_wall_time(self->scheduler) - scheduler_exit_margin(self->scheduler);
+    const struct pod *next = NULL;
+    map_for_each (struct pod_info, entry, &self->cache->terminating) {
+        if (entry->pod->gone_by <= overdue_by && !entry->is_overdue)
+            cache_set_overdue(self->cache, entry);
+        else if (!entry->is_overdue && (!next || entry->pod->gone_by < next->gone_by))
+            next = entry->pod;
+    }
+    if (next)
+        wake_when_overdue(self, next);
 }
 
 static void on_timer(struct plugin_run *self)
 {
+    struct capacity_state *state = self->shared;
+    if (self->cache->quotas.count > 0)
+        release_overdue_pods(self);
+    if (!state->have_rights_changed)
+        return;
+    state->have_rights_changed = false;
+    list_for_each (struct reservation, held, &self->cache->reservations, link)
+        if (held->pod->pending && reservation_is_nomination(held))
+            cache_reserve(self->cache, held->pod, cache_nomination_reason(held->pod), held->node->name);
     scheduler_wake_all(self->scheduler);
+}
+
+/* For a gang, as if all that it lacks were like this member: the largest of them then errs on the side of waking. */
+static bool is_admitted(struct cache *cache, const struct pod_info *entry, struct arena *arena)
+{
+    const struct gang *gang = gang_of(entry);
+    struct amounts at_least = gang_starting_min_resources(gang, 0);
+    struct quota_request request =
+        quota_request_for(cache, claimant_of_parked(entry), &entry->pod, 1, 1, at_least, arena);
+    for (size_t i = 0; gang && i < request.count; i++)
+        request.items[i].amount = MAX(request.items[i].amount, request.items[i].of_pods * gang_shortfall(gang));
+    return !quota_request_shortage(&request).resource;
 }
 
 static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     const struct pod *other = change->pod_after ? change->pod_after : change->pod_before;
     const struct quota *changed = cache_find_quota(self->cache, other->meta.ns);
-    if (!changed || pod->exceeds_limit || !cache_find_quota(self->cache, pod->meta.ns))
+    if (!changed || pod->exceeds_limit)
+        return false;
+    const struct pod_info *entry = cache_find_pod(self->cache, pod->meta.uid);
+    bool is_new_borrower =
+        change->what == CHANGE_POD_PLACED && changed != entry->quota && quota_borrows_for(changed, other);
+    if (is_new_borrower && pod->priority >= CRITICAL_PRIORITY && !pod->never_preempts)
+        return true;
+    if (!entry->quota)
         return false;
     cleanup_arena struct arena arena = { 0 };
-    const struct pod_info *entry = cache_find_pod(self->cache, pod->meta.uid);
+    bool was_held = scheduler_pending_refusal(entry).code == REFUSAL_OVER_QUOTA;
+    if (!was_held && !is_admitted(self->cache, entry, &arena) &&
+        change->what & (CHANGE_POD_PLACED | CHANGE_POD_REQUESTS))
+        return true; /* Or autoscalers would go on adding nodes for it. */
+    if (change->what == CHANGE_POD_PLACED && (!is_new_borrower || pod->never_preempts))
+        return false;
     struct quota_request request = quota_request_of(self->cache, claimant_of_parked(entry), &arena);
-    if (change->what == CHANGE_POD_PLACED) /* It may have made its namespace a borrower. */
-        return !pod->never_preempts && changed != request.quota && quota_borrows_for(changed, other) &&
-               quota_request_is_guaranteed(&request);
-    return !quota_request_shortage(&request).resource || entry->reservation ||
-           (!pod->never_preempts && quota_request_has_victims(self->cache, &request));
+    if (change->what == CHANGE_POD_PLACED)
+        return quota_request_may_have_victims(self->cache, &request);
+    if (!quota_request_shortage(&request).resource)
+        return was_held || !pod->never_preempts || entry->reservation;
+    return entry->reservation || (!pod->never_preempts && quota_request_may_have_victims(self->cache, &request));
 }
 
 const struct plugin capacity_scheduling_plugin = {
@@ -51,7 +129,9 @@ const struct plugin capacity_scheduling_plugin = {
     .also_named_at = POINT_BIT(POINT_POST_FILTER) | POINT_BIT(POINT_RESERVE),
     .enforces_quotas = true,
     .reads = KIND_BIT(KIND_ELASTIC_QUOTA),
-    .observes = CHANGE_OBJECT(KIND_ELASTIC_QUOTA),
+    .start = start,
+    .stop = free,
+    .observes = CHANGE_OBJECT(KIND_ELASTIC_QUOTA) | CHANGE_TOOK_OVER | CHANGE_POD_PLACED | CHANGE_POD_TERMINATING,
     .observe = observe,
     .on_timer = on_timer,
     .pre_filter = pre_filter,

@@ -97,8 +97,8 @@ static int write_pod(struct sandbox *sandbox, const struct action *action)
     } else if (action->type == ACTION_VERDICT) {
         if (state.node || !string_equals(state.version, pod->version))
             return REPLY_CONFLICT;
-        state.reason = action->reason;
-        state.message = action->message;
+        state.reason = action->reason ? action->reason : state.reason;
+        state.message = action->reason ? action->message : state.message;
         state.nominated = action->node;
     } else if (action->type == ACTION_MARK_VICTIM) {
         state.is_victim = true;

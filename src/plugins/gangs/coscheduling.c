@@ -48,16 +48,51 @@ struct gang_state *gang_state_of(struct plugin_run *self, struct cycle *cycle)
     return self->state;
 }
 
+static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
+{
+    if (self->state)
+        *gang_state_of(self, cycle) = (struct gang_state){ .attempt = gang_state_of(self, cycle)->attempt };
+    struct verdict verdict = extra_member_pre_filter(self, cycle);
+    if (((const struct gang_trackers *)self->shared)->n_with_unused == 0 || !verdict_passes(verdict))
+        return verdict;
+    struct amounts lacking = min_resources_lacking(cycle->cache, cycle_claimant(cycle), cycle->scratch);
+    /* A plan that has to make room does so for the sum at its end. */
+    if (lacking.count == 0 || (cycle->part_of && cycle->part_of->is_dry_run))
+        return verdict;
+    gang_state_of(self, cycle)->lacking = lacking;
+    return OK;
+}
+
+static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
+{
+    struct verdict verdict = extra_member_filter(self, cycle, node);
+    return verdict.code == VERDICT_OK ? min_resources_filter(self->state) : verdict;
+}
+
+static bool may_have_spare_room_now(struct plugin_run *self, const struct pod *pod, const struct change *change)
+{
+    bool was_kept =
+        ((const struct gang_trackers *)self->shared)->n_with_unused > 0 && !pod->constraints->stray_gang_term;
+    if (!was_kept)
+        return false;
+    cleanup_arena struct arena arena = { 0 };
+    const struct pod_info *entry = cache_find_pod(self->cache, pod->meta.uid);
+    return min_resources_lacking(self->cache, claimant_of_parked(entry), &arena).count == 0 ||
+           (change->what & (CHANGE_QUOTA_RELEASED | CHANGE_NODE_ADDED) && !pod->never_preempts);
+}
+
 /* What the filters' own wake-ups miss: domains, minResources, and what kept a hold from being planned. */
 static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     const struct gang *gang = cache_gang_of(self->cache, pod);
+    if (may_have_spare_room_now(self, pod, change))
+        return true;
     if (!gang)
         return false;
     const struct gang_tracker *tracker = gang_tracker_of(self->shared, gang);
     struct gang_terms terms = gang->root.terms;
     bool is_of_node = change->what & CHANGES_OF_NODES;
-    if (terms.minimum > 0 && gang->root.n_placed >= terms.minimum)
+    if (terms.minimum > 0 && gang_shortfall(gang) == 0)
         return terms.required_topology && (is_of_node || change->pod_before->constraints->membership);
     if (!tracker->refused_since || is_of_node || terms.room.count > 0)
         return tracker->refused_since != 0;
@@ -83,16 +118,18 @@ const struct plugin coscheduling_plugin = {
     .configure = configure,
     .start = gang_trackers_start,
     .stop = gang_trackers_stop,
-    .observes = CHANGE_TOOK_OVER | CHANGE_MEMBERSHIP | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
+    .observes = CHANGE_TOOK_OVER | CHANGE_MEMBERSHIP | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS |
+                CHANGE_QUOTA_RELEASED | CHANGE_KINDS(READS),
     .observe = gang_trackers_observe,
     .on_timer = gang_trackers_update,
     .write_metrics = write_metrics,
     .plan_group = gang_plan,
     .post_group = gang_conclude,
-    .pre_filter = extra_member_pre_filter,
-    .filter = extra_member_filter,
+    .pre_filter = pre_filter,
+    .add_or_remove_pod = min_resources_add_or_remove_pod,
+    .filter = filter,
     .minds_pod = minds_no_pod,
     .review = extra_member_review,
-    .wakes_on = CHANGES_OF_NODES | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,
+    .wakes_on = CHANGES_OF_NODES | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS | CHANGE_QUOTA_RELEASED,
     .queueing_hint = queueing_hint,
 };

@@ -37,7 +37,7 @@ struct verdict extra_member_pre_filter(struct plugin_run *self, struct cycle *cy
 struct verdict extra_member_filter(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
     const struct topology_state *topology = ((const struct gang_state *)self->state)->topology;
-    if (!topology->terms.required_topology)
+    if (!topology || !topology->terms.required_topology)
         return OK;
     const char *value = labels_get(node->object->meta.labels, topology->terms.required_topology);
     return value && (!topology->required || value == topology->required->value) ? OK : UNRESOLVABLE(topology->reason);
@@ -46,7 +46,8 @@ struct verdict extra_member_filter(struct plugin_run *self, UNUSED struct cycle 
 struct verdict extra_member_review(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     const struct topology_state *topology = ((const struct gang_state *)self->state)->topology;
-    const struct domain *domain = gang_domain(cycle->cache, topology->gang, topology->terms.preferred_topology);
+    const struct domain *domain =
+        topology ? gang_domain(cycle->cache, topology->gang, topology->terms.preferred_topology) : NULL;
     if (domain && !cycle->entry->reservation && slot_set_meets(&domain->nodes, filtered->nodes)) {
         struct bitset near = cycle_node_set(cycle);
         slot_set_add_to(&domain->nodes, near);

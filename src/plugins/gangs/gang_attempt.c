@@ -37,14 +37,14 @@ static const char *problem_with(const struct cycle *cycle, const struct gang *ga
 static bool has_ordinary_pods(const struct gang *gang)
 {
     const struct gang_terms *terms = &gang->root.terms;
-    return gang->root.n_placed >= terms->minimum ||
+    return gang_shortfall(gang) == 0 ||
            (terms->minimum == 1 && !terms->required_topology && !terms->preferred_topology && terms->room.count == 0);
 }
 
 static uint64_t hash_premises(const struct gang_attempt *attempt)
 {
     const struct group *root = &attempt->gang->root;
-    const uint64_t parts[] = { attempt->tracker->key, root->n_placed, root->terms.minimum,
+    const uint64_t parts[] = { attempt->tracker->key, root->n_placed, gang_shortfall(attempt->gang),
                                map_key(root->terms.required_topology), map_key(root->terms.preferred_topology) };
     uint64_t hash = hash_bytes(parts, sizeof(parts));
     vec_for_each (member, &attempt->members->members)
@@ -93,7 +93,8 @@ static struct verdict gather(struct gang_attempt *attempt)
     vec_sort(&members->members, compare_member_names);
     uint32_t n_ready = gang->root.n_placed + members->members.count;
     if (n_ready + n_done >= minimum) {
-        attempt->need = MIN(minimum - gang->root.n_placed, members->members.count);
+        attempt->need = gang_shortfall(gang);
+        attempt->lowest_priority = lowest_priority_needed(members, attempt->need);
         attempt->premises = hash_premises(attempt);
         return OK;
     }
@@ -110,9 +111,10 @@ static bool is_weaker(const struct pod_info *entry, const struct pod_info *than)
 
 const struct pod_info *gang_weakest_member(const struct gang_attempt *attempt)
 {
-    const struct pod_info *weakest = attempt->members->members.items[0]->entry;
+    const struct pod_info *weakest = NULL;
     vec_for_each (member, &attempt->members->members)
-        if (is_weaker((*member)->entry, weakest))
+        if ((*member)->entry->pod->priority >= attempt->lowest_priority &&
+            (!weakest || is_weaker((*member)->entry, weakest)))
             weakest = (*member)->entry;
     return weakest;
 }
@@ -126,11 +128,13 @@ const struct quota_request *gang_quota_request(const struct gang_attempt *attemp
     struct group_cycle *members = attempt->members;
     members->rejected_by |= enforcer->bit;
     const struct pod **pods = arena_array(cycle->scratch, const struct pod *, members->members.count);
-    for (uint32_t i = 0; i < members->members.count; i++)
-        pods[i] = members->members.items[i]->entry->pod;
+    size_t count = 0;
+    vec_for_each (member, &members->members)
+        if ((*member)->entry->pod->priority >= attempt->lowest_priority)
+            pods[count++] = (*member)->entry->pod;
     struct quota_request request =
-        quota_request_for(cycle->cache, group_cycle_claimant(members, gang_weakest_member(attempt)), pods,
-                          members->members.count, attempt->need, cycle->scratch);
+        quota_request_for(cycle->cache, group_cycle_claimant(members, gang_weakest_member(attempt)), pods, count,
+                          attempt->need, gang_starting_min_resources(attempt->gang, 0), cycle->scratch);
     return arena_copy(cycle->scratch, &request, sizeof(request));
 }
 
@@ -286,6 +290,7 @@ struct verdict gang_conclude(struct plugin_run *self, struct cycle *cycle, struc
         replacements_drop(trackers, tracker, 0);
         trackers->n_refused++;
     }
+    min_resources_reserve(self, tracker, attempt->gang);
     gang_tracker_set_precedence(self, tracker, attempt->gang);
     cycle->refusal = pace(attempt, now);
     return planned;

@@ -21,6 +21,7 @@ void gang_tracker_set_holding(struct gang_trackers *trackers, struct gang_tracke
 static void forget(struct gang_trackers *trackers, struct gang_tracker *tracker)
 {
     replacements_drop(trackers, tracker, 0);
+    min_resources_drop(trackers, tracker);
     gang_tracker_set_holding(trackers, tracker, 0, 0);
     map_remove(&trackers->by_key, tracker->key);
     vec_free(&tracker->replacements);
@@ -101,10 +102,14 @@ void gang_trackers_observe(struct plugin_run *self, const struct change *change)
             joined->last_joined = scheduler_now(self->scheduler);
     } else if (change->what == CHANGE_POD_PLACED) {
         mark_gang_of(self, change->pod_after, true);
-    } else if (!change->is_nominee) {
+    } else if (change->what == CHANGE_POD_REMOVED && !change->is_nominee) {
         struct gang_tracker *tracker = mark_gang_of(self, change->pod_before, true);
         if (tracker)
             replacements_note_loss(self, tracker, change);
+    } else {
+        const struct gang *gang = cache_gang_of(self->cache, change->pod_before);
+        if (gang && gang->root.terms.room.count > 0)
+            mark_gang_of(self, change->pod_before, false);
     }
 }
 
@@ -131,7 +136,8 @@ int64_t gang_age(const struct scheduler *scheduler, const struct gang *gang)
 static bool may_have_held(const struct plugin_run *self, const struct gang_tracker *tracker, const struct gang *gang)
 {
     uint32_t minimum = gang_minimum(gang);
-    return !tracker->is_refused && gang->root.n_placed == 0 && minimum > 1 && gang->members.count >= minimum &&
+    return !tracker->is_refused && gang->root.n_placed == 0 && (minimum > 1 || gang_min_resources(gang).count > 0) &&
+           gang_shortfall(gang) > 0 && gang->members.count >= gang_shortfall(gang) &&
            gang_age(self->scheduler, gang) >= gang_args_for(self, gang_newest_waiting(gang))->hold_after;
 }
 
@@ -184,12 +190,14 @@ static void update(struct plugin_run *self, struct gang_tracker *tracker, const 
     struct gang_trackers *trackers = self->shared;
     struct gang_terms terms = gang->root.terms;
     uint32_t minimum = terms.minimum;
-    bool has_started = gang->root.n_placed > 0 && gang->root.n_placed >= minimum;
-    if (has_started || (minimum <= 1 && tracker->must_wake)) /* Its members may be ordinary pods from now on. */
+    bool has_started = gang_counted(gang) > 0 && gang_shortfall(gang) == 0;
+    if (has_started || (minimum <= 1 && terms.room.count == 0 &&
+                        tracker->must_wake)) /* Its members may be ordinary pods from now on. */
         release_holds(trackers, tracker, gang);
     if (has_started)
         tracker->refused_since = tracker->rests_until = tracker->quiet_until = tracker->n_shifts = 0;
     replacements_reserve(self, tracker, gang);
+    min_resources_reserve(self, tracker, gang);
     gang_tracker_set_precedence(self, tracker, gang);
     if (follow_terms(tracker, terms, has_started) || (tracker->is_refused && tracker->must_wake)) {
         wake_members(self, gang);

@@ -1,5 +1,6 @@
 /* gangs.h: what the files of Coscheduling share. */
 #pragma once
+#include "cache/min_resources.h"
 #include "planner/plan.h"
 
 struct gang_args {
@@ -35,6 +36,7 @@ struct gang_tracker {
 
     int64_t hold_patience, hold_until; /* 0 while it holds no room. */
     VEC(struct replacement *) replacements;
+    struct pod_info *unused; /* Reserves what its members do not use yet of its minResources; may be NULL. */
 };
 
 struct gang_trackers {
@@ -42,7 +44,7 @@ struct gang_trackers {
     struct map by_key;
     struct map with_replacements;
     struct list dirty;
-    size_t n_holding;
+    size_t n_holding, n_with_unused;
     uint64_t n_started, n_refused;
 };
 
@@ -63,6 +65,7 @@ struct gang_attempt {
     const char *name;            /* "ns/name" */
     struct group_cycle *members; /* NULL if the attempt ended before they were gathered. */
     size_t need;                 /* 0 if too few members are there to try. */
+    int32_t lowest_priority;     /* Of the members that are needed. */
     uint64_t premises;           /* A hash of the terms and the members. If it changes, the attempt starts again. */
 
     enum gang_phase phase;
@@ -76,6 +79,7 @@ struct gang_attempt {
 struct gang_state {
     struct gang_attempt *attempt;
     struct topology_state *topology; /* For a member that is placed by itself. */
+    struct amounts lacking; /* How much more would have to be free, for the sake of other gangs' minResources. */
 };
 
 struct gang_state *gang_state_of(struct plugin_run *self, struct cycle *cycle);
@@ -105,6 +109,17 @@ void replacements_reserve(struct plugin_run *self, struct gang_tracker *tracker,
 void replacements_drop(struct gang_trackers *trackers, struct gang_tracker *tracker, size_t n_to_keep);
 void replacements_expire(struct plugin_run *self);
 
+/* ---- min_resources.c */
+
+/* Brings the reservation for them in line with the members. */
+void min_resources_reserve(struct plugin_run *self, struct gang_tracker *tracker, const struct gang *gang);
+void min_resources_drop(struct gang_trackers *trackers, struct gang_tracker *tracker);
+/* In `arena`: by how much the pod would cut into what is kept for other gangs. */
+struct amounts min_resources_lacking(struct cache *cache, struct claimant claimant, struct arena *arena);
+void min_resources_add_or_remove_pod(struct plugin_run *self, struct cycle *cycle, const struct pod *pod,
+                                     const struct node_info *node, int delta);
+struct verdict min_resources_filter(const struct gang_state *state);
+
 /* ---- gang_attempt.c */
 
 /* The plan_group and post_group hooks. */
@@ -112,7 +127,7 @@ struct verdict gang_plan(struct plugin_run *self, struct cycle *cycle);
 struct verdict gang_conclude(struct plugin_run *self, struct cycle *cycle, struct verdict planned);
 /* In the scratch: the least that any `need` of the members request. NULL unless a quota governs them. */
 const struct quota_request *gang_quota_request(const struct gang_attempt *attempt);
-/* The one with the fewest rights, whose claims count for them all. */
+/* Of those that are needed, the one with the fewest rights, whose claims count for them all. */
 const struct pod_info *gang_weakest_member(const struct gang_attempt *attempt);
 
 /* ---- making_room.c */

@@ -86,17 +86,8 @@ static struct map find_younger_stuck_gangs(const struct gang_attempt *attempt)
 
 static bool is_stuck(const struct victim_policy *policy, const struct pod_info *victim)
 {
-    return is_leaving(policy->evictions, policy->rules, victim->pod) ||
-           (victim->pod->priority <= policy->preemptor->pod->priority &&
-            map_get(policy->context, map_key(gang_of(victim))));
-}
-
-static bool has_evicted(const struct gang_attempt *attempt)
-{
-    vec_for_each (member, &attempt->members->members)
-        if (nominated_node_name((*member)->entry))
-            return true;
-    return false;
+    return victim->pod->priority <= policy->preemptor->pod->priority &&
+           map_get(policy->context, map_key(gang_of(victim)));
 }
 
 static struct verdict break_deadlock(struct gang_attempt *attempt)
@@ -104,7 +95,7 @@ static struct verdict break_deadlock(struct gang_attempt *attempt)
     if (!cycle_evictor(attempt->cycle) || attempt->gang->root.n_placed == 0 || !attempt->is_overdue)
         return UNSCHEDULABLE(NULL);
     cleanup(map_free) struct map stuck = find_younger_stuck_gangs(attempt);
-    if (stuck.count == 0 && !has_evicted(attempt))
+    if (stuck.count == 0)
         return UNSCHEDULABLE(NULL);
     struct victim_policy policy = usual_policy(attempt);
     policy.allows = is_stuck;

@@ -59,7 +59,7 @@ static bool is_about_to_retry(const struct gang *gang)
     uint32_t n_ready = 0;
     map_for_each (const struct pod_info, entry, &gang->members)
         n_ready += entry->node || group_cycle_can_take(entry);
-    return n_ready >= gang_minimum(gang);
+    return n_ready + gang_succeeded(gang) >= gang_minimum(gang);
 }
 
 void replacements_expire(struct plugin_run *self)

@@ -13,7 +13,7 @@ static const void *configure(const struct value *args, struct arena *arena, stru
 {
     struct eviction_rules *parsed = arena_new(arena, struct eviction_rules);
     *parsed = (struct eviction_rules){ .min_candidates_percentage = 10, .min_candidates_absolute = 100 };
-    int64_t margin_seconds = 20;
+    int64_t margin_seconds = DEFAULT_EXIT_MARGIN / SECOND;
     if ((args &&
          value_check_keys(args,
                           NAMES("apiVersion", "kind", "minCandidateNodesPercentage", "minCandidateNodesAbsolute",
@@ -32,6 +32,11 @@ static const void *configure(const struct value *args, struct arena *arena, stru
     }
     parsed->exit_margin = margin_seconds * SECOND;
     return parsed;
+}
+
+static int64_t exit_margin(const void *args)
+{
+    return ((const struct eviction_rules *)args)->exit_margin;
 }
 
 static void *start(struct plugin_run *self)
@@ -81,16 +86,17 @@ static struct verdict preempt_under_quota(struct plugin_run *self, struct cycle 
 static struct verdict preempt(struct plugin_run *self, struct cycle *cycle)
 {
     struct preemption_state *state = state_of(self, cycle);
-    const struct plugin_run *quotas =
-        cycle->entry->quota && !cycle->pod->exceeds_limit ? cycle_quota_enforcer(cycle) : NULL;
-    if (cycle->pod->never_preempts)
+    bool has_quota = cycle->entry->quota && !cycle->pod->exceeds_limit && cycle_quota_enforcer(cycle);
+    if (cycle->pod->never_preempts) {
+        cache_release(cycle->cache, cycle->entry);
         return UNSCHEDULABLE("not eligible due to preemptionPolicy=Never.");
-    if (quotas) /* Usage elsewhere changes whom it may evict. */
-        cycle->filtered->rejected_by |= quotas->bit;
-    else if (awaits_victims(self, cycle))
+    }
+    if (cycle->pod->priority >= CRITICAL_PRIORITY && cycle_quota_enforcer(cycle)) /* Any borrower may give way. */
+        cycle->filtered->rejected_by |= cycle_quota_enforcer(cycle)->bit;
+    if (!has_quota && awaits_victims(self, cycle))
         return UNSCHEDULABLE("not eligible due to a terminating pod on the nominated node.");
     struct verdict verdict =
-        quotas ? preempt_under_quota(self, cycle, state) : preempt_on_one_node(self, cycle, &state->candidates);
+        has_quota ? preempt_under_quota(self, cycle, state) : preempt_on_one_node(self, cycle, &state->candidates);
     if (verdict_rejects(verdict))
         cache_release(cycle->cache, cycle->entry);
     else if (verdict.code == VERDICT_ERROR)
@@ -156,6 +162,7 @@ const struct plugin default_preemption_plugin = {
     .write_metrics = write_metrics,
     .post_filter = post_filter,
     .allow_evictions = allow_evictions,
+    .exit_margin = exit_margin,
     .wakes_on = CHANGE_OBJECT(KIND_DISRUPTION_BUDGET) | CHANGE_POD_LABELS | CHANGE_POD_TERMINATING,
     .queueing_hint = queueing_hint,
 };

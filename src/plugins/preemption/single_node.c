@@ -14,7 +14,7 @@ struct hopeless {
 bool is_awaited_by(const struct plugin_run *self, const struct pod *pod, const struct pod *nominee)
 {
     const struct preemption_shared *preemption = self->shared;
-    return pod->priority < nominee->priority && is_leaving(&preemption->evictions, self->args, pod);
+    return pod->priority < nominee->priority && (pod->preempted || !pod->meta.deleting) && is_leaving(&preemption->evictions, self->args, pod);
 }
 
 bool awaits_victims(struct plugin_run *self, struct cycle *cycle)
@@ -69,12 +69,29 @@ static void note_hopeless(struct preemption_shared *preemption, struct cycle *cy
     map_put(&preemption->hopeless, signature, hopeless);
 }
 
+/* Adds them to `nodes` too. */
+static struct bitset find_nodes_being_left(const struct victim_policy *policy, struct cycle *cycle, struct bitset nodes)
+{
+    struct bitset first = cycle_node_set(cycle);
+    pod_list leaving = evictions_find_leaving(policy->evictions, policy->rules);
+    vec_for_each (entry, &leaving)
+        if ((*entry)->node->object)
+            bitset_add(first, (*entry)->node->slot);
+    vec_free(&leaving);
+    bitset_unite(nodes, first);
+    return first;
+}
+
 /* Rejects if no dry run is needed to know that there is no way. */
 static struct verdict begin(struct preemption_shared *preemption, const struct victim_policy *policy,
                             struct cycle *cycle, struct candidate_list *list)
 {
-    struct bitset nodes = victim_policy_nodes(policy, cycle);
+    struct bitset nodes = victim_policy_nodes(policy, cycle), first = { 0 };
     bitset_subtract(nodes, cycle->filtered->unresolvable);
+    if (!bitset_is_empty(nodes) || cycle->entry->reservation) { /* A pod that can evict nobody only waits. */
+        first = find_nodes_being_left(policy, cycle, nodes);
+        bitset_subtract(nodes, cycle->filtered->unresolvable);
+    }
     uint32_t n_to_try = bitset_count(nodes), n_unresolvable = bitset_count(cycle->filtered->unresolvable);
     list->rejections = filter_result_create(cycle->cache->nodes, n_to_try > 0 ? &list->arena : cycle->scratch);
     filter_result_count(list->rejections, UNRESOLVABLE("Preemption is not helpful for scheduling"), n_unresolvable);
@@ -89,7 +106,7 @@ static struct verdict begin(struct preemption_shared *preemption, const struct v
         cycle->filtered->rejected_by |= hopeless->rejected_by;
         return UNSCHEDULABLE(hopeless->reason);
     }
-    candidate_list_open(list, policy, cycle, nodes);
+    candidate_list_open(list, policy, cycle, nodes, first);
     candidate_list_next_pod(list, 0);
     return OK;
 }
@@ -116,6 +133,11 @@ static bool counts_on_leaving_pods(const struct victim_policy *policy, struct cy
 static struct verdict choose(const struct victim_policy *policy, struct cycle *cycle, struct candidate_list *list,
                              struct candidate *chosen)
 {
+    struct node_info *own = reserved_node(cycle->entry);
+    *chosen = (struct candidate){ 0 };
+    if (own && !bitset_has(cycle->filtered->unresolvable, own->slot) && find_victims(policy, cycle, own, chosen).code == VERDICT_OK &&
+        chosen->n_victims == 0 && !counts_on_leaving_pods(policy, cycle, chosen))
+        return OK;
     for (;;) {
         struct verdict verdict = candidate_list_choose(list, policy, cycle, chosen);
         if (verdict.code != VERDICT_OK || !counts_on_leaving_pods(policy, cycle, chosen))
@@ -128,17 +150,21 @@ static struct verdict choose(const struct victim_policy *policy, struct cycle *c
     }
 }
 
-static void make_room(struct plugin_run *self, const struct victim_policy *policy, struct cycle *cycle,
-                      const struct candidate *chosen)
+static void make_room(const struct victim_policy *policy, struct cycle *cycle, const struct candidate *chosen)
 {
     struct node_info *node = chosen->node;
-    nominate(cycle->scheduler, cycle->entry, node, RESERVED_PREEMPTED);
-    evictions_begin_round(policy->evictions, chosen->n_victims);
+    if (chosen->n_victims > 0 || nominated_node_name(cycle->entry) != node->name)
+        nominate(cycle->scheduler, cycle->entry, node, RESERVED_NOMINATED);
+    if (chosen->n_victims > 0)
+        evictions_begin_round(policy->evictions, chosen->n_victims);
     uint32_t n_residents = node->pods.count;
     for (size_t i = 0; i < chosen->n_victims; i++)
         evict(policy->evictions, policy->rules, cycle->pod, chosen->victims[i]);
+    vec_for_each (entry, &node->pods)
+        if (is_leaving(policy->evictions, policy->rules, (*entry)->pod))
+            cycle_retry_within(cycle, time_until_overdue(policy->evictions, policy->rules, (*entry)->pod));
     /* A victim that was not bound yet has left already, too early to wake this pod. */
-    if (!awaits_victims(self, cycle) || node->pods.count < n_residents)
+    if (node->pods.count < n_residents)
         cycle_retry_within(cycle, 0);
 }
 
@@ -159,9 +185,9 @@ struct verdict preempt_on_one_node(struct plugin_run *self, struct cycle *cycle,
         verdict.reason = filter_result_message(list->rejections);
         note_hopeless(self->shared, cycle, signature_of(cycle, &policy), verdict.reason);
     }
-    if (verdict.code == VERDICT_OK)
+    if (verdict.code == VERDICT_OK && chosen.n_victims > 0)
         verdict = evictions_check_backoff(cycle, cycle->entry);
     if (verdict.code == VERDICT_OK)
-        make_room(self, &policy, cycle, &chosen);
+        make_room(&policy, cycle, &chosen);
     return verdict;
 }

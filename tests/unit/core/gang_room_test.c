@@ -125,7 +125,7 @@ static void a_nominee_under_a_quota_goes_on_waiting_for_its_victim_beside_a_hold
     gpu_node(rig, "m", 4, "use: pod");
     gpu_node(rig, "other", 4, "use: gang");
     gpu_pod(rig, "victim", "m", 4, IN_A, "");
-    gpu_pod(rig, "job", "other", 4, "", "");
+    gpu_pod(rig, "job", "other", 4, "", HIGH);
     add_gang(rig, "g", 2, 2, IN_A, HIGH ", nodeSelector: {use: gang}");
     rig_pass(rig, 12 * SECOND);
     assert_refused(named(rig, "g0"), "It holds the room");
@@ -192,7 +192,8 @@ static void none_is_bound_until_every_volume_is(UNUSED void **state)
     gpu_pod(rig, "g1", NULL, 1, in_gang(rig, "g", 2, ""), USES_DATA);
     rig_pass(rig, 30 * SECOND + SECOND / 2);
     assert_places(rig, "g", "- -");
-    assert_int_equal(rig->cache->n_placed + rig->cache->reservations.count, 0);
+    assert_int_equal(rig->cache->n_placed, 0);
+    assert_int_equal(rig->cache->reservations.count, 2);
     rig_pass(rig, 5 * SECOND);
     assert_places(rig, "g", "- -");
     put_claim(rig, "data", "ReadWriteOnce", "made");

@@ -103,6 +103,7 @@ static void a_patch_that_loses_is_made_again_only_while_the_volume_is_free(UNUSE
     struct stored_pod *pod = rig_pod(rig, "db", "cpu: 1", "", USES("data"));
     rig_step(rig);
     rig_answer(rig_take(rig, ACTION_REQUEST), 409);
+    rig_serve(rig, rig_take(rig, ACTION_VERDICT)); /* Its nomination. */
     put_volume(rig, "v", 3, "");
     rig_answer(rig_take(rig, ACTION_REQUEST), 409);
     put_volume(rig, "v", 3, "claimRef: {namespace: default, name: rival, uid: r}");

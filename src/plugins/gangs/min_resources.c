@@ -1,0 +1,129 @@
+/* Keeping a gang's minResources for the pods that it makes later, as a Spark driver makes its executors. It is worked
+ * out from the members alone, so a restart does not lose it. */
+#include "plugins/gangs/gangs.h"
+
+static void release(struct gang_trackers *trackers, struct pod_info *unused)
+{
+    if (!unused)
+        return;
+    cache_release(trackers->cache, unused);
+    trackers->n_with_unused--;
+    object_unref(unused->pod);
+    free(unused);
+}
+
+static void set_unused(struct gang_trackers *trackers, struct gang_tracker *tracker, struct pod_info *unused)
+{
+    struct gang *gang = (struct gang *)cache_find_gang(trackers->cache, tracker->key);
+    struct pod_info *before = tracker->unused;
+    tracker->unused = unused;
+    if (gang)
+        gang->unused = unused ? unused->pod : NULL;
+    if (before != unused)
+        release(trackers, before);
+}
+
+void min_resources_drop(struct gang_trackers *trackers, struct gang_tracker *tracker)
+{
+    set_unused(trackers, tracker, NULL);
+}
+
+/* Placed before reserved, then the highest priority, then the oldest. */
+static bool stands_before(const struct pod_info *a, const struct pod_info *b)
+{
+    if (!a->node != !b->node)
+        return a->node != NULL;
+    if (a->pod->priority != b->pod->priority)
+        return a->pod->priority > b->pod->priority;
+    if (a->pod->meta.created != b->pod->meta.created)
+        return a->pod->meta.created < b->pod->meta.created;
+    return strcmp(a->pod->meta.name, b->pod->meta.name) < 0;
+}
+
+/* The member whose rights the reservation has; NULL if none of ours is placed or has reserved anything. */
+static const struct pod_info *find_foremost(const struct plugin_run *self, const struct gang *gang)
+{
+    const struct pod_info *foremost = NULL;
+    map_for_each (const struct pod_info, member, &gang->members)
+        if ((member->node || member->reservation) && (!foremost || stands_before(member, foremost)) &&
+            scheduler_run_for(self, member->pod))
+            foremost = member;
+    return foremost;
+}
+
+static bool is_same(const struct reservation *held, const struct pod *pod, enum reservation_reason why,
+                    bool is_anywhere)
+{
+    return held->why == why && held->is_anywhere == is_anywhere && held->pod->pod->requests == pod->requests &&
+           held->pod->pod->priority == pod->priority && string_equals(held->pod->pod->meta.uid, pod->meta.uid);
+}
+
+void min_resources_reserve(struct plugin_run *self, struct gang_tracker *tracker, const struct gang *gang)
+{
+    struct gang_trackers *trackers = self->shared;
+    cleanup_arena struct arena arena = { 0 };
+    struct amounts amounts = gang_unused_min_resources(self->cache, gang, true, &arena);
+    const struct pod_info *foremost = amounts.count > 0 ? find_foremost(self, gang) : NULL;
+    if (!foremost) {
+        min_resources_drop(trackers, tracker);
+        return;
+    }
+    struct pod *pod = pod_clone(foremost->pod, NULL);
+    pool_unref(pod->requests);
+    pod->requests = requests_from_amounts(amounts, &arena);
+    enum reservation_reason why = foremost->node ? RESERVED_STARTED : foremost->reservation->why;
+    bool is_anywhere = foremost->node || foremost->reservation->node;
+    if (tracker->unused && is_same(tracker->unused->reservation, pod, why, is_anywhere)) {
+        object_unref(pod);
+        set_unused(trackers, tracker, tracker->unused);
+        return;
+    }
+    struct pod_info *unused = xmalloc(sizeof(*unused));
+    *unused = (struct pod_info){ .pod = pod };
+    trackers->n_with_unused++;
+    if (is_anywhere)
+        cache_reserve_anywhere(self->cache, unused, why);
+    else
+        cache_reserve(self->cache, unused, why, NULL);
+    set_unused(trackers, tracker, unused);
+}
+
+static void add_if_lacking(struct cache *cache, struct claimant claimant, struct amount asked, struct amounts *lacking)
+{
+    if (asked.amount == 0 || cache_kept_anywhere(cache, claimant, asked.resource) == 0)
+        return;
+    asked.amount = clamp_to_int64(asked.amount - cache_spare(cache, claimant, asked.resource));
+    if (asked.amount > 0)
+        lacking->items[lacking->count++] = asked;
+}
+
+struct amounts min_resources_lacking(struct cache *cache, struct claimant claimant, struct arena *arena)
+{
+    const struct requests *requests = claimant.pod->pod->requests;
+    struct amounts lacking = { arena_array(arena, struct amount, requests->count + 1), 0 };
+    for (const struct request *each = requests->items; each < requests->items + requests->count; each++)
+        add_if_lacking(cache, claimant, (struct amount){ each->resource, each->amount }, &lacking);
+    add_if_lacking(cache, claimant, (struct amount){ cache->columns.pods->resource, 1 }, &lacking);
+    return lacking;
+}
+
+/* Reserved pods have been counted already. */
+void min_resources_add_or_remove_pod(struct plugin_run *self, struct cycle *cycle, const struct pod *pod,
+                                     UNUSED const struct node_info *node, int delta)
+{
+    struct amounts lacking = gang_state_of(self, cycle)->lacking;
+    const struct pod_info *entry = lacking.count > 0 ? cache_find_pod(cycle->cache, pod->meta.uid) : NULL;
+    if (!entry || entry->pod != pod || !(pod->node_name || entry->assumed))
+        return;
+    for (struct amount *each = lacking.items; each < lacking.items + lacking.count; each++)
+        each->amount =
+            clamp_to_int64(each->amount + (amount_sum)delta * cache_charge_of(cycle->cache, pod, each->resource));
+}
+
+struct verdict min_resources_filter(const struct gang_state *state)
+{
+    for (size_t i = 0; i < state->lacking.count; i++)
+        if (state->lacking.items[i].amount > 0)
+            return UNSCHEDULABLE("node(s) had no room beyond what is kept for a gang's minResources");
+    return OK;
+}
