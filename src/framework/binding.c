@@ -30,6 +30,8 @@ static void release_node(struct cycle *cycle)
     cycle_stop_waiting(cycle);
     binding_unreserve(cycle);
     cycle->node = NULL;
+    if (cycle->nomination_ends_with_it)
+        cache_release(cycle->cache, cycle->entry);
     cache_forget(cycle->cache, cycle->entry);
 }
 
@@ -133,13 +135,14 @@ void binding_bind(struct cycle *cycle)
         continue;
 }
 
-/* What is being prepared may tie the pod to the node. So the node stays the pod's if the binding fails; and the pod's
- * status says so, for autoscalers and for whoever schedules after a restart. */
+/* The pod's status names the node, for autoscalers and for whoever schedules after a restart. A new volume may tie the
+ * pod to it, so then it stays the pod's if the binding fails. */
 static void nominate_while_waiting(struct cycle *cycle, bool is_preparing)
 {
-    bool may_get_volumes = is_preparing && cycle->pod->volumes && cycle->pod->volumes->n_claims > 0;
+    bool has_volumes = cycle->pod->volumes && cycle->pod->volumes->n_claims > 0;
+    cycle->nomination_ends_with_it |= !cycle->entry->reservation && !cycle->entry->group && !has_volumes;
     cache_reserve(cycle->cache, cycle->entry, cache_nomination_reason(cycle->entry), cycle->node->name);
-    report_nomination(cycle->scheduler, cycle->entry->pending, may_get_volumes ? 0 : NOMINATION_DELAY);
+    report_nomination(cycle->scheduler, cycle->entry->pending, is_preparing && has_volumes ? 0 : NOMINATION_DELAY);
 }
 
 static void run_pre_binds(struct cycle *cycle)

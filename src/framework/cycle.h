@@ -58,8 +58,9 @@ struct cycle {
         change_set missed;   /* What changed between the turns. */
         bool is_paused, may_extend;
     } budget;
-    struct bind_barrier *barrier;   /* Until its gang's minimum is ready too. */
+    struct bind_barrier *barrier; /* Until its gang's minimum is ready too. */
     bool is_of_minimum, is_at_barrier;
+    bool nomination_ends_with_it;   /* Nothing ties the pod to its node: no eviction, no volume and no gang. */
     int64_t started, point_started; /* For metrics. */
     struct diagnosis *diagnosis;    /* If the scores are to be kept. */
     struct link open_link, paused_link, barrier_link, resumable_link;
