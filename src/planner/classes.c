@@ -112,6 +112,17 @@ static void count_copies(struct plan *plan, struct member_class *class)
     }
 }
 
+static void find_avoided(struct plan *plan, struct member_class *class)
+{
+    struct cycle *cycle = class->sample->cycle;
+    struct bitset preferred = bitset_clone(cycle->scratch, cycle->filtered->nodes);
+    cycle_narrow_choice(cycle, preferred);
+    if (bitset_count(preferred) == bitset_count(cycle->filtered->nodes))
+        return;
+    class->avoided = bitset_clone(&plan->arena, cycle->filtered->nodes);
+    bitset_subtract(class->avoided, preferred);
+}
+
 static struct verdict survey(struct plan *plan, struct member_class *class)
 {
     struct group_cycle *group = plan->group;
@@ -128,6 +139,8 @@ static struct verdict survey(struct plan *plan, struct member_class *class)
     class->size = size_on(plan->cache, class->sample->entry->pod, class->nodes);
     plan->cache->work += class->n_options / 4;
     widen(plan, class);
+    if (verdict.code == VERDICT_OK)
+        find_avoided(plan, class);
     if (class->sample->entry->pod->claims && verdict.code == VERDICT_OK && plan->request->means != AWAIT_VICTIMS)
         count_copies(plan, class);
     return OK;

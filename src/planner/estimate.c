@@ -177,8 +177,21 @@ static void add_class(struct plan *plan, const struct member_class *class, struc
             double count = fmin(sums[i], in_all);
             fits->items[i].least_share = fmin(fits->items[i].least_share, count / class->count);
             fits->items[i].n_copies += count;
-            fits->items[i].n_placeable += count < class->count && plan_requires(plan, class) ? -INFINITY : fmin(count, class->count);
+            fits->items[i].n_placeable +=
+                count < class->count && plan_requires(plan, class) ? -INFINITY : fmin(count, class->count);
         }
+    }
+}
+
+static void add_avoided(struct plan *plan, struct bitset nodes, struct arena *arena)
+{
+    double *ones = arena_array(arena, double, plan->room.n_slots);
+    bitset_for_each (slot, nodes)
+        ones[slot] = 1;
+    for (struct domain_fits *fits = plan->fits; fits < plan->fits + FITS_COUNT; fits++) {
+        const double *sums = sum_by_domain(plan, fits, ones, arena);
+        for (size_t i = 0; i < fits->count; i++)
+            fits->items[i].n_avoided += sums[i];
     }
 }
 
@@ -244,6 +257,8 @@ struct verdict estimate_domains(struct plan *plan)
 {
     cleanup_arena struct arena arena = { 0 };
     size_t step = plan->cursor++, n_classes = plan->classes.count;
+    if (step < n_classes && plan->classes.items[step]->avoided.words)
+        add_avoided(plan, plan->classes.items[step]->avoided, &arena);
     if (step < n_classes)
         add_class(plan, plan->classes.items[step], &arena);
     else

@@ -18,7 +18,7 @@ enum plan_stage {
     PLAN_NEXT_SUBSET,    /* subsets.c: the nodes to try next. The remaining stages run for each subset. */
     PLAN_PLACE_RESERVED, /* greedy.c */
     PLAN_PLACE_GREEDILY,
-    PLAN_BACKTRACK,          /* backtracking.c */
+    PLAN_BACKTRACK,             /* backtracking.c */
     PLAN_FIND_SHORTAGE_VICTIMS, /* shortage_victims.c */
     PLAN_TAKE_SHORTAGE_VICTIMS,
     PLAN_CHECK, /* commit.c */
@@ -36,6 +36,7 @@ struct member_class {
     struct member *sample;
     uint32_t first, count; /* In plan->members, once they are in order. */
     struct bitset nodes;   /* Those that a member might get. */
+    struct bitset avoided; /* Those of them that are a last resort; may be empty. */
     uint32_t n_options;
     uint16_t *most_copies; /* By slot, as the plugins limit them; may be NULL. */
     double size;
@@ -70,6 +71,7 @@ struct domain_fit {
     const char *value;
     double least_share;           /* Of any class. */
     double n_copies, n_placeable; /* Summed over the classes; the second counts no class beyond its size. */
+    double n_avoided;             /* Nodes, for each class that avoids them. */
 };
 
 /* For one key. Without a key, the whole cluster is the one domain. */
@@ -156,7 +158,7 @@ struct plan {
         struct heap least_important;
         VEC(struct shortage_victim *) passed_over;
         int guards, next_guards; /* Victims may have these; and the least that any that was passed over has. */
-        const char *resource; /* An atom. */
+        const char *resource;    /* An atom. */
     } shortage_victims;
 
     struct {

@@ -33,15 +33,18 @@ static double room_in(const struct domain_fit *fit, const struct sorting *sortin
     return fit->n_placeable >= (double)sorting->need ? share : MIN(share, fit->n_placeable / (double)sorting->need);
 }
 
-/* Those that may hold the gang, tightest first; then the others, largest first. */
+/* Those that may hold the gang, by the fewest nodes to avoid and then the tightest; then the others, largest first. */
 static int compare_fits(const void *first, const void *second, void *sorting)
 {
-    double a = room_in(first, sorting), b = room_in(second, sorting);
+    const struct domain_fit *one = first, *other = second;
+    double a = room_in(one, sorting), b = room_in(other, sorting);
     if ((a >= 1) != (b >= 1))
         return a >= 1 ? -1 : 1;
+    if (a >= 1 && one->n_avoided != other->n_avoided)
+        return one->n_avoided < other->n_avoided ? -1 : 1;
     if (a != b)
         return (a < b) == (a >= 1) ? -1 : 1;
-    return strcmp(((const struct domain_fit *)first)->value, ((const struct domain_fit *)second)->value);
+    return strcmp(one->value, other->value);
 }
 
 static const struct domain_fit *sort_fits(struct plan *plan, const struct domain_fits *fits, struct sorting *sorting)

@@ -458,6 +458,17 @@ static void declined_nodes_are_the_last_resort_and_take_turns(UNUSED void **stat
     }
 }
 
+static void a_gang_leaves_the_domain_of_a_declined_node(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = two_nodes("provisioner: p.test");
+    const char *member = in_gang(rig, "g", 2, "annotations: {" ANNOTATION_REQUIRED_TOPOLOGY ": " LABEL_HOSTNAME "}");
+    rig_pod(rig, "db", "cpu: 1", member, USES("data"));
+    rig_pod(rig, "peer", "", member, "");
+    rig_settle(rig);
+    assert_contains(rig->events.bytes, "db: Chose node a");
+    assert_string_equal(decline(rig, "db", "data"), "b");
+}
+
 /* It waits for a victim on node a, where its claim has been sent already. */
 static struct stored_pod *nominee_with_a_selected_node(struct rig *rig, const char *spec)
 {
@@ -649,6 +660,7 @@ int main(void)
         cmocka_unit_test(a_shared_claim_is_not_provisioned_out_of_a_nominees_reach),
         cmocka_unit_test(a_nominee_keeps_its_attach_slot),
         cmocka_unit_test(a_decline_overrules_a_nomination),
+        cmocka_unit_test(a_gang_leaves_the_domain_of_a_declined_node),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + run_rows(sharings, check_sharing) +
            run_rows(spaces, check_space);
