@@ -51,6 +51,7 @@ struct gang_trackers {
 /* Each makes a plan, and the next is tried if there is none. */
 enum gang_phase {
     GANG_PLACING,
+    GANG_AWAITING_EXITS,
     GANG_PREEMPTING,
     GANG_BREAKING_DEADLOCK,
     GANG_HOLDING

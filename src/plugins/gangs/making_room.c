@@ -40,6 +40,33 @@ static bool may_preempt(const struct gang_attempt *attempt)
     return false;
 }
 
+static bool has_unlike_members(const struct gang_attempt *attempt)
+{
+    vec_for_each (member, &attempt->members->members)
+        if ((*member)->entry->pod->requests != attempt->cycle->pod->requests)
+            return true;
+    return false;
+}
+
+static bool is_nobody(UNUSED const struct victim_policy *policy, UNUSED const struct pod_info *victim)
+{
+    return false;
+}
+
+/* A plan that may evict does so as soon as a member is left out, though another packing of unlike members might fit
+ * them all in the room of pods that are leaving anyway. */
+static struct verdict await_exits(struct gang_attempt *attempt)
+{
+    if (!cycle_evictor(attempt->cycle) || !may_preempt(attempt) || !has_unlike_members(attempt))
+        return UNSCHEDULABLE(NULL);
+    struct victim_policy policy = usual_policy(attempt);
+    if (policy.cache->terminating.count == 0 && policy.evictions->under_way.count == 0)
+        return UNSCHEDULABLE(NULL);
+    policy.allows = is_nobody;
+    attempt->members->rejected_by |= policy.plugin_bit;
+    return run_plan(attempt, policy);
+}
+
 static struct verdict preempt(struct gang_attempt *attempt)
 {
     if (!cycle_evictor(attempt->cycle))
@@ -185,6 +212,8 @@ static struct verdict run_phase(struct gang_attempt *attempt)
     case GANG_PLACING:
         note_time_waited(attempt);
         return UNSCHEDULABLE(NULL);
+    case GANG_AWAITING_EXITS:
+        return await_exits(attempt);
     case GANG_PREEMPTING:
         return preempt(attempt);
     case GANG_BREAKING_DEADLOCK:
