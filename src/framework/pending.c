@@ -258,6 +258,10 @@ bool scheduler_recall_pod(struct pod_info *entry, const char *why)
     struct cycle *cycle = entry->pending ? entry->pending->cycle : NULL;
     if (!cycle || cycle->stage >= STAGE_BIND)
         return false;
+    struct scheduler *scheduler = cycle->scheduler;
     binding_retract(cycle, why);
+    /* Or its gang, by the priority of another member, could take the node straight back, and so on without end. */
+    queue_remove(scheduler->queue, &entry->pending->queued);
+    queue_retry_later(scheduler->queue, &entry->pending->queued, scheduler_now(scheduler));
     return true;
 }
