@@ -11,6 +11,16 @@ static const struct gang_args *args_of(const struct gang_attempt *attempt)
     return attempt->self->args;
 }
 
+/* Such a member counts until the watch shows it terminating, so a plan would make room for too few. */
+static bool is_losing_a_member(const struct gang *gang, const struct evictions *evictions)
+{
+    if (evictions->under_way.count > 0)
+        map_for_each (const struct pod_info, entry, &gang->members)
+            if (eviction_is_under_way(evictions, entry->pod))
+                return true;
+    return false;
+}
+
 static struct verdict run_plan(struct gang_attempt *attempt, struct victim_policy policy)
 {
     struct plan_request request = {
@@ -60,7 +70,8 @@ static struct verdict await_exits(struct gang_attempt *attempt)
     if (!cycle_evictor(attempt->cycle) || !may_preempt(attempt) || !has_unlike_members(attempt))
         return UNSCHEDULABLE(NULL);
     struct victim_policy policy = usual_policy(attempt);
-    if (policy.cache->terminating.count == 0 && policy.evictions->under_way.count == 0)
+    bool any_leaves = policy.cache->terminating.count > 0 || policy.evictions->under_way.count > 0;
+    if (!any_leaves || is_losing_a_member(attempt->gang, policy.evictions))
         return UNSCHEDULABLE(NULL);
     policy.allows = is_nobody;
     attempt->members->rejected_by |= policy.plugin_bit;
@@ -77,6 +88,11 @@ static struct verdict preempt(struct gang_attempt *attempt)
     }
     struct victim_policy policy = usual_policy(attempt);
     attempt->members->rejected_by |= policy.plugin_bit;
+    if (is_losing_a_member(attempt->gang, policy.evictions)) {
+        cycle_retry_after_backoff(attempt->cycle);
+        remark_on_preemption(attempt, "not eligible while one of its members is being evicted.");
+        return UNSCHEDULABLE(NULL);
+    }
     struct verdict verdict = run_plan(attempt, policy);
     policy.evictions->n_attempts += verdict.code == VERDICT_OK || verdict_rejects(verdict);
     if (verdict_rejects(verdict))
@@ -125,6 +141,8 @@ static struct verdict break_deadlock(struct gang_attempt *attempt)
     if (stuck.count == 0)
         return UNSCHEDULABLE(NULL);
     struct victim_policy policy = usual_policy(attempt);
+    if (is_losing_a_member(attempt->gang, policy.evictions))
+        return UNSCHEDULABLE(NULL);
     policy.allows = is_stuck;
     policy.context = &stuck;
     policy.below = INT32_MAX;
