@@ -47,7 +47,8 @@ void steps_add_victim(struct plan *plan, struct planned_member *member, struct p
     bool violates = false;
     mark_violations(&plan->policy, &victim, 1, &violates);
     vec_push(&plan->steps, (struct plan_step){ member, object_ref(victim->pod), node_info_ref(victim->node), violates,
-                                               would_break_gang(victim), is_last_resort(&plan->policy, victim), steps_count_optional(plan) });
+                                               would_break_gang(victim), is_last_resort(&plan->policy, victim),
+                                               steps_count_optional(plan) });
     spend_budgets(&plan->policy, &plan->spent, victim->pod, +1);
     trial_remove(&plan->group->trial, victim);
     plan->saw_victims = true;
@@ -59,7 +60,8 @@ static struct verdict note_placement(struct plan *plan, struct planned_member *m
     const struct pod_info *entry = member->member->entry;
     uint32_t n_optional = steps_count_optional(plan) + (entry->pod->priority == plan->lowest_priority);
     if (verdict.code == VERDICT_OK)
-        vec_push(&plan->steps, (struct plan_step){ member, .node = node_info_ref(entry->node), .n_optional = n_optional });
+        vec_push(&plan->steps,
+                 (struct plan_step){ member, .node = node_info_ref(entry->node), .n_optional = n_optional });
     return verdict;
 }
 
@@ -180,6 +182,17 @@ static bool would_chase_a_replacement(const struct plan *plan)
     return false;
 }
 
+/* A gang that is still preparing gives up all its nodes when it loses one, so its other members are no company. */
+static void remove_with_unbound_siblings(struct plan *plan, struct pod_info *victim)
+{
+    const struct gang *gang = victim->assumed ? gang_of(victim) : NULL;
+    trial_remove(&plan->group->trial, victim);
+    if (gang)
+        map_for_each (struct pod_info, entry, &gang->members)
+            if (entry->node && entry->assumed)
+                trial_remove(&plan->group->trial, entry);
+}
+
 struct verdict steps_replay_victims_first(struct plan *plan)
 {
     bool is_alone = plan->subset->need == 1; /* Such a pod may chase, as in kube-scheduler. */
@@ -187,7 +200,7 @@ struct verdict steps_replay_victims_first(struct plan *plan)
     vec_for_each (step, &plan->steps) {
         struct pod_info *victim = step->victim ? find_victim(plan, step) : NULL;
         if (victim)
-            trial_remove(&plan->group->trial, victim);
+            remove_with_unbound_siblings(plan, victim);
     }
     struct verdict verdict = !is_alone && would_chase_a_replacement(plan) ? UNSCHEDULABLE(NULL) : OK;
     vec_for_each (step, &plan->steps)
