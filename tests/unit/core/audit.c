@@ -1,198 +1,231 @@
-/* The checks of one attempt, from a census before it and one after. */
+/* The checks of one attempt's placements, from a census before it and one after, and of the Bindings that follow. */
 #include "core/audit.h"
 
-#include <assert.h>
+#include <sys/param.h>
 
-#include "base/atom.h"
 #include "framework/internal.h"
-#include "plugins/preemption/preemption.h"
 
-struct attempt {
-    struct census before, after; /* Of the same pods, in the same order. */
-    uint32_t first_action;
-    struct audit *audit;
+enum {
+    MOST_PLACED_AT_ONCE = 1000
 };
 
-static struct head *earlier(const struct attempt *attempt, const struct head *head)
+struct record *audit_record(struct rig *rig, const struct stored_pod *pod)
 {
-    return &attempt->before.heads.items[head - attempt->after.heads.items];
+    struct audit *audit = rig->context;
+    struct record *record = map_get(&audit->records, map_key(pod));
+    if (!record) {
+        record = arena_new(&rig->arena, struct record);
+        map_put(&audit->records, map_key(pod), record);
+    }
+    return record;
 }
 
-static bool was_sent(const struct attempt *attempt, enum action_type type, const struct head *head)
+static bool is_being_bound(const struct rig *rig, const struct head *head)
 {
-    const struct rig *rig = attempt->after.rig;
-    for (uint32_t i = attempt->first_action; i < rig->outbox.count; i++)
-        if (rig->outbox.items[i]->type == type && rig->outbox.items[i]->pod == head->pod)
+    vec_for_each (action, &rig->outbox)
+        if ((*action)->type == ACTION_BIND && string_equals((*action)->pod->meta.uid, head->pod->meta.uid))
             return true;
     return false;
 }
 
-/* Members that were there before may have been scattered by a change of labels; then any of their domains will do. */
-static void check_domain(const struct attempt *attempt, const struct head *head, const char *key)
+static bool is_ready(const struct census *census, const struct head *head)
+{
+    return head->entry->assumed && !census_unbound_claim(census, head);
+}
+
+/* The first Binding decides for all that are ready: if the server refuses one, that is not the scheduler's doing. Nor
+ * is it if a gang that had started loses members while a further one waits for its volume. */
+static void check_binding(const struct census *census, const struct head *head)
+{
+    struct roster gang = census_gang(census, head);
+    bool is_starting = false;
+    vec_for_each (other, &census->heads) {
+        if (!other->entry->assumed || (other != head && !are_siblings(head, other)))
+            continue;
+        struct record *record = audit_record(census->rig, other->stored);
+        is_starting |= record->is_of_minimum && !record->is_released;
+        record->is_released |= is_ready(census, other);
+        gang.n_placed -= !is_ready(census, other);
+    }
+    if (!is_ready(census, head) || (is_starting && roster_shortfall(gang) > 0))
+        census_fail(census, "bound before enough of its gang can be: %s", head->pod->meta.name);
+}
+
+void assert_gangs_are_bound_whole(const struct census *census)
+{
+    vec_for_each (head, &census->heads)
+        if (head->entry->assumed && !audit_record(census->rig, head->stored)->is_released &&
+            is_being_bound(census->rig, head))
+            check_binding(census, head);
+}
+
+/* Or the workers of a job could start without their launcher. One that came during the search is too late. */
+static void check_priority(const struct attempt *attempt, const struct head *head)
+{
+    vec_for_each (other, &attempt->after.heads)
+        if (are_siblings(head, other) && head_is_waiting(other) && other->pod->priority > head->pod->priority &&
+            attempt_earlier(attempt, other)->is_in_attempt == attempt_earlier(attempt, head)->is_in_attempt)
+            census_fail(&attempt->after, "starts its gang without a member of higher priority: %s without %s",
+                        head->pod->meta.name, other->pod->meta.name);
+}
+
+/* Of the members that are placed together. A lesser one may take what is spare, and a greater one then what is kept. */
+static int32_t highest_priority_placed(const struct attempt *attempt)
+{
+    int32_t highest = INT32_MIN;
+    vec_for_each (head, &attempt->after.heads)
+        if (head->node && !attempt_earlier(attempt, head)->node)
+            highest = MAX(highest, head->pod->priority);
+    return highest;
+}
+
+static bool has_evicted_ahead_of(const struct attempt *attempt, const struct head *head, const struct head *other)
+{
+    const struct census *census = &attempt->after;
+    int32_t priority = highest_priority_placed(attempt);
+    const struct record *record = audit_record(census->rig, head->stored);
+    bool reclaims = record->has_reclaimed && head->pod->meta.ns != other->pod->meta.ns &&
+                    priority < CRITICAL_PRIORITY && census_is_borrowing(census, other) &&
+                    census_would_be_entitled(census, head);
+    return record->is_owed && !are_siblings(head, other) && (head->pod->priority >= priority || reclaims);
+}
+
+static void check_nominated_room(const struct attempt *attempt, const struct head *head)
 {
     const struct census *after = &attempt->after;
-    const char *domain = census_domain(after, head->node, key);
-    bool is_apart = !domain, has_matching_pods = false, could_have = false;
-    vec_for_each (other, &after->heads) {
-        const char *its = are_siblings(head, other) && other->node ? census_domain(after, other->node, key) : NULL;
-        if (its && !earlier(attempt, other)->node) {
-            is_apart |= its != domain;
-        } else if (its) {
-            could_have = true;
-            has_matching_pods |= its == domain;
+    const struct node *node = cache_find_node(after->rig->cache, head->node)->object;
+    if (attempt_earlier(attempt, head)->nominated == head->node)
+        return;
+    for (int resource = 0; resource < RESOURCES; resource++) {
+        int64_t left = allocatable_amount(node->allocatable, after->resources[resource]);
+        vec_for_each (other, &after->heads) {
+            bool is_kept = !other->node && other->nominated == head->node && has_evicted_ahead_of(attempt, other, head);
+            left -= other->node == head->node || is_kept ? other->wants[resource] : 0;
         }
+        if (head->wants[resource] > 0 && left < 0)
+            census_fail(after, "takes room that another pod has evicted for: %s", head->pod->meta.name);
     }
-    if (is_apart || has_matching_pods != could_have)
-        census_fail(after, "outside its gang's domain: %s", head->pod->meta.name);
 }
 
-static bool has_rule(const struct head *head, const char *rule)
+static bool is_first_member(const struct census *census, const struct head *head)
 {
-    return strstr(head->stored->spec, rule) != NULL;
+    const struct head *first = census->heads.items;
+    while (first < head && !are_siblings(first, head))
+        first++;
+    return first == head;
 }
 
-/* Every term in these worlds selects app=a in its own namespace. */
-static bool selects(const struct head *head, const struct head *other)
-{
-    return head->pod->meta.ns == other->pod->meta.ns &&
-           string_equals(labels_get(other->pod->meta.labels, atom_find("app")), "a");
-}
-
-static bool keeps_its_rules(const struct attempt *attempt, const struct head *head)
+/* Between quotas, a guarantee may come first. A pod that had its room before keeps it. */
+static void check_min_resources(const struct attempt *attempt, const struct head *head)
 {
     const struct census *after = &attempt->after;
-    const char *key = atom_find("zone"), *zone = census_domain(after, head->node, key);
-    bool has_matching_pods = false, is_first = selects(head, head);
+    struct roster own = census_gang(&attempt->before, head);
+    if (own.n_placed == 0 && own.min_cpu > census_free_cpu(&attempt->before))
+        census_fail(after, "starts without its minResources: %s", head->pod->meta.name);
+    if (attempt_earlier(attempt, head)->nominated || (own.n_placed > 0 && own.min_cpu > 0))
+        return;
+    const struct elastic_quota *quota = census_quota(after, head->pod->meta.ns);
+    int64_t kept = 0, kept_at_home = 0;
     vec_for_each (other, &after->heads) {
-        const char *its = other != head && other->node ? census_domain(after, other->node, key) : NULL;
-        if (its && other->node == head->node &&
-            ((has_rule(head, "podAntiAffinity") && selects(head, other)) ||
-             (has_rule(other, "podAntiAffinity") && selects(other, head))))
-            return false;
-        has_matching_pods |= its == zone && selects(head, other);
-        is_first &= !(its && earlier(attempt, other)->node && selects(head, other));
+        if (are_siblings(head, other) || !pod_membership(other->pod) || !is_first_member(after, other))
+            continue;
+        struct roster gang = census_gang(after, other);
+        if (gang.n_placed == 0 || gang.n_nominated > 0 || gang.lowest_priority < highest_priority_placed(attempt))
+            continue;
+        bool is_home = other->pod->meta.ns == head->pod->meta.ns;
+        kept += is_home || !quota || !census_quota(after, other->pod->meta.ns) ? gang.unused_cpu : 0;
+        kept_at_home += is_home ? gang.unused_cpu : 0;
     }
-    return (!has_rule(head, "podAffinity") || has_matching_pods || is_first) &&
-           (!has_rule(head, "nodeSelector") || string_equals(zone, "x"));
+    if (kept > census_free_cpu(after))
+        census_fail(after, "takes the room of a gang's minResources: %s", head->pod->meta.name);
+    if (quota &&
+        census_used(after, quota->meta.ns, CPU) + kept_at_home > elastic_quota_max(quota, after->resources[CPU]))
+        census_fail(after, "takes the quota of a gang's minResources: %s", head->pod->meta.name);
+    attempt->audit->n_min_resources += kept > 0;
+}
+
+static bool gang_has_claims(const struct census *census, const struct head *head)
+{
+    vec_for_each (other, &census->heads)
+        if ((other == head || are_siblings(head, other)) && other->pod->volumes)
+            return true;
+    return false;
 }
 
 static void check_placement(const struct attempt *attempt, const struct head *head)
 {
     const struct census *after = &attempt->after;
     const char *name = head->pod->meta.name;
-    struct roster gang = census_gang(after, head);
-    if (!was_sent(attempt, ACTION_BIND, head))
+    if (!is_being_bound(after->rig, head) && !gang_has_claims(after, head))
         census_fail(after, "placed without a Binding: %s", name);
     if (!census_fits_node(after, head))
         census_fail(after, "overfills its node: %s", name);
-    if (!keeps_its_rules(attempt, head))
+    if (!census_keeps_rules(after, &attempt->before, head))
         census_fail(after, "placed against its rules: %s", name);
     if (!census_fits_quota(after, head))
         census_fail(after, "placed beyond its quota: %s", name);
-    if (gang.n_members > 0 && (gang.terms.minimum == 0 || gang.n_placed < gang.terms.minimum))
+    if (roster_is_short(census_gang(after, head)))
         census_fail(after, "placed with too few of its gang: %s", name);
-    if (gang.terms.required_topology)
-        check_domain(attempt, head, gang.terms.required_topology);
-    attempt->audit->n_starts += census_gang(&attempt->before, head).n_placed + 1 < gang.terms.minimum;
+    if (!census_keeps_domain(after, &attempt->before, head))
+        census_fail(after, "outside its gang's domain: %s", name);
+    struct audit *audit = attempt->audit;
+    audit->n_placed_at_once = audit->placed_at == after->rig->now ? audit->n_placed_at_once + 1 : 1;
+    audit->placed_at = after->rig->now;
+    if (audit->n_placed_at_once > MOST_PLACED_AT_ONCE)
+        census_fail(after, "is placed and recalled without end: %s", name);
+    check_nominated_room(attempt, head);
+    check_min_resources(attempt, head);
+    unsigned shortfall = roster_shortfall(census_gang(&attempt->before, head));
+    struct record *record = audit_record(after->rig, head->stored);
+    record->is_released = false;
+    record->is_of_minimum = shortfall > 0 && !roster_is_ordinary(census_gang(after, head));
+    if (record->is_of_minimum)
+        check_priority(attempt, head);
+    attempt->audit->n_starts += shortfall > 1;
 }
 
-static bool is_half_started(struct roster gang)
+static void check_attempt(struct attempt *attempt)
 {
-    return gang.n_placed > 0 && gang.n_placed < gang.terms.minimum;
-}
-
-static bool was_tried(const struct attempt *attempt, const struct head *head)
-{
-    const struct head *before = earlier(attempt, head);
-    return !head->is_in_attempt && (head->attempts != before->attempts || before->is_in_attempt);
-}
-
-static bool is_on_its_way_out(const struct attempt *attempt, const struct head *head)
-{
-    vec_for_each (run, &attempt->after.rig->scheduler->plugins)
-        if (string_equals((*run)->plugin->name, "DefaultPreemption"))
-            return is_leaving(&((struct preemption_shared *)(*run)->shared)->evictions, (*run)->args, head->pod);
-    return false;
-}
-
-/* Takes the victims and those that were leaving off their nodes, and puts the preemptors on theirs. */
-static void play_out(struct attempt *attempt, const struct head *preemptor)
-{
+    vec_for_each (head, &attempt->after.heads) /* A gang that has lost a member gives up its nodes first. */
+        if (head->attempts > attempt_earlier(attempt, head)->attempts)
+            attempt_earlier(attempt, head)->node = NULL;
     vec_for_each (head, &attempt->after.heads) {
-        if (was_tried(attempt, head))
-            head->node = head->nominated;
-        else if (is_on_its_way_out(attempt, head) && !are_siblings(head, preemptor))
-            head->node = NULL;
+        const struct head *earlier = attempt_earlier(attempt, head);
+        if (head->node && !earlier->node)
+            check_placement(attempt, head);
+        if (earlier->node && !head->node) /* It was preempted before its Binding was sent. */
+            excuse_gang(&attempt->after, head);
+        if (head->node != earlier->node || head->nominated != earlier->nominated)
+            excuse_those_outranked(&attempt->after, head);
     }
-}
-
-static void check_victim(struct attempt *attempt, struct head *victim, const struct head *preemptor)
-{
-    struct census *after = &attempt->after;
-    const struct pod *pod = victim->pod;
-    const struct elastic_quota *own = census_quota(after, preemptor->pod->meta.ns);
-    bool is_lower = pod->priority < preemptor->pod->priority && census_quota(after, pod->meta.ns) == own;
-    bool breaks_deadlock = pod->priority <= preemptor->pod->priority &&
-                           is_half_started(census_gang(&attempt->before, victim)) &&
-                           is_half_started(census_gang(&attempt->before, preemptor));
-    bool reclaims = own && pod->meta.ns != own->meta.ns && census_is_borrowing(&attempt->before, victim);
-    vec_for_each (head, &after->heads)
-        reclaims &= !was_tried(attempt, head) || !head->node || !census_is_borrowing(after, head);
-    if (are_siblings(victim, preemptor) || !(is_lower || reclaims || breaks_deadlock))
-        census_fail(&attempt->before, "evicted without the right: %s for %s", pod->meta.name,
-                    preemptor->pod->meta.name);
-    attempt->audit->n_reclaims += reclaims;
-}
-
-static void check_evictions(struct attempt *attempt)
-{
-    struct census *after = &attempt->after;
-    const struct head *preemptor = NULL;
-    vec_for_each (head, &after->heads)
-        if (was_tried(attempt, head) && (!preemptor || head->pod->priority > preemptor->pod->priority))
-            preemptor = head;
-    assert(preemptor);
-    play_out(attempt, preemptor);
-    struct roster gang = census_gang(after, preemptor);
-    if (gang.n_members > 0 ? gang.terms.minimum == 0 || gang.n_placed < gang.terms.minimum : !preemptor->node)
-        census_fail(after, "evicts, but too few would start: %s", preemptor->pod->meta.name);
-    vec_for_each (head, &after->heads) {
-        if (was_sent(attempt, ACTION_MARK_VICTIM, head))
-            check_victim(attempt, head, preemptor);
-        if (!was_tried(attempt, head) || !head->node)
-            continue;
-        if (!census_fits_node(after, head) || !census_fits_quota(after, head))
-            census_fail(after, "evicts, but would not fit: %s", head->pod->meta.name);
-        /* A pod that preempts alone counts on terminating pods, as it does in kube-scheduler. */
-        bool is_alone = census_gang(&attempt->before, head).n_placed + 1 >= gang.terms.minimum;
-        if (!is_alone && !keeps_its_rules(attempt, head))
-            census_fail(after, "evicts, but would break its rules: %s", head->pod->meta.name);
-        if (gang.terms.required_topology)
-            check_domain(attempt, head, gang.terms.required_topology);
-    }
-    attempt->audit->n_gang_evictions += gang.terms.minimum > 1;
+    assert_gangs_are_bound_whole(&attempt->after);
+    check_evictions(attempt);
 }
 
 static bool decide(struct rig *rig)
 {
     struct attempt attempt = { .before = census_take(rig), .first_action = rig->outbox.count, .audit = rig->context };
-    bool has_decided = scheduler_decide_next(rig->scheduler), has_evicted = false;
-    if (has_decided || rig->outbox.count > attempt.first_action)
+    assert_gangs_are_bound_whole(&attempt.before);
+    bool has_decided = scheduler_decide_next(rig->scheduler);
+    if (has_decided || rig->outbox.count > attempt.first_action) {
         attempt.after = census_take(rig);
-    vec_for_each (head, &attempt.after.heads) {
-        if (head->node && !earlier(&attempt, head)->node)
-            check_placement(&attempt, head);
-        has_evicted |= was_sent(&attempt, ACTION_MARK_VICTIM, head);
+        check_attempt(&attempt);
     }
-    if (has_evicted)
-        check_evictions(&attempt);
     census_free(&attempt.before);
     census_free(&attempt.after);
     return has_decided;
 }
 
+static void forget_records(const void *audit)
+{
+    map_free(&((struct audit *)audit)->records);
+}
+
 void audit_attach(struct rig *rig, struct audit *audit)
 {
+    forget_records(audit); /* A test that failed has left some. */
+    arena_defer(&rig->arena, forget_records, audit);
+    audit->n_placed_at_once = 0;
     rig->decide = decide;
     rig->context = audit;
 }

@@ -27,16 +27,29 @@ static struct head head_of(const struct stored_pod *stored, const char *const *r
 
 struct census census_take(struct rig *rig)
 {
-    struct census census = { .rig = rig, .resources = { atom_find("cpu"), atom_find("a.test/gpu") } };
-    vec_for_each (stored, &rig->pods)
-        if (rig_shown(*stored))
-            vec_push(&census.heads, head_of(*stored, census.resources));
+    struct census census = { .rig = rig,
+                             .n_reservations = rig->cache->reservations.count,
+                             .resources = { atom_find("cpu"), atom_find("a.test/gpu") } };
+    int64_t now = sandbox_wall_time(&rig->sandbox);
+    for (uint32_t i = 0; i < rig->pods.count; i++) {
+        const struct stored_pod *stored = rig->pods.items[i];
+        const struct finished_member *finished = (const struct finished_member *)stored->finished;
+        if (rig_shown(stored)) {
+            struct head head = head_of(stored, census.resources);
+            head.number = i;
+            head.is_overdue = head.pod->meta.deleting && now >= head.pod->gone_by + EXIT_MARGIN;
+            vec_push(&census.heads, head);
+        } else if (finished && finished->succeeded) {
+            vec_push(&census.succeeded, finished);
+        }
+    }
     return census;
 }
 
 void census_free(struct census *census)
 {
     vec_free(&census->heads);
+    vec_free(&census->succeeded);
 }
 
 static void print_head(const struct census *census, const struct head *head)
@@ -44,10 +57,23 @@ static void print_head(const struct census *census, const struct head *head)
     struct roster gang = census_gang(census, head);
     const struct pod *pod = head->pod;
     print_message("%s/%s cpu %d gpu %d priority %d%s", pod->meta.ns, pod->meta.name, (int)head->wants[CPU],
-                  (int)head->wants[GPU], pod->priority, pod->meta.deleting ? " terminating" : "");
+                  (int)head->wants[GPU], pod->priority,
+                  head->is_overdue     ? " overdue"
+                  : pod->meta.deleting ? " terminating"
+                                       : "");
+    for (const char *const *rule =
+             (const char *const[]){ "Never", "podAffinity", "podAntiAffinity", "nodeSelector", "topologySpread",
+                                    "hostPort", "tolerations", "schedulingGates", NULL };
+         *rule; rule++)
+        if (head_has_rule(head, *rule))
+            print_message(" %s", *rule);
+    if (pod->volumes)
+        print_message(" claim %s", pod->volumes->claims[0].name);
     if (gang.n_members > 0)
-        print_message(" gang %s (%u in %s)", pod->constraints->membership->gang, gang.terms.minimum,
-                      string_or(gang.terms.required_topology, "any"));
+        print_message(" gang %s (%u in %s, %u succeeded)", pod->constraints->membership->gang, gang.terms.minimum,
+                      string_or(gang.terms.required_topology, "any"), gang.n_succeeded);
+    if (gang.min_cpu > 0)
+        print_message(" minResources %d", (int)gang.min_cpu);
     if (head->nominated)
         print_message(" nominated %s (kind %d)", head->nominated,
                       head->entry->reservation ? (int)head->entry->reservation->why : -1);
@@ -72,6 +98,11 @@ void census_print(const struct census *census)
                       (int)elastic_quota_min(quota->object, census->resources[GPU]));
     vec_for_each (head, &census->heads)
         print_head(census, head);
+    list_for_each (struct reservation, held, &cache->reservations, link)
+        if (cache_find_pod(cache, held->pod->pod->meta.uid) != held->pod)
+            print_message("a copy of %s reserves cpu %d on %s (kind %d)\n", held->pod->pod->meta.name,
+                          (int)held->pod->pod->requests->items[REQUEST_CPU].amount,
+                          held->node ? held->node->name : "no node", (int)held->why);
     const struct text *events = &census->rig->events;
     fprintf(stderr, "The last events: %s\n", text_string(events) + events->length - MIN(events->length, 2500));
 }
@@ -105,25 +136,38 @@ static const char *first_of(const char *a, const char *b)
 struct roster census_gang(const struct census *census, const struct head *member)
 {
     struct roster roster = { 0 };
+    const struct membership *membership = pod_membership(member->pod);
+    if (!membership)
+        return roster;
+    int64_t used_cpu = 0;
     vec_for_each (head, &census->heads) {
         if (!are_siblings(head, member))
             continue;
         const struct gang_terms *terms = &head->pod->constraints->membership->terms;
         roster.terms.minimum = MAX(roster.terms.minimum, terms->minimum);
         roster.terms.required_topology = first_of(roster.terms.required_topology, terms->required_topology);
-        roster.n_members++;
+        roster.terms.preferred_topology = first_of(roster.terms.preferred_topology, terms->preferred_topology);
+        roster.lowest_priority =
+            roster.n_members++ > 0 ? MIN(roster.lowest_priority, head->pod->priority) : head->pod->priority;
+        used_cpu += head->node ? head->wants[CPU] : 0;
         roster.n_placed += head->node != NULL;
         roster.n_waiting += head_is_waiting(head);
         roster.n_nominated += !head->node && head->nominated;
     }
-    const struct membership *membership = pod_membership(member->pod);
     const struct pod_group *group =
-        membership && membership->kind == KIND_POD_GROUP
+        membership->kind == KIND_POD_GROUP
             ? cache_find_object(census->rig->cache, KIND_POD_GROUP, member->pod->meta.ns, membership->gang)
             : NULL;
+    vec_for_each (finished, &census->succeeded)
+        roster.n_succeeded += membership->kind == KIND_POD_GROUP && (*finished)->gang == membership->gang &&
+                              (*finished)->meta.ns == member->pod->meta.ns;
     if (group) {
+        const struct amount *cpu = amounts_find(group->terms.room, census->resources[CPU]);
+        roster.min_cpu = cpu && roster.n_succeeded == 0 ? cpu->amount : 0;
+        roster.unused_cpu = MAX(roster.min_cpu - used_cpu, 0);
         roster.terms.minimum = group->terms.minimum;
         roster.terms.required_topology = string_or(group->terms.required_topology, roster.terms.required_topology);
+        roster.terms.preferred_topology = string_or(group->terms.preferred_topology, roster.terms.preferred_topology);
     }
     return roster;
 }
@@ -148,8 +192,39 @@ int64_t census_used(const struct census *census, const char *ns, int resource)
 {
     int64_t used = 0;
     vec_for_each (head, &census->heads)
-        used += head->node && head->pod->meta.ns == ns ? head->wants[resource] : 0;
+        used += head->node && !head->is_overdue && head->pod->meta.ns == ns ? head->wants[resource] : 0;
     return used;
+}
+
+const struct volume_claim *census_unbound_claim(const struct census *census, const struct head *head)
+{
+    const struct pod *pod = head->pod;
+    const struct volume_claim *claim = pod->volumes ? cache_find_object(census->rig->cache, KIND_VOLUME_CLAIM,
+                                                                        pod->meta.ns, pod->volumes->claims[0].name)
+                                                    : NULL;
+    return claim && !claim->is_bound ? claim : NULL;
+}
+
+int64_t census_free_cpu(const struct census *census)
+{
+    int64_t sum = 0;
+    bitset_for_each (slot, census->rig->cache->nodes) {
+        const struct node_info *node = census->rig->cache->by_slot[slot];
+        int64_t left = allocatable_amount(node->object->allocatable, census->resources[CPU]);
+        vec_for_each (head, &census->heads)
+            left -= head->node == node->name ? head->wants[CPU] : 0;
+        sum += MAX(left, 0);
+    }
+    return sum;
+}
+
+/* In these worlds, the claims that are ReadWriteOncePod are named "exclusive". */
+static bool exclude_each_other(const struct head *a, const struct head *b)
+{
+    if (a->pod->volumes && a->pod->volumes == b->pod->volumes && a->pod->meta.ns == b->pod->meta.ns &&
+        head_has_rule(a, "exclusive"))
+        return true;
+    return a->node == b->node && constraints_share_a_port(a->pod->constraints, b->pod->constraints);
 }
 
 bool census_fits_node(const struct census *census, const struct head *head)
@@ -164,8 +239,7 @@ bool census_fits_node(const struct census *census, const struct head *head)
             return false;
     }
     vec_for_each (other, &census->heads)
-        if (other != head && other->node == head->node &&
-            constraints_share_a_port(head->pod->constraints, other->pod->constraints))
+        if (other != head && other->node && exclude_each_other(head, other))
             return false;
     return node != NULL;
 }
@@ -192,12 +266,33 @@ bool census_fits_quota(const struct census *census, const struct head *head)
     return true;
 }
 
-bool census_is_borrowing(const struct census *census, const struct head *head)
+bool census_borrows(const struct census *census, const struct head *head, int resource)
 {
     const struct elastic_quota *quota = census_quota(census, head->pod->meta.ns);
-    for (int resource = 0; quota && resource < RESOURCES; resource++)
-        if (head->wants[resource] > 0 &&
-            census_used(census, quota->meta.ns, resource) > elastic_quota_min(quota, census->resources[resource]))
-            return true;
-    return false;
+    return quota && head->wants[resource] > 0 &&
+           census_used(census, quota->meta.ns, resource) > elastic_quota_min(quota, census->resources[resource]);
+}
+
+bool census_is_borrowing(const struct census *census, const struct head *head)
+{
+    return census_borrows(census, head, CPU) || census_borrows(census, head, GPU);
+}
+
+bool census_is_entitled(const struct census *census, const struct head *head, int resource)
+{
+    return census_quota(census, head->pod->meta.ns) && !census_borrows(census, head, GPU) &&
+           ((resource == GPU && head->wants[GPU] > 0) || !census_borrows(census, head, CPU));
+}
+
+bool census_would_be_entitled(const struct census *census, const struct head *head)
+{
+    const struct elastic_quota *quota = census_quota(census, head->pod->meta.ns);
+    int resource = head->wants[GPU] > 0 ? GPU : CPU;
+    return quota && census_used(census, quota->meta.ns, resource) + head->wants[resource] <=
+                        elastic_quota_min(quota, census->resources[resource]);
+}
+
+bool head_has_rule(const struct head *head, const char *rule)
+{
+    return strstr(head->stored->spec, rule) != NULL;
 }

@@ -1,20 +1,17 @@
 /* Gangs and quotas in seeded random clusters. `FIRST COUNT` on the command line runs other seeds than the usual. */
 #include "core/audit.h"
+#include "core/gang_rest.h"
 #include "core/gang_world.h"
 #include "core/simulation.h"
-#include "framework/internal.h"
-
-/* Past every back-off, a lost member's wait and a gang's rest. */
-#define CALM (25 * SECOND)
 
 enum {
     STEPS = 700,
     CHANGES = 50,
-    MOST_ROUNDS_OF_EVICTION = 12,
-    MOST_ROUNDS_FOR_ONE_POD = 3
+    EPISODES = 12,
+    STEPS_IN_EPISODE = 60
 };
 
-/* The usual run adds these, which reach rare cases. */
+/* The usual run adds these, which reach rare cases in worlds without features. */
 static const uint64_t rare_seeds[] = {
     972,              /* A plan works in one order only. */
     1644, 3910,       /* minResources are met only until the victims are replaced. */
@@ -40,6 +37,23 @@ static bool take_seed(uint64_t index)
 
 #define for_each_seed() for (uint64_t seed_index = 0; take_seed(seed_index); seed_index++)
 
+/* A quarter of the worlds have none, and the others about a third of them. */
+static unsigned features(void)
+{
+    for (size_t i = 0; i < ARRAY_LEN(rare_seeds); i++)
+        if (rare_seeds[i] == seed)
+            return 0;
+    uint64_t bits = hash_mix(seed + 1);
+    return bits >> 62 == 0 ? 0 : (unsigned)(bits & (bits >> 8 | bits >> 16) & ALL_FEATURES);
+}
+
+static struct world create_world(struct rig *rig)
+{
+    struct world world = gang_world_create(rig, seed, features());
+    audit.is_plain = world.is_plain;
+    return world;
+}
+
 static int64_t hold_after(void)
 {
     return seed % 3 == 0 ? NEVER : 2 * MINUTE;
@@ -53,6 +67,7 @@ static struct rig *start_with(int64_t slice)
     rig->config->scheduler.slice = slice;
     rig_start(rig);
     audit_attach(rig, &audit);
+    audit.hold_after = hold_after();
     return rig;
 }
 
@@ -66,98 +81,8 @@ static struct rig *start(void)
 static int name_the_seed(UNUSED void **state)
 {
     if (is_mid_run)
-        print_error("The seed was %d.\n", (int)seed);
+        print_error("The seed was %d, with the features %#x.\n", (int)seed, features());
     return 0;
-}
-
-static unsigned count_terminating(const struct rig *rig)
-{
-    unsigned count = 0;
-    vec_for_each (pod, &rig->pods)
-        count += !(*pod)->gone && (*pod)->gone_by;
-    return count;
-}
-
-/* The back-off from evicting would hide a loop, so no pod may come to need it while the cluster is left alone. */
-static void assert_no_pod_evicts_in_vain(struct rig *rig, const struct map *rounds_before)
-{
-    map_for_each (const struct pod_info, entry, &rig->cache->pods) {
-        const struct eviction_history *history = scheduler_eviction_history(entry);
-        uintptr_t before = (uintptr_t)map_get(rounds_before, hash_string(entry->pod->meta.uid));
-        if (history && history->n_rounds > before + MOST_ROUNDS_FOR_ONE_POD) {
-            cleanup_census struct census census = census_take(rig);
-            census_fail(&census, "evicts again and again: %s", entry->pod->meta.name);
-        }
-    }
-}
-
-/* Evicted pods are replaced, so pods that evict each other in turn never come to rest. */
-static void come_to_rest(struct world *world)
-{
-    struct rig *rig = world->rig;
-    cleanup(map_free) struct map rounds_before = { 0 };
-    map_for_each (const struct pod_info, entry, &rig->cache->pods)
-        if (scheduler_eviction_history(entry))
-            map_count(&rounds_before, hash_string(entry->pod->meta.uid),
-                      (int)scheduler_eviction_history(entry)->n_rounds);
-    for (int round = 0; round == 0 || count_terminating(rig) > 0; round++) {
-        if (round == MOST_ROUNDS_OF_EVICTION) {
-            cleanup_census struct census census = census_take(rig);
-            census_fail(&census, "the evictions never end");
-        }
-        gang_world_reap(world);
-        rig_pass(rig, CALM);
-        assert_no_pod_evicts_in_vain(rig, &rounds_before);
-    }
-}
-
-static void check_at_rest(struct world *world)
-{
-    assert_every_pod_is_answered(world->rig);
-    assert_only_whole_overdue_gangs_hold_room(world->rig, hold_after());
-    if (world->is_plain)
-        assert_nothing_that_waits_could_be_packed(world->rig);
-}
-
-static char *holds(struct rig *rig)
-{
-    cleanup_census struct census census = census_take(rig);
-    struct text text = { 0 };
-    vec_for_each (head, &census.heads)
-        text_printf(&text, "%s ", string_or(head->nominated, "-"));
-    return text_take(&text);
-}
-
-/* A gang that holds room reconsiders only from time to time. If that moves its hold, room is free that was not. */
-static void assert_nothing_is_placed(struct rig *rig, const char *when)
-{
-    cleanup_free char *before = holds(rig);
-    bool any_held = rig->cache->reservations.count > 0;
-    text_clear(&rig->events);
-    rig_settle(rig);
-    cleanup_free char *after = holds(rig);
-    if (any_held && !string_equals(before, after))
-        return;
-    const char *placed = strstr(text_string(&rig->events), "Scheduled ");
-    if (placed) {
-        cleanup_census struct census census = census_take(rig);
-        census_fail(&census, "slept while it would fit, as %s shows: %.20s", when, placed);
-    }
-}
-
-static void assert_stays_quiet(struct world *world)
-{
-    struct rig *rig = world->rig;
-    for (int i = 0; i < 10; i++) /* Past holdAfter. */
-        come_to_rest(world);
-    check_at_rest(world);
-    uint64_t n_before = rig->scheduler->n_attempts;
-    rig_pass(rig, 2 * MINUTE);
-    unsigned n_attempts = (unsigned)(rig->scheduler->n_attempts - n_before);
-    if (n_attempts > 4 * rig->cache->pods.count) {
-        cleanup_census struct census census = census_take(rig);
-        census_fail(&census, "the attempts never end: %u", n_attempts);
-    }
 }
 
 static void safety_holds_under_faults_and_restarts_and_then_all_settles(UNUSED void **state)
@@ -166,16 +91,18 @@ static void safety_holds_under_faults_and_restarts_and_then_all_settles(UNUSED v
     {
         cleanup_rig struct rig *rig = start();
         struct simulation simulation = {
-            .rig = rig, .world = gang_world_create(rig, seed), .seed = seed, .change = gang_world_change
+            .rig = rig, .world = create_world(rig), .seed = seed, .change = gang_world_change
         };
         for (int i = 0; i < STEPS; i++) {
             simulation_step(&simulation);
             if (world_below(&simulation.world, 300) == 0) {
                 simulation_end_faults(&simulation);
-                rig_restart(rig, i % 2);
+                assert_restart_keeps_shown_nominations(rig, i % 2);
             }
             assert_no_pod_is_lost(rig);
-            assert_gangs_and_quotas_equal_a_recount(rig);
+            cleanup_census struct census census = census_take(rig);
+            assert_gangs_and_quotas_equal_a_recount(&census);
+            assert_gangs_are_bound_whole(&census);
         }
         simulation_end_faults(&simulation);
         vec_free(&simulation.stragglers);
@@ -190,30 +117,86 @@ static void nothing_sleeps_that_would_fit(UNUSED void **state)
     for_each_seed()
     {
         cleanup_rig struct rig *rig = start();
-        struct world world = gang_world_create(rig, seed);
+        struct world world = create_world(rig);
         for (int i = 0; i < CHANGES; i++) {
             gang_world_change(&world);
             come_to_rest(&world);
             check_at_rest(&world);
             if (i % 3 > 0)
                 continue;
-            /* A new scheduler knows of no holds. */
-            bool restarts = i % 4 == 0 && rig->cache->reservations.count == 0;
-            if (restarts)
-                rig_restart(rig, false);
-            else
-                scheduler_wake_all(rig->scheduler);
-            assert_nothing_is_placed(rig, restarts ? "a restart" : "another try");
+            assert_another_try_places_nothing(rig);
+            if (i % 4 == 0) {
+                come_to_rest(&world);
+                assert_restart_keeps_holds(rig, i % 8);
+            }
         }
         assert_stays_quiet(&world);
     }
     assert_true(!is_usual_run || (audit.n_gang_evictions > 10 && audit.n_reclaims > 3 && audit.n_packings > 100));
+    assert_true(!is_usual_run || (audit.n_kept_holds > 3 && audit.n_min_resources > 3));
+}
+
+/* One random thing happens that gives no excuse for losing room. */
+static void disturb(struct world *world)
+{
+    struct rig *rig = world->rig;
+    uint64_t roll = world_below(world, 100);
+    if (roll < 25) {
+        sandbox_continue(&rig->sandbox);
+        rig_decide(rig);
+    } else if (roll < 65) {
+        for (uint64_t left = 1 + world_below(world, 3); left > 0 && rig->outbox.count > 0; left--) {
+            cleanup_census struct census census = census_take(rig);
+            assert_gangs_are_bound_whole(&census);
+            struct action *action = rig_take(rig, rig->outbox.items[0]->type);
+            if (action->type == ACTION_BIND && chance(world, 25))
+                assert_refusal_keeps_nomination(rig, action);
+            else
+                rig_serve(rig, action);
+        }
+    } else if (roll < 87) {
+        vec_for_each (pod, &rig->pods) {
+            if (!(*pod)->gone && (*pod)->gone_by && chance(world, 30)) {
+                gang_world_release(world, *pod);
+                break;
+            }
+        }
+    } else if (roll < 97) {
+        rig->now += (int64_t)world_below(world, 2 * SECOND);
+    } else if (roll < 99) {
+        assert_restart_keeps_shown_nominations(rig, chance(world, 50));
+    } else {
+        rig_settle(rig);
+        assert_restart_keeps_nominations(rig, chance(world, 50));
+    }
+}
+
+static void a_pod_that_evicts_starts_despite_refusals_and_restarts(UNUSED void **state)
+{
+    for_each_seed()
+    {
+        cleanup_rig struct rig *rig = start();
+        struct world world = create_world(rig);
+        for (int i = 0; i < EPISODES; i++) {
+            for (int j = 0; j < 4; j++)
+                gang_world_change(&world);
+            audit_excuse_all(rig);
+            bool declines = rig->sandbox.provisioner.declines;
+            for (int j = 0; j < STEPS_IN_EPISODE; j++)
+                disturb(&world);
+            come_to_rest(&world);
+            if (!declines && count_stuck(rig) == 0)
+                assert_no_eviction_was_wasted(rig);
+            check_at_rest(&world);
+        }
+    }
+    assert_true(!is_usual_run || (audit.n_owed > 20 && audit.n_kept_nominations > 20));
 }
 
 static char *outcomes(bool backwards, int64_t slice)
 {
     cleanup_rig struct rig *rig = start_with(DEFAULT_SLICE);
-    struct world world = gang_world_create(rig, seed);
+    struct world world = create_world(rig);
     for (int i = 0; i < CHANGES; i++) {
         gang_world_change(&world);
         if (i < CHANGES / 2 && seed % 3 == 1)
@@ -258,6 +241,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(safety_holds_under_faults_and_restarts_and_then_all_settles, name_the_seed),
         cmocka_unit_test_teardown(nothing_sleeps_that_would_fit, name_the_seed),
+        cmocka_unit_test_teardown(a_pod_that_evicts_starts_despite_refusals_and_restarts, name_the_seed),
         cmocka_unit_test_teardown(the_order_of_a_list_does_not_matter, name_the_seed),
         cmocka_unit_test_teardown(the_smallest_slice_gives_the_same_plans_as_no_limit, name_the_seed),
     };

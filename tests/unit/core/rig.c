@@ -246,11 +246,11 @@ void rig_show(struct rig *rig, struct stored_pod *pod)
     pod->entry = cache_find_pod(rig->cache, pod->name);
 }
 
-void rig_show_finished(struct rig *rig, const struct stored_pod *pod)
+void rig_show_finished(struct rig *rig, struct stored_pod *pod)
 {
-    struct object *object = next_version(rig, pod, KIND_FINISHED_MEMBER);
-    scheduler_put(rig->scheduler, object);
-    object_unref(object);
+    pod->finished = next_version(rig, pod, KIND_FINISHED_MEMBER);
+    arena_defer(&rig->arena, object_unref, pod->finished);
+    scheduler_put(rig->scheduler, pod->finished);
 }
 
 struct stored_pod *rig_add(struct rig *rig, struct stored_pod pod)

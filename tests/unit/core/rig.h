@@ -12,10 +12,12 @@ struct stored_pod {
     int64_t created; /* If not 0, its creationTimestamp. */
     int64_t gone_by; /* Not 0 once it is terminating. */
     bool is_victim, gone;
+    bool is_stuck;              /* For worlds: no kubelet will confirm its deletion. */
     bool is_behind, shown_gone; /* It changed while the watch was stalled; its deletion has been shown. */
     unsigned n_verdicts;
-    const struct object *shown;   /* Its last version, */
-    const struct pod_info *entry; /* and what the cache made of that. It is stale once rig_shown() gives NULL. */
+    const struct object *shown;    /* Its last version, */
+    const struct pod_info *entry;  /* and what the cache made of that. It is stale once rig_shown() gives NULL. */
+    const struct object *finished; /* As rig_show_finished() showed it, or NULL. */
 };
 
 struct rig {
@@ -72,7 +74,7 @@ struct stored_pod *rig_add(struct rig *rig, struct stored_pod pod);
 /* Shows the scheduler the pod as it is stored now. */
 void rig_show(struct rig *rig, struct stored_pod *pod);
 /* The same through the watch of finished members, which never stalls. */
-void rig_show_finished(struct rig *rig, const struct stored_pod *pod);
+void rig_show_finished(struct rig *rig, struct stored_pod *pod);
 void rig_delete_pod(struct rig *rig, struct stored_pod *pod);
 
 /* One attempt; false if no pod is ready. */

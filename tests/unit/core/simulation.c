@@ -104,7 +104,7 @@ void simulation_step(struct simulation *simulation)
     } else if (roll < 45) {
         rig_decide(rig);
     } else if (roll < 58) {
-        scheduler_continue(rig->scheduler);
+        sandbox_continue(&rig->sandbox);
     } else if (roll < 86) {
         if (rig->outbox.count > 0)
             deliver(simulation, (uint32_t)world_below(&simulation->world, rig->outbox.count));

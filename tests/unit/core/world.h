@@ -8,6 +8,7 @@ struct world {
     unsigned n_node_names; /* Nodes are named n0 and up; not all of them exist at any time. */
     unsigned n_pods_made;
     bool is_plain, has_quotas; /* Of a world of gangs. Plain pods ask for nothing but resources. */
+    unsigned features;         /* The same: of enum world_feature. */
 };
 
 /* One of the scoring strategies, as a profile for rig_configure(). */
