@@ -79,5 +79,7 @@ struct cycle *budget_next_paused(const struct scheduler *scheduler)
     const struct queued_pod *next = waiting ? queue_peek(scheduler->queue) : NULL;
     if (!next)
         return ahead ? ahead : waiting;
-    return ahead && ahead->pod->priority >= next->pod->priority ? ahead : NULL;
+    /* As in the queue, a first attempt goes before a pod that would leave its back-off early. */
+    bool is_first_try = ahead && next->place == PLACE_BACKOFF && ahead->entry->pending->queued.attempts == 1;
+    return ahead && (is_first_try || ahead->pod->priority >= next->pod->priority) ? ahead : NULL;
 }
