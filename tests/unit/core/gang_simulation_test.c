@@ -11,7 +11,7 @@ enum {
     STEPS_IN_EPISODE = 60
 };
 
-/* The usual run adds these, which reach rare cases in worlds without features. */
+/* The usual run adds these, which reach rare cases. */
 static const uint64_t rare_seeds[] = {
     972,              /* A plan works in one order only. */
     1644, 3910,       /* minResources are met only until the victims are replaced. */
@@ -19,6 +19,15 @@ static const uint64_t rare_seeds[] = {
     4030, 4586,       /* Nominations keep displacing each other. */
     6874, 7103, 7378, /* A hold covers what has been evicted for. */
     9252,             /* Two preemptors count on each other's victims. */
+    57,               /* Only another packing fits into the room of leaving pods. */
+    112,              /* A gang and a pod recall each other. */
+    842,              /* Members need the company of a victim's unbound siblings. */
+    856,              /* A gang would evict while it is losing a member. */
+    1086,             /* A paused search meets a pod that is backing off. */
+};
+
+enum {
+    N_RARE_WITHOUT_FEATURES = 10 /* The first of them. */
 };
 
 static uint64_t first_seed, n_seeds = 36, n_rare_seeds = ARRAY_LEN(rare_seeds), seed;
@@ -40,7 +49,7 @@ static bool take_seed(uint64_t index)
 /* A quarter of the worlds have none, and the others about a third of them. */
 static unsigned features(void)
 {
-    for (size_t i = 0; i < ARRAY_LEN(rare_seeds); i++)
+    for (size_t i = 0; i < N_RARE_WITHOUT_FEATURES; i++)
         if (rare_seeds[i] == seed)
             return 0;
     uint64_t bits = hash_mix(seed + 1);
