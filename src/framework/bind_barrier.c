@@ -1,5 +1,5 @@
-/* Members that have to prepare, by having a volume made or a claim written, can fail at that. So no member of their gang
- * is bound until all of its minimum is ready, and if one of those drops out, the others give up their nodes. */
+/* Members that have to prepare, by having a volume made or a claim written, can fail at that. So no member of their
+ * gang is bound until all of its minimum is ready, and if one of those drops out, the others give up their nodes. */
 #include "framework/internal.h"
 
 struct bind_barrier {
@@ -31,23 +31,46 @@ void bind_barrier_join(struct cycle *cycle)
         list_append(&cycle->barrier->cycles, &cycle->barrier_link);
 }
 
+static struct bind_barrier *barrier_at(struct scheduler *scheduler, uint64_t key)
+{
+    struct bind_barrier *barrier = map_get(&scheduler->barriers, key);
+    if (!barrier) {
+        barrier = xmalloc(sizeof(*barrier));
+        *barrier = (struct bind_barrier){ key, .changes_seen = scheduler->n_changes };
+        map_put(&scheduler->barriers, key, barrier);
+    }
+    return barrier;
+}
+
+static void add_to_minimum(struct bind_barrier *barrier, struct cycle *cycle)
+{
+    if (!cycle->barrier)
+        bind_barrier_join(cycle);
+    cycle->is_of_minimum = true;
+    barrier->n_unready++;
+}
+
+/* A member that was placed past the minimum has become part of it, now that the gang has lost others. */
+static bool is_preparing_alone(const struct cycle *cycle)
+{
+    return cycle && cycle->stage == STAGE_PRE_BIND && !cycle->is_at_barrier &&
+           !(cycle->barrier && cycle->is_of_minimum);
+}
+
 void bind_barrier_create(struct cycle *const *cycles, size_t count)
 {
     struct scheduler *scheduler = cycles[0]->scheduler;
+    const struct gang *gang = gang_of(cycles[0]->entry);
     uint64_t key = key_of(cycles[0]);
+    if (gang)
+        map_for_each (const struct pod_info, member, &gang->members)
+            if (member->pending && is_preparing_alone(member->pending->cycle))
+                add_to_minimum(barrier_at(scheduler, key), member->pending->cycle);
     struct bind_barrier *barrier = map_get(&scheduler->barriers, key);
-    for (size_t i = 0; i < count && !barrier; i++) {
-        if (has_to_prepare(cycles[i]->pod)) {
-            barrier = xmalloc(sizeof(*barrier));
-            *barrier = (struct bind_barrier){ key, .changes_seen = scheduler->n_changes };
-            map_put(&scheduler->barriers, key, barrier);
-        }
-    }
-    for (size_t i = 0; i < count && barrier; i++) {
-        bind_barrier_join(cycles[i]);
-        cycles[i]->is_of_minimum = true;
-        barrier->n_unready++;
-    }
+    for (size_t i = 0; i < count && !barrier; i++)
+        barrier = has_to_prepare(cycles[i]->pod) ? barrier_at(scheduler, key) : NULL;
+    for (size_t i = 0; i < count && barrier; i++)
+        add_to_minimum(barrier, cycles[i]);
 }
 
 static void set_broken(struct scheduler *scheduler, struct bind_barrier *barrier)

@@ -24,6 +24,7 @@ static const uint64_t rare_seeds[] = {
     842,              /* Members need the company of a victim's unbound siblings. */
     856,              /* A gang would evict while it is losing a member. */
     1086,             /* A paused search meets a pod that is backing off. */
+    1232,             /* A member past the minimum becomes part of it while it prepares. */
 };
 
 enum {
