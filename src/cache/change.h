@@ -24,6 +24,8 @@ enum {
     CHANGE_TOOK_OVER = 1 << 13,
     /* A reservation without a node has ended, or a pod has fallen overdue. There is no `node`. */
     CHANGE_QUOTA_RELEASED = 1 << 14,
+    /* A pod with a quota has got a reservation. There is no `node`. */
+    CHANGE_QUOTA_RESERVED = 1 << 15,
 };
 
 #define CHANGES_OF_NODES \

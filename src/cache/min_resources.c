@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "base/text.h"
+
 int64_t cache_charge_of(const struct cache *cache, const struct pod *pod, const char *resource)
 {
     return resource == cache->columns.pods->resource ? 1 : requests_amount(pod->requests, resource);
@@ -44,6 +46,18 @@ static bool yields_to_guarantee(const struct pod_info *keeper, const struct pod_
            requests_amount(asker->pod->requests, resource) <= quota_idle(asker->quota, resource);
 }
 
+struct bitset cache_worker_nodes(const struct cache *cache, struct arena *arena)
+{
+    struct bitset nodes = cache_usable_nodes(cache, NULL, arena), tainted = bitset_in(arena, nodes.n_words);
+    map_for_each (const struct tainted_nodes, each, &cache->index.taints)
+        if ((each->taint.effect & TAINT_REPELS) &&
+            (string_starts_with(each->taint.key, "node.kubernetes.io/") ||
+             string_equals(each->taint.key, "node-role.kubernetes.io/control-plane")))
+            slot_set_add_to(&each->nodes, tainted);
+    bitset_subtract(nodes, tainted);
+    return nodes;
+}
+
 amount_sum cache_kept_anywhere(struct cache *cache, struct claimant claimant, const char *resource)
 {
     const struct blocking_reservations *blocking = cache_find_blocking(cache, claimant);
@@ -62,7 +76,9 @@ amount_sum cache_spare(struct cache *cache, struct claimant claimant, const char
     if (!column)
         return spare;
     const int64_t *reserved = cache_reserved_amounts(cache, claimant, column);
-    bitset_for_each (slot, cache->nodes)
+    cleanup_arena struct arena arena = { 0 };
+    struct bitset nodes = cache_worker_nodes(cache, &arena);
+    bitset_for_each (slot, nodes)
         spare += MAX(MAX(column_free(column, slot), 0) - (reserved ? reserved[slot] : 0), 0);
     cache->work += cache->n_nodes / 4;
     return spare;

@@ -20,9 +20,12 @@ struct amounts gang_unused_min_resources(struct cache *cache, const struct gang 
 /* The `unused` of the pod's gang, if that is enough for the pod; else NULL. */
 const struct pod *min_resources_kept_for(const struct pod_info *entry);
 
+/* The nodes whose room counts. The later pods' tolerations are not known, so it leaves out only those that no batch job
+ * is meant for: cordoned and unhealthy ones, and the control plane. */
+struct bitset cache_worker_nodes(const struct cache *cache, struct arena *arena);
 /* What other gangs' minResources keep from the claimant. */
 amount_sum cache_kept_anywhere(struct cache *cache, struct claimant claimant, const char *resource);
-/* What all nodes have free, less that and the other reservations that block the claimant. */
+/* What those nodes have free, less that and the other reservations that block the claimant. */
 amount_sum cache_spare(struct cache *cache, struct claimant claimant, const char *resource);
 /* A pod's request, or 1 of the pod count. */
 int64_t cache_charge_of(const struct cache *cache, const struct pod *pod, const char *resource);

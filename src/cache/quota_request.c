@@ -10,7 +10,8 @@
 /* A hold keeps from other quotas only what its own is guaranteed. */
 static bool is_kept_from_borrowers(const struct reservation *held, const struct request *request)
 {
-    return reservation_is_nomination(held) || held->why == RESERVED_STARTED || request->amount <= quota_idle(held->pod->quota, request->resource);
+    return reservation_is_nomination(held) || reservation_is_of_started_gang(held) ||
+           request->amount <= quota_idle(held->pod->quota, request->resource);
 }
 
 static struct map index_by_resource(const struct quota_request *request)
@@ -30,7 +31,8 @@ static void raise_to(struct quota_request *request, struct amounts at_least)
         if (item)
             item->amount = MAX(item->amount, each->amount);
         else if (each->amount > 0 && !string_equals(each->resource, RESOURCE_PODS))
-            request->items[request->count++] = (struct requested){ each->resource, resource_rank(each->resource), .amount = each->amount };
+            request->items[request->count++] =
+                (struct requested){ each->resource, resource_rank(each->resource), .amount = each->amount };
     }
 }
 
@@ -111,10 +113,14 @@ struct quota_request quota_request_for(struct cache *cache, struct claimant clai
 struct quota_request quota_request_alone(const struct pod_info *entry, struct arena *arena)
 {
     const struct requests *requests = entry->pod->requests;
-    struct quota_request request = { entry->quota, { .pod = entry }, arena_array(arena, struct requested, requests->count), .is_charged = entry->node != NULL };
+    struct quota_request request = { entry->quota,
+                                     { .pod = entry },
+                                     arena_array(arena, struct requested, requests->count),
+                                     .is_charged = entry->node != NULL };
     for (const struct request *each = requests->items; each < requests->items + requests->count; each++)
         if (each->amount > 0)
-            request.items[request.count++] = (struct requested){ each->resource, resource_rank(each->resource), each->amount, .of_pods = each->amount };
+            request.items[request.count++] = (struct requested){ each->resource, resource_rank(each->resource),
+                                                                 each->amount, .of_pods = each->amount };
     return request;
 }
 
@@ -210,7 +216,8 @@ bool quota_request_may_have_victims(struct cache *cache, const struct quota_requ
 const char *shortage_describe(const struct quota *quota, struct shortage shortage, const char *who, struct arena *arena)
 {
     const struct elastic_quota *object = quota->object;
-    const struct amount *limit = amounts_find(shortage.limit == OVER_MAX ? object->max : object->min, shortage.resource);
+    const struct amount *limit =
+        amounts_find(shortage.limit == OVER_MAX ? object->max : object->min, shortage.resource);
     const char *amount =
         limit ? amount_describe(shortage.resource, limit->amount, true, arena) : "0, as it is left out";
     if (shortage.limit == OVER_MAX)

@@ -5,8 +5,9 @@
 /* Between quotas a reclaim outranks priority, or the victims' replacements would return to the room. */
 static bool reclaims_from(const struct reservation *reservation, const struct pod_info *other)
 {
-    return reservation && reservation->why == RESERVED_RECLAIMED && other->quota &&
-           other->pod->meta.ns != reservation->pod->pod->meta.ns && other->pod->priority < CRITICAL_PRIORITY;
+    return reservation && (reservation->why == RESERVED_RECLAIMED || reservation->why == RESERVED_STARTED_WITHIN_MIN) &&
+           other->quota && other->pod->meta.ns != reservation->pod->pod->meta.ns &&
+           other->pod->priority < CRITICAL_PRIORITY;
 }
 
 /* A waiting member of another scheduler is in no plan of ours. */
@@ -17,12 +18,14 @@ static bool is_own(const struct reservation *held, struct claimant claimant)
            ((is_planned_with || held->is_anywhere) && pods_share_a_gang(held->pod->pod, claimant.pod->pod));
 }
 
-/* If there has ceased to be enough for two gangs' minResources, the older goes on, or neither would. */
+/* If there has ceased to be enough for two equal gangs' minResources, the older goes on, or neither would. */
 static bool is_kept_earlier_for(const struct pod_info *asker, const struct reservation *held)
 {
-    const struct pod *own = held->why == RESERVED_STARTED ? min_resources_kept_for(asker) : NULL;
+    const struct pod *own = reservation_is_of_started_gang(held) ? min_resources_kept_for(asker) : NULL;
     const struct object *other = &held->pod->pod->meta;
-    return own && (own->meta.created != other->created ? own->meta.created < other->created : strcmp(own->meta.uid, other->uid) < 0);
+    return own && own->priority == held->pod->pod->priority &&
+           (own->meta.created != other->created ? own->meta.created < other->created
+                                                : strcmp(own->meta.uid, other->uid) < 0);
 }
 
 bool reservation_blocks(const struct reservation *held, struct claimant claimant, enum contested what)
@@ -36,8 +39,11 @@ bool reservation_blocks(const struct reservation *held, struct claimant claimant
     /* Whoever reserved after the claimant was assumed has counted it in. */
     if (held->pod->node || asker->assumed || is_own(held, claimant) || is_kept_earlier_for(asker, held))
         return false;
+    if (reservation_is_of_started_gang(held) && priority > asker->pod->priority && what == CONTESTED_ROOM)
+        return true;
     /* A hold does not take what has been evicted for, or the victims would have gone in vain. */
-    if (!reservation_is_nomination(held) && reservation_is_nomination(own) && (shares_node || held->is_anywhere || what == CONTESTED_QUOTA))
+    if (!reservation_is_nomination(held) && reservation_is_nomination(own) &&
+        (shares_node || held->is_anywhere || what == CONTESTED_QUOTA))
         return false;
     /* A gang that waits must let a half-started one finish, since it may be waiting for that one's room. */
     if (held->why == RESERVED_WAITING && priority <= asker->pod->priority && claimant.has_started)
@@ -73,7 +79,8 @@ static uint64_t key_of(const struct cache *cache, struct claimant claimant)
                                asker->assumed,
                                hash_own_reservation(claimant),
                                claimant.is_for_gang || (gang && gang->unused) ? map_key(gang) : 0,
- claimant.is_for_gang + 2 * claimant.has_started, map_key(min_resources_kept_for(asker)) };
+                               claimant.is_for_gang + 2 * claimant.has_started,
+                               map_key(min_resources_kept_for(asker)) };
     return hash_bytes(parts, sizeof(parts));
 }
 
@@ -190,6 +197,8 @@ void cache_reserve(struct cache *cache, struct pod_info *entry, enum reservation
         reservation_set_in_effect(cache, entry->reservation, true);
     if (before)
         end(cache, before);
+    else if (entry->quota && !entry->assumed)
+        cache_notify(cache, (struct change){ .what = CHANGE_QUOTA_RESERVED, .pod_after = entry->pod });
 }
 
 void cache_reserve_anywhere(struct cache *cache, struct pod_info *entry, enum reservation_reason why)
@@ -204,7 +213,8 @@ enum reservation_reason cache_nomination_reason(const struct pod_info *entry)
         return entry->quota ? RESERVED_RECLAIMED : RESERVED_NOMINATED;
     cleanup_arena struct arena arena = { 0 };
     struct quota_request request = quota_request_alone(entry, &arena);
-    return request.count > 0 && quota_request_guaranteed_from(&request) != RANK_NONE ? RESERVED_RECLAIMED : RESERVED_NOMINATED;
+    return request.count > 0 && quota_request_guaranteed_from(&request) != RANK_NONE ? RESERVED_RECLAIMED
+                                                                                     : RESERVED_NOMINATED;
 }
 
 void cache_release(struct cache *cache, struct pod_info *entry)

@@ -15,6 +15,7 @@ enum reservation_reason {
     RESERVED_WAITING,     /* Its gang waits for running pods to finish. */
     RESERVED_REPLACEMENT, /* Its gang has started, and lacks this member. */
     RESERVED_STARTED,     /* Its gang has started, and has yet to make the pods that will use its minResources. */
+    RESERVED_STARTED_WITHIN_MIN, /* The same, and its quota guarantees them. */
 };
 
 /* It has no effect while its pod is assumed, and has again if the Binding fails. */
@@ -22,7 +23,7 @@ struct reservation {
     enum reservation_reason why;
     struct pod_info *pod;   /* For pods that do not exist yet, a copy of a member. */
     struct node_info *node; /* NULL reserves quota only, */
-    bool is_anywhere; /* or also a part of the free room of all nodes together. */
+    bool is_anywhere;       /* or also a part of the free room of all nodes together. */
     uint32_t order;         /* In its plan. Under spread or affinity, a gang may fit in that order alone. */
     struct link link;       /* In cache->reservations. */
 };
@@ -79,6 +80,11 @@ static inline struct claimant claimant_of_parked(const struct pod_info *entry)
 static inline bool reservation_is_nomination(const struct reservation *reservation)
 {
     return reservation && reservation->why <= RESERVED_RECLAIMED;
+}
+
+static inline bool reservation_is_of_started_gang(const struct reservation *reservation)
+{
+    return reservation->why >= RESERVED_STARTED;
 }
 
 /* NULL unless the pod has room reserved on a node that exists. */

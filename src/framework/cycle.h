@@ -32,6 +32,7 @@ struct cycle {
     struct group_cycle *part_of;     /* If it only plans for a member of that group cycle. */
     /* Plugins mix in whatever else, beyond the pod's shape, their verdict rests on. */
     uint64_t distinction;
+    bool lacks_in_total;  /* What is short is a sum over all nodes, so pods on any of them may have to go. */
     bool is_contested;    /* Another scheduler may be choosing devices at this moment. */
     bool has_new_devices; /* From Reserve on: some claim of the pod's is being allocated. */
 
@@ -219,6 +220,8 @@ void scheduler_set_precedence(struct scheduler *scheduler, struct pod_info *entr
 void scheduler_wake_all(struct scheduler *scheduler);
 /* For when the plugin has freed something of its own. */
 void scheduler_wake_rejected_by(const struct plugin_run *self);
+/* Asks its queueing_hint() about a change that is not in its `wakes_on`, such as the last of many. */
+void scheduler_offer_change(const struct plugin_run *self, const struct change *change);
 /* How often pods have been evicted for a pod that is still waiting. */
 struct eviction_history {
     uint64_t last_round;

@@ -101,6 +101,7 @@ static struct verdict run_pre_filters(struct cycle *cycle, struct bitset nodes)
 {
     cycle->cache->work += WORK_MICROSECOND + cycle->cache->n_slots / 64;
     struct filter_result *filtered = cycle->filtered = filter_result_create(nodes, cycle->scratch);
+    cycle->lacks_in_total = false;
     for_each_run (run, cycle, POINT_PRE_FILTER)
         run->skips_filter = true; /* The state of a plugin that is not reached is that of an earlier pass. */
     if (cycle->pod->constraints->unsupported) {

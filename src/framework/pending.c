@@ -236,11 +236,15 @@ void scheduler_wake_all(struct scheduler *scheduler)
         scheduler_wake_pod(scheduler, entry);
 }
 
+void scheduler_offer_change(const struct plugin_run *self, const struct change *change)
+{
+    struct waking waking = { self->scheduler, change, self->bit };
+    queue_visit_parked(self->scheduler->queue, &(struct parked_query){ self->bit, queueing_hint, &waking }, wake);
+}
+
 void scheduler_wake_rejected_by(const struct plugin_run *self)
 {
-    struct waking waking = { self->scheduler, &(struct change){ .what = CHANGE_KINDS(self->plugin->reads) },
-                             self->bit };
-    queue_visit_parked(self->scheduler->queue, &(struct parked_query){ self->bit, queueing_hint, &waking }, wake);
+    scheduler_offer_change(self, &(struct change){ .what = CHANGE_KINDS(self->plugin->reads) });
 }
 
 struct eviction_history *scheduler_eviction_history(const struct pod_info *entry)

@@ -286,4 +286,7 @@ void evictions_free(struct evictions *evictions)
     for (void **each = all; *each; each++)
         forget(*each);
     drop_debits_until(evictions, NEVER);
+    map_for_each (void, dispute, &evictions->disputes)
+        free(dispute);
+    map_free(&evictions->disputes);
 }

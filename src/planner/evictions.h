@@ -21,6 +21,7 @@ struct evictions {
     struct cache *cache;
     struct map under_way; /* By the victim's uid. */
     struct list debits;   /* Victims that a budget's status may not count yet; kept only when budgets are a veto. */
+    struct map disputes;  /* By namespace; see disputes.c. */
     bool any_debits_budgets;
     struct log_limit warnings;
     uint64_t n_attempts, n_rounds;

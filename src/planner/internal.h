@@ -157,6 +157,7 @@ struct plan {
         struct arena arena;
         struct heap least_important;
         VEC(struct shortage_victim *) passed_over;
+        struct bitset workers;   /* For this turn. */
         int guards, next_guards; /* Victims may have these; and the least that any that was passed over has. */
         const char *resource;    /* An atom. */
     } shortage_victims;

@@ -150,7 +150,7 @@ static bool relieves(const struct plan *plan, const struct pod_info *victim, str
         return false;
     bool is_at_home = victim->quota == policy->preemptor->quota;
     if (shortage.limit == OVER_FREE_ROOM
-            ? !victim->node->object
+            ? !victim->node->object || !bitset_has(plan->shortage_victims.workers, victim->node->slot)
             : !victim->quota || victim->is_overdue || (shortage.limit != OVER_SUM_OF_MINS && !is_at_home))
         return false;
     /* Or its replacement would be within its own min, and take the quota straight back. */
@@ -233,6 +233,7 @@ struct verdict shortage_victims_take(struct plan *plan)
     struct quota_request request = quota_request_of_placed(plan);
     struct shortage shortage = { 0 };
     size_t n_steps = 0;
+    plan->shortage_victims.workers = cache_worker_nodes(plan->cache, plan->cycle->scratch);
     do {
         if (n_steps != plan->steps.count)
             shortage = find_shortage(plan, &request);

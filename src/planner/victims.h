@@ -15,7 +15,7 @@ struct victim_policy {
 
     bool (*allows)(const struct victim_policy *policy, const struct pod_info *victim);
     const void *context;
-    int32_t below;      /* `allows` admits no pod of this priority or above. */
+    int32_t below;              /* `allows` admits no pod of this priority or above. */
     struct guarantee guarantee; /* Of `quota`, if the policy reclaims. */
     bool reclaims;      /* Each victim that leaves may end its namespace's borrowing, and so protect the rest. */
     bool prefers_young; /* To few, among pods that are waited for. */
@@ -56,8 +56,8 @@ int compare_importance(const struct pod *a, const struct pod *b);
 
 /* ---- dry_run.c */
 
-/* The least harmful way to fit the pod on the node; or why there is none. It has no victims if the pods that are leaving
- * anyway make enough room. The candidate lives in the scratch. */
+/* The least harmful way to fit the pod on the node; or why there is none. It has no victims if the pods that are
+ * leaving anyway make enough room. The candidate lives in the scratch. */
 struct verdict find_victims(const struct victim_policy *policy, struct cycle *cycle, struct node_info *node,
                             struct candidate *candidate);
 /* Lets extenders drop or amend candidates. It rejects if none is left, and may wait. */
@@ -70,6 +70,12 @@ struct verdict review_candidates(const struct victim_policy *policy, struct cycl
 size_t mark_violations(const struct victim_policy *policy, struct pod_info *const *pods, size_t count, bool *violates);
 void spend_budgets(const struct victim_policy *policy, struct map *spent, const struct pod *victim, int delta);
 bool budgets_are_veto(const struct victim_policy *policy);
+
+/* ---- disputes.c */
+
+/* The placed pod is about to be evicted; and whether it must not be reclaimed for now. */
+void disputes_note(const struct victim_policy *policy, const struct pod_info *victim);
+bool disputes_spare(const struct victim_policy *policy, const struct pod_info *victim);
 
 /* ---- victim_cost.c */
 

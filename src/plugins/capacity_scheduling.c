@@ -26,14 +26,21 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 
 struct capacity_state {
     bool have_rights_changed;
+    const struct pod *last_reserved; /* A reference, until the timer has run. */
 };
 
 static void *start(struct plugin_run *self)
 {
     struct capacity_state *state = xmalloc(sizeof(*state));
-    state->have_rights_changed = true;
+    *state = (struct capacity_state){ .have_rights_changed = true };
     scheduler_set_timer(self, 0);
     return state;
+}
+
+static void stop(void *shared)
+{
+    cleanup_free struct capacity_state *state = shared;
+    object_unref(state->last_reserved);
 }
 
 static void wake_when_overdue(struct plugin_run *self, const struct pod *pod)
@@ -45,12 +52,17 @@ static void wake_when_overdue(struct plugin_run *self, const struct pod *pod)
 /* A quota also changes who may evict whom, for pods that have none too. */
 static void observe(struct plugin_run *self, const struct change *change)
 {
-    if (change->node) {
+    struct capacity_state *state = self->shared;
+    if (change->what == CHANGE_QUOTA_RESERVED) { /* A gang makes many at once. */
+        object_unref(state->last_reserved);
+        state->last_reserved = object_ref(change->pod_after);
+        scheduler_set_timer(self, 0);
+    } else if (change->node) {
         if (change->pod_after->meta.deleting && self->cache->quotas.count > 0)
             wake_when_overdue(self, change->pod_after);
     } else if (change->what == CHANGE_TOOK_OVER || !quota_limits_equal((const struct elastic_quota *)change->before,
                                                                        (const struct elastic_quota *)change->after)) {
-        ((struct capacity_state *)self->shared)->have_rights_changed = true;
+        state->have_rights_changed = true;
         scheduler_set_timer(self, 0);
     }
 }
@@ -70,17 +82,49 @@ static void release_overdue_pods(struct plugin_run *self)
         wake_when_overdue(self, next);
 }
 
+static bool are_nominees_guaranteed(struct cache *cache, const struct pod_info *member)
+{
+    cleanup_arena struct arena arena = { 0 };
+    const struct gang *gang = gang_of(member);
+    const struct pod **pods = arena_array(&arena, const struct pod *, gang->members.count);
+    size_t count = 0;
+    map_for_each (const struct pod_info, entry, &gang->members)
+        if (!entry->node && nominated_node_name(entry))
+            pods[count++] = entry->pod;
+    struct quota_request request = quota_request_for(cache, claimant_of_parked(member), pods, count, count,
+                                                     gang_starting_min_resources(gang, 0), &arena);
+    return quota_request_guaranteed_from(&request) != RANK_NONE;
+}
+
+/* For nominations that were read from the pods' status. A gang's are reclaims only if it is guaranteed whole. */
+static void recognise_reclaims(struct cache *cache)
+{
+    cleanup(map_free) struct map by_gang = { 0 };
+    list_for_each (struct reservation, held, &cache->reservations, link) {
+        if (!held->pod->pending || held->why != RESERVED_NOMINATED ||
+            cache_nomination_reason(held->pod) != RESERVED_RECLAIMED)
+            continue;
+        const struct gang *gang = gang_of(held->pod);
+        if (gang && !map_get(&by_gang, map_key(gang)))
+            map_count(&by_gang, map_key(gang), are_nominees_guaranteed(cache, held->pod) ? +1 : -1);
+        if (!gang || (intptr_t)map_get(&by_gang, map_key(gang)) > 0)
+            cache_reserve(cache, held->pod, RESERVED_RECLAIMED, held->node->name);
+    }
+}
+
 static void on_timer(struct plugin_run *self)
 {
     struct capacity_state *state = self->shared;
     if (self->cache->quotas.count > 0)
         release_overdue_pods(self);
+    if (state->last_reserved)
+        scheduler_offer_change(self,
+                               &(struct change){ .what = CHANGE_QUOTA_RESERVED, .pod_after = state->last_reserved });
+    object_unref(take_ptr(&state->last_reserved));
     if (!state->have_rights_changed)
         return;
     state->have_rights_changed = false;
-    list_for_each (struct reservation, held, &self->cache->reservations, link)
-        if (held->pod->pending && reservation_is_nomination(held))
-            cache_reserve(self->cache, held->pod, cache_nomination_reason(held->pod), held->node->name);
+    recognise_reclaims(self->cache);
     scheduler_wake_all(self->scheduler);
 }
 
@@ -111,9 +155,11 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
         return false;
     cleanup_arena struct arena arena = { 0 };
     bool was_held = scheduler_pending_refusal(entry).code == REFUSAL_OVER_QUOTA;
-    if (!was_held && !is_admitted(self->cache, entry, &arena) &&
-        change->what & (CHANGE_POD_PLACED | CHANGE_POD_REQUESTS))
+    bool may_use_more = change->what & (CHANGE_POD_PLACED | CHANGE_POD_REQUESTS | CHANGE_QUOTA_RESERVED);
+    if (!was_held && may_use_more && !is_admitted(self->cache, entry, &arena))
         return true; /* Or autoscalers would go on adding nodes for it. */
+    if (change->what == CHANGE_QUOTA_RESERVED)
+        return false;
     if (change->what == CHANGE_POD_PLACED && (!is_new_borrower || pod->never_preempts))
         return false;
     struct quota_request request = quota_request_of(self->cache, claimant_of_parked(entry), &arena);
@@ -130,8 +176,9 @@ const struct plugin capacity_scheduling_plugin = {
     .enforces_quotas = true,
     .reads = KIND_BIT(KIND_ELASTIC_QUOTA),
     .start = start,
-    .stop = free,
-    .observes = CHANGE_OBJECT(KIND_ELASTIC_QUOTA) | CHANGE_TOOK_OVER | CHANGE_POD_PLACED | CHANGE_POD_TERMINATING,
+    .stop = stop,
+    .observes = CHANGE_OBJECT(KIND_ELASTIC_QUOTA) | CHANGE_TOOK_OVER | CHANGE_QUOTA_RESERVED | CHANGE_POD_PLACED |
+                CHANGE_POD_TERMINATING,
     .observe = observe,
     .on_timer = on_timer,
     .pre_filter = pre_filter,

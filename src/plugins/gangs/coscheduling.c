@@ -55,18 +55,21 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     struct verdict verdict = extra_member_pre_filter(self, cycle);
     if (((const struct gang_trackers *)self->shared)->n_with_unused == 0 || !verdict_passes(verdict))
         return verdict;
-    struct amounts lacking = min_resources_lacking(cycle->cache, cycle_claimant(cycle), cycle->scratch);
     /* A plan that has to make room does so for the sum at its end. */
-    if (lacking.count == 0 || (cycle->part_of && cycle->part_of->is_dry_run))
+    if ((cycle->part_of && cycle->part_of->is_dry_run) || !min_resources_keep_out(cycle->cache, cycle_claimant(cycle)))
         return verdict;
-    gang_state_of(self, cycle)->lacking = lacking;
+    gang_state_of(self, cycle)->kept = cache_worker_nodes(cycle->cache, cycle->scratch);
+    cycle->lacks_in_total = true;
     return OK;
 }
 
 static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
     struct verdict verdict = extra_member_filter(self, cycle, node);
-    return verdict.code == VERDICT_OK ? min_resources_filter(self->state) : verdict;
+    struct bitset kept = gang_state_of(self, cycle)->kept;
+    if (verdict.code == VERDICT_OK && kept.words && bitset_has(kept, node->slot))
+        return UNSCHEDULABLE("node(s) had no room beyond what is kept for a gang's minResources");
+    return verdict;
 }
 
 static bool may_have_spare_room_now(struct plugin_run *self, const struct pod *pod, const struct change *change)
@@ -75,9 +78,8 @@ static bool may_have_spare_room_now(struct plugin_run *self, const struct pod *p
         ((const struct gang_trackers *)self->shared)->n_with_unused > 0 && !pod->constraints->stray_gang_term;
     if (!was_kept)
         return false;
-    cleanup_arena struct arena arena = { 0 };
     const struct pod_info *entry = cache_find_pod(self->cache, pod->meta.uid);
-    return min_resources_lacking(self->cache, claimant_of_parked(entry), &arena).count == 0 ||
+    return !min_resources_keep_out(self->cache, claimant_of_parked(entry)) ||
            (change->what & (CHANGE_QUOTA_RELEASED | CHANGE_NODE_ADDED) && !pod->never_preempts);
 }
 
@@ -126,7 +128,6 @@ const struct plugin coscheduling_plugin = {
     .plan_group = gang_plan,
     .post_group = gang_conclude,
     .pre_filter = pre_filter,
-    .add_or_remove_pod = min_resources_add_or_remove_pod,
     .filter = filter,
     .minds_pod = minds_no_pod,
     .review = extra_member_review,

@@ -80,7 +80,7 @@ struct gang_attempt {
 struct gang_state {
     struct gang_attempt *attempt;
     struct topology_state *topology; /* For a member that is placed by itself. */
-    struct amounts lacking; /* How much more would have to be free, for the sake of other gangs' minResources. */
+    struct bitset kept;              /* The nodes that other gangs' minResources keep the pod off; may be empty. */
 };
 
 struct gang_state *gang_state_of(struct plugin_run *self, struct cycle *cycle);
@@ -115,11 +115,8 @@ void replacements_expire(struct plugin_run *self);
 /* Brings the reservation for them in line with the members. */
 void min_resources_reserve(struct plugin_run *self, struct gang_tracker *tracker, const struct gang *gang);
 void min_resources_drop(struct gang_trackers *trackers, struct gang_tracker *tracker);
-/* In `arena`: by how much the pod would cut into what is kept for other gangs. */
-struct amounts min_resources_lacking(struct cache *cache, struct claimant claimant, struct arena *arena);
-void min_resources_add_or_remove_pod(struct plugin_run *self, struct cycle *cycle, const struct pod *pod,
-                                     const struct node_info *node, int delta);
-struct verdict min_resources_filter(const struct gang_state *state);
+/* Whether the pod would cut into what is kept for other gangs. */
+bool min_resources_keep_out(struct cache *cache, struct claimant claimant);
 
 /* ---- gang_attempt.c */
 

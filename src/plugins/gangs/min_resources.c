@@ -73,13 +73,16 @@ void min_resources_reserve(struct plugin_run *self, struct gang_tracker *tracker
     pod->requests = requests_from_amounts(amounts, &arena);
     enum reservation_reason why = foremost->node ? RESERVED_STARTED : foremost->reservation->why;
     bool is_anywhere = foremost->node || foremost->reservation->node;
+    struct pod_info draft = { .pod = pod, .quota = foremost->quota };
+    if (why == RESERVED_STARTED && cache_nomination_reason(&draft) == RESERVED_RECLAIMED)
+        why = RESERVED_STARTED_WITHIN_MIN;
     if (tracker->unused && is_same(tracker->unused->reservation, pod, why, is_anywhere)) {
         object_unref(pod);
         set_unused(trackers, tracker, tracker->unused);
         return;
     }
     struct pod_info *unused = xmalloc(sizeof(*unused));
-    *unused = (struct pod_info){ .pod = pod };
+    *unused = draft;
     trackers->n_with_unused++;
     if (is_anywhere)
         cache_reserve_anywhere(self->cache, unused, why);
@@ -88,42 +91,17 @@ void min_resources_reserve(struct plugin_run *self, struct gang_tracker *tracker
     set_unused(trackers, tracker, unused);
 }
 
-static void add_if_lacking(struct cache *cache, struct claimant claimant, struct amount asked, struct amounts *lacking)
+static bool cuts_into(struct cache *cache, struct claimant claimant, const char *resource, int64_t amount)
 {
-    if (asked.amount == 0 || cache_kept_anywhere(cache, claimant, asked.resource) == 0)
-        return;
-    asked.amount = clamp_to_int64(asked.amount - cache_spare(cache, claimant, asked.resource));
-    if (asked.amount > 0)
-        lacking->items[lacking->count++] = asked;
+    return amount > 0 && cache_kept_anywhere(cache, claimant, resource) > 0 &&
+           cache_spare(cache, claimant, resource) < amount;
 }
 
-struct amounts min_resources_lacking(struct cache *cache, struct claimant claimant, struct arena *arena)
+bool min_resources_keep_out(struct cache *cache, struct claimant claimant)
 {
     const struct requests *requests = claimant.pod->pod->requests;
-    struct amounts lacking = { arena_array(arena, struct amount, requests->count + 1), 0 };
     for (const struct request *each = requests->items; each < requests->items + requests->count; each++)
-        add_if_lacking(cache, claimant, (struct amount){ each->resource, each->amount }, &lacking);
-    add_if_lacking(cache, claimant, (struct amount){ cache->columns.pods->resource, 1 }, &lacking);
-    return lacking;
-}
-
-/* Reserved pods have been counted already. */
-void min_resources_add_or_remove_pod(struct plugin_run *self, struct cycle *cycle, const struct pod *pod,
-                                     UNUSED const struct node_info *node, int delta)
-{
-    struct amounts lacking = gang_state_of(self, cycle)->lacking;
-    const struct pod_info *entry = lacking.count > 0 ? cache_find_pod(cycle->cache, pod->meta.uid) : NULL;
-    if (!entry || entry->pod != pod || !(pod->node_name || entry->assumed))
-        return;
-    for (struct amount *each = lacking.items; each < lacking.items + lacking.count; each++)
-        each->amount =
-            clamp_to_int64(each->amount + (amount_sum)delta * cache_charge_of(cycle->cache, pod, each->resource));
-}
-
-struct verdict min_resources_filter(const struct gang_state *state)
-{
-    for (size_t i = 0; i < state->lacking.count; i++)
-        if (state->lacking.items[i].amount > 0)
-            return UNSCHEDULABLE("node(s) had no room beyond what is kept for a gang's minResources");
-    return OK;
+        if (cuts_into(cache, claimant, each->resource, each->amount))
+            return true;
+    return cuts_into(cache, claimant, cache->columns.pods->resource, 1);
 }

@@ -8,7 +8,8 @@ static bool is_any(UNUSED const struct victim_policy *policy, UNUSED const struc
     return true;
 }
 
-static bool is_short_beside(const struct victim_policy *policy, const struct requested *item, const struct node_info *node)
+static bool is_short_beside(const struct victim_policy *policy, const struct requested *item,
+                            const struct node_info *node)
 {
     const struct column *column = columns_find(&policy->cache->columns, item->resource);
     return (node->object && column_free(column, node->slot) < item->amount) ||
@@ -25,7 +26,8 @@ static bool is_reclaimable(const struct victim_policy *policy, const struct pod_
     for (const struct requested *item = request->items; item < request->items + request->count; item++) {
         if (item->rank < policy->guarantee.from || requests_amount(victim->pod->requests, item->resource) == 0)
             continue;
-        bool is_borrowed = quota_idle(victim->quota, item->resource) < 0, is_short = is_short_beside(policy, item, victim->node);
+        bool is_borrowed = quota_idle(victim->quota, item->resource) < 0,
+             is_short = is_short_beside(policy, item, victim->node);
         if (is_borrowed && is_short)
             return true;
         borrows |= is_borrowed;
@@ -47,7 +49,8 @@ static bool quotas_allow(const struct victim_policy *policy, const struct pod_in
     if (victim->quota->n_borrowed == 0 || victim->pod->owner_kind == OWNER_DAEMON_SET)
         return false;
     return (is_critical && is_lesser && quota_borrows_for(victim->quota, victim->pod)) ||
-           (policy->reclaims && victim->pod->priority < CRITICAL_PRIORITY && is_reclaimable(policy, victim));
+           (policy->reclaims && victim->pod->priority < CRITICAL_PRIORITY && is_reclaimable(policy, victim) &&
+            !disputes_spare(policy, victim));
 }
 
 void allow_evictions(struct plugin_run *self, struct cycle *cycle, struct victim_policy *policy)

@@ -6,7 +6,7 @@
 /* A search that pauses goes on from here. It is in the cycle's arena. */
 struct preemption_state {
     struct candidate_list candidates;
-    struct plan *plan; /* Under a quota. */
+    struct plan *plan; /* If a total is short. */
 };
 
 static const void *configure(const struct value *args, struct arena *arena, struct error *err)
@@ -68,18 +68,22 @@ static struct preemption_state *state_of(struct plugin_run *self, struct cycle *
     return self->state;
 }
 
-/* A quota may need victims on other nodes than the pod's, so the pod is planned for as a group of one. */
-static struct verdict preempt_under_quota(struct plugin_run *self, struct cycle *cycle, struct preemption_state *state)
+/* A quota or another total may need victims on other nodes than the pod's, so the pod is planned for as a group of one.
+ */
+static struct verdict preempt_by_plan(struct plugin_run *self, struct cycle *cycle, struct preemption_state *state,
+                                      bool has_quota)
 {
     state->plan = state->plan ? state->plan : plan_create(cycle);
     if (!cycle->group_cycle || cycle->group_cycle->owner != self) {
         group_cycle_add(group_cycle_open(cycle, self), cycle->entry);
         plan_reset(state->plan);
     }
-    struct quota_request quota = quota_request_of(cycle->cache, cycle_claimant(cycle), cycle->scratch);
-    struct verdict verdict =
-        plan_run(state->plan, &(struct plan_request){ cycle->group_cycle, 1, .means = EVICT_VICTIMS,
-                                                      .victims = victim_policy_for(cycle, cycle->entry, &quota) });
+    struct quota_request quota =
+        has_quota ? quota_request_of(cycle->cache, cycle_claimant(cycle), cycle->scratch) : (struct quota_request){ 0 };
+    struct verdict verdict = plan_run(
+        state->plan,
+        &(struct plan_request){ cycle->group_cycle, 1, .means = EVICT_VICTIMS,
+                                .victims = victim_policy_for(cycle, cycle->entry, has_quota ? &quota : NULL) });
     return verdict_rejects(verdict) ? UNSCHEDULABLE(plan_describe_lack_of_victims(state->plan)) : verdict;
 }
 
@@ -93,10 +97,11 @@ static struct verdict preempt(struct plugin_run *self, struct cycle *cycle)
     }
     if (cycle->pod->priority >= CRITICAL_PRIORITY && cycle_quota_enforcer(cycle)) /* Any borrower may give way. */
         cycle->filtered->rejected_by |= cycle_quota_enforcer(cycle)->bit;
-    if (!has_quota && awaits_victims(self, cycle))
+    bool needs_plan = has_quota || cycle->lacks_in_total;
+    if (!needs_plan && awaits_victims(self, cycle))
         return UNSCHEDULABLE("not eligible due to a terminating pod on the nominated node.");
-    struct verdict verdict =
-        has_quota ? preempt_under_quota(self, cycle, state) : preempt_on_one_node(self, cycle, &state->candidates);
+    struct verdict verdict = needs_plan ? preempt_by_plan(self, cycle, state, has_quota)
+                                        : preempt_on_one_node(self, cycle, &state->candidates);
     if (verdict_rejects(verdict))
         cache_release(cycle->cache, cycle->entry);
     else if (verdict.code == VERDICT_ERROR)

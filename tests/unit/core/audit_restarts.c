@@ -95,7 +95,7 @@ static const char *describe_holds(struct rig *rig, bool only_of_started)
 {
     VEC(const char *) lines = { 0 };
     list_for_each (struct reservation, held, &rig->cache->reservations, link) {
-        if (only_of_started && held->why != RESERVED_STARTED)
+        if (only_of_started && !reservation_is_of_started_gang(held))
             continue;
         const struct pod *pod = held->pod->pod;
         const struct membership *membership = pod_membership(pod);
@@ -136,7 +136,7 @@ static bool holds_follow_from_the_api(struct rig *rig)
 static bool any_member_holds(struct rig *rig)
 {
     list_for_each (struct reservation, held, &rig->cache->reservations, link)
-        if (held->why != RESERVED_STARTED)
+        if (!reservation_is_of_started_gang(held))
             return true;
     return false;
 }

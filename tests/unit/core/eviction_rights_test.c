@@ -187,6 +187,47 @@ static void a_gpu_guarantee_outranks_a_cpu_guarantee(UNUSED void **state)
     assert_on(pod, "m");
 }
 
+/* The GPU's owner, the cpu's owner and the GPU's borrower each have the right to displace another. */
+static void evictions_do_not_go_round_in_a_circle(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    put_quota_of_two(rig, "a", 9, 0);
+    put_quota_of_two(rig, "b", 0, 9);
+    rig_node(rig, "m", "cpu: 2, " GPU ": 1", "", "");
+    rig_resident(rig, "gpu-owner", "m", "cpu: 1, " GPU ": 1", IN_B, "");
+    rig_pod(rig, "borrower", "cpu: 1, " GPU ": 1", IN_A, HIGH);
+    rig_pod(rig, "cpu-owner", "cpu: 2", IN_A, "");
+    unsigned n_evictions = 0;
+    for (int round = 0; round < 30; round++) {
+        rig_pass(rig, 11 * SECOND);
+        for (uint32_t i = rig->pods.count; i-- > 0;) {
+            struct stored_pod *pod = rig->pods.items[i];
+            if (!pod->gone_by || pod->gone)
+                continue;
+            rig_add(rig, (struct stored_pod){ .name = arena_printf(&rig->arena, "%s-again", pod->name),
+                                              .metadata = pod->metadata,
+                                              .spec = pod->spec });
+            rig_delete_pod(rig, pod);
+            n_evictions++;
+        }
+    }
+    assert_in_range(n_evictions, 1, 3);
+}
+
+static void a_restart_does_not_turn_a_borrowing_gangs_nomination_into_a_reclaim(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    put_quota(rig, "a", 1, -1);
+    put_quota(rig, "b", 9, -1);
+    gpu_node(rig, "m", 3, "");
+    gpu_pod(rig, "victim", "m", 3, IN_A, "");
+    add_gang(rig, "g", 3, 1, IN_A, HIGH);
+    rig_pass(rig, SECOND);
+    rig_restart(rig, false);
+    scheduler_continue(rig->scheduler);
+    assert_int_equal(named(rig, "g0")->entry->reservation->why, RESERVED_NOMINATED);
+}
+
 static void a_reclaim_clears_a_borrower_that_repels_it(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
@@ -254,6 +295,8 @@ int main(void)
         cmocka_unit_test(a_reclaim_clears_a_borrower_that_repels_it),
         cmocka_unit_test(a_reclaim_outlasts_a_restart),
         cmocka_unit_test(pods_and_gangs_stop_asking_for_nodes_once_their_quota_is_used),
+        cmocka_unit_test(evictions_do_not_go_round_in_a_circle),
+        cmocka_unit_test(a_restart_does_not_turn_a_borrowing_gangs_nomination_into_a_reclaim),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

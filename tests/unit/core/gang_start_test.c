@@ -256,6 +256,64 @@ static void a_pod_may_evict_to_leave_min_resources_whole(UNUSED void **state)
     }
 }
 
+static void nodes_that_no_job_is_meant_for_do_not_count_for_min_resources(UNUSED void **state)
+{
+    for (const char *const *spec =
+             NAMES("unschedulable: true", "taints: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]");
+         *spec; spec++) {
+        cleanup_rig struct rig *rig = rig_create("");
+        gpu_node(rig, "m", 3, "");
+        rig_node(rig, "other", "example.com/gpu: 8", "", *spec);
+        gpu_pod(rig, "in-the-way", "m", 2, "", "priority: 1");
+        gpu_pod(rig, "bystander", "other", 2, "", "");
+        add_driver(rig, "x", 3, HIGH);
+        rig_pass(rig, SECOND);
+        assert_string_equal(reap(rig), "in-the-way");
+    }
+}
+
+static void reclaimed_min_resources_do_not_go_back_to_the_borrower(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    put_quota(rig, "a", 3, -1);
+    put_quota(rig, "b", 0, -1);
+    put_quota(rig, "idle", 9, -1);
+    gpu_node(rig, "m", 3, "");
+    gpu_pod(rig, "borrower", "m", 2, IN_B, HIGH);
+    add_driver(rig, "x", 3, "");
+    rig_pass(rig, SECOND);
+    struct stored_pod *again = gpu_pod(rig, "again", NULL, 2, IN_B, HIGH);
+    assert_string_equal(reap(rig), "borrower");
+    rig_pass(rig, 12 * SECOND);
+    assert_null(again->node);
+    assert_on(add_executor(rig, "x", 2, ""), "m");
+}
+
+static void min_resources_go_by_priority_before_age(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 4, "");
+    add_driver(rig, "x", 3, "");
+    rig_pass(rig, 2 * SECOND);
+    add_driver(rig, "x2", 3, HIGH);
+    rig_pass(rig, 2 * SECOND);
+    assert_null(add_executor(rig, "x", 2, "")->node);
+    assert_on(add_executor(rig, "x2", 2, HIGH), "m");
+}
+
+static void a_pod_stops_asking_for_a_node_once_min_resources_take_its_quota(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    put_quota(rig, "a", 4, 4);
+    gpu_node(rig, "m", 2, "");
+    gpu_node(rig, "other", 2, "");
+    struct stored_pod *pod = gpu_pod(rig, "p", NULL, 3, IN_A, "");
+    rig_pass(rig, 15 * SECOND);
+    add_driver(rig, "x", 4, "");
+    rig_pass(rig, 2 * SECOND);
+    assert_string_equal(pod->reason, "QuotaExceeded");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -272,6 +330,10 @@ int main(void)
         cmocka_unit_test(min_resources_are_held_as_they_free_up),
         cmocka_unit_test(the_older_driver_goes_on_once_there_is_too_little_for_both),
         cmocka_unit_test(a_pod_may_evict_to_leave_min_resources_whole),
+        cmocka_unit_test(nodes_that_no_job_is_meant_for_do_not_count_for_min_resources),
+        cmocka_unit_test(reclaimed_min_resources_do_not_go_back_to_the_borrower),
+        cmocka_unit_test(min_resources_go_by_priority_before_age),
+        cmocka_unit_test(a_pod_stops_asking_for_a_node_once_min_resources_take_its_quota),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
