@@ -2,16 +2,24 @@
 
 #include <sys/param.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 
 #define for_each_requested(item, request) \
     for (const struct requested *item = (request)->items; item < (request)->items + (request)->count; item++)
 
-/* A hold keeps from other quotas only what its own is guaranteed. */
-static bool is_kept_from_borrowers(const struct reservation *held, const struct request *request)
+/* A hold keeps from other quotas only what its own is guaranteed. `held_so_far` is by quota and resource. */
+static amount_sum kept_from_borrowers(const struct reservation *held, const char *resource, amount_sum amount,
+                                      struct map *held_so_far)
 {
-    return reservation_is_nomination(held) || reservation_is_of_started_gang(held) ||
-           request->amount <= quota_idle(held->pod->quota, request->resource);
+    if (reservation_is_nomination(held) || reservation_is_of_started_gang(held))
+        return amount;
+    uint64_t key = hash_combine(map_key(held->pod->quota), map_key(resource));
+    intptr_t before = (intptr_t)map_get(held_so_far, key);
+    amount_sum kept = MAX(MIN(amount, quota_idle(held->pod->quota, resource) - before), 0);
+    if (kept > 0)
+        map_put(held_so_far, key, (void *)(intptr_t)(before + kept));
+    return kept;
 }
 
 static struct map index_by_resource(const struct quota_request *request)
@@ -39,6 +47,7 @@ static void raise_to(struct quota_request *request, struct amounts at_least)
 static void add_reserved(struct cache *cache, struct quota_request *request)
 {
     cleanup(map_free) struct map by_resource = index_by_resource(request);
+    cleanup(map_free) struct map held_so_far = { 0 };
     vec_for_each (reserved, &cache_find_blocking(cache, request->claimant)->quota) {
         const struct reservation *held = reserved->first;
         const struct requests *requests = held->pod->pod->requests;
@@ -46,8 +55,9 @@ static void add_reserved(struct cache *cache, struct quota_request *request)
             struct requested *item = map_get(&by_resource, map_key(each->resource));
             if (item && held->pod->quota == request->quota)
                 item->reserved_at_home += (amount_sum)each->amount * reserved->count;
-            else if (item && is_kept_from_borrowers(held, each))
-                item->reserved_elsewhere += (amount_sum)each->amount * reserved->count;
+            else if (item)
+                item->reserved_elsewhere +=
+                    kept_from_borrowers(held, each->resource, (amount_sum)each->amount * reserved->count, &held_so_far);
         }
         cache->work += (int64_t)requests->count;
     }
@@ -144,12 +154,16 @@ struct shortage quota_request_shortage(const struct quota_request *request)
 {
     struct shortage shortage = { 0 };
     const struct quota *quota = request->quota;
+    enum resource_rank guaranteed_from = RANK_OTHER;
+    for_each_requested (item, request)
+        if (item->rank >= guaranteed_from && still_to_come(request, item) > quota_idle(quota, item->resource))
+            guaranteed_from = item->rank + 1;
     for_each_requested (item, request) {
         amount_sum more = still_to_come(request, item);
         int64_t ceiling = elastic_quota_max(quota->object, item->resource);
         if (ceiling != INT64_MAX && quota_used(quota, item->resource) + more > ceiling)
             return (struct shortage){ item->resource, OVER_MAX };
-        if (more > quota_idle(quota, item->resource))
+        if (item->rank < guaranteed_from)
             more += item->reserved_elsewhere;
         if (!shortage.resource && more > quota_idle(quota->parent, item->resource))
             shortage.resource = item->resource;

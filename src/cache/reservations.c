@@ -39,8 +39,6 @@ bool reservation_blocks(const struct reservation *held, struct claimant claimant
     /* Whoever reserved after the claimant was assumed has counted it in. */
     if (held->pod->node || asker->assumed || is_own(held, claimant) || is_kept_earlier_for(asker, held))
         return false;
-    if (reservation_is_of_started_gang(held) && priority > asker->pod->priority && what == CONTESTED_ROOM)
-        return true;
     /* A hold does not take what has been evicted for, or the victims would have gone in vain. */
     if (!reservation_is_nomination(held) && reservation_is_nomination(own) &&
         (shares_node || held->is_anywhere || what == CONTESTED_QUOTA))

@@ -256,7 +256,8 @@ void group_cycle_commit(struct group_cycle *group_cycle)
     trial_commit(&group_cycle->trial);
     vec_for_each (member, &group_cycle->members) {
         if (!(*member)->entry->node) {
-            cache_release(first_pod->cache, (*member)->entry);
+            if (!nominated_node_name((*member)->entry)) /* That is kept for its own attempt, which comes next. */
+                cache_release(first_pod->cache, (*member)->entry);
             continue;
         }
         struct cycle *cycle = dismiss(*member);

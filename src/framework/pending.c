@@ -126,6 +126,9 @@ void pending_update(struct scheduler *scheduler, struct pod_info *entry, const s
         if (pending && !(pending->cycle && pending->cycle->stage >= STAGE_BIND))
             pending_drop(scheduler, entry);
     } else if (pending) {
+        bool is_preparing = pending->cycle && pending->cycle->node && pending->cycle->stage < STAGE_BIND;
+        if (is_preparing && (pod_membership(before) || pod_membership(pod)) && !pods_share_a_gang(before, pod))
+            binding_retract(pending->cycle, "it has changed its gang");
         if (pending->queued.place == PLACE_GATED || asks_differently(before, pod) || reserved_node(entry) != reserved)
             pending_wake(scheduler, pending, "UnschedulablePodUpdate");
         report_sync(scheduler, pending);
@@ -260,12 +263,10 @@ bool scheduler_pod_is_gated(const struct pod_info *entry)
 bool scheduler_recall_pod(struct pod_info *entry, const char *why)
 {
     struct cycle *cycle = entry->pending ? entry->pending->cycle : NULL;
-    if (!cycle || cycle->stage >= STAGE_BIND)
+    if (!cycle || cycle->stage == STAGE_DECIDE || cycle->stage >= STAGE_BIND)
         return false;
-    struct scheduler *scheduler = cycle->scheduler;
-    binding_retract(cycle, why);
-    /* Or its gang, by the priority of another member, could take the node straight back, and so on without end. */
-    queue_remove(scheduler->queue, &entry->pending->queued);
-    queue_retry_later(scheduler->queue, &entry->pending->queued, scheduler_now(scheduler));
+    cycle->nomination_ends_with_it = true;
+    /* It backs off, or its gang, by the priority of another member, could take the node straight back. */
+    binding_fail(cycle, cycle->stage == STAGE_PERMIT ? POINT_PERMIT : POINT_PRE_BIND, NULL, UNSCHEDULABLE(why));
     return true;
 }

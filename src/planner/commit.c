@@ -102,7 +102,7 @@ static void evict_all(struct plan *plan, struct candidate victims)
         struct pod_info *victim = step->victim ? *victims.victims++ : NULL;
         if (!victim || !first)
             continue;
-        disputes_note(policy, victim);
+        recent_reclaims_note(policy, victim);
         evict(policy->evictions, policy->rules, (step->member ? step->member : first)->member->entry->pod, victim);
         /* A victim that was not bound yet has left already, too early to wake anyone. */
         cycle_retry_within(plan->cycle,

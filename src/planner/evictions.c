@@ -50,6 +50,19 @@ bool eviction_is_under_way(const struct evictions *evictions, const struct pod *
     return find(evictions, pod) != NULL;
 }
 
+bool eviction_is_under_way_in_gang(const struct evictions *evictions, const struct pod *pod)
+{
+    if (!pod_membership(pod))
+        return false;
+    evictions->cache->work += 8 * (int64_t)evictions->under_way.count;
+    map_for_each (const struct eviction, eviction, &evictions->under_way) {
+        const struct pod_info *victim = cache_find_pod(evictions->cache, eviction->victim->meta.uid);
+        if (victim && pods_share_a_gang(victim->pod, pod))
+            return true;
+    }
+    return false;
+}
+
 static void forget(struct eviction *eviction)
 {
     if (eviction->action)
@@ -216,10 +229,8 @@ void evict(struct evictions *evictions, const struct eviction_rules *rules, cons
            struct pod_info *victim)
 {
     const struct pod *pod = victim->pod;
-    if (scheduler_recall_pod(victim, "preempted")) {
-        cache_release(evictions->cache, victim);
+    if (scheduler_recall_pod(victim, "preempted"))
         return;
-    }
     if (pod->meta.deleting || find(evictions, pod))
         return;
     struct eviction *eviction = xmalloc(sizeof(*eviction));
@@ -286,7 +297,7 @@ void evictions_free(struct evictions *evictions)
     for (void **each = all; *each; each++)
         forget(*each);
     drop_debits_until(evictions, NEVER);
-    map_for_each (void, dispute, &evictions->disputes)
-        free(dispute);
-    map_free(&evictions->disputes);
+    map_for_each (void, recent, &evictions->recent_reclaims)
+        free(recent);
+    map_free(&evictions->recent_reclaims);
 }

@@ -21,10 +21,10 @@ struct evictions {
     struct cache *cache;
     struct map under_way; /* By the victim's uid. */
     struct list debits;   /* Victims that a budget's status may not count yet; kept only when budgets are a veto. */
-    struct map disputes;  /* By namespace; see disputes.c. */
+    struct map recent_reclaims; /* By namespace. */
     bool any_debits_budgets;
     struct log_limit warnings;
-    uint64_t n_attempts, n_rounds;
+    uint64_t n_attempts, n_rounds, n_suspended;
     struct histogram victims;
 };
 
@@ -41,6 +41,9 @@ void evict(struct evictions *evictions, const struct eviction_rules *rules, cons
 void nominate(struct scheduler *scheduler, struct pod_info *entry, struct node_info *node, enum reservation_reason why);
 
 bool eviction_is_under_way(const struct evictions *evictions, const struct pod *pod);
+/* Such a member of the pod's gang counts until the watch shows it terminating, so a plan would go wrong. */
+bool eviction_is_under_way_in_gang(const struct evictions *evictions, const struct pod *pod);
+#define LOSING_A_MEMBER "not eligible while a member of its gang is being evicted."
 /* A terminating pod that is overdue by the margin is not waited for. */
 int64_t time_until_overdue(const struct evictions *evictions, const struct eviction_rules *rules,
                            const struct pod *pod);

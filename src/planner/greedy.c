@@ -34,7 +34,8 @@ bool plan_may_take_victims_for(const struct plan *plan, const struct planned_mem
 static bool would_borrow(const struct plan *plan, const struct planned_member *member)
 {
     const struct victim_policy *policy = &plan->policy;
-    if (!policy->reclaims || policy->guarantee.needs_home_victims || plan->subset->need == plan->n_members)
+    if (!policy->reclaims || policy->guarantee.needs_home_victims || plan->subset->need == plan->n_members ||
+        !quota_has_borrowing_sibling(policy->quota->quota) || nominated_node_name(member->member->entry))
         return false;
     struct quota_request request =
         quota_request_of(plan->cache, group_cycle_claimant(plan->group, member->member->entry), plan->cycle->scratch);
@@ -44,8 +45,9 @@ static bool would_borrow(const struct plan *plan, const struct planned_member *m
 bool plan_passes_over(const struct plan *plan, const struct planned_member *member)
 {
     int32_t priority = member->member->entry->pod->priority;
-    bool is_outranked = priority < plan->lowest_priority ||
-                        (priority == plan->lowest_priority && plan->n_required + steps_count_optional(plan) >= plan->subset->need);
+    bool is_outranked =
+        priority < plan->lowest_priority ||
+        (priority == plan->lowest_priority && plan->n_required + steps_count_optional(plan) >= plan->subset->need);
     return (is_outranked && plan->subset->need < plan->n_members) || would_borrow(plan, member);
 }
 

@@ -154,7 +154,8 @@ static bool relieves(const struct plan *plan, const struct pod_info *victim, str
             : !victim->quota || victim->is_overdue || (shortage.limit != OVER_SUM_OF_MINS && !is_at_home))
         return false;
     /* Or its replacement would be within its own min, and take the quota straight back. */
-    return !policy->reclaims || is_at_home || !victim->quota || quota_idle(victim->quota, shortage.resource) < 0;
+    bool takes_loans = policy->reclaims || (policy->evictions && policy->preemptor->pod->priority >= CRITICAL_PRIORITY);
+    return !takes_loans || is_at_home || !victim->quota || quota_idle(victim->quota, shortage.resource) < 0;
 }
 
 /* Pods with guards are considered only once those with fewer have not been enough. */

@@ -167,42 +167,27 @@ struct verdict steps_replay(struct plan *plan, enum replay how)
     return overall;
 }
 
-/* With no matching pod left, members may start anywhere; but a victim's replacement would draw them away again. */
 static bool would_chase_a_replacement(const struct plan *plan)
 {
     vec_for_each (class, &plan->classes) {
         const struct pod *pod = (*class)->sample->entry->pod;
-        for (size_t i = 0; pod->constraints->terms[TERM_ATTRACTS].count > 0 && i < plan->steps.count; i++) {
-            const struct pod *victim = plan->steps.items[i].victim;
-            if (victim && victim->owner_kind != OWNER_NONE &&
-                cache_was_last_match(plan->cache, pod, victim, plan->cycle->scratch))
+        for (size_t i = 0; pod->constraints->terms[TERM_ATTRACTS].count > 0 && i < plan->steps.count; i++)
+            if (plan->steps.items[i].victim && would_follow_replacement(plan->cycle, pod, plan->steps.items[i].victim))
                 return true;
-        }
     }
     return false;
 }
 
-/* A gang that is still preparing gives up all its nodes when it loses one, so its other members are no company. */
-static void remove_with_unbound_siblings(struct plan *plan, struct pod_info *victim)
-{
-    const struct gang *gang = victim->assumed ? gang_of(victim) : NULL;
-    trial_remove(&plan->group->trial, victim);
-    if (gang)
-        map_for_each (struct pod_info, entry, &gang->members)
-            if (entry->node && entry->assumed)
-                trial_remove(&plan->group->trial, entry);
-}
-
 struct verdict steps_replay_victims_first(struct plan *plan)
 {
-    bool is_alone = plan->subset->need == 1; /* Such a pod may chase, as in kube-scheduler. */
+    bool may_chase = plan->subset->need == 1 && !has_evicted_before(plan->cycle->entry);
     begin(plan);
     vec_for_each (step, &plan->steps) {
         struct pod_info *victim = step->victim ? find_victim(plan, step) : NULL;
         if (victim)
-            remove_with_unbound_siblings(plan, victim);
+            trial_remove_victim(&plan->group->trial, victim);
     }
-    struct verdict verdict = !is_alone && would_chase_a_replacement(plan) ? UNSCHEDULABLE(NULL) : OK;
+    struct verdict verdict = !may_chase && would_chase_a_replacement(plan) ? UNSCHEDULABLE(NULL) : OK;
     vec_for_each (step, &plan->steps)
         if (!step->victim && verdict.code == VERDICT_OK)
             verdict = group_cycle_place_again(plan->group, step->member->member, step->node);

@@ -223,7 +223,8 @@ struct verdict subsets_next(struct plan *plan)
 
 void subsets_accept(struct plan *plan)
 {
-    if (plan->request->means == USE_FREE_ROOM || plan->subset->is_reserved || plan->subsets.count == 1 ||
+    bool evicts = plan->request->means == EVICT_VICTIMS && plan->steps.count > plan->subset->need;
+    if (plan->request->means == USE_FREE_ROOM || (plan->subset->is_reserved && !evicts) || plan->subsets.count == 1 ||
         plan->n_refused_commits > 0) {
         plan_enter(plan, PLAN_FOUND);
         return;

@@ -58,6 +58,11 @@ bool is_last_resort(const struct victim_policy *policy, const struct pod_info *v
         return !is_at_home;
     if (is_at_home)
         return quota_has_borrowing_sibling(victim->quota);
+    return is_larger_than_loan(victim);
+}
+
+bool is_larger_than_loan(const struct pod_info *victim)
+{
     const struct requests *requests = victim->pod->requests;
     for (size_t i = 0; victim->quota && i < requests->count; i++) {
         amount_sum borrowed = -quota_idle(victim->quota, requests->items[i].resource);
@@ -71,6 +76,27 @@ bool would_break_gang(const struct pod_info *victim)
 {
     const struct gang *gang = gang_of(victim);
     return gang && gang_minimum(gang) > 1 && gang_counted(gang) == gang_minimum(gang);
+}
+
+void trial_remove_victim(struct trial *trial, struct pod_info *victim)
+{
+    const struct gang *gang = victim->assumed ? gang_of(victim) : NULL;
+    trial_remove(trial, victim);
+    if (gang)
+        map_for_each (struct pod_info, entry, &gang->members)
+            if (entry->node && entry->assumed)
+                trial_remove(trial, entry);
+}
+
+bool would_follow_replacement(struct cycle *cycle, const struct pod *pod, const struct pod *victim)
+{
+    return victim->owner_kind != OWNER_NONE && cache_was_last_match(cycle->cache, pod, victim, cycle->scratch);
+}
+
+bool has_evicted_before(const struct pod_info *preemptor)
+{
+    const struct eviction_history *history = scheduler_eviction_history(preemptor);
+    return history && history->n_rounds > 0;
 }
 
 int compare_importance(const struct pod *a, const struct pod *b)

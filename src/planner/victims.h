@@ -49,8 +49,15 @@ struct verdict victim_policy_check_budgets(const struct victim_policy *policy, s
 /* Whether evicting that pod, which is placed, sits ill with a guarantee: it has more than its namespace has borrowed,
  * or it is at home while others borrow, or it is not at home although the preemptor's namespace would borrow. */
 bool is_last_resort(const struct victim_policy *policy, const struct pod_info *victim);
+bool is_larger_than_loan(const struct pod_info *victim);
 /* Whether its gang runs at exactly its minimum. */
 bool would_break_gang(const struct pod_info *victim);
+/* A gang that is still preparing gives up all its nodes when it loses one, so this removes those members too. */
+void trial_remove_victim(struct trial *trial, struct pod_info *victim);
+/* With no matching pod left, a pod may start anywhere; but the replacement of the victim, which is off its node, would
+ * draw it away again. A lone pod risks that once, as in kube-scheduler: the replacement may find no room. */
+bool would_follow_replacement(struct cycle *cycle, const struct pod *pod, const struct pod *victim);
+bool has_evicted_before(const struct pod_info *preemptor);
 /* Higher priority first, then the one that has run for longer. */
 int compare_importance(const struct pod *a, const struct pod *b);
 
@@ -71,11 +78,12 @@ size_t mark_violations(const struct victim_policy *policy, struct pod_info *cons
 void spend_budgets(const struct victim_policy *policy, struct map *spent, const struct pod *victim, int delta);
 bool budgets_are_veto(const struct victim_policy *policy);
 
-/* ---- disputes.c */
+/* ---- recent_reclaims.c */
 
-/* The placed pod is about to be evicted; and whether it must not be reclaimed for now. */
-void disputes_note(const struct victim_policy *policy, const struct pod_info *victim);
-bool disputes_spare(const struct victim_policy *policy, const struct pod_info *victim);
+/* The placed pod is about to be evicted. */
+void recent_reclaims_note(const struct victim_policy *policy, const struct pod_info *victim);
+/* For how much longer the preemptor may not use that guarantee; 0 if it may. */
+int64_t recent_reclaims_suspension(const struct victim_policy *policy, struct guarantee guarantee);
 
 /* ---- victim_cost.c */
 

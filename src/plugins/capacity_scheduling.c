@@ -93,6 +93,8 @@ static bool are_nominees_guaranteed(struct cache *cache, const struct pod_info *
             pods[count++] = entry->pod;
     struct quota_request request = quota_request_for(cache, claimant_of_parked(member), pods, count, count,
                                                      gang_starting_min_resources(gang, 0), &arena);
+    for (size_t i = 0; i < request.count; i++) /* Other nominations may have come later. */
+        request.items[i].reserved_at_home = 0;
     return quota_request_guaranteed_from(&request) != RANK_NONE;
 }
 

@@ -53,7 +53,7 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     if (self->state)
         *gang_state_of(self, cycle) = (struct gang_state){ .attempt = gang_state_of(self, cycle)->attempt };
     struct verdict verdict = extra_member_pre_filter(self, cycle);
-    if (((const struct gang_trackers *)self->shared)->n_with_unused == 0 || !verdict_passes(verdict))
+    if (((const struct gang_trackers *)self->shared)->with_unused.count == 0 || !verdict_passes(verdict))
         return verdict;
     /* A plan that has to make room does so for the sum at its end. */
     if ((cycle->part_of && cycle->part_of->is_dry_run) || !min_resources_keep_out(cycle->cache, cycle_claimant(cycle)))
@@ -75,8 +75,8 @@ static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const
 static bool may_have_spare_room_now(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     bool was_kept =
-        ((const struct gang_trackers *)self->shared)->n_with_unused > 0 && !pod->constraints->stray_gang_term;
-    if (!was_kept)
+        ((const struct gang_trackers *)self->shared)->with_unused.count > 0 || change->what == CHANGE_QUOTA_RELEASED;
+    if (!was_kept || pod->constraints->stray_gang_term)
         return false;
     const struct pod_info *entry = cache_find_pod(self->cache, pod->meta.uid);
     return !min_resources_keep_out(self->cache, claimant_of_parked(entry)) ||
@@ -120,8 +120,8 @@ const struct plugin coscheduling_plugin = {
     .configure = configure,
     .start = gang_trackers_start,
     .stop = gang_trackers_stop,
-    .observes = CHANGE_TOOK_OVER | CHANGE_MEMBERSHIP | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS |
-                CHANGE_QUOTA_RELEASED | CHANGE_KINDS(READS),
+    .observes = CHANGE_TOOK_OVER | CHANGE_POD_TERMINATING | CHANGE_MEMBERSHIP | CHANGE_POD_PLACED | CHANGE_POD_REMOVED |
+                CHANGE_POD_REQUESTS | CHANGE_QUOTA_RELEASED | CHANGE_KINDS(READS) | CHANGE_OBJECT(KIND_ELASTIC_QUOTA),
     .observe = gang_trackers_observe,
     .on_timer = gang_trackers_update,
     .write_metrics = write_metrics,

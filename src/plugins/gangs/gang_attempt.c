@@ -44,8 +44,11 @@ static bool has_ordinary_pods(const struct gang *gang)
 static uint64_t hash_premises(const struct gang_attempt *attempt)
 {
     const struct group *root = &attempt->gang->root;
-    const uint64_t parts[] = { attempt->tracker->key, root->n_placed, gang_shortfall(attempt->gang),
-                               map_key(root->terms.required_topology), map_key(root->terms.preferred_topology) };
+    const struct domain *domain = gang_domain(attempt->cycle->cache, attempt->gang, root->terms.required_topology);
+    const uint64_t parts[] = {
+        attempt->tracker->key,         domain ? map_key(domain->value) : 0,    root->n_placed,
+        gang_shortfall(attempt->gang), map_key(root->terms.required_topology), map_key(root->terms.preferred_topology)
+    };
     uint64_t hash = hash_bytes(parts, sizeof(parts));
     vec_for_each (member, &attempt->members->members)
         hash = hash_combine(hash, pod_signature((*member)->entry->pod, SIGNATURE_ALL));

@@ -20,8 +20,8 @@ void gang_tracker_set_holding(struct gang_trackers *trackers, struct gang_tracke
 
 static void forget(struct gang_trackers *trackers, struct gang_tracker *tracker)
 {
+    min_resources_drop(trackers, tracker); /* First, or what the next frees could mark it dirty again. */
     replacements_drop(trackers, tracker, 0);
-    min_resources_drop(trackers, tracker);
     gang_tracker_set_holding(trackers, tracker, 0, 0);
     map_remove(&trackers->by_key, tracker->key);
     vec_free(&tracker->replacements);
@@ -88,6 +88,12 @@ static void observe_terms(struct plugin_run *self, const struct change *change)
 
 void gang_trackers_observe(struct plugin_run *self, const struct change *change)
 {
+    if (self->cache->quotas.count > 0 || change->what == CHANGE_OBJECT(KIND_ELASTIC_QUOTA))
+        map_for_each (const struct gang_tracker, tracker, &((struct gang_trackers *)self->shared)->with_unused)
+            if (min_resources_are_outdated(tracker))
+                mark_dirty(self, tracker->key, false);
+    if (change->what == CHANGE_OBJECT(KIND_ELASTIC_QUOTA))
+        return;
     if (change->what & (CHANGE_KINDS(GANG_KINDS) | CHANGE_TOOK_OVER)) {
         observe_terms(self, change);
     } else if (change->what & CHANGE_KINDS(FINISHED_KINDS)) {

@@ -42,9 +42,9 @@ struct gang_tracker {
 struct gang_trackers {
     struct cache *cache;
     struct map by_key;
-    struct map with_replacements;
+    struct map with_replacements, with_unused;
     struct list dirty;
-    size_t n_holding, n_with_unused;
+    size_t n_holding;
     uint64_t n_started, n_refused;
 };
 
@@ -114,6 +114,8 @@ void replacements_expire(struct plugin_run *self);
 
 /* Brings the reservation for them in line with the members. */
 void min_resources_reserve(struct plugin_run *self, struct gang_tracker *tracker, const struct gang *gang);
+/* Whether its quota has begun or ceased to guarantee what is kept. */
+bool min_resources_are_outdated(const struct gang_tracker *tracker);
 void min_resources_drop(struct gang_trackers *trackers, struct gang_tracker *tracker);
 /* Whether the pod would cut into what is kept for other gangs. */
 bool min_resources_keep_out(struct cache *cache, struct claimant claimant);

@@ -11,16 +11,6 @@ static const struct gang_args *args_of(const struct gang_attempt *attempt)
     return attempt->self->args;
 }
 
-/* Such a member counts until the watch shows it terminating, so a plan would make room for too few. */
-static bool is_losing_a_member(const struct gang *gang, const struct evictions *evictions)
-{
-    if (evictions->under_way.count > 0)
-        map_for_each (const struct pod_info, entry, &gang->members)
-            if (eviction_is_under_way(evictions, entry->pod))
-                return true;
-    return false;
-}
-
 static struct verdict run_plan(struct gang_attempt *attempt, struct victim_policy policy)
 {
     struct plan_request request = {
@@ -71,7 +61,7 @@ static struct verdict await_exits(struct gang_attempt *attempt)
         return UNSCHEDULABLE(NULL);
     struct victim_policy policy = usual_policy(attempt);
     bool any_leaves = policy.cache->terminating.count > 0 || policy.evictions->under_way.count > 0;
-    if (!any_leaves || is_losing_a_member(attempt->gang, policy.evictions))
+    if (!any_leaves || eviction_is_under_way_in_gang(policy.evictions, attempt->cycle->pod))
         return UNSCHEDULABLE(NULL);
     policy.allows = is_nobody;
     attempt->members->rejected_by |= policy.plugin_bit;
@@ -88,9 +78,9 @@ static struct verdict preempt(struct gang_attempt *attempt)
     }
     struct victim_policy policy = usual_policy(attempt);
     attempt->members->rejected_by |= policy.plugin_bit;
-    if (is_losing_a_member(attempt->gang, policy.evictions)) {
+    if (eviction_is_under_way_in_gang(policy.evictions, attempt->cycle->pod)) {
         cycle_retry_after_backoff(attempt->cycle);
-        remark_on_preemption(attempt, "not eligible while one of its members is being evicted.");
+        remark_on_preemption(attempt, LOSING_A_MEMBER);
         return UNSCHEDULABLE(NULL);
     }
     struct verdict verdict = run_plan(attempt, policy);
@@ -141,7 +131,7 @@ static struct verdict break_deadlock(struct gang_attempt *attempt)
     if (stuck.count == 0)
         return UNSCHEDULABLE(NULL);
     struct victim_policy policy = usual_policy(attempt);
-    if (is_losing_a_member(attempt->gang, policy.evictions))
+    if (eviction_is_under_way_in_gang(policy.evictions, attempt->cycle->pod))
         return UNSCHEDULABLE(NULL);
     policy.allows = is_stuck;
     policy.context = &stuck;

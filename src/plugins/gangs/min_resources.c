@@ -7,7 +7,6 @@ static void release(struct gang_trackers *trackers, struct pod_info *unused)
     if (!unused)
         return;
     cache_release(trackers->cache, unused);
-    trackers->n_with_unused--;
     object_unref(unused->pod);
     free(unused);
 }
@@ -17,10 +16,27 @@ static void set_unused(struct gang_trackers *trackers, struct gang_tracker *trac
     struct gang *gang = (struct gang *)cache_find_gang(trackers->cache, tracker->key);
     struct pod_info *before = tracker->unused;
     tracker->unused = unused;
+    if (!before && !unused)
+        return;
     if (gang)
         gang->unused = unused ? unused->pod : NULL;
+    if (unused)
+        map_put(&trackers->with_unused, tracker->key, tracker);
+    else
+        map_remove(&trackers->with_unused, tracker->key);
     if (before != unused)
         release(trackers, before);
+}
+
+static enum reservation_reason reason_once_started(const struct pod_info *unused)
+{
+    return cache_nomination_reason(unused) == RESERVED_RECLAIMED ? RESERVED_STARTED_WITHIN_MIN : RESERVED_STARTED;
+}
+
+bool min_resources_are_outdated(const struct gang_tracker *tracker)
+{
+    const struct reservation *held = tracker->unused->reservation;
+    return held && reservation_is_of_started_gang(held) && held->why != reason_once_started(tracker->unused);
 }
 
 void min_resources_drop(struct gang_trackers *trackers, struct gang_tracker *tracker)
@@ -40,15 +56,17 @@ static bool stands_before(const struct pod_info *a, const struct pod_info *b)
     return strcmp(a->pod->meta.name, b->pod->meta.name) < 0;
 }
 
-/* The member whose rights the reservation has; NULL if none of ours is placed or has reserved anything. */
+/* The member whose rights the reservation has. NULL if none is placed or has reserved anything, or none is ours. */
 static const struct pod_info *find_foremost(const struct plugin_run *self, const struct gang *gang)
 {
     const struct pod_info *foremost = NULL;
-    map_for_each (const struct pod_info, member, &gang->members)
-        if ((member->node || member->reservation) && (!foremost || stands_before(member, foremost)) &&
-            scheduler_run_for(self, member->pod))
+    bool is_ours = false;
+    map_for_each (const struct pod_info, member, &gang->members) {
+        is_ours = is_ours || scheduler_run_for(self, member->pod);
+        if ((member->node || member->reservation) && (!foremost || stands_before(member, foremost)))
             foremost = member;
-    return foremost;
+    }
+    return is_ours ? foremost : NULL;
 }
 
 static bool is_same(const struct reservation *held, const struct pod *pod, enum reservation_reason why,
@@ -71,11 +89,9 @@ void min_resources_reserve(struct plugin_run *self, struct gang_tracker *tracker
     struct pod *pod = pod_clone(foremost->pod, NULL);
     pool_unref(pod->requests);
     pod->requests = requests_from_amounts(amounts, &arena);
-    enum reservation_reason why = foremost->node ? RESERVED_STARTED : foremost->reservation->why;
     bool is_anywhere = foremost->node || foremost->reservation->node;
     struct pod_info draft = { .pod = pod, .quota = foremost->quota };
-    if (why == RESERVED_STARTED && cache_nomination_reason(&draft) == RESERVED_RECLAIMED)
-        why = RESERVED_STARTED_WITHIN_MIN;
+    enum reservation_reason why = foremost->node ? reason_once_started(&draft) : foremost->reservation->why;
     if (tracker->unused && is_same(tracker->unused->reservation, pod, why, is_anywhere)) {
         object_unref(pod);
         set_unused(trackers, tracker, tracker->unused);
@@ -83,7 +99,6 @@ void min_resources_reserve(struct plugin_run *self, struct gang_tracker *tracker
     }
     struct pod_info *unused = xmalloc(sizeof(*unused));
     *unused = draft;
-    trackers->n_with_unused++;
     if (is_anywhere)
         cache_reserve_anywhere(self->cache, unused, why);
     else
@@ -91,10 +106,19 @@ void min_resources_reserve(struct plugin_run *self, struct gang_tracker *tracker
     set_unused(trackers, tracker, unused);
 }
 
-static bool cuts_into(struct cache *cache, struct claimant claimant, const char *resource, int64_t amount)
+static bool cuts_into(struct cache *cache, struct claimant claimant, const char *resource, amount_sum amount)
 {
-    return amount > 0 && cache_kept_anywhere(cache, claimant, resource) > 0 &&
-           cache_spare(cache, claimant, resource) < amount;
+    if (amount == 0 || cache_kept_anywhere(cache, claimant, resource) == 0)
+        return false;
+    /* The nominated members will follow it, and nothing is kept from them. */
+    const struct gang *gang = claimant.is_for_gang && !nominated_node_name(claimant.pod) ? gang_of(claimant.pod) : NULL;
+    if (gang) {
+        cache->work += gang->members.count / 2;
+        map_for_each (const struct pod_info, member, &gang->members)
+            if (!member->node && nominated_node_name(member))
+                amount += cache_charge_of(cache, member->pod, resource);
+    }
+    return cache_spare(cache, claimant, resource) < amount;
 }
 
 bool min_resources_keep_out(struct cache *cache, struct claimant claimant)

@@ -49,8 +49,7 @@ static bool quotas_allow(const struct victim_policy *policy, const struct pod_in
     if (victim->quota->n_borrowed == 0 || victim->pod->owner_kind == OWNER_DAEMON_SET)
         return false;
     return (is_critical && is_lesser && quota_borrows_for(victim->quota, victim->pod)) ||
-           (policy->reclaims && victim->pod->priority < CRITICAL_PRIORITY && is_reclaimable(policy, victim) &&
-            !disputes_spare(policy, victim));
+           (policy->reclaims && victim->pod->priority < CRITICAL_PRIORITY && is_reclaimable(policy, victim));
 }
 
 void allow_evictions(struct plugin_run *self, struct cycle *cycle, struct victim_policy *policy)
@@ -63,6 +62,11 @@ void allow_evictions(struct plugin_run *self, struct cycle *cycle, struct victim
     if (!request)
         return;
     policy->guarantee = quota_request_guarantee(cycle->cache, request);
+    int64_t suspension = recent_reclaims_suspension(policy, policy->guarantee);
+    if (suspension > 0) {
+        policy->guarantee = (struct guarantee){ .from = RANK_NONE };
+        cycle_retry_within(cycle, suspension);
+    }
     policy->reclaims = policy->guarantee.from != RANK_NONE && request->count > 0;
     if (policy->reclaims && quota_has_borrowing_sibling(request->quota))
         policy->below = MAX(policy->below, CRITICAL_PRIORITY);

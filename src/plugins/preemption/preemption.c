@@ -87,6 +87,18 @@ static struct verdict preempt_by_plan(struct plugin_run *self, struct cycle *cyc
     return verdict_rejects(verdict) ? UNSCHEDULABLE(plan_describe_lack_of_victims(state->plan)) : verdict;
 }
 
+/* Until a member is bound, a failed Binding may yet send the gang to another domain. */
+static bool has_unsettled_domain(const struct pod_info *member)
+{
+    const struct gang *gang = gang_of(member);
+    if (!gang || !gang->root.terms.required_topology || gang->root.n_placed == 0)
+        return false;
+    map_for_each (const struct pod_info, entry, &gang->members)
+        if (entry->pod->node_name)
+            return false;
+    return true;
+}
+
 static struct verdict preempt(struct plugin_run *self, struct cycle *cycle)
 {
     struct preemption_state *state = state_of(self, cycle);
@@ -97,6 +109,14 @@ static struct verdict preempt(struct plugin_run *self, struct cycle *cycle)
     }
     if (cycle->pod->priority >= CRITICAL_PRIORITY && cycle_quota_enforcer(cycle)) /* Any borrower may give way. */
         cycle->filtered->rejected_by |= cycle_quota_enforcer(cycle)->bit;
+    if (eviction_is_under_way_in_gang(&((struct preemption_shared *)self->shared)->evictions, cycle->pod)) {
+        cycle_retry_after_backoff(cycle);
+        return UNSCHEDULABLE(LOSING_A_MEMBER);
+    }
+    if (has_unsettled_domain(cycle->entry)) {
+        cycle_retry_after_backoff(cycle);
+        return UNSCHEDULABLE("not eligible until a member of its gang is bound.");
+    }
     bool needs_plan = has_quota || cycle->lacks_in_total;
     if (!needs_plan && awaits_victims(self, cycle))
         return UNSCHEDULABLE("not eligible due to a terminating pod on the nominated node.");

@@ -14,7 +14,8 @@ struct hopeless {
 bool is_awaited_by(const struct plugin_run *self, const struct pod *pod, const struct pod *nominee)
 {
     const struct preemption_shared *preemption = self->shared;
-    return pod->priority < nominee->priority && (pod->preempted || !pod->meta.deleting) && is_leaving(&preemption->evictions, self->args, pod);
+    return pod->priority < nominee->priority && (pod->preempted || !pod->meta.deleting) &&
+           is_leaving(&preemption->evictions, self->args, pod);
 }
 
 bool awaits_victims(struct plugin_run *self, struct cycle *cycle)
@@ -111,11 +112,16 @@ static struct verdict begin(struct preemption_shared *preemption, const struct v
     return OK;
 }
 
-/* A pod that is leaving satisfies an affinity only until the room is free, and then the victims have gone in vain. */
+/* A pod that is leaving satisfies an affinity or evens out a spread only until the room is free, and then the victims
+ * have gone in vain. */
 static bool counts_on_leaving_pods(const struct victim_policy *policy, struct cycle *cycle,
                                    const struct candidate *chosen)
 {
-    if (cycle->pod->constraints->terms[TERM_ATTRACTS].count == 0)
+    bool takes_unbound = false;
+    for (size_t i = 0; i < chosen->n_victims; i++)
+        takes_unbound |= chosen->victims[i]->assumed;
+    const struct constraints *constraints = cycle->pod->constraints;
+    if (constraints->terms[TERM_ATTRACTS].count == 0 && !(takes_unbound && constraints->spread.count > 0))
         return false;
     pod_list leaving = evictions_find_leaving(policy->evictions, policy->rules);
     struct trial trial = { .cache = cycle->cache };
@@ -123,8 +129,10 @@ static bool counts_on_leaving_pods(const struct victim_policy *policy, struct cy
         trial_remove(&trial, *entry);
     for (size_t i = 0; i < chosen->n_victims; i++)
         if (chosen->victims[i]->node)
-            trial_remove(&trial, chosen->victims[i]);
-    bool counts_on_them = leaving.count > 0 && !cycle_would_fit(cycle, chosen->node);
+            trial_remove_victim(&trial, chosen->victims[i]);
+    bool counts_on_them = (leaving.count > 0 || takes_unbound) && !cycle_would_fit(cycle, chosen->node);
+    for (size_t i = 0; i < chosen->n_victims && has_evicted_before(cycle->entry); i++)
+        counts_on_them |= would_follow_replacement(cycle, cycle->pod, chosen->victims[i]->pod);
     trial_roll_back(&trial);
     vec_free(&leaving);
     return counts_on_them;
@@ -135,8 +143,9 @@ static struct verdict choose(const struct victim_policy *policy, struct cycle *c
 {
     struct node_info *own = reserved_node(cycle->entry);
     *chosen = (struct candidate){ 0 };
-    if (own && !bitset_has(cycle->filtered->unresolvable, own->slot) && find_victims(policy, cycle, own, chosen).code == VERDICT_OK &&
-        chosen->n_victims == 0 && !counts_on_leaving_pods(policy, cycle, chosen))
+    if (own && !bitset_has(cycle->filtered->unresolvable, own->slot) &&
+        find_victims(policy, cycle, own, chosen).code == VERDICT_OK && chosen->n_victims == 0 &&
+        !counts_on_leaving_pods(policy, cycle, chosen))
         return OK;
     for (;;) {
         struct verdict verdict = candidate_list_choose(list, policy, cycle, chosen);

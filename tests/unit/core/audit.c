@@ -87,7 +87,8 @@ static bool has_evicted_ahead_of(const struct attempt *attempt, const struct hea
     bool reclaims = record->has_reclaimed && head->pod->meta.ns != other->pod->meta.ns &&
                     priority < CRITICAL_PRIORITY && census_is_borrowing(census, other) &&
                     census_would_be_entitled(census, head);
-    return record->is_owed && !are_siblings(head, other) && (head->pod->priority >= priority || reclaims);
+    return record->is_owed && nominated_node_name(head->entry) && !are_siblings(head, other) &&
+           (head->pod->priority >= priority || reclaims);
 }
 
 static void check_nominated_room(const struct attempt *attempt, const struct head *head)
@@ -204,6 +205,7 @@ static void check_attempt(struct attempt *attempt)
 
 static bool decide(struct rig *rig)
 {
+    bind_barriers_retract_broken(rig->scheduler); /* It is no part of the attempt, and frees room for it. */
     struct attempt attempt = { .before = census_take(rig), .first_action = rig->outbox.count, .audit = rig->context };
     assert_gangs_are_bound_whole(&attempt.before);
     bool has_decided = scheduler_decide_next(rig->scheduler);

@@ -7,6 +7,7 @@ struct record {
     bool is_of_minimum; /* When it was last placed, its gang needed it. */
     bool is_released;   /* Since then, its Binding has been sent, or a sibling's while it was ready. */
     bool is_owed;       /* Pods were evicted for it, and nothing has since excused its not starting. */
+    bool is_for_gang;   /* They were evicted so that its gang could start. */
     bool has_reclaimed; /* They were borrowers. */
     int32_t priority;   /* The lowest among the pods that they were evicted for. */
 };

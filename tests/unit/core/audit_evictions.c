@@ -127,6 +127,10 @@ static void check_need(const struct attempt *attempt, const struct head *preempt
 /* A reservation that is for no pod of the census keeps room that the census cannot see. */
 static bool shows_all_reservations(const struct census *census)
 {
+    const struct cache *cache = census->rig->cache;
+    list_for_each (struct reservation, held, &cache->reservations, link)
+        if (cache_find_pod(cache, held->pod->pod->meta.uid) != held->pod)
+            return false;
     size_t count = 0;
     vec_for_each (head, &census->heads)
         count += head->nominated != NULL;
@@ -150,7 +154,10 @@ static void note_owed(const struct attempt *attempt, bool has_reclaimed)
         if (!attempt_has_tried(attempt, head))
             continue;
         struct record *record = audit_record(attempt->after.rig, head->stored);
-        *record = (struct record){ .is_owed = head->node != NULL, .has_reclaimed = has_reclaimed, .priority = lowest };
+        *record = (struct record){ .is_owed = head->node != NULL,
+                                   .has_reclaimed = has_reclaimed,
+                                   .priority = lowest,
+                                   .is_for_gang = roster_shortfall(census_gang(&attempt->before, head)) > 0 };
     }
 }
 
@@ -195,11 +202,20 @@ void excuse_those_outranked(const struct census *census, struct head *head)
     vec_for_each (other, &census->heads) {
         const struct record *record =
             head->node && !other->pod->node_name ? audit_record(census->rig, other->stored) : NULL;
-        if (!record || !record->is_owed || other == head || are_siblings(head, other))
+        if (!record || !record->is_owed || other == head || (are_siblings(head, other) && record->is_for_gang))
             continue;
+        if (are_siblings(head, other)) { /* Past the minimum, members compete as any pods do. */
+            audit_record(census->rig, other->stored)->is_owed = head->pod->priority <= record->priority;
+            continue;
+        }
         bool is_foreign = head->pod->meta.ns != other->pod->meta.ns;
         bool is_entitled = is_foreign && census_is_entitled(census, head, GPU);
         bool borrows = is_foreign && census_is_borrowing(census, head) && head->pod->priority < CRITICAL_PRIORITY;
+        /* A pod that reclaims a GPU has no right to the cpu that it borrows. */
+        struct head cpu_alone = { .pod = other->pod, .wants[CPU] = other->wants[CPU] };
+        if (is_foreign && census_is_entitled(census, head, CPU) && census_quota(census, other->pod->meta.ns) &&
+            !census_would_be_entitled(census, &cpu_alone))
+            excuse_gang(census, other);
         if (record->has_reclaimed ? head->pod->priority > record->priority && (is_entitled || !borrows)
                                   : head->pod->priority > record->priority || is_entitled)
             excuse_gang(census, other);
@@ -220,7 +236,10 @@ void assert_no_eviction_was_wasted(struct rig *rig)
         if (!audit_record(rig, head->stored)->is_owed)
             continue;
         ((struct audit *)rig->context)->n_owed++;
-        if (head_is_waiting(head) && !census_depends_on_company(&census, head))
+        /* A gang is one preemptor. It has its due once it has started, whichever of its members did. */
+        bool has_started =
+            audit_record(rig, head->stored)->is_for_gang && roster_shortfall(census_gang(&census, head)) == 0;
+        if (head_is_waiting(head) && !has_started && !census_depends_on_company(&census, head))
             census_fail(&census, "has evicted in vain: %s", head->pod->meta.name);
     }
 }

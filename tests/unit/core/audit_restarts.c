@@ -2,6 +2,8 @@
 #include <inttypes.h>
 
 #include "core/audit.h"
+#include "framework/internal.h"
+#include "plugins/preemption/preemption.h"
 
 static const char *reserved_node_of(const struct stored_pod *pod)
 {
@@ -24,12 +26,27 @@ static void assert_reserved(struct rig *rig, const struct stored_pod *pod, const
     census_fail(&census, "has lost its nomination: %s had %s", pod->name, node);
 }
 
+/* A gang is guaranteed whole, with its minResources, or not at all. */
+static bool is_guaranteed(const struct census *census, const struct head *nominee)
+{
+    struct head all = *nominee;
+    vec_for_each (head, &census->heads)
+        for (int each = 0;
+             head != nominee && !head->node && head->nominated && are_siblings(head, nominee) && each < RESOURCES;
+             each++)
+            all.wants[each] += head->wants[each];
+    struct roster gang = census_gang(census, nominee);
+    if (gang.n_placed == 0 && gang.min_cpu > all.wants[CPU])
+        all.wants[CPU] = gang.min_cpu;
+    return census_would_be_entitled(census, nominee) && census_would_be_entitled(census, &all);
+}
+
 /* Or the replacements of its victims, whatever their priority, would return to the room. */
 static void assert_guaranteed_nominations_reclaim(struct rig *rig)
 {
     cleanup_census struct census census = census_take(rig);
     vec_for_each (head, &census.heads) {
-        if (!head->node && head->nominated && head->pod->nominated_node && census_would_be_entitled(&census, head) &&
+        if (!head->node && head->nominated && head->pod->nominated_node && is_guaranteed(&census, head) &&
             head->entry->reservation->why != RESERVED_RECLAIMED)
             census_fail(&census, "a restart has made a reclaim an ordinary nomination: %s", head->pod->meta.name);
     }
@@ -95,7 +112,9 @@ static const char *describe_holds(struct rig *rig, bool only_of_started)
 {
     VEC(const char *) lines = { 0 };
     list_for_each (struct reservation, held, &rig->cache->reservations, link) {
-        if (only_of_started && !reservation_is_of_started_gang(held))
+        const struct gang *gang = cache_gang_of(rig->cache, held->pod->pod);
+        /* What is kept for a half-started gang is less by its members' holds. */
+        if (only_of_started && (!reservation_is_of_started_gang(held) || (gang && gang_is_half_started(gang))))
             continue;
         const struct pod *pod = held->pod->pod;
         const struct membership *membership = pod_membership(pod);
@@ -141,10 +160,20 @@ static bool any_member_holds(struct rig *rig)
     return false;
 }
 
+/* A restart forgets those, as the manual says. */
+static bool has_suspended_rights(const struct rig *rig)
+{
+    vec_for_each (run, &rig->scheduler->plugins)
+        if (string_equals((*run)->plugin->name, "DefaultPreemption"))
+            return ((const struct preemption_shared *)(*run)->shared)->evictions.n_suspended > 0;
+    return false;
+}
+
 void assert_restart_keeps_holds(struct rig *rig, bool backwards)
 {
     bool may_differ = !holds_follow_from_the_api(rig), had_holds = any_member_holds(rig);
     const char *before = describe_holds(rig, may_differ);
+    bool had_suspensions = has_suspended_rights(rig);
     size_t n_bindings = rig->sandbox.n_bindings;
     text_clear(&rig->events);
     rig_restart(rig, backwards);
@@ -154,7 +183,7 @@ void assert_restart_keeps_holds(struct rig *rig, bool backwards)
     bool has_acted = rig->sandbox.n_bindings > n_bindings || scheduler_open_cycles(rig->scheduler) > 0;
     vec_for_each (head, &census.heads)
         has_acted |= head->pod->meta.deleting && !head->is_overdue;
-    if (has_acted && !had_holds)
+    if (has_acted && !had_holds && !had_suspensions)
         census_fail(&census, "slept while it could place or evict, as a restart shows");
     /* A hold that has moved leaves room that was not free. */
     if (!has_acted && !string_equals(before, after))

@@ -13,18 +13,24 @@ enum {
 
 /* The usual run adds these, which reach rare cases. */
 static const uint64_t rare_seeds[] = {
-    972,              /* A plan works in one order only. */
-    1644, 3910,       /* minResources are met only until the victims are replaced. */
-    2548,             /* Members need the company of a pod that is leaving. */
-    4030, 4586,       /* Nominations keep displacing each other. */
-    6874, 7103, 7378, /* A hold covers what has been evicted for. */
-    9252,             /* Two preemptors count on each other's victims. */
-    57,               /* Only another packing fits into the room of leaving pods. */
-    112,              /* A gang and a pod recall each other. */
-    842,              /* Members need the company of a victim's unbound siblings. */
-    856,              /* A gang would evict while it is losing a member. */
-    1086,             /* A paused search meets a pod that is backing off. */
-    1232,             /* A member past the minimum becomes part of it while it prepares. */
+    972,                /* A plan works in one order only. */
+    1644,  3910,        /* minResources are met only until the victims are replaced. */
+    2548,               /* Members need the company of a pod that is leaving. */
+    4030,  4586,        /* Nominations keep displacing each other. */
+    6874,  7103,  7378, /* A hold covers what has been evicted for. */
+    9252,               /* Two preemptors count on each other's victims. */
+    57,                 /* Only another packing fits into the room of leaving pods. */
+    112,                /* A gang and a pod recall each other. */
+    842,                /* Members need the company of a victim's unbound siblings. */
+    856,                /* A gang would evict while it is losing a member. */
+    1086,               /* A paused search meets a pod that is backing off. */
+    1232,               /* A member past the minimum becomes part of it while it prepares. */
+    955,   3474,        /* Guarantees of two resources evict each other in a circle. */
+    5540,               /* A pod's spread counts on the unbound siblings of its victim. */
+    6024,               /* A pod changes its gang while it prepares. */
+    9156,  11442,       /* The last minResources are given up. */
+    10603,              /* A critical gang evicts for quota that the victim is guaranteed. */
+    12375,              /* A gang is planned again once its victims at home are terminating. */
 };
 
 enum {
