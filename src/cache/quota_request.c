@@ -8,17 +8,20 @@
 #define for_each_requested(item, request) \
     for (const struct requested *item = (request)->items; item < (request)->items + (request)->count; item++)
 
-/* A hold keeps from other quotas only what its own is guaranteed. `held_so_far` is by quota and resource. */
-static amount_sum kept_from_borrowers(const struct reservation *held, const char *resource, amount_sum amount,
-                                      struct map *held_so_far)
+static bool is_hold(const struct reservation *held)
 {
-    if (reservation_is_nomination(held) || reservation_is_of_started_gang(held))
-        return amount;
+    return !reservation_is_nomination(held) && !reservation_is_of_started_gang(held);
+}
+
+/* A hold keeps from other quotas only what is left of its own guarantee. `so_far` is by quota and resource. */
+static amount_sum kept_from_borrowers(const struct reservation *held, const char *resource, amount_sum amount,
+                                      struct map *so_far)
+{
     uint64_t key = hash_combine(map_key(held->pod->quota), map_key(resource));
-    intptr_t before = (intptr_t)map_get(held_so_far, key);
-    amount_sum kept = MAX(MIN(amount, quota_idle(held->pod->quota, resource) - before), 0);
+    intptr_t before = (intptr_t)map_get(so_far, key);
+    amount_sum kept = is_hold(held) ? MAX(MIN(amount, quota_idle(held->pod->quota, resource) - before), 0) : amount;
     if (kept > 0)
-        map_put(held_so_far, key, (void *)(intptr_t)(before + kept));
+        map_put(so_far, key, (void *)(intptr_t)clamp_to_int64(before + kept));
     return kept;
 }
 
@@ -44,22 +47,31 @@ static void raise_to(struct quota_request *request, struct amounts at_least)
     }
 }
 
+static void add_like_reservations(const struct reserved_quota *reserved, const struct quota *own,
+                                  const struct map *by_resource, struct map *so_far)
+{
+    const struct reservation *held = reserved->first;
+    const struct requests *requests = held->pod->pod->requests;
+    for (const struct request *each = requests->items; each < requests->items + requests->count; each++) {
+        struct requested *item = map_get(by_resource, map_key(each->resource));
+        amount_sum amount = (amount_sum)each->amount * reserved->count;
+        if (item && held->pod->quota == own)
+            item->reserved_at_home += amount;
+        else if (item)
+            item->reserved_elsewhere += kept_from_borrowers(held, each->resource, amount, so_far);
+    }
+}
+
 static void add_reserved(struct cache *cache, struct quota_request *request)
 {
     cleanup(map_free) struct map by_resource = index_by_resource(request);
-    cleanup(map_free) struct map held_so_far = { 0 };
-    vec_for_each (reserved, &cache_find_blocking(cache, request->claimant)->quota) {
-        const struct reservation *held = reserved->first;
-        const struct requests *requests = held->pod->pod->requests;
-        for (const struct request *each = requests->items; each < requests->items + requests->count; each++) {
-            struct requested *item = map_get(&by_resource, map_key(each->resource));
-            if (item && held->pod->quota == request->quota)
-                item->reserved_at_home += (amount_sum)each->amount * reserved->count;
-            else if (item)
-                item->reserved_elsewhere +=
-                    kept_from_borrowers(held, each->resource, (amount_sum)each->amount * reserved->count, &held_so_far);
+    cleanup(map_free) struct map so_far = { 0 };
+    for (int of_holds = 0; of_holds < 2; of_holds++) {
+        vec_for_each (reserved, &cache_find_blocking(cache, request->claimant)->quota) {
+            if (is_hold(reserved->first) == of_holds)
+                add_like_reservations(reserved, request->quota, &by_resource, &so_far);
+            cache->work += (int64_t)reserved->first->pod->pod->requests->count;
         }
-        cache->work += (int64_t)requests->count;
     }
 }
 

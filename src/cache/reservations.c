@@ -159,21 +159,35 @@ void reservation_set_in_effect(struct cache *cache, struct reservation *reservat
         vec_remove_value(&reservation->node->reservations, reservation);
 }
 
+static void announce_release(struct cache *cache, const struct reservation *reservation)
+{
+    cache_notify(cache, (struct change){ .what = reservation->node ? CHANGE_POD_REMOVED : CHANGE_QUOTA_RELEASED,
+                                         .is_nominee = true,
+                                         .node = reservation->node,
+                                         .pod_before = reservation->pod->pod });
+}
+
 /* The pod has its next reservation already, if any, so that what it keeps never seems free. */
 static void end(struct cache *cache, struct reservation *reservation)
 {
-    const struct pod_info *entry = reservation->pod;
-    struct node_info *node = reservation->node;
-    if (!entry->assumed) {
+    if (!reservation->pod->assumed) {
         reservation_set_in_effect(cache, reservation, false);
-        if (!node || node != entry->node)
-            cache_notify(cache, (struct change){ .what = node ? CHANGE_POD_REMOVED : CHANGE_QUOTA_RELEASED,
-                                                 .is_nominee = true,
-                                                 .node = node,
-                                                 .pod_before = entry->pod });
+        if (!reservation->node || reservation->node != reservation->pod->node)
+            announce_release(cache, reservation);
     }
-    node_info_release(cache, node);
+    node_info_release(cache, reservation->node);
     free(reservation);
+}
+
+/* Once it is no reclaim, it lets pods of higher priority past. */
+static void change_reason(struct cache *cache, struct reservation *reservation, enum reservation_reason why)
+{
+    enum reservation_reason before = reservation->why;
+    reservation->why = why;
+    cache->version += before != why;
+    cache->reservations_version += before != why;
+    if (before == RESERVED_RECLAIMED && why != before && !reservation->pod->node)
+        announce_release(cache, reservation);
 }
 
 void cache_reserve(struct cache *cache, struct pod_info *entry, enum reservation_reason why, const char *node_name)
@@ -182,9 +196,7 @@ void cache_reserve(struct cache *cache, struct pod_info *entry, enum reservation
     if (entry->pod->node_name)
         return;
     if (before && (before->node ? before->node->name : NULL) == node_name) {
-        cache->version += before->why != why;
-        cache->reservations_version += before->why != why;
-        before->why = why;
+        change_reason(cache, before, why);
         return;
     }
     entry->quota = (struct quota *)cache_find_quota(cache, entry->pod->meta.ns); /* A copy of a pod has none yet. */

@@ -52,6 +52,12 @@ static void exclude(struct plan *plan, const struct planned_member *member, stru
 static void backtrack(struct plan *plan)
 {
     size_t n_steps = plan->steps.count;
+    /* Under spread or affinity, one class may fit only after another. */
+    if (n_steps == 0 && plan->counts_on_pods && plan->classes.count > 1 && !plan->is_reversed) {
+        classes_reverse(plan);
+        backtracking_begin(plan);
+        return;
+    }
     if (n_steps == 0) {
         plan_enter(plan, PLAN_NEXT_SUBSET);
         return;
@@ -126,7 +132,8 @@ static struct verdict try_member(struct plan *plan, struct planned_member *membe
         return verdict;
     struct node_info *node = is_passed_over ? NULL : tightest(plan, member);
     if (!node) {
-        plan->cursor = plan_requires(plan, member->class) ? plan->n_members : member->class->first + member->class->count;
+        plan->cursor =
+            plan_requires(plan, member->class) ? plan->n_members : member->class->first + member->class->count;
         return OK;
     }
     verdict = bitset_has(member->member->cycle->filtered->nodes, node->slot) ? steps_add_placement(plan, member, node)

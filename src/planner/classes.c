@@ -157,9 +157,9 @@ static int compare_classes(const void *first, const void *second)
     return compare_member_names(&a->sample, &b->sample);
 }
 
+/* By their classes. */
 static void put_in_order(struct plan *plan)
 {
-    vec_sort(&plan->classes, compare_classes);
     uint32_t first = 0;
     vec_for_each (class, &plan->classes) {
         (*class)->first = first;
@@ -179,6 +179,17 @@ static void put_in_order(struct plan *plan)
     plan->members = ordered;
 }
 
+void classes_reverse(struct plan *plan)
+{
+    for (uint32_t low = 0, high = plan->classes.count - 1; low < high; low++, high--) {
+        struct member_class *class = plan->classes.items[low];
+        plan->classes.items[low] = plan->classes.items[high];
+        plan->classes.items[high] = class;
+    }
+    put_in_order(plan);
+    plan->is_reversed = !plan->is_reversed;
+}
+
 /* Only an order or an estimate needs it. */
 struct verdict classes_survey(struct plan *plan)
 {
@@ -187,6 +198,7 @@ struct verdict classes_survey(struct plan *plan)
     struct verdict verdict = plan->order_matters || has_topology ? survey(plan, plan->classes.items[plan->cursor]) : OK;
     if (verdict.code != VERDICT_OK || ++plan->cursor < plan->classes.count)
         return verdict;
+    vec_sort(&plan->classes, compare_classes);
     put_in_order(plan);
     plan_enter(plan, has_topology ? PLAN_MEASURE : PLAN_NEXT_SUBSET);
     return OK;

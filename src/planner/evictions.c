@@ -231,6 +231,7 @@ void evict(struct evictions *evictions, const struct eviction_rules *rules, cons
     const struct pod *pod = victim->pod;
     if (scheduler_recall_pod(victim, "preempted"))
         return;
+    cache_release(evictions->cache, victim); /* Its Binding is under way, and may yet be refused. */
     if (pod->meta.deleting || find(evictions, pod))
         return;
     struct eviction *eviction = xmalloc(sizeof(*eviction));

@@ -132,7 +132,7 @@ struct plan {
     size_t n_members;
     int32_t lowest_priority; /* That is needed; */
     size_t n_required;       /* and the members above it. */
-    bool counts_on_pods, order_matters, has_dead_ends;
+    bool counts_on_pods, order_matters, has_dead_ends, is_reversed;
 
     struct room room;
     struct domain_fits fits[FITS_COUNT];
@@ -213,6 +213,8 @@ struct candidate steps_victims(const struct plan *plan);
 struct verdict classes_collect(struct plan *plan);
 struct verdict classes_classify(struct plan *plan);
 struct verdict classes_survey(struct plan *plan);
+/* The plan must have no steps. */
+void classes_reverse(struct plan *plan);
 
 struct verdict estimate_measure(struct plan *plan);
 struct verdict estimate_domains(struct plan *plan);

@@ -213,6 +213,8 @@ struct verdict subsets_next(struct plan *plan)
         return subsets_conclude(plan);
     steps_undo_to(plan, 0);
     dead_ends_forget(plan);
+    if (plan->is_reversed)
+        classes_reverse(plan);
     plan->saw_victims |= plan->candidates.saw_victims;
     candidate_list_free(&plan->candidates);
     plan->subset = &plan->subsets.items[plan->next_subset++];

@@ -31,6 +31,8 @@ static const uint64_t rare_seeds[] = {
     9156,  11442,       /* The last minResources are given up. */
     10603,              /* A critical gang evicts for quota that the victim is guaranteed. */
     12375,              /* A gang is planned again once its victims at home are terminating. */
+    11759, 16606,       /* A reservation comes to block fewer pods, without ending. */
+    18638,              /* Members with a spread fit only after the others. */
 };
 
 enum {
