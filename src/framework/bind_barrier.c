@@ -53,8 +53,7 @@ static void add_to_minimum(struct bind_barrier *barrier, struct cycle *cycle)
 /* A member that was placed past the minimum has become part of it, now that the gang has lost others. */
 static bool is_preparing_alone(const struct cycle *cycle)
 {
-    return cycle && cycle->stage == STAGE_PRE_BIND && !cycle->is_at_barrier &&
-           !(cycle->barrier && cycle->is_of_minimum);
+    return cycle->stage == STAGE_PRE_BIND && !cycle->is_at_barrier && !(cycle->barrier && cycle->is_of_minimum);
 }
 
 void bind_barrier_create(struct cycle *const *cycles, size_t count)
@@ -62,10 +61,11 @@ void bind_barrier_create(struct cycle *const *cycles, size_t count)
     struct scheduler *scheduler = cycles[0]->scheduler;
     const struct gang *gang = gang_of(cycles[0]->entry);
     uint64_t key = key_of(cycles[0]);
-    if (gang)
-        map_for_each (const struct pod_info, member, &gang->members)
-            if (member->pending && is_preparing_alone(member->pending->cycle))
-                add_to_minimum(barrier_at(scheduler, key), member->pending->cycle);
+    /* Not by the gang's members, whose order differs from run to run. */
+    if (gang && gang->root.n_placed > count)
+        list_for_each (struct cycle, cycle, &scheduler->open_cycles, open_link)
+            if (gang_of(cycle->entry) == gang && is_preparing_alone(cycle))
+                add_to_minimum(barrier_at(scheduler, key), cycle);
     struct bind_barrier *barrier = map_get(&scheduler->barriers, key);
     for (size_t i = 0; i < count && !barrier; i++)
         barrier = has_to_prepare(cycles[i]->pod) ? barrier_at(scheduler, key) : NULL;
