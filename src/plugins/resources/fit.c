@@ -7,7 +7,7 @@
 
 /* A message names this many resources, and counts the nodes that lack any others. */
 enum {
-    MOST_NAMED = 16
+    MOST_NAMED = 24
 };
 
 #define LACKS_OTHERS "Insufficient other resources"
