@@ -30,6 +30,6 @@ struct pod_info {
     struct link group_link;          /* In the pod index. */
     uint32_t position;               /* In node->pods. */
     bool assumed;                    /* Charged on our word; the API server has not shown it bound. */
-    bool is_overdue; /* It should have gone long ago, so its quota no longer counts it. */
+    bool is_overdue;                 /* It should have gone long ago, so its quota no longer counts it. */
     bool listed;
 };

@@ -18,7 +18,7 @@ struct requested {
     const char *resource;
     enum resource_rank rank;
     amount_sum amount;
-    amount_sum of_pods; /* The rest of the amount is for the minResources of their gang. */
+    amount_sum of_pods;                              /* The rest of the amount is for the minResources of their gang. */
     amount_sum reserved_at_home, reserved_elsewhere; /* By the reservations that block the claimant. */
 };
 
@@ -36,7 +36,7 @@ struct shortage {
     enum {
         OVER_SUM_OF_MINS,
         OVER_MAX,
-        OVER_MIN, /* Only a plan minds these two: one that reclaims, */
+        OVER_MIN,      /* Only a plan minds these two: one that reclaims, */
         OVER_FREE_ROOM /* and one for a gang with minResources. */
     } limit;
 };

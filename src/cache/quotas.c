@@ -68,7 +68,8 @@ void quotas_charge(const struct pod_info *entry, int delta)
 {
     const struct requests *requests = entry->pod->requests;
     for (size_t i = 0; i < requests->count && !entry->is_overdue; i++)
-        add(entry->quota, requests->items[i].resource, 0, (amount_sum)delta * requests->items[i].amount, entry->pod->meta.deleting);
+        add(entry->quota, requests->items[i].resource, 0, (amount_sum)delta * requests->items[i].amount,
+            entry->pod->meta.deleting);
     if (delta > 0 && entry->pod->priority < entry->quota->lowest_priority) {
         entry->quota->lowest_priority = entry->pod->priority;
         entry->quota->knows_lowest_priority = false; /* A trial may take it away again. */
@@ -146,7 +147,8 @@ static void add_if_lower(struct pod_info *entry, void *context)
 
 void quota_sum_lower_priority(struct cache *cache, const struct quota *quota, int32_t priority, const struct map *sums)
 {
-    visit_namespace(cache, (struct visit){ quota->object->meta.ns, &(struct summing){ cache, priority, sums }, add_if_lower });
+    visit_namespace(cache,
+                    (struct visit){ quota->object->meta.ns, &(struct summing){ cache, priority, sums }, add_if_lower });
 }
 
 static void move_to(struct pod_info *entry, void *quota)
@@ -180,7 +182,8 @@ static const struct elastic_quota *object_in_force(const struct cache *cache, co
 static void add_guarantee(struct quota *quota, int sign)
 {
     for (size_t i = 0; quota->object && i < quota->object->min.count; i++)
-        add(quota, quota->object->min.items[i].resource, (amount_sum)sign * quota->object->min.items[i].amount, 0, false);
+        add(quota, quota->object->min.items[i].resource, (amount_sum)sign * quota->object->min.items[i].amount, 0,
+            false);
 }
 
 void quotas_follow_objects(struct cache *cache, const char *ns)

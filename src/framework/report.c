@@ -69,12 +69,14 @@ void report_sync(struct scheduler *scheduler, struct pending *pending)
     const struct pod *pod = pending->entry->pod;
     const char *nominated = nominated_node_name(pending->entry);
     uint64_t version = hash_string(pod->meta.version) | 1;
-    if ((!pending->report->reason && !pending->report->is_nomination_only) || pending->report->patch || pending->report->is_shown || scheduler->draining ||
+    if ((!pending->report->reason && !pending->report->is_nomination_only) || pending->report->patch ||
+        pending->report->is_shown || scheduler->draining ||
         (version == pending->report->patched_version && pending->report->awaits_version))
         return;
     set_failed(scheduler, pending, false);
-    pending->report->is_shown = pod->nominated_node == nominated && (!pending->report->reason || (pod->verdict_reason == pending->report->reason &&
-                                pod->verdict_message == pending->report->message));
+    pending->report->is_shown = pod->nominated_node == nominated &&
+                                (!pending->report->reason || (pod->verdict_reason == pending->report->reason &&
+                                                              pod->verdict_message == pending->report->message));
     if (pending->report->is_shown)
         return;
     struct action *action = pending->report->patch = action_create(ACTION_VERDICT, pod, nominated);
@@ -127,7 +129,8 @@ int64_t report_next_due(const struct scheduler *scheduler)
 
 void report_send_due(struct scheduler *scheduler, int64_t now)
 {
-    for (const struct report *report; (report = list_first(&scheduler->delayed_reports, struct report, delayed_link)) && report->due <= now;)
+    for (const struct report *report;
+         (report = list_first(&scheduler->delayed_reports, struct report, delayed_link)) && report->due <= now;)
         report_nomination(scheduler, report->pending, 0);
     if (scheduler->report_retry_at > now || scheduler->draining)
         return;

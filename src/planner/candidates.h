@@ -20,7 +20,8 @@ struct candidate_list {
     struct filter_result *rejections; /* If it is set, the dry runs that failed are tallied in it. */
 };
 
-/* The cycle has been filtered. `nodes` are those worth a dry run. Any of them in `first`, which may be empty, come first. */
+/* The cycle has been filtered. `nodes` are those worth a dry run. Any of them in `first`, which may be empty, come
+ * first. */
 void candidate_list_open(struct candidate_list *list, const struct victim_policy *policy, struct cycle *cycle,
                          struct bitset nodes, struct bitset first);
 void candidate_list_free(struct candidate_list *list);

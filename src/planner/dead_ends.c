@@ -1,5 +1,5 @@
-/* Under required pod affinity, the first member to be placed picks the rack for those that follow it. If they do not fit
- * there, trying their other nodes is of no use, so the search goes straight back to that member. */
+/* Under required pod affinity, the first member to be placed picks the rack for those that follow it. If they do not
+ * fit there, trying their other nodes is of no use, so the search goes straight back to that member. */
 #include "planner/internal.h"
 
 /* The first placement that the class's affinity asks for, or NULL. */
@@ -47,7 +47,8 @@ bool dead_ends_leave(struct plan *plan)
         if (!first)
             continue;
         const struct planned_member *member = first->member;
-        struct bitset nodes = nodes_beside(plan, (*class)->sample->entry->pod, first->node), *known = &member->class->dead_ends;
+        struct bitset nodes = nodes_beside(plan, (*class)->sample->entry->pod, first->node),
+                      *known = &member->class->dead_ends;
         if (known->n_words != nodes.n_words)
             *known = bitset_in(&plan->arena, nodes.n_words);
         bitset_unite(*known, nodes);

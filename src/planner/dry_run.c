@@ -109,8 +109,8 @@ static struct verdict choose_among(const struct victim_policy *policy, struct cy
     return verdict;
 }
 
-static struct verdict find_among_running(const struct victim_policy *policy, struct cycle *cycle, struct node_info *node,
-                                         bool may_need_none, struct candidate *candidate)
+static struct verdict find_among_running(const struct victim_policy *policy, struct cycle *cycle,
+                                         struct node_info *node, bool may_need_none, struct candidate *candidate)
 {
     struct pod_info **potential = arena_array(cycle->scratch, struct pod_info *, node->pods.count);
     size_t count = 0;

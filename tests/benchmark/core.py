@@ -147,9 +147,8 @@ def turns(binary: Path, nodes: int, pods: int) -> None:
         figures = json.loads(subprocess.check_output([program, str(nodes), str(size), variety], text=True))
         if not figures["served"]:
             raise SystemExit(f"{variety}: the gang neither started nor holds room")
-        print(
-            f"{variety:9}{figures['longest_ms']:6.1f} ms at most, {figures['total_ms']:5} ms in {figures['turns']} turns"
-        )
+        total = f"{figures['total_ms']:5} ms in {figures['turns']} turns"
+        print(f"{variety:9}{figures['longest_ms']:6.1f} ms at most, {total}")
 
 
 CASES: dict[str, Callable[[Path, int, int], None]] = {

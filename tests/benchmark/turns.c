@@ -10,17 +10,16 @@ enum {
 };
 
 static const struct variety {
-    const char *name;
+    const char *name, *annotations;
     int priority;
-    const char *annotations;
     bool has_free_nodes, has_quotas, has_claims;
 } varieties[] = {
-    { "preempts", 9, "", false, false, false },
-    { "holds", 0, "", false, false, false },
-    { "reclaims", 0, "", false, true, false },
-    { "claims", 9, "", false, false, true },
-    { "one-zone", 9, ANNOTATION_REQUIRED_TOPOLOGY ": zone", false, false, false },
-    { "fits", 0, "", true, false, true },
+    { "preempts", "", 9, false, false, false },
+    { "holds", "", 0, false, false, false },
+    { "reclaims", "", 0, false, true, false },
+    { "claims", "", 9, false, false, true },
+    { "one-zone", ANNOTATION_REQUIRED_TOPOLOGY ": zone", 9, false, false, false },
+    { "fits", "", 0, true, false, true },
 };
 
 static void add_member(struct snapshot *snapshot, int number, int size, const struct variety *variety)

@@ -76,7 +76,8 @@ const struct plugin elastic_quota_status_plugin = {
     .reads = KIND_BIT(KIND_ELASTIC_QUOTA),
     .start = start,
     .stop = reporter_destroy,
-    .observes = CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS | CHANGE_QUOTA_RELEASED | CHANGE_OBJECT(KIND_ELASTIC_QUOTA),
+    .observes = CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS | CHANGE_QUOTA_RELEASED |
+                CHANGE_OBJECT(KIND_ELASTIC_QUOTA),
     .observe = observe,
     .on_timer = reporter_run,
 };
