@@ -116,6 +116,15 @@ static bool is_first_member(const struct census *census, const struct head *head
     return first == head;
 }
 
+/* Nothing is kept for a gang that only another scheduler serves. */
+static bool has_member_of_ours(const struct census *census, const struct head *member)
+{
+    vec_for_each (head, &census->heads)
+        if (are_siblings(head, member) && pod_is_ours(head->pod))
+            return true;
+    return false;
+}
+
 /* Between quotas, a guarantee may come first. A pod that had its room before keeps it. */
 static void check_min_resources(const struct attempt *attempt, const struct head *head)
 {
@@ -131,7 +140,8 @@ static void check_min_resources(const struct attempt *attempt, const struct head
         if (are_siblings(head, other) || !pod_membership(other->pod) || !is_first_member(after, other))
             continue;
         struct roster gang = census_gang(after, other);
-        if (gang.n_placed == 0 || gang.n_nominated > 0 || gang.lowest_priority < highest_priority_placed(attempt))
+        if (!has_member_of_ours(after, other) || gang.n_placed == 0 || gang.n_nominated > 0 ||
+            gang.lowest_priority < highest_priority_placed(attempt))
             continue;
         bool is_home = other->pod->meta.ns == head->pod->meta.ns;
         kept += is_home || !quota || !census_quota(after, other->pod->meta.ns) ? gang.unused_cpu : 0;
