@@ -90,10 +90,10 @@ static struct verdict gather(struct gang_attempt *attempt)
 
     struct group_cycle *members = attempt->members = group_cycle_open(cycle, attempt->self);
     members->is_of_gang = true;
-    map_for_each (struct pod_info, entry, &gang->members)
-        if (entry == cycle->entry || group_cycle_can_take(entry))
-            group_cycle_add(members, entry);
-    vec_sort(&members->members, compare_member_names);
+    cleanup_free void **entries = gang_members_by_name(gang);
+    for (void **entry = entries; *entry; entry++)
+        if (*entry == cycle->entry || group_cycle_can_take(*entry))
+            group_cycle_add(members, *entry);
     uint32_t n_ready = gang->root.n_placed + members->members.count;
     if (n_ready + n_done >= minimum) {
         attempt->need = gang_shortfall(gang);

@@ -161,10 +161,10 @@ void gang_tracker_set_precedence(struct plugin_run *self, struct gang_tracker *t
 
 static void release_holds(struct gang_trackers *trackers, struct gang_tracker *tracker, const struct gang *gang)
 {
-    if (tracker->hold_patience > 0)
-        map_for_each (struct pod_info, entry, &gang->members)
-            if (!nominated_node_name(entry))
-                cache_release(trackers->cache, entry);
+    cleanup_free void **entries = tracker->hold_patience > 0 ? gang_members_by_name(gang) : NULL;
+    for (void **entry = entries; entry && *entry; entry++)
+        if (!nominated_node_name(*entry))
+            cache_release(trackers->cache, *entry);
     gang_tracker_set_holding(trackers, tracker, 0, 0);
 }
 
@@ -182,11 +182,16 @@ static int compare_entries(const void *first, const void *second)
                   (*(struct pod_info *const *)second)->pod->meta.name);
 }
 
-/* By name, since the order of their addresses differs from run to run. */
+void **gang_members_by_name(const struct gang *gang)
+{
+    void **entries = map_values(&gang->members);
+    qsort(entries, gang->members.count, sizeof(*entries), compare_entries);
+    return entries;
+}
+
 static void wake_members(struct plugin_run *self, const struct gang *gang)
 {
-    cleanup_free void **entries = map_values(&gang->members);
-    qsort(entries, gang->members.count, sizeof(*entries), compare_entries);
+    cleanup_free void **entries = gang_members_by_name(gang);
     for (void **entry = entries; *entry; entry++)
         scheduler_wake_pod(self->scheduler, *entry);
 }

@@ -97,6 +97,8 @@ struct gang_tracker *gang_tracker_of(struct gang_trackers *trackers, const struc
 void gang_tracker_set_holding(struct gang_trackers *trackers, struct gang_tracker *tracker, int64_t patience,
                               int64_t now);
 void gang_tracker_set_precedence(struct plugin_run *self, struct gang_tracker *tracker, const struct gang *gang);
+/* NULL-terminated, for the caller to free. The order of the map differs from run to run. */
+void **gang_members_by_name(const struct gang *gang);
 /* The waiting member that was created last, or NULL; and the time since then, which may be 0. */
 const struct pod *gang_newest_waiting(const struct gang *gang);
 int64_t gang_age(const struct scheduler *scheduler, const struct gang *gang);
