@@ -1,4 +1,5 @@
-/* Linear probing with backward-shift deletion, so churn leaves no tombstones. */
+/* The entries lie side by side, so their order does not depend on the keys, which are often addresses. A table of their
+ * positions follows them. It has linear probing with backward-shift deletion, so churn leaves no tombstones. */
 #include "base/map.h"
 
 #include <assert.h>
@@ -8,10 +9,25 @@ enum {
     SMALLEST_CAPACITY = 4
 };
 
+static uint32_t most_entries(uint32_t capacity)
+{
+    return capacity / 4 * 3;
+}
+
+static size_t size_of(uint32_t capacity)
+{
+    return most_entries(capacity) * sizeof(struct map_entry) + capacity * sizeof(uint32_t);
+}
+
+/* Each slot has an entry's position plus 1, or 0. */
+static uint32_t *slots_of(const struct map *map)
+{
+    return (uint32_t *)(map->entries + most_entries(map->capacity));
+}
+
 static uint32_t home_of(const struct map *map, uint64_t key)
 {
-    /* Salting with the capacity keeps a copy from one map into another from clustering. */
-    uint64_t product = (key + map->capacity) * 0x9e3779b97f4a7c15U;
+    uint64_t product = key * 0x9e3779b97f4a7c15U;
     return (uint32_t)(((product ^ product >> 32) * 0xbf58476d1ce4e5b9U) >> 32) & (map->capacity - 1);
 }
 
@@ -20,23 +36,22 @@ static uint32_t after(const struct map *map, uint32_t index)
     return (index + 1) & (map->capacity - 1);
 }
 
-static void place(struct map *map, struct map_entry entry)
+/* The first slot, from the key's home on, that holds `content`. */
+static uint32_t *slot_with(const struct map *map, uint64_t key, uint32_t content)
 {
-    uint32_t index = home_of(map, entry.key);
-    while (map->entries[index].value)
+    uint32_t *slots = slots_of(map), index = home_of(map, key);
+    while (slots[index] != content)
         index = after(map, index);
-    map->entries[index] = entry;
+    return &slots[index];
 }
 
 static void resize(struct map *map, uint32_t capacity)
 {
-    struct map old = *map;
-    map->entries = xcalloc(capacity, sizeof(*map->entries));
+    map->entries = xreallocarray(map->entries, 1, size_of(capacity));
     map->capacity = capacity;
-    for (uint32_t i = 0; i < old.capacity; i++)
-        if (old.entries[i].value)
-            place(map, old.entries[i]);
-    free(old.entries);
+    memset(slots_of(map), 0, capacity * sizeof(uint32_t));
+    for (uint32_t i = 0; i < map->count; i++)
+        *slot_with(map, map->entries[i].key, 0) = i + 1;
 }
 
 static struct map_entry *locate(const struct map *map, uint64_t key, bool (*matches)(const void *, const void *),
@@ -44,22 +59,35 @@ static struct map_entry *locate(const struct map *map, uint64_t key, bool (*matc
 {
     if (map->count == 0)
         return NULL;
-    for (uint32_t i = home_of(map, key); map->entries[i].value; i = after(map, i))
-        if (map->entries[i].key == key && (!matches || matches(map->entries[i].value, wanted)))
-            return &map->entries[i];
+    const uint32_t *slots = slots_of(map);
+    for (uint32_t i = home_of(map, key); slots[i]; i = after(map, i)) {
+        struct map_entry *entry = &map->entries[slots[i] - 1];
+        if (entry->key == key && (!matches || matches(entry->value, wanted)))
+            return entry;
+    }
     return NULL;
+}
+
+static void free_slot(struct map *map, uint32_t hole)
+{
+    uint32_t *slots = slots_of(map), mask = map->capacity - 1;
+    for (uint32_t i = after(map, hole); slots[i]; i = after(map, i)) {
+        if (((i - home_of(map, map->entries[slots[i] - 1].key)) & mask) >= ((i - hole) & mask)) {
+            slots[hole] = slots[i];
+            hole = i;
+        }
+    }
+    slots[hole] = 0;
 }
 
 static void erase(struct map *map, struct map_entry *entry)
 {
-    uint32_t hole = (uint32_t)(entry - map->entries), mask = map->capacity - 1;
-    for (uint32_t i = after(map, hole); map->entries[i].value; i = after(map, i)) {
-        if (((i - home_of(map, map->entries[i].key)) & mask) >= ((i - hole) & mask)) {
-            map->entries[hole] = map->entries[i];
-            hole = i;
-        }
+    uint32_t content = (uint32_t)(entry - map->entries) + 1;
+    free_slot(map, (uint32_t)(slot_with(map, entry->key, content) - slots_of(map)));
+    if (content != map->count) {
+        *entry = map->entries[map->count - 1];
+        *slot_with(map, entry->key, map->count) = content;
     }
-    map->entries[hole].value = NULL;
     if (--map->count == 0)
         map_free(map);
     else if (map->capacity > SMALLEST_CAPACITY && map->count < map->capacity / 8)
@@ -81,10 +109,10 @@ void *map_get(const struct map *map, uint64_t key)
 void map_add(struct map *map, uint64_t hash, void *value)
 {
     assert(value);
-    if (map->count >= map->capacity / 4 * 3)
+    if (map->count >= most_entries(map->capacity))
         resize(map, map->capacity ? map->capacity * 2 : SMALLEST_CAPACITY);
-    place(map, (struct map_entry){ hash, value });
-    map->count++;
+    map->entries[map->count++] = (struct map_entry){ hash, value };
+    *slot_with(map, hash, 0) = map->count;
 }
 
 void *map_put(struct map *map, uint64_t key, void *value)
@@ -127,25 +155,14 @@ void map_copy(struct map *to, const struct map *from)
         map_free(to);
         return;
     }
-    struct map_entry *entries = xreallocarray(to->entries, from->capacity, sizeof(*entries));
-    *to =
-        (struct map){ memcpy(entries, from->entries, from->capacity * sizeof(*entries)), from->capacity, from->count };
+    struct map_entry *entries = xreallocarray(to->entries, 1, size_of(from->capacity));
+    *to = (struct map){ memcpy(entries, from->entries, size_of(from->capacity)), from->capacity, from->count };
 }
 
 void map_free(struct map *map)
 {
     free(map->entries);
     *map = (struct map){ 0 };
-}
-
-void *map_next(const struct map *map, uint32_t *cursor)
-{
-    while (*cursor < map->capacity) {
-        void *value = map->entries[(*cursor)++].value;
-        if (value)
-            return value;
-    }
-    return NULL;
 }
 
 void **map_values(const struct map *map)

@@ -11,7 +11,7 @@ struct map_entry {
 };
 
 struct map {
-    struct map_entry *entries;
+    struct map_entry *entries; /* `count` of them. */
     uint32_t capacity;
     uint32_t count;
 };
@@ -48,11 +48,16 @@ void map_copy(struct map *to, const struct map *from);
 void map_free(struct map *map);
 
 /* The next value from *cursor on, or NULL. */
-void *map_next(const struct map *map, uint32_t *cursor);
+static inline void *map_next(const struct map *map, uint32_t *cursor)
+{
+    return *cursor < map->count ? map->entries[(*cursor)++].value : NULL;
+}
+
 /* A NULL-terminated copy of the values, which the caller frees: for loops that change the map. */
 void **map_values(const struct map *map);
 
-/* Declares `type *value` for each value, in no particular order. The body must not change the map. */
+/* Declares `type *value` for each value. The order follows from the additions and removals alone, so it is the same in
+ * every run. The body must not change the map. */
 #define map_for_each(type, value, map)                                                  \
     for (uint32_t value##_cursor = 0, value##_once = 1; value##_once; value##_once = 0) \
         for (type * value; (value = map_next((map), &value##_cursor));)

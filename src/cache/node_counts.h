@@ -24,12 +24,9 @@ static inline void node_counts_add(struct node_counts *counts, uint32_t slot, in
 /* Start with *cursor at 0. False once there are no more. */
 static inline bool node_counts_next(const struct node_counts *counts, uint32_t *cursor, struct node_count *next)
 {
-    while (*cursor < counts->by_slot.capacity) {
-        const struct map_entry *entry = &counts->by_slot.entries[(*cursor)++];
-        if (entry->value) {
-            *next = (struct node_count){ (uint32_t)entry->key, (intptr_t)entry->value };
-            return true;
-        }
-    }
-    return false;
+    if (*cursor >= counts->by_slot.count)
+        return false;
+    const struct map_entry *entry = &counts->by_slot.entries[(*cursor)++];
+    *next = (struct node_count){ (uint32_t)entry->key, (intptr_t)entry->value };
+    return true;
 }

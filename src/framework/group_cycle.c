@@ -221,18 +221,10 @@ void group_cycle_drop(struct member *member)
         cycle_destroy(cycle);
 }
 
-int compare_member_names(const void *first, const void *second)
-{
-    return strcmp((*(struct member *const *)first)->entry->pod->meta.name,
-                  (*(struct member *const *)second)->entry->pod->meta.name);
-}
-
 void group_cycle_destroy(struct group_cycle *group_cycle)
 {
     group_cycle_end(group_cycle);
     cleanup_free void **members = map_values(&group_cycle->taken);
-    qsort(members, group_cycle->taken.count, sizeof(*members),
-          compare_member_names); /* Not in the order of addresses. */
     for (void **member = members; *member; member++) {
         struct pending *pending = ((struct member *)*member)->entry->pending;
         struct cycle *cycle = dismiss(*member);

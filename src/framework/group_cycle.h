@@ -71,6 +71,3 @@ struct verdict group_cycle_place_again(struct group_cycle *group_cycle, struct m
 void group_cycle_charge(struct group_cycle *group_cycle, struct member *member, struct node_info *node);
 /* Takes back the steps of the trial past the first `n_steps`. */
 void group_cycle_undo_to(struct group_cycle *group_cycle, size_t n_steps);
-
-/* For qsort(), of pointers to members. */
-int compare_member_names(const void *first, const void *second);

@@ -154,7 +154,7 @@ static int compare_classes(const void *first, const void *second)
         return a->n_options - 1 < b->n_options - 1 ? -1 : 1;
     if (a->size != b->size)
         return a->size > b->size ? -1 : 1;
-    return compare_member_names(&a->sample, &b->sample);
+    return strcmp(a->sample->entry->pod->meta.name, b->sample->entry->pod->meta.name);
 }
 
 /* By their classes. */

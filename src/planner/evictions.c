@@ -103,9 +103,9 @@ int64_t evictions_debited_to(struct evictions *evictions, const struct disruptio
     drop_debits_until(evictions, now);
     list_for_each (struct debit, debit, &evictions->debits, link)
         count += is_outstanding(debit, budget, now);
-    for (uint32_t cursor = 0; evictions->any_debits_budgets && cursor < evictions->under_way.capacity;) {
+    for (uint32_t cursor = 0; evictions->any_debits_budgets && cursor < evictions->under_way.count;) {
         const struct eviction *eviction = map_next(&evictions->under_way, &cursor);
-        count += eviction && eviction->debits_budgets && !eviction->seen_leaving &&
+        count += eviction->debits_budgets && !eviction->seen_leaving &&
                  eviction->victim->meta.ns == budget->base.meta.ns &&
                  selector_matches(budget->base.selector, eviction->victim->meta.labels);
     }

@@ -47,6 +47,27 @@ static void map_with_unique_keys(UNUSED void **state)
     assert_null(map.entries);
 }
 
+static void the_order_of_a_map_does_not_depend_on_its_keys(UNUSED void **state)
+{
+    struct map first = { 0 }, second = { 0 };
+    uint64_t seed = 1;
+    for (int step = 0; step < N_STEPS; step++) {
+        uint64_t item = 1 + random_below(&seed, N_ITEMS);
+        if (should_add(&seed, step)) {
+            map_put(&first, item, (void *)item);
+            map_put(&second, item * 4096 + 77, (void *)item);
+        } else {
+            map_remove(&first, item);
+            map_remove(&second, item * 4096 + 77);
+        }
+        uint32_t cursor = 0;
+        map_for_each (void, each, &first)
+            assert_ptr_equal(map_next(&second, &cursor), each);
+    }
+    map_free(&first);
+    map_free(&second);
+}
+
 static bool is_same(const void *value, const void *wanted)
 {
     return value == wanted;
@@ -181,7 +202,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_with_unique_keys),  cmocka_unit_test(map_with_colliding_hashes),
         cmocka_unit_test(heap_offers_the_least), cmocka_unit_test(list_keeps_arrival_order),
-        cmocka_unit_test(bitset_operations),
+        cmocka_unit_test(bitset_operations),     cmocka_unit_test(the_order_of_a_map_does_not_depend_on_its_keys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
