@@ -97,6 +97,20 @@ void device_class_convert(struct object *object, const void *message, struct are
     class->selectors = device_selectors_from_messages(class->message->selectors, class->message->n_selectors, arena);
 }
 
+void device_taint_rule_convert(struct object *object, const void *message, struct arena *arena,
+                               UNUSED struct arena *scratch)
+{
+    struct device_taint_rule *rule = (struct device_taint_rule *)object;
+    const DeviceTaintRuleSpec *spec = OR_EMPTY(((const DeviceTaintRule *)message)->spec);
+    const DeviceTaintSelector *selector = OR_EMPTY(spec->device_selector);
+    rule->driver = arena_atom(arena, selector->driver);
+    rule->pool = arena_atom(arena, selector->pool);
+    rule->device = arena_atom(arena, selector->device);
+    rule->class_name = arena_atom(arena, selector->device_class_name);
+    rule->selectors = device_selectors_from_messages(selector->selectors, selector->n_selectors, arena);
+    rule->taint = taint_from_message(OR_EMPTY(spec->taint), arena);
+}
+
 const struct attribute *device_attribute(const struct device *device, const char *domain, const char *name)
 {
     for (const struct attribute *each = device->attributes; each < device->attributes + device->n_attributes; each++)

@@ -3,6 +3,7 @@
 #include "api/node_rules.h"
 #include "api/object.h"
 #include "api/quantity.h"
+#include "api/taints.h"
 
 enum {
     SLICE_MOST_DEVICES = 128 /* As the API allows. */
@@ -65,7 +66,15 @@ struct device_class {
     const DeviceClassSpec *message; /* For its config. */
 };
 
-object_converter resource_slice_convert, device_class_convert;
+/* It taints the devices that match all that it names. */
+struct device_taint_rule {
+    struct object meta;
+    const char *driver, *pool, *device, *class_name; /* Each may be NULL. */
+    struct device_selectors selectors;
+    struct taint taint;
+};
+
+object_converter resource_slice_convert, device_class_convert, device_taint_rule_convert;
 
 struct device_selectors device_selectors_from_messages(DeviceSelector *const *messages, size_t count,
                                                        struct arena *arena);

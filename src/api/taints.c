@@ -12,6 +12,12 @@ static unsigned effect_from_name(const char *name)
     return string_equals(name, "NoExecute") ? TAINT_NO_EXECUTE : TAINT_UNKNOWN_EFFECT;
 }
 
+struct taint taint_from_message(const Taint *message, struct arena *arena)
+{
+    return (struct taint){ arena_atom_nonempty(arena, message->key), arena_atom_nonempty(arena, message->value),
+                           effect_from_name(message->effect) };
+}
+
 static void retain_taints(void *value, UNUSED const void *source)
 {
     const struct taints *taints = value;

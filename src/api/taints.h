@@ -36,6 +36,7 @@ struct tolerations {
     size_t count;
 };
 
+struct taint taint_from_message(const Taint *message, struct arena *arena);
 const struct taints *taints_from_messages(Taint *const *messages, size_t count, struct arena *scratch);
 const struct taints *taints_without(const struct taints *taints, const char *key, struct arena *scratch);
 struct tolerations tolerations_from_messages(Toleration *const *messages, size_t count, struct arena *arena);

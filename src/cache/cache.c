@@ -9,6 +9,7 @@ struct cache *cache_create(void (*listener)(void *context, const struct change *
 {
     struct cache *cache = xcalloc(1, sizeof(*cache));
     columns_init(&cache->columns);
+    cache->kubernetes_minor = DEFAULT_KUBERNETES_MINOR;
     cache->listener = listener;
     cache->listener_context = context;
     return cache;

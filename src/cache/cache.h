@@ -14,6 +14,8 @@
 #include "cache/reservations.h"
 #include "cache/work.h"
 
+#define DEFAULT_KUBERNETES_MINOR 34
+
 struct cache {
     /* Nodes have dense slots, below n_slots, which is a multiple of 64. */
     uint32_t n_slots;
@@ -46,6 +48,9 @@ struct cache {
     struct blocking_reservations blocking;
     uint64_t reservations_version; /* Rises with each change that could alter `blocking`. */
     uint64_t version;              /* Rises with each change, but not in a trial. */
+
+    /* The 36 of 1.36: the Kubernetes whose scheduler is followed where a score, a message or a rule has changed. */
+    int kubernetes_minor;
 
     int64_t work; /* Spent so far; see work.h. */
 
