@@ -48,8 +48,10 @@ bool reservation_blocks(const struct reservation *held, struct claimant claimant
         return false;
     if (what == CONTESTED_ROOM)
         return reclaims_from(held, asker) || (outranks && !(shares_node && reclaims_from(own, held->pod)));
+    /* An equal that was nominated beyond the guarantee must not cost a reclaim its standing. */
     if (held->pod->quota == asker->quota)
-        return outranks;
+        return outranks && !(priority == asker->pod->priority && held->why == RESERVED_NOMINATED && own &&
+                             own->why == RESERVED_RECLAIMED);
     /* The quota that one namespace frees by eviction is not lent out, unless the borrower has evicted too. */
     return held->pod->quota && (held->why != RESERVED_NOMINATED || !reservation_is_nomination(own));
 }

@@ -229,6 +229,19 @@ static bool consider_next(struct plan *plan, struct shortage shortage)
     return true;
 }
 
+/* The largest come first, and where not all are needed, smaller ones may stay within the total. */
+static void try_other_members(struct plan *plan)
+{
+    if (plan->subset->need == plan->n_members || plan->classes.count == 1 || plan->is_reversed) {
+        plan_enter(plan, PLAN_NEXT_SUBSET);
+        return;
+    }
+    steps_undo_to(plan, 0);
+    dead_ends_forget(plan);
+    classes_reverse(plan);
+    greedy_begin(plan);
+}
+
 struct verdict shortage_victims_take(struct plan *plan)
 {
     struct quota_request request = quota_request_of_placed(plan);
@@ -252,7 +265,7 @@ struct verdict shortage_victims_take(struct plan *plan)
                     : "Evicting the pods that may be evicted would not free enough quota.";
             if (plan->subset->need == plan->n_members && shortage.limit != OVER_MIN) /* It would be so anywhere. */
                 return subsets_conclude(plan);
-            plan_enter(plan, PLAN_NEXT_SUBSET);
+            try_other_members(plan);
             return OK;
         }
     } while (!cycle_slice_is_spent(plan->cycle));

@@ -244,10 +244,9 @@ static uint64_t hash_reservations(const struct group_cycle *members)
 }
 
 /* After a costly attempt; and once its reservations keep moving, as two gangs' can for ever, each waking the other. */
-static int64_t rest_after(const struct gang_attempt *attempt)
+static int64_t rest_after(const struct gang_attempt *attempt, unsigned n_shifts)
 {
     int64_t work = cycle_work(attempt->cycle), backoff = ((const struct gang_args *)attempt->self->args)->backoff;
-    unsigned n_shifts = attempt->tracker->n_shifts;
     int64_t for_work = work > NEGLIGIBLE_WORK ? REST_FACTOR * work / WORK_MICROSECOND : 0;
     int64_t for_shifts = n_shifts > HARMLESS_SHIFTS ? MILLISECOND << MIN(n_shifts, 20) : 0;
     return MIN(MAX(MIN(MAX(for_work, for_shifts), LONGEST_REST), backoff),
@@ -287,9 +286,10 @@ struct verdict gang_conclude(struct plugin_run *self, struct cycle *cycle, struc
         if (verdict.code != VERDICT_OK)
             return verdict;
     }
-    tracker->n_shifts = hash_reservations(attempt->members) != attempt->reserved_before ? tracker->n_shifts + 1 : 0;
+    bool has_shifted = hash_reservations(attempt->members) != attempt->reserved_before;
+    tracker->n_shifts = (now < tracker->rests_until + SECOND ? tracker->n_shifts : 0) + has_shifted;
     if (attempt->need > 0) {
-        tracker->rests_until = now + rest_after(attempt);
+        tracker->rests_until = now + rest_after(attempt, has_shifted ? tracker->n_shifts : 0);
         replacements_drop(trackers, tracker, 0);
         trackers->n_refused++;
     }

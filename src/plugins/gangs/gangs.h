@@ -28,7 +28,7 @@ struct gang_tracker {
     bool is_refused;       /* For that or any other reason. */
     bool wants_to_hold;    /* It has waited long enough, but would not fit even then. */
     int64_t rests_until;
-    unsigned n_shifts; /* Attempts in a row that moved its reservations. */
+    unsigned n_shifts; /* Attempts that moved its reservations, since it was last left alone for a second. */
 
     struct arena told_arena;
     struct refusal told; /* What its members were last told. */
@@ -97,7 +97,7 @@ struct gang_tracker *gang_tracker_of(struct gang_trackers *trackers, const struc
 void gang_tracker_set_holding(struct gang_trackers *trackers, struct gang_tracker *tracker, int64_t patience,
                               int64_t now);
 void gang_tracker_set_precedence(struct plugin_run *self, struct gang_tracker *tracker, const struct gang *gang);
-/* NULL-terminated, for the caller to free. The order of the map differs from run to run. */
+/* NULL-terminated, for the caller to free. The order of the map depends on that of a list. */
 void **gang_members_by_name(const struct gang *gang);
 /* The waiting member that was created last, or NULL; and the time since then, which may be 0. */
 const struct pod *gang_newest_waiting(const struct gang *gang);

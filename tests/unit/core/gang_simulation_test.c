@@ -33,6 +33,10 @@ static const uint64_t rare_seeds[] = {
     12375,              /* A gang is planned again once its victims at home are terminating. */
     11759, 16606,       /* A reservation comes to block fewer pods, without ending. */
     18638,              /* Members with a spread fit only after the others. */
+    6475,               /* An equal's plain nomination would turn a reclaim into one too. */
+    8923,               /* Only a smaller member stays within the quota. */
+    11803,              /* The holds of several gangs keep moving, though not in every attempt. */
+    15694,              /* Equal pods wake in the order of a map. */
 };
 
 enum {
