@@ -18,7 +18,7 @@ def run(*args, **environment):
     return subprocess.run(command, env={**os.environ, **environment}, capture_output=True, text=True, check=False)
 
 
-def run_kind(folder, programs, failing="nothing"):
+def run_kind(folder, programs, failing="nothing", **environment):
     """Returns the result and the calls. Those that start with `failing` fail."""
     calls = folder / "calls"
     calls.touch()
@@ -28,7 +28,8 @@ def run_kind(folder, programs, failing="nothing"):
         script = f'#!/usr/bin/env bash\necho "{name} $* $KUBECONFIG" >>"{calls}"\n[[ "{name} $*" != "{failing}"* ]]\n'
         (folder / name).write_text(script)
         (folder / name).chmod(0o755)
-    return run("--kind", PATH=str(folder), KUBECONFIG="mine"), [line.split() for line in calls.read_text().splitlines()]
+    result = run("--kind", PATH=str(folder), KUBECONFIG="mine", **environment)
+    return result, [line.split() for line in calls.read_text().splitlines()]
 
 
 @pytest.mark.parametrize(
@@ -52,6 +53,11 @@ def test_a_failed_kind_run_saves_logs_and_deletes_its_own_cluster(tmp_path, fail
     (kubeconfig,) = {call[-1] for call in calls if call[0] != "docker"}
     assert kubeconfig != "mine"
     assert not Path(kubeconfig).parent.exists()
+
+
+def test_kind_can_be_given_another_node_image(tmp_path):
+    _, calls = run_kind(tmp_path, ("kind", "kubectl", "docker"), "kind create", BERTH_KIND_IMAGE="node:v1.37.0")
+    assert "--image=node:v1.37.0" in calls[2]
 
 
 def test_the_suite_falls_back_on_no_other_kubeconfig(plane, tmp_path):
