@@ -86,10 +86,10 @@ rules:
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceclaims, resourceslices]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceslices]
     verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
+    resources: [podgroups, priorityclasses, workloads]
     verbs: [list, watch]
   - apiGroups: [scheduling.x-k8s.io]
     resources: [elasticquotas, podgroups]
@@ -115,15 +115,22 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [patch]
-  # Allocating devices.
+  # Allocating devices. From Kubernetes 1.36, the server also checks resourceclaims/binding.
   - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims, resourceclaims/status]
+    resources: [resourceclaims, resourceclaims/binding, resourceclaims/status]
     verbs: [patch, update]
   # A claim that the server will not patch is read, and updated.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]
     verbs: [get]
+  # The claim of a pod whose extended resources a DeviceClass meets.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create, delete]
   # Reporting on gangs and quotas.
+  - apiGroups: [scheduling.k8s.io]
+    resources: [podgroups/status]
+    verbs: [patch]
   - apiGroups: [scheduling.x-k8s.io]
     resources: [elasticquotas/status, podgroups/status]
     verbs: [patch]

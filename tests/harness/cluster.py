@@ -33,6 +33,7 @@ SWEPT_CLUSTER_WIDE = (
     "/api/v1/nodes",
     "/apis/resource.k8s.io/v1/resourceslices",
     "/apis/resource.k8s.io/v1/deviceclasses",
+    "/apis/resource.k8s.io/v1alpha3/devicetaintrules",
 )
 
 

@@ -6,11 +6,13 @@ from typing import Any
 from controlplane import Object
 
 from .cluster import Cluster
-from .objects import adopt, name_of, resource
+from .objects import Strings, adopt, name_of, resource
 
 RESOURCE_API = "resource.k8s.io/v1"
+RULES_API = "resource.k8s.io/v1alpha3"  # Where 1.34 serves DeviceTaintRules.
 DRIVER = "gpu.example.test"
 FINALIZER = "resource.kubernetes.io/delete-protection"
+EXTENDED_CLAIM = "resource.kubernetes.io/extended-resource-claim"  # Annotates a claim that a scheduler made.
 ADMIN_LABELS = {"resource.kubernetes.io/admin-access": "true"}  # Admin access needs a namespace with these.
 ALL = 0  # As a count: every matching device.
 
@@ -28,10 +30,28 @@ def _selectors(expressions: Iterable[str]) -> list[Object]:
     return [{"cel": {"expression": each}} for each in expressions]
 
 
-def device(name: str, attributes: Object | None = None, capacity: dict[str, str] | None = None) -> Object:
+def _values(amounts: Strings) -> Object:
+    return {key: {"value": amount} for key, amount in amounts.items()}
+
+
+def device(name: str, attributes: Object | None = None, capacity: Strings | None = None, **fields: Any) -> Object:
     """An attribute's type is that of its value: bool, int, str or Version."""
     typed = {key: {ATTRIBUTE_TYPES[type(value)]: value} for key, value in (attributes or {}).items()}
-    return {"name": name, "attributes": typed, "capacity": {key: {"value": v} for key, v in (capacity or {}).items()}}
+    return {"name": name, "attributes": typed, "capacity": _values(capacity or {}), **fields}
+
+
+def counter_set(name: str, **counters: str) -> Object:
+    """An entry of a slice's `sharedCounters`."""
+    return {"name": name, "counters": _values(counters)}
+
+
+def consumption(of: str, **counters: str) -> Object:
+    """An entry of a device's `consumesCounters`."""
+    return {"counterSet": of, "counters": _values(counters)}
+
+
+def taint_rule(name: str, taint: Object, **selector: Any) -> Object:
+    return resource(RULES_API, "DeviceTaintRule", name, spec={"deviceSelector": selector, "taint": taint})
 
 
 def gpus(count: int, **attributes: Any) -> list[Object]:
@@ -47,13 +67,14 @@ def resource_slice(
     generation: int = 1,
     slices: int = 1,
     driver: str = DRIVER,
+    **fields: Any,
 ) -> Object:
     """`on` is a node's name, a node selector term, or None for all nodes. The pool's name defaults to the slice's."""
-    reach: Object = {"allNodes": True}
+    reach: Object = {} if "perDeviceNodeSelection" in fields else {"allNodes": True}
     if on:
         reach = {"nodeName": on} if isinstance(on, str) else {"nodeSelector": {"nodeSelectorTerms": [on]}}
     membership = {"name": pool or name, "generation": generation, "resourceSliceCount": slices}
-    spec = {"driver": driver, "pool": membership, "devices": devices, **reach}
+    spec = {"driver": driver, "pool": membership, "devices": devices, **reach, **fields}
     return resource(RESOURCE_API, "ResourceSlice", name, spec=spec)
 
 
@@ -69,14 +90,16 @@ def device_class(name: str = "gpu", *selectors: str, **spec: Any) -> Object:
     return resource(RESOURCE_API, "DeviceClass", name, spec={"selectors": _selectors(selectors), **spec})
 
 
-def alternative(name: str, *selectors: str, count: int = 1, of: str = "gpu") -> Object:
+def alternative(name: str, *selectors: str, count: int = 1, of: str = "gpu", **fields: Any) -> Object:
     """A subrequest for `count` devices, or ALL, of the class `of`."""
     amount = {"allocationMode": "ExactCount", "count": count} if count else {"allocationMode": "All"}
-    return {"name": name, "deviceClassName": of, "selectors": _selectors(selectors), **amount}
+    return {"name": name, "deviceClassName": of, "selectors": _selectors(selectors), **amount, **fields}
 
 
-def exactly(name: str = "gpu", *selectors: str, count: int = 1, of: str = "gpu", admin: bool = False) -> Object:
-    terms = alternative(name, *selectors, count=count, of=of)
+def exactly(
+    name: str = "gpu", *selectors: str, count: int = 1, of: str = "gpu", admin: bool = False, **fields: Any
+) -> Object:
+    terms = alternative(name, *selectors, count=count, of=of, **fields)
     return {"name": terms.pop("name"), "exactly": {**terms, **({"adminAccess": True} if admin else {})}}
 
 
@@ -139,6 +162,7 @@ def generate_claims(cluster: Cluster, live_pod: Object) -> list[Object]:
 def claim_names(live_pod: Object) -> list[str]:
     """The claims that the pod names, and those that have been made for it."""
     entries = live_pod["spec"].get("resourceClaims", []) + live_pod.get("status", {}).get("resourceClaimStatuses", [])
+    entries.append(live_pod.get("status", {}).get("extendedResourceClaimStatus", {}))
     return [entry["resourceClaimName"] for entry in entries if "resourceClaimName" in entry]
 
 

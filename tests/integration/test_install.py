@@ -9,8 +9,8 @@ from test_claim_spelling import PARAMETERS, allocate_as_kube_scheduler_does
 from test_devices import claimant, machine
 from test_volumes import DRIVER, claim, late_class, selected_node, user_of, volume
 
-from controlplane import ApiError, ControlPlane, free_port
-from harness import devices
+from controlplane import Api, ApiError, ControlPlane, free_port
+from harness import devices, gates
 from harness.admission import await_in_force
 from harness.chart import CHART, DEPLOY, arguments, documents, grants, helm, only
 from harness.cluster import PRIORITY_CLASSES, Cluster, eventually
@@ -33,6 +33,29 @@ RARELY_USED = {
     ("", "pods", "get"),  # Settles a Binding that got no reply, and reads a pod for an extender.
     ("events.k8s.io", "events", "patch"),  # Counts an event that comes again.
 }
+# Granted for what this server lacks, or checks without a request of its own.
+FOR_NEWER_SERVERS = {
+    *(("resource.k8s.io", "resourceclaims/binding", verb) for verb in ("patch", "update")),
+    *(("resource.k8s.io", "resourceclaims", verb) for verb in ("create", "delete")),
+    *(("resource.k8s.io", "devicetaintrules", verb) for verb in ("list", "watch")),
+    *(("scheduling.k8s.io", plural, verb) for plural in ("podgroups", "workloads") for verb in ("list", "watch")),
+    ("scheduling.k8s.io", "podgroups/status", "patch"),
+}
+RBAC = "rbac.authorization.k8s.io/v1"
+OUTDATED = "outdated"  # A user with Berth's role, less resourceclaims/binding.
+
+
+def add_outdated_user(cluster):
+    (role,) = (each for each in MANIFESTS if (each["kind"], each["metadata"]["name"]) == ("ClusterRole", "berth"))
+    rules = [
+        {**rule, "resources": [each for each in rule["resources"] if each != "resourceclaims/binding"]}
+        for rule in role["rules"]
+    ]
+    grant = {"roleRef": {"kind": "ClusterRole", "name": OUTDATED}, "subjects": [{"kind": "User", "name": OUTDATED}]}
+    cluster.add(resource(RBAC, "ClusterRole", OUTDATED, rules=rules))
+    cluster.add(resource(RBAC, "ClusterRoleBinding", OUTDATED, **grant))
+    plane = cluster.plane
+    return Api(plane.port, plane.server_ca.certificate, plane.tokens[OUTDATED])
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +69,9 @@ def installed(audit_log):
     rule = {"level": "Metadata", "users": [f"system:serviceaccount:{NAMESPACE}:berth"]}
     policy = audit_log.with_name("policy")
     policy.write_text(json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]}))
-    with ControlPlane(apiserver_flags=[f"--audit-policy-file={policy}", f"--audit-log-path={audit_log}"]) as plane:
+    flags = [f"--audit-policy-file={policy}", f"--audit-log-path={audit_log}"]
+    flags += gates.SERVER_FLAGS if gates.has_gates() else []
+    with ControlPlane(apiserver_flags=flags, users={OUTDATED: ["users"]}) as plane:
         cluster = Cluster(plane)
         cluster.start_component("kube-controller-manager", f"--controllers={CONTROLLERS}")
         cluster.start_component("kube-scheduler")
@@ -54,6 +79,8 @@ def installed(audit_log):
         cluster.add(node("large", "64", "256Gi", linux), node("small", "2", "2Gi", linux), *PRIORITY_CLASSES)
         plane.kubectl("apply", "--warnings-as-errors", "-f", DEPLOY / "berth.yaml")
         plane.install_definitions(DEPLOY / "crds.yaml")
+        if gates.has_gates():
+            gates.require_binding_permission(plane.api, add_outdated_user(cluster))
         yield cluster
 
 
@@ -220,8 +247,8 @@ def test_berth_does_all_its_work_with_these_permissions_and_needs_each(installed
     assert not holder(installed)
     calls = list(audited(audit_log))[earlier:]
     assert {call for call, status in calls if status in (401, 403)} == set()
-    assert grants(MANIFESTS) - {call for call, _ in calls} - RARELY_USED - unserved == set()
-    assert grants(MANIFESTS) >= RARELY_USED
+    assert grants(MANIFESTS) - {call for call, _ in calls} - RARELY_USED - FOR_NEWER_SERVERS - unserved == set()
+    assert grants(MANIFESTS) >= RARELY_USED | FOR_NEWER_SERVERS
 
 
 def ask_as_berth(cluster, path):
