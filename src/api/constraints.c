@@ -1,5 +1,6 @@
 #include "api/constraints.h"
 
+#include "api/node_features.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -10,6 +11,15 @@ static const char *image_with_tag(const char *image, struct arena *arena)
     const char *colon = strrchr(image, ':'), *slash = strrchr(image, '/');
     cleanup_free char *tagged = xasprintf("%s%s", image, colon && (!slash || colon > slash) ? "" : ":latest");
     return arena_atom(arena, tagged);
+}
+
+static const char **sorted_images(char *const *names, size_t count, struct arena *arena)
+{
+    const char **images = arena_array(arena, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        images[i] = image_with_tag(names[i], arena);
+    qsort(images, count, sizeof(*images), string_compare_indirect);
+    return images;
 }
 
 static struct host_port port_from_message(const ContainerPort *port, struct arena *arena)
@@ -49,10 +59,10 @@ static void build_constraints(void *value, const void *source)
     qsort(constraints->sorted_ports, shape->n_host_ports, sizeof(struct host_port), compare_ports_and_addresses);
 
     constraints->n_images = shape->n_images;
-    constraints->images = arena_array(arena, const char *, shape->n_images);
-    for (size_t i = 0; i < shape->n_images; i++)
-        constraints->images[i] = image_with_tag(shape->images[i], arena);
-    qsort(constraints->images, shape->n_images, sizeof(*constraints->images), string_compare_indirect);
+    constraints->images = sorted_images(shape->images, shape->n_images, arena);
+    constraints->n_volume_images = shape->n_volume_images;
+    constraints->volume_images = sorted_images(shape->volume_images, shape->n_volume_images, arena);
+    constraints->node_features = (unsigned)shape->node_features;
 
     constraints->n_gates = shape->n_gates;
     constraints->gates = arena_array(arena, const char *, shape->n_gates);
@@ -96,6 +106,14 @@ const struct constraints *constraints_from_pod(const ObjectMeta *meta, const Pod
                       string_equals(spec->init_containers[i]->restart_policy, "Always"));
     for (size_t i = 0; i < spec->n_containers; i++)
         add_container(&shape, &ports, spec->containers[i], true);
+    shape.volume_images = arena_array(scratch, char *, spec->n_volumes);
+    for (size_t i = 0; i < spec->n_volumes; i++) {
+        const ImageSource *image = OR_EMPTY(spec->volumes[i]->inline_source)->image;
+        if (image && !string_is_empty(image->reference))
+            shape.volume_images[shape.n_volume_images++] = image->reference;
+    }
+    shape.node_features = (int32_t)node_features_needed(spec);
+    shape.has_node_features = shape.node_features != 0;
     shape.host_ports = ports.items;
     shape.n_host_ports = ports.count;
     shape.tolerations = spec->tolerations;

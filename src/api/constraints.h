@@ -19,6 +19,9 @@ struct constraints {
     size_t n_ports;
     const char **images; /* One for each container and init container, sorted, with ":latest" filled in. */
     size_t n_images;
+    const char **volume_images; /* The same for each image volume. */
+    size_t n_volume_images;
+    unsigned node_features; /* Those that it needs; see node_features.h. */
     const char **gates;
     size_t n_gates;
     struct pod_terms terms[TERM_ROLES];

@@ -1,5 +1,6 @@
 #include "api/node.h"
 
+#include "api/node_features.h"
 #include "base/atom.h"
 #include "base/text.h"
 
@@ -40,6 +41,14 @@ static const struct images *images_from_status(const NodeStatus *status, struct 
     return images;
 }
 
+int16_t kubernetes_minor_of(const char *version)
+{
+    version = string_or(version, "");
+    version += *version == 'v';
+    long minor = string_starts_with(version, "1.") ? strtol(version + 2, NULL, 10) : 0;
+    return (int16_t)(minor > 0 && minor <= INT16_MAX ? minor : 0);
+}
+
 void node_convert(struct object *object, const void *message, struct arena *arena, struct arena *scratch)
 {
     struct node *node = (struct node *)object;
@@ -47,6 +56,8 @@ void node_convert(struct object *object, const void *message, struct arena *aren
     const NodeSpec *spec = OR_EMPTY(wire->spec);
     const NodeStatus *status = OR_EMPTY(wire->status);
     node->unschedulable = spec->unschedulable;
+    node->kubelet_minor = kubernetes_minor_of(OR_EMPTY(status->node_info)->kubelet_version);
+    node->features = node_features_declared(status);
     node->taints = taints_from_messages(spec->taints, spec->n_taints, scratch);
     node->allocatable = allocatable_from_node(status, scratch);
     node->images = images_from_status(status, scratch);
@@ -72,6 +83,8 @@ struct node *node_clone(const struct node *node, const char *name, bool cordoned
     struct node *clone = (struct node *)object_from_message(KIND_NODE, &(Node){ .metadata = &meta }, &scratch, &err);
     struct arena *arena = object_arena(&clone->meta);
     clone->unschedulable = cordoned;
+    clone->kubelet_minor = node->kubelet_minor;
+    clone->features = node->features;
     clone->taints = cordoned ? pool_ref(node->taints) : taints_without(node->taints, TAINT_CORDON, &scratch);
     clone->allocatable = pool_ref(node->allocatable);
     clone->images = pool_ref(is_new ? clone->images : node->images);

@@ -17,12 +17,17 @@ struct images {
 struct node {
     struct object meta;
     bool unschedulable;
+    int16_t kubelet_minor; /* The 36 of 1.36, or 0. */
+    unsigned features;     /* See node_features.h. */
     const struct taints *taints;
     const struct allocatable *allocatable;
     const struct images *images;
 };
 
 object_converter node_convert;
+
+/* The 36 of "1.36" or "v1.36.2-eks"; 0 for NULL or any other text. */
+int16_t kubernetes_minor_of(const char *version);
 
 /* A node like it, cordoned or not. Under a new name, it has a host name label to match and no images yet. */
 struct node *node_clone(const struct node *node, const char *name, bool cordoned);

@@ -1,5 +1,7 @@
 #include "api/pod_limits.h"
 
+#include "api/taints.h"
+
 static size_t count_terms(const PodAffinity *affinity)
 {
     return OR_EMPTY(affinity)->n_required_during_scheduling_ignored_during_execution +
@@ -24,6 +26,14 @@ static size_t count_match_label_keys(const PodSpec *spec)
     return count;
 }
 
+static size_t count_comparing_tolerations(const PodSpec *spec)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < spec->n_tolerations; i++)
+        count += toleration_compares(spec->tolerations[i]);
+    return count;
+}
+
 const char *pod_exceeded_limit(const PodSpec *spec, const struct requests *requests, const struct node_rules *rules,
                                struct arena *scratch)
 {
@@ -40,6 +50,7 @@ const char *pod_exceeded_limit(const PodSpec *spec, const struct requests *reque
         { rules->preferred.count, 1000, "preferred node affinity terms" },
         { count_comparisons(rules->required) + count_comparisons(&rules->preferred), 100,
           "Gt and Lt requirements in node affinity" },
+        { count_comparing_tolerations(spec), 100, "Gt and Lt tolerations" },
     };
     for (size_t i = 0; i < ARRAY_LEN(lists); i++)
         if (lists[i].count > lists[i].limit)

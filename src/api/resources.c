@@ -18,16 +18,24 @@ struct container_sum {
     quantity_t running, startup;
 };
 
+/* What the spec asks for, what the kubelet has admitted, and what it has put into effect. */
+enum resize_stage {
+    DESIRED,
+    ALLOCATED,
+    ACTUATED,
+    RESIZE_STAGES
+};
+
 /* One resource, added up over a pod. */
 struct total {
     const char *resource;
     quantity_t fallback; /* What scores count for a container that does not name the resource. */
     bool is_named;
     struct container_sum charged, scored_when_placed, scored_when_incoming;
+    struct container_sum charged_at[RESIZE_STAGES], scored_at[RESIZE_STAGES];
     quantity_t pod_level, overhead;
 
-    /* Of the container that is being added: its request, and the most that the kubelet has granted it. */
-    quantity_t requested, granted;
+    quantity_t noted[RESIZE_STAGES]; /* Of the container that is being added; in the end, of the pod's own status. */
     bool is_listed;
     struct total *next; /* Among cpu, memory and what that container names. */
 };
@@ -102,20 +110,19 @@ static void list_total(struct totals *totals, struct total *total)
     if (total->is_listed)
         return;
     total->is_listed = true;
-    total->requested = total->granted = ABSENT;
+    total->noted[DESIRED] = total->noted[ALLOCATED] = total->noted[ACTUATED] = ABSENT;
     total->next = totals->listed;
     totals->listed = total;
 }
 
-static void note_entries(struct totals *totals, QuantityEntry *const *entries, size_t count, bool are_granted)
+static void note_entries(struct totals *totals, QuantityEntry *const *entries, size_t count, enum resize_stage stage)
 {
     for (size_t i = 0; i < count; i++) {
         struct total *total = find_total(totals, entries[i]->key);
         if (!total)
             continue;
         list_total(totals, total);
-        quantity_t *noted = are_granted ? &total->granted : &total->requested;
-        *noted = larger(*noted, quantity_of(entries[i]));
+        total->noted[stage] = larger(total->noted[stage], quantity_of(entries[i]));
     }
 }
 
@@ -134,22 +141,50 @@ static void add_container(struct totals *totals, const Container *container, boo
     list_total(totals, &totals->items[REQUEST_CPU]);
     list_total(totals, &totals->items[REQUEST_MEMORY]);
     const ResourceRequirements *resources = OR_EMPTY(container->resources);
-    note_entries(totals, resources->requests, resources->n_requests, false);
-    char **name = keeps_running ? name_index_find(&totals->statuses, container->name) : NULL;
+    note_entries(totals, resources->requests, resources->n_requests, DESIRED);
+    char **name = name_index_find(&totals->statuses, container->name);
     const ContainerStatus *status = name ? CONTAINER_OF(name, ContainerStatus, name) : NULL;
-    bool has_grants = status && status->resources;
-    if (has_grants) {
-        note_entries(totals, status->resources->requests, status->resources->n_requests, true);
-        note_entries(totals, status->allocated_resources, status->n_allocated_resources, true);
-    }
+    status = OR_EMPTY(status);
+    const ResourceRequirements *actuated = OR_EMPTY(status->resources);
+    note_entries(totals, status->allocated_resources, status->n_allocated_resources, ALLOCATED);
+    note_entries(totals, actuated->requests, actuated->n_requests, ACTUATED);
+    bool has_grants = keeps_running && status->resources;
     for (struct total *total = take_ptr(&totals->listed); total; total = total->next) {
-        quantity_t request =
-            has_grants && totals->resize_is_infeasible ? total->granted : larger(total->requested, total->granted);
+        quantity_t *noted = total->noted;
+        quantity_t granted = has_grants ? larger(noted[ALLOCATED], noted[ACTUATED]) : ABSENT;
+        quantity_t request = has_grants && totals->resize_is_infeasible ? granted : larger(noted[DESIRED], granted);
         add_to_sum(&total->charged, request, 0, keeps_running);
         add_to_sum(&total->scored_when_placed, request, total->fallback, keeps_running);
-        add_to_sum(&total->scored_when_incoming, total->requested, total->fallback, keeps_running);
+        add_to_sum(&total->scored_when_incoming, noted[DESIRED], total->fallback, keeps_running);
         total->is_named |= request != ABSENT;
         total->is_listed = false;
+
+        if (status->n_allocated_resources == 0 && !totals->resize_is_infeasible)
+            noted[ALLOCATED] = noted[DESIRED];
+        if (actuated->n_requests == 0)
+            noted[ACTUATED] = noted[ALLOCATED];
+        for (enum resize_stage stage = 0; stage < RESIZE_STAGES; stage++) {
+            add_to_sum(&total->charged_at[stage], noted[stage], 0, keeps_running);
+            add_to_sum(&total->scored_at[stage], noted[stage], total->fallback, keeps_running);
+        }
+    }
+}
+
+/* What the kubelet reports of the pod as a whole. */
+static void add_pod_status(struct totals *totals, const PodStatus *status)
+{
+    for (size_t i = 0; i < totals->count; i++)
+        list_total(totals, &totals->items[i]);
+    note_entries(totals, status->allocated_resources, status->n_allocated_resources, ALLOCATED);
+    note_entries(totals, status->resources->requests, status->resources->n_requests, ACTUATED);
+    bool has_both = status->n_allocated_resources > 0 && status->resources->n_requests > 0;
+    for (struct total *total = totals->items; total < totals->items + totals->count; total++) {
+        quantity_t granted = larger(total->noted[ALLOCATED], total->noted[ACTUATED]);
+        if (total->pod_level != ABSENT)
+            total->pod_level = totals->resize_is_infeasible ? granted : larger(total->pod_level, granted);
+        for (enum resize_stage stage = ALLOCATED; has_both && stage < RESIZE_STAGES; stage++)
+            total->charged_at[stage] = total->scored_at[stage] =
+                (struct container_sum){ .running = larger(0, total->noted[stage]) };
     }
 }
 
@@ -173,6 +208,8 @@ static void add_pod(struct totals *totals, const PodSpec *spec, const PodStatus 
     for (size_t i = 0; i < spec->n_overhead; i++)
         if (is_tracked(spec->overhead[i]->key))
             find_total(totals, spec->overhead[i]->key)->overhead = quantity_of(spec->overhead[i]);
+    if (status->resources && !string_is_empty(spec->node_name))
+        add_pod_status(totals, status);
 }
 
 /* max(containers + sidecars, each init container + the sidecars before it) + overhead. A pod-level request, unless it
@@ -201,6 +238,14 @@ static struct request request_for(const struct total *total, bool has_pod_level)
             amount_of(total, is_named && has_pod_level ? total->charged : total->scored_when_placed, total->pod_level),
         .scored_when_incoming = amount_of(total, total->scored_when_incoming, ABSENT),
     };
+}
+
+static struct container_sum largest_total(const struct container_sum *stages, bool resize_is_infeasible)
+{
+    struct container_sum largest = { 0 };
+    for (enum resize_stage stage = resize_is_infeasible ? ALLOCATED : DESIRED; stage < RESIZE_STAGES; stage++)
+        largest.running = larger(largest.running, larger(stages[stage].running, stages[stage].startup));
+    return largest;
 }
 
 static void add_total(struct totals *totals, const char *resource, quantity_t fallback)
@@ -235,6 +280,7 @@ static void retain_requests(void *value, UNUSED const void *source)
     const struct requests *requests = value;
     for (size_t i = 0; i < requests->count; i++)
         atom_ref(requests->items[i].resource);
+    pool_ref(requests->by_totals);
 }
 
 static void release_requests(const void *value)
@@ -242,9 +288,10 @@ static void release_requests(const void *value)
     const struct requests *requests = value;
     for (size_t i = 0; i < requests->count; i++)
         atom_unref(requests->items[i].resource);
+    pool_unref(requests->by_totals);
 }
 
-/* It takes over the draft's atoms. */
+/* It takes over the draft's references. */
 static const struct requests *intern_requests(const struct requests *draft)
 {
     static struct pool pool = { .build = retain_requests, .destroy = release_requests };
@@ -271,6 +318,29 @@ const struct requests *requests_from_amounts(struct amounts amounts, struct aren
     return intern_requests(draft);
 }
 
+static struct requests *draft_requests(const struct totals *totals, bool has_pod_level, struct arena *scratch)
+{
+    struct requests *draft = arena_alloc(scratch, sizeof(*draft) + totals->count * sizeof(draft->items[0]));
+    for (size_t i = 0; i < totals->count; i++)
+        draft->items[draft->count++] = request_for(&totals->items[i], has_pod_level);
+    return draft;
+}
+
+/* False if that changes nothing. */
+static bool switch_to_largest_totals(struct totals *totals)
+{
+    bool differs = false;
+    for (struct total *total = totals->items; total < totals->items + totals->count; total++) {
+        struct container_sum charged = largest_total(total->charged_at, totals->resize_is_infeasible);
+        struct container_sum scored = largest_total(total->scored_at, totals->resize_is_infeasible);
+        differs |= charged.running != larger(total->charged.running, total->charged.startup) ||
+                   scored.running != larger(total->scored_when_placed.running, total->scored_when_placed.startup);
+        total->charged = charged;
+        total->scored_when_placed = scored;
+    }
+    return differs;
+}
+
 const struct requests *requests_from_pod(const PodSpec *spec, const PodStatus *status, struct arena *scratch)
 {
     name_list others = { 0 };
@@ -294,10 +364,10 @@ const struct requests *requests_from_pod(const PodSpec *spec, const PodStatus *s
     vec_free(&others);
     add_pod(&totals, spec, status);
 
-    struct requests *draft = arena_alloc(scratch, sizeof(*draft) + totals.count * sizeof(draft->items[0]));
     bool has_pod_level = has_pod_level_requests(spec);
-    for (size_t i = 0; i < totals.count; i++)
-        draft->items[draft->count++] = request_for(&items[i], has_pod_level);
+    struct requests *draft = draft_requests(&totals, has_pod_level, scratch);
+    if (switch_to_largest_totals(&totals))
+        draft->by_totals = intern_requests(draft_requests(&totals, has_pod_level, scratch));
     return intern_requests(draft);
 }
 

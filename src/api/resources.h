@@ -27,6 +27,9 @@ enum {
 
 struct requests {
     size_t count;
+    /* From 1.37 a pod that is being resized holds the largest of three totals, and not the total of each container's
+     * largest amount. NULL where that comes to the same. */
+    const struct requests *by_totals;
     struct request items[]; /* cpu, memory, then any others by name. */
 };
 

@@ -131,6 +131,9 @@ void csi_node_convert(struct object *object, const void *message, struct arena *
     const CsiNodeSpec *spec = OR_EMPTY(wire->spec);
     const char *migrated = annotation(wire->metadata, "storage.alpha.kubernetes.io/migrated-plugins");
     node->migrates_portworx = migrated && strstr(migrated, "kubernetes.io/portworx-volume");
+    node->drivers = arena_array(arena, const char *, spec->n_drivers);
+    for (; node->n_drivers < spec->n_drivers; node->n_drivers++)
+        node->drivers[node->n_drivers] = arena_atom(arena, spec->drivers[node->n_drivers]->name);
     node->limits = arena_array(arena, struct volume_limit, spec->n_drivers);
     for (size_t i = 0; i < spec->n_drivers; i++)
         if (OR_EMPTY(spec->drivers[i]->allocatable)->has_count)
@@ -141,7 +144,10 @@ void csi_node_convert(struct object *object, const void *message, struct arena *
 void csi_driver_convert(struct object *object, const void *message, UNUSED struct arena *arena,
                         UNUSED struct arena *scratch)
 {
-    ((struct csi_driver *)object)->reports_capacity = OR_EMPTY(((const CsiDriver *)message)->spec)->storage_capacity;
+    struct csi_driver *driver = (struct csi_driver *)object;
+    const CsiDriverSpec *spec = OR_EMPTY(((const CsiDriver *)message)->spec);
+    driver->reports_capacity = spec->storage_capacity;
+    driver->must_be_installed = spec->prevent_pod_scheduling_if_missing;
 }
 
 void storage_capacity_convert(struct object *object, const void *message, struct arena *arena,

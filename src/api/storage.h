@@ -55,12 +55,15 @@ struct csi_node {
         int64_t count;
     } * limits;
     size_t n_limits;
+    const char **drivers; /* All that are installed, with a limit or without. */
+    size_t n_drivers;
     bool migrates_portworx; /* The other in-tree plugins are migrated everywhere. */
 };
 
 struct csi_driver {
     struct object meta;
     bool reports_capacity;
+    bool must_be_installed; /* On a node, before a pod with its volumes may go there. */
 };
 
 struct storage_capacity {

@@ -2,6 +2,7 @@
 
 #include "base/atom.h"
 #include "base/atom_set.h"
+#include "base/text.h"
 
 static unsigned effect_from_name(const char *name)
 {
@@ -84,7 +85,8 @@ static int compare_tolerations(const void *first, const void *second)
 static struct tolerations sorted_and_merged(struct tolerations given)
 {
     qsort(given.items, given.count, sizeof(*given.items), compare_tolerations);
-    struct tolerations merged = { given.items, 0 };
+    struct tolerations merged = given;
+    merged.count = 0;
     for (size_t i = 0; i < given.count; i++) {
         if (i > 0 && compare_tolerations(&given.items[i], &merged.items[merged.count - 1]) == 0)
             merged.items[merged.count - 1].effects |= given.items[i].effects;
@@ -94,19 +96,46 @@ static struct tolerations sorted_and_merged(struct tolerations given)
     return merged;
 }
 
+/* Only the shortest spelling counts: no plus sign, no leading zero and no "-0". */
+static bool read_decimal(const char *text, int64_t *number)
+{
+    if (!text)
+        return false;
+    char first = text[*text == '-'];
+    return ((first >= '1' && first <= '9') || string_equals(text, "0")) && string_to_int64(text, number);
+}
+
+static unsigned effects_tolerated(const Toleration *message)
+{
+    return string_is_empty(message->effect) ? ~0U : effect_from_name(message->effect);
+}
+
+bool toleration_compares(const Toleration *message)
+{
+    return string_equals(message->operator_, "Gt") || string_equals(message->operator_, "Lt");
+}
+
 struct tolerations tolerations_from_messages(Toleration *const *messages, size_t count, struct arena *arena)
 {
     struct tolerations tolerations = { .items = arena_array(arena, struct toleration, count) };
     for (size_t i = 0; i < count; i++) {
         const Toleration *message = messages[i];
+        int64_t bound;
+        if (toleration_compares(message) && read_decimal(message->value, &bound)) {
+            if (!tolerations.comparing)
+                tolerations.comparing = arena_array(arena, struct comparing_toleration, count - i);
+            tolerations.comparing[tolerations.n_comparing++] =
+                (struct comparing_toleration){ arena_atom_nonempty(arena, message->key), bound,
+                                               string_equals(message->operator_, "Gt"), effects_tolerated(message) };
+        }
         bool any_value = string_equals(message->operator_, "Exists");
         if (!any_value && !string_equals(string_or(message->operator_, "Equal"), "Equal"))
-            continue; /* An operator from a later Kubernetes tolerates nothing here. */
+            continue; /* It compares, or has an operator from a later Kubernetes, which tolerates nothing here. */
         tolerations.items[tolerations.count++] = (struct toleration){
             .key = arena_atom_nonempty(arena, message->key),
             .value = any_value ? NULL : arena_atom_nonempty(arena, message->value),
             .any_value = any_value,
-            .effects = string_is_empty(message->effect) ? ~0U : effect_from_name(message->effect),
+            .effects = effects_tolerated(message),
         };
     }
     return sorted_and_merged(tolerations);
@@ -120,8 +149,24 @@ static bool has_toleration(struct tolerations tolerations, const char *key, cons
     return found && (found->effects & taint->effect);
 }
 
+static bool tolerates_by_comparison(struct tolerations tolerations, const struct taint *taint)
+{
+    int64_t value;
+    if (!read_decimal(taint->value, &value))
+        return false;
+    for (size_t i = 0; i < tolerations.n_comparing; i++) {
+        const struct comparing_toleration *toleration = &tolerations.comparing[i];
+        if ((toleration->effects & taint->effect) && (!toleration->key || toleration->key == taint->key) &&
+            (toleration->wants_greater ? value > toleration->bound : value < toleration->bound))
+            return true;
+    }
+    return false;
+}
+
 bool tolerates(struct tolerations tolerations, const struct taint *taint)
 {
+    if (tolerations.n_comparing > 0 && tolerates_by_comparison(tolerations, taint))
+        return true;
     if (tolerations.count > LONGEST_SCAN)
         return has_toleration(tolerations, taint->key, taint, false) ||
                has_toleration(tolerations, taint->key, taint, true) ||

@@ -31,15 +31,26 @@ struct toleration {
     unsigned effects;
 };
 
+/* A toleration with Gt or Lt. */
+struct comparing_toleration {
+    const char *key;
+    int64_t bound;
+    bool wants_greater;
+    unsigned effects;
+};
+
 struct tolerations {
     struct toleration *items; /* Sorted for searching, with one for each key and value. */
     size_t count;
+    struct comparing_toleration *comparing;
+    size_t n_comparing;
 };
 
 struct taint taint_from_message(const Taint *message, struct arena *arena);
 const struct taints *taints_from_messages(Taint *const *messages, size_t count, struct arena *scratch);
 const struct taints *taints_without(const struct taints *taints, const char *key, struct arena *scratch);
 struct tolerations tolerations_from_messages(Toleration *const *messages, size_t count, struct arena *arena);
+bool toleration_compares(const Toleration *message);
 
 bool tolerates(struct tolerations tolerations, const struct taint *taint);
 /* The first taint that keeps such a pod off the node, or NULL. */

@@ -63,6 +63,9 @@ struct cache {
 struct cache *cache_create(void (*listener)(void *context, const struct change *change), void *context);
 void cache_destroy(struct cache *cache);
 
+/* Also charges the pods that are being resized by that version's rule. */
+void cache_set_kubernetes_minor(struct cache *cache, int minor);
+
 /* ---- Nodes. Names are atoms. */
 
 void cache_put_node(struct cache *cache, const struct node *node);

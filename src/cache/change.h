@@ -26,10 +26,13 @@ enum {
     CHANGE_QUOTA_RELEASED = 1 << 14,
     /* A pod with a quota has got a reservation. There is no `node`. */
     CHANGE_QUOTA_RESERVED = 1 << 15,
+    /* The features that a node declares. */
+    CHANGE_NODE_FEATURES = 1 << 16,
 };
 
-#define CHANGES_OF_NODES \
-    (CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_NODE_TAINTS | CHANGE_NODE_ALLOCATABLE)
+#define CHANGES_OF_NODES                                                                                           \
+    (CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_NODE_TAINTS | CHANGE_NODE_ALLOCATABLE | \
+     CHANGE_NODE_FEATURES)
 
 /* An object of another kind came, changed or went, or the kind itself became readable. */
 #define CHANGE_OBJECT(kind) CHANGE_KINDS(KIND_BIT(kind))

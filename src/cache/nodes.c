@@ -121,7 +121,8 @@ static uint64_t what_changed(const struct node *before, const struct node *after
         return after ? CHANGE_NODE_ADDED : CHANGE_NODE_REMOVED;
     return (before->meta.labels != after->meta.labels ? CHANGE_NODE_LABELS : 0) |
            (before->taints != after->taints || before->unschedulable != after->unschedulable ? CHANGE_NODE_TAINTS : 0) |
-           (before->allocatable != after->allocatable ? CHANGE_NODE_ALLOCATABLE : 0);
+           (before->allocatable != after->allocatable ? CHANGE_NODE_ALLOCATABLE : 0) |
+           (before->features != after->features ? CHANGE_NODE_FEATURES : 0);
 }
 
 static void replace_node(struct cache *cache, struct node_info *node, const struct node *after)

@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "base/hash.h"
+#include "base/pool.h"
 #include "cache/internal.h"
 
 static bool has_uid(const void *entry, const void *uid)
@@ -104,8 +105,38 @@ static void replace(struct cache *cache, struct pod_info *entry, const struct po
     object_unref(before);
 }
 
+static bool has_outdated_requests(const struct cache *cache, const struct pod *pod)
+{
+    return pod->requests->by_totals && cache->kubernetes_minor >= 37;
+}
+
+/* A pod is decoded before the version is known, so the choice is made here, as that of its priority is. */
+static void adopt_requests_by_totals(const struct pod *pod)
+{
+    const struct requests *before = pod->requests;
+    ((struct pod *)pod)->requests = pool_ref(before->by_totals);
+    pool_unref(before);
+}
+
+void cache_set_kubernetes_minor(struct cache *cache, int minor)
+{
+    cache->kubernetes_minor = minor;
+    cache->version++;
+    cache->reservations_version++;
+    map_for_each (struct pod_info, entry, &cache->pods) {
+        struct node_info *node = entry->node;
+        if (!node || !has_outdated_requests(cache, entry->pod))
+            continue;
+        node_info_remove_pod(cache, entry);
+        adopt_requests_by_totals(entry->pod);
+        node_info_add_pod(cache, node, entry);
+    }
+}
+
 struct pod_info *cache_put_pod(struct cache *cache, const struct pod *pod)
 {
+    if (has_outdated_requests(cache, pod))
+        adopt_requests_by_totals(pod);
     cache_resolve_priority(cache, pod);
     struct pod_info *entry = cache_find_pod(cache, pod->meta.uid);
     if (entry) {

@@ -35,7 +35,11 @@ bool reservation_blocks(const struct reservation *held, struct claimant claimant
     int32_t priority = held->pod->pod->priority;
     bool outranks = priority >= asker->pod->priority, shares_node = own && own->node == held->node;
     if (what == CONTESTED_RESERVATION)
-        return outranks || held->why == RESERVED_RECLAIMED || pods_share_a_gang(held->pod->pod, asker->pod);
+        return outranks || held->is_decided || held->why == RESERVED_RECLAIMED ||
+               pods_share_a_gang(held->pod->pod, asker->pod);
+    /* Its scheduler has given it the room, so whoever else took that would overfill the node. */
+    if (held->is_decided)
+        return !held->pod->node && !is_own(held, claimant);
     /* Whoever reserved after the claimant was assumed has counted it in. */
     if (held->pod->node || asker->assumed || is_own(held, claimant) || is_kept_earlier_for(asker, held))
         return false;
@@ -217,6 +221,17 @@ void cache_reserve_anywhere(struct cache *cache, struct pod_info *entry, enum re
 {
     cache_reserve(cache, entry, why, NULL);
     entry->reservation->is_anywhere = true;
+}
+
+void cache_set_decided(struct cache *cache, struct pod_info *entry, bool is_decided)
+{
+    if (entry->reservation->is_decided == is_decided)
+        return;
+    entry->reservation->is_decided = is_decided;
+    cache->version++;
+    cache->reservations_version++;
+    if (!is_decided && !entry->node) /* Pods of higher priority may pass now. */
+        announce_release(cache, entry->reservation);
 }
 
 enum reservation_reason cache_nomination_reason(const struct pod_info *entry)

@@ -24,6 +24,7 @@ struct reservation {
     struct pod_info *pod;   /* For pods that do not exist yet, a copy of a member. */
     struct node_info *node; /* NULL reserves quota only, */
     bool is_anywhere;       /* or also a part of the free room of all nodes together. */
+    bool is_decided;        /* Another scheduler will bind the pod there without looking again. */
     uint32_t order;         /* In its plan. Under spread or affinity, a gang may fit in that order alone. */
     struct link link;       /* In cache->reservations. */
 };
@@ -47,6 +48,8 @@ bool reservation_blocks(const struct reservation *held, struct claimant claimant
 void cache_reserve(struct cache *cache, struct pod_info *entry, enum reservation_reason why, const char *node_name);
 /* The same for a copy of a member, whose requests stand for all that its gang has yet to use. */
 void cache_reserve_anywhere(struct cache *cache, struct pod_info *entry, enum reservation_reason why);
+/* For a pod that has a reservation. */
+void cache_set_decided(struct cache *cache, struct pod_info *entry, bool is_decided);
 void cache_release(struct cache *cache, struct pod_info *entry);
 
 /* A pod's status does not tell a reclaim from any other nomination, but its quota does. */

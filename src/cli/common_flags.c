@@ -7,6 +7,8 @@
 
 #define INTO(member) .offset = offsetof(struct common_options, member)
 
+static const char *const versions[] = { "1.29", "1.30", "1.31", "1.32", "1.33", "1.34", "1.35", "1.36", "1.37", NULL };
+
 const struct flag policy_flags[] = {
     { "config", FLAG_TEXT, "FILE", "A KubeSchedulerConfiguration v1, in YAML or JSON. Flags override it.",
       INTO(config) },
@@ -19,6 +21,9 @@ const struct flag policy_flags[] = {
       INTO(node_selector), .least = 1 },
     { "seed", FLAG_INTEGER, "N", "Break ties the same way on every run (default random; 0 for explain and simulate).",
       INTO(seed), .least = INT64_MIN, .most = INT64_MAX },
+    { "emulated-version", FLAG_CHOICE, "VERSION",
+      "Decide as this Kubernetes does, from 1.29 to 1.37 (default the cluster's).", INTO(emulated_version),
+      .choices = versions },
     { 0 },
 };
 
@@ -73,6 +78,8 @@ struct config *common_load_config(const struct common_options *options, struct c
     if (!config)
         return NULL;
     config->scheduler.seed = options->seed.given ? (uint64_t)options->seed.number : random_seed();
+    if (options->emulated_version.given)
+        config->scheduler.emulated_minor = kubernetes_minor_of(options->emulated_version.text);
     if (options->node_selector.given) {
         config->scheduler.pool = selector_parse(options->node_selector.text, &config->arena, err);
         if (!config->scheduler.pool) {

@@ -8,7 +8,7 @@ enum {
 };
 
 struct common_options {
-    struct flag_value config, scheduler_name, strategy, node_selector, seed;
+    struct flag_value config, scheduler_name, strategy, node_selector, seed, emulated_version;
     struct flag_value kubeconfig, context, master, qps, burst;
     struct flag_value verbosity, logging_format, help;
 };

@@ -15,7 +15,7 @@ static const char fixed_metrics[] = "Berth's metrics and their labels are fixed"
 static const char no_profiler[] = "Berth has no Go profiler";
 static const char plain_log[] = "Berth writes each log line to standard error at once, at the level of -v";
 static const char fixed_behaviour[] =
-    "Berth schedules as kube-scheduler 1.34 does with its default feature gates; remove the flag";
+    "Berth obeys whatever fields the API server sends, and needs no gates; remove the flag";
 
 const struct flag upstream_flags[] = {
     IGNORED("disable-http2-serving", FLAG_SWITCH, no_http2),
@@ -53,6 +53,5 @@ const struct flag upstream_flags[] = {
     IGNORED("kube-api-content-type", FLAG_TEXT, "Berth picks the encoding of each request"),
 
     REFUSED("feature-gates", FLAG_TEXT, fixed_behaviour),
-    REFUSED("emulated-version", FLAG_TEXT, fixed_behaviour),
     { 0 },
 };

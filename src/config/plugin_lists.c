@@ -12,6 +12,9 @@ struct plugin_set {
 
 #define MULTI_POINT POINT_COUNT
 
+/* kube-scheduler's points for pod groups. The planner does that work, so they are only checked. */
+static const char *const idle_points[] = { "placementGenerate", "placementScore", "podGroupPostFilter" };
+
 const struct plugin_choice *plugin_list_find(const struct plugin_list *list, const struct plugin *plugin)
 {
     for (size_t i = 0; i < list->count; i++)
@@ -151,7 +154,8 @@ static void merge_point(struct plugin_list *merged, const struct plugin_set *set
 
 int plan_read_plugins(struct profile_plan *plan, const struct value *plugins, struct config *config, struct error *err)
 {
-    const char *keys[POINT_COUNT + 2] = { [MULTI_POINT] = "multiPoint" };
+    const char *keys[POINT_COUNT + ARRAY_LEN(idle_points) + 2] = { [MULTI_POINT] = "multiPoint" };
+    memcpy(&keys[MULTI_POINT + 1], idle_points, sizeof(idle_points));
     for (enum extension_point point = 0; point < POINT_COUNT; point++)
         keys[point] = extension_point_name(point);
 
@@ -170,6 +174,13 @@ int plan_read_plugins(struct profile_plan *plan, const struct value *plugins, st
             return -1;
         merge_point(&plan->points[point], &set, &multi_point, point);
         substitute(&plan->points[point], &set, &named_for_all, point);
+    }
+    for (size_t i = 0; i < ARRAY_LEN(idle_points); i++) {
+        const struct value *value = value_get(plugins, idle_points[i]);
+        if (read_set(&set, value, MULTI_POINT, config, err) < 0)
+            return -1;
+        if (set.all_disabled || set.enabled.count + set.disabled.count > 0)
+            config_warn(config, value, "Berth has no such extension point, so this has no effect");
     }
     return 0;
 }

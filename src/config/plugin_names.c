@@ -5,13 +5,19 @@
 
 static const char *const removed_plugins[] = { "AzureDiskLimits", "CinderLimits", "EBSLimits", "GCEPDLimits", NULL };
 
+/* Behind feature gates in kube-scheduler. Coscheduling does the work of the first three. The last is for pods that have
+ * a node already. */
+static const char *const idle_plugins[] = { "GangScheduling", "TopologyPlacementGenerator", "PodGroupPodsCount",
+                                            "DeferredPodScheduling", NULL };
+
 /* The caller frees the list. */
 static const char **valid_names(void)
 {
     VEC(const char *) names = { 0 };
     for (const struct registration *entry = plugin_registry; entry->plugin; entry++)
         vec_push(&names, entry->plugin->name);
-
+    for (const char *const *name = idle_plugins; *name; name++)
+        vec_push(&names, *name);
     vec_push(&names, NULL);
     return names.items;
 }
@@ -19,7 +25,7 @@ static const char **valid_names(void)
 int plugin_from_enabled_name(const struct value *name, const struct plugin **plugin, struct error *err)
 {
     *plugin = plugin_find(name->text);
-    if (*plugin)
+    if (*plugin || name_index(name->text, idle_plugins) >= 0)
         return 0;
     if (name_index(name->text, removed_plugins) >= 0)
         return value_error(name, err, "%s was removed from kube-scheduler; NodeVolumeLimits replaces it", name->text);
@@ -30,6 +36,9 @@ int plugin_from_enabled_name(const struct value *name, const struct plugin **plu
 int plugin_from_mentioned_name(const struct value *name, const struct plugin **plugin, struct config *config,
                                struct error *err)
 {
+    if (name_index(name->text, idle_plugins) >= 0)
+        config_warn(config, name,
+                    arena_printf(&config->arena, "Berth does not run %s, so this has no effect", name->text));
     if (plugin_from_enabled_name(name, plugin, err) == 0)
         return 0;
     cleanup_free const char **names = valid_names();

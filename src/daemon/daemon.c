@@ -74,6 +74,16 @@ static bool decide_for_a_while(struct daemon *daemon)
     return false;
 }
 
+/* Returns when there will be more to do. */
+static int64_t decide(struct daemon *daemon)
+{
+    int64_t awaited_until =
+        daemon->config->scheduler.emulated_minor ? 0 : server_version_awaited_until(daemon->version_check);
+    if (awaited_until)
+        return MIN(awaited_until, scheduler_next_deadline(daemon->scheduler));
+    return decide_for_a_while(daemon) ? 0 : scheduler_next_deadline(daemon->scheduler);
+}
+
 /* Takes the shutdown as far as it can go. Returns when to look again at the latest; 0 once it is time to exit.
  * If a Binding may yet land, the lease is left to expire, which gives it time to. */
 static int64_t wind_down(struct daemon *daemon)
@@ -155,8 +165,9 @@ static enum daemon_end run(struct daemon *daemon)
         turns_note(&daemon->turns, clock_steady(), clock_processor());
         int64_t list_deadline = daemon->mirror ? mirror_excuse_slow_lists(daemon->mirror) : NEVER;
         announce_readiness(daemon);
+        server_version_note_readiness(daemon->version_check);
         scheduler_continue(daemon->scheduler);
-        int64_t deadline = decide_for_a_while(daemon) ? 0 : scheduler_next_deadline(daemon->scheduler);
+        int64_t deadline = decide(daemon);
         int64_t exit_deadline = wind_down(daemon);
         if (exit_deadline == 0)
             return DAEMON_STOPPED;
@@ -183,13 +194,13 @@ static int start(struct daemon *daemon, const struct config *config, struct erro
     daemon->client = client_create(daemon->loop, &options, err);
     if (!daemon->client)
         return -1;
-    daemon->version_check = server_version_check(daemon->client);
     daemon->writer = writer_create(daemon->client);
     daemon->extenders = extender_calls_create(daemon->loop, daemon->writer, &config->extenders, err);
     if (!daemon->extenders)
         return -1;
     daemon->scheduler = scheduler_create(&config->scheduler,
                                          &(struct driver){ send_action, record_event, steady_time, wall_time, daemon });
+    daemon->version_check = server_version_follow(daemon->client, daemon->scheduler);
 
     cleanup_free char *seed = xasprintf("%" PRIu64, config->scheduler.seed);
     for (size_t i = 0; i < config->scheduler.n_profiles; i++)

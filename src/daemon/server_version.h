@@ -1,10 +1,16 @@
-/* server_version.h: asks the API server for its version in the background, and warns once if it is an untested one. */
+/* server_version.h: keeps the scheduler told of the API server's version, and warns of an untested one. */
 #pragma once
 #include "client/client.h"
+#include "framework/scheduler.h"
 
 struct server_version;
 
-/* Borrows `client`. Nothing waits for the answer. */
-struct server_version *server_version_check(struct client *client);
+/* Borrows both. */
+struct server_version *server_version_follow(struct client *client, struct scheduler *scheduler);
 /* Takes NULL. */
 void server_version_destroy(struct server_version *check);
+
+/* Call it in every turn. A server that comes back may have been upgraded, so it is asked again. */
+void server_version_note_readiness(struct server_version *check);
+/* The steady time until which decisions should wait for a first answer; 0 if they need not. */
+int64_t server_version_awaited_until(const struct server_version *check);

@@ -103,6 +103,14 @@ void scheduler_delete(struct scheduler *scheduler, const struct object *object)
         reprioritise(scheduler);
 }
 
+void scheduler_follow_version(struct scheduler *scheduler, int minor)
+{
+    if (scheduler->options.emulated_minor || minor == scheduler->cache->kubernetes_minor)
+        return;
+    cache_set_kubernetes_minor(scheduler->cache, minor);
+    scheduler_wake_all(scheduler);
+}
+
 kind_set scheduler_kinds(const struct scheduler *scheduler)
 {
     return scheduler->kinds;

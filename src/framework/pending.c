@@ -112,6 +112,13 @@ static void follow_nomination(struct scheduler *scheduler, struct pod_info *entr
         cache_release(scheduler->cache, entry);
     else if (is_news)
         cache_reserve(scheduler->cache, entry, RESERVED_NOMINATED, nominated);
+    /* A preemptor is refused as it is nominated. A pod that was not has its node, and only waits to be bound. */
+    if (!entry->reservation || scheduler_has_profile(scheduler, entry->pod->scheduler_name))
+        return;
+    cache_set_decided(scheduler->cache, entry, nominated && !entry->pod->verdict_reason);
+    if (entry->reservation->is_decided)
+        binding_note_change(scheduler->cache,
+                            &(struct change){ .what = CHANGE_FOREIGN_POD, .node = reserved_node(entry) });
 }
 
 void pending_update(struct scheduler *scheduler, struct pod_info *entry, const struct pod *before)
@@ -172,6 +179,8 @@ static const char *name_of(const struct change *change)
                                          "AssignedPodUpdate" };
     if (change->what >> 64)
         return kind_info(__builtin_ctzll((kind_set)(change->what >> 64)))->name;
+    if (change->what == CHANGE_NODE_FEATURES)
+        return "NodeUpdateNodeDeclaredFeature";
     size_t bit = (size_t)__builtin_ctzll((uint64_t)change->what);
     return bit < ARRAY_LEN(names) ? names[bit] : "UnschedulablePodUpdate";
 }

@@ -64,6 +64,8 @@ struct scheduler *scheduler_create(const struct scheduler_options *options, cons
     scheduler->next_plugin_timer = NEVER;
     scheduler->kinds = KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE) | KIND_BIT(KIND_PRIORITY_CLASS);
     scheduler->cache = cache_create(on_change, scheduler);
+    if (options->emulated_minor)
+        cache_set_kubernetes_minor(scheduler->cache, options->emulated_minor);
     cycles_init(scheduler);
     scheduler->profiles = xcalloc(options->n_profiles, sizeof(*scheduler->profiles));
     for (size_t i = 0; i < options->n_profiles; i++)

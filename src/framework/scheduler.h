@@ -39,6 +39,7 @@ struct scheduler_options {
     int64_t slice;               /* The work that a search may do in one turn of the loop, */
     int64_t work_limit;          /* and in all. */
     const struct selector *pool; /* Borrowed: the only nodes to use. NULL for all. */
+    int emulated_minor;          /* The 36 of 1.36, to follow whatever the cluster is. 0 follows the cluster. */
     bool serves_all;             /* The first profile also takes the pods that name none of them. */
     bool node_by_node;           /* Use no plugin's set form: the plain computation that tests compare with. */
 };
@@ -63,6 +64,8 @@ void scheduler_view_current(struct scheduler *scheduler, enum kind kind);
  * or not served, as opposed to a passing fault. */
 void scheduler_view_unavailable(struct scheduler *scheduler, enum kind kind, const char *why, bool refused);
 bool scheduler_is_ready(const struct scheduler *scheduler);
+/* The cluster is Kubernetes 1.`minor`. It has no effect where a version is emulated. */
+void scheduler_follow_version(struct scheduler *scheduler, int minor);
 
 /* ---- Work */
 

@@ -6,14 +6,32 @@
 #define WORTHLESS_BELOW (23 * MEBIBYTE)
 #define CEILING_PER_CONTAINER (1000 * MEBIBYTE)
 
-static int64_t ceiling_of(const struct cycle *cycle)
+/* Sorted. */
+struct image_list {
+    const char *const *names;
+    size_t count;
+};
+
+static struct image_list of_containers(const struct cycle *cycle)
 {
-    return CEILING_PER_CONTAINER * (int64_t)cycle->pod->constraints->n_images;
+    return (struct image_list){ cycle->pod->constraints->images, cycle->pod->constraints->n_images };
 }
 
-static const struct image_holders *holders_of(const struct cycle *cycle, size_t container)
+static struct image_list of_volumes(const struct cycle *cycle)
 {
-    return map_get(&cycle->cache->index.images, map_key(cycle->pod->constraints->images[container]));
+    const struct constraints *own = cycle->pod->constraints;
+    return (struct image_list){ own->volume_images, cycle->cache->kubernetes_minor >= 36 ? own->n_volume_images : 0 };
+}
+
+static int64_t ceiling_of(const struct cycle *cycle)
+{
+    size_t count = of_containers(cycle).count + (cycle->cache->kubernetes_minor >= 37 ? of_volumes(cycle).count : 0);
+    return CEILING_PER_CONTAINER * (int64_t)count;
+}
+
+static const struct image_holders *holders_of(const struct cycle *cycle, const char *name)
+{
+    return map_get(&cycle->cache->index.images, map_key(name));
 }
 
 static int64_t worth(const struct cycle *cycle, const struct image_holders *holders)
@@ -36,27 +54,40 @@ static bool has_image(const struct node *node, const char *name)
     return bsearch(&name, node->images->items, node->images->count, sizeof(struct image), string_compare_indirect);
 }
 
-static int64_t score(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
+static int64_t worth_on(const struct cycle *cycle, struct image_list images, const struct node *node)
 {
     int64_t sum = 0;
-    for (size_t i = 0; i < cycle->pod->constraints->n_images; i++)
-        if (has_image(node->object, cycle->pod->constraints->images[i]))
-            sum += worth(cycle, holders_of(cycle, i));
-    return scale(cycle, sum);
+    for (size_t i = 0; i < images.count; i++)
+        if (has_image(node, images.names[i]))
+            sum += worth(cycle, holders_of(cycle, images.names[i]));
+    return sum;
+}
+
+static int64_t score(UNUSED struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
+{
+    return scale(cycle, worth_on(cycle, of_containers(cycle), node->object) +
+                            worth_on(cycle, of_volumes(cycle), node->object));
+}
+
+/* False if no node holds any of them. */
+static bool credit_holders(const struct cycle *cycle, struct image_list images, int64_t *sums)
+{
+    bool any = false;
+    for (size_t first = 0, end = 0; first < images.count; first = end) {
+        while (end < images.count && images.names[end] == images.names[first])
+            end++;
+        const struct image_holders *holders = holders_of(cycle, images.names[first]);
+        if (holders)
+            slot_set_credit(&holders->nodes, sums, worth(cycle, holders) * (int64_t)(end - first));
+        any |= holders != NULL;
+    }
+    return any;
 }
 
 static void score_set(UNUSED struct plugin_run *self, struct cycle *cycle, struct scores *scores)
 {
-    bool any = false;
-    const struct constraints *own = cycle->pod->constraints;
-    for (size_t first = 0, end = 0; first < own->n_images; first = end) {
-        while (end < own->n_images && own->images[end] == own->images[first])
-            end++;
-        const struct image_holders *holders = holders_of(cycle, first);
-        if (holders)
-            slot_set_credit(&holders->nodes, scores->of, worth(cycle, holders) * (int64_t)(end - first));
-        any |= holders != NULL;
-    }
+    bool any = credit_holders(cycle, of_containers(cycle), scores->of);
+    any |= credit_holders(cycle, of_volumes(cycle), scores->of);
     if (!any) {
         scores_set_uniform(scores, 0);
         return;

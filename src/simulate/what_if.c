@@ -28,7 +28,9 @@ static void copy_volume_limits(struct snapshot *snapshot, const char *from, cons
     struct csi_node *copy = (struct csi_node *)object_from_message(
         KIND_CSI_NODE, &(CsiNode){ .metadata = &(ObjectMeta){ .name = (char *)to } }, &scratch, &err);
     arena_defer(object_arena(&copy->meta), object_unref, object_ref(model));
-    *copy = (struct csi_node){ copy->meta, model->limits, model->n_limits, model->migrates_portworx };
+    struct object meta = copy->meta;
+    *copy = *model;
+    copy->meta = meta;
     snapshot_put(snapshot, &copy->meta);
 }
 

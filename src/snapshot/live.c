@@ -6,9 +6,11 @@
 #include "client/client_parts.h"
 #include "client/decoder.h"
 #include "client/timer.h"
+#include "client/version.h"
 #include "client/watcher.h"
 
 #define GET_TIMEOUT (30 * SECOND)
+#define VERSION_TIMEOUT (5 * SECOND)
 
 enum {
     MOST_TRIES = 3
@@ -25,7 +27,8 @@ struct listing {
     bool is_done[KIND_COUNT];
     int failures[KIND_COUNT];
     size_t n_objects;
-    kind_set needed; /* Finished pods are listed only if some gang could use them. */
+    kind_set needed;                /* Finished pods are listed only if some gang could use them. */
+    struct http_call *version_call; /* NULL once it has ended. */
     bool has_failed;
     struct error *err;
 };
@@ -118,11 +121,21 @@ static void on_stale(void *context, enum kind kind, int status, const char *mess
     }
 }
 
+static void on_version(void *context, const struct http_response *response)
+{
+    struct listing *listing = context;
+    struct kubernetes_version version;
+    listing->version_call = NULL;
+    if (version_from_response(response, &version))
+        listing->snapshot->server_minor = version_as_minor(version);
+}
+
 int live_read(struct live *live, struct snapshot *snapshot, void (*on_progress)(size_t n_objects), struct error *err)
 {
     struct listing listing = { .snapshot = snapshot, .err = err };
     struct watch_handlers handlers = { on_list, on_put, on_delete, on_current, on_stale, &listing };
     struct watcher *watchers[KIND_COUNT] = { 0 };
+    listing.version_call = version_ask(live->client, VERSION_TIMEOUT, on_version, &listing);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         if (!(KIND_BIT(kind) & FINISHED_KINDS))
             watchers[kind] = watcher_create_for_one_list(live->client, kind, &handlers);
@@ -138,6 +151,9 @@ int live_read(struct live *live, struct snapshot *snapshot, void (*on_progress)(
         watcher_destroy(watchers[kind]);
         on_list(&listing, kind);
     }
+    while (listing.version_call && !listing.has_failed)
+        event_base_loop(live->loop, EVLOOP_ONCE);
+    http_abort(listing.version_call);
     return listing.has_failed ? error_wrap(err, "%s", client_server(live->client)) : 0;
 }
 

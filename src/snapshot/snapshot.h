@@ -10,6 +10,7 @@ struct snapshot {
     struct map places[KIND_COUNT];   /* Index + 1, by the hash of namespace and name. */
     size_t n_objects;
     char *problems[KIND_COUNT]; /* Why a kind could not be read. */
+    int server_minor;           /* The 36 of 1.36; 0 unless an API server has named its version. */
 };
 
 void snapshot_free(struct snapshot *snapshot);

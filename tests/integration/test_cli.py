@@ -17,7 +17,6 @@ EXAMPLE = ROOT / "manifests" / "scheduler-config.yaml"
 HEADER = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
 REFUSED = {
     "--feature-gates",
-    "--emulated-version",
     "--cert-dir",
     "--tls-sni-cert-key",
     "--requestheader-client-ca-file",

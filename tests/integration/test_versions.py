@@ -1,4 +1,4 @@
-"""Servers of other versions: the warning, and pod fields that only newer ones have."""
+"""Servers of other versions: the warning, the version that is followed, and pod fields that only newer ones have."""
 
 import json
 
@@ -32,15 +32,15 @@ def run_until_answered(cluster, berth, relay, tries=1):
     return scheduler.output()
 
 
-@pytest.mark.parametrize(("major", "minor"), [("1", "35"), ("1", "100+"), ("1", "28"), ("2", "30")])
+@pytest.mark.parametrize(("major", "minor"), [("1", "38"), ("1", "100+"), ("1", "28"), ("2", "30")])
 def test_an_untested_version_gets_one_warning(cluster, berth, relay, major, minor):
     relay.falsify = answer(asks_version, version(major, minor))
     (line,) = [line for line in run_until_answered(cluster, berth, relay).splitlines() if WARNING in line]
     assert f"{major}.{minor.rstrip('+')}" in line
-    assert "1.29 to 1.34" in line
+    assert "1.29 to 1.37" in line
 
 
-@pytest.mark.parametrize("reply", [None, version("1", "29"), version("1", "34+")], ids=["real", "29", "34+"])
+@pytest.mark.parametrize("reply", [None, version("1", "29"), version("1", "37+")], ids=["real", "29", "37+"])
 def test_a_tested_version_gets_none(cluster, berth, relay, reply):
     relay.falsify = answer(asks_version, reply)
     log = run_until_answered(cluster, berth, relay)
@@ -55,12 +55,53 @@ def test_a_tested_version_gets_none(cluster, berth, relay, reply):
     ids=["failures", "no object", "no numbers"],
 )
 def test_the_question_is_repeated_until_it_is_answered(cluster, berth, relay, faults):
-    relay.falsify = answer(asks_version, *faults, version("1", "36"))
+    relay.falsify = answer(asks_version, *faults, version("1", "38"))
     log = run_until_answered(cluster, berth, relay, tries=len(faults) + 1)
     assert (log.count(RETRY), log.count(WARNING)) == (len(faults), 1)
 
 
-def test_neither_scheduling_nor_stopping_waits_for_the_answer(cluster, berth, relay):
+def uneven_cluster():
+    """With these, balance alone prefers the empty node for 1 CPU and 6Gi before 1.36, and the used one from then on."""
+    return node("used"), node("empty"), pod("old", "2", "2Gi", nodeName="used")
+
+
+@pytest.fixture
+def balance_only(tmp_path):
+    profile = {"plugins": {"score": {"disabled": [{"name": "NodeResourcesFit"}]}}}
+    config = {
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "profiles": [profile],
+    }
+    (path := tmp_path / "balance.json").write_text(json.dumps(config))
+    return f"--config={path}"
+
+
+@pytest.mark.parametrize(
+    ("flags", "host"), [((), "used"), (("--emulated-version=1.35",), "empty")], ids=["server", "flag"]
+)
+def test_the_first_decision_follows_the_version(cluster, berth, relay, run_berth, balance_only, flags, host):
+    relay.falsify = lambda request: version("1", "36") if asks_version(request) else None
+    cluster.add(*uneven_cluster())
+    waiting = cluster.add(pod("p", "1", "6Gi"))
+    report = run_berth(
+        "simulate", "--from-cluster", f"--kubeconfig={relay.kubeconfig}", "-o=json", balance_only, *flags
+    )
+    assert [each["node"] for each in json.loads(report.stdout)["pods"]] == [host]
+    berth.start(balance_only, *flags, kubeconfig=relay.kubeconfig)
+    cluster.lands(waiting, host)
+
+
+@pytest.mark.parametrize(("kubelet", "host"), [("", "empty"), ("v1.35.1", "empty"), ("v1.36.2-eks-1", "used")])
+def test_files_follow_their_newest_kubelet(run_berth, balance_only, tmp_path, kubelet, host):
+    objects = [*uneven_cluster(), pod("p", "1", "6Gi")]
+    objects[1]["status"]["nodeInfo"] = {"kubeletVersion": kubelet}
+    (path := tmp_path / "dump.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+    report = run_berth("simulate", "-f", str(path), "-o=json", balance_only)
+    assert [each["node"] for each in json.loads(report.stdout)["pods"]] == [host]
+
+
+def test_neither_scheduling_nor_stopping_waits_long_for_the_answer(cluster, berth, relay):
     cluster.add(node("n"))
     with Hold(asks_version) as relay.refuse:
         scheduler = berth.start(kubeconfig=relay.kubeconfig)

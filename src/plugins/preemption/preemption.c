@@ -134,6 +134,8 @@ static struct verdict post_filter(struct plugin_run *self, struct cycle *cycle,
 {
     struct verdict verdict = preempt(self, cycle);
     verdict.reason = refusal_note_preemption(&cycle->refusal, verdict.reason, cycle->scratch);
+    if (verdict.code == VERDICT_OK)
+        cycle->refusal.preemption = NULL; /* That says why evicting does not help. */
     return verdict;
 }
 

@@ -196,7 +196,12 @@ struct verdict preempt_on_one_node(struct plugin_run *self, struct cycle *cycle,
     }
     if (verdict.code == VERDICT_OK && chosen.n_victims > 0)
         verdict = evictions_check_backoff(cycle, cycle->entry);
-    if (verdict.code == VERDICT_OK)
-        make_room(&policy, cycle, &chosen);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    make_room(&policy, cycle, &chosen);
+    if (cycle->cache->kubernetes_minor >= 37)
+        verdict.reason =
+            arena_printf(cycle->scratch, "found a potential placement for pod on node %s, preempting %zu victims",
+                         chosen.node->name, (size_t)chosen.n_victims);
     return verdict;
 }

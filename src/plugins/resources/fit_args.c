@@ -1,9 +1,6 @@
 /* NodeResourcesFitArgs. */
+#include "framework/score_shape.h"
 #include "plugins/resources/fit.h"
-
-struct shape_point {
-    int64_t utilization, score;
-};
 
 static int parse_names(const struct value *list, bool are_groups, struct name_list *names, struct arena *arena,
                        struct error *err)
@@ -25,43 +22,6 @@ static int parse_names(const struct value *list, bool are_groups, struct name_li
     return 0;
 }
 
-static int parse_point(const struct value *item, struct shape_point *point, struct error *err)
-{
-    enum {
-        HIGHEST_IN_FILE = 10
-    };
-    *point = (struct shape_point){ 0 };
-    if (value_check_keys(item, NAMES("utilization", "score"), err) < 0 ||
-        value_to_integer(value_get(item, "utilization"), 0, MAX_SCORE, &point->utilization, err) < 0 ||
-        value_to_integer(value_get(item, "score"), 0, HIGHEST_IN_FILE, &point->score, err) < 0)
-        return -1;
-    point->score *= MAX_SCORE / HIGHEST_IN_FILE;
-    return 0;
-}
-
-/* Tabulates the line through the points, which is flat outside them. */
-static int parse_shape(const struct value *ratio, int32_t *table, struct error *err)
-{
-    const struct value *shape = value_get(ratio, "shape");
-    if (value_check_keys(ratio, NAMES("shape"), err) < 0 || value_expect(shape, VALUE_LIST, err) < 0)
-        return -1;
-    if (!shape || shape->count == 0)
-        return value_error(ratio, err, "shape needs at least one point");
-    struct shape_point from = { .utilization = -1 }, to;
-    for (size_t i = 0; i < shape->count; i++, from = to) {
-        if (parse_point(shape->items[i], &to, err) < 0)
-            return -1;
-        if (to.utilization <= from.utilization)
-            return value_error(shape->items[i], err, "utilization must rise from point to point");
-        from.score = i == 0 ? to.score : from.score;
-        for (int64_t used = from.utilization + 1; used <= MAX_SCORE; used++) {
-            int64_t along = (used < to.utilization ? used : to.utilization) - from.utilization;
-            table[used] = (int32_t)(from.score + (to.score - from.score) * along / (to.utilization - from.utilization));
-        }
-    }
-    return 0;
-}
-
 static int parse_strategy(const struct value *strategy, struct fit_args *parsed, struct error *err)
 {
     const struct value *type = value_get(strategy, "type"), *ratio = value_get(strategy, "requestedToCapacityRatio");
@@ -74,7 +34,9 @@ static int parse_strategy(const struct value *strategy, struct fit_args *parsed,
         return value_error(strategy, err, "type is required");
     if (!ratio && choice == REQUESTED_TO_CAPACITY_RATIO)
         return value_error(strategy, err, "requestedToCapacityRatio is required with that type");
-    return ratio ? parse_shape(ratio, parsed->shape, err) : 0;
+    if (value_check_keys(ratio, NAMES("shape"), err) < 0)
+        return -1;
+    return ratio ? score_shape_parse(ratio, parsed->shape, err) : 0;
 }
 
 const void *fit_configure(const struct value *args, struct arena *arena, struct error *err)

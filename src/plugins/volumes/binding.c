@@ -1,6 +1,8 @@
 /* VolumeBinding: a pod's claims must be bound to volumes that its node can reach, or be able to get one there. */
 #include "plugins/volumes/binding.h"
 
+#include "framework/score_shape.h"
+
 #define READS (READS_CLAIMS | KIND_BIT(KIND_CSI_DRIVER) | KIND_BIT(KIND_STORAGE_CAPACITY))
 
 struct rejection {
@@ -18,12 +20,14 @@ static const void *configure(const struct value *args, struct arena *arena, stru
     if ((args && value_check_keys(args, NAMES("apiVersion", "kind", "bindTimeoutSeconds", "shape"), err) < 0) ||
         value_to_integer(value_get(args, "bindTimeoutSeconds"), 0, INT32_MAX, &seconds, err) < 0)
         return NULL;
-    if (value_get(args, "shape")) {
-        value_error(value_get(args, "shape"), err, "needs the alpha feature StorageCapacityScoring, which Berth lacks");
-        return NULL;
-    }
-    seconds = seconds > 0 ? seconds : 1; /* A time-out cancels the patches, so they need time to leave. */
-    return arena_copy(arena, &(struct binding_args){ seconds * SECOND }, sizeof(struct binding_args));
+    struct binding_args *parsed = arena_new(arena, struct binding_args);
+    parsed->timeout =
+        (seconds > 0 ? seconds : 1) * SECOND; /* A time-out cancels the patches, so they need time to leave. */
+    const struct value *shape = value_get(args, "shape");
+    parsed->has_shape = shape && (shape->type != VALUE_LIST || shape->count > 0);
+    for (int32_t used = 0; used <= MAX_SCORE; used++)
+        parsed->shape[used] = MAX_SCORE - used;
+    return parsed->has_shape && score_shape_parse(args, parsed->shape, err) < 0 ? NULL : parsed;
 }
 
 static void *start(UNUSED struct plugin_run *self)
@@ -178,7 +182,6 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
 
 const struct plugin volume_binding_plugin = {
     .name = "VolumeBinding",
-    .also_named_at = POINT_BIT(POINT_PRE_SCORE) | POINT_BIT(POINT_SCORE),
     .reads = READS,
     .configure = configure,
     .start = start,
@@ -193,6 +196,8 @@ const struct plugin volume_binding_plugin = {
     .describe = volumes_describe,
     .filter_set = filter_set,
     .narrow_choice = declines_narrow_choice,
+    .pre_score = volumes_pre_score,
+    .score = volumes_score,
     .reserve = volumes_reserve,
     .unreserve = volumes_unreserve,
     .pre_bind = volumes_pre_bind,

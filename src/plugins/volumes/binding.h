@@ -1,5 +1,6 @@
 /* binding.h: what the files of VolumeBinding share. */
 #pragma once
+#include "framework/scores.h"
 #include "plugins/volumes/claims.h"
 #include "plugins/volumes/storage_index.h"
 
@@ -10,6 +11,8 @@
 
 struct binding_args {
     int64_t timeout;
+    bool has_shape;               /* The file gives one. */
+    int32_t shape[MAX_SCORE + 1]; /* The score for each percentage of a class's storage that the pod would use. */
 };
 
 /* Choices that open cycles have made and the cache may not show yet. Each map is of struct assumed_binding, by a
@@ -51,7 +54,8 @@ struct assumed_binding {
 struct delayed_claim {
     const struct volume_claim *claim;
     const struct storage_class *class;
-    size_t position; /* Among the pod's claims. */
+    size_t position;     /* Among the pod's claims. */
+    size_t class_number; /* For the score: from 0, and the same for claims of one class. */
     const char *selected_node;
     bool is_pinned;                         /* The pod must go to that node. */
     const char *reserved_on;                /* Or to this one, where a reserved pod shares the claim. */
@@ -84,6 +88,8 @@ void check_node(struct plugin_run *self, struct cycle *cycle, const struct node_
 /* ---- space.c */
 
 void remove_nodes_with_space(struct plugin_run *self, const struct volume_claim *claim, struct bitset nodes);
+/* The first by name of those that the node reaches and that could hold the claim, or NULL. */
+const struct storage_capacity *find_capacity(struct plugin_run *self, const struct volume_claim *claim, uint32_t slot);
 /* Rules out those of `nodes` that have space for each claim of a class, but not for all. */
 void check_space_together(struct plugin_run *self, struct bitset nodes, struct arena *scratch);
 
@@ -97,6 +103,11 @@ void matching_prepare(struct plugin_run *self, struct cycle *cycle);
 struct bitset *match_on_nodes(struct plugin_run *self, struct bitset nodes, struct arena *arena);
 /* For each delayed claim, its volume on that node; NULL where it needs provisioning. */
 const struct volume **match_on_node(struct plugin_run *self, const struct node_info *node, struct arena *arena);
+
+/* ---- binding_score.c */
+
+struct verdict volumes_pre_score(struct plugin_run *self, struct cycle *cycle, struct bitset feasible);
+int64_t volumes_score(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
 
 /* ---- reserved_volumes.c */
 

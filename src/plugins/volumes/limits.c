@@ -1,7 +1,8 @@
-/* NodeVolumeLimits: a CSI driver can attach only so many volumes to a node. */
+/* NodeVolumeLimits: a CSI driver can attach only so many volumes to a node, and some must be installed first. */
 #include "plugins/volumes/claims.h"
 
 #define READS (READS_CLAIMS | KIND_BIT(KIND_CSI_NODE) | KIND_BIT(KIND_VOLUME_ATTACHMENT))
+#define WATCHES (READS | KIND_BIT(KIND_CSI_DRIVER))
 
 /* One volume. Until it exists, its claim stands for it. */
 struct counted_volume {
@@ -14,6 +15,7 @@ struct counted_volume {
 struct wanted_volumes {
     size_t count;      /* Repeats included. */
     struct map counts; /* By wanted_key(): of each volume, and with NULL for it, of a driver's distinct ones. */
+    VEC(const char *) required_drivers; /* Those that must be installed on the node. */
 };
 
 static struct counted_volume from_attachable(struct attachable attachable)
@@ -46,8 +48,11 @@ static uint64_t wanted_key(const char *driver, bool migrates_portworx, const voi
     return hash_combine(hash_combine(map_key(driver), migrates_portworx), map_key(identity));
 }
 
-static void add_wanted(struct wanted_volumes *wanted, struct counted_volume counted)
+static void add_wanted(const struct cache *cache, struct wanted_volumes *wanted, struct counted_volume counted)
 {
+    const struct csi_driver *driver = cache_find_object(cache, KIND_CSI_DRIVER, NULL, counted.driver);
+    if (driver && driver->must_be_installed && !map_get(&wanted->counts, wanted_key(counted.driver, true, NULL)))
+        vec_push(&wanted->required_drivers, counted.driver);
     wanted->count++;
     for (int migrates = 0; counted.identity && migrates <= 1; migrates++)
         if (counts_for(counted, migrates, counted.driver) &&
@@ -58,6 +63,7 @@ static void add_wanted(struct wanted_volumes *wanted, struct counted_volume coun
 static void free_wanted(const void *wanted)
 {
     map_free(&((struct wanted_volumes *)wanted)->counts);
+    vec_free(&((struct wanted_volumes *)wanted)->required_drivers);
 }
 
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
@@ -75,13 +81,15 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     for (size_t i = 0; i < n_volumes; i++) {
         struct counted_volume counted = nth_volume(cycle->cache, cycle->pod, i);
         if (counted.driver)
-            add_wanted(wanted, counted);
+            add_wanted(cycle->cache, wanted, counted);
     }
     if (wanted->count == 0)
         return SKIP;
     bool any_limits = cycle->cache->objects[KIND_CSI_NODE].count > 0;
-    readable = cycle_require(cycle, any_limits ? READS : KIND_BIT(KIND_CSI_NODE));
-    return readable.code == VERDICT_OK && !any_limits ? SKIP : readable;
+    kind_set drivers =
+        cycle->cache->kubernetes_minor >= 36 ? KIND_BIT(KIND_CSI_DRIVER) : 0; /* No older one can insist. */
+    readable = cycle_require(cycle, drivers | (any_limits ? READS : KIND_BIT(KIND_CSI_NODE)));
+    return readable.code == VERDICT_OK && !any_limits && wanted->required_drivers.count == 0 ? SKIP : readable;
 }
 
 static void add_to(struct map *set, const void *identity)
@@ -121,10 +129,23 @@ static bool exceeds(struct cache *cache, const struct node_info *node, const str
     return n_new > 0 && used.count + n_new > limit.count;
 }
 
+/* `csi_node` may be NULL. */
+static bool lacks_driver(const struct csi_node *csi_node, const char *driver, const struct wanted_volumes *wanted)
+{
+    for (size_t i = 0; csi_node && i < csi_node->n_drivers; i++)
+        if (csi_node->drivers[i] == driver)
+            return false;
+    return map_get(&wanted->counts, wanted_key(driver, csi_node && csi_node->migrates_portworx, NULL)) != NULL;
+}
+
 static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
     const struct csi_node *csi_node = cache_find_object(cycle->cache, KIND_CSI_NODE, NULL, node->name);
-    cycle->cache->work += 4;
+    const struct wanted_volumes *wanted = self->state;
+    cycle->cache->work += 4 + wanted->required_drivers.count;
+    vec_for_each (driver, &wanted->required_drivers)
+        if (lacks_driver(csi_node, *driver, wanted))
+            return UNSCHEDULABLE(arena_printf(cycle->scratch, "%s CSI driver is not installed on the node", *driver));
     for (size_t i = 0; csi_node && i < csi_node->n_limits; i++)
         if (exceeds(cycle->cache, node, csi_node, csi_node->limits[i], self->state))
             return UNSCHEDULABLE("node(s) exceed max volume count");
@@ -135,6 +156,12 @@ static void describe(struct plugin_run *self, struct cycle *cycle, const struct 
                      struct obstacles *obstacles)
 {
     const struct csi_node *csi_node = cache_find_object(cycle->cache, KIND_CSI_NODE, NULL, node->name);
+    const struct wanted_volumes *wanted = self->state;
+    vec_for_each (driver, &wanted->required_drivers)
+        if (!obstacles_are_full(obstacles) && lacks_driver(csi_node, *driver, wanted))
+            obstacles_add(obstacles, "missing CSI driver", "does not have the CSI driver %s", *driver);
+    if (!csi_node)
+        return;
     for (const struct volume_limit *limit = csi_node->limits; limit < csi_node->limits + csi_node->n_limits; limit++)
         if (exceeds(cycle->cache, node, csi_node, *limit, self->state))
             obstacles_add(obstacles, "too many volumes", "would pass its limit of %d volume%s of %s", (int)limit->count,
@@ -164,11 +191,11 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
 
 const struct plugin node_volume_limits_plugin = {
     .name = "NodeVolumeLimits",
-    .reads = READS,
+    .reads = WATCHES,
     .pre_filter = pre_filter,
     .filter = filter,
     .minds_pod = minds_pods_with_volumes,
     .describe = describe,
-    .wakes_on = CHANGE_NODE_ADDED | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(READS),
+    .wakes_on = CHANGE_NODE_ADDED | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_KINDS(WATCHES),
     .queueing_hint = queueing_hint,
 };

@@ -33,6 +33,31 @@ void remove_nodes_with_space(struct plugin_run *self, const struct volume_claim 
                 bitset_remove(nodes, slot);
 }
 
+static const struct storage_item *first_with_space(struct cache *cache, const struct storage_group *group,
+                                                   const struct volume_claim *claim, const struct storage_item *first)
+{
+    cache->work += group->items.count;
+    vec_for_each (item, &group->items)
+        if (item->bytes >= claim->terms.bytes && (!first || strcmp(item->name, first->name) < 0))
+            first = item;
+    return first;
+}
+
+const struct storage_capacity *find_capacity(struct plugin_run *self, const struct volume_claim *claim, uint32_t slot)
+{
+    const struct class_index *class = capacities_for(self, claim);
+    const struct storage_item *first = NULL;
+    if (!class)
+        return NULL;
+    vec_for_each (group, &class->by_slot[slot])
+        first = first_with_space(self->cache, *group, claim, first);
+    vec_for_each (group, &class->wide)
+        if (bitset_has((*group)->nodes, slot))
+            first = first_with_space(self->cache, *group, claim, first);
+    self->cache->work += 4 + class->wide.count / 4;
+    return first ? (const struct storage_capacity *)first->object : NULL;
+}
+
 static bool is_met(const struct demand *demand)
 {
     return demand->count <= 0 && demand->bytes <= 0;

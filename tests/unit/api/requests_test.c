@@ -6,6 +6,9 @@
 #define SIDECAR(amount) "{name: s, restartPolicy: Always, " ASKS("cpu: " amount) "}"
 #define MEMORY(amount) "{" ASKS("memory: " amount) "}"
 #define GRANTED(actual, allocated) "[{name: c, " ASKS("cpu: " actual) ", allocatedResources: {cpu: " allocated "}}]"
+#define WHOLE(amount) "nodeName: a, " ASKS("cpu: " amount) ", overhead: {cpu: 1}, containers: [{}]"
+#define POD_GRANTED(actual, allocated) ASKS("cpu: " actual) ", allocatedResources: {cpu: " allocated "}"
+#define INFEASIBLE "conditions: [{type: PodResizePending, reason: Infeasible}], "
 #define MEBI INT64_C(1048576)
 
 static const struct row {
@@ -42,6 +45,10 @@ static const struct row {
     { "an infeasible resize does not count", "containers: [" CPU("8") "]",
       "conditions: [{type: PodResizePending, reason: Infeasible}], containerStatuses: " GRANTED("2", "2"), "cpu", 2000,
       2000, 8000 },
+    { "a shrinking whole pod keeps what is in effect", WHOLE("1"), POD_GRANTED("3", "2"), "cpu", 4000, 4000, 1100 },
+    { "or what is allocated", WHOLE("1"), POD_GRANTED("2", "3"), "cpu", 4000, 4000, 1100 },
+    { "a growing whole pod holds what it asks", WHOLE("8"), POD_GRANTED("2", "2"), "cpu", 9000, 9000, 1100 },
+    { "unless that is infeasible", WHOLE("8"), INFEASIBLE POD_GRANTED("2", "2"), "cpu", 3000, 3000, 1100 },
     { "init containers are not resized", "initContainers: [" CPU("1") "]", "initContainerStatuses: " GRANTED("2", "2"),
       "cpu", 1000, 1000, 1000 },
     { "a sum cannot overflow", "containers: [" MEMORY("7Ei") "," MEMORY("7Ei") "," MEMORY("7Ei") "]", "", "memory",
@@ -71,6 +78,27 @@ static void only_tracked_resources_are_kept(UNUSED void **state)
     assert_string_equal(pod->requests->items[3].resource, "ephemeral-storage");
 }
 
+static int64_t cpu_by_totals(const char *status)
+{
+    cleanup_arena struct arena arena = { 0 };
+    const char *spec = "nodeName: a, containers: [" CPU("1") ", {name: d, " ASKS("cpu: 3") "}]";
+    const struct requests *requests =
+        yaml_pod(&arena, arena_printf(&arena, "spec: {%s}, status: {%s}", spec, status))->requests;
+    return requests->by_totals ? requests->by_totals->items[REQUEST_CPU].amount : -1;
+}
+
+static void the_newer_rule_takes_the_largest_total(UNUSED void **state)
+{
+    assert_int_equal(cpu_by_totals(""), -1);
+    assert_int_equal(cpu_by_totals("containerStatuses: " GRANTED("2", "2")), -1);
+    assert_int_equal(cpu_by_totals("containerStatuses: [{name: c, " POD_GRANTED("3", "3") "}, {name: d, " POD_GRANTED(
+                         "1", "1") "}]"),
+                     4000);
+    assert_int_equal(cpu_by_totals("containerStatuses: [{name: c, allocatedResources: {cpu: 2}}]"), 5000);
+    assert_int_equal(cpu_by_totals(INFEASIBLE "containerStatuses: " GRANTED("2", "2")), 2000);
+    assert_int_equal(cpu_by_totals(POD_GRANTED("6", "5")), 6000);
+}
+
 static void equal_amounts_are_shared(UNUSED void **state)
 {
     cleanup_arena struct arena arena = { 0 };
@@ -95,6 +123,7 @@ int main(void)
         cmocka_unit_test(only_tracked_resources_are_kept),
         cmocka_unit_test(equal_amounts_are_shared),
         cmocka_unit_test(no_node_offers_a_request_too_large),
+        cmocka_unit_test(the_newer_rule_takes_the_largest_total),
     };
     return run_rows(rows, check_row) + cmocka_run_group_tests(tests, NULL, NULL);
 }

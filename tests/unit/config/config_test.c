@@ -57,7 +57,7 @@ static const struct merge {
       PLUGINS("multiPoint: {disabled: [{name: NodeName}, {name: NodePorts}], enabled: [{name: NodeName}]}"), NULL,
       POINT_FILTER,
       "NodeUnschedulable TaintToleration NodeAffinity NodeResourcesFit PodTopologySpread InterPodAffinity "
-      "DynamicResources Yield "
+      "DynamicResources NodeDeclaredFeatures Yield "
       "Coscheduling "
       "NodeName" },
     { "multiPoint from nothing",
@@ -266,6 +266,25 @@ static void upstream_defaults_load_unchanged(UNUSED void **state)
     assert_int_equal(config->election.mode, ELECTION_ON);
 }
 
+static void what_newer_schedulers_write_loads_and_is_written_back(UNUSED void **state)
+{
+    cleanup_config struct config *config = load((struct config_source){
+        .text = PROFILE(
+            "plugins: {placementGenerate: {}, placementScore: {enabled: [{name: PodGroupPodsCount, weight: 1}]}, "
+            "podGroupPostFilter: {}, multiPoint: {enabled: [{name: DynamicResources, weight: 2}, "
+            "{name: NodeDeclaredFeatures, weight: 0}, {name: GangScheduling}, {name: TopologyPlacementGenerator}, "
+            "{name: PodGroupPodsCount, weight: 1}, {name: DeferredPodScheduling}]}}, "
+            "pluginConfig: [{name: VolumeBinding, args: {shape: [{utilization: 0, score: 10}, {utilization: 100, "
+            "score: 0}]}}]") });
+    assert_int_equal(config->warnings.count, 0);
+    cleanup_text struct text written = { 0 }, rewritten = { 0 };
+    config_write(config, &written);
+    assert_contains(written.bytes, "shape");
+    cleanup_config struct config *reread = load((struct config_source){ .text = written.bytes });
+    config_write(reread, &rewritten);
+    assert_string_equal(rewritten.bytes, written.bytes);
+}
+
 static void overrides_beat_the_file(UNUSED void **state)
 {
     cleanup_config struct config *config = load((struct config_source){
@@ -338,6 +357,7 @@ int main(void)
         cmocka_unit_test(pack_keeps_a_files_default_constraints),
         cmocka_unit_test(extenders_read_back),
         cmocka_unit_test(long_lists_are_refused),
+        cmocka_unit_test(what_newer_schedulers_write_loads_and_is_written_back),
     };
     int failed = run_rows(errors, check_error);
     return failed + run_rows(merges, check_merge) + run_rows(warnings, check_warning) +

@@ -131,6 +131,7 @@ static void the_nominees_of_a_borrower_do_not_hold_the_room_that_is_reclaimed(UN
     rig_settle(rig);
     struct stored_pod *nominee = gpu_pod(rig, "nominee", NULL, 3, IN_B, "priority: 5, schedulerName: other");
     nominee->nominated = "m";
+    nominee->reason = "Unschedulable";
     rig_show(rig, nominee);
     rig_pass(rig, 5 * SECOND);
     assert_string_equal(reap(rig), "g1");

@@ -204,6 +204,7 @@ static void add_pod(struct world *world, const char *node, bool ours)
         rig_pod(world->rig, arena_printf(&world->rig->arena, "%s-%d", name, i), "", pod->metadata, spec);
     if (!node && !ours) {
         pod->nominated = any_node(world);
+        pod->reason = world->n_pods_made % 2 ? "Unschedulable" : NULL; /* A preemptor, or one that waits to bind. */
         rig_show(world->rig, pod);
     }
 }
