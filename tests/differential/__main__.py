@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from controlplane import ControlPlane, LaunchError
+from harness.gates import SERVER_FLAGS
 
 from .driver import Plan, play
 
@@ -26,6 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--pods", type=count, default=Plan.pods, help="placements in each cluster (%(default)s)")
     parser.add_argument("--preemptions", type=count, default=Plan.preemptions, help="after each cluster (%(default)s)")
     parser.add_argument("--claims", type=count, default=40, help="pods with devices, after those (%(default)s)")
+    parser.add_argument("--gates", action="store_true", help="turn on the gated device features, and use them")
     parser.add_argument("--explain", action="store_true", help="check `berth explain` on each placement too")
     parser.add_argument("--flag", action="append", default=[], help="for BINARY, as in --flag=--strategy=pack")
     parser.add_argument("--record", type=argparse.FileType("w"), help="gets each pod and both verdicts, as JSON lines")
@@ -41,12 +43,10 @@ def parse_arguments() -> argparse.Namespace:
 
 def compare(args: argparse.Namespace) -> bool:
     binary = None if args.binary == "upstream" else Path(args.binary).resolve()
-    plan = Plan(
-        binary, tuple(args.flag), args.pods, args.preemptions, explain_every=int(args.explain), claims=args.claims
-    )
+    plan = Plan(binary, tuple(args.flag), args.pods, args.preemptions, int(args.explain), args.claims, args.gates)
     outcomes: Counter[str] = Counter()
     faults = asked_twice = explained = misexplained = 0
-    with ControlPlane() as plane:
+    with ControlPlane(apiserver_flags=SERVER_FLAGS if args.gates else ()) as plane:
         for seed in range(args.seed, args.seed + args.clusters):
             for decision in play(plane, plan, seed):
                 outcomes[decision.expected.outcome] += 1

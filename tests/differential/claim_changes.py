@@ -7,9 +7,11 @@ from harness.devices import DRIVER, RESOURCE_API, allocation, claim, claim_names
 from harness.objects import ZONE, name_of
 
 from .generators.claims import DRIVERS, DeviceWorld
-from .generators.devices import BROKEN, FPGA, random_pool
+from .generators.devices import FPGA, random_pool
 from .generators.dice import ZONES, Dice
+from .generators.gated import GatedWorld
 
+LONG_AGO = "2025-01-01T00:00:00Z"
 STRANGER = {"resource": "pods", "name": "stranger", "uid": "00000000-0000-0000-0000-000000000001"}
 
 
@@ -40,17 +42,18 @@ def discard(cluster: Cluster, live_claim: Object) -> None:
         cluster.set_finalizers(live_claim, None)
 
 
-def _working_nodes(cluster: Cluster) -> list[Object]:
-    return [each for each in cluster.api.items("/api/v1/nodes") if name_of(each) != BROKEN]
+def _nodes(cluster: Cluster) -> list[Object]:
+    return cluster.api.items("/api/v1/nodes")
 
 
 def allocate_beforehand(cluster: Cluster, dice: Dice, wanting: Object) -> None:
     """Gives the claim a free GPU of some node, if it has one. Unless a stranger holds it, it can be taken back."""
-    inventory, node = Inventory(cluster.api), dice.choice(_working_nodes(cluster))
+    inventory, node = Inventory(cluster.api), dice.choice(_nodes(cluster))
     busy = {id_of(result) for each in inventory.claims.values() for result in results_of(each)}
     holders = dice.maybe(0.6, reservedFor=[STRANGER])
     if free := sorted(held[1:] for held in inventory.offers(node).keys() - busy if held[0] == DRIVER):
-        cluster.set_status(wanting, allocation=allocation(free[0], on=name_of(node)), **holders)
+        given = {**allocation(free[0], on=name_of(node)), "allocationTimestamp": LONG_AGO}
+        cluster.set_status(wanting, allocation=given, **holders)
 
 
 def _end_a_pod(cluster: Cluster, dice: Dice, _: DeviceWorld) -> None:
@@ -68,10 +71,10 @@ def _end_a_pod(cluster: Cluster, dice: Dice, _: DeviceWorld) -> None:
 
 def _republish(cluster: Cluster, dice: Dice, _: DeviceWorld) -> None:
     """The new devices have the names of the old, so some are busy from the start."""
-    name, driver = name_of(dice.choice(_working_nodes(cluster))), dice.choice([DRIVER, DRIVER, FPGA])
+    name, driver = name_of(dice.choice(_nodes(cluster))), dice.choice([DRIVER, DRIVER, FPGA])
     selection = f"fieldSelector=spec.nodeName%3D{name},spec.driver%3D{driver}"
     old = {name_of(each): each for each in cluster.api.items(f"/apis/{RESOURCE_API}/resourceslices?{selection}")}
-    for fresh in random_pool(dice, name, name, driver, gaps=0.1):
+    for fresh in random_pool(dice, name, name, driver):
         if old.pop(name_of(fresh), None):
             cluster.api.patch(fresh, {"spec": fresh["spec"]})
         else:
@@ -87,8 +90,17 @@ def _redefine_a_class(cluster: Cluster, dice: Dice, world: DeviceWorld) -> None:
 
 def _move_a_node(cluster: Cluster, dice: Dice, _: DeviceWorld) -> None:
     labels = {ZONE: dice.choice([*ZONES, None]), "gen": str(dice.randint(1, 9))}
-    cluster.api.patch(dice.choice(_working_nodes(cluster)), {"metadata": {"labels": labels}})
+    cluster.api.patch(dice.choice(_nodes(cluster)), {"metadata": {"labels": labels}})
+
+
+def _change_a_rule(cluster: Cluster, dice: Dice, world: GatedWorld) -> None:
+    rule = world.new_rule(f"rule{dice.randrange(3)}", dice)
+    if not cluster.api.delete(rule):
+        cluster.add(rule)
 
 
 def change_devices(cluster: Cluster, dice: Dice, world: DeviceWorld) -> None:
+    if isinstance(world, GatedWorld) and dice.chance(0.2):
+        _change_a_rule(cluster, dice, world)
+        return
     dice.choices([_end_a_pod, _republish, _redefine_a_class, _move_a_node], [6, 2, 1, 1])[0](cluster, dice, world)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from controlplane import Object
-from harness.allocations import Inventory
+from harness.allocations import Inventory, asks_of
 from harness.cluster import Cluster
+from harness.devices import EXTENDED_CLAIM, results_of
 from harness.objects import HOST, name_of
 
 from .claim_changes import allocate_beforehand, change_devices, claims_named_by, discard, put_back
@@ -26,10 +27,25 @@ def _pinned(pod: Object, node: str) -> Object:
     return {**pod, "spec": {**pod["spec"], "nodeSelector": {**pod["spec"].get("nodeSelector", {}), HOST: node}}}
 
 
+def _by_name(pod: Object, claims: list[Object]) -> Iterator[tuple[str, Object]]:
+    """The claim for extended resources has a random name. It goes by a fixed one, with what the pod says of it."""
+    for each in claims:
+        if EXTENDED_CLAIM in each["metadata"].get("annotations", {}):
+            mappings = pod["status"]["extendedResourceClaimStatus"]["requestMappings"]
+            yield EXTENDED_CLAIM, {**each, "requestMappings": mappings}
+        else:
+            yield name_of(each), each
+
+
+def _has_tolerations_copied(claim: Object) -> bool:
+    asks = {name: ask for each in claim["spec"]["devices"]["requests"] for name, ask in asks_of(each).items()}
+    return all(each.get("tolerations") == asks[each["request"]].get("tolerations") for each in results_of(claim))
+
+
 class ClaimMatch:
-    def __init__(self, cluster: Cluster, seed: int, oracle: Contestant, subject: Contestant) -> None:
-        self.cluster, self.seed, self.oracle, self.subject = cluster, seed, oracle, subject
-        self.world, self.dice = DeviceWorld(seed), Dice(f"device changes {seed}")
+    def __init__(self, cluster: Cluster, world: DeviceWorld, oracle: Contestant, subject: Contestant) -> None:
+        self.cluster, self.seed, self.oracle, self.subject = cluster, world.seed, oracle, subject
+        self.world, self.dice = world, Dice(f"device changes {world.seed}")
         self._earlier: list[Object] = []  # The claims that the current pod names, before anyone was asked.
 
     def play(self, pods: int) -> Iterator[Decision]:
@@ -103,13 +119,16 @@ class ClaimMatch:
         live = self.cluster.live(pod)
         claims = claims_named_by(self.cluster, live)
         invalid = tuple(self._faults(live, claims)) if verdict.node else ()
-        return replace(verdict, claims={name_of(each): each for each in claims}, invalid=invalid)
+        if not contestant.is_upstream and not all(map(_has_tolerations_copied, claims)):  # 1.34 does not copy them.
+            invalid += ("a result lacks the tolerations of its request",)
+        return replace(verdict, claims=dict(_by_name(live, claims)), invalid=invalid)
 
     def _faults(self, pod: Object, claims: list[Object]) -> Iterator[str]:
         inventory = Inventory(self.cluster.api, self.world.meanings)
         node = self.cluster.api.request("GET", f"/api/v1/nodes/{pod['spec']['nodeName']}")
         untouched = [each["status"]["allocation"] for each in self._earlier if "allocation" in each["status"]]
         yield from inventory.given_twice()
+        yield from inventory.overdrawn()
         for each in claims:
             faults = list(inventory.reservation_faults(pod, each, node))
             if not faults and each["status"]["allocation"] not in untouched:

@@ -42,6 +42,7 @@ class Contestant:
     def __init__(self, cluster: Cluster, schedulers: Schedulers, profile: Object, *flags: str) -> None:
         self.cluster = cluster
         self.name = profile["schedulerName"]
+        self.is_upstream = schedulers.upstream
         verbosity = "--vmodule=schedule_one=10" if schedulers.upstream else "-v=10"
         self.process = schedulers.start(verbosity, *flags, profiles=[profile])
 

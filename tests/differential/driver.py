@@ -14,8 +14,10 @@ from .claim_match import ClaimMatch
 from .contestant import LONG_LAG, SHORT_LAG, Contestant
 from .decision import Decision
 from .explainer import Explainer
+from .generators.claims import DeviceWorld
 from .generators.crowds import PRIORITY_CLASSES, Crowd, random_crowd
 from .generators.dice import Dice
+from .generators.gated import GatedWorld, upstream_gates
 from .generators.world import World
 from .stage import install
 
@@ -30,6 +32,7 @@ class Plan:
     preemptions: int = 3
     explain_every: int = 0  # `berth explain` is asked about every such placement too; 0 for none.
     claims: int = 0  # Pods with claims.
+    gates: bool = False  # They use the gated features too, which the server must have on.
 
 
 class Match:
@@ -79,8 +82,9 @@ def play(plane: ControlPlane, plan: Plan, seed: int) -> Iterator[Decision]:
         install(cluster, world.namespaces)
         install(cluster, world.objects if plan.pods else [])
         oracle_profile = {**world.profile, "schedulerName": "oracle"}
-        oracle = Contestant(cluster, oracles, oracle_profile)
-        flags = (f"--seed={seed}", *plan.flags) if plan.binary else plan.flags
+        gates = upstream_gates(seed) if plan.gates else ()
+        oracle = Contestant(cluster, oracles, oracle_profile, *gates)
+        flags = (f"--seed={seed}", *plan.flags) if plan.binary else (*gates, *plan.flags)
         match = Match(cluster, seed, oracle, Contestant(cluster, subjects, world.profile, *flags))
         explainer = Explainer(plane, plan.binary, oracle_profile, *flags) if plan.binary else None
         for i in range(plan.pods):
@@ -92,7 +96,8 @@ def play(plane: ControlPlane, plan: Plan, seed: int) -> Iterator[Decision]:
         for i in range(plan.preemptions):
             yield match.preempt(random_crowd(crowd_dice, f"s{seed}-preemptor{i}"))
         if plan.claims:
-            yield from ClaimMatch(cluster, seed, oracle, match.subject).play(plan.claims)
+            devices = GatedWorld(seed) if plan.gates else DeviceWorld(seed)
+            yield from ClaimMatch(cluster, devices, oracle, match.subject).play(plan.claims)
     finally:
         try:
             oracles.stop_all()

@@ -6,6 +6,7 @@ from controlplane import Object
 from harness.allocations import requirements_of
 from harness.devices import results_of
 
+from .generators.gated import LINK, TPU
 from .verdict import TOTAL, Verdict
 
 # What kube-scheduler's DynamicResources plugin adds to messages, and Berth leaves out on purpose. After another
@@ -47,9 +48,12 @@ def _shape(claim: Object, with_reach: bool) -> Object:
     """What a scheduler wrote into a claim, but for the choice among suitable devices. reservedFor is a map."""
     status = claim.get("status", {})
     allocation = status.get("allocation", {})
-    chosen = ("driver", "pool", "device")
+    apart = ("driver", "pool", "device", "shareID", "consumedCapacity", "tolerations")
     return {
-        "results": [{key: value for key, value in each.items() if key not in chosen} for each in results_of(claim)],
+        "spec": claim.get("spec"),
+        "requestMappings": sorted(sorted(each.items()) for each in claim.get("requestMappings", [])),
+        "results": [{key: value for key, value in each.items() if key not in apart} for each in results_of(claim)],
+        "shares": [("shareID" in r, r.get("consumedCapacity")) for r in results_of(claim)] if with_reach else None,
         "config": allocation.get("devices", {}).get("config"),
         "nodeSelector": requirements_of(allocation.get("nodeSelector")) if with_reach else None,
         "allocation fields": sorted(allocation.keys() - {"nodeSelector"}),
@@ -58,14 +62,20 @@ def _shape(claim: Object, with_reach: bool) -> Object:
     }
 
 
-def _pools(claim: Object) -> set[tuple[str, str]]:
-    return {(each["driver"], each["pool"]) for each in results_of(claim)}
+def _sources(claim: Object) -> set[tuple[object, ...]]:
+    """Pools, and single devices where those of one pool differ in their reach or their capacities."""
+    return {
+        (each["driver"], each["pool"], (each["device"], i) if each["driver"] in (LINK, TPU) else None)
+        for i, each in enumerate(results_of(claim))
+    }
 
 
 def claims_fault(actual: Verdict, expected: Verdict) -> str | None:
-    """The node selector follows from the pools. Where those differ, the checker has held each to its own."""
+    """The node selector and shares follow from the sources. Where those differ, the checker holds each to its own."""
+    if actual.claims.keys() != expected.claims.keys():
+        return f"claims: {sorted(actual.claims)}, not {sorted(expected.claims)}"
     for name, claim in expected.claims.items():
-        with_reach = _pools(claim) == _pools(actual.claims[name])
+        with_reach = _sources(claim) == _sources(actual.claims[name])
         wanted, given = _shape(claim, with_reach), _shape(actual.claims[name], with_reach)
         for part in wanted:
             if given[part] != wanted[part]:

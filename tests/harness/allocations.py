@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 
-from controlplane import Api, Object
+from controlplane import Api, ApiError, Object
 
-from .devices import FINALIZER, RESOURCE_API, claim_names, consumer, only_node, results_of
+from .amounts import amount_of, share_of
+from .devices import FINALIZER, RESOURCE_API, RULES_API, claim_names, consumer, only_node, results_of
 from .objects import name_of
 
 MOST_DEVICES = 32
@@ -40,8 +42,13 @@ class Offer:
     def capacity(self, qualified: str) -> str | None:
         return (self._find("capacity", qualified) or {}).get("value")
 
+    @property
+    def place(self) -> Object:
+        """Whichever of the two names the nodes."""
+        return self.device if self.source.get("perDeviceNodeSelection") else self.source
+
     def reaches(self, node: Object) -> bool:
-        return self.source.get("nodeName") in (None, name_of(node)) and admits(self.source.get("nodeSelector"), node)
+        return self.place.get("nodeName") in (None, name_of(node)) and admits(self.place.get("nodeSelector"), node)
 
 
 Meanings = Mapping[str, Callable[[Offer], bool]]  # What CEL expressions mean. Any other is not checked.
@@ -83,10 +90,25 @@ def requirements_of(selector: Object | None) -> list[set[str]]:
 
 
 def _reach_of(offers: list[Offer], node: Object) -> list[set[str]]:
-    if any("nodeName" in offer.source for offer in offers):
+    if any("nodeName" in offer.place or offer.device.get("bindsToNode") for offer in offers):
         return requirements_of(only_node(name_of(node)))
-    terms = [term for offer in offers for term in requirements_of(offer.source.get("nodeSelector"))]
+    terms = [term for offer in offers for term in requirements_of(offer.place.get("nodeSelector"))]
     return [set().union(*terms)] if terms else []
+
+
+def _tolerates(toleration: Object, taint: Object) -> bool:
+    return all(toleration.get(part) in (None, taint[part]) for part in ("key", "effect")) and (
+        toleration.get("operator") == "Exists" or toleration.get("value") == taint.get("value")
+    )
+
+
+def _rules(api: Api) -> list[Object]:
+    try:
+        return [each["spec"] for each in api.items(f"/apis/{RULES_API}/devicetaintrules")]
+    except ApiError as error:
+        if error.status != 404:
+            raise
+        return []
 
 
 class Inventory:
@@ -96,6 +118,7 @@ class Inventory:
         self.meanings = meanings or {}
         self.classes = {name_of(each): each["spec"] for each in api.items(f"/apis/{RESOURCE_API}/deviceclasses")}
         self.slices = [each["spec"] for each in api.items(f"/apis/{RESOURCE_API}/resourceslices")]
+        self.rules = _rules(api)
         claims = api.items(f"/apis/{RESOURCE_API}/resourceclaims")
         self.claims = {(each["metadata"]["namespace"], name_of(each)): each for each in claims}
 
@@ -111,15 +134,46 @@ class Inventory:
             for source in sources
             if source["pool"]["generation"] == max(other["pool"]["generation"] for other in sources)
             for each in source.get("devices") or []
+            if Offer(each, source).reaches(node)
         }
 
-    def given_twice(self) -> Iterator[str]:
-        holders = defaultdict(list)
+    def _holdings(self) -> dict[DeviceId, list[tuple[str, Object]]]:
+        """For each device in use, the names of its claims and their results."""
+        holdings = defaultdict(list)
         for (_, name), claim in self.claims.items():
             for result in results_of(claim):
                 if not result.get("adminAccess"):
-                    holders[id_of(result)].append(name)
-        return (f"{'/'.join(held)} is given twice: to {names}" for held, names in holders.items() if len(names) > 1)
+                    holdings[id_of(result)].append((name, result))
+        return holdings
+
+    def given_twice(self) -> Iterator[str]:
+        for held, holders in self._holdings().items():
+            shares = {result.get("shareID") for _, result in holders}
+            if len(holders) > 1 and (None in shares or len(shares) < len(holders)):
+                yield f"{'/'.join(held)} is given twice: to {[name for name, _ in holders]}"
+
+    def overdrawn(self) -> Iterator[str]:
+        """The counters, and the capacities of shared devices."""
+        holdings = self._holdings()
+        left: defaultdict[str, Fraction] = defaultdict(Fraction)
+
+        def book(owner: str, amounts: Object, sign: int) -> None:
+            for name, amount in amounts.items():
+                left[f"{name} of {owner}"] += sign * amount_of(amount["value"])
+
+        for source in self.slices:
+            driver, pool = source["driver"], source["pool"]["name"]
+            for each in source.get("sharedCounters", []):
+                book(f"counter set {driver}/{pool}/{each['name']}", each["counters"], 1)
+            for each in source.get("devices") or []:
+                held = (driver, pool, each["name"])
+                for use in each.get("consumesCounters", []) if held in holdings else []:
+                    book(f"counter set {driver}/{pool}/{use['counterSet']}", use["counters"], -1)
+                book("/".join(held), each.get("capacity", {}), 1)
+        for held, holders in holdings.items():
+            for _, result in holders:
+                book("/".join(held), {k: {"value": v} for k, v in result.get("consumedCapacity", {}).items()}, -1)
+        return (f"{name} is overdrawn" for name, amount in left.items() if amount < 0)
 
     def claims_of(self, pod: Object) -> list[Object]:
         return [self.claims[pod["metadata"]["namespace"], name] for name in claim_names(pod)]
@@ -139,7 +193,8 @@ class Inventory:
         if strays := [id_of(result) for result in results if id_of(result) not in offers]:
             yield f"has {strays}, which {name_of(node)} does not offer"
             return
-        if len(set(map(id_of, results))) != len(results) or len(results) > MOST_DEVICES:
+        uses = {(*id_of(result), result["request"] if "shareID" in result else None) for result in results}
+        if len(uses) != len(results) or len(results) > MOST_DEVICES:
             yield f"has a device twice, or more than {MOST_DEVICES}"
         if FINALIZER not in claim["metadata"].get("finalizers", []):
             yield "has no finalizer"
@@ -156,11 +211,35 @@ class Inventory:
 
     def _suits(self, ask: Object, offer: Offer) -> bool | None:
         """None if that depends on a selector whose meaning is not known."""
-        selectors = self.classes[ask["deviceClassName"]].get("selectors", []) + ask.get("selectors", [])
+        of_class = self.classes[ask["deviceClassName"]] if "deviceClassName" in ask else {}
+        selectors = of_class.get("selectors", []) + ask.get("selectors", [])
         meanings = [self.meanings.get(each["cel"]["expression"]) for each in selectors]
         if not all(meaning(offer) for meaning in meanings if meaning):
             return False
         return all(meanings) or None
+
+    def _taints(self, held: DeviceId, offer: Offer) -> Iterator[Object]:
+        yield from offer.device.get("taints", [])
+        for rule in self.rules:
+            selector = rule.get("deviceSelector", {})
+            names = zip(("driver", "pool", "device"), held, strict=True)
+            if all(selector.get(part, name) == name for part, name in names) and self._suits(selector, offer):
+                yield rule["taint"]
+
+    def _result_faults(self, ask: Object, result: Object, offer: Offer) -> Iterator[str]:
+        if self._suits(ask, offer) is False:
+            yield "against a selector"
+        if result.get("adminAccess", False) != ask.get("adminAccess", False):
+            yield "with the wrong adminAccess"
+        for taint in self._taints(id_of(result), offer):
+            if not any(_tolerates(each, taint) for each in ask.get("tolerations", [])):
+                yield f"against the taint {taint['key']}"
+        share, is_shared = share_of(offer.device, ask), offer.device.get("allowMultipleAllocations", False)
+        consumed = {name: amount_of(each) for name, each in result.get("consumedCapacity", {}).items()}
+        if share is None:
+            yield "though it lacks the capacity"
+        elif ("shareID" in result, consumed) != (is_shared, share if is_shared else {}):
+            yield f"with the wrong share: {result.get('consumedCapacity')}"
 
     def _request_faults(self, request: Object, results: list[Object], offers: dict[DeviceId, Offer]) -> Iterator[str]:
         asks = asks_of(request)
@@ -176,10 +255,7 @@ class Inventory:
         elif count != ask["count"]:
             yield f"has {count} devices for {name}"
         for held, result in given.items():
-            if self._suits(ask, offers[held]) is False:
-                yield f"has {held} for {name}, against a selector"
-            if result.get("adminAccess", False) != ask.get("adminAccess", False):
-                yield f"has the wrong adminAccess for {name}"
+            yield from (f"has {held} for {name}, {fault}" for fault in self._result_faults(ask, result, offers[held]))
 
 
 def device_faults(api: Api, meanings: Meanings | None = None) -> list[str]:
@@ -187,7 +263,7 @@ def device_faults(api: Api, meanings: Meanings | None = None) -> list[str]:
     pods = [each for each in api.items("/api/v1/pods") if each["spec"].get("nodeName")]  # Claims are written first.
     nodes = {name_of(each): each for each in api.items("/api/v1/nodes")}
     inventory = Inventory(api, meanings)
-    faults = list(inventory.given_twice())
+    faults = [*inventory.given_twice(), *inventory.overdrawn()]
     for pod in pods:
         node = nodes[pod["spec"]["nodeName"]]
         for claim in inventory.claims_of(pod):

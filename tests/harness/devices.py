@@ -123,6 +123,13 @@ def claim_template(name: str, *requests: Object, namespace: str = "default", **t
     return resource(RESOURCE_API, "ResourceClaimTemplate", name, namespace, spec={"spec": spec})
 
 
+def extended_claim(name: str, live_pod: Object, of: str = "gpu") -> Object:
+    """A claim such as a scheduler makes for the pod's extended resources."""
+    made = adopt(claim(name, exactly(of=of), namespace=live_pod["metadata"]["namespace"]), live_pod)
+    made["metadata"].update(annotations={EXTENDED_CLAIM: "true"}, finalizers=[FINALIZER])
+    return made
+
+
 def using(pod: Object, *sources: Object) -> Object:
     """Gives claims and templates to `pod`, which it returns. Each entry has the name of its source."""
     fields = {"ResourceClaim": "resourceClaimName", "ResourceClaimTemplate": "resourceClaimTemplateName"}

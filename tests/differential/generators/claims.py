@@ -8,7 +8,7 @@ from harness.allocations import asks_of, is_named
 from harness.devices import ADMIN_LABELS, ALL, DRIVER
 from harness.objects import name_of, namespace, pod
 
-from .devices import BROKEN, FPGA, NIC, NUMA, broken_node, random_class, random_slices
+from .devices import FPGA, NIC, NUMA, random_class, random_slices
 from .dice import Dice
 from .nodes import random_node
 from .pods import random_pod, requests
@@ -38,7 +38,7 @@ class DeviceWorld:
         self.templates = [self._claim(f"template{i}", 2, is_template=True) for i in range(6)]
         classes = [self.new_class(name, dice) for name in CLASS_WEIGHTS if name != "absent"]
         slices = random_slices(dice, list(map(name_of, nodes)))
-        self.objects = nodes + broken_node() + slices + classes + self.shared + self.templates
+        self.objects = nodes + slices + classes + self.shared + self.templates
         self._arrived = 0
 
     def _learn(self, selector: Selector) -> str:
@@ -81,10 +81,10 @@ class DeviceWorld:
         texts, rest = terms()
         return devices.exactly(name, *texts, admin=dice.chance(0.12), **rest)
 
-    def _claim(self, name: str, budget: int, is_template: bool = False, only_class: str | None = None) -> Object:
+    def _claim(self, name: str, budget: int, is_template: bool = False) -> Object:
         """Its exact counts add up to `budget` at most, since kube-scheduler tries every permutation of devices."""
         dice = self.dice
-        only_class = only_class or ("fpga" if dice.chance(0.08) else None)
+        only_class = "fpga" if dice.chance(0.08) else None
         count = min(budget, dice.choice([1, 1, 1, 2, 2, 3]))
         wanted = [self._request(f"r{i}", budget // count, only_class) for i in range(count)]
         names = sorted({each for request in wanted for each in (request["name"], *asks_of(request))})
@@ -103,10 +103,6 @@ class DeviceWorld:
     def next_arrival(self) -> Arrival:
         dice, name = self.dice, f"s{self.seed}-claimant{self._arrived}"
         self._arrived += 1
-        if dice.chance(0.04):
-            own = self._claim(f"{name}-0", 2, only_class="gpu")
-            made = pod(name, namespace=NAMESPACE, tolerations=[{"key": BROKEN, "operator": "Exists"}])
-            return Arrival(devices.using(made, own), [own])
         made = random_pod(dice) if dice.chance(0.25) else pod(name, extra=requests(dice) if dice.chance(0.3) else {})
         made["metadata"].update(name=name, namespace=NAMESPACE)
         made["spec"]["tolerations"] = [{"key": key, "operator": "Exists"} for key in ("t1", "t2") if dice.chance(0.7)]

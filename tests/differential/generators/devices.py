@@ -1,21 +1,21 @@
 """Random slices and classes.
 
 kube-scheduler visits pools and slices in no fixed order, and fails on the first bad thing that it meets. So that its
-verdict does not depend on chance, attributes that a selector may miss are on FPGAs, of which a node has one slice, and
-the invalid pool is on a node that sees no other GPUs. Likewise a constraint binds a request for all devices only in a
-claim for FPGAs: the first device that is busy refuses the pod, and the first that breaks the constraint fails it.
+verdict does not depend on chance, attributes that a selector may miss are on FPGAs, of which a node has one slice.
+Likewise a constraint binds a request for all devices only in a claim for FPGAs: the first device that is busy refuses
+the pod, and the first that breaks the constraint fails it.
+
+No pool is incomplete or invalid. Berth skips those, as kube-scheduler does only from 1.35.
 """
 
 from controlplane import Object
 from harness.devices import DRIVER, Version, device, device_class, opaque, resource_slice
-from harness.objects import expression, node, taint
 
 from .dice import Dice
 from .nodes import node_term
 
 NIC, FPGA = "nic.example.test", "fpga.example.test"
 NUMA = "topology.example.test/numa"
-BROKEN = "broken"  # The name, label and taint of the node with the invalid pool.
 MODELS = ["a100", "h100", "l4"]
 VERSIONS = ["1.2.3", "1.10.0-rc.1", "1.10.0", "2.0.0"]  # Ascending.
 MEMORIES = ["16G", "16Gi", "40Gi", "80Gi"]  # Ascending.
@@ -37,10 +37,8 @@ def _random_device(dice: Dice, name: str, driver: str, model: str) -> Object:
     return device(name, attributes, {spelt("memory"): dice.choice(MEMORIES)})
 
 
-def random_pool(
-    dice: Dice, name: str, on: str | Object | None, driver: str = DRIVER, gaps: float = 0.02
-) -> list[Object]:
-    """Its slices. One may be left from an earlier generation, and with the chance `gaps` one is missing."""
+def random_pool(dice: Dice, name: str, on: str | Object | None, driver: str = DRIVER) -> list[Object]:
+    """Its slices. One may be left from an earlier generation."""
     model, generation = dice.choice(MODELS), dice.randint(1, 3)
     count = 1 if driver == FPGA else dice.randint(1, 2)
 
@@ -49,31 +47,20 @@ def random_pool(
         title = f"{driver.partition('.')[0]}-{name}-{of_generation}-{index}"
         return resource_slice(title, devices, on, name, of_generation, declared, driver)
 
-    declared = count + dice.chance(gaps)
     stale = [part(0, generation - 1, dice.randint(1, 2))] if dice.chance(0.25) else []
-    return [part(index, generation, declared) for index in range(count)] + stale
-
-
-def _fabric_term(dice: Dice) -> Object:
-    return {"matchExpressions": [*node_term(dice)["matchExpressions"], expression(BROKEN, "DoesNotExist")]}
+    return [part(index, generation, count) for index in range(count)] + stale
 
 
 def random_slices(dice: Dice, nodes: list[str]) -> list[Object]:
     pools = [
-        random_pool(dice, name, name, driver, 0.1 / len(nodes))
+        random_pool(dice, name, name, driver)
         for name in nodes
         for driver, share in ((DRIVER, 0.8), (FPGA, 0.4))
         if dice.chance(share)
     ]
-    pools += [random_pool(dice, "fabric", _fabric_term(dice)), random_pool(dice, "everywhere", None, NIC)]
-    pools += [random_pool(dice, f"rack{i}", _fabric_term(dice), NIC) for i in range(2)]
+    pools += [random_pool(dice, "fabric", node_term(dice)), random_pool(dice, "everywhere", None, NIC)]
+    pools += [random_pool(dice, f"rack{i}", node_term(dice), NIC) for i in range(2)]
     return [each for pool in pools for each in pool]
-
-
-def broken_node() -> list[Object]:
-    """A node whose only pool has a device name twice."""
-    slices = [resource_slice(f"{BROKEN}{i}", [device("twin")], BROKEN, BROKEN, slices=2) for i in range(2)]
-    return [node(BROKEN, labels={BROKEN: "true"}, taints=[taint(BROKEN)]), *slices]
 
 
 def random_class(dice: Dice, name: str, *selectors: str) -> Object:
