@@ -56,7 +56,7 @@ class ControlPlane:
         self.version = version
         self.port = free_port()
         self.url = f"https://127.0.0.1:{self.port}"
-        self._apiserver_flags = apiserver_flags
+        self.apiserver_flags = apiserver_flags
         self._groups: dict[str, Sequence[str]] = {"admin": ["system:masters"], **(users or {})}
         self.tokens = {user: secrets.token_hex(16) for user in self._groups}
         self._etcd_url = f"http://127.0.0.1:{free_port()}"
@@ -176,7 +176,7 @@ class ControlPlane:
                 "--endpoint-reconciler-type=none",
                 "--service-cluster-ip-range=10.96.0.0/16",
                 f"--disable-admission-plugins={DISABLED_ADMISSION}",
-                *self._apiserver_flags,
+                *self.apiserver_flags,
             ]
         )
         self.wait_until_ready()

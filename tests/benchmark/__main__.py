@@ -37,7 +37,7 @@ class Benchmark:
         self.empty = save(plane)
 
     def say(self, case: str, who: str, text: str) -> None:
-        print(f"{time.monotonic() - self.started:4.0f} s  {case:9}  {who:14}  {text}")
+        print(f"{time.monotonic() - self.started:4.0f} s  {case:10}  {who:14}  {text}")
 
     @functools.cached_property
     def common_nodes(self) -> Path:
@@ -46,6 +46,7 @@ class Benchmark:
         return save(self.plane)
 
     def run(self, name: str, case: Case) -> None:
+        self.plane.apiserver_flags = case.flags  # Each restore() starts the server again.
         snapshot = self.common_nodes if case.on_common_nodes else self.empty
         if case.objects:
             restore(self.plane, snapshot)
@@ -67,7 +68,8 @@ class Benchmark:
             if who == LIMIT:
                 figures = trials.limit(self.plane, self.scale.nodes, case.limit_pods)
             else:
-                figures = case.measure(trials.Trial(self.plane, self.options.binary if who == BERTH else None))
+                binary = self.options.binary if who == BERTH else None
+                figures = case.measure(trials.Trial(self.plane, binary, case.flags))
         except (InvalidRunError, ApiError, OSError) as error:
             self.valid = False
             self.say(name, who, f"INVALID: {error}")

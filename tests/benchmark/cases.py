@@ -18,6 +18,11 @@ class Case:
     on_common_nodes: bool = True
     limit_pods: int = 0  # If a client that only posts Bindings competes too: how many.
     has_upstream: bool = True
+    gate: str | None = None  # A feature gate that the server and kube-scheduler need.
+
+    @property
+    def flags(self) -> list[str]:
+        return [f"--feature-gates={self.gate}=true"] if self.gate else []
 
 
 def cases(scale: Scale) -> dict[str, Case]:
@@ -44,6 +49,16 @@ def cases(scale: Scale) -> dict[str, Case]:
     def devices() -> Iterable[Object]:
         return chain(workloads.gpu_nodes(gpu_nodes), workloads.claimants(claimants))
 
+    def extended() -> Iterable[Object]:
+        machines = workloads.gpu_nodes(gpu_nodes, extendedResourceName=workloads.ACCELERATOR)
+        return chain(machines, map(workloads.accelerated, range(claimants)))
+
+    def partitions() -> Iterable[Object]:
+        return chain(workloads.partitioned_nodes(gpu_nodes), workloads.partition_claimants(claimants))
+
+    def with_devices(objects: Callable[[], Iterable[Object]], gate: str | None = None) -> Case:
+        return Case(lambda trial: trial.claims(claimants), objects, on_common_nodes=False, gate=gate)
+
     return {
         "uniform": backlog(workloads.uniform),
         "distinct": backlog(workloads.distinct),
@@ -53,5 +68,7 @@ def cases(scale: Scale) -> dict[str, Case]:
         "latency": Case(lambda trial: trial.latency(tenth)),
         "storm": Case(lambda trial: trial.storm(preemptors), storm, on_common_nodes=False),
         "gang": Case(lambda trial: trial.backlog(tenth), gang, limit_pods=tenth, has_upstream=False),
-        "devices": Case(lambda trial: trial.claims(claimants), devices, on_common_nodes=False),
+        "devices": with_devices(devices),
+        "extended": with_devices(extended, "DRAExtendedResource"),
+        "partitions": with_devices(partitions, "DRAPartitionableDevices"),
     }

@@ -61,6 +61,8 @@ TARGETS = (
     Target("storm", "cpu_s", 8),
     Target("gang", "binding_pods_per_s", 0.85, LIMIT),
     Target("devices", "cpu_ms_per_pod", 8),
+    Target("extended", "cpu_ms_per_pod", 8),
+    Target("partitions", "cpu_ms_per_pod", 8),
 )
 
 

@@ -8,7 +8,7 @@ from harness.allocations import Offer, device_faults
 from harness.devices import DRIVER
 from harness.objects import REQUIRED, SCHEDULER_NAME, ZONE
 
-from .workloads import GPU_MODELS, GPU_WISHES, ZONES
+from .workloads import ACCELERATOR, GPU_MODELS, GPU_WISHES, PARTITIONS, ZONES, partition_wish
 
 SUFFIXES = {"m": 0.001, "Mi": 1 << 20, "Gi": 1 << 30}
 
@@ -38,6 +38,9 @@ def check_placements(api: Api) -> None:
         require(host := spec.get("nodeName"), f"{live['metadata']['name']} is not bound")
         labels, room = nodes[host]["metadata"]["labels"], nodes[host]["status"]["allocatable"]
         for name, quantity in {"pods": "1", **spec["containers"][0]["resources"].get("requests", {})}.items():
+            if name == ACCELERATOR:  # check_devices() looks at its claim.
+                require("extendedResourceClaimStatus" in live["status"], f"{live['metadata']['name']} has no claim")
+                continue
             used[host, name] += _thousandths(quantity)
             require(used[host, name] <= _thousandths(room[name]), f"{host} is overfilled: {name}")
         require(spec.get("nodeSelector", {}).items() <= labels.items(), f"{app} is in the wrong pool")
@@ -54,7 +57,13 @@ def _is_one_of(models: tuple[int, ...], offer: Offer) -> bool:
     return offer.attribute(f"{DRIVER}/productName") in [{"string": GPU_MODELS[model][0]} for model in models]
 
 
+def _has_slices(size: int, offer: Offer) -> bool:
+    return offer.attribute(f"{DRIVER}/slices") == {"int": size}
+
+
 def check_devices(api: Api) -> None:
-    """No device is given twice, and each pod has one that it asked for, on its own node."""
-    faults = device_faults(api, {wish: partial(_is_one_of, models) for wish, models in GPU_WISHES.items()})
+    """No device is given twice, no counter is overdrawn, and each pod has one that it asked for, on its own node."""
+    meanings = {wish: partial(_is_one_of, models) for wish, models in GPU_WISHES.items()}
+    meanings.update({partition_wish(size): partial(_has_slices, size) for size in PARTITIONS})
+    faults = device_faults(api, meanings)
     require(not faults, "; ".join(faults[:3]))

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -62,15 +62,16 @@ def limit(plane: ControlPlane, nodes: int, pods: int) -> Figures:
 
 
 class Trial:
-    """Without a `binary`, the scheduler is kube-scheduler."""
+    """Without a `binary`, the scheduler is kube-scheduler, which gets `upstream_flags`."""
 
-    def __init__(self, plane: ControlPlane, binary: Path | None) -> None:
+    def __init__(self, plane: ControlPlane, binary: Path | None, upstream_flags: Sequence[str] = ()) -> None:
         self.plane = plane
         self._schedulers = Schedulers(plane, binary)
+        self._flags = () if binary else upstream_flags
 
     @contextmanager
     def _running(self) -> Iterator[Process]:
-        scheduler = self._schedulers.start(clientConnection=NO_RATE_LIMIT)
+        scheduler = self._schedulers.start(*self._flags, clientConnection=NO_RATE_LIMIT)
         try:
             yield scheduler
         finally:

@@ -2,7 +2,7 @@
 
 import random
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from controlplane import Object
@@ -15,6 +15,9 @@ NODE_SIZES = (("8", "32Gi"), ("16", "32Gi"), ("16", "64Gi"), ("32", "128Gi"))
 VICTIMS_PER_NODE = 4
 GPUS_PER_NODE = 8
 GPU_MODELS = (("A100-SXM4-40GB", "Ampere", "8.0.0", "40Gi"), ("H100-80GB-HBM3", "Hopper", "9.0.0", "80Gi"))
+ACCELERATOR = "example.test/accelerator"  # An extended resource that the class `gpu` meets.
+# The ways to cut a GPU of eight memory slices: how many a partition takes, and where it may start.
+PARTITIONS: dict[int, Sequence[int]] = {1: range(7), 2: (0, 2, 4), 4: (0, 4), 8: (0,)}
 GPU = f'device.attributes["{devices.DRIVER}"]'
 GPU_CLASS = f'device.driver == "{devices.DRIVER}" && {GPU}.type == "gpu"'
 # What pods ask of a GPU, and which of GPU_MODELS have it.
@@ -121,8 +124,8 @@ def _gpu(host: int, index: int) -> Object:
     return devices.device(f"gpu-{index}", attributes, {"memory": memory})
 
 
-def gpu_nodes(count: int) -> Iterator[Object]:
-    yield devices.device_class("gpu", GPU_CLASS)
+def gpu_nodes(count: int, **class_spec: str) -> Iterator[Object]:
+    yield devices.device_class("gpu", GPU_CLASS, **class_spec)
     for i in range(count):
         yield node(f"n{i}", "96", "768Gi", {ZONE: ZONES[i % 3]})
         yield devices.resource_slice(f"n{i}", [_gpu(i, index) for index in range(GPUS_PER_NODE)], f"n{i}")
@@ -133,4 +136,48 @@ def claimants(count: int) -> Iterator[Object]:
     wishes = list(GPU_WISHES)
     for i in range(count):
         yield (own := devices.claim(f"p{i}", devices.exactly("gpu", wishes[i % len(wishes)])))
+        yield devices.using(pod(f"p{i}", "8", "64Gi"), own)
+
+
+def accelerated(i: int) -> Object:
+    """Asks for a GPU as it would of a device plugin."""
+    return pod(f"p{i}", "8", "64Gi", extra={ACCELERATOR: "1"})
+
+
+def _partitions(host: int, index: int) -> Object:
+    """One GPU, as a pool of partitions that overlap. Each memory slice is a counter."""
+
+    def memory(start: int, size: int) -> dict[str, str]:
+        return {f"memory-slice-{i}": "1" for i in range(start, start + size)}
+
+    offered = [
+        devices.device(
+            f"part-{size}-{start}",
+            {"type": "partition", "slices": size},
+            {"memory": f"{10 * size}Gi"},
+            consumesCounters=[devices.consumption("gpu", **memory(start, size))],
+        )
+        for size, starts in PARTITIONS.items()
+        for start in starts
+    ]
+    counters = [devices.counter_set("gpu", **memory(0, 8))]
+    return devices.resource_slice(f"n{host}-gpu-{index}", offered, f"n{host}", sharedCounters=counters)
+
+
+def partitioned_nodes(count: int) -> Iterator[Object]:
+    yield devices.device_class("gpu", f'device.driver == "{devices.DRIVER}" && {GPU}.type == "partition"')
+    for i in range(count):
+        yield node(f"n{i}", "96", "768Gi", {ZONE: ZONES[i % 3]})
+        yield from (_partitions(i, index) for index in range(GPUS_PER_NODE))
+
+
+def partition_wish(size: int) -> str:
+    return f"{GPU}.slices == {size}"
+
+
+def partition_claimants(count: int) -> Iterator[Object]:
+    """Pods, each with a claim of its own for a partition of any size."""
+    sizes = list(PARTITIONS)
+    for i in range(count):
+        yield (own := devices.claim(f"p{i}", devices.exactly("gpu", partition_wish(sizes[i % len(sizes)]))))
         yield devices.using(pod(f"p{i}", "8", "64Gi"), own)
