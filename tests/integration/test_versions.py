@@ -65,6 +65,10 @@ def uneven_cluster():
     return node("used"), node("empty"), pod("old", "2", "2Gi", nodeName="used")
 
 
+def simulated_hosts(report):
+    return {each["name"]: each["node"] for each in json.loads(report.stdout)["pods"]}
+
+
 @pytest.fixture
 def balance_only(tmp_path):
     profile = {"plugins": {"score": {"disabled": [{"name": "NodeResourcesFit"}]}}}
@@ -87,9 +91,22 @@ def test_the_first_decision_follows_the_version(cluster, berth, relay, run_berth
     report = run_berth(
         "simulate", "--from-cluster", f"--kubeconfig={relay.kubeconfig}", "-o=json", balance_only, *flags
     )
-    assert [each["node"] for each in json.loads(report.stdout)["pods"]] == [host]
+    assert simulated_hosts(report)["p"] == host
     berth.start(balance_only, *flags, kubeconfig=relay.kubeconfig)
     cluster.lands(waiting, host)
+
+
+def test_an_upgrade_is_noticed_when_the_server_is_back(cluster, berth, relay, balance_only):
+    cluster.add(*uneven_cluster())
+    scheduler = berth.start(balance_only, kubeconfig=relay.kubeconfig)
+    scheduler.logs("Read the server's version")
+    scheduler.logs("Caches are synced")
+    relay.refuse = lambda _: failure(503, "ServiceUnavailable")
+    relay.cut_watches("nodes")
+    scheduler.logs("Cannot watch")
+    relay.refuse = lambda request: version("1", "36") if asks_version(request) else None
+    scheduler.logs('serverVersion="1.36"')
+    cluster.lands(cluster.add(pod("p", "1", "6Gi")), "used")
 
 
 @pytest.mark.parametrize(("kubelet", "host"), [("", "empty"), ("v1.35.1", "empty"), ("v1.36.2-eks-1", "used")])
@@ -98,7 +115,7 @@ def test_files_follow_their_newest_kubelet(run_berth, balance_only, tmp_path, ku
     objects[1]["status"]["nodeInfo"] = {"kubeletVersion": kubelet}
     (path := tmp_path / "dump.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
     report = run_berth("simulate", "-f", str(path), "-o=json", balance_only)
-    assert [each["node"] for each in json.loads(report.stdout)["pods"]] == [host]
+    assert simulated_hosts(report)["p"] == host
 
 
 def test_neither_scheduling_nor_stopping_waits_long_for_the_answer(cluster, berth, relay):

@@ -21,6 +21,7 @@ static char *history(uint64_t seed, bool node_by_node, bool avx2)
     vector_avx2 &= avx2;
     cleanup_rig struct rig *rig = rig_configure(world_profile(seed));
     rig->config->scheduler.node_by_node = node_by_node;
+    rig->config->scheduler.emulated_minor = 34 + (int)(hash_mix(seed) % 4);
     rig_start(rig);
     struct world world = world_create(rig, seed, size_for(seed));
     for (int i = 0; i < CHANGES; i++) {
