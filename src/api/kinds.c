@@ -10,9 +10,10 @@
 #define NAMED(kind, api_group, plural, wire, type)                                              \
     .name = (kind), .group = (api_group), .resource = (plural), .message = &wire##__descriptor, \
     .size = sizeof(struct type)
-#define CLUSTER_WIDE(...) NAMED(__VA_ARGS__), .version = "v1"
+#define CLUSTER_WIDE(...) NAMED(__VA_ARGS__), .versions = { "v1" }
 #define NAMESPACED(...) CLUSTER_WIDE(__VA_ARGS__), .namespaced = true
-#define CUSTOM(...) NAMED(__VA_ARGS__), .version = "v1alpha1", .namespaced = true, .is_custom = true
+#define CUSTOM(...) \
+    NAMED(__VA_ARGS__), .versions = { "v1alpha1" }, .namespaced = true, .is_json = true, .is_custom = true
 
 #define STORAGE "storage.k8s.io"
 #define RESOURCE "resource.k8s.io"
@@ -74,7 +75,8 @@ static const struct kind_info kinds[KIND_COUNT] = {
                               .is_optional = true, .convert = verbatim_convert },
     [KIND_DEVICE_TAINT_RULE] = { NAMED("DeviceTaintRule", RESOURCE, "devicetaintrules", device_taint_rule,
                                        device_taint_rule),
-                                 .version = "v1alpha3", .is_optional = true, .convert = device_taint_rule_convert },
+                                 .versions = { "v1", "v1beta2", "v1alpha3" }, .is_optional = true,
+                                 .convert = device_taint_rule_convert },
     [KIND_POD_GROUP] = { CUSTOM("PodGroup", SCHEDULER_PLUGINS, "podgroups", pod_group, pod_group),
                          .convert = pod_group_convert },
     [KIND_ELASTIC_QUOTA] = { CUSTOM("ElasticQuota", SCHEDULER_PLUGINS, "elasticquotas", elastic_quota, elastic_quota),
@@ -101,6 +103,8 @@ const char *kind_title(enum kind kind)
 char *kind_describe_absence(enum kind kind)
 {
     const struct kind_info *info = &kinds[kind];
+    if (info->versions[1])
+        return xasprintf("the API server does not serve %s in %s", info->resource, info->group);
     return xasprintf("the API server does not serve %s in %s%s%s", info->resource, info->group, *info->group ? "/" : "",
-                     info->version);
+                     info->versions[0]);
 }

@@ -98,9 +98,14 @@ void object_unref(const void *object)
 
 char *object_path(enum kind kind, const char *ns, const char *name)
 {
+    return object_path_in(kind, 0, ns, name);
+}
+
+char *object_path_in(enum kind kind, unsigned api_version, const char *ns, const char *name)
+{
     const struct kind_info *info = kind_info(kind);
     struct text path = { 0 };
-    text_printf(&path, "/api%s%s/%s/", *info->group ? "s/" : "", info->group, info->version);
+    text_printf(&path, "/api%s%s/%s/", *info->group ? "s/" : "", info->group, info->versions[api_version]);
     if (ns) {
         text_add(&path, "namespaces/");
         text_add_url_part(&path, ns);

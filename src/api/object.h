@@ -45,6 +45,7 @@ _Static_assert(KIND_COUNT <= 64, "a kind_set has a bit for each kind");
 struct object {
     uint8_t kind;
     bool deleting;
+    uint8_t api_version; /* Which of its kind's versions the server sent it in. */
     uint32_t refs;
     const char *ns;   /* An atom; NULL for kinds without namespaces. */
     const char *name; /* An atom, except in a pod. */
@@ -74,12 +75,13 @@ struct verbatim_object {
 object_converter verbatim_convert;
 
 struct kind_info {
-    const char *name;     /* "PriorityClass" */
-    const char *group;    /* "scheduling.k8s.io", or "" for the core group */
-    const char *version;  /* "v1" */
-    const char *resource; /* "priorityclasses" */
+    const char *name;        /* "PriorityClass" */
+    const char *group;       /* "scheduling.k8s.io", or "" for the core group */
+    const char *resource;    /* "priorityclasses" */
+    const char *versions[4]; /* Of its API, newest first; NULL ends them. One message reads them all. */
     bool namespaced;
-    bool is_custom;   /* A custom resource: it comes only as JSON, and many clusters lack it. */
+    bool is_json;     /* It is not read as protobuf. */
+    bool is_custom;   /* A custom resource, which many clusters lack. */
     bool is_optional; /* Many clusters do not serve it, which troubles only the pods that need it. */
     const char *field_selector, *label_selector; /* They narrow lists and watches; may be NULL. */
     const char *alias;                           /* In logs and metrics, if another kind has the same resource. */
@@ -111,3 +113,5 @@ void object_unref(const void *object);
 /* "/api/v1/namespaces/NS/pods/NAME", escaped, which the caller frees. With NULL for `name` it is the collection, and
  * with NULL for `ns` too, that of all namespaces. */
 char *object_path(enum kind kind, const char *ns, const char *name);
+/* The same in another of the kind's versions than the newest. */
+char *object_path_in(enum kind kind, unsigned api_version, const char *ns, const char *name);

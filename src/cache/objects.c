@@ -72,7 +72,8 @@ void cache_put_object(struct cache *cache, const struct object *object)
     }
     const struct object *before = stored->object;
     stored->listed = true;
-    if (!before || !*before->version || !string_equals(before->version, object->version))
+    if (!before || !*before->version || !string_equals(before->version, object->version) ||
+        before->api_version != object->api_version)
         replace(cache, object->kind, stored, object);
 }
 

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "client/client_parts.h"
 #include "client/decoder.h"
+#include "client/discovery.h"
 #include "client/pacing.h"
 #include "client/timer.h"
 
@@ -33,6 +34,10 @@ struct watcher {
     struct backoff backoff;
     struct log_limit warnings;
     struct error refusal; /* The last one, in the server's words. */
+
+    unsigned api_version;  /* Of the kind's versions, the one in use. */
+    unsigned n_unserved;   /* Versions that have just been found missing, one after another. */
+    unsigned n_newer_seen; /* Newer versions that were asked about since the last watch began. */
 
     enum stream_type stream; /* Of the current request, or of the next. */
     struct text version, page, next_page;
@@ -98,6 +103,7 @@ static void fail(struct watcher *watcher, int status, int64_t retry_after, const
     if (has_been_healthy(watcher) || (lasting && !watcher->refused) || has_outlived_its_list(watcher, status))
         watcher->backoff.failures = 0;
     watcher->refused = lasting;
+    watcher->n_unserved = 0;
     stop(watcher);
     int64_t delay = backoff_next(&watcher->backoff, lasting ? BACKOFF_SLOW_CAP : BACKOFF_CAP);
     if (retry_after > 0)
@@ -155,6 +161,7 @@ static void on_notice(void *context, const struct notice *notice)
     }
     switch (notice->type) {
     case NOTICE_PUT:
+        ((struct object *)notice->object)->api_version = (uint8_t)watcher->api_version; /* It is not shared yet. */
         watcher->handlers.on_put(watcher->handlers.context, notice->object);
         break;
     case NOTICE_DELETE:
@@ -215,6 +222,8 @@ static void on_list_end(struct watcher *watcher)
     watcher->stream = STREAM_WATCH;
     watcher->listed = clock_steady();
     watcher->unpaged = watcher->refused = false;
+    watcher->n_newer_seen = watcher->api_version; /* Servers of two releases may disagree, so not again at once. */
+    watcher->n_unserved = 0;
     watcher->denials_left = DENIALS_BEFORE_ABSENCE - 1;
     timer_fire_soon(watcher->next_request);
     report_current(watcher);
@@ -274,24 +283,56 @@ static void on_absence(struct watcher *watcher)
     report_current(watcher);
 }
 
-static void on_discovery(void *context, const struct http_response *response)
+/* The version in use is not served. The kind is absent only if none is. */
+static void try_next_version(struct watcher *watcher)
+{
+    const char *const *versions = kind_info(watcher->decoder.kind)->versions;
+    if (!versions[++watcher->n_unserved]) {
+        watcher->api_version = 0;
+        fail(watcher, 404, 0, watcher->refusal.message);
+        return;
+    }
+    watcher->api_version = versions[watcher->api_version + 1] ? watcher->api_version + 1 : 0;
+    watcher_relist(watcher);
+}
+
+/* The server checks permissions first, and its own roles name no API that it lacks. */
+static void on_forbidden_version(void *context, const struct http_response *response)
 {
     struct watcher *watcher = context;
     watcher->call = NULL;
-    fail(watcher, response->status == 404 ? 404 : 403, 0, watcher->refusal.message);
+    if (discovery_read(response, watcher->decoder.kind) == DISCOVERY_ABSENT)
+        try_next_version(watcher);
+    else
+        fail(watcher, 403, 0, watcher->refusal.message);
 }
 
-/* The server checks permissions first, and its own roles name no API that it lacks. Any user may ask what it serves. */
-static void ask_whether_served(struct watcher *watcher)
+/* An upgrade may add a version and keep the old one, which no watch would show. */
+static void on_newer_version(void *context, const struct http_response *response)
+{
+    struct watcher *watcher = context;
+    watcher->call = NULL;
+    if (discovery_read(response, watcher->decoder.kind) == DISCOVERY_SERVED) {
+        watcher->api_version = watcher->n_newer_seen;
+        need_list(watcher);
+    } else {
+        watcher->n_newer_seen++;
+    }
+    timer_fire_soon(watcher->next_request);
+}
+
+/* Any user may ask that. */
+static void ask_whether_served(struct watcher *watcher, unsigned api_version,
+                               void (*on_answer)(void *context, const struct http_response *response))
 {
     const struct kind_info *info = kind_info(watcher->decoder.kind);
-    cleanup_free char *path = xasprintf("/apis/%s/%s", info->group, info->version);
+    cleanup_free char *path = xasprintf("/apis/%s/%s", info->group, info->versions[api_version]);
     stop(watcher);
     watcher->call = http_start(watcher->client->http, &(struct http_request){ .method = "GET",
                                                                               .path = path,
                                                                               .accept = MEDIA_JSON,
                                                                               .timeout = DISCOVERY_TIMEOUT,
-                                                                              .on_done = on_discovery,
+                                                                              .on_done = on_answer,
                                                                               .context = watcher });
 }
 
@@ -303,8 +344,11 @@ static void on_refusal(struct watcher *watcher, const struct http_response *resp
         watcher->unpaged = true;
     if (!is_passing(response->status))
         need_list(watcher);
-    if (response->status == 403 && kind_info(watcher->decoder.kind)->is_optional)
-        ask_whether_served(watcher);
+    bool is_optional = kind_info(watcher->decoder.kind)->is_optional;
+    if (response->status == 403 && is_optional)
+        ask_whether_served(watcher, watcher->api_version, on_forbidden_version);
+    else if (response->status == 404 && is_optional)
+        try_next_version(watcher);
     else
         fail(watcher, response->status, response->retry_after, watcher->refusal.message);
 }
@@ -341,6 +385,11 @@ static void send_request(UNUSED evutil_socket_t fd, UNUSED short what, void *con
     struct watcher *watcher = context;
     if (watcher->stream == STREAM_WATCH && watcher->lists_only)
         return;
+    if (watcher->stream == STREAM_WATCH && watcher->n_newer_seen < watcher->api_version) {
+        ask_whether_served(watcher, watcher->n_newer_seen, on_newer_version);
+        return;
+    }
+    watcher->n_newer_seen = 0;
     cleanup_text struct text query = { 0 };
     int64_t timeout = LIST_TIMEOUT;
     if (watcher->stream == STREAM_WATCH) {
@@ -356,11 +405,11 @@ static void send_request(UNUSED evutil_socket_t fd, UNUSED short what, void *con
     const struct kind_info *info = kind_info(watcher->decoder.kind);
     add_parameter(&query, "fieldSelector", info->field_selector);
     add_parameter(&query, "labelSelector", info->label_selector);
-    cleanup_free char *collection = object_path(watcher->decoder.kind, NULL, NULL);
+    cleanup_free char *collection = object_path_in(watcher->decoder.kind, watcher->api_version, NULL, NULL);
     cleanup_free char *path = xasprintf("%s%s%s", collection, query.length > 0 ? "?" : "", text_string(&query));
     const struct http_request request = { .method = "GET",
                                           .path = path,
-                                          .accept = info->is_custom ? MEDIA_JSON : MEDIA_PROTOBUF_OR_JSON,
+                                          .accept = info->is_json ? MEDIA_JSON : MEDIA_PROTOBUF_OR_JSON,
                                           .timeout = timeout,
                                           .on_open = on_open,
                                           .on_data = on_data,

@@ -1,6 +1,6 @@
 /* watcher.h: lists and then watches one kind, for as long as it exists. A custom resource that is not served
  * shows as an empty list, and is polled for. An optional kind that is not served gives 404, even if it is forbidden
- * too. */
+ * too. Of a kind's several versions it follows the newest that is served. */
 #pragma once
 #include "api/object.h"
 #include "client/client.h"

@@ -28,9 +28,8 @@ static const char *next_segment(char **path)
 static struct target target_of(const char *path, struct arena *arena)
 {
     char *rest = arena_strdup(arena, path + 1);
-    if (string_equals(next_segment(&rest), "apis"))
-        next_segment(&rest); /* The group. */
-    next_segment(&rest);     /* The version. */
+    const char *group = string_equals(next_segment(&rest), "apis") ? next_segment(&rest) : "";
+    next_segment(&rest); /* The version. */
     struct target target = { 0 };
     const char *resource = next_segment(&rest);
     if (string_equals(resource, "namespaces")) {
@@ -38,7 +37,8 @@ static struct target target_of(const char *path, struct arena *arena)
         resource = next_segment(&rest);
     }
     target.name = next_segment(&rest);
-    while (target.kind < KIND_COUNT && !(target.name && string_equals(kind_info(target.kind)->resource, resource)))
+    while (target.kind < KIND_COUNT && !(target.name && string_equals(kind_info(target.kind)->resource, resource) &&
+                                         string_equals(kind_info(target.kind)->group, group)))
         target.kind++;
     return target;
 }

@@ -135,6 +135,11 @@ static int check_custom_spec(enum kind kind, const struct value *spec, struct er
     return refuse_negative_members(value_get(spec, "minResources"), err);
 }
 
+static bool is_of_devices(enum kind kind)
+{
+    return string_equals(kind_info(kind)->group, kind_info(KIND_RESOURCE_CLAIM)->group);
+}
+
 static int add_object(struct entry *entry, enum kind kind)
 {
     struct manifests *manifests = entry->manifests;
@@ -147,7 +152,7 @@ static int add_object(struct entry *entry, enum kind kind)
     if (is_new && kind_info(kind)->is_custom &&
         check_custom_spec(kind, value_get(entry->value, "spec"), entry->err) < 0)
         return -1;
-    if (kind_info(kind)->is_optional && check_device_object(kind, entry->value, entry->err) < 0)
+    if (is_of_devices(kind) && check_device_object(kind, entry->value, entry->err) < 0)
         return -1;
     if (kind == KIND_POD && finished_member_kind(message) != KIND_POD)
         snapshot_put_message(manifests->snapshot, finished_member_kind(message), message);
@@ -296,7 +301,7 @@ static int refuse_slip(const struct entry *entry)
             is_spelled_like(entry->kind, info->name))
             return value_error(entry->value, entry->err,
                                "there is no kind \"%.50s\" in %.50s; did you mean %s in %s/%s?", entry->kind,
-                               entry->api_version, info->name, info->group, info->version);
+                               entry->api_version, info->name, info->group, info->versions[0]);
     }
     if (strchr(entry->api_version, '.'))
         return 0;
@@ -310,10 +315,18 @@ static int refuse_slip(const struct entry *entry)
                        entry->kind, entry->api_version, meant->name, meant->api_version);
 }
 
+static bool has_known_version(const struct entry *entry, enum kind kind)
+{
+    for (const char *const *version = kind_info(kind)->versions; *version; version++)
+        if (string_equals(strchr(entry->api_version, '/') + 1, *version))
+            return true;
+    return false;
+}
+
 /* Before v1beta2, the fields of devices and requests were elsewhere. */
 static bool has_older_shape(const struct entry *entry, enum kind kind)
 {
-    return kind < KIND_COUNT && kind_info(kind)->is_optional && !string_ends_with(entry->api_version, "/v1") &&
+    return kind < KIND_COUNT && is_of_devices(kind) && !has_known_version(entry, kind) &&
            !string_ends_with(entry->api_version, "/v1beta2");
 }
 
