@@ -125,11 +125,9 @@ const struct constraints *constraints_from_pod(const ObjectMeta *meta, const Pod
     shape.affinity = OR_EMPTY(spec->affinity)->pod_affinity;
     shape.anti_affinity = OR_EMPTY(spec->affinity)->pod_anti_affinity;
     shape.namespace_ = shape.affinity || shape.anti_affinity ? (char *)ns : NULL;
-    shape.membership = membership_shape(meta, scratch);
+    shape.membership = membership_shape(meta, spec, scratch);
     shape.stray_gang_term = shape.membership ? NULL : (char *)find_gang_term(meta);
-    shape.unsupported = spec->workload_ref       ? "spec.workloadRef"
-                        : spec->scheduling_group ? "spec.schedulingGroup"
-                                                 : (char *)exceeded_limit;
+    shape.unsupported = (char *)exceeded_limit;
     const struct constraints *constraints = message_intern(&pool, &shape.base, scratch);
     vec_free(&ports);
     return constraints;

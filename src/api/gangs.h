@@ -10,7 +10,9 @@
 #define ANNOTATION_PREFERRED_TOPOLOGY "berth/preferred-topology"
 
 /* The kinds of object that give a gang its terms. */
-#define GANG_KINDS KIND_BIT(KIND_POD_GROUP)
+#define GANG_KINDS (KIND_BIT(KIND_POD_GROUP) | KIND_BIT(KIND_NATIVE_POD_GROUP) | KIND_BIT(KIND_NATIVE_WORKLOAD))
+/* Those that can give it a priority. */
+#define PRIORITY_GANG_KINDS KIND_BIT(KIND_NATIVE_POD_GROUP)
 /* The kinds of struct finished_member. No one label selector matches the pods of both. */
 #define FINISHED_KINDS (KIND_BIT(KIND_FINISHED_MEMBER) | KIND_BIT(KIND_FINISHED_BY_LABEL))
 
@@ -19,14 +21,22 @@ struct gang_terms {
     uint32_t minimum;                                   /* Of members; 0 if it is not given. */
     const char *required_topology, *preferred_topology; /* Keys of node labels: atoms, or NULL. */
     struct amounts room;                                /* What must be free before it starts. */
+    const char *problem;                                /* Why it cannot be scheduled: static, or NULL. */
+    const char *scheduler_name;                         /* An atom, if all members must have the same. */
+    const char *priority_class;                         /* An atom, or NULL. It stands in for a missing priority. */
+    int32_t priority;                                   /* If it has one, that replaces its members' own. */
+    bool has_priority, never_preempts;
+    bool is_disrupted_whole; /* Its members are evicted all together or not at all. */
 };
 
 /* A pod's part in a gang of its namespace. */
 struct membership {
-    const char *gang;        /* An atom. */
-    enum kind kind;          /* Of the object of that name that gives the terms; KIND_POD if the members do. */
-    struct gang_terms terms; /* As the pod gives them. */
-    const char *problem;     /* Why those cannot be used, or NULL. */
+    const char *gang;          /* An atom. */
+    enum kind kind;            /* Of the object that gives the terms; KIND_POD if the members do. */
+    const char *object, *part; /* Atoms: its name, and which of its sets of terms applies, or NULL if it has one. */
+    struct gang_terms terms;   /* As the pod gives them. */
+    const char *problem;       /* Why those cannot be used, or NULL. */
+    int32_t own_priority;      /* The pod's spec.priority, if the kind is one of PRIORITY_GANG_KINDS. */
 };
 
 struct group_status {
@@ -35,11 +45,20 @@ struct group_status {
     int64_t schedule_start; /* Wall time, or 0. */
 };
 
+/* How each kind that gives one gang its terms begins. */
+struct gang_object {
+    struct object meta;
+    struct gang_terms terms;
+};
+
+/* scheduler-plugins'. */
 struct pod_group {
     struct object meta;
     struct gang_terms terms;
     struct group_status status;
 };
+
+_Static_assert(offsetof(struct pod_group, terms) == offsetof(struct gang_object, terms), "it begins as a gang_object");
 
 /* A pod's controller, or the pod itself if it has none, as hashes. */
 struct owner_id {
@@ -60,13 +79,15 @@ struct finished_member {
 uint64_t gang_key(const char *ns, const char *name, enum kind kind);
 
 /* NULL if the pod is in no gang. */
-MembershipShape *membership_shape(const ObjectMeta *meta, struct arena *scratch);
+MembershipShape *membership_shape(const ObjectMeta *meta, const PodSpec *spec, struct arena *scratch);
 const struct membership *membership_from_shape(const MembershipShape *shape, struct arena *arena);
+/* Moves a member to a gang of its own with the same terms, whose name ends in `suffix`. */
+void membership_move(Pod *pod, enum kind kind, const char *suffix, struct arena *arena);
 /* Names a label or annotation by which a pod binds its gang, or is NULL. */
 const char *find_gang_term(const ObjectMeta *meta);
 
-/* What an object of a membership's kind asks of its gang. NULL gives NULL. */
-const struct gang_terms *gang_terms_in(const struct object *object);
+/* What an object of a membership's kind asks of its gang. NULL if there is no such object or part. */
+const struct gang_terms *gang_terms_in(const struct object *object, const char *part);
 /* Why a gang of that kind has no minimum, although the kind can be read. */
 const char *gang_describe_no_minimum(enum kind kind);
 bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b);

@@ -1,4 +1,5 @@
 #include "api/daemon_set.h"
+#include "api/gangs/native.h"
 #include "api/node.h"
 #include "api/pod.h"
 #include "api/priority_class.h"
@@ -14,6 +15,9 @@
 #define NAMESPACED(...) CLUSTER_WIDE(__VA_ARGS__), .namespaced = true
 #define CUSTOM(...) \
     NAMED(__VA_ARGS__), .versions = { "v1alpha1" }, .namespaced = true, .is_json = true, .is_custom = true
+
+#define NATIVE(kind, plural, wire, type) \
+    NAMED(kind, "scheduling.k8s.io", plural, wire, type), .namespaced = true, .is_json = true, .is_optional = true
 
 #define STORAGE "storage.k8s.io"
 #define RESOURCE "resource.k8s.io"
@@ -77,6 +81,13 @@ static const struct kind_info kinds[KIND_COUNT] = {
                                        device_taint_rule),
                                  .versions = { "v1", "v1beta2", "v1alpha3" }, .is_optional = true,
                                  .convert = device_taint_rule_convert },
+    [KIND_NATIVE_POD_GROUP] = { NATIVE("PodGroup", "podgroups", native_pod_group, native_pod_group),
+                                .versions = { "v1beta1", "v1alpha3", "v1alpha2" },
+                                .alias = "podgroups.scheduling.k8s.io", .convert = native_pod_group_convert },
+    /* From v1alpha2 on it is only a template for controllers. */
+    [KIND_NATIVE_WORKLOAD] = { NATIVE("Workload", "workloads", native_workload, native_workload),
+                               .versions = { "v1alpha1" }, .alias = "workloads.scheduling.k8s.io",
+                               .convert = native_workload_convert },
     [KIND_POD_GROUP] = { CUSTOM("PodGroup", SCHEDULER_PLUGINS, "podgroups", pod_group, pod_group),
                          .convert = pod_group_convert },
     [KIND_ELASTIC_QUOTA] = { CUSTOM("ElasticQuota", SCHEDULER_PLUGINS, "elasticquotas", elastic_quota, elastic_quota),

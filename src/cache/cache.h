@@ -41,6 +41,7 @@ struct cache {
     struct counters counters;
     struct term_index terms;
     struct map gangs, gang_runs; /* By gang_key(). */
+    struct map gangs_by_object;  /* A map of gangs for the gang_key() of each object that some gang names. */
     struct quota root_quota;
     struct map quotas; /* The leaves, by namespace. */
 

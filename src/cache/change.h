@@ -18,7 +18,7 @@ enum {
     CHANGE_FOREIGN_POD = 1 << 10,
     /* A pod joined or left a gang, or changed what it asks of it. There is no `node`. */
     CHANGE_MEMBERSHIP = 1 << 11,
-    /* A member of a gang began or ceased to run. There is no `node`. */
+    /* A member of a gang began or ceased to run, or has other news for its gang's status. There is no `node`. */
     CHANGE_MEMBER_PHASE = 1 << 12,
     /* This replica has ceased to be a standby. It has nothing else. */
     CHANGE_TOOK_OVER = 1 << 13,

@@ -1,5 +1,6 @@
 #include <sys/param.h>
 
+#include "api/priority_class.h"
 #include "base/atom.h"
 #include "cache/internal.h"
 
@@ -30,6 +31,28 @@ void gangs_follow_run(const struct cache *cache, uint64_t key)
         gang->n_succeeded = cache_count_finished(cache, key, gang_minimum(gang)).succeeded;
 }
 
+static struct gang_terms terms_of(const struct cache *cache, const struct object *object, const char *part)
+{
+    const struct gang_terms *given = gang_terms_in(object, part);
+    struct gang_terms terms = given ? *given : (struct gang_terms){ 0 };
+    const struct priority_class *class = terms.priority_class && !terms.has_priority
+                                             ? cache_find_object(cache, KIND_PRIORITY_CLASS, NULL, terms.priority_class)
+                                             : NULL;
+    if (class) {
+        terms.has_priority = true;
+        terms.priority = class->value;
+        terms.never_preempts |= class->never_preempts;
+    }
+    return terms;
+}
+
+struct gang_terms cache_terms_named_by(const struct cache *cache, const struct pod *member)
+{
+    const struct membership *membership = member->constraints->membership;
+    return terms_of(cache, cache_find_object(cache, membership->kind, member->meta.ns, membership->object),
+                    membership->part);
+}
+
 static void settle_terms(const struct cache *cache, struct gang *gang)
 {
     struct gang_terms terms = { 0 };
@@ -37,18 +60,47 @@ static void settle_terms(const struct cache *cache, struct gang *gang)
         terms.minimum = MAX(terms.minimum, (*child)->terms.minimum);
         terms.required_topology = first_key(terms.required_topology, (*child)->terms.required_topology);
         terms.preferred_topology = first_key(terms.preferred_topology, (*child)->terms.preferred_topology);
+        terms.never_preempts |= (*child)->terms.never_preempts;
+        if ((*child)->terms.scheduler_name != gang->root.children.items[0]->terms.scheduler_name)
+            terms.problem = "its members differ in spec.schedulerName";
     }
-    const struct gang_terms *own = gang_terms_in(cache_find_object(cache, gang->kind, gang->ns, gang->name));
-    gang->root.terms = own ? *own : terms;
+    struct gang_terms own = terms_of(cache, cache_find_object(cache, gang->kind, gang->ns, gang->object), gang->part);
+    gang->root.terms = own.minimum > 0 ? own : terms;
+    gang->root.terms.problem = string_or(own.problem, terms.problem);
+    gang->root.terms.never_preempts |= terms.never_preempts;
     gang->root.terms.required_topology = string_or(gang->root.terms.required_topology, terms.required_topology);
     gang->root.terms.preferred_topology = string_or(gang->root.terms.preferred_topology, terms.preferred_topology);
     gangs_follow_run(cache, gang_key(gang->ns, gang->name, gang->kind));
 }
 
+const struct map *cache_gangs_of_object(const struct cache *cache, const struct object *object)
+{
+    static const struct map none;
+    const struct map *gangs = map_get(&cache->gangs_by_object, gang_key(object->ns, object->name, object->kind));
+    return gangs ? gangs : &none;
+}
+
+static void file_by_object(struct cache *cache, struct gang *gang)
+{
+    uint64_t key = gang_key(gang->ns, gang->object, gang->kind);
+    struct map *gangs = map_get(&cache->gangs_by_object, key);
+    if (!gangs)
+        map_put(&cache->gangs_by_object, key, gangs = xcalloc(1, sizeof(*gangs)));
+    map_put(gangs, map_key(gang), gang);
+}
+
+static void unfile_by_object(struct cache *cache, const struct gang *gang)
+{
+    uint64_t key = gang_key(gang->ns, gang->object, gang->kind);
+    struct map *gangs = map_get(&cache->gangs_by_object, key);
+    map_remove(gangs, map_key(gang));
+    if (gangs->count == 0)
+        free(map_remove(&cache->gangs_by_object, key));
+}
+
 void gangs_follow_object(struct cache *cache, const struct object *object)
 {
-    struct gang *gang = map_get(&cache->gangs, gang_key(object->ns, object->name, object->kind));
-    if (gang)
+    map_for_each (struct gang, gang, cache_gangs_of_object(cache, object))
         settle_terms(cache, gang);
 }
 
@@ -75,7 +127,10 @@ void gangs_join(struct cache *cache, struct pod_info *entry)
         gang = xmalloc(sizeof(*gang));
         *gang = (struct gang){ .ns = atom_ref(entry->pod->meta.ns),
                                .name = atom_ref(membership->gang),
-                               .kind = membership->kind };
+                               .kind = membership->kind,
+                               .object = atom_ref(membership->object),
+                               .part = atom_ref(membership->part) };
+        file_by_object(cache, gang);
         map_put(&cache->gangs, key_of(entry->pod), gang);
     }
     map_put(&gang->members, map_key(entry), entry);
@@ -102,6 +157,9 @@ void gangs_leave(struct cache *cache, struct pod_info *entry)
         return;
     map_remove(&cache->gangs, key_of(entry->pod));
     vec_free(&gang->root.children);
+    unfile_by_object(cache, gang);
+    atom_unref(gang->object);
+    atom_unref(gang->part);
     atom_unref(gang->ns);
     atom_unref(gang->name);
     free(gang);

@@ -17,11 +17,12 @@ struct group {
 /* It lives while it has members. */
 struct gang {
     struct group root;
-    const char *ns, *name;    /* Atoms. */
-    enum kind kind;           /* As in struct membership. */
-    const struct pod *unused; /* Requests the part of its minResources that is kept for it; may be NULL. */
-    uint32_t n_succeeded;     /* Read it through gang_succeeded(). */
-    struct map members;       /* struct pod_info; none is terminating. */
+    const char *ns, *name;     /* Atoms. */
+    enum kind kind;            /* As in struct membership. */
+    const char *object, *part; /* The same. */
+    const struct pod *unused;  /* Requests the part of its minResources that is kept for it; may be NULL. */
+    uint32_t n_succeeded;      /* Read it through gang_succeeded(). */
+    struct map members;        /* struct pod_info; none is terminating. */
 };
 
 /* NULL outside a gang. A terminating pod has left its gang. */
@@ -74,6 +75,10 @@ static inline bool gang_is_half_started(const struct gang *gang)
     return gang->root.n_placed > 0 && gang_shortfall(gang) > 0;
 }
 
+/* The gangs that take their terms from the object, or would if it existed. */
+const struct map *cache_gangs_of_object(const struct cache *cache, const struct object *object);
+/* What the object that the member names asks, with its PriorityClass looked up. The minimum is 0 if there is none. */
+struct gang_terms cache_terms_named_by(const struct cache *cache, const struct pod *member);
 const struct gang *cache_find_gang(const struct cache *cache, uint64_t key);
 /* NULL outside a gang. */
 const struct gang *cache_gang_of(const struct cache *cache, const struct pod *pod);

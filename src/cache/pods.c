@@ -58,12 +58,21 @@ static void unplace(struct cache *cache, struct pod_info *entry)
     node_info_release(cache, node);
 }
 
+/* The conditions of Kubernetes' own PodGroup rest on more of its members' state than the phase of other gangs. */
+static bool has_new_phase(const struct pod *before, const struct pod *after)
+{
+    return before->running != after->running ||
+           (pod_membership(after)->kind == KIND_NATIVE_POD_GROUP &&
+            (before->node_name != after->node_name || before->verdict_message != after->verdict_message ||
+             before->preempted != after->preempted));
+}
+
 /* Either may be NULL. */
 static void announce_membership(struct cache *cache, const struct pod *before, const struct pod *after)
 {
     if ((before ? pod_membership(before) : NULL) != (after ? pod_membership(after) : NULL))
         cache_notify(cache, (struct change){ .what = CHANGE_MEMBERSHIP, .pod_before = before, .pod_after = after });
-    else if (before && after && before->running != after->running && pod_membership(after))
+    else if (before && after && pod_membership(after) && has_new_phase(before, after))
         cache_notify(cache, (struct change){ .what = CHANGE_MEMBER_PHASE, .pod_before = before, .pod_after = after });
 }
 

@@ -1,4 +1,4 @@
-/* Pods' priorities: those that come from a PriorityClass, and the lowest on each node. */
+/* Pods' priorities: those that come from a PriorityClass or a gang, and the lowest on each node. */
 #include "api/priority_class.h"
 #include "cache/internal.h"
 
@@ -14,13 +14,23 @@ static const struct priority_class *default_class(const struct cache *cache)
 
 bool cache_resolve_priority(struct cache *cache, const struct pod *pod)
 {
-    if (pod->has_priority)
+    const struct membership *membership = pod->constraints->membership;
+    bool follows_gang = membership && (KIND_BIT(membership->kind) & PRIORITY_GANG_KINDS);
+    if (pod->has_priority && !follows_gang)
         return false;
-    const struct priority_class *found = pod->priority_class
-                                             ? cache_find_object(cache, KIND_PRIORITY_CLASS, NULL, pod->priority_class)
-                                             : default_class(cache);
-    int32_t priority = found ? found->value : 0;
-    bool never_preempts = pod->has_preemption_policy ? pod->never_preempts : found && found->never_preempts;
+    int32_t priority = follows_gang ? membership->own_priority : 0;
+    bool never_preempts = pod->never_preempts;
+    if (!pod->has_priority) {
+        const struct priority_class *found =
+            pod->priority_class ? cache_find_object(cache, KIND_PRIORITY_CLASS, NULL, pod->priority_class)
+                                : default_class(cache);
+        priority = found ? found->value : 0;
+        never_preempts = pod->has_preemption_policy ? never_preempts : found && found->never_preempts;
+    }
+    if (follows_gang) {
+        struct gang_terms terms = cache_terms_named_by(cache, pod);
+        priority = terms.has_priority ? terms.priority : priority;
+    }
     bool changed = priority != pod->priority || never_preempts != pod->never_preempts;
     ((struct pod *)pod)->priority = priority;
     ((struct pod *)pod)->never_preempts = never_preempts;

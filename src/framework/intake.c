@@ -61,22 +61,35 @@ static void put_node(struct scheduler *scheduler, const struct node *object)
     cache_put_node(scheduler->cache, object);
 }
 
-/* A new priority can change who may evict whom, so every waiting pod gets another try. */
-static void reprioritise(struct scheduler *scheduler)
+static bool update_priority(struct scheduler *scheduler, struct pod_info *entry)
 {
-    bool changed = false;
-    if (scheduler->cache->n_by_class == 0)
+    if (!cache_resolve_priority(scheduler->cache, entry->pod))
+        return false;
+    scheduler->cache->reservations_version += entry->reservation != NULL;
+    if (entry->quota)
+        entry->quota->knows_lowest_priority = false;
+    if (entry->pending)
+        queue_update(scheduler->queue, &entry->pending->queued, entry->pod);
+    return true;
+}
+
+/* A new priority can change who may evict whom, so every waiting pod gets another try. */
+static void reprioritise(struct scheduler *scheduler, const struct object *source)
+{
+    struct cache *cache = scheduler->cache;
+    bool changed = false, is_class = source->kind == KIND_PRIORITY_CLASS;
+    if (is_class && cache->n_by_class > 0)
+        map_for_each (struct pod_info, entry, &cache->pods)
+            changed |= update_priority(scheduler, entry);
+    if (KIND_BIT(source->kind) & PRIORITY_GANG_KINDS)
+        map_for_each (const struct gang, gang, cache_gangs_of_object(cache, source))
+            map_for_each (struct pod_info, entry, &gang->members)
+                changed |= update_priority(scheduler, entry);
+    if (!changed)
         return;
-    map_for_each (struct pod_info, entry, &scheduler->cache->pods) {
-        if (!cache_resolve_priority(scheduler->cache, entry->pod))
-            continue;
-        changed = true;
+    map_for_each (struct pod_info, entry, &cache->pods)
         if (entry->pending)
-            queue_update(scheduler->queue, &entry->pending->queued, entry->pod);
-    }
-    map_for_each (struct pod_info, entry, &scheduler->cache->pods)
-        if (changed && entry->pending)
-            pending_wake(scheduler, entry->pending, "PriorityClassUpdate");
+            pending_wake(scheduler, entry->pending, is_class ? "PriorityClassUpdate" : "PodGroupUpdate");
 }
 
 void scheduler_put(struct scheduler *scheduler, const struct object *object)
@@ -87,8 +100,7 @@ void scheduler_put(struct scheduler *scheduler, const struct object *object)
         put_node(scheduler, (const struct node *)object);
     else
         cache_put_object(scheduler->cache, object);
-    if (object->kind == KIND_PRIORITY_CLASS)
-        reprioritise(scheduler);
+    reprioritise(scheduler, object);
 }
 
 void scheduler_delete(struct scheduler *scheduler, const struct object *object)
@@ -99,8 +111,7 @@ void scheduler_delete(struct scheduler *scheduler, const struct object *object)
         delete_node(scheduler, object->name);
     else
         cache_remove_object(scheduler->cache, object->kind, object->ns, object->name);
-    if (object->kind == KIND_PRIORITY_CLASS)
-        reprioritise(scheduler);
+    reprioritise(scheduler, object);
 }
 
 void scheduler_follow_version(struct scheduler *scheduler, int minor)

@@ -35,25 +35,80 @@ static void add_guards(const struct victim_policy *policy, struct cycle *cycle, 
         guard_gangs(pods, count, guards);
 }
 
+/* The members of a gang that is disrupted whole stay or go together. */
+struct unit {
+    struct unit_member {
+        struct pod_info *entry;
+        struct node_info *node;
+        struct unit_member *next;
+    } * members;
+    size_t first; /* The place of the most important. */
+    size_t n_violations;
+};
+
+/* By gang. Each unit's guards are moved to its first member. `homes` gives each member's node. */
+static struct map find_units(const struct victim_policy *policy, struct cycle *cycle, const struct map *homes,
+                             struct pod_info *const *pods, size_t count, uint8_t *guards)
+{
+    struct map units = { 0 };
+    for (size_t i = 0; homes->count > 0 && i < count; i++) {
+        const struct gang *gang = whole_gang_of(policy, pods[i]);
+        if (!gang)
+            continue;
+        struct unit *unit = map_get(&units, map_key(gang));
+        if (!unit) {
+            map_put(&units, map_key(gang), unit = arena_new(cycle->scratch, struct unit));
+            unit->first = i;
+        }
+        struct unit_member member = { pods[i], map_get(homes, map_key(pods[i])), unit->members };
+        unit->members = arena_copy(cycle->scratch, &member, sizeof(member));
+        unit->n_violations += (guards[i] & GUARDED_BY_BUDGET) != 0;
+        if (i != unit->first) {
+            guards[unit->first] |= guards[i] | GUARDED_BY_GANG;
+            guards[i] = ALL_GUARDS + 1; /* It gets no turn of its own. */
+        }
+    }
+    return units;
+}
+
+/* Leaves it on its nodes if the pod still fits. */
+static struct verdict try_to_spare(struct cycle *cycle, struct trial *trial, const struct unit *unit,
+                                   struct candidate *candidate)
+{
+    size_t n_steps = trial->steps.count;
+    for (const struct unit_member *member = unit->members; member; member = member->next)
+        cycle_trial_add(cycle, trial, member->entry, member->node);
+    struct verdict verdict = cycle_filter_node(cycle, candidate->node);
+    if (verdict.code == VERDICT_OK || verdict.code == VERDICT_ERROR)
+        return verdict;
+    while (trial->steps.count > n_steps)
+        cycle_trial_undo(cycle, trial);
+    candidate->n_violations += unit->n_violations;
+    return OK;
+}
+
 static struct verdict reprieve(const struct victim_policy *policy, struct cycle *cycle, struct trial *trial,
                                struct pod_info **potential, size_t count, uint8_t *guards, struct candidate *candidate)
 {
+    cleanup(map_free) struct map homes = { 0 };
+    vec_for_each (removal, &trial->steps)
+        if (whole_gang_of(policy, removal->entry))
+            map_put(&homes, map_key(removal->entry), removal->node);
     if (!policy->reclaims)
         qsort(potential, count, sizeof(*potential), by_importance);
     if (policy->evictions)
         add_guards(policy, cycle, potential, count, guards);
+    cleanup(map_free) struct map units = find_units(policy, cycle, &homes, potential, count, guards);
     for (int guard = ALL_GUARDS; guard >= 0; guard--) {
         for (size_t i = 0; i < count; i++) {
             if (guards[i] != guard)
                 continue;
-            cycle_trial_add(cycle, trial, potential[i], candidate->node);
-            struct verdict verdict = cycle_filter_node(cycle, candidate->node);
+            struct unit alone = { &(struct unit_member){ potential[i], candidate->node, NULL }, i,
+                                  (guard & GUARDED_BY_BUDGET) != 0 };
+            const struct unit *unit = units.count > 0 ? map_get(&units, map_key(gang_of(potential[i]))) : NULL;
+            struct verdict verdict = try_to_spare(cycle, trial, unit ? unit : &alone, candidate);
             if (verdict.code == VERDICT_ERROR)
                 return verdict;
-            if (verdict.code != VERDICT_OK) {
-                cycle_trial_undo(cycle, trial);
-                candidate->n_violations += (guard & GUARDED_BY_BUDGET) != 0;
-            }
         }
     }
     for (size_t i = 0; i < count; i++)
@@ -71,12 +126,18 @@ static bool weigh(const struct victim_policy *policy, struct candidate *candidat
     cleanup(map_free) struct map repaid = { 0 };
     for (size_t i = candidate->n_victims; i-- > 0;) {
         struct pod_info *victim = candidate->victims[i];
-        if (!victim_policy_allows(policy, victim)) {
+        if (!victim->node) /* It went with its gang. */
+            continue;
+        if (!victim_policy_allows_unit(policy, victim)) {
             map_count(&repaid, map_key(victim->pod->meta.ns), +1);
             continue;
         }
-        candidate->n_broken += would_break_gang(victim) + is_last_resort(policy, victim);
-        trial_remove(&trial, victim);
+        pod_list unit = victim_unit(policy, victim);
+        vec_for_each (each, &unit) {
+            candidate->n_broken += would_break_gang(*each) + is_last_resort(policy, *each);
+            trial_remove(&trial, *each);
+        }
+        vec_free(&unit);
     }
     size_t n_kept = 0;
     for (size_t i = 0; i < *count; i++)
@@ -119,6 +180,7 @@ static struct verdict find_among_running(const struct victim_policy *policy, str
             potential[count++] = *entry;
     if (count == 0 && !may_need_none)
         return NO_VICTIMS;
+    potential = complete_units(policy, potential, &count, cycle->scratch);
     candidate->node = node;
     bool must_weigh = policy->evictions && (cycle->cache->quotas.count > 0 || cycle->cache->gangs.count > 0);
     struct verdict verdict = choose_among(policy, cycle, potential, count, candidate);
@@ -159,6 +221,7 @@ struct verdict review_candidates(const struct victim_policy *policy, struct cycl
     size_t n_kept = 0;
     for (size_t i = 0; i < candidates->count; i++) {
         struct candidate candidate = candidates->items[i];
+        candidate.victims = complete_units(policy, candidate.victims, &candidate.n_victims, cycle->scratch);
         bool *violates = arena_array(cycle->scratch, bool, candidate.n_victims);
         if (!budgets_are_veto(policy) || mark_violations(policy, candidate.victims, candidate.n_victims, violates) == 0)
             candidates->items[n_kept++] = candidate;

@@ -229,6 +229,8 @@ void evict(struct evictions *evictions, const struct eviction_rules *rules, cons
            struct pod_info *victim)
 {
     const struct pod *pod = victim->pod;
+    if (!victim->node) /* Its gang was still preparing, and gave up all its nodes with an earlier victim. */
+        return;
     if (scheduler_recall_pod(victim, "preempted"))
         return;
     cache_release(evictions->cache, victim); /* Its Binding is under way, and may yet be refused. */

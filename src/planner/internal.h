@@ -194,6 +194,7 @@ struct verdict steps_replay(struct plan *plan, enum replay how);
 /* Rejects if the members would not fit once all who are evicted, or leave anyway, have gone. The trial is spoilt. */
 struct verdict steps_replay_victims_first(struct plan *plan);
 uint32_t steps_count_optional(const struct plan *plan);
+/* With the rest of its unit, in steps that follow one another. */
 void steps_add_victim(struct plan *plan, struct planned_member *member, struct pod_info *victim);
 /* Follows a filter pass for the member. With NULL for `node`, the scores choose. */
 struct verdict steps_add_placement(struct plan *plan, struct planned_member *member, struct node_info *node);

@@ -165,11 +165,14 @@ static bool may_take(struct plan *plan, struct pod_info *victim)
     struct shortage_victims *victims = &plan->shortage_victims;
     if (!policy->evictions)
         return true;
-    bool violates = false;
-    if (mark_violations(policy, &victim, 1, &violates) > 0 && budgets_are_veto(policy))
+    pod_list unit = victim_unit(policy, victim);
+    cleanup_free bool *marks = xcalloc(unit.count, sizeof(*marks));
+    bool violates = mark_violations(policy, unit.items, unit.count, marks) > 0, takes_others = unit.count > 1;
+    vec_free(&unit);
+    if (violates && budgets_are_veto(policy))
         return false;
     int guards = (violates ? GUARDED_BY_BUDGET : 0) | (is_last_resort(policy, victim) ? GUARDED_BY_QUOTA : 0) |
-                 (would_break_gang(victim) ? GUARDED_BY_GANG : 0);
+                 (takes_others || would_break_gang(victim) ? GUARDED_BY_GANG : 0);
     if (guards > victims->guards)
         victims->next_guards = MIN(victims->next_guards, guards);
     return guards <= victims->guards;
@@ -184,23 +187,48 @@ static void reconsider_all(struct plan *plan)
     victims->passed_over.count = 0;
 }
 
+/* The first step of the unit whose last victim is removed by that one. */
+static size_t first_step_of_unit(const struct plan *plan, size_t last)
+{
+    const struct trial_step *removals = plan->group->trial.steps.items + plan->n_leaving;
+    const struct gang *gang = whole_gang_of(&plan->policy, removals[last].entry);
+    size_t first = last;
+    while (gang && first > 0 && gang_of(removals[first - 1].entry) == gang)
+        first--;
+    return first;
+}
+
+/* Puts the victims of those steps back in the trial, unless a total would then fall short. */
+static bool try_to_spare(struct plan *plan, const struct quota_request *request, size_t first, size_t end)
+{
+    struct trial *trial = &plan->group->trial;
+    if (!plan->steps.items[first].node->object)
+        return false;
+    for (size_t i = first; i < end; i++) {
+        struct trial_step removal = trial->steps.items[plan->n_leaving + i];
+        trial_add(trial, removal.entry, removal.node);
+    }
+    if (!find_shortage(plan, request).resource)
+        return true;
+    for (size_t i = first; i < end; i++)
+        trial_undo(trial);
+    return false;
+}
+
 /* A large pod that came late may have made smaller ones before it needless. */
 struct verdict shortage_victims_reprieve(struct plan *plan)
 {
     struct quota_request request = quota_request_of_placed(plan);
-    struct trial *trial = &plan->group->trial;
     size_t n_steps = plan->steps.count;
-    for (size_t i = n_steps; i-- > 0 && !plan->steps.items[i].member;) {
-        struct trial_step removal = trial->steps.items[plan->n_leaving + i];
-        if (!removal.node->object)
+    for (size_t end = n_steps, first; end > 0 && !plan->steps.items[end - 1].member; end = first) {
+        first = first_step_of_unit(plan, end - 1);
+        if (!try_to_spare(plan, &request, first, end))
             continue;
-        trial_add(trial, removal.entry, removal.node);
-        if (find_shortage(plan, &request).resource) {
-            trial_undo(trial);
-            continue;
-        }
-        step_release(plan, &plan->steps.items[i]);
-        memmove(&plan->steps.items[i], &plan->steps.items[i + 1], (--plan->steps.count - i) * sizeof(struct plan_step));
+        for (size_t i = first; i < end; i++)
+            step_release(plan, &plan->steps.items[i]);
+        memmove(&plan->steps.items[first], &plan->steps.items[end],
+                (plan->steps.count - end) * sizeof(struct plan_step));
+        plan->steps.count -= (uint32_t)(end - first);
     }
     return plan->steps.count < n_steps ? steps_replay(plan, REPLAY_TRUSTING) : OK;
 }

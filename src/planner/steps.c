@@ -42,7 +42,7 @@ uint32_t steps_count_optional(const struct plan *plan)
     return plan->steps.count > 0 ? plan->steps.items[plan->steps.count - 1].n_optional : 0;
 }
 
-void steps_add_victim(struct plan *plan, struct planned_member *member, struct pod_info *victim)
+static void add_one_victim(struct plan *plan, struct planned_member *member, struct pod_info *victim)
 {
     bool violates = false;
     mark_violations(&plan->policy, &victim, 1, &violates);
@@ -52,6 +52,14 @@ void steps_add_victim(struct plan *plan, struct planned_member *member, struct p
     spend_budgets(&plan->policy, &plan->spent, victim->pod, +1);
     trial_remove(&plan->group->trial, victim);
     plan->saw_victims = true;
+}
+
+void steps_add_victim(struct plan *plan, struct planned_member *member, struct pod_info *victim)
+{
+    pod_list unit = victim_unit(&plan->policy, victim);
+    vec_for_each (each, &unit)
+        add_one_victim(plan, member, *each);
+    vec_free(&unit);
 }
 
 /* For a verdict of the group cycle's. After an error the member may be in the trial too, but the attempt is over. */
@@ -86,7 +94,8 @@ struct verdict steps_add_candidate(struct plan *plan, struct planned_member *mem
 {
     size_t n_steps = plan->steps.count;
     for (size_t i = candidate->n_victims; i-- > 0;)
-        steps_add_victim(plan, member, candidate->victims[i]);
+        if (candidate->victims[i]->node) /* Or it went with its gang. */
+            steps_add_victim(plan, member, candidate->victims[i]);
     struct verdict verdict =
         note_placement(plan, member, group_cycle_place_if_it_fits(plan->group, member->member, candidate->node));
     if (verdict.code != VERDICT_OK)
@@ -121,11 +130,14 @@ static struct verdict replay_victim(struct plan *plan, const struct plan_step *s
     struct pod_info *victim = find_victim(plan, step);
     if (!victim)
         return OK;
-    if (has_changed && !victim_policy_allows(&plan->policy, victim))
+    if (has_changed && !victim_policy_allows_unit(&plan->policy, victim))
         return UNSCHEDULABLE(NULL);
+    size_t first = plan->steps.count;
     steps_add_victim(plan, step->member, victim);
-    bool is_vetoed = budgets_are_veto(&plan->policy) && plan->steps.items[plan->steps.count - 1].overdraws_budget;
-    return is_vetoed && has_changed ? VETOED : OK;
+    for (size_t i = first; has_changed && budgets_are_veto(&plan->policy) && i < plan->steps.count; i++)
+        if (plan->steps.items[i].overdraws_budget)
+            return VETOED;
+    return OK;
 }
 
 static struct verdict replay_placement(struct plan *plan, const struct plan_step *step, enum replay how)

@@ -61,6 +61,23 @@ bool has_evicted_before(const struct pod_info *preemptor);
 /* Higher priority first, then the one that has run for longer. */
 int compare_importance(const struct pod *a, const struct pod *b);
 
+/* ---- whole_gangs.c */
+
+/* The pod's gang, if the policy may only evict all of it; else NULL. */
+static inline const struct gang *whole_gang_of(const struct victim_policy *policy, const struct pod_info *entry)
+{
+    const struct gang *gang = policy->evictions ? gang_of(entry) : NULL;
+    return gang && gang->root.terms.is_disrupted_whole ? gang : NULL;
+}
+
+/* The placed pod, and all who would have to go with it, on whatever nodes. The caller frees the list. */
+pod_list victim_unit(const struct victim_policy *policy, struct pod_info *victim);
+/* Whether the policy allows any pod of that unit, which then takes the others with it. */
+bool victim_policy_allows_unit(const struct victim_policy *policy, const struct pod_info *victim);
+/* The placed pods with the rest of their units: in `arena`, or the same array if no more need go. */
+struct pod_info **complete_units(const struct victim_policy *policy, struct pod_info **pods, size_t *count,
+                                 struct arena *arena);
+
 /* ---- dry_run.c */
 
 /* The least harmful way to fit the pod on the node; or why there is none. It has no victims if the pods that are

@@ -10,8 +10,8 @@ struct filling {
     const struct scenario *scenario;
     struct arena scratch;
     int64_t number;
-    size_t gang_size;              /* 0 unless the copies come in gangs. */
-    const struct pod_group *group; /* NULL if the pods' labels give the terms. */
+    size_t gang_size;           /* 0 unless the copies come in gangs. */
+    const struct object *group; /* NULL if the pods' labels give the terms. */
 };
 
 static Pod *make_message(struct filling *filling, struct snapshot *made)
@@ -38,19 +38,22 @@ static void find_terms(struct filling *filling, const struct cache *cache)
     struct pod *sample = convert(filling, make_message(filling, &unused));
     const struct membership *membership = pod_membership(sample);
     if (membership)
-        filling->group = cache_find_object(cache, membership->kind, sample->meta.ns, membership->gang);
-    filling->gang_size = filling->group ? filling->group->terms.minimum : membership ? membership->terms.minimum : 0;
+        filling->group = cache_find_object(cache, membership->kind, sample->meta.ns, membership->object);
+    const struct gang_terms *terms = filling->group ? gang_terms_in(filling->group, membership->part) : NULL;
+    filling->gang_size = terms ? terms->minimum : membership ? membership->terms.minimum : 0;
     filling->number = 0;
     object_unref(sample);
 }
 
-static void copy_group(const struct pod_group *model, const char *name, struct snapshot *made, struct arena *scratch)
+static void copy_group(const struct object *model, const char *name, struct snapshot *made, struct arena *scratch)
 {
     struct error err;
-    ObjectMeta meta = { .name = (char *)name, .namespace_ = (char *)model->meta.ns };
-    struct object *copy = object_from_message(KIND_POD_GROUP, &(PodGroup){ .metadata = &meta }, scratch, &err);
+    ObjectMeta meta = { .name = (char *)name, .namespace_ = (char *)model->ns };
+    void *message = message_create(kind_info(model->kind)->message, scratch);
+    memcpy((char *)message + offsetof(AnyObject, metadata), &(ObjectMeta *){ &meta }, sizeof(ObjectMeta *));
+    struct object *copy = object_from_message(model->kind, message, scratch, &err);
     arena_defer(object_arena(copy), object_unref, object_ref(model));
-    ((struct pod_group *)copy)->terms = model->terms;
+    ((struct gang_object *)copy)->terms = *gang_terms_in(model, NULL);
     snapshot_put(made, copy);
 }
 
@@ -58,14 +61,15 @@ static void copy_group(const struct pod_group *model, const char *name, struct s
 static void move_to_own_gang(struct filling *filling, struct pod *copy, Pod *message, size_t round,
                              struct snapshot *made)
 {
-    const char *name = arena_printf(&filling->scratch, "%s (copy %zu)", pod_membership(copy)->gang, round);
-    message_set(message->metadata, labels, filling->group ? LABEL_POD_GROUP : LABEL_GANG_NAME, name, &filling->scratch);
+    const char *suffix = arena_printf(&filling->scratch, " (copy %zu)", round);
+    membership_move(message, pod_membership(copy)->kind, suffix, &filling->scratch);
     struct pod *renamed = convert(filling, message);
     const struct constraints *original = copy->constraints;
     copy->constraints = renamed->constraints;
     renamed->constraints = original;
     object_unref(renamed);
-    if (filling->group && made->objects[KIND_POD_GROUP].count == 0)
+    const char *name = pod_membership(copy)->object;
+    if (filling->group && name != filling->group->name && made->objects[filling->group->kind].count == 0)
         copy_group(filling->group, name, made, &filling->scratch);
 }
 

@@ -3,6 +3,7 @@
 
 #include "api/from_document.h"
 #include "base/log.h"
+#include "snapshot/gang_checks.h"
 #include "snapshot/intake.h"
 
 static const struct workload_kind {
@@ -153,6 +154,8 @@ static int add_object(struct entry *entry, enum kind kind)
         check_custom_spec(kind, value_get(entry->value, "spec"), entry->err) < 0)
         return -1;
     if (is_of_devices(kind) && check_device_object(kind, entry->value, entry->err) < 0)
+        return -1;
+    if (is_new && check_native_gang(kind, entry->value, entry->err) < 0)
         return -1;
     if (kind == KIND_POD && finished_member_kind(message) != KIND_POD)
         snapshot_put_message(manifests->snapshot, finished_member_kind(message), message);
@@ -340,6 +343,13 @@ static int sort_entry(struct entry *entry)
     if (has_older_shape(entry, kind)) {
         manifests_warn(entry->manifests, "Objects of an older API than resource.k8s.io/v1 are passed over",
                        entry->api_version);
+        pass_over(entry->manifests, entry->kind);
+        return 0;
+    }
+    if (kind < KIND_COUNT && (KIND_BIT(kind) & GANG_KINDS) && !kind_info(kind)->is_custom &&
+        !has_known_version(entry, kind)) {
+        if (kind == KIND_NATIVE_POD_GROUP) /* Later Workloads are only templates for controllers. */
+            manifests_warn(entry->manifests, "PodGroups of an unknown version are passed over", entry->api_version);
         pass_over(entry->manifests, entry->kind);
         return 0;
     }

@@ -102,11 +102,11 @@ static bool is_in_gang_of(const struct recipe *recipe, const Pod *member)
     if (!member)
         return true;
     cleanup_arena struct arena scratch = { 0 };
-    const MembershipShape *wanted = membership_shape(member->metadata, &scratch),
-                          *own = membership_shape(OR_EMPTY(recipe_unpack(recipe, &scratch)->spec->template_->metadata),
-                                                  &scratch);
+    const Pod *template = recipe_unpack(recipe, &scratch)->spec->template_;
+    const MembershipShape *wanted = membership_shape(member->metadata, OR_EMPTY(member->spec), &scratch),
+                          *own = membership_shape(OR_EMPTY(template->metadata), template->spec, &scratch);
     return own && wanted && string_equals(recipe->ns, member->metadata->namespace_) &&
-           string_equals(own->gang, wanted->gang) && own->names_pod_group == wanted->names_pod_group;
+           string_equals(own->gang, wanted->gang) && own->kind == wanted->kind;
 }
 
 static int64_t pods_missing(const struct manifests *manifests, const struct recipe *recipe, const struct map *by_owner)

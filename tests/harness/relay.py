@@ -115,6 +115,7 @@ class Relay(ThreadingHTTPServer):
         self.refuse: Hook = lambda _: None
         self.falsify: Hook = lambda _: None
         self.garble: Callable[[Request, bytes], bytes] = lambda _, piece: piece
+        self.reroute: Callable[[str], str] = lambda path: path  # Where on the real server a request goes.
         self.unfinished: list[Request] = []
         self._watches: list[tuple[Request, list[socket.socket]]] = []
         self._stalled: str | None = None
@@ -187,7 +188,7 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name: request.headers[name] for name in FORWARDED_HEADERS if name in request.headers}
         headers["authorization"] = f"Bearer {self.server.token}"
         with closing(self.server.plane.api.connect(timeout=600)) as upstream:
-            upstream.request(request.method, self.path, request.body or None, headers)
+            upstream.request(request.method, self.server.reroute(self.path), request.body or None, headers)
             if request.watches():
                 self.server.track_watch(request, self.connection, upstream.sock)
             response = upstream.getresponse()

@@ -44,7 +44,7 @@ def test_a_cluster_may_lack_gain_and_lose_the_definitions(bare, berth_binary, re
     assert not any(plural in explained.stderr for plural in PLURALS)
 
     def lists():
-        return sum(each.lists("podgroups") for each in relay.seen)
+        return sum(each.lists("podgroups") and "x-k8s.io" in each.path for each in relay.seen)
 
     bare.plane.install_definitions(DEFINITIONS)
     group = bare.add(pod_group("late", 2))

@@ -28,10 +28,14 @@ static struct verdict refuse(struct gang_attempt *attempt, enum refusal_code cod
 /* NULL if its terms are known. */
 static const char *problem_with(const struct cycle *cycle, const struct gang *gang)
 {
-    const char *problem = cycle->pod->constraints->membership->problem;
+    const char *problem = string_or(cycle->pod->constraints->membership->problem, gang->root.terms.problem);
     if (problem || gang_minimum(gang) > 0)
         return problem;
-    return string_or(scheduler_view_problem(cycle->scheduler, gang->kind), gang_describe_no_minimum(gang->kind));
+    const char *unreadable = scheduler_view_problem(cycle->scheduler, gang->kind),
+               *missing = gang_describe_no_minimum(gang->kind);
+    if (unreadable && kind_info(gang->kind)->is_optional) /* Its name alone would not tell why the pod needs it. */
+        return arena_printf(cycle->scratch, "%s: %s", missing, unreadable);
+    return string_or(unreadable, missing);
 }
 
 static bool has_ordinary_pods(const struct gang *gang)
@@ -47,7 +51,8 @@ static uint64_t hash_premises(const struct gang_attempt *attempt)
     const struct domain *domain = gang_domain(attempt->cycle->cache, attempt->gang, root->terms.required_topology);
     const uint64_t parts[] = {
         attempt->tracker->key,         domain ? map_key(domain->value) : 0,    root->n_placed,
-        gang_shortfall(attempt->gang), map_key(root->terms.required_topology), map_key(root->terms.preferred_topology)
+        gang_shortfall(attempt->gang), map_key(root->terms.required_topology), map_key(root->terms.preferred_topology),
+        map_key(root->terms.problem)
     };
     uint64_t hash = hash_bytes(parts, sizeof(parts));
     vec_for_each (member, &attempt->members->members)

@@ -76,14 +76,12 @@ static struct gang_tracker *mark_gang_of(struct plugin_run *self, const struct p
 static void observe_terms(struct plugin_run *self, const struct change *change)
 {
     const struct object *before = change->before, *after = change->after, *object = after ? after : before;
-    if (before && after && gang_terms_equal(gang_terms_in(before), gang_terms_in(after)))
-        return;
-    if (object) {
-        mark_dirty(self, gang_key(object->ns, object->name, object->kind), true);
-        return;
+    const struct map *gangs = object ? cache_gangs_of_object(self->cache, object) : &self->cache->gangs;
+    map_for_each (const struct gang, gang, gangs) {
+        const struct gang_terms *old = gang_terms_in(before, gang->part), *new = gang_terms_in(after, gang->part);
+        if (!old || !new || !gang_terms_equal(old, new))
+            mark_dirty(self, gang_key(gang->ns, gang->name, gang->kind), true);
     }
-    map_for_each (const struct gang, gang, &self->cache->gangs)
-        mark_dirty(self, gang_key(gang->ns, gang->name, gang->kind), true);
 }
 
 void gang_trackers_observe(struct plugin_run *self, const struct change *change)
@@ -172,7 +170,8 @@ static void release_holds(struct gang_trackers *trackers, struct gang_tracker *t
 static bool follow_terms(struct gang_tracker *tracker, struct gang_terms terms, bool has_started)
 {
     uint64_t before = tracker->terms_hash;
-    tracker->terms_hash = hash_combine(map_key(terms.required_topology), has_started ? UINT64_MAX : terms.minimum) | 1;
+    uint64_t rules = hash_combine(map_key(terms.required_topology), map_key(terms.problem) + terms.never_preempts);
+    tracker->terms_hash = hash_combine(rules, has_started ? UINT64_MAX : terms.minimum) | 1;
     return before != 0 && before != tracker->terms_hash;
 }
 

@@ -34,6 +34,8 @@ static struct victim_policy usual_policy(const struct gang_attempt *attempt)
 
 static bool may_preempt(const struct gang_attempt *attempt)
 {
+    if (attempt->gang->root.terms.never_preempts)
+        return false;
     vec_for_each (member, &attempt->members->members)
         if (!(*member)->entry->pod->never_preempts)
             return true;

@@ -103,7 +103,8 @@ static struct verdict preempt(struct plugin_run *self, struct cycle *cycle)
 {
     struct preemption_state *state = state_of(self, cycle);
     bool has_quota = cycle->entry->quota && !cycle->pod->exceeds_limit && cycle_quota_enforcer(cycle);
-    if (cycle->pod->never_preempts) {
+    const struct gang *gang = gang_of(cycle->entry);
+    if (cycle->pod->never_preempts || (gang && gang->root.terms.never_preempts)) {
         cache_release(cycle->cache, cycle->entry);
         return UNSCHEDULABLE("not eligible due to preemptionPolicy=Never.");
     }

@@ -54,14 +54,19 @@ static json_object *describe(const struct plugin_run *self, const struct object 
 static void observe(struct plugin_run *self, const struct change *change)
 {
     if (change->what & CHANGE_OBJECT(KIND_ELASTIC_QUOTA))
-        reporter_follow(self, change);
+        reporter_follow(self->shared, change);
     if (self->cache->quotas.count == 0 || change->is_nominee)
         return;
     /* A pod or a quota. Where one quota has gone, the next is in force. */
     const struct object *subject = change->after ? change->after : change->before;
     const struct quota *quota = subject ? cache_find_quota(self->cache, subject->ns) : NULL;
     if (quota)
-        reporter_mark(self, subject->ns, quota->object->meta.name);
+        reporter_mark(self->shared, subject->ns, quota->object->meta.name);
+}
+
+static void on_timer(struct plugin_run *self)
+{
+    reporter_run(self->shared);
 }
 
 static void *start(struct plugin_run *self)
@@ -79,5 +84,5 @@ const struct plugin elastic_quota_status_plugin = {
     .observes = CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS | CHANGE_QUOTA_RELEASED |
                 CHANGE_OBJECT(KIND_ELASTIC_QUOTA),
     .observe = observe,
-    .on_timer = reporter_run,
+    .on_timer = on_timer,
 };

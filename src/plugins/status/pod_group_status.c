@@ -1,5 +1,6 @@
-/* PodGroupStatus: writes each PodGroup's phase, and how many of its members run, have succeeded and have failed. */
-#include "plugins/status/reporter.h"
+/* PodGroupStatus: writes each PodGroup's phase, and how many of its members run, have succeeded and have failed.
+ * That is for scheduler-plugins' kind; Kubernetes' own has conditions instead. */
+#include "plugins/status/pod_groups.h"
 
 struct member_counts {
     int32_t unfinished, running, succeeded, failed;
@@ -104,43 +105,63 @@ static json_object *describe(const struct plugin_run *self, const struct object 
     return statuses_equal(&wanted, &group->status) ? NULL : status_to_json(&wanted);
 }
 
-static void mark_group_of(struct plugin_run *self, const struct object *member)
+static void mark_group_of(struct reporter *reporter, const struct object *member)
 {
     if (!member)
         return;
     if (member->kind == KIND_FINISHED_MEMBER) {
-        reporter_mark(self, member->ns, ((const struct finished_member *)member)->gang);
+        reporter_mark(reporter, member->ns, ((const struct finished_member *)member)->gang);
         return;
     }
     const struct membership *membership = ((const struct pod *)member)->constraints->membership;
     if (membership && membership->kind == KIND_POD_GROUP)
-        reporter_mark(self, member->ns, membership->gang);
+        reporter_mark(reporter, member->ns, membership->gang);
 }
 
 static void observe(struct plugin_run *self, const struct change *change)
 {
+    struct pod_group_reporters *shared = self->shared;
+    conditions_observe(self, change);
     if (change->what & CHANGE_OBJECT(KIND_POD_GROUP)) {
-        reporter_follow(self, change);
-    } else {
-        mark_group_of(self, change->before);
-        mark_group_of(self, change->after);
+        reporter_follow(shared->phases, change);
+    } else if (change->what != CHANGE_OBJECT(KIND_NATIVE_POD_GROUP)) {
+        mark_group_of(shared->phases, change->before);
+        mark_group_of(shared->phases, change->after);
     }
 }
 
 static void *start(struct plugin_run *self)
 {
-    static const struct status_source source = { KIND_POD_GROUP, KIND_BIT(KIND_FINISHED_MEMBER), describe };
-    return reporter_create(self, &source);
+    static const struct status_source source = { KIND_POD_GROUP, KIND_BIT(KIND_FINISHED_MEMBER), .describe = describe };
+    struct pod_group_reporters *shared = xmalloc(sizeof(*shared));
+    *shared = (struct pod_group_reporters){ .phases = reporter_create(self, &source),
+                                            .conditions = reporter_create(self, &conditions_source) };
+    return shared;
+}
+
+static void stop(void *state)
+{
+    cleanup_free struct pod_group_reporters *shared = state;
+    reporter_destroy(shared->phases);
+    reporter_destroy(shared->conditions);
+    map_free(&shared->disrupted);
+}
+
+static void on_timer(struct plugin_run *self)
+{
+    const struct pod_group_reporters *shared = self->shared;
+    reporter_run(shared->phases);
+    reporter_run(shared->conditions);
 }
 
 const struct plugin pod_group_status_plugin = {
     .name = "PodGroupStatus",
     .is_background = true,
-    .reads = KIND_BIT(KIND_POD_GROUP) | KIND_BIT(KIND_FINISHED_MEMBER),
+    .reads = KIND_BIT(KIND_POD_GROUP) | KIND_BIT(KIND_NATIVE_POD_GROUP) | KIND_BIT(KIND_FINISHED_MEMBER),
     .start = start,
-    .stop = reporter_destroy,
-    .observes =
-        CHANGE_MEMBERSHIP | CHANGE_MEMBER_PHASE | CHANGE_OBJECT(KIND_POD_GROUP) | CHANGE_OBJECT(KIND_FINISHED_MEMBER),
+    .stop = stop,
+    .observes = CHANGE_MEMBERSHIP | CHANGE_MEMBER_PHASE | CHANGE_OBJECT(KIND_POD_GROUP) |
+                CHANGE_OBJECT(KIND_NATIVE_POD_GROUP) | CHANGE_OBJECT(KIND_FINISHED_MEMBER),
     .observe = observe,
-    .on_timer = reporter_run,
+    .on_timer = on_timer,
 };

@@ -89,7 +89,7 @@ static void warn_of_failure(struct report *report, const struct reply *reply, in
     /* A first failure most often means that the object has just gone. */
     if (reply->status != REPLY_FORBIDDEN && reply->status != REPLY_CONFLICT && report->failures > 0 &&
         log_limit_allows(&reporter->warnings, now))
-        log_warning("Cannot write a status", LOG_TEXT("resource", info->resource),
+        log_warning("Cannot write a status", LOG_TEXT("resource", kind_title(reporter->source->kind)),
                     LOG_NAME("name", report->object->ns, report->object->name), LOG_TEXT("err", reply->message));
 }
 
@@ -114,13 +114,24 @@ static void on_reply(struct action *action, const struct reply *reply)
     set_timer(reporter);
 }
 
+static json_object *new_merge_patch(const char *resource_version, json_object *status)
+{
+    json_object *patch = json_object_new_object();
+    json_set_text(json_set_map(patch, "metadata"), "resourceVersion", resource_version);
+    json_set(patch, "status", status);
+    return patch;
+}
+
 /* A status builds on the one before it, so it is written only over the version that it was worked out from. */
 static void send_patch(struct report *report, json_object *status)
 {
     const struct object *object = report->object;
-    char *body = json_finish(json_new_status_patch(object->version, status));
-    cleanup_free char *path = object_path(object->kind, object->ns, object->name);
-    report->patch = action_create_request("PATCH", xasprintf("%s/status", path), "application/json-patch+json", body);
+    bool merges = report->reporter->source->merges;
+    const char *type = merges ? "application/strategic-merge-patch+json" : "application/json-patch+json";
+    char *body =
+        json_finish(merges ? new_merge_patch(object->version, status) : json_new_status_patch(object->version, status));
+    cleanup_free char *path = object_path_in(object->kind, object->api_version, object->ns, object->name);
+    report->patch = action_create_request("PATCH", xasprintf("%s/status", path), type, body);
     report->patch->is_minor = true;
     report->patch->done = on_reply;
     report->patch->context = report;
@@ -154,9 +165,9 @@ static bool may_write(const struct reporter *reporter)
     return !scheduler_is_standby(scheduler);
 }
 
-void reporter_run(struct plugin_run *self)
+void reporter_run(struct reporter *reporter)
 {
-    struct reporter *reporter = self->shared;
+    struct plugin_run *self = reporter->run;
     int64_t now = scheduler_now(self->scheduler);
     if (first_due(reporter) && !may_write(reporter)) {
         scheduler_set_timer(self, now + VIEW_POLL);
@@ -174,13 +185,12 @@ void reporter_run(struct plugin_run *self)
     set_timer(reporter);
 }
 
-void reporter_mark(struct plugin_run *self, const char *ns, const char *name)
+void reporter_mark(struct reporter *reporter, const char *ns, const char *name)
 {
-    struct reporter *reporter = self->shared;
     struct report *report = map_get(&reporter->reports, name_key(ns, name));
     if (!report)
         return;
-    report->last_mark = scheduler_now(self->scheduler);
+    report->last_mark = scheduler_now(reporter->run->scheduler);
     if (report->is_marked && !report->patch) {
         if (report->due <= MAX(report->last_mark + QUIET_TIME, report->retry_at))
             return;
@@ -207,9 +217,8 @@ static void discard(struct report *report)
     free(report);
 }
 
-void reporter_follow(struct plugin_run *self, const struct change *change)
+void reporter_follow(struct reporter *reporter, const struct change *change)
 {
-    struct reporter *reporter = self->shared;
     const struct object *before = change->before, *after = change->after;
     if (before && !(after && string_equals(before->uid, after->uid))) {
         discard(map_remove(&reporter->reports, name_key(before->ns, before->name)));
@@ -224,10 +233,10 @@ void reporter_follow(struct plugin_run *self, const struct change *change)
         map_put(&reporter->reports, name_key(after->ns, after->name), report);
     }
     report->object = after;
-    reporter_mark(self, after->ns, after->name);
+    reporter_mark(reporter, after->ns, after->name);
 }
 
-void *reporter_create(struct plugin_run *self, const struct status_source *source)
+struct reporter *reporter_create(struct plugin_run *self, const struct status_source *source)
 {
     struct reporter *reporter = xmalloc(sizeof(*reporter));
     *reporter = (struct reporter){ .run = self, .source = source, .queue = { .before = is_due_before } };

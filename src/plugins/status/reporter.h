@@ -1,4 +1,4 @@
-/* reporter.h: keeps the status of one custom kind's objects as a plugin wants it, with few writes. */
+/* reporter.h: keeps the status of one kind's objects as a plugin wants it, with few writes. */
 #pragma once
 #include "document/json_build.h"
 #include "framework/cycle.h"
@@ -6,17 +6,19 @@
 struct status_source {
     enum kind kind;
     kind_set needs; /* The KIND_BIT()s of other views that must be current. */
+    bool merges;    /* The status is a strategic merge patch, which leaves other writers' conditions alone. */
     /* The whole status, for the caller to free. NULL if the object shows that already, or is not ours to write. */
     json_object *(*describe)(const struct plugin_run *self, const struct object *object);
 };
 
-/* The plugin's shared state. */
-void *reporter_create(struct plugin_run *self, const struct status_source *source);
-/* The hooks `stop` and `on_timer`. */
+struct reporter;
+
+struct reporter *reporter_create(struct plugin_run *self, const struct status_source *source);
+/* For the hooks `stop` and `on_timer`. */
 void reporter_destroy(void *shared);
-void reporter_run(struct plugin_run *self);
+void reporter_run(struct reporter *reporter);
 
 /* Call it for each change of the kind itself. */
-void reporter_follow(struct plugin_run *self, const struct change *change);
+void reporter_follow(struct reporter *reporter, const struct change *change);
 /* The status of that object, if there is one, may be out of date. `ns` and `name` are atoms. */
-void reporter_mark(struct plugin_run *self, const char *ns, const char *name);
+void reporter_mark(struct reporter *reporter, const char *ns, const char *name);
