@@ -37,10 +37,11 @@ static void find_terms(struct filling *filling, const struct cache *cache)
     cleanup(snapshot_free) struct snapshot unused = { 0 };
     struct pod *sample = convert(filling, make_message(filling, &unused));
     const struct membership *membership = pod_membership(sample);
-    if (membership)
+    if (membership) {
         filling->group = cache_find_object(cache, membership->kind, sample->meta.ns, membership->object);
-    const struct gang_terms *terms = filling->group ? gang_terms_in(filling->group, membership->part) : NULL;
-    filling->gang_size = terms ? terms->minimum : membership ? membership->terms.minimum : 0;
+        const struct gang_terms *terms = gang_terms_in(filling->group, membership->part);
+        filling->gang_size = (terms ? terms : &membership->terms)->minimum;
+    }
     filling->number = 0;
     object_unref(sample);
 }

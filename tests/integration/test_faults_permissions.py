@@ -64,6 +64,8 @@ def test_only_pods_and_nodes_are_essential_and_each_missing_rule_is_named_once(c
     assert {plural: times_logged(scheduler, read_rule(plural)) for plural in OPTIONAL} == dict.fromkeys(OPTIONAL, 1)
     assert times_logged(scheduler, '{apiGroups: ["events.k8s.io"], resources: [events], verbs: [create, patch]}') == 1
     assert times_logged(scheduler, "Dropping an event") == 0
+    for absent in ("resources: [devicetaintrules]", "resources: [workloads]", '.k8s.io"], resources: [podgroups]'):
+        assert times_logged(scheduler, absent) == 0  # Forbidden too, but no permission would help.
 
 
 def with_a_bound_claim(cluster):
