@@ -21,12 +21,27 @@ static bool can_be_evicted(const struct pod *pod)
     return !pod->meta.deleting && pod->owner_kind != OWNER_NODE;
 }
 
-bool victim_policy_allows(const struct victim_policy *policy, const struct pod_info *victim)
+static bool allows_alone(const struct victim_policy *policy, const struct pod_info *victim)
 {
     policy->cache->work++;
     return victim->pod->priority < policy->below && policy->allows(policy, victim) &&
            !(victim->group && pods_share_a_gang(policy->preemptor->pod, victim->pod)) &&
            (!policy->evictions || can_be_evicted(victim->pod));
+}
+
+/* A gang that goes whole, and has no priority of its own, is as safe as its more important members. */
+bool victim_policy_allows(const struct victim_policy *policy, const struct pod_info *victim)
+{
+    if (!allows_alone(policy, victim))
+        return false;
+    const struct gang *gang = whole_gang_of(policy, victim);
+    if (!gang || gang->root.terms.has_priority)
+        return true;
+    policy->cache->work += (int64_t)gang->members.count;
+    map_for_each (const struct pod_info, member, &gang->members)
+        if (member->node && member->pod->priority > victim->pod->priority && !allows_alone(policy, member))
+            return false;
+    return true;
 }
 
 struct bitset victim_policy_nodes(const struct victim_policy *policy, struct cycle *cycle)

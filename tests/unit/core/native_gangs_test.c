@@ -176,6 +176,14 @@ static void a_lone_victim_goes_before_a_whole_group(UNUSED void **state)
     assert_string_equal(victims(rig), "lone");
 }
 
+static void a_group_without_a_priority_is_as_safe_as_its_highest_member(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = with_running_group("", "", WHOLE);
+    gpu_pod(rig, "g2", "n1", 1, "", IN_G ", priority: 9");
+    gpu_pod(rig, "high", NULL, 2, "", "priority: 5");
+    assert_string_equal(victims(rig), "");
+}
+
 static void a_gang_evicts_a_group_whole(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = with_running_group("", "", WHOLE);
@@ -225,6 +233,7 @@ int main(void)
         cmocka_unit_test(a_group_preempts_by_its_own_priority_and_policy),
         cmocka_unit_test(a_lone_pod_evicts_as_the_mode_says),
         cmocka_unit_test(a_lone_victim_goes_before_a_whole_group),
+        cmocka_unit_test(a_group_without_a_priority_is_as_safe_as_its_highest_member),
         cmocka_unit_test(a_gang_evicts_a_group_whole),
         cmocka_unit_test(a_budget_counts_the_whole_group),
         cmocka_unit_test(a_quota_takes_a_group_whole),
