@@ -1,5 +1,6 @@
 #include "api/constraints.h"
 
+#include "api/extended_claim.h"
 #include "api/node_features.h"
 #include "base/text.h"
 #include "base/vec.h"
@@ -74,6 +75,7 @@ static void build_constraints(void *value, const void *source)
         (struct spread_constraints){ arena_array(arena, struct spread_constraint, shape->n_spread), shape->n_spread };
     for (size_t i = 0; i < shape->n_spread; i++)
         constraints->spread.items[i] = spread_constraint_from_message(shape->spread[i], arena);
+    constraints->extended_requests = shape->extended_requests ? message_copy(shape->extended_requests, arena) : NULL;
     constraints->membership = membership_from_shape(shape->membership, arena);
     constraints->stray_gang_term = arena_atom(arena, shape->stray_gang_term);
     constraints->unsupported = arena_atom(arena, shape->unsupported);
@@ -125,6 +127,7 @@ const struct constraints *constraints_from_pod(const ObjectMeta *meta, const Pod
     shape.affinity = OR_EMPTY(spec->affinity)->pod_affinity;
     shape.anti_affinity = OR_EMPTY(spec->affinity)->pod_anti_affinity;
     shape.namespace_ = shape.affinity || shape.anti_affinity ? (char *)ns : NULL;
+    shape.extended_requests = extended_requests_shape(spec, scratch);
     shape.membership = membership_shape(meta, spec, scratch);
     shape.stray_gang_term = shape.membership ? NULL : (char *)find_gang_term(meta);
     shape.unsupported = (char *)exceeded_limit;

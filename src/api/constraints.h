@@ -26,9 +26,10 @@ struct constraints {
     size_t n_gates;
     struct pod_terms terms[TERM_ROLES];
     struct spread_constraints spread;
-    const struct membership *membership; /* NULL outside a gang. */
-    const char *stray_gang_term;         /* A label or annotation that only a gang can honour, on a pod in none. */
-    const char *unsupported;             /* A field that Berth cannot honour, a limit that the pod exceeds, or NULL. */
+    const ExtendedRequestsShape *extended_requests; /* May be NULL; see extended_claim.h. */
+    const struct membership *membership;            /* NULL outside a gang. */
+    const char *stray_gang_term; /* A label or annotation that only a gang can honour, on a pod in none. */
+    const char *unsupported;     /* A field that Berth cannot honour, a limit that the pod exceeds, or NULL. */
 };
 
 /* `exceeded_limit` is from pod_exceeded_limit(). */

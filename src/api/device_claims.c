@@ -2,43 +2,83 @@
 
 #include "base/name_index.h"
 
-static void read_amount(struct claim_terms *terms, struct device_ask *ask, const char *mode, int64_t count,
-                        bool has_capacity)
+enum {
+    MOST_ITEMS_OF_AN_ASK = 32
+};
+
+/* Device tolerations have no operators that compare. */
+static struct tolerations read_tolerations(DeviceToleration *const *messages, size_t count, struct arena *arena)
 {
-    ask->takes_all = string_equals(mode, "All");
-    ask->count = count > 0 ? count : 1;
-    if (!ask->takes_all && !string_equals(string_or(mode, "ExactCount"), "ExactCount"))
-        terms->unsupported = arena_printf(&terms->arena, "allocationMode %.63s", mode);
-    if (has_capacity)
-        terms->unsupported = "capacity requests";
+    Toleration **plain = arena_array(arena, Toleration *, count);
+    size_t n_plain = 0;
+    for (size_t i = 0; i < count; i++) {
+        const DeviceToleration *given = messages[i];
+        const char *comparison = string_or(given->operator_, "Equal");
+        Toleration toleration = {
+            .key = given->key, .operator_ = given->operator_, .value = given->value, .effect = given->effect
+        };
+        if (string_equals(comparison, "Equal") || string_equals(comparison, "Exists"))
+            plain[n_plain++] = arena_copy(arena, &toleration, sizeof(toleration));
+    }
+    return tolerations_from_messages(plain, n_plain, arena);
+}
+
+static struct device_ask ask_from_message(struct claim_terms *terms, const ExactRequest *message)
+{
+    struct arena *arena = &terms->arena;
+    const CapacityRequirements *capacity = OR_EMPTY(message->capacity);
+    struct device_ask ask = {
+        .class_name = arena_atom(arena, string_or(message->device_class_name, "")),
+        .selectors = device_selectors_from_messages(message->selectors, message->n_selectors, arena),
+        .count = message->count > 0 ? message->count : 1,
+        .takes_all = string_equals(message->allocation_mode, "All"),
+        .is_admin = message->admin_access,
+        .tolerations = read_tolerations(message->tolerations, message->n_tolerations, arena),
+        .toleration_messages = message->tolerations,
+        .n_toleration_messages = message->n_tolerations,
+        .capacity = named_quantities_from_entries(capacity->requests, capacity->n_requests, arena),
+    };
+    for (size_t i = 0; i < ask.capacity.count; i++) {
+        const struct named_quantity *each = &ask.capacity.items[i];
+        ask.capacity_hash = hash_combine(ask.capacity_hash + hash_string(each->name),
+                                         hash_bytes(&each->amount.value, sizeof(each->amount.value)));
+    }
+    if (!ask.takes_all && !string_equals(string_or(message->allocation_mode, "ExactCount"), "ExactCount"))
+        terms->unsupported = arena_printf(arena, "allocationMode %.63s", message->allocation_mode);
+    if (message->n_derived_attributes > 0)
+        terms->unsupported = "derivedAttributes";
+    if (message->n_tolerations > MOST_ITEMS_OF_AN_ASK || ask.capacity.count > MOST_ITEMS_OF_AN_ASK)
+        terms->unsupported = "more than 32 tolerations or capacities in a request";
+    return ask;
+}
+
+static ExactRequest as_exact(const SubRequest *sub)
+{
+    return (ExactRequest){ .device_class_name = sub->device_class_name,
+                           .n_selectors = sub->n_selectors,
+                           .selectors = sub->selectors,
+                           .allocation_mode = sub->allocation_mode,
+                           .count = sub->count,
+                           .n_tolerations = sub->n_tolerations,
+                           .tolerations = sub->tolerations,
+                           .capacity = sub->capacity,
+                           .n_derived_attributes = sub->n_derived_attributes };
 }
 
 static struct device_request request_from_message(struct claim_terms *terms, const DeviceRequest *message)
 {
     struct arena *arena = &terms->arena;
     const char *name = arena_atom(arena, message->name);
-    const ExactRequest *exact = message->exactly;
-    struct device_request request = { .n_asks = exact ? 1 : message->n_first_available };
+    struct device_request request = { .n_asks = message->exactly ? 1 : message->n_first_available };
     request.asks = arena_array(arena, struct device_ask, request.n_asks);
     if (request.n_asks == 0)
         terms->unsupported = "a request with neither exactly nor firstAvailable";
-    if (exact) {
-        request.asks[0] = (struct device_ask){ .name = name,
-                                               .request = name,
-                                               .class_name = arena_atom(arena, string_or(exact->device_class_name, "")),
-                                               .selectors = device_selectors_from_messages(exact->selectors,
-                                                                                           exact->n_selectors, arena),
-                                               .is_admin = exact->admin_access };
-        read_amount(terms, request.asks, exact->allocation_mode, exact->count, exact->capacity != NULL);
-    }
-    for (size_t i = 0; !exact && i < request.n_asks; i++) {
-        const SubRequest *sub = message->first_available[i];
-        request.asks[i] =
-            (struct device_ask){ .name = arena_atom(arena, arena_printf(arena, "%s/%s", name, sub->name)),
-                                 .request = name,
-                                 .class_name = arena_atom(arena, string_or(sub->device_class_name, "")),
-                                 .selectors = device_selectors_from_messages(sub->selectors, sub->n_selectors, arena) };
-        read_amount(terms, &request.asks[i], sub->allocation_mode, sub->count, sub->capacity != NULL);
+    for (size_t i = 0; i < request.n_asks; i++) {
+        const SubRequest *sub = message->exactly ? NULL : message->first_available[i];
+        ExactRequest exact = sub ? as_exact(sub) : *message->exactly;
+        request.asks[i] = ask_from_message(terms, &exact);
+        request.asks[i].name = sub ? arena_atom(arena, arena_printf(arena, "%s/%s", name, sub->name)) : name;
+        request.asks[i].request = name;
     }
     return request;
 }
@@ -59,11 +99,11 @@ static void build_terms(void *value, const void *source)
         struct device_constraint *constraint = &terms->constraints[i];
         constraint->names = arena_atoms(arena, given->requests, given->n_requests);
         constraint->n_names = given->n_requests;
-        qualified_name_split(string_or(given->match_attribute, ""), NULL, &constraint->domain, &constraint->attribute,
-                             arena);
-        if (!given->match_attribute)
-            terms->unsupported =
-                given->distinct_attribute ? "distinctAttribute" : "a constraint other than matchAttribute";
+        constraint->must_differ = !given->match_attribute;
+        const char *attribute = constraint->must_differ ? given->distinct_attribute : given->match_attribute;
+        qualified_name_split(string_or(attribute, ""), NULL, &constraint->domain, &constraint->attribute, arena);
+        if (!attribute)
+            terms->unsupported = "a constraint other than matchAttribute and distinctAttribute";
     }
     if (message->n_requests > CLAIM_MOST_DEVICES || message->n_constraints > CLAIM_MOST_DEVICES)
         terms->unsupported = "more than 32 requests or constraints";
@@ -82,14 +122,63 @@ const struct allocation *allocation_from_message(const AllocationResult *message
     const DeviceAllocation *devices = OR_EMPTY(message->devices);
     struct allocation *allocation = arena_new(arena, struct allocation);
     *allocation = (struct allocation){ arena_array(arena, struct allocated_device, devices->n_results),
-                                       devices->n_results, node_selector_from_message(message->node_selector, arena) };
+                                       devices->n_results, node_selector_from_message(message->node_selector, arena),
+                                       time_from_message(message->allocation_timestamp) };
     for (size_t i = 0; i < devices->n_results; i++) {
         const DeviceResult *result = devices->results[i];
-        allocation->devices[i] =
-            (struct allocated_device){ arena_atom(arena, result->driver), arena_atom(arena, result->pool),
-                                       arena_atom(arena, result->device), result->admin_access };
+        allocation->devices[i] = (struct allocated_device){
+            .driver = arena_atom(arena, result->driver),
+            .pool = arena_atom(arena, result->pool),
+            .name = arena_atom(arena, result->device),
+            .request = arena_atom(arena, result->request),
+            .is_admin = result->admin_access,
+            .share = string_is_empty(result->share_id) ? 0 : hash_string(result->share_id) | 1,
+            .consumed = named_quantities_from_entries(result->consumed_capacity, result->n_consumed_capacity, arena),
+        };
     }
     return allocation;
+}
+
+/* Of the first entry for the result's device and share; NULL unless that condition is True. */
+static const Condition *find_true_condition(const ResourceClaimStatus *status, const DeviceResult *result,
+                                            const char *type)
+{
+    for (size_t i = 0; i < status->n_devices; i++) {
+        const DeviceStatus *entry = status->devices[i];
+        if (!string_equals(entry->device, result->device) || !string_equals(entry->pool, result->pool) ||
+            !string_equals(entry->driver, result->driver) ||
+            (entry->share_id && !string_equals(entry->share_id, result->share_id)))
+            continue;
+        for (size_t j = 0; j < entry->n_conditions; j++)
+            if (string_equals(entry->conditions[j]->type, type) && string_equals(entry->conditions[j]->status, "True"))
+                return entry->conditions[j];
+        return NULL;
+    }
+    return NULL;
+}
+
+static void read_binding_conditions(struct resource_claim *claim, const ResourceClaimStatus *status,
+                                    struct arena *arena)
+{
+    const AllocationResult *allocation = OR_EMPTY(status->allocation);
+    const DeviceAllocation *devices = OR_EMPTY(allocation->devices);
+    for (size_t i = 0; i < devices->n_results && i < CLAIM_MOST_DEVICES; i++) {
+        const DeviceResult *result = devices->results[i];
+        for (size_t j = 0; j < result->n_binding_conditions; j++)
+            claim->awaits_binding |= !find_true_condition(status, result, result->binding_conditions[j]);
+        for (size_t j = 0; result->n_binding_conditions > 0 && j < result->n_binding_failure_conditions; j++) {
+            const Condition *failure = find_true_condition(status, result, result->binding_failure_conditions[j]);
+            if (failure && !claim->binding_failure)
+                claim->binding_failure = arena_printf(arena, "reason=%.128s, message=\"%.512s\"",
+                                                      string_or(failure->reason, ""), string_or(failure->message, ""));
+        }
+    }
+}
+
+uint64_t resource_claim_group(const struct object *object)
+{
+    const struct resource_claim *claim = (const struct resource_claim *)object;
+    return claim->is_for_extended_resources ? hash_string(claim->controller_uid) : 0;
 }
 
 void resource_claim_convert(struct object *object, const void *message, struct arena *arena, struct arena *scratch)
@@ -112,6 +201,11 @@ void resource_claim_convert(struct object *object, const void *message, struct a
     claim->controller_uid = arena_strdup(arena, OR_EMPTY(controller_of(wire->metadata))->uid);
     for (size_t i = 0; i < wire->metadata->n_finalizers; i++)
         claim->has_finalizer |= string_equals(wire->metadata->finalizers[i], CLAIM_FINALIZER);
+    claim->is_for_extended_resources =
+        claim->controller_uid &&
+        string_equals(
+            entries_get(wire->metadata->annotations, wire->metadata->n_annotations, ANNOTATION_EXTENDED_CLAIM), "true");
+    read_binding_conditions(claim, status, arena);
 }
 
 bool allocations_equal(const struct allocation *a, const struct allocation *b)
@@ -119,7 +213,8 @@ bool allocations_equal(const struct allocation *a, const struct allocation *b)
     bool are_equal = a && b && a->n_devices == b->n_devices;
     for (size_t i = 0; are_equal && i < a->n_devices; i++)
         are_equal = a->devices[i].name == b->devices[i].name && a->devices[i].pool == b->devices[i].pool &&
-                    a->devices[i].driver == b->devices[i].driver;
+                    a->devices[i].driver == b->devices[i].driver && a->devices[i].share == b->devices[i].share &&
+                    a->devices[i].is_admin == b->devices[i].is_admin;
     return are_equal;
 }
 
@@ -146,6 +241,7 @@ struct resource_claim *resource_claim_deallocated(const struct resource_claim *c
     changed->meta.deleting = claim->meta.deleting;
     changed->controller_uid = arena_strdup(arena, claim->controller_uid);
     changed->has_finalizer = claim->has_finalizer;
+    changed->is_for_extended_resources = claim->is_for_extended_resources;
     return changed;
 }
 
@@ -155,6 +251,8 @@ struct resource_claim *resource_claim_left(const struct resource_claim *claim, c
     struct resource_claim *changed = resource_claim_deallocated(claim);
     struct arena *arena = object_arena(&changed->meta);
     changed->allocation = claim->allocation;
+    changed->awaits_binding = claim->awaits_binding;
+    changed->binding_failure = claim->binding_failure;
     if (claim->allocation)
         arena_defer(arena, object_unref, object_ref(claim));
     changed->consumers = arena_array(arena, const char *, claim->n_consumers + 1);
@@ -170,6 +268,7 @@ struct resource_claim *resource_claim_joined(const struct resource_claim *claim,
     struct resource_claim *changed = resource_claim_left(claim, uid);
     struct arena *arena = object_arena(&changed->meta);
     changed->consumers[changed->n_consumers++] = arena_strdup(arena, uid);
+    changed->awaits_binding = false;
     if (!claim->allocation)
         changed->allocation = allocation_from_message(allocation, arena);
     return changed;

@@ -59,7 +59,7 @@ struct object {
 
 /* Fills in the rest of a zeroed struct. What it keeps, it puts in `arena`, which the object owns. */
 typedef void object_converter(struct object *object, const void *message, struct arena *arena, struct arena *scratch);
-/* The name_key() under which the cache files the object, beside its own name. */
+/* The name_key() under which the cache files the object, beside its own name; 0 for none. */
 typedef uint64_t object_grouper(const struct object *object);
 
 /* A map key for two atoms, either of which may be NULL. */
@@ -82,9 +82,10 @@ struct kind_info {
     const char *resource;    /* "priorityclasses" */
     const char *versions[4]; /* Of its API, newest first; NULL ends them. One message reads them all. */
     bool namespaced;
-    bool is_json;     /* It is not read as protobuf. */
-    bool is_custom;   /* A custom resource, which many clusters lack. */
-    bool is_optional; /* Many clusters do not serve it, which troubles only the pods that need it. */
+    bool is_json;            /* It is not read as protobuf. */
+    bool is_custom;          /* A custom resource, which many clusters lack. */
+    bool is_optional;        /* Many clusters do not serve it, which troubles only the pods that need it. */
+    bool is_empty_if_absent; /* An optional kind that no pod needs. */
     const char *field_selector, *label_selector; /* They narrow lists and watches; may be NULL. */
     const char *alias;                           /* In logs and metrics, if another kind has the same resource. */
     const ProtobufCMessageDescriptor *message;

@@ -53,6 +53,11 @@ bool resource_is_extended(const char *name)
     return strchr(name, '/') && !strstr(name, "kubernetes.io/") && !string_starts_with(name, "requests.");
 }
 
+bool resource_may_be_devices(const char *name)
+{
+    return resource_is_extended(name) || string_starts_with(name, RESOURCE_OF_CLASS);
+}
+
 bool resource_is_scalar(const char *name)
 {
     return resource_is_extended(name) || strstr(name, "kubernetes.io/") || string_starts_with(name, "hugepages-") ||

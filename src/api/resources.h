@@ -7,6 +7,8 @@
 #define RESOURCE_MEMORY "memory"
 #define RESOURCE_EPHEMERAL "ephemeral-storage"
 #define RESOURCE_PODS "pods"
+/* With the name of any DeviceClass after it. */
+#define RESOURCE_OF_CLASS "deviceclass.resource.kubernetes.io/"
 
 /* A request too large to represent. No node offers this much, so it fits nowhere. */
 #define AMOUNT_TOO_LARGE INT64_MAX
@@ -68,6 +70,8 @@ bool amounts_equal(struct amounts a, struct amounts b);
 /* Extended resources are those of other vendors; scalar ones also include huge pages and Kubernetes' own. */
 bool resource_is_extended(const char *name);
 bool resource_is_scalar(const char *name);
+/* Whether a DeviceClass could meet it. */
+bool resource_may_be_devices(const char *name);
 
 /* For people: "1.4", "512Mi", "3". The amount is exact if `exact`, and is otherwise cut to a few digits. */
 const char *amount_describe(const char *resource, int64_t amount, bool exact, struct arena *arena);

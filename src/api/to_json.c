@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "api/json_names.h"
+#include "base/clock.h"
 #include "document/scalar.h"
 
 static json_object *field_to_json(const ProtobufCFieldDescriptor *field, const void *slot)
@@ -11,8 +12,22 @@ static json_object *field_to_json(const ProtobufCFieldDescriptor *field, const v
         return message_to_json(*(const void *const *)slot);
     if (field->type == PROTOBUF_C_TYPE_STRING)
         return json_new_text(*(const char *const *)slot);
+    if (field->type == PROTOBUF_C_TYPE_INT64)
+        return json_object_new_int64(*(const int64_t *)slot);
     assert(field->type == PROTOBUF_C_TYPE_BOOL);
     return json_object_new_boolean(*(const protobuf_c_boolean *)slot);
+}
+
+static json_object *entries_to_json(const ProtobufCMessage *const *entries, size_t count)
+{
+    json_object *map = json_object_new_object();
+    for (size_t i = 0; i < count; i++) {
+        const ProtobufCFieldDescriptor *fields = entries[i]->descriptor->fields;
+        const char *entry = (const char *)entries[i];
+        json_object_object_add(map, *(const char *const *)(entry + fields[0].offset),
+                               field_to_json(&fields[1], entry + fields[1].offset));
+    }
+    return map;
 }
 
 static void set_fields(json_object *map, const ProtobufCMessage *message)
@@ -27,6 +42,9 @@ static void set_fields(json_object *map, const ProtobufCMessage *message)
                                                   : *(const void *const *)slot != NULL;
         if (count > 0 && is_inline(field)) {
             set_fields(map, *(const ProtobufCMessage *const *)slot);
+        } else if (count > 0 && is_map(field)) {
+            json_object_object_add(map, json_name(field).text,
+                                   entries_to_json(*(const ProtobufCMessage *const *const *)slot, count));
         } else if (count > 0) {
             json_object *member = is_list ? json_object_new_array() : field_to_json(field, slot);
             for (size_t j = 0; is_list && j < count; j++)
@@ -38,7 +56,12 @@ static void set_fields(json_object *map, const ProtobufCMessage *message)
 
 json_object *message_to_json(const void *message)
 {
-    if (((const ProtobufCMessage *)message)->descriptor == &raw_extension__descriptor)
+    const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)message)->descriptor;
+    if (type == &quantity__descriptor)
+        return json_new_text(((const Quantity *)message)->text);
+    if (type == &time__descriptor)
+        return json_new_text(timestamp_format(time_from_message(message)).text);
+    if (type == &raw_extension__descriptor)
         return json_new_raw(string_or(((const RawExtension *)message)->raw, "null"));
     json_object *map = json_object_new_object();
     set_fields(map, message);

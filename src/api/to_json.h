@@ -4,7 +4,7 @@
 #include "document/document.h"
 #include "document/json_build.h"
 
-/* For a message of strings, booleans, lists and other such messages. What is absent or empty is left out.
+/* For a message whose numbers have 64 bits and are not in lists. What is absent or empty is left out.
  * A RawExtension keeps its bytes. */
 json_object *message_to_json(const void *message);
 /* Maps are sorted, so that equal values read the same. The result borrows the value's keys. */

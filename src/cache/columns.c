@@ -14,6 +14,7 @@ static void grow(struct column *column, uint32_t old_slots, uint32_t n_slots)
     column->allocatable = xgrow(column->allocatable, old_slots, n_slots, sizeof(int64_t));
     column->requested = xgrow(column->requested, old_slots, n_slots, sizeof(int64_t));
     column->scored = xgrow(column->scored, old_slots, n_slots, sizeof(int64_t));
+    column->claimed = column->claimed ? xgrow(column->claimed, old_slots, n_slots, sizeof(int64_t)) : NULL;
 }
 
 static struct column *find(const struct columns *columns, const char *resource)
@@ -100,6 +101,7 @@ static void release(struct columns *columns, struct column *column)
     free(column->allocatable);
     free(column->requested);
     free(column->scored);
+    free(column->claimed);
     free(column);
 }
 
@@ -143,6 +145,7 @@ static void set_allocatable(struct column *column, uint32_t slot, int64_t amount
 void columns_set_allocatable(struct columns *columns, uint32_t slot, const struct allocatable *before,
                              const struct allocatable *after)
 {
+    columns_clear_devices(columns, slot);
     for (size_t i = 0; before && i < before->count; i++) {
         struct column *column = find(columns, before->items[i].resource);
         set_allocatable(column, slot, 0);
@@ -163,6 +166,40 @@ static struct column_cell with_request(struct column_cell cell, const struct req
     return cell;
 }
 
+static void set_devices(struct column *column, uint32_t slot, int64_t count, int64_t claimed, int sign)
+{
+    struct column_cell cell =
+        with_request(load(column, slot), &(struct request){ .amount = claimed, .scored_when_placed = claimed }, sign);
+    cell.allocatable = count;
+    store(column, slot, cell);
+    column->claimed[slot] = sign > 0 ? claimed + 1 : 0;
+}
+
+void columns_offer_devices(struct columns *columns, uint32_t slot, const char *resource, int64_t count, int64_t claimed)
+{
+    struct column *column = acquire(columns, resource, MOST_FOR_OFFERS);
+    if (!column->allocatable || column->allocatable[slot] > 0) {
+        release(columns, column);
+        return;
+    }
+    column->claimed = column->claimed ? column->claimed : xcalloc(columns->n_slots, sizeof(int64_t));
+    set_devices(column, slot, count, claimed, +1);
+    columns->n_device_offers++;
+}
+
+void columns_clear_devices(struct columns *columns, uint32_t slot)
+{
+    /* Backwards, since a column that goes is replaced by the last. */
+    for (uint32_t i = columns->by_resource.count; columns->n_device_offers > 0 && i-- > 0;) {
+        struct column *column = columns->by_resource.entries[i].value;
+        if (!column_counts_devices(column, slot))
+            continue;
+        set_devices(column, slot, 0, column->claimed[slot] - 1, -1);
+        columns->n_device_offers--;
+        release(columns, column);
+    }
+}
+
 void columns_add_pod(struct columns *columns, const struct node_info *node, const struct requests *requests)
 {
     columns->pods->requested[node->slot]++;
@@ -176,6 +213,8 @@ void columns_add_pod(struct columns *columns, const struct node_info *node, cons
 static struct column_cell recount(const struct column *column, const struct node_info *node)
 {
     struct column_cell cell = { .allocatable = load(column, node->slot).allocatable };
+    if (column_counts_devices(column, node->slot))
+        cell.requested = cell.scored = column->claimed[node->slot] - 1;
     vec_for_each (entry, &node->pods) {
         const struct request *request = requests_find((*entry)->pod->requests, column->resource);
         if (request)

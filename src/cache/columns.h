@@ -14,7 +14,10 @@ struct column {
     int64_t *scored;  /* The sum of scored_when_placed. */
     uint32_t n_large; /* Values of VECTOR_EXACT_BELOW or more. */
     size_t users;
-    size_t n_offers;  /* The users that are nodes. */
+    size_t n_offers; /* The users that are nodes. */
+    /* By slot; may be NULL. Where `allocatable` counts devices: 1 + those that `requested` holds beside pods' requests.
+     */
+    int64_t *claimed;
     struct map cells; /* By slot, in place of the arrays while it is sparse. */
 };
 
@@ -27,6 +30,7 @@ struct columns {
     uint32_t n_slots;
     struct map by_resource; /* Those with arrays. */
     struct map sparse;
+    size_t n_device_offers;
     struct column *cpu, *memory, *pods; /* These always exist. Each pod requests one of `pods`. */
 };
 
@@ -50,12 +54,29 @@ struct column_cell columns_at(const struct columns *columns, const char *resourc
 /* Either may be NULL. */
 void columns_set_allocatable(struct columns *columns, uint32_t slot, const struct allocatable *before,
                              const struct allocatable *after);
+/* A node that does not offer a resource may have devices that a class lets stand for it. Their number then takes the
+ * place of its allocatable, for scores and sums; whether a pod gets them is for DynamicResources to say. `claimed` are
+ * those that are unavailable other than through pods' requests. Setting the node's allocatable clears them too. */
+void columns_offer_devices(struct columns *columns, uint32_t slot, const char *resource, int64_t count,
+                           int64_t claimed);
+void columns_clear_devices(struct columns *columns, uint32_t slot);
 void columns_add_pod(struct columns *columns, const struct node_info *node, const struct requests *requests);
 /* The pod must have left node->pods already. */
 void columns_remove_pod(struct columns *columns, const struct node_info *node, const struct requests *requests);
 
 /* Over `nodes`, in cores, bytes or units. An overcommitted node has none. */
 double column_total_free(const struct columns *columns, const struct column *column, struct bitset nodes);
+
+static inline bool column_counts_devices(const struct column *column, uint32_t slot)
+{
+    return column && column->claimed && column->claimed[slot] > 0;
+}
+
+/* Whether the node's own allocatable has the resource. */
+static inline bool column_is_offered(const struct column *column, uint32_t slot)
+{
+    return column && column->allocatable[slot] > 0 && !column_counts_devices(column, slot);
+}
 
 /* Negative if the node is overcommitted. */
 static inline int64_t column_free(const struct column *column, uint32_t slot)

@@ -26,13 +26,13 @@ static const struct selector *indexed_selector(const struct object *object)
 static void regroup(struct map *groups, object_grouper *group_of, const struct object *before,
                     const struct object *after)
 {
-    if (before) {
+    if (before && group_of(before)) {
         struct map *group = map_get(groups, group_of(before));
         map_remove(group, map_key(before));
         if (group->count == 0)
             free(map_remove(groups, group_of(before)));
     }
-    if (after) {
+    if (after && group_of(after)) {
         struct map *group = map_get(groups, group_of(after));
         if (!group)
             map_put(groups, group_of(after), group = xcalloc(1, sizeof(*group)));

@@ -79,7 +79,7 @@ enum resource_rank resource_rank(const char *resource)
 {
     return string_equals(resource, RESOURCE_CPU)      ? RANK_CPU
            : string_equals(resource, RESOURCE_MEMORY) ? RANK_MEMORY
-           : resource_is_extended(resource)           ? RANK_EXTENDED
+           : resource_may_be_devices(resource)        ? RANK_EXTENDED
                                                       : RANK_OTHER;
 }
 

@@ -84,7 +84,7 @@ struct cel_value cel_evaluate_device(UNUSED const struct cel_node *node, struct 
         cel_string("capacity"),
         build_domains(run, true),
         cel_string("allowMultipleAllocations"),
-        cel_bool(false),
+        cel_bool(run->device->is_shareable),
     };
     struct cel_value *entries = cel_allocate(run, sizeof(fields));
     return entries ? cel_collection(KIND_MAP, memcpy(entries, fields, sizeof(fields)), ARRAY_LEN(fields) / 2)
@@ -119,15 +119,20 @@ static struct cel_value evaluate_entry(const struct cel_node *node, struct cel_r
     return cel_lookup_result(run, node->lookup, key, NULL);
 }
 
+static struct cel_value evaluate_is_shareable(UNUSED const struct cel_node *node, struct cel_run *run)
+{
+    return cel_bool(run->device->is_shareable);
+}
+
 static bool shorten_field(const struct cel_compiler *compiler, struct cel_node *lookup, const char *field)
 {
-    bool is_driver = string_equals(field, "driver");
+    bool is_driver = string_equals(field, "driver"), is_flag = string_equals(field, "allowMultipleAllocations");
     lookup->in_capacity = string_equals(field, "capacity");
-    if (!is_driver && !lookup->in_capacity && !string_equals(field, "attributes"))
+    if (!is_driver && !is_flag && !lookup->in_capacity && !string_equals(field, "attributes"))
         return cel_reject(compiler, lookup->offset, "undefined field '%s'", field);
     if (lookup->lookup == LOOKUP_REQUIRED) {
-        lookup->evaluate = is_driver ? evaluate_driver : evaluate_domains;
-        lookup->type.kind = is_driver ? KIND_STRING : KIND_MAP;
+        lookup->evaluate = is_driver ? evaluate_driver : is_flag ? evaluate_is_shareable : evaluate_domains;
+        lookup->type.kind = is_driver ? KIND_STRING : is_flag ? KIND_BOOL : KIND_MAP;
     }
     return true;
 }

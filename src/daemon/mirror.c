@@ -89,6 +89,11 @@ static char *describe_problem(enum kind kind, int status)
 static void on_stale(void *context, enum kind kind, int status, const char *message)
 {
     struct mirror *mirror = context;
+    if (status == REPLY_NOT_FOUND && kind_info(kind)->is_empty_if_absent) {
+        on_list(mirror, kind);
+        on_current(mirror, kind);
+        return;
+    }
     char *problem = describe_problem(kind, status);
     bool is_ordinary = status == REPLY_NOT_FOUND && kind_info(kind)->is_optional;
     bool is_refused = status == REPLY_FORBIDDEN || status == REPLY_NOT_FOUND;

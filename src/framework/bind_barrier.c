@@ -11,9 +11,10 @@ struct bind_barrier {
     bool is_broken;
 };
 
-static bool has_to_prepare(const struct pod *pod)
+static bool has_to_prepare(const struct cycle *cycle)
 {
-    return pod->claims || (pod->volumes && pod->volumes->n_claims > 0);
+    const struct pod *pod = cycle->pod;
+    return pod->claims || cycle->has_new_devices || (pod->volumes && pod->volumes->n_claims > 0);
 }
 
 /* 0 outside a gang. */
@@ -68,7 +69,7 @@ void bind_barrier_create(struct cycle *const *cycles, size_t count)
                 add_to_minimum(barrier_at(scheduler, key), cycle);
     struct bind_barrier *barrier = map_get(&scheduler->barriers, key);
     for (size_t i = 0; i < count && !barrier; i++)
-        barrier = has_to_prepare(cycles[i]->pod) ? barrier_at(scheduler, key) : NULL;
+        barrier = has_to_prepare(cycles[i]) ? barrier_at(scheduler, key) : NULL;
     for (size_t i = 0; i < count && barrier; i++)
         add_to_minimum(barrier, cycles[i]);
 }

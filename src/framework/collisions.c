@@ -15,14 +15,15 @@ static __int128 bound_requests(const struct node_info *node, const char *resourc
 }
 
 /* A resource of the pod's that the bound pods on its node have overdrawn, or NULL. One that the node does not offer
- * is an extender's business. */
+ * is the business of an extender, or of devices. */
 static const char *overdrawn_resource(const struct columns *columns, const struct pod_info *entry)
 {
     uint32_t slot = entry->node->slot;
     const struct requests *requests = entry->pod->requests;
     for (const struct request *request = requests->items; request < requests->items + requests->count; request++) {
         struct column_cell cell = columns_at(columns, request->resource, slot);
-        if (request->amount > 0 && cell.requested > cell.allocatable && cell.allocatable > 0 &&
+        if (request->amount > 0 && cell.requested > cell.allocatable &&
+            allocatable_amount(entry->node->object->allocatable, request->resource) > 0 &&
             bound_requests(entry->node, request->resource) > cell.allocatable)
             return request->resource;
     }

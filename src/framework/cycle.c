@@ -120,6 +120,8 @@ struct verdict cycle_wait(struct cycle *cycle, struct plugin_run *self, int64_t 
     self->waiting = true;
     self->deadline = timeout == NEVER ? NEVER : scheduler_now(cycle->scheduler) + timeout;
     self->on_timeout = VERDICT(on_timeout.code, arena_strdup(&cycle->arena, on_timeout.reason));
+    if (cycle->suspended)
+        cycle_suspend(cycle);
     return WAITING;
 }
 
@@ -261,6 +263,14 @@ struct plugin_run *cycle_quota_enforcer(struct cycle *cycle)
             if (run->plugin->enforces_quotas)
                 return run;
     return NULL;
+}
+
+bool cycle_allocates_devices(struct cycle *cycle)
+{
+    for_each_run (run, cycle, POINT_FILTER)
+        if (run->plugin->allocates_devices)
+            return true;
+    return false;
 }
 
 struct verdict cycle_blame(struct cycle *cycle, enum extension_point point, const struct plugin_run *run,

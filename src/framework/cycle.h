@@ -93,6 +93,9 @@ struct plugin_run *cycle_evictor(struct cycle *cycle);
 /* The plugin that holds the pod to its quota; NULL if there is none, or no quota exists. */
 struct plugin_run *cycle_quota_enforcer(struct cycle *cycle);
 
+/* Whether the profile has a plugin that meets extended resources with devices. */
+bool cycle_allocates_devices(struct cycle *cycle);
+
 /* ---- The budget of a search. Once the slice is spent, its hook returns PAUSED. The attempt then starts again in a
  * later turn with every plugin's `state` kept, and the cache may have changed by then. */
 
@@ -161,7 +164,7 @@ struct verdict cycle_review_victims(struct cycle *cycle, struct candidates *cand
 /* ---- Suspension */
 
 /* Return this from a hook to suspend the cycle until cycle_resume(); or, after `timeout`, as if resumed with
- * `on_timeout`. `timeout` may be NEVER. */
+ * `on_timeout`. `timeout` may be NEVER. During the wait, another call replaces both. */
 struct verdict cycle_wait(struct cycle *cycle, struct plugin_run *self, int64_t timeout, struct verdict on_timeout);
 /* Ends this plugin's wait, if it has one. The verdict, which is copied, stands for the result of the hook. Before a
  * node is chosen, OK means "start again". The cycle goes on later, never inside this call. */

@@ -81,7 +81,7 @@ void group_cycle_end(struct group_cycle *group_cycle)
     group_cycle_undo_to(group_cycle, 0);
     trial_roll_back(&group_cycle->trial);
     group_cycle->subset = (struct node_subset){ 0 };
-    group_cycle->is_dry_run = group_cycle->only_waits = false;
+    group_cycle->is_dry_run = group_cycle->only_waits = group_cycle->reclaims = false;
 }
 
 /* A member that was filtered but not placed may hold an extender's turn, for which the next would wait for ever. One

@@ -29,6 +29,7 @@ struct group_cycle {
     struct node_subset subset;
     bool is_dry_run; /* The plan only finds out what could be. It waits nothing out, and answers for quota itself. */
     bool only_waits; /* The pods that the trial has removed are not evicted, but finish. */
+    bool reclaims;   /* It may evict borrowers for a quota's guarantee. */
     uint64_t rejected_by;
     int64_t selector_cost; /* Of the device selectors that its members have evaluated. */
 

@@ -55,7 +55,8 @@ struct plugin {
     unsigned also_named_at;
     /* It serves no extension point, and only observes and runs timers. A file enables it through multiPoint. */
     bool is_background;
-    bool enforces_quotas; /* Plans heed quotas only in a profile that has such a plugin at PreFilter. */
+    bool enforces_quotas;   /* Plans heed quotas only in a profile that has such a plugin at PreFilter. */
+    bool allocates_devices; /* Also for extended resources that a class meets, which other filters then leave to it. */
     /* The kinds, other than pods and nodes, that it reads from the cache: KIND_BIT()s. */
     kind_set reads;
 

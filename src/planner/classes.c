@@ -141,7 +141,8 @@ static struct verdict survey(struct plan *plan, struct member_class *class)
     widen(plan, class);
     if (verdict.code == VERDICT_OK)
         find_avoided(plan, class);
-    if (class->sample->entry->pod->claims && verdict.code == VERDICT_OK && plan->request->means != AWAIT_VICTIMS)
+    if (pod_may_use_devices(plan->cache, class->sample->entry->pod) && verdict.code == VERDICT_OK &&
+        plan->request->means != AWAIT_VICTIMS)
         count_copies(plan, class);
     return OK;
 }

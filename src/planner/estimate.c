@@ -48,14 +48,14 @@ static void choose_resources(struct plan *plan)
     }
 }
 
-/* A node that lacks a resource altogether is left to the filters, which may be set to ignore it. */
+/* A node that lacks a resource altogether is left to the filters, which may ignore it or find devices. */
 static void measure_node(struct plan *plan, const struct node_info *node)
 {
     struct room *room = &plan->room;
     for (size_t i = 0; i < room->n_resources; i++) {
         const struct column *column = columns_find(&plan->cache->columns, room->resources[i]);
         room->amounts[i][node->slot] =
-            column && column->allocatable[node->slot] > 0 ? column_free(column, node->slot) : INT64_MAX;
+            column_is_offered(column, node->slot) ? column_free(column, node->slot) : INT64_MAX;
     }
     plan->cache->work += (int64_t)room->n_resources;
     if (plan->request->means != USE_FREE_ROOM && bitset_has(plan->with_victims, node->slot))

@@ -3,6 +3,7 @@
  * Steps name pods by reference and nodes by a record that they keep alive. What is kept by slot is only an estimate,
  * which orders the search or cuts it short, so a slot that has changed hands does no harm. */
 #pragma once
+#include "cache/device_claims.h"
 #include "cache/signature.h"
 #include "planner/candidates.h"
 #include "planner/plan.h"

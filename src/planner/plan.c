@@ -74,7 +74,10 @@ const struct plan_failure *plan_failure(const struct plan *plan)
  * the members were tried in free room, which must not cost them their reservations. */
 bool plan_may_need_no_victims(const struct plan *plan)
 {
-    if (plan->request->means == AWAIT_VICTIMS && plan->cycle->pod->claims)
+    const struct pod *pod = plan->cycle->pod;
+    bool may_free_devices = plan->request->means == AWAIT_VICTIMS ||
+                            (plan->policy.reclaims && pod->constraints->extended_requests && plan_has_nominees(plan));
+    if (may_free_devices && pod_may_use_devices(plan->cache, pod))
         return true;
     vec_for_each (member, &plan->group->members)
         if ((*member)->entry->reservation)

@@ -29,6 +29,7 @@ static void begin(struct plan *plan)
     group_cycle_begin(group);
     group->is_dry_run = plan->request->means != USE_FREE_ROOM;
     group->only_waits = plan->request->means == AWAIT_VICTIMS;
+    group->reclaims = plan->request->means == EVICT_VICTIMS && plan->policy.reclaims;
     map_free(&plan->spent);
     if (plan->subset)
         group->subset = subset_nodes(plan);
@@ -145,7 +146,7 @@ static struct verdict replay_placement(struct plan *plan, const struct plan_step
     struct member *member = step->member->member;
     if (!step->node->object)
         return UNSCHEDULABLE(NULL);
-    if (how == REPLAY_CHECKING || member->entry->pod->volumes || member->entry->pod->claims)
+    if (how == REPLAY_CHECKING || member->entry->pod->volumes || pod_may_use_devices(plan->cache, member->entry->pod))
         return note_placement(plan, step->member, group_cycle_place_again(plan->group, member, step->node));
     group_cycle_charge(plan->group, member, step->node);
     return note_placement(plan, step->member, OK);

@@ -9,6 +9,7 @@ enum {
 
 /* Takes over an object other than a pod, gives it a new version, and shows it to the scheduler. */
 void sandbox_store(struct sandbox *sandbox, struct object *object);
+void sandbox_remove(struct sandbox *sandbox, const struct object *object);
 
 /* Each understands the patches that the scheduler makes of its kind, and returns the HTTP status. */
 int patch_resource_claim(struct sandbox *sandbox, const struct resource_claim *claim, const struct value *patch,

@@ -1,5 +1,6 @@
 /* ResourceClaims: the scheduler's patches, and the claim controller. */
 #include "api/from_document.h"
+#include "cache/device_claims.h"
 #include "sandbox/internal.h"
 
 static const struct value *status_of(const struct value *patch)
@@ -58,6 +59,9 @@ void sandbox_release_claims(struct sandbox *sandbox, const struct pod *pod)
         if (left)
             sandbox_store(sandbox, &left->meta);
     }
+    cleanup_free void **owned = map_values(cache_find_extended_claims(sandbox->cache, pod));
+    for (void **claim = owned; *claim; claim++)
+        sandbox_remove(sandbox, *claim);
 }
 
 const char *sandbox_missing_template(const struct sandbox *sandbox, const struct pod *pod, struct arena *arena)

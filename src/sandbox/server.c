@@ -37,7 +37,7 @@ static struct target target_of(const char *path, struct arena *arena)
         resource = next_segment(&rest);
     }
     target.name = next_segment(&rest);
-    while (target.kind < KIND_COUNT && !(target.name && string_equals(kind_info(target.kind)->resource, resource) &&
+    while (target.kind < KIND_COUNT && !(string_equals(kind_info(target.kind)->resource, resource) &&
                                          string_equals(kind_info(target.kind)->group, group)))
         target.kind++;
     return target;
@@ -47,6 +47,12 @@ void sandbox_store(struct sandbox *sandbox, struct object *object)
 {
     object->version = arena_printf(object_arena(object), "w%u", ++sandbox->n_writes);
     scheduler_put(sandbox->scheduler, object);
+    object_unref(object);
+}
+
+void sandbox_remove(struct sandbox *sandbox, const struct object *object)
+{
+    scheduler_delete(sandbox->scheduler, object_ref(object));
     object_unref(object);
 }
 
@@ -82,6 +88,28 @@ static int patch_object(struct sandbox *sandbox, const struct action *action)
                                       : patch_volume_claim(sandbox, stored, patch);
 }
 
+static int create_or_delete(struct sandbox *sandbox, const struct action *action)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    struct error err;
+    struct target target = target_of(action->path, &scratch);
+    if (target.kind != KIND_RESOURCE_CLAIM)
+        return REPLY_OK;
+    if (target.name) {
+        const void *stored =
+            cache_find_object(sandbox->cache, target.kind, atom_find(target.ns), atom_find(target.name));
+        if (stored)
+            sandbox_remove(sandbox, stored);
+        return stored ? REPLY_OK : REPLY_NOT_FOUND;
+    }
+    const struct value *body = document_read_json(&scratch, "body", action->body, strlen(action->body), &err);
+    struct object *created = body ? object_from_value(target.kind, body, &scratch, &err) : NULL;
+    if (!created)
+        return REPLY_BAD_REQUEST;
+    sandbox_store(sandbox, created);
+    return REPLY_OK;
+}
+
 static int write_pod(struct sandbox *sandbox, const struct action *action)
 {
     const struct object *pod = &action->pod->meta;
@@ -115,6 +143,8 @@ int sandbox_apply(struct sandbox *sandbox, const struct action *action)
         return REPLY_NOT_FOUND;
     if (action->type != ACTION_REQUEST)
         return write_pod(sandbox, action);
+    if (string_equals(action->method, "POST") || string_equals(action->method, "DELETE"))
+        return create_or_delete(sandbox, action);
     return action->body ? patch_object(sandbox, action) : REPLY_OK;
 }
 

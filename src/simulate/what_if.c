@@ -47,9 +47,12 @@ static void copy_slice(struct snapshot *snapshot, const struct resource_slice *m
     arena_defer(arena, object_unref, object_ref(model));
     *copy = *model;
     copy->meta = own;
-    copy->node_name = arena_atom(arena, node_name);
-    copy->pool = model->pool == model->node_name
-                     ? copy->node_name
+    copy->reach.node_name = arena_atom(arena, node_name);
+    copy->devices = arena_copy(arena, model->devices, model->n_devices * sizeof(*model->devices));
+    for (size_t i = 0; i < copy->n_devices; i++)
+        copy->devices[i].reach = &copy->reach;
+    copy->pool = model->pool == model->reach.node_name
+                     ? copy->reach.node_name
                      : arena_atom(arena, arena_printf(&scratch, "%s/%s", node_name, model->pool));
     snapshot_put(snapshot, &copy->meta);
 }
@@ -71,7 +74,7 @@ static int count_copies(struct node_copies *copies, const struct snapshot *snaps
     if (!copies->model)
         return fail_unknown_node(snapshot, name, err);
     snapshot_for_each (struct resource_slice, slice, snapshot, KIND_RESOURCE_SLICE)
-        if (slice->node_name == copies->model->meta.name)
+        if (slice->reach.node_name == copies->model->meta.name)
             vec_push(&copies->slices, slice);
     struct snapshot_size each = {
         .nodes = 1,

@@ -30,14 +30,14 @@ static void find_latest(const struct cache *cache, struct map *latest)
 
 static bool is_within_reach(const struct cache *cache, const struct resource_slice *slice, struct bitset usable)
 {
-    if (slice->node_name) {
-        const struct node_info *node = cache_find_node(cache, slice->node_name);
+    if (slice->reach.node_name) {
+        const struct node_info *node = cache_find_node(cache, slice->reach.node_name);
         return node && bitset_has(usable, node->slot);
     }
     cleanup_arena struct arena scratch = { 0 };
     struct bitset nodes = bitset_clone(&scratch, usable);
-    cache_narrow_to_selector(cache, slice->node_selector, nodes, &scratch);
-    return (slice->on_all_nodes || slice->node_selector) && !bitset_is_empty(nodes);
+    cache_narrow_to_selector(cache, slice->reach.selector, nodes, &scratch);
+    return (slice->reach.is_everywhere || slice->reach.selector) && !bitset_is_empty(nodes);
 }
 
 static void count_slice(struct driver_summary *driver, const struct resource_slice *slice, const struct map *busy,

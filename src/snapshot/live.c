@@ -114,7 +114,7 @@ static void on_stale(void *context, enum kind kind, int status, const char *mess
     if (KIND_BIT(kind) & ESSENTIAL_KINDS) {
         listing->has_failed = true;
         error_format(listing->err, "cannot list %s in all namespaces: %s", resource, message);
-    } else if (status == REPLY_NOT_FOUND && kind_info(kind)->is_optional) {
+    } else if (status == REPLY_NOT_FOUND && kind_info(kind)->is_optional && !kind_info(kind)->is_empty_if_absent) {
         listing->snapshot->problems[kind] = kind_describe_absence(kind);
     } else if (status != REPLY_NOT_FOUND) { /* Where another kind is not served, there are none. */
         listing->snapshot->problems[kind] = xasprintf("cannot list %s: %s", resource, message);

@@ -45,76 +45,64 @@ const struct node_slices *devices_node_slices(struct plugin_run *self, struct cy
 {
     struct device_state *state = self->state;
     int64_t left = state->cost_left;
-    const struct node_slices *node_slices =
-        inventory_node_slices(&((struct devices *)self->shared)->inventory, node, &left);
+    struct devices *devices = self->shared;
+    const struct node_slices *node_slices = inventory_node_slices(&devices->inventory, node, &left);
+    for (uint32_t i = 0; devices->rules_epoch > 0 && node_slices && i < node_slices->slices.count; i++)
+        node_slices = taint_rules_apply(devices, node_slices->slices.items[i].info, &left) ? node_slices : NULL;
     charge_cost(cycle, state, state->cost_left - left);
     cycle->cache->work += 2;
     return node_slices;
 }
 
-/* Its claim goes with its pods, and they have all gone, or the trial has taken them away. */
-static bool will_be_freed(const struct cache *cache, const struct device_use *use)
-{
-    bool is_freed = use->claim && use->n_claims == 1 && use->n_pending == 0 && use->claim->n_consumers > 0;
-    for (size_t i = 0; is_freed && i < use->claim->n_consumers; i++) {
-        const struct pod_info *consumer = cache_find_pod(cache, use->claim->consumers[i]);
-        is_freed = !consumer || (consumer->pod->node_name && !consumer->node);
-    }
-    return is_freed;
-}
+/* What a request makes of a slice's devices. */
+struct examined {
+    device_mask open, closed, errors; /* As in enum option. */
+};
 
-device_mask devices_free_in(const struct cycle *cycle, const struct device_state *state, struct slice_info *info)
+static bool examine(struct search *search, const struct request_info *request, struct reached_slice reached,
+                    struct examined *examined)
 {
-    device_mask busy = slice_busy_devices(info);
-    cycle->cache->work += cycle->part_of && cycle->part_of->only_waits ? 5 * mask_count(busy) : 0;
-    for (size_t i = 0; cycle->part_of && cycle->part_of->only_waits && i < info->slice->n_devices; i++)
-        if ((busy & DEVICE_BIT(i)) &&
-            will_be_freed(cycle->cache, map_get(&info->pool->uses, map_key(info->slice->devices[i].name))))
-            busy &= ~DEVICE_BIT(i);
-    return info->usable & ~busy & ~reserved_devices_in(state, info);
-}
-
-/* What the request could have of the slice: the devices that match, and those on which a selector fails. */
-static bool examine(struct search *search, const struct request_info *request, struct slice_info *info,
-                    device_mask *matches, device_mask *errors)
-{
-    device_mask open = request->ask->is_admin || request->ask->takes_all
-                           ? info->usable
-                           : devices_free_in(search->cycle, search->state, info);
-    *matches = *errors = 0;
-    if (open == 0)
+    const struct device_ask *ask = request->ask;
+    device_mask open = reached.devices & devices_open_to(search->cycle, search->state, reached.info, ask);
+    device_mask considered =
+        ask->takes_all ? reached.devices & devices_with_capacity(search->cycle, search->state, reached.info, ask)
+                       : open;
+    *examined = (struct examined){ 0 };
+    if (considered == 0)
         return true;
-    const struct match_cache *cached = devices_evaluate(search->cycle, search->state, request, info, open);
-    *matches = cached->matches & open;
-    *errors = cached->errors & open;
-    return (open & ~cached->known) == 0 || search_reach_limit(search);
+    const struct match_cache *cached =
+        devices_evaluate(search->cycle, search->state, request, reached.info, considered);
+    device_mask errors = cached->errors & considered, unsupported = reached.info->unsupported;
+    *examined =
+        (struct examined){ cached->matches & considered & open,
+                           (cached->matches & considered & ~open) | (errors & unsupported), errors & ~unsupported };
+    return (considered & ~cached->known) == 0 || search_reach_limit(search);
 }
 
 static void list_candidates(struct search *search)
 {
-    const struct node_slices *node_slices = search->node_slices;
     struct candidate_device *candidate = search->candidates =
         arena_alloc_raw(search->arena, search->n_candidates * sizeof(*candidate));
-    for (uint32_t i = 0; i < node_slices->n_valid; i++)
-        for (size_t j = 0; j < node_slices->slices.items[i]->slice->n_devices; j++)
-            *candidate++ = (struct candidate_device){ .info = node_slices->slices.items[i],
-                                                      .device = &node_slices->slices.items[i]->slice->devices[j] };
+    vec_for_each (reached, &search->node_slices->slices) {
+        struct slice_info *info = reached->info;
+        device_mask held = info->shareable ? devices_usage_in(search->cycle, search->state, info).held : 0;
+        for (size_t i = 0; i < info->slice->n_devices; i++)
+            *candidate++ = (struct candidate_device){ info, &info->slice->devices[i], .is_held = held & DEVICE_BIT(i) };
+    }
 }
 
 /* An ask for all has to know what all is before the search starts. */
 static bool check_all(struct search *search, const struct request_info *request, const struct options *options)
 {
     const struct node_slices *node_slices = search->node_slices;
-    const struct device_pool *invalid =
-        node_slices->n_valid < node_slices->slices.count ? node_slices->slices.items[node_slices->n_valid]->pool : NULL;
-    const struct device_pool *unfit = node_slices->incomplete ? node_slices->incomplete : invalid;
+    const struct device_pool *unfit = node_slices->incomplete ? node_slices->incomplete : node_slices->invalid;
     if (unfit)
         return search_fail_on_request(
             search, request,
             arena_printf(search->cycle->scratch, "asks for all devices, but resource pool %s/%s is currently %s",
                          unfit->driver, unfit->name, node_slices->incomplete ? "being updated" : "invalid"));
     for (uint32_t i = 0; i < options->count; i++)
-        if (options->verdicts[options->candidates[i]] == CEL_ERROR)
+        if (options->verdicts[options->candidates[i]] == OPTION_ERROR)
             return search_fail_on_selector(search, request, search->candidates[options->candidates[i]].device);
     return true;
 }
@@ -124,19 +112,20 @@ static bool find_options(struct search *search, const struct request_info *reque
 {
     options->candidates = arena_alloc_raw(search->arena, search->n_candidates * sizeof(*options->candidates));
     options->verdicts = arena_array(search->arena, uint8_t, search->n_candidates);
-    options->has_errors = search->node_slices->n_valid < search->node_slices->slices.count;
-    for (uint32_t i = 0, first = 0; i < search->node_slices->n_valid;
-         first += (uint32_t)search->node_slices->slices.items[i++]->slice->n_devices) {
-        device_mask matches, errors;
-        if (!examine(search, request, search->node_slices->slices.items[i], &matches, &errors))
+    options->has_errors = search->node_slices->invalid && invalid_pools_are_errors(search->cycle->cache);
+    uint32_t first = 0;
+    vec_for_each (reached, &search->node_slices->slices) {
+        struct examined examined;
+        if (!examine(search, request, *reached, &examined))
             return false;
-        options->has_errors |= errors != 0;
-        for (uint32_t candidate = first; (matches | errors) != 0; candidate++, matches >>= 1, errors >>= 1) {
-            if (!((matches | errors) & 1))
-                continue;
-            options->verdicts[candidate] = errors & 1 ? CEL_ERROR : CEL_TRUE;
-            options->candidates[options->count++] = candidate;
+        options->has_errors |= examined.errors != 0;
+        mask_for_each (i, examined.open | examined.closed | examined.errors) {
+            options->verdicts[first + i] = examined.open & DEVICE_BIT(i)     ? OPTION_OPEN
+                                           : examined.closed & DEVICE_BIT(i) ? OPTION_CLOSED
+                                                                             : OPTION_ERROR;
+            options->candidates[options->count++] = first + i;
         }
+        first += (uint32_t)reached->info->slice->n_devices;
     }
     for (uint32_t i = 0; is_reversed && i < options->count / 2; i++) {
         uint32_t candidate = options->candidates[i];
@@ -175,8 +164,8 @@ static bool run_search(struct search *search, bool is_reversed)
 {
     const struct device_state *state = search->state;
     search->n_candidates = search->node_slices->n_devices;
-    int64_t preparation =
-        (int64_t)state->n_requests * (1 + MAX(search->n_candidates / CANDIDATES_A_STEP, search->node_slices->n_valid));
+    int64_t preparation = (int64_t)state->n_requests *
+                          (1 + MAX(search->n_candidates / CANDIDATES_A_STEP, search->node_slices->slices.count));
     if (preparation > search->steps_left)
         return search_reach_limit(search);
     search->steps_left -= preparation;
@@ -191,7 +180,34 @@ static bool run_search(struct search *search, bool is_reversed)
         search->values[i] = arena_array(search->arena, struct shared_value, state->uses[i].claim->terms->n_constraints);
     search->chosen.items =
         arena_alloc_raw(search->arena, state->n_uses * CLAIM_MOST_DEVICES * sizeof(struct chosen_device));
-    return check_sizes(search) && search_meet_request(search, 0);
+    bool is_met = check_sizes(search) && search_meet_request(search, 0);
+    search_give_back(search);
+    return is_met;
+}
+
+/* The field that keeps Berth from a device which some request may have wanted, or NULL. */
+static const char *find_unsupported(struct search *search)
+{
+    vec_for_each (reached, &search->node_slices->slices) {
+        device_mask unsupported = reached->devices & reached->info->unsupported;
+        for (size_t i = 0; unsupported != 0 && i < search->state->n_requests; i++) {
+            const struct match_cache *cached =
+                devices_evaluate(search->cycle, search->state, &search->state->requests[i], reached->info, unsupported);
+            device_mask wanted = unsupported & (cached->matches | cached->errors);
+            if (wanted != 0)
+                return reached->info->slice->devices[mask_first(wanted)].unsupported;
+        }
+    }
+    return NULL;
+}
+
+static struct verdict cannot_allocate(struct search *search)
+{
+    const char *unsupported = find_unsupported(search);
+    if (unsupported)
+        return UNRESOLVABLE(arena_printf(search->cycle->scratch,
+                                         "node(s) had devices with %s, which Berth does not support", unsupported));
+    return UNRESOLVABLE(search->node_slices->invalid ? "invalid resource pools were encountered" : CANNOT_ALLOCATE);
 }
 
 /* One plain request needs no search, only a count. SKIP if it is not that simple. */
@@ -199,27 +215,29 @@ static struct verdict count_instead(struct search *search)
 {
     const struct request_info *request = search->state->requests;
     if (search->state->n_requests != 1 || request->ask->takes_all || request->constraints ||
-        request->ask->count > CLAIM_MOST_DEVICES || search->node_slices->n_valid < search->node_slices->slices.count)
+        request->ask->count > CLAIM_MOST_DEVICES || search->node_slices->invalid)
         return SKIP;
     int64_t count = 0, steps = search->node_slices->slices.count;
     if (steps > search->steps_left)
         return SKIP;
     search->steps_left -= steps;
-    vec_for_each (info, &search->node_slices->slices) {
-        device_mask matches, errors;
-        if (!examine(search, request, *info, &matches, &errors) || errors != 0)
+    bool may_overlap = false;
+    vec_for_each (reached, &search->node_slices->slices) {
+        struct examined examined;
+        if (!examine(search, request, *reached, &examined) || examined.errors != 0)
             return SKIP;
-        count += mask_count(matches);
+        count += mask_count(examined.open);
+        may_overlap |= reached->info->pool->has_counters;
     }
-    return count >= request->ask->count ? OK : UNRESOLVABLE(CANNOT_ALLOCATE);
+    return count < request->ask->count ? cannot_allocate(search) : may_overlap && request->ask->count > 1 ? SKIP : OK;
 }
 
 /* Where all slices serve many nodes, one node after another has the same ones. */
 static struct verdict count_or_recall(struct search *search, const struct inventory *inventory)
 {
     struct device_state *state = search->state;
-    uint64_t key = hash_combine(search->node_slices->hash, inventory->n_use_changes) | 1;
-    bool depends_on_trial = search->cycle->part_of && search->cycle->part_of->only_waits;
+    uint64_t key = hash_combine(search->node_slices->hash + map_key(state->requests), inventory->pools.version) | 1;
+    bool depends_on_trial = devices_may_be_freed(search->cycle, state);
     if (key != state->last_count.key || state->last_count.verdict.code == VERDICT_SKIP || depends_on_trial) {
         state->last_count.key = key;
         state->last_count.verdict = count_instead(search);
@@ -246,7 +264,7 @@ static struct verdict search_once(struct plugin_run *self, struct cycle *cycle, 
         arena_reset(search.arena);
         verdict = run_search(&search, is_reversed)    ? OK
                   : search.failure.code != VERDICT_OK ? search.failure
-                                                      : UNRESOLVABLE(CANNOT_ALLOCATE);
+                                                      : cannot_allocate(&search);
     }
     state->steps_left -= allowed - search.steps_left;
     cycle->cache->work += WORK_A_STEP * (allowed - search.steps_left);

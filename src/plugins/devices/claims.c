@@ -51,9 +51,31 @@ static struct verdict refuse(struct cycle *cycle, const struct resource_claim *c
         arena_printf(cycle->scratch, "resource claim %s/%s %s", claim->meta.ns, claim->meta.name, problem));
 }
 
-static struct verdict add_use(struct devices *devices, struct cycle *cycle, struct device_state *state,
-                              const struct resource_claim *claim, bool is_shared)
+bool claim_has_failed(const struct plugin_run *self, const struct resource_claim *claim)
 {
+    int64_t since = claim->awaits_binding ? claim->allocation->time : 0;
+    return claim->binding_failure || (since && scheduler_wall_time(self->scheduler) - since >=
+                                                   ((const struct device_args *)self->args)->binding_timeout);
+}
+
+/* A pod never starts with what another claim had first. If nobody uses the claim yet, it gives way in any case. */
+static struct verdict check_for_conflict(struct devices *devices, struct cycle *cycle, struct used_claim *use,
+                                         bool is_being_allocated)
+{
+    struct device_conflict conflict =
+        pools_find_conflict(&devices->inventory.pools, use->claim->allocation, NULL, NULL);
+    use->is_in_the_way = conflict.device && (is_being_allocated || claim_is_idle(cycle->cache, use->claim, cycle->pod));
+    if (!conflict.device || (conflict.came_first && !use->is_in_the_way))
+        return OK;
+    return refuse(cycle, use->claim,
+                  arena_printf(cycle->scratch, "has device %s, which another claim has too", conflict.device->name));
+}
+
+struct verdict devices_add_use(struct plugin_run *self, struct cycle *cycle, const struct resource_claim *claim,
+                               bool is_shared)
+{
+    struct devices *devices = self->shared;
+    struct device_state *state = self->state;
     for (size_t i = 0; i < state->n_uses; i++)
         if (state->uses[i].claim == claim)
             return OK;
@@ -63,7 +85,7 @@ static struct verdict add_use(struct devices *devices, struct cycle *cycle, stru
                                 claim->allocation ? claim->allocation
                                 : in_flight       ? in_flight->pending_allocation
                                                   : NULL,
-                                false, is_shared };
+                                false, claim_has_failed(self, claim), is_shared };
     cycle->distinction =
         hash_combine(cycle->distinction, use->allocation || in_flight ? map_key(cycle->entry) : map_key(claim->terms));
     if (in_flight && in_flight->n_undos > 0 && !cycle->entry->assumed)
@@ -71,16 +93,10 @@ static struct verdict add_use(struct devices *devices, struct cycle *cycle, stru
     if (!claim_is_reserved_for(claim, cycle->pod->meta.uid) && !cycle->entry->assumed &&
         MAX(claim->n_consumers, in_flight ? in_flight->users.count : 0) >= CLAIM_MOST_CONSUMERS)
         return refuse(cycle, claim, "has the 256 consumers that a claim can have");
-    const struct allocated_device *doubled = inventory_find_taken(&devices->inventory, claim->allocation, 1);
-    use->is_in_the_way =
-        doubled && ((in_flight && in_flight->pending_allocation) || claim_is_idle(cycle->cache, claim, cycle->pod));
-    if (use->is_in_the_way)
-        return refuse(cycle, claim,
-                      arena_printf(cycle->scratch, "has device %s, which another claim has too", doubled->name));
     if (!use->allocation && claim->terms->unsupported)
         return refuse(cycle, claim,
                       arena_printf(cycle->scratch, "uses %s, which Berth does not support", claim->terms->unsupported));
-    return OK;
+    return check_for_conflict(devices, cycle, use, in_flight && in_flight->pending_allocation);
 }
 
 static uint32_t constraints_on(const struct claim_terms *terms, const struct device_ask *ask)
@@ -107,11 +123,11 @@ static struct verdict add_request(struct devices *devices, struct cycle *cycle, 
     if (seen->count > MOST_MATCH_CACHES)
         return UNRESOLVABLE("pod has more than 64 different sets of device selectors, which Berth does not support");
     request.constraints = constraints_on(request.claim->terms, request.ask);
-    for (size_t i = 0; i < request.selection->count; i++)
-        if (request.selection->selectors[i]->problem)
-            return UNRESOLVABLE(arena_printf(cycle->scratch, "%s: Berth cannot evaluate it: %s",
-                                             request_name_selector(&request, i, cycle->scratch),
-                                             request.selection->selectors[i]->problem));
+    size_t broken = selection_problem(request.selection);
+    if (broken < request.selection->count)
+        return UNRESOLVABLE(arena_printf(cycle->scratch, "%s: Berth cannot evaluate it: %s",
+                                         request_name_selector(&request, broken, cycle->scratch),
+                                         request.selection->selectors[broken]->problem));
     state->requests[state->n_requests++] = request;
     return OK;
 }
@@ -124,6 +140,22 @@ const char *request_name_selector(const struct request_info *request, size_t ind
                                              request->claim->meta.name, index - n_of_class);
 }
 
+struct verdict devices_add_requests(struct devices *devices, struct cycle *cycle, struct device_state *state,
+                                    uint32_t use, struct map *selections_seen)
+{
+    const struct resource_claim *claim = state->uses[use].claim;
+    struct verdict verdict = OK;
+    for (size_t i = 0; i < claim->terms->n_requests; i++) {
+        const struct device_request *spec = &claim->terms->requests[i];
+        uint32_t next = (uint32_t)(state->n_requests + spec->n_asks);
+        for (uint32_t j = 0; j < spec->n_asks && verdict.code == VERDICT_OK; j++)
+            verdict =
+                add_request(devices, cycle, state, selections_seen,
+                            (struct request_info){ &spec->asks[j], claim, .use = use, .next = next, .alternative = j });
+    }
+    return verdict;
+}
+
 static struct verdict add_requests(struct devices *devices, struct cycle *cycle, struct device_state *state)
 {
     size_t count = 0;
@@ -133,28 +165,21 @@ static struct verdict add_requests(struct devices *devices, struct cycle *cycle,
     state->requests = arena_array(cycle->scratch, struct request_info, count);
     cleanup(map_free) struct map seen = { 0 };
     struct verdict verdict = OK;
-    for (uint32_t use = 0; use < state->n_uses; use++) {
-        const struct resource_claim *claim = state->uses[use].claim;
-        for (size_t i = 0; !state->uses[use].allocation && i < claim->terms->n_requests; i++) {
-            const struct device_request *spec = &claim->terms->requests[i];
-            uint32_t next = (uint32_t)(state->n_requests + spec->n_asks);
-            for (size_t j = 0; j < spec->n_asks && verdict.code == VERDICT_OK; j++)
-                verdict = add_request(
-                    devices, cycle, state, &seen,
-                    (struct request_info){ .ask = &spec->asks[j], .claim = claim, .use = use, .next = next });
-        }
-    }
+    for (uint32_t use = 0; use < state->n_uses && verdict.code == VERDICT_OK; use++)
+        if (!state->uses[use].allocation)
+            verdict = devices_add_requests(devices, cycle, state, use, &seen);
     return verdict;
 }
 
 struct verdict devices_list_requests(struct plugin_run *self, struct cycle *cycle, const struct map *settled)
 {
-    const struct pod_claims *claims = cycle->pod->claims;
+    const struct pod_claims *claims = cycle->pod->claims ? cycle->pod->claims : &(struct pod_claims){ 0 };
     struct device_state *state = self->state;
-    state->uses = arena_array(cycle->scratch, struct used_claim, claims->count);
+    state->uses = arena_array(cycle->scratch, struct used_claim, claims->count + 1);
     struct verdict verdict = claims->count > MOST_CLAIMS
                                  ? UNRESOLVABLE("pod has more than 64 resource claims, which Berth does not support")
-                                 : cycle_require(cycle, DEVICE_KINDS);
+                             : claims->count > 0 ? cycle_require(cycle, DEVICE_KINDS)
+                                                 : OK;
     for (size_t i = 0; i < claims->count && verdict.code == VERDICT_OK; i++) {
         const char *why = NULL;
         const struct resource_claim *claim =
@@ -163,18 +188,24 @@ struct verdict devices_list_requests(struct plugin_run *self, struct cycle *cycl
         if (!claim)
             verdict = UNRESOLVABLE(why);
         else if (!map_get(settled, map_key(claim)))
-            verdict = add_use(self->shared, cycle, state, claim, !claims->items[i].is_from_template);
+            verdict = devices_add_use(self, cycle, claim, !claims->items[i].is_from_template);
     }
-    return verdict.code == VERDICT_OK ? add_requests(self->shared, cycle, state) : verdict;
+    verdict = verdict.code == VERDICT_OK ? extended_resources_resume(self, cycle) : verdict;
+    verdict = verdict.code == VERDICT_OK ? add_requests(self->shared, cycle, state) : verdict;
+    if (verdict.code == VERDICT_OK)
+        extended_resources_list(cycle, state);
+    return verdict;
 }
 
 struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
-    if (!cycle->pod->claims) {
+    struct devices *devices = self->shared;
+    if (!devices->is_counting_behind) /* No timer runs between the members of a gang. */
+        class_counts_update(devices);
+    if (!pod_may_use_devices(cycle->cache, cycle->pod)) {
         self->state = NULL;
         return SKIP;
     }
-    struct devices *devices = self->shared;
     struct device_state *state = self->state =
         self->state ? self->state : arena_new(&cycle->arena, struct device_state);
     *state = (struct device_state){ 0 };
@@ -185,7 +216,9 @@ struct verdict devices_pre_filter(struct plugin_run *self, struct cycle *cycle)
     }
     selections_trim(&devices->selections);
     struct verdict verdict = devices_list_requests(self, cycle, &(struct map){ 0 });
-    if (verdict.code == VERDICT_OK && state->n_requests > 0)
+    if (verdict.code == VERDICT_OK && (state->n_requests > 0 || state->extended))
         keep_reserved_devices(self, cycle);
+    if (state->extended && cycle->part_of) /* Devices also count towards a gang's minResources. */
+        cycle->part_of->rejected_by |= self->bit;
     return verdict;
 }

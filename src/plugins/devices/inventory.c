@@ -1,32 +1,10 @@
 #include "plugins/devices/inventory.h"
 
 #include "base/atom.h"
-#include "base/text.h"
 
 enum {
     COST_OF_A_SLICE = 8 /* To sort it in, in CEL's units. */
 };
-
-static struct device_pool *find_or_add_pool(struct inventory *inventory, const char *driver, const char *name)
-{
-    struct device_pool *pool = map_get(&inventory->pools, name_key(driver, name));
-    if (!pool) {
-        pool = xmalloc(sizeof(*pool));
-        *pool = (struct device_pool){ .driver = atom_ref(driver), .name = atom_ref(name), .version = 1 };
-        map_put(&inventory->pools, name_key(driver, name), pool);
-    }
-    return pool;
-}
-
-static void drop_pool_if_idle(struct inventory *inventory, struct device_pool *pool)
-{
-    if (pool->n_slices + pool->uses.count > 0)
-        return;
-    map_remove(&inventory->pools, name_key(pool->driver, pool->name));
-    atom_unref(pool->driver);
-    atom_unref(pool->name);
-    free(pool);
-}
 
 static struct node_slices *find_or_add_node(struct inventory *inventory, const char *node_name)
 {
@@ -54,42 +32,88 @@ void inventory_forget_node(struct inventory *inventory, const char *name)
     free(node_slices);
 }
 
+void slice_visit_nodes(const struct slice_info *info, void (*visit)(void *context, const char *node_name),
+                       void *context)
+{
+    const struct resource_slice *slice = info->slice;
+    const char *last = slice->reach.node_name;
+    if (last)
+        visit(context, last);
+    for (size_t i = 0; i < slice->n_devices; i++) {
+        const char *name = slice->devices[i].reach->node_name;
+        if (name && name != last)
+            visit(context, last = name);
+    }
+}
+
+static bool is_for_many(const struct device_reach *reach)
+{
+    return !reach->node_name && (reach->is_everywhere || reach->selector);
+}
+
+static bool serves_many_nodes(const struct resource_slice *slice)
+{
+    bool serves_many = is_for_many(&slice->reach);
+    for (size_t i = 0; i < slice->n_devices; i++)
+        serves_many |= is_for_many(slice->devices[i].reach);
+    return serves_many;
+}
+
+struct filing {
+    struct inventory *inventory;
+    struct slice_info *info;
+};
+
+static void file_under(void *context, const char *node_name)
+{
+    const struct filing *filing = context;
+    vec_push(&find_or_add_node(filing->inventory, node_name)->local, filing->info);
+}
+
+static void unfile_from(void *context, const char *node_name)
+{
+    const struct filing *filing = context;
+    struct node_slices *node_slices = find_or_add_node(filing->inventory, node_name);
+    vec_remove_value(&node_slices->local, filing->info);
+    inventory_forget_node(filing->inventory, node_name);
+}
+
+static void forget_node(void *inventory, const char *node_name)
+{
+    inventory_forget_node(inventory, node_name);
+}
+
+/* One slice can complete, outdate or invalidate the others. */
+static void forget_nodes_of(struct inventory *inventory, const struct device_pool *pool)
+{
+    if (pool->slices.count > MOST_SLICES_TOLD) {
+        inventory->epoch++;
+        return;
+    }
+    vec_for_each (info, &pool->slices) {
+        slice_visit_nodes(*info, forget_node, inventory);
+        inventory->epoch += serves_many_nodes((*info)->slice);
+    }
+}
+
 static void add_slice(struct inventory *inventory, const struct resource_slice *slice)
 {
-    struct slice_info *info = xmalloc(sizeof(*info));
-    *info = (struct slice_info){ .slice = object_ref(slice),
-                                 .pool = find_or_add_pool(inventory, slice->driver, slice->pool) };
-    info->pool->n_slices++;
-    info->pool->checked_slices = 0;
-    for (size_t i = 0; i < slice->n_devices; i++)
-        info->usable |= slice->devices[i].unsupported ? 0 : DEVICE_BIT(i);
+    struct slice_info *info = pools_add_slice(&inventory->pools, slice);
     map_put(&inventory->slices, map_key(slice), info);
-    if (slice->node_name) {
-        struct node_slices *node_slices = find_or_add_node(inventory, slice->node_name);
-        vec_push(&node_slices->local, info);
-        node_slices->epoch = 0;
-    } else {
+    slice_visit_nodes(info, file_under, &(struct filing){ inventory, info });
+    if (serves_many_nodes(slice))
         vec_push(&inventory->multi_node, info);
-        inventory->epoch++;
-    }
+    forget_nodes_of(inventory, info->pool);
 }
 
 static void remove_slice(struct inventory *inventory, const struct resource_slice *slice)
 {
     struct slice_info *info = map_remove(&inventory->slices, map_key(slice));
-    if (slice->node_name) {
-        struct node_slices *node_slices = find_or_add_node(inventory, slice->node_name);
-        vec_remove_value(&node_slices->local, info);
-        inventory_forget_node(inventory, slice->node_name);
-    } else {
+    slice_visit_nodes(info, unfile_from, &(struct filing){ inventory, info });
+    if (serves_many_nodes(slice))
         vec_remove_value(&inventory->multi_node, info);
-        inventory->epoch++;
-    }
-    info->pool->n_slices--;
-    drop_pool_if_idle(inventory, info->pool);
-    vec_free(&info->match_caches);
-    object_unref(slice);
-    free(info);
+    forget_nodes_of(inventory, info->pool);
+    pools_remove_slice(&inventory->pools, info);
 }
 
 void inventory_replace_slice(struct inventory *inventory, const struct resource_slice *before,
@@ -101,142 +125,66 @@ void inventory_replace_slice(struct inventory *inventory, const struct resource_
         add_slice(inventory, after);
 }
 
-static void drop_use(struct device_pool *pool, struct device_use *use)
-{
-    map_remove(&pool->uses, map_key(use->name));
-    atom_unref(use->name);
-    free(use);
-}
-
-void inventory_count(struct inventory *inventory, const struct allocation *allocation,
-                     const struct resource_claim *claim, int delta)
-{
-    for (size_t i = 0; allocation && i < allocation->n_devices; i++) {
-        const struct allocated_device *device = &allocation->devices[i];
-        if (device->is_admin)
-            continue;
-        struct device_pool *pool = find_or_add_pool(inventory, device->driver, device->pool);
-        struct device_use *use = map_get(&pool->uses, map_key(device->name));
-        if (!use) {
-            use = xmalloc(sizeof(*use));
-            *use = (struct device_use){ .name = atom_ref(device->name) };
-            map_put(&pool->uses, map_key(device->name), use);
-        }
-        *(claim ? &use->n_claims : &use->n_pending) += delta;
-        if (claim && (delta > 0 || use->claim == claim))
-            use->claim = delta > 0 ? claim : NULL;
-        if (use->n_claims + use->n_pending == 0)
-            drop_use(pool, use);
-        pool->version++;
-        inventory->n_use_changes++;
-        drop_pool_if_idle(inventory, pool);
-    }
-}
-
-const struct device_use *inventory_use(const struct inventory *inventory, const struct allocated_device *device)
-{
-    const struct device_pool *pool = map_get(&inventory->pools, name_key(device->driver, device->pool));
-    return pool && !device->is_admin ? map_get(&pool->uses, map_key(device->name)) : NULL;
-}
-
-const struct allocated_device *inventory_find_taken(const struct inventory *inventory,
-                                                    const struct allocation *allocation, uint32_t most)
-{
-    for (size_t i = 0; allocation && i < allocation->n_devices; i++) {
-        const struct device_use *use = inventory_use(inventory, &allocation->devices[i]);
-        if (use && use->n_claims > most)
-            return &allocation->devices[i];
-    }
-    return NULL;
-}
-
-device_mask slice_busy_devices(struct slice_info *info)
-{
-    if (info->busy_version != info->pool->version) {
-        info->busy_version = info->pool->version;
-        info->busy = 0;
-        for (size_t i = 0; i < info->slice->n_devices; i++)
-            info->busy |= map_get(&info->pool->uses, map_key(info->slice->devices[i].name)) ? DEVICE_BIT(i) : 0;
-    }
-    return info->busy;
-}
-
-/* By pool, the newest generation first. */
+/* By pool and name, but pools whose devices make a pod wait come last. */
 static int compare_slices(const void *first, const void *second)
 {
-    const struct resource_slice *a = (*(struct slice_info *const *)first)->slice,
-                                *b = (*(struct slice_info *const *)second)->slice;
-    if (a->driver != b->driver || a->pool != b->pool)
-        return a->driver != b->driver ? strcmp(a->driver, b->driver) : strcmp(a->pool, b->pool);
-    if (a->generation != b->generation)
-        return a->generation > b->generation ? -1 : 1;
-    return strcmp(a->meta.name, b->meta.name);
+    const struct slice_info *a = ((const struct reached_slice *)first)->info,
+                            *b = ((const struct reached_slice *)second)->info;
+    if (a->pool->has_binding_conditions != b->pool->has_binding_conditions)
+        return a->pool->has_binding_conditions ? 1 : -1;
+    if (a->pool != b->pool)
+        return a->pool->driver != b->pool->driver ? strcmp(a->pool->driver, b->pool->driver)
+                                                  : strcmp(a->pool->name, b->pool->name);
+    return strcmp(a->slice->meta.name, b->slice->meta.name);
 }
 
-static bool repeats_a_name(struct slice_info *const *slices, size_t count)
-{
-    cleanup(map_free) struct map names = { 0 };
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < slices[i]->slice->n_devices; j++)
-            if (map_put(&names, map_key(slices[i]->slice->devices[j].name), slices[i]))
-                return true;
-    return false;
-}
+typedef VEC(struct reached_slice) reached_list;
 
-/* Many nodes may reach the same slices of a pool. */
-static bool is_pool_invalid(struct slice_info *const *slices, size_t count, int64_t *cost)
+static void add_if_reached(reached_list *reached, struct slice_info *info, const struct node_info *node, int64_t *cost)
 {
-    struct device_pool *pool = slices[0]->pool;
-    uint64_t hash = hash_bytes(slices, count * sizeof(*slices)) | 1;
-    if (pool->checked_slices != hash) {
-        pool->checked_slices = hash;
-        pool->has_repeated_name = repeats_a_name(slices, count);
-        for (size_t i = 0; i < count; i++)
-            *cost += (int64_t)slices[i]->slice->n_devices;
-    }
-    return pool->has_repeated_name;
+    const struct resource_slice *slice = info->slice;
+    const struct labels *labels = node->object->meta.labels;
+    bool reaches_slice = device_reaches(&slice->reach, node->name, labels);
+    device_mask devices = reaches_slice ? first_devices(slice->n_devices) : 0;
+    for (size_t i = 0; i < slice->n_devices && slice->devices[i].reach != &slice->reach; i++, ++*cost)
+        devices |= device_reaches(slice->devices[i].reach, node->name, labels) ? DEVICE_BIT(i) : 0;
+    if (!reaches_slice && devices == 0)
+        return;
+    vec_push(reached, (struct reached_slice){ info, devices });
+    *cost += COST_OF_A_SLICE + pool_prepare(info->pool);
 }
 
 /* Returns its cost. */
 static int64_t collect_slices(struct inventory *inventory, struct node_slices *node_slices,
                               const struct node_info *node)
 {
-    VEC(struct slice_info *) all = { 0 }, invalid = { 0 };
+    reached_list all = { 0 };
+    int64_t cost = inventory->multi_node.count;
     vec_for_each (info, &node_slices->local)
-        vec_push(&all, *info);
+        add_if_reached(&all, *info, node, &cost);
     vec_for_each (info, &inventory->multi_node)
-        if ((*info)->slice->on_all_nodes ||
-            ((*info)->slice->node_selector &&
-             node_selector_matches((*info)->slice->node_selector, node->name, node->object->meta.labels)))
-            vec_push(&all, *info);
+        add_if_reached(&all, *info, node, &cost);
     vec_sort(&all, compare_slices);
-    int64_t cost = inventory->multi_node.count + COST_OF_A_SLICE * (int64_t)all.count;
-    node_slices->slices.count = 0;
-    node_slices->incomplete = NULL;
-    for (uint32_t first = 0, end; first < all.count; first = end) {
-        const struct slice_info *newest = all.items[first];
-        uint32_t count = 0;
-        for (end = first; end < all.count && all.items[end]->pool == newest->pool; end++)
-            count += all.items[end]->slice->generation == newest->slice->generation;
-        if (count != newest->slice->n_slices_in_pool)
-            node_slices->incomplete = newest->pool;
-        bool is_invalid = is_pool_invalid(all.items + first, count, &cost);
-        for (uint32_t i = first; i < first + count; i++) {
-            if (is_invalid)
-                vec_push(&invalid, all.items[i]);
-            else
-                vec_push(&node_slices->slices, all.items[i]);
+    node_slices->slices.count = node_slices->n_devices = 0;
+    node_slices->incomplete = node_slices->invalid = NULL;
+    vec_for_each (each, &all) {
+        const struct device_pool *pool = each->info->pool;
+        bool is_repeat = each > all.items && each[-1].info == each->info;
+        if (!pool->is_complete) {
+            node_slices->incomplete = node_slices->incomplete ? node_slices->incomplete : pool;
+        } else if (is_repeat || each->info->slice->generation != pool->generation) {
+            continue;
+        } else if (pool->problem) {
+            node_slices->invalid = node_slices->invalid ? node_slices->invalid : pool;
+        } else {
+            vec_push(&node_slices->slices, *each);
+            node_slices->n_devices += (uint32_t)each->info->slice->n_devices;
         }
     }
-    node_slices->n_valid = node_slices->slices.count;
-    node_slices->n_devices = 0;
-    vec_for_each (info, &node_slices->slices)
-        node_slices->n_devices += (uint32_t)(*info)->slice->n_devices;
-    vec_for_each (info, &invalid)
-        vec_push(&node_slices->slices, *info);
-    node_slices->hash = hash_bytes(node_slices->slices.items, node_slices->slices.count * sizeof(struct slice_info *));
+    node_slices->hash =
+        hash_bytes(node_slices->slices.items, node_slices->slices.count * sizeof(struct reached_slice)) +
+        map_key(node_slices->invalid);
     vec_free(&all);
-    vec_free(&invalid);
     return cost;
 }
 
@@ -258,19 +206,14 @@ const struct node_slices *inventory_node_slices(struct inventory *inventory, con
 
 void inventory_free(struct inventory *inventory)
 {
-    cleanup_free void **slices = map_values(&inventory->slices);
-    for (void **info = slices; *info; info++)
-        remove_slice(inventory, ((struct slice_info *)*info)->slice);
-    cleanup_free void **by_node = map_values(&inventory->by_node);
-    for (void **node_slices = by_node; *node_slices; node_slices++)
-        inventory_forget_node(inventory, ((struct node_slices *)*node_slices)->node_name);
-    cleanup_free void **pools = map_values(&inventory->pools);
-    for (void **each = pools; *each; each++) {
-        struct device_pool *pool = *each;
-        cleanup_free void **uses = map_values(&pool->uses);
-        for (void **use = uses; *use; use++)
-            drop_use(pool, *use);
-        drop_pool_if_idle(inventory, pool);
+    map_for_each (struct node_slices, node_slices, &inventory->by_node) {
+        atom_unref(node_slices->node_name);
+        vec_free(&node_slices->local);
+        vec_free(&node_slices->slices);
+        free(node_slices);
     }
+    map_free(&inventory->by_node);
+    map_free(&inventory->slices);
     vec_free(&inventory->multi_node);
+    pools_free(&inventory->pools);
 }

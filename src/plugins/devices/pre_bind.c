@@ -1,68 +1,14 @@
-/* Reserve and PreBind: choosing devices for a claim, and writing that. Each write is made on the version that the watch
- * shows, and the pod goes on only once the watch shows its result. By then it has also shown every allocation that
- * was written earlier, so a device that another scheduler gave away meanwhile is noticed before the Binding. */
+/* PreBind: writing what Reserve has chosen, and waiting for the devices to be ready. Each write is made on the version
+ * that the watch shows, and the pod goes on only once the watch shows its result. By then it has also shown every
+ * allocation that was written earlier, so a device that another scheduler gave away meanwhile is noticed before the
+ * Binding. */
+#include <sys/param.h>
+
 #include "api/to_json.h"
 #include "plugins/devices/devices.h"
 
 #define WRITE_TIMEOUT (30 * SECOND)
-
-/* A cycle that uses an in-flight claim. */
-struct claim_user {
-    struct link link;
-    struct in_flight_claim *in_flight; /* NULL once it has released the claim. */
-    struct plugin_run *run;
-    struct cycle *cycle;
-    const char *patched_version; /* Of the claim that the last patch was based on. */
-    bool has_asked_to_join;
-};
-
-static void release_user(const void *thing)
-{
-    struct claim_user *user = (struct claim_user *)thing;
-    struct in_flight_claim *in_flight = take_ptr(&user->in_flight);
-    if (!in_flight)
-        return;
-    list_remove(&in_flight->users, &user->link);
-    in_flight_close_if_idle(user->run->shared, in_flight);
-}
-
-struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle)
-{
-    struct devices *devices = self->shared;
-    struct device_state *state = self->state;
-    if (!state)
-        return OK;
-    struct chosen_devices chosen = { 0 };
-    devices_renew_budget(state, cycle);
-    struct verdict verdict = state->n_requests > 0 ? devices_search(self, cycle, cycle->node, &chosen) : OK;
-    if (verdict.code != VERDICT_OK)
-        return verdict;
-    state->users = arena_array(&cycle->arena, struct claim_user, state->n_uses);
-    for (uint32_t i = 0; i < state->n_uses; i++) {
-        struct in_flight_claim *in_flight = in_flight_open(devices, state->uses[i].claim);
-        if (!state->uses[i].allocation) {
-            in_flight->message = result_from_chosen(chosen, i, state->uses[i].claim, cycle->node, &in_flight->arena);
-            in_flight->pending_allocation = allocation_from_message(in_flight->message, &in_flight->arena);
-            inventory_count(&devices->inventory, in_flight->pending_allocation, NULL, +1);
-        }
-        state->users[i] = (struct claim_user){ .in_flight = in_flight, .run = self, .cycle = cycle };
-        cycle->has_new_devices |= in_flight->pending_allocation != NULL;
-        list_append(&in_flight->users, &state->users[i].link);
-        arena_defer(&cycle->arena, release_user, &state->users[i]);
-    }
-    return OK;
-}
-
-void devices_unreserve(struct plugin_run *self, struct cycle *cycle)
-{
-    const struct device_state *state = self->state;
-    for (size_t i = 0; state && state->users && i < state->n_uses; i++) {
-        if (state->users[i].in_flight && !cycle->part_of) /* A plan has written nothing. */
-            undo_start(self->shared, state->users[i].in_flight, cycle->pod, false,
-                       state->was_refused && state->n_uses == 1 ? NULL : state->users[i].patched_version);
-        release_user(&state->users[i]);
-    }
-}
+#define REPLY_INVALID 422
 
 json_object *claim_patch_begin(const struct resource_claim *claim, bool is_exact)
 {
@@ -90,12 +36,39 @@ struct action *claim_patch(const struct resource_claim *claim, enum claim_edit e
     return action;
 }
 
+static void fail_write(struct plugin_run *self, struct cycle *cycle, const struct reply *reply, const char *advice)
+{
+    ((struct device_state *)self->state)->was_refused |= !reply->uncertain;
+    cycle_resume(cycle, self,
+                 FAILED(arena_printf(&cycle->arena, "writing a resource claim: %.500s%s", reply->message, advice)));
+}
+
 static void take_reply(struct plugin_run *self, struct cycle *cycle, const struct reply *reply)
 {
-    if (reply_succeeded(reply) || reply->status == REPLY_CONFLICT) /* The next version will come by the watch. */
-        return;
-    ((struct device_state *)self->state)->was_refused |= !reply->uncertain;
-    cycle_resume(cycle, self, FAILED(arena_printf(&cycle->arena, "writing a resource claim: %s", reply->message)));
+    if (!reply_succeeded(reply) && reply->status != REPLY_CONFLICT) /* The next version will come by the watch. */
+        fail_write(self, cycle, reply, "");
+}
+
+/* The server checks this permission while it validates, so its lack shows as any other invalid write does. */
+static void take_status_reply(struct plugin_run *self, struct cycle *cycle, const struct reply *reply)
+{
+    if (reply->status != REPLY_INVALID)
+        take_reply(self, cycle, reply);
+    else
+        fail_write(self, cycle, reply,
+                   ". If the scheduler may not bind claims, it needs the RBAC rule {apiGroups: [\"resource.k8s.io\"], "
+                   "resources: [resourceclaims/binding], verbs: [patch, update]}");
+}
+
+static void take_create_reply(struct plugin_run *self, struct cycle *cycle, const struct reply *reply)
+{
+    if (reply->status != REPLY_FORBIDDEN)
+        take_reply(self, cycle, reply);
+    else
+        fail_write(
+            self, cycle, reply,
+            ". If the scheduler may not create claims, it needs the RBAC rule {apiGroups: [\"resource.k8s.io\"], "
+            "resources: [resourceclaims], verbs: [create, delete]}");
 }
 
 static json_object *new_status(const struct object *pod)
@@ -112,7 +85,8 @@ static json_object *new_status(const struct object *pod)
 static void send(struct claim_user *user, const struct resource_claim *claim, struct action *action)
 {
     user->patched_version = arena_strdup(&user->cycle->arena, claim->meta.version);
-    cycle_send(user->cycle, user->run, action, take_reply);
+    cycle_send(user->cycle, user->run, action,
+               claim_edit_is_of_finalizer(action->claim_edit) ? take_reply : take_status_reply);
 }
 
 static void send_join(struct claim_user *user, const struct resource_claim *claim)
@@ -147,6 +121,62 @@ static void send_allocation(struct claim_user *user, const struct resource_claim
     send(user, claim, claim_patch(claim, CLAIM_EDIT_ADD_FINALIZER, NULL, body));
 }
 
+static void send_claim(struct claim_user *user)
+{
+    if (user->patched_version)
+        return;
+    user->patched_version = NOT_CREATED;
+    json_object *body = message_to_json(user->in_flight->to_create);
+    json_set_text(body, "apiVersion", "resource.k8s.io/v1");
+    json_set_text(body, "kind", "ResourceClaim");
+    char *path = object_path(KIND_RESOURCE_CLAIM, user->in_flight->claim->meta.ns, NULL);
+    cycle_send(user->cycle, user->run, action_create_request("POST", path, "application/json", json_finish(body)),
+               take_create_reply);
+}
+
+/* Any class has an implicit resource, also on a server that has the feature off and drops the field. */
+static bool has_dropped_mapping(const struct in_flight_claim *in_flight, const struct reply *reply)
+{
+    if (!string_starts_with(in_flight->pod_status->request_mappings[0]->resource_name, RESOURCE_OF_CLASS))
+        return false;
+    json_object *pod = json_tokener_parse(reply->body);
+    bool has_dropped = pod && json_pointer_get(pod, "/status/extendedResourceClaimStatus", NULL) != 0;
+    json_object_put(pod);
+    return has_dropped;
+}
+
+static void take_mapping_reply(struct plugin_run *self, struct cycle *cycle, const struct reply *reply)
+{
+    const struct device_state *state = self->state;
+    struct claim_user *user = &state->users[state->n_uses - 1];
+    const char *problem = !reply_succeeded(reply)                       ? reply->message
+                          : has_dropped_mapping(user->in_flight, reply) ? "the feature gate DRAExtendedResource is off"
+                                                                        : NULL;
+    user->is_mapped = !problem;
+    if (problem)
+        cycle_resume(cycle, self,
+                     FAILED(arena_printf(&cycle->arena, "writing the pod's extendedResourceClaimStatus: %s", problem)));
+    else
+        in_flight_advance(user->in_flight);
+}
+
+/* The kubelet finds the devices of each container by it. */
+static void send_mapping(struct claim_user *user)
+{
+    if (user->has_asked_to_map)
+        return;
+    user->has_asked_to_map = true;
+    const struct object *pod = &user->cycle->pod->meta;
+    json_object *body = json_object_new_object();
+    json_set_text(json_set_map(body, "metadata"), "uid", pod->uid);
+    json_set(json_set_map(body, "status"), "extendedResourceClaimStatus", message_to_json(user->in_flight->pod_status));
+    cleanup_free char *path = object_path(KIND_POD, pod->ns, pod->name);
+    cycle_send(user->cycle, user->run,
+               action_create_request("PATCH", xasprintf("%s/status", path), "application/strategic-merge-patch+json",
+                                     json_finish(body)),
+               take_mapping_reply);
+}
+
 static struct verdict failure(const struct claim_user *user, const char *problem)
 {
     const struct object *claim = &user->in_flight->claim->meta;
@@ -157,15 +187,24 @@ static struct verdict advance_claim(struct claim_user *user)
 {
     const struct devices *devices = user->run->shared;
     const struct resource_claim *claim = in_flight_current_claim(devices, user->in_flight);
+    if (!claim && user->in_flight->to_create && string_is_empty(user->patched_version)) {
+        send_claim(user);
+        return WAITING;
+    }
     if (!claim || claim->meta.deleting)
         return failure(user, "got deleted in the meantime");
     if (claim->allocation && !allocation_reaches(claim->allocation, user->cycle->node))
         return failure(user, "got allocated elsewhere in the meantime");
-    if (claim->allocation && claim_is_reserved_for(claim, user->cycle->pod->meta.uid))
-        return OK;
+    if (claim->allocation && claim_is_reserved_for(claim, user->cycle->pod->meta.uid)) {
+        if (!user->in_flight->pod_status || user->is_mapped)
+            return OK;
+        send_mapping(user);
+        return WAITING;
+    }
     if (!claim->allocation && !user->in_flight->pending_allocation)
         return failure(user, "got deallocated in the meantime");
-    if (!claim->allocation && inventory_find_taken(&devices->inventory, user->in_flight->pending_allocation, 0))
+    if (!claim->allocation &&
+        pools_find_conflict(&devices->inventory.pools, user->in_flight->pending_allocation, NULL, NULL).device)
         return failure(user, "lost a device to another claim in the meantime");
     if (!claim->allocation)
         send_allocation(user, claim);
@@ -175,21 +214,56 @@ static struct verdict advance_claim(struct claim_user *user)
     return WAITING;
 }
 
-static struct verdict advance(const struct device_state *state)
+/* Once all is written, drivers may still have to attach the devices. The oldest allocation sets the deadline. */
+static struct verdict await_devices(struct plugin_run *self, struct cycle *cycle)
 {
+    struct device_state *state = self->state;
+    const struct resource_claim *oldest = NULL;
+    for (size_t i = 0; i < state->n_uses; i++) {
+        const struct resource_claim *claim = in_flight_current_claim(self->shared, state->users[i].in_flight);
+        if (claim->binding_failure)
+            return FAILED(arena_printf(&cycle->arena, "device binding failed: claim=%s, %s", claim->meta.name,
+                                       claim->binding_failure));
+        if (claim->awaits_binding && (!oldest || claim->allocation->time < oldest->allocation->time))
+            oldest = claim;
+    }
+    if (!oldest)
+        return OK;
+    if (!state->awaits_devices)
+        scheduler_record(self->scheduler,
+                         &(struct pod_event){
+                             .type = EVENT_NORMAL,
+                             .reason = "BindingConditionsPending",
+                             .action = "Scheduling",
+                             .reporter = cycle->profile->name,
+                             .pod = cycle->pod,
+                             .note = arena_printf(&cycle->arena, "waiting for binding conditions for device on node %s",
+                                                  cycle->node->name) });
+    else if (!oldest->allocation->time)
+        return WAITING;
+    state->awaits_devices = true;
+    int64_t waited = oldest->allocation->time ? scheduler_wall_time(self->scheduler) - oldest->allocation->time : 0;
+    cleanup_free char *message = xasprintf("device binding timeout: claim=%s", oldest->meta.name);
+    return cycle_wait(cycle, self, ((const struct device_args *)self->args)->binding_timeout - MAX(waited, 0),
+                      FAILED(message));
+}
+
+static struct verdict advance(struct plugin_run *self, struct cycle *cycle)
+{
+    const struct device_state *state = self->state;
     struct verdict overall = OK;
     for (size_t i = 0; i < state->n_uses && overall.code != VERDICT_ERROR; i++) {
         struct verdict verdict = advance_claim(&state->users[i]);
         overall = verdict.code == VERDICT_OK ? overall : verdict;
     }
-    return overall;
+    return overall.code == VERDICT_OK ? await_devices(self, cycle) : overall;
 }
 
 struct verdict devices_pre_bind(struct plugin_run *self, struct cycle *cycle)
 {
     const struct device_state *state = self->state;
-    struct verdict verdict = state && state->users ? advance(state) : OK;
-    return verdict.code == VERDICT_WAIT
+    struct verdict verdict = state && state->users ? advance(self, cycle) : OK;
+    return verdict.code == VERDICT_WAIT && !self->waiting
                ? cycle_wait(cycle, self, WRITE_TIMEOUT, FAILED("writing a resource claim: timed out"))
                : verdict;
 }
@@ -199,7 +273,7 @@ void in_flight_advance(const struct in_flight_claim *in_flight)
     list_for_each (struct claim_user, user, &in_flight->users, link) {
         cycle_recheck(user->cycle);
         struct verdict verdict =
-            user->run->waiting && user->cycle->stage == STAGE_PRE_BIND ? advance(user->run->state) : WAITING;
+            user->run->waiting && user->cycle->stage == STAGE_PRE_BIND ? advance(user->run, user->cycle) : WAITING;
         if (verdict.code != VERDICT_WAIT)
             cycle_resume(user->cycle, user->run, verdict);
     }

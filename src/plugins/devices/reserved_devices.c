@@ -11,7 +11,10 @@ struct reserved_slice {
 struct reserved_devices {
     uint32_t n_references;
     uint64_t key;
-    struct map slices;     /* struct reserved_slice, by struct slice_info. */
+    struct map slices; /* struct reserved_slice, by struct slice_info. */
+    /* By struct device_pool: what all take of each of its amounts, and after those, what is kept from the claimant. */
+    struct map amounts;
+    uint64_t amounts_key;
     struct map claims;     /* Those that a reservation has settled. */
     struct map tied_nodes; /* By a claim that the claimant shares: the node that its devices must serve. */
     bool is_complete;
@@ -25,6 +28,9 @@ void reserved_devices_unref(const void *thing)
     map_for_each (struct reserved_slice, slice, &reserved->slices)
         free(slice);
     map_free(&reserved->slices);
+    map_for_each (device_quantity, amounts, &reserved->amounts)
+        free(amounts);
+    map_free(&reserved->amounts);
     map_free(&reserved->claims);
     map_free(&reserved->tied_nodes);
     free(reserved);
@@ -34,6 +40,17 @@ device_mask reserved_devices_in(const struct device_state *state, const struct s
 {
     const struct reserved_slice *slice = state->reserved ? map_get(&state->reserved->slices, map_key(info)) : NULL;
     return !slice ? 0 : state->reserved->is_complete ? slice->taken & ~slice->opened : slice->taken;
+}
+
+const device_quantity *reserved_amounts_in(const struct device_state *state, const struct device_pool *pool,
+                                           uint64_t *key)
+{
+    const struct reserved_devices *reserved = state->reserved;
+    const device_quantity *amounts = reserved ? map_get(&reserved->amounts, map_key(pool)) : NULL;
+    if (!amounts)
+        return NULL;
+    *key = reserved->amounts_key + reserved->is_complete;
+    return reserved->is_complete ? amounts + pool->n_amounts : amounts;
 }
 
 bool shares_a_claim_reserved_elsewhere(const struct device_state *state, const struct node_info *node)
@@ -55,6 +72,21 @@ static void take(struct reserved_devices *reserved, const struct slice_info *inf
     slice->opened |= is_opened ? mask : 0;
 }
 
+static void keep_amounts(struct devices *devices, struct reserved_devices *reserved, const struct chosen_device *choice,
+                         bool is_opened)
+{
+    const struct device_pool *pool = choice->info->pool;
+    if (!choice->info->amounts)
+        return;
+    device_quantity *amounts = map_get(&reserved->amounts, map_key(pool));
+    if (!amounts)
+        map_put(&reserved->amounts, map_key(pool), amounts = xcalloc(2 * pool->n_amounts + 1, sizeof(*amounts)));
+    for (int kept = 0; kept < (is_opened ? 1 : 2); kept++)
+        device_draw(&choice->info->amounts[choice->device - choice->info->slice->devices],
+                    choice->request->ask->capacity, choice->was_held, -1, amounts + kept * pool->n_amounts);
+    reserved->amounts_key = hash_mix(++devices->n_draws);
+}
+
 static bool uses(const struct device_state *state, const struct resource_claim *claim)
 {
     for (size_t i = 0; i < state->n_uses; i++)
@@ -64,30 +96,42 @@ static bool uses(const struct device_state *state, const struct resource_claim *
 }
 
 /* Whoever allocates a shared claim first chooses for both pods, so the claimant has to join the reserved one. */
-static void take_chosen(const struct device_state *own, const struct cycle *cycle, const struct reservation *held,
+static void take_chosen(const struct plugin_run *self, const struct cycle *cycle, const struct reservation *held,
                         struct chosen_devices chosen)
 {
+    const struct device_state *own = self->state;
     for (const struct chosen_device *each = chosen.items; each < chosen.items + chosen.count; each++) {
         const struct resource_claim *claim = each->request->claim;
-        bool is_own = uses(own, claim);
+        bool is_own = held->pod == cycle->entry || uses(own, claim);
         if (!each->request->ask->is_admin)
+            keep_amounts(self->shared, own->reserved, each, is_own);
+        if (!each->request->ask->is_admin && !each->device->is_shareable)
             take(own->reserved, each->info, DEVICE_BIT(each->device - each->info->slice->devices), is_own);
-        if (is_own && held->pod != cycle->entry && !each->info->slice->on_all_nodes)
+        if (is_own && held->pod != cycle->entry &&
+            !(each->device->reach->is_everywhere && !each->device->binds_to_node))
             map_put(&own->reserved->tied_nodes, map_key(claim), held->node);
     }
 }
 
 /* For a pod that waits for more devices to free up, or whose search was cut short. */
 static void take_all_that_may_suit(const struct device_state *own, struct plugin_run *run, struct cycle *stand_in,
-                                   const struct node_info *node)
+                                   const struct node_info *node, bool is_own)
 {
     struct device_state *state = run->state;
     const struct node_slices *node_slices = devices_node_slices(run, stand_in, node);
-    for (uint32_t first = 0; node_slices && first < state->n_requests; first = state->requests[first].next)
-        for (uint32_t i = 0; i < node_slices->n_valid; i++)
-            take(own->reserved, node_slices->slices.items[i],
-                 devices_may_accept(stand_in, state, first, node_slices->slices.items[i]),
-                 uses(own, state->requests[first].claim));
+    for (uint32_t first = 0; node_slices && first < state->n_requests; first = state->requests[first].next) {
+        bool is_opened = is_own || uses(own, state->requests[first].claim);
+        vec_for_each (reached, &node_slices->slices) {
+            struct slice_info *info = reached->info;
+            struct slice_usage usage = devices_usage_in(stand_in, state, info);
+            device_mask suitable = devices_may_accept(stand_in, state, first, info, reached->devices & ~usage.busy);
+            take(own->reserved, info, suitable, is_opened);
+            mask_for_each (i, suitable & ~usage.held) /* Or other partitions could use their counters up. */
+                keep_amounts(run->shared, own->reserved,
+                             &(struct chosen_device){ &state->requests[first], info, &info->slice->devices[i], false },
+                             is_opened);
+        }
+    }
 }
 
 /* `state` carries the budget from one reservation to the next. */
@@ -106,13 +150,15 @@ static void reserve_for(struct plugin_run *self, struct cycle *cycle, const stru
                                     .cost_left = state->cost_left,
                                     .reserved = own->reserved };
     cycle->cache->work += WORK_MICROSECOND;
-    if (devices_list_requests(&run, &stand_in, &own->reserved->claims).code != VERDICT_OK || state->n_requests == 0)
+    if (devices_list_requests(&run, &stand_in, &own->reserved->claims).code != VERDICT_OK ||
+        devices_turn_to_node(&run, &stand_in, held->node).code != VERDICT_OK || state->n_requests == 0)
         return;
     struct chosen_devices chosen;
     if (devices_search(&run, &stand_in, held->node, &chosen).code == VERDICT_OK)
-        take_chosen(own, cycle, held, chosen);
-    else if (!reservation_is_nomination(held) || state->failure == SEARCH_REACHED_LIMIT)
-        take_all_that_may_suit(own, &run, &stand_in, held->node);
+        take_chosen(self, cycle, held, chosen);
+    else if (!reservation_is_nomination(held) || state->failure == SEARCH_REACHED_LIMIT ||
+             (held->why == RESERVED_RECLAIMED && state->extended))
+        take_all_that_may_suit(own, &run, &stand_in, held->node, held->pod == cycle->entry);
     for (size_t i = 0; i < state->n_uses; i++)
         map_put(&own->reserved->claims, map_key(state->uses[i].claim), (void *)state->uses[i].claim);
     map_put(&((struct devices *)self->shared)->reserving_pods, hash_string(held->pod->pod->meta.uid), self->shared);
@@ -120,7 +166,7 @@ static void reserve_for(struct plugin_run *self, struct cycle *cycle, const stru
 
 static bool has_claims(const struct pod *pod)
 {
-    return pod->claims != NULL;
+    return pod->claims || pod->constraints->extended_requests;
 }
 
 /* A plan's trial does not alter the answer, since its members keep clear of what is reserved. */

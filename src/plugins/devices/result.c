@@ -1,4 +1,6 @@
 /* From the devices that were chosen to a claim's status.allocation. */
+#include <inttypes.h>
+
 #include "plugins/devices/devices.h"
 
 typedef VEC(AllocatedConfig *) config_list;
@@ -116,15 +118,16 @@ static NodeSelector *only_node(const struct node_info *node, struct arena *arena
     return selector_of(term, arena);
 }
 
-/* This node alone if any device is its own; else what the slices ask, in one term. NULL for every node. */
+/* This node alone if any device is its own; else what their selectors ask, in one term. NULL for every node. */
 static NodeSelector *reach_of(struct chosen_devices chosen, const struct node_info *node, struct arena *arena)
 {
     cleanup(requirement_set_free) struct requirement_set fields = { 0 }, expressions = { 0 };
     for (const struct chosen_device *choice = chosen.items; choice < chosen.items + chosen.count; choice++) {
-        const NodeSelector *selector = choice->info->slice->node_selector_message;
-        if (choice->info->slice->node_name || (selector && selector->n_node_selector_terms != 1))
+        const struct device_reach *reach = choice->device->reach;
+        const NodeSelector *selector = reach->selector_message;
+        if (reach->node_name || choice->device->binds_to_node || (selector && selector->n_node_selector_terms != 1))
             return only_node(node, arena);
-        if (selector && (choice == chosen.items || choice[-1].info != choice->info)) {
+        if (selector && (choice == chosen.items || choice[-1].device->reach != reach)) {
             const NodeSelectorTerm *own = selector->node_selector_terms[0];
             merge(&fields, own->match_fields, own->n_match_fields, arena);
             merge(&expressions, own->match_expressions, own->n_match_expressions, arena);
@@ -141,7 +144,57 @@ static NodeSelector *reach_of(struct chosen_devices chosen, const struct node_in
     return selector_of(term, arena);
 }
 
-const AllocationResult *result_from_chosen(struct chosen_devices chosen, uint32_t use,
+uint64_t devices_draw(struct devices *devices, const struct object *object)
+{
+    uint64_t now = (uint64_t)scheduler_wall_time(devices->run.scheduler);
+    return hash_combine(hash_combine(hash_string(object->uid), now), ++devices->n_draws);
+}
+
+static char *draw_uuid(struct devices *devices, const struct object *claim, struct arena *arena)
+{
+    uint64_t high = devices_draw(devices, claim), low = devices_draw(devices, claim);
+    return arena_printf(arena, "%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-%04" PRIx64 "-%012" PRIx64, high >> 32,
+                        high >> 16 & 0xffff, high & 0xfff, 0x8000 | low >> 50, low & 0xffffffffffff);
+}
+
+static void add_consumed_capacity(DeviceResult *result, const struct chosen_device *choice, struct arena *arena)
+{
+    for (size_t i = 0; i < choice->device->n_capacities; i++) {
+        const struct device_capacity *capacity = &choice->device->capacities[i];
+        QuantityEntry *entry = message_create(&quantity_entry__descriptor, arena);
+        entry->key = arena_strdup(arena, capacity->written_name);
+        entry->value = message_create(&quantity__descriptor, arena);
+        entry->value->text =
+            (char *)written_quantity_text(capacity_consumed(capacity, choice->request->ask->capacity), arena);
+        message_append(result, consumed_capacity, entry, arena);
+    }
+}
+
+static DeviceResult *result_of(struct devices *devices, const struct chosen_device *choice, struct arena *arena)
+{
+    const struct device_ask *ask = choice->request->ask;
+    const struct device *device = choice->device;
+    DeviceResult *result = message_create(&device_result__descriptor, arena);
+    result->request = arena_strdup(arena, ask->name);
+    result->driver = arena_strdup(arena, device->driver);
+    result->pool = arena_strdup(arena, choice->info->pool->name);
+    result->device = arena_strdup(arena, device->name);
+    result->has_admin_access = result->admin_access = ask->is_admin;
+    for (size_t i = 0; i < ask->n_toleration_messages; i++) /* The controller that evicts reads them here. */
+        message_append(result, tolerations, message_copy(ask->toleration_messages[i], arena), arena);
+    for (size_t i = 0; i < device->binding_conditions.count; i++)
+        message_append(result, binding_conditions, arena_strdup(arena, device->binding_conditions.items[i]), arena);
+    for (size_t i = 0; i < device->failure_conditions.count; i++)
+        message_append(result, binding_failure_conditions, arena_strdup(arena, device->failure_conditions.items[i]),
+                       arena);
+    if (device->is_shareable) {
+        result->share_id = draw_uuid(devices, &choice->request->claim->meta, arena);
+        add_consumed_capacity(result, choice, arena);
+    }
+    return result;
+}
+
+const AllocationResult *result_from_chosen(struct devices *devices, struct chosen_devices chosen, uint32_t use,
                                            const struct resource_claim *claim, const struct node_info *node,
                                            struct arena *arena)
 {
@@ -150,21 +203,17 @@ const AllocationResult *result_from_chosen(struct chosen_devices chosen, uint32_
     while (chosen.count > 0 && chosen.items[chosen.count - 1].request->use > use)
         chosen.count--;
     AllocationResult *result = message_create(&allocation_result__descriptor, arena);
-    DeviceAllocation *devices = result->devices = message_create(&device_allocation__descriptor, arena);
-    for (const struct chosen_device *choice = chosen.items; choice < chosen.items + chosen.count; choice++) {
-        DeviceResult *device = message_create(&device_result__descriptor, arena);
-        device->request = arena_strdup(arena, choice->request->ask->name);
-        device->driver = arena_strdup(arena, choice->device->driver);
-        device->pool = arena_strdup(arena, choice->info->pool->name);
-        device->device = arena_strdup(arena, choice->device->name);
-        device->has_admin_access = device->admin_access = choice->request->ask->is_admin;
-        message_append(devices, results, device, arena);
-    }
+    DeviceAllocation *given = result->devices = message_create(&device_allocation__descriptor, arena);
+    for (const struct chosen_device *choice = chosen.items; choice < chosen.items + chosen.count; choice++)
+        message_append(given, results, result_of(devices, choice, arena), arena);
+    result->allocation_timestamp = message_create(&time__descriptor, arena);
+    result->allocation_timestamp->has_seconds = true;
+    result->allocation_timestamp->seconds = scheduler_wall_time(devices->run.scheduler) / SECOND;
     config_list configs = { 0 };
     add_class_configs(&configs, chosen, arena);
     add_claim_configs(&configs, claim->terms->message, chosen, arena);
-    devices->n_config = configs.count;
-    devices->config = arena_copy(arena, configs.items, configs.count * sizeof(*configs.items));
+    given->n_config = configs.count;
+    given->config = arena_copy(arena, configs.items, configs.count * sizeof(*configs.items));
     vec_free(&configs);
     result->node_selector = reach_of(chosen, node, arena);
     return result;

@@ -22,30 +22,11 @@ bool search_reach_limit(struct search *search)
     return false;
 }
 
-/* The name that makes the node's first invalid pool so. */
-static const char *repeated_name(const struct node_slices *node_slices)
-{
-    const struct device_pool *pool = node_slices->slices.items[node_slices->n_valid]->pool;
-    const char *repeated = NULL;
-    struct map seen = { 0 };
-    vec_for_each (info, &node_slices->slices) {
-        const struct resource_slice *slice = (*info)->slice;
-        for (size_t i = 0; (*info)->pool == pool && !repeated && i < slice->n_devices; i++) {
-            repeated = map_get(&seen, map_key(slice->devices[i].name));
-            map_put(&seen, map_key(slice->devices[i].name), (void *)slice->devices[i].name);
-        }
-    }
-    map_free(&seen);
-    return repeated;
-}
-
 static bool fail_on_pool(struct search *search)
 {
-    const struct node_slices *node_slices = search->node_slices;
+    const struct device_pool *pool = search->node_slices->invalid;
     return search_abort(
-        search,
-        FAILED(arena_printf(search->cycle->scratch, "pool %s is invalid: duplicate device name %s",
-                            node_slices->slices.items[node_slices->n_valid]->pool->name, repeated_name(node_slices))));
+        search, FAILED(arena_printf(search->cycle->scratch, "pool %s is invalid: %s", pool->name, pool->problem)));
 }
 
 bool search_fail_on_selector(struct search *search, const struct request_info *request, const struct device *device)
@@ -93,6 +74,17 @@ static const struct attribute *constrained(const struct request_info *request, u
     for (uint32_t index##_left = (request)->constraints, index; \
          index##_left && (index = (uint32_t)__builtin_ctz(index##_left), true); index##_left &= index##_left - 1)
 
+static bool is_value_taken(const struct search *search, const struct request_info *request, uint32_t index,
+                           const struct attribute *attribute)
+{
+    const struct chosen_device *end = search->chosen.items + search->chosen.count;
+    for (const struct chosen_device *each = end - search->n_chosen[request->use]; each < end; each++)
+        if ((each->request->constraints >> index & 1) &&
+            attributes_equal(attribute, constrained(request, index, each->device)))
+            return true;
+    return false;
+}
+
 static bool meets_constraints(const struct search *search, const struct request_info *request,
                               const struct device *device)
 {
@@ -100,10 +92,42 @@ static bool meets_constraints(const struct search *search, const struct request_
     {
         const struct attribute *attribute = constrained(request, i, device);
         const struct shared_value *value = &search->values[request->use][i];
-        if (!attribute || (value->n_devices > 0 && !attributes_equal(attribute, value->attribute)))
+        if (!attribute)
+            return false;
+        if (request->claim->terms->constraints[i].must_differ
+                ? is_value_taken(search, request, i, attribute)
+                : value->n_devices > 0 && !attributes_equal(attribute, value->attribute))
             return false;
     }
     return true;
+}
+
+/* NULL if its pool has none. */
+static const struct device_amounts *amounts_of(const struct slice_info *info, const struct device *device)
+{
+    return info->amounts ? &info->amounts[device - info->slice->devices] : NULL;
+}
+
+static void draw(const struct chosen_device *choice, int sign)
+{
+    if (choice->info->amounts)
+        device_draw(amounts_of(choice->info, choice->device), choice->request->ask->capacity, choice->was_held, sign,
+                    choice->info->pool->left);
+}
+
+void search_give_back(const struct search *search)
+{
+    for (size_t i = 0; i < search->chosen.count; i++)
+        draw(&search->chosen.items[i], -1);
+}
+
+/* Partitions are interchangeable only if they draw the same; shared devices never are. */
+static uint64_t hash_amounts(const struct candidate_device *candidate)
+{
+    const struct device_amounts *amounts = amounts_of(candidate->info, candidate->device);
+    if (candidate->device->is_shareable)
+        return map_key(candidate->device);
+    return amounts && amounts->counters_hash ? hash_combine(amounts->counters_hash, map_key(candidate->info->pool)) : 0;
 }
 
 static uint64_t equivalence_class_of(const struct search *search, uint32_t index)
@@ -124,7 +148,7 @@ static uint64_t equivalence_class_of(const struct search *search, uint32_t index
             candidate->equivalence_class = hash_combine(candidate->equivalence_class, value) | 1;
         }
     }
-    return hash_combine(candidate->equivalence_class, candidate->last_claim);
+    return hash_combine(candidate->equivalence_class + hash_amounts(candidate), candidate->last_claim);
 }
 
 static bool choose_from(struct search *search, uint32_t index, uint32_t position, int64_t n_left);
@@ -142,10 +166,14 @@ static bool take(struct search *search, uint32_t index, uint32_t position, int64
         search->values[request->use][i].n_devices++;
     }
     search->n_chosen[request->use]++;
-    search->chosen.items[search->chosen.count++] =
-        (struct chosen_device){ request, candidate->info, candidate->device };
+    struct chosen_device *choice = &search->chosen.items[search->chosen.count++];
+    *choice = (struct chosen_device){ request, candidate->info, candidate->device, candidate->is_held };
+    candidate->is_held = true;
+    draw(choice, +1);
     if (choose_from(search, index, position + 1, n_left - 1))
         return true;
+    draw(choice, -1);
+    candidate->is_held = choice->was_held;
     search->chosen.count--;
     search->n_chosen[request->use]--;
     for_each_constraint(i, request) search->values[request->use][i].n_devices--;
@@ -157,19 +185,21 @@ static bool take(struct search *search, uint32_t index, uint32_t position, int64
 static bool is_available(const struct search *search, const struct request_info *request,
                          const struct candidate_device *candidate)
 {
-    if (request->ask->is_admin)
-        return candidate->last_claim != request->use + 1;
-    return candidate->last_claim == 0 &&
-           (!request->ask->takes_all ||
-            (devices_free_in(search->cycle, search->state, (struct slice_info *)candidate->info) &
-             DEVICE_BIT(candidate->device - candidate->info->slice->devices)));
+    bool is_taken = request->ask->is_admin ? candidate->last_claim == request->use + 1 : candidate->last_claim != 0;
+    if (is_taken && !candidate->device->is_shareable)
+        return false;
+    const struct device_amounts *amounts = amounts_of(candidate->info, candidate->device);
+    search->cycle->cache->work += amounts ? (int64_t)candidate->device->counters.count : 0;
+    return !amounts ||
+           device_has_room(amounts, request->ask->capacity, candidate->is_held, candidate->info->pool->left);
 }
 
 static bool choose_next_of_all(struct search *search, uint32_t index, uint32_t position, int64_t n_left)
 {
     const struct request_info *request = &search->state->requests[index];
-    const struct candidate_device *candidate = &search->candidates[search->options[index].candidates[position]];
-    if (!is_available(search, request, candidate))
+    const struct options *options = &search->options[index];
+    const struct candidate_device *candidate = &search->candidates[options->candidates[position]];
+    if (options->verdicts[options->candidates[position]] != OPTION_OPEN || !is_available(search, request, candidate))
         return false;
     if (meets_constraints(search, request, candidate->device))
         return take(search, index, position, n_left);
@@ -204,7 +234,7 @@ static bool choose_from(struct search *search, uint32_t index, uint32_t position
             return search_reach_limit(search);
         if (!is_available(search, request, &search->candidates[candidate]))
             continue;
-        if (options->verdicts[candidate] == CEL_ERROR)
+        if (options->verdicts[candidate] == OPTION_ERROR)
             return search_fail_on_selector(search, request, search->candidates[candidate].device);
         if (!meets_constraints(search, request, search->candidates[candidate].device) ||
             (n_failed > 0 && is_among(equivalence_class_of(search, candidate), failed_classes, n_failed)))
@@ -216,7 +246,7 @@ static bool choose_from(struct search *search, uint32_t index, uint32_t position
         if (n_failed < MOST_FAILED_CLASSES)
             failed_classes[n_failed++] = equivalence_class_of(search, candidate);
     }
-    return search->node_slices->n_valid < search->node_slices->slices.count && fail_on_pool(search);
+    return search->node_slices->invalid && invalid_pools_are_errors(search->cycle->cache) && fail_on_pool(search);
 }
 
 bool search_meet_request(struct search *search, uint32_t first)

@@ -51,6 +51,14 @@ const struct selection *selections_get(struct selections *selections, struct dev
     return selection;
 }
 
+size_t selection_problem(const struct selection *selection)
+{
+    size_t index = 0;
+    while (index < selection->count && !selection->selectors[index]->problem)
+        index++;
+    return index;
+}
+
 void selection_evaluate(const struct selection *selection, const struct device *device, int64_t *cost,
                         struct selector_result *result)
 {

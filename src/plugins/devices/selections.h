@@ -2,7 +2,7 @@
  * remembers what a selection made of its devices. */
 #pragma once
 #include "cel/cel.h"
-#include "plugins/devices/inventory.h"
+#include "plugins/devices/pools.h"
 
 enum {
     MOST_MATCH_CACHES = 64 /* Of one slice; so a pod can have no more different selections. */
@@ -40,6 +40,8 @@ void selections_trim(struct selections *selections);
 const struct selection *selections_get(struct selections *selections, struct device_selectors of_class,
                                        struct device_selectors own);
 
+/* The index of the first selector that does not compile; the count if all do. */
+size_t selection_problem(const struct selection *selection);
 void selection_evaluate(const struct selection *selection, const struct device *device, int64_t *cost,
                         struct selector_result *result);
 /* With at least the devices of `wanted` known, unless *budget runs out first. Borrowed until the next call. */

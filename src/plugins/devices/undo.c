@@ -1,4 +1,5 @@
-/* Taking back what was written to a claim: the reservation, the allocation and the finalizer, in that order.
+/* Taking back what was written to a claim: the reservation, the allocation and the finalizer, in that order. A claim
+ * for extended resources loses its finalizer, and is deleted.
  *
  * A write whose reply was lost may still land. But it is conditional on a version that has the finalizer, so removing
  * that also makes it fail. Until then the devices count as taken. */
@@ -57,7 +58,7 @@ static void take_reply(struct action *action, const struct reply *reply)
     int64_t now = scheduler_now(devices->run.scheduler);
     undo->action = NULL;
     scheduler_set_timer(&devices->run, 0);
-    if (reply_succeeded(reply) || reply->status == REPLY_CONFLICT)
+    if (reply_succeeded(reply) || reply->status == REPLY_CONFLICT || reply->status == REPLY_NOT_FOUND)
         return;
     if (log_limit_allows(&devices->warnings, now))
         log_warning("Cannot release a resource claim",
@@ -72,7 +73,8 @@ enum step {
     STEP_NONE,
     STEP_LEAVE,
     STEP_DEALLOCATE,
-    STEP_DROP_FINALIZER
+    STEP_DROP_FINALIZER,
+    STEP_DELETE
 };
 
 static enum step next_step(const struct undo *undo, const struct resource_claim *claim)
@@ -82,6 +84,8 @@ static enum step next_step(const struct undo *undo, const struct resource_claim 
     bool is_held = undo->in_flight->users.count > 0;
     if (!claim || (entry && entry->node))
         return STEP_NONE;
+    if (claim->is_for_extended_resources && string_equals(claim->controller_uid, undo->pod->meta.uid))
+        return claim->has_finalizer ? STEP_DROP_FINALIZER : claim->meta.deleting ? STEP_NONE : STEP_DELETE;
     if (!claim->allocation)
         return claim->has_finalizer && !is_held ? STEP_DROP_FINALIZER : STEP_NONE;
     bool is_reserved = claim_is_reserved_for(claim, undo->pod->meta.uid);
@@ -110,11 +114,18 @@ static json_object *step_body(const struct resource_claim *claim, enum step step
     return body;
 }
 
+static struct action *deletion_of(const struct resource_claim *claim)
+{
+    json_object *body = json_new_resource("v1", "DeleteOptions");
+    json_set_text(json_set_map(body, "preconditions"), "uid", claim->meta.uid);
+    return action_create_request("DELETE", object_path(KIND_RESOURCE_CLAIM, claim->meta.ns, claim->meta.name),
+                                 "application/json", json_finish(body));
+}
+
 static void send_step(struct undo *undo, const struct resource_claim *claim, enum step step)
 {
     if (step == STEP_LEAVE ? undo->has_left : string_equals(undo->patched_version, claim->meta.version))
         return;
-    json_object *body = step_body(claim, step, undo->pod);
     if (step == STEP_LEAVE) {
         undo->has_left = true;
     } else {
@@ -124,7 +135,8 @@ static void send_step(struct undo *undo, const struct resource_claim *claim, enu
     static const enum claim_edit edits[] = {
         [STEP_LEAVE] = CLAIM_EDIT_LEAVE, [STEP_DROP_FINALIZER] = CLAIM_EDIT_DROP_FINALIZER
     };
-    undo->action = claim_patch(claim, edits[step], undo->pod, body);
+    undo->action = step == STEP_DELETE ? deletion_of(claim)
+                                       : claim_patch(claim, edits[step], undo->pod, step_body(claim, step, undo->pod));
     undo->action->done = take_reply;
     undo->action->context = undo;
     scheduler_send(undo->devices->run.scheduler, undo->action);
@@ -137,7 +149,7 @@ void undos_advance(struct devices *devices)
         const struct resource_claim *claim = in_flight_current_claim(devices, undo->in_flight);
         enum step step = next_step(undo, claim);
         int64_t landed_by = undo->gives_up_at - UNDO_TIMEOUT + LANDING_TIME;
-        if (step == STEP_NONE && claim && string_equals(claim->meta.version, undo->written_version) &&
+        if (step == STEP_NONE && string_equals(claim ? claim->meta.version : NOT_CREATED, undo->written_version) &&
             now < landed_by) {
             scheduler_set_timer(&devices->run, landed_by);
             continue;

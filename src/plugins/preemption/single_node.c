@@ -1,4 +1,5 @@
 /* Making room for a pod by evicting pods of lower priority from one node. */
+#include "cache/device_claims.h"
 #include "cache/signature.h"
 #include "plugins/preemption/preemption.h"
 
@@ -43,7 +44,8 @@ void forget_hopeless(struct preemption_shared *preemption)
 /* 0 if the answer rests on more than the cache, or on which pod it is. */
 static uint64_t signature_of(struct cycle *cycle, const struct victim_policy *policy)
 {
-    if (cycle->entry->reservation || cycle->pod->claims || budgets_are_veto(policy) || cycle_has_victim_review(cycle))
+    if (cycle->entry->reservation || pod_may_use_devices(cycle->cache, cycle->pod) || budgets_are_veto(policy) ||
+        cycle_has_victim_review(cycle))
         return 0;
     cleanup(selectors_in_use_free) struct selectors_in_use selectors = { 0 };
     selectors_in_use_add(&selectors, cycle->pod);

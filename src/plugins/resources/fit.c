@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/vector.h"
+#include "cache/device_claims.h"
 
 /* A message names this many resources, and counts the nodes that lack any others. */
 enum {
@@ -16,9 +17,11 @@ struct need {
     const char *resource;
     int64_t amount;
     const char *reason; /* Spelled when first needed. */
+    bool has_class;     /* So on a node that does not offer it, devices may meet it. */
 };
 
 struct needs {
+    bool leaves_devices; /* To a plugin that allocates them. */
     size_t count;
     struct need items[];
 };
@@ -43,16 +46,35 @@ static bool counts(const struct fit_args *args, const struct request *request)
     return request->amount > 0 && !is_ignored(args, request->resource);
 }
 
+static bool has_class(const struct cache *cache, const struct requests *requests, size_t index)
+{
+    return index >= N_FIXED_REQUESTS && cache_class_for_resource(cache, requests->items[index].resource);
+}
+
+/* NULL where the column counts devices. */
+static const struct column *column_on(const struct cache *cache, const char *resource, const struct node_info *node)
+{
+    const struct column *column = columns_find(&cache->columns, resource);
+    return column_counts_devices(column, node->slot) ? NULL : column;
+}
+
+static bool is_left_to_devices(const struct needs *needs, const struct need *need, const struct column *column,
+                               const struct node_info *node)
+{
+    return need->has_class && needs->leaves_devices && !column_is_offered(column, node->slot);
+}
+
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
     const struct requests *requests = cycle->pod->requests;
     struct needs *needs = self->state =
         arena_alloc(cycle->scratch, sizeof(*needs) + (requests->count + 1) * sizeof(struct need));
-    needs->items[needs->count++] = (struct need){ cycle->cache->columns.pods->resource, 1, "Too many pods" };
+    needs->items[needs->count++] = (struct need){ cycle->cache->columns.pods->resource, 1, "Too many pods", false };
+    needs->leaves_devices = requests->count > N_FIXED_REQUESTS && cycle_allocates_devices(cycle);
     for (size_t i = 0; i < requests->count; i++)
         if (counts(self->args, &requests->items[i]))
-            needs->items[needs->count++] =
-                (struct need){ requests->items[i].resource, requests->items[i].amount, NULL };
+            needs->items[needs->count++] = (struct need){ requests->items[i].resource, requests->items[i].amount, NULL,
+                                                          has_class(cycle->cache, requests, i) };
     return OK;
 }
 
@@ -70,8 +92,8 @@ static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const
     size_t n_lacking = 0;
     cycle->cache->work += (int64_t)needs->count;
     for (struct need *need = needs->items; need < needs->items + needs->count; need++) {
-        const struct column *column = columns_find(&cycle->cache->columns, need->resource);
-        if (need->amount <= column_free(column, node->slot))
+        const struct column *column = column_on(cycle->cache, need->resource, node);
+        if (need->amount <= column_free(column, node->slot) || is_left_to_devices(needs, need, column, node))
             continue;
         bool never_fits =
             !column || (column != cycle->cache->columns.pods && need->amount > column->allocatable[node->slot]);
@@ -92,10 +114,10 @@ static void describe(struct plugin_run *self, struct cycle *cycle, const struct 
     struct arena *arena = obstacles->arena;
     for (struct need *need = needs->items; need < needs->items + needs->count && !obstacles_are_full(obstacles);
          need++) {
-        const struct column *column = columns_find(&cycle->cache->columns, need->resource);
+        const struct column *column = column_on(cycle->cache, need->resource, node);
         int64_t room = clamp_to_int64(column_free(column, node->slot)),
                 whole = column ? column->allocatable[node->slot] : 0;
-        if (need->amount <= room)
+        if (need->amount <= room || is_left_to_devices(needs, need, column, node))
             continue;
         struct obstacle *obstacle;
         if (need == needs->items) {
@@ -167,6 +189,18 @@ static void add_reserved(struct cycle *cycle, const struct column *column, int64
         find_taken(column, reserved, amount, nodes, full);
 }
 
+/* The nodes that do not offer the resource either all pass, or all lack it. */
+static void correct_for_devices(const struct column *column, bool do_pass, struct bitset nodes, struct bitset full,
+                                struct bitset small)
+{
+    bitset_for_each (slot, nodes) {
+        if (column_is_offered(column, slot))
+            continue;
+        (do_pass ? bitset_remove : bitset_add)(full, slot);
+        (do_pass ? bitset_remove : bitset_add)(small, slot);
+    }
+}
+
 static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered)
 {
     struct needs *needs = self->state;
@@ -182,6 +216,8 @@ static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filt
             bitset_copy(full, filtered->nodes);
             bitset_copy(small, filtered->nodes);
         }
+        if (need->has_class || (column && column->claimed))
+            correct_for_devices(column, need->has_class && needs->leaves_devices, filtered->nodes, full, small);
         if (bitset_is_empty(full))
             continue;
         if (column == cycle->cache->columns.pods)
@@ -232,7 +268,8 @@ static bool could_use(struct plugin_run *self, const struct pod *pod, const stru
         const struct column *column = i == REQUEST_CPU      ? columns->cpu
                                       : i == REQUEST_MEMORY ? columns->memory
                                                             : columns_find(columns, request->resource);
-        if (!counts(self->args, request))
+        if (!counts(self->args, request) ||
+            (has_class(self->cache, pod->requests, i) && !column_is_offered(column, node->slot)))
             continue;
         __int128 lacking = (__int128)request->amount - column_free(column, node->slot);
         if (!column || request->amount > column->allocatable[node->slot] ||

@@ -12,9 +12,10 @@ enum {
     }
 
 static const struct packing_rule accelerators[] = {
-    ACCELERATOR("nvidia.com/gpu"),     ACCELERATOR("nvidia.com/mig-"),       ACCELERATOR("amd.com/gpu"),
-    ACCELERATOR("gpu.intel.com/i915"), ACCELERATOR("gpu.intel.com/xe"),      ACCELERATOR("habana.ai/gaudi"),
-    ACCELERATOR("google.com/tpu"),     ACCELERATOR("aws.amazon.com/neuron"), ACCELERATOR("huawei.com/Ascend"),
+    ACCELERATOR("nvidia.com/gpu"),        ACCELERATOR("nvidia.com/mig-"),       ACCELERATOR("amd.com/gpu"),
+    ACCELERATOR("gpu.intel.com/i915"),    ACCELERATOR("gpu.intel.com/xe"),      ACCELERATOR("habana.ai/gaudi"),
+    ACCELERATOR("google.com/tpu"),        ACCELERATOR("aws.amazon.com/neuron"), ACCELERATOR("huawei.com/Ascend"),
+    ACCELERATOR(RESOURCE_OF_CLASS "gpu"), ACCELERATOR(RESOURCE_OF_CLASS "mig"),
 };
 
 static bool covers(const struct packing_rule *rule, const char *resource)

@@ -243,7 +243,7 @@ static void remove_device_contests(struct contest *contest, struct bitset nodes)
     bool are_devices_open = contest->now < contest->foreign_pods->devices_open_until;
     contest->cycle->cache->work += (int64_t)contest->foreign_pods->group_list.count;
     list_for_each (struct foreign_group, group, &contest->foreign_pods->group_list, link) {
-        if (!group->sample->claims || !(count_active(contest, group) > 0 || (group->n_refused > 0 && are_devices_open)))
+        if (!group->uses_devices || !(count_active(contest, group) > 0 || (group->n_refused > 0 && are_devices_open)))
             continue;
         bitset_subtract(nodes, work_spent(contest) < MOST_WORK ? open_to(contest, group->sample, nodes) : nodes);
         if (bitset_is_empty(nodes))

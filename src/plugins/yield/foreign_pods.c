@@ -34,9 +34,10 @@ static uint64_t group_key(const struct pod *pod)
         pod->claims != NULL);
 }
 
-static struct foreign_group *join_group(struct foreign_pods *foreign_pods, const struct pod *pod)
+static struct foreign_group *join_group(struct foreign_pods *foreign_pods, const struct pod *pod, bool uses_devices)
 {
-    struct foreign_group *group = map_get(&foreign_pods->groups, group_key(pod));
+    uint64_t key = group_key(pod) + uses_devices;
+    struct foreign_group *group = map_get(&foreign_pods->groups, key);
     if (group)
         return group;
     struct foreign_scheduler *scheduler = map_get(&foreign_pods->schedulers, map_key(pod->scheduler_name));
@@ -47,7 +48,9 @@ static struct foreign_group *join_group(struct foreign_pods *foreign_pods, const
     }
     scheduler->n_groups++;
     group = xmalloc(sizeof(*group));
-    *group = (struct foreign_group){ .key = group_key(pod), .sample = object_ref(pod), .scheduler = scheduler };
+    *group = (struct foreign_group){
+        .key = key, .uses_devices = uses_devices, .sample = object_ref(pod), .scheduler = scheduler
+    };
     map_put(&foreign_pods->groups, group->key, group);
     list_append(&foreign_pods->group_list, &group->link);
     return group;
@@ -65,11 +68,12 @@ static void drop_group_if_empty(struct foreign_pods *foreign_pods, struct foreig
     free(group);
 }
 
-static void add_to_totals(struct foreign_totals *totals, const struct pod *pod, int delta)
+static void add_to_totals(struct foreign_totals *totals, const struct foreign_pod *foreign, int delta)
 {
+    const struct pod *pod = foreign->pod;
     totals->n_pods += delta;
     totals->n_with_ports += pod->constraints->n_ports > 0 ? delta : 0;
-    totals->n_with_claims += pod->claims ? delta : 0;
+    totals->n_with_claims += foreign->group->uses_devices ? delta : 0;
     for (size_t i = 0; i < pod->requests->count; i++) {
         const struct request *request = &pod->requests->items[i];
         if (request->amount <= 0)
@@ -92,7 +96,7 @@ __int128 foreign_totals_amount(const struct foreign_totals *totals, const char *
 static void count(struct foreign_pods *foreign_pods, struct foreign_pod *foreign, int delta)
 {
     struct foreign_scheduler *scheduler = foreign->group->scheduler;
-    add_to_totals(foreign->state == STATE_REFUSED ? &scheduler->refused : &scheduler->fresh, foreign->pod, delta);
+    add_to_totals(foreign->state == STATE_REFUSED ? &scheduler->refused : &scheduler->fresh, foreign, delta);
     if (foreign->state == STATE_REFUSED) {
         foreign->group->n_refused += delta;
         foreign_pods->n_refused += delta;
@@ -104,11 +108,13 @@ static void count(struct foreign_pods *foreign_pods, struct foreign_pod *foreign
         foreign->state == STATE_FRESH ? &foreign_pods->fresh : &foreign_pods->just_bound, &foreign->link);
 }
 
-static void add(struct foreign_pods *foreign_pods, const struct pod *pod, enum state state, int64_t now)
+static void add(struct foreign_pods *foreign_pods, struct scheduler *scheduler, const struct pod *pod, enum state state)
 {
+    int64_t now = scheduler_now(scheduler);
     struct foreign_pod *foreign = xmalloc(sizeof(*foreign));
     *foreign = (struct foreign_pod){ .pod = object_ref(pod),
-                                     .group = join_group(foreign_pods, pod),
+                                     .group = join_group(foreign_pods, pod,
+                                                         pod_may_use_devices(scheduler_cache(scheduler), pod)),
                                      .state = state,
                                      .expires = now + (state == STATE_FRESH ? FRESH_FOR : JUST_BOUND_FOR) };
     if (state != STATE_FRESH || foreign->group->scheduler->n_unanswered == 0)
@@ -158,7 +164,7 @@ static void observe_pod(struct foreign_pods *foreign_pods, struct scheduler *sch
     bool is_long_ignored = is == STATE_FRESH && !before && !scheduler_is_ready(scheduler) &&
                            after->meta.created < scheduler_wall_time(scheduler) - FRESH_FOR;
     if (is != STATE_NONE && !is_long_ignored)
-        add(foreign_pods, after, is, scheduler_now(scheduler));
+        add(foreign_pods, scheduler, after, is);
 }
 
 static void forget_freed_node(struct foreign_pods *foreign_pods, struct freed_node *freed)
@@ -196,7 +202,7 @@ static void forget_just_bound(struct foreign_pods *foreign_pods, const struct po
 static bool frees_devices(const struct change *change)
 {
     if (change->what != CHANGE_OBJECT(KIND_RESOURCE_CLAIM))
-        return change->after != NULL;
+        return (change->what == CHANGE_OBJECT(KIND_DEVICE_TAINT_RULE) ? change->before : change->after) != NULL;
     const struct resource_claim *before = (const struct resource_claim *)change->before,
                                 *after = (const struct resource_claim *)change->after;
     return before && before->allocation && !(after && after->allocation);
@@ -258,7 +264,7 @@ int64_t foreign_pods_choosing_devices_since(const struct foreign_pods *foreign_p
         if (scheduler->refused.n_with_claims > 0 && now < foreign_pods->devices_open_until)
             since = foreign_pods->devices_open_until - DEVICES_OPEN_FOR;
     list_for_each (struct foreign_pod, foreign, &foreign_pods->fresh, link)
-        if (foreign->pod->claims && foreign_scheduler_is_active(foreign->group->scheduler, now, window))
+        if (foreign->group->uses_devices && foreign_scheduler_is_active(foreign->group->scheduler, now, window))
             return foreign->expires - FRESH_FOR < since ? foreign->expires - FRESH_FOR : since;
     return since;
 }

@@ -24,6 +24,7 @@ struct foreign_scheduler {
 struct foreign_group {
     struct link link;
     uint64_t key; /* Kept, since a PriorityClass can change the sample's priority in place. */
+    bool uses_devices;
     const struct pod *sample;
     struct foreign_scheduler *scheduler;
     uint32_t n_fresh;   /* Without a verdict yet; or bound a moment ago, and standing for the next of a stream. */
