@@ -67,10 +67,11 @@ static inline struct head *attempt_earlier(const struct attempt *attempt, const 
     return &attempt->before.heads.items[head - attempt->after.heads.items];
 }
 
+/* A paused attempt that turns out not to need a member hands it back to the active queue, untried. */
 static inline bool attempt_has_tried(const struct attempt *attempt, const struct head *head)
 {
     const struct head *before = attempt_earlier(attempt, head);
-    return !head->is_in_attempt && (head->attempts != before->attempts || before->is_in_attempt);
+    return !head->is_in_attempt && (head->attempts != before->attempts || (before->is_in_attempt && !head->is_active));
 }
 
 /* Does nothing unless the attempt has evicted. It moves the pods of both censuses. */

@@ -37,6 +37,7 @@ static const uint64_t rare_seeds[] = {
     8923,               /* Only a smaller member stays within the quota. */
     11803,              /* The holds of several gangs keep moving, though not in every attempt. */
     15694,              /* Equal pods wake in the order of a map. */
+    6516,               /* The pod that leads a paused search leaves its gang, and preempts alone. */
 };
 
 enum {
