@@ -83,6 +83,11 @@ const char *gang_describe_no_minimum(enum kind kind)
     return adapter_of(kind)->missing;
 }
 
+const char *gang_spec_field(enum kind kind)
+{
+    return adapter_of(kind)->field;
+}
+
 bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b)
 {
     return a->minimum == b->minimum && a->required_topology == b->required_topology &&

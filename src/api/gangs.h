@@ -90,6 +90,8 @@ const char *find_gang_term(const ObjectMeta *meta);
 const struct gang_terms *gang_terms_in(const struct object *object, const char *part);
 /* Why a gang of that kind has no minimum, although the kind can be read. */
 const char *gang_describe_no_minimum(enum kind kind);
+/* The field of a pod's spec that names a gang of that kind, or NULL if a label does. */
+const char *gang_spec_field(enum kind kind);
 bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b);
 object_converter pod_group_convert;
 

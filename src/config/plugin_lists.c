@@ -152,6 +152,20 @@ static void merge_point(struct plugin_list *merged, const struct plugin_set *set
             merged->items[i].weight = 1;
 }
 
+/* At any extension point. The lists need not have been checked. */
+static bool is_enabled_anywhere(const struct value *plugins, const char *name)
+{
+    for (size_t i = 0; plugins && i < plugins->count; i++) {
+        const struct value *list = value_get(plugins->items[i], "enabled");
+        for (size_t j = 0; list && list->type == VALUE_LIST && j < list->count; j++) {
+            const struct value *listed = value_get(list->items[j], "name");
+            if (listed && string_equals(listed->text, name))
+                return true;
+        }
+    }
+    return false;
+}
+
 int plan_read_plugins(struct profile_plan *plan, const struct value *plugins, struct config *config, struct error *err)
 {
     const char *keys[POINT_COUNT + ARRAY_LEN(idle_points) + 2] = { [MULTI_POINT] = "multiPoint" };
@@ -165,6 +179,8 @@ int plan_read_plugins(struct profile_plan *plan, const struct value *plugins, st
         read_set(&set, value_get(plugins, keys[MULTI_POINT]), MULTI_POINT, config, err) < 0)
         return -1;
     merge_multi_point(&multi_point, &set);
+    if (is_enabled_anywhere(plugins, "GangScheduling")) /* Coscheduling does its work, at other points. */
+        add(&multi_point, (struct plugin_choice){ .plugin = plugin_find("Coscheduling") });
     const struct plugin_list named_for_all = set.enabled;
     for (size_t i = 0; i < multi_point.count; i++)
         if (multi_point.items[i].plugin->is_background)

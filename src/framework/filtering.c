@@ -97,6 +97,27 @@ static void keep_to_pool(struct cycle *cycle)
     filter_result_keep(cycle->filtered, pool, UNRESOLVABLE(OUTSIDE_POOL));
 }
 
+static bool plans_groups(struct cycle *cycle)
+{
+    for_each_run (run, cycle, POINT_PRE_FILTER)
+        if (run->plugin->plan_group)
+            return true;
+    return false;
+}
+
+/* NULL if the profile can obey all of the pod's spec. A gang's labels mean something only to the plugin that reads
+ * them. */
+static const char *describe_unsupported(struct cycle *cycle)
+{
+    const struct constraints *constraints = cycle->pod->constraints;
+    if (constraints->unsupported)
+        return arena_printf(cycle->scratch, "pod uses %s, which Berth does not support", constraints->unsupported);
+    const char *field = constraints->membership ? gang_spec_field(constraints->membership->kind) : NULL;
+    if (field && !plans_groups(cycle))
+        return arena_printf(cycle->scratch, "pod uses %s, which needs a profile with Coscheduling", field);
+    return NULL;
+}
+
 static struct verdict run_pre_filters(struct cycle *cycle, struct bitset nodes)
 {
     cycle->cache->work += WORK_MICROSECOND + cycle->cache->n_slots / 64;
@@ -104,10 +125,9 @@ static struct verdict run_pre_filters(struct cycle *cycle, struct bitset nodes)
     cycle->lacks_in_total = false;
     for_each_run (run, cycle, POINT_PRE_FILTER)
         run->skips_filter = true; /* The state of a plugin that is not reached is that of an earlier pass. */
-    if (cycle->pod->constraints->unsupported) {
-        filter_result_reject_all(filtered,
-                                 UNRESOLVABLE(arena_printf(cycle->scratch, "pod uses %s, which Berth does not support",
-                                                           cycle->pod->constraints->unsupported)));
+    const char *unsupported = describe_unsupported(cycle);
+    if (unsupported) {
+        filter_result_reject_all(filtered, UNRESOLVABLE(unsupported));
         return OK;
     }
     if (cycle->scheduler->options.pool)

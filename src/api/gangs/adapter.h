@@ -6,6 +6,7 @@
 struct gang_adapter {
     enum kind kind;      /* As in struct membership. No two adapters share one. */
     const char *missing; /* Why a gang has no minimum, although the kind can be read. */
+    const char *field;   /* See gang_spec_field(). */
     /* False, with the shape untouched, unless the pod names a gang in this way. `object` defaults to `gang`. */
     bool (*read)(const ObjectMeta *meta, const PodSpec *spec, MembershipShape *shape, struct arena *scratch);
     /* See membership_move(). */

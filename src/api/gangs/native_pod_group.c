@@ -76,6 +76,7 @@ const char *native_pod_group_condition(const struct native_pod_group *group)
 
 const struct gang_adapter native_pod_group_adapter = {
     .kind = KIND_NATIVE_POD_GROUP,
+    .field = "spec.schedulingGroup",
     .missing = "the PodGroup of scheduling.k8s.io that spec.schedulingGroup names was not found",
     .read = read_member,
     .move = move_member,

@@ -48,6 +48,7 @@ void native_workload_convert(struct object *object, const void *message, struct 
 
 const struct gang_adapter native_workload_adapter = {
     .kind = KIND_NATIVE_WORKLOAD,
+    .field = "spec.workloadRef",
     .missing = "the Workload that spec.workloadRef names was not found, or has no such pod group",
     .read = read_member,
     .move = move_member,

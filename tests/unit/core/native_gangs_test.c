@@ -134,6 +134,36 @@ static void what_is_not_supported_is_named(UNUSED void **state)
     assert_places(rig, "g", "n0");
 }
 
+static void a_profile_without_coscheduling_refuses_the_fields(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("plugins: {multiPoint: {disabled: [{name: Coscheduling}]}}");
+    gpu_node(rig, "n0", 2, "");
+    gpu_pod(rig, "low", "n0", 1, "", "");
+    put_group(rig, "", BASIC, "");
+    add_members(rig, 1);
+    struct stored_pod *replica = gpu_pod(rig, "w0", NULL, 2, "", REPLICA("a") ", priority: 5");
+    struct stored_pod *labelled = gpu_pod(rig, "labelled", NULL, 1, in_gang(rig, "l", 2, ""), "");
+    assert_string_equal(victims(rig), "");
+    assert_refused(named(rig, "g0"), "pod uses spec.schedulingGroup, which needs a profile with Coscheduling");
+    assert_refused(replica, "pod uses spec.workloadRef, which needs a profile with Coscheduling");
+    assert_on(labelled, "n0");
+}
+
+static void a_profile_that_enables_gang_scheduling_gets_coscheduling(UNUSED void **state)
+{
+    for (const char *const *profile = NAMES(
+             "plugins: {multiPoint: {disabled: [{name: '*'}], enabled: [{name: PrioritySort}, {name: "
+             "NodeResourcesFit}, {name: DefaultBinder}, {name: GangScheduling}]}}",
+             "plugins: {multiPoint: {disabled: [{name: Coscheduling}]}, permit: {enabled: [{name: GangScheduling}]}}");
+         *profile; profile++) {
+        cleanup_rig struct rig *rig = rig_create(*profile);
+        gpu_node(rig, "n0", 2, "");
+        put_group(rig, "", GANG(3), "");
+        add_members(rig, 3);
+        assert_refused(named(rig, "g0"), "2 of 3 pods would fit");
+    }
+}
+
 static void a_group_preempts_by_its_own_priority_and_policy(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
@@ -230,6 +260,8 @@ int main(void)
         cmocka_unit_test(a_basic_group_keeps_to_its_topology),
         cmocka_unit_test(each_replica_of_a_workload_is_a_gang),
         cmocka_unit_test(what_is_not_supported_is_named),
+        cmocka_unit_test(a_profile_without_coscheduling_refuses_the_fields),
+        cmocka_unit_test(a_profile_that_enables_gang_scheduling_gets_coscheduling),
         cmocka_unit_test(a_group_preempts_by_its_own_priority_and_policy),
         cmocka_unit_test(a_lone_pod_evicts_as_the_mode_says),
         cmocka_unit_test(a_lone_victim_goes_before_a_whole_group),
