@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 from test_claim_spelling import PARAMETERS, allocate_as_kube_scheduler_does
-from test_devices import claimant, machine
+from test_devices import claimant, machine, told
 from test_volumes import DRIVER, claim, late_class, selected_node, user_of, volume
 
 from controlplane import Api, ApiError, ControlPlane, free_port
@@ -16,8 +16,8 @@ from harness.chart import CHART, DEPLOY, arguments, documents, grants, helm, onl
 from harness.cluster import PRIORITY_CLASSES, Cluster, eventually
 from harness.gangs import evicted, members, starts, team
 from harness.image import image_command
-from harness.objects import PREFERRED, elastic_quota, node, pod, pod_group, resource
-from harness.scheduler import Scheduler, isolated_environment
+from harness.objects import GPU, PREFERRED, elastic_quota, node, pod, pod_group, resource
+from harness.scheduler import Scheduler, Schedulers, isolated_environment
 from harness.serving import Served
 
 pytestmark = pytest.mark.berth_only
@@ -36,8 +36,6 @@ RARELY_USED = {
 # Granted for what this server lacks, or checks without a request of its own.
 FOR_NEWER_SERVERS = {
     *(("resource.k8s.io", "resourceclaims/binding", verb) for verb in ("patch", "update")),
-    *(("resource.k8s.io", "resourceclaims", verb) for verb in ("create", "delete")),
-    *(("resource.k8s.io", "devicetaintrules", verb) for verb in ("list", "watch")),
     *(("scheduling.k8s.io", plural, verb) for plural in ("podgroups", "workloads") for verb in ("list", "watch")),
     ("scheduling.k8s.io", "podgroups/status", "patch"),
 }
@@ -202,6 +200,18 @@ def allocates_devices(cluster):
     cluster.lands(cluster.add(devices.using(pod("tuner"), fresh, shared)))
 
 
+def makes_and_deletes_a_claim(cluster):
+    """The pod owns a claim from an earlier attempt, which Berth replaces."""
+    cluster.add(devices.device_class("extended", extendedResourceName=GPU), *machine("extended", 3))
+    gated = cluster.add(pod("legacy", extra={GPU: "1"}, schedulingGates=[{"name": "leftover"}]))
+    leftover = cluster.add(devices.extended_claim("leftover", gated, of="extended"))
+    cluster.add(*claimant("barrier"))
+    cluster.lands(pod("barrier"))  # So Berth has seen the claim.
+    cluster.api.patch(gated, {"spec": {"schedulingGates": None}})
+    cluster.lands(gated)
+    assert not cluster.api.get(leftover)
+
+
 def writes_statuses(cluster):
     reported = [cluster.add(pod_group("idle", 1)), cluster.add(elastic_quota("kube-public", {"cpu": "1"}))]
     eventually(lambda: all("status" in cluster.live(each) for each in reported), "both statuses")
@@ -240,6 +250,7 @@ def test_berth_does_all_its_work_with_these_permissions_and_needs_each(installed
     unserved = {grant for grant in grants(MANIFESTS) if grant[0] == "resource.k8s.io"}
     if devices.RESOURCE_API in installed.plane.kubectl("api-versions").split():
         allocates_devices(installed)
+        makes_and_deletes_a_claim(installed)
         unserved = set()
     writes_statuses(installed)
     serves_only_its_scrapers(installed, replica)
@@ -249,6 +260,22 @@ def test_berth_does_all_its_work_with_these_permissions_and_needs_each(installed
     assert {call for call, status in calls if status in (401, 403)} == set()
     assert grants(MANIFESTS) - {call for call, _ in calls} - RARELY_USED - FOR_NEWER_SERVERS - unserved == set()
     assert grants(MANIFESTS) >= RARELY_USED | FOR_NEWER_SERVERS
+
+
+def test_a_pod_is_told_the_rule_that_an_outdated_role_lacks(installed, berth_binary):
+    if not gates.has_gates():
+        pytest.skip("needs Kubernetes 1.34")
+    gpu = devices.device_class("outdated")
+    asking = claimant("denied", devices.exactly(of="outdated"), schedulerName=OUTDATED)
+    installed.add(gpu, *machine("guarded", 1), *asking)
+    rule = '{apiGroups: ["resource.k8s.io"], resources: [resourceclaims/binding], verbs: [patch, update]}'
+    schedulers = Schedulers(installed.plane, berth_binary)
+    kubeconfig = installed.plane.write_kubeconfig({"token": installed.plane.tokens[OUTDATED]})
+    try:
+        schedulers.start(f"--scheduler-name={OUTDATED}", kubeconfig=kubeconfig)
+        told(installed, "denied", f"it needs the RBAC rule {rule}")
+    finally:
+        schedulers.stop_all()
 
 
 def ask_as_berth(cluster, path):
