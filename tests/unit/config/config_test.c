@@ -9,9 +9,9 @@
 #define PLUGINS(members) PROFILE("plugins: {" members "}")
 #define FIT_ARGS(members) PROFILE("pluginConfig: [{name: NodeResourcesFit, args: {" members "}}]")
 #define EXTENDERS(members) HEADER "extenders: [{urlPrefix: 'https://e', " members "}]"
-#define TOPOLOGY_SCORES "PodTopologySpread=2 InterPodAffinity=2"
-#define DEFAULT_SCORES                                                     \
-    "TaintToleration=3 NodeAffinity=2 NodeResourcesFit=1 " TOPOLOGY_SCORES \
+#define MIDDLE_SCORES "PodTopologySpread=2 InterPodAffinity=2 DynamicResources=2"
+#define DEFAULT_SCORES                                                   \
+    "TaintToleration=3 NodeAffinity=2 NodeResourcesFit=1 " MIDDLE_SCORES \
     " NodeResourcesBalancedAllocation=1 ImageLocality=1"
 #define cleanup_config cleanup(destroy_config)
 
@@ -51,7 +51,7 @@ static const struct merge {
     { "an empty list of profiles", HEADER "profiles: []\nextenders: []", NULL, POINT_SCORE, DEFAULT_SCORES },
     { "multiPoint replaces a default in place, and its weight",
       PLUGINS("multiPoint: {enabled: [{name: ImageLocality, weight: 5}, {name: TaintToleration}]}"), NULL, POINT_SCORE,
-      "TaintToleration=1 NodeAffinity=2 NodeResourcesFit=1 " TOPOLOGY_SCORES
+      "TaintToleration=1 NodeAffinity=2 NodeResourcesFit=1 " MIDDLE_SCORES
       " NodeResourcesBalancedAllocation=1 ImageLocality=5" },
     { "disabling and enabling moves to the end",
       PLUGINS("multiPoint: {disabled: [{name: NodeName}, {name: NodePorts}], enabled: [{name: NodeName}]}"), NULL,
@@ -68,7 +68,7 @@ static const struct merge {
       PLUGINS("score: {enabled: [{name: MostFree, weight: 4}, {name: ImageLocality, weight: 9}], disabled: [{name: "
               "NodeAffinity}]}"),
       NULL, POINT_SCORE,
-      "ImageLocality=9 TaintToleration=3 NodeResourcesFit=1 " TOPOLOGY_SCORES
+      "ImageLocality=9 TaintToleration=3 NodeResourcesFit=1 " MIDDLE_SCORES
       " NodeResourcesBalancedAllocation=1 MostFree=4" },
     { "a star leaves exactly the enabled",
       PLUGINS("score: {disabled: [{name: '*'}], enabled: [{name: FirstFit}, {name: TaintToleration}]}"), NULL,
@@ -89,7 +89,7 @@ static const struct merge {
       "DefaultPreemption" },
     { "but not unless it is named", PLUGINS("multiPoint: {disabled: [{name: DefaultPreemption}]}"), NULL,
       POINT_POST_FILTER, "DynamicResources" },
-    { "pack", NULL, "pack", POINT_SCORE, "TaintToleration=3 NodeAffinity=2 NodeResourcesFit=1 " TOPOLOGY_SCORES },
+    { "pack", NULL, "pack", POINT_SCORE, "TaintToleration=3 NodeAffinity=2 NodeResourcesFit=1 " MIDDLE_SCORES },
     { "an extender binds first", EXTENDERS("bindVerb: b"), NULL, POINT_BIND, "Extenders DefaultBinder" },
     { "first-fit", NULL, "first-fit", POINT_SCORE, "FirstFit=1" },
     { "most-free", NULL, "most-free", POINT_SCORE, "MostFree=1" },
@@ -258,8 +258,10 @@ static void upstream_defaults_load_unchanged(UNUSED void **state)
         load((struct config_source){ .path = PROJECT_ROOT "/tests/unit/config/upstream-defaults.yaml" });
     cleanup_config struct config *own = load((struct config_source){ 0 });
     for (enum extension_point point = 0; point < POINT_COUNT; point++) {
-        cleanup_free char *got = describe(config->scheduler.profiles[0], point, NULL);
-        cleanup_free char *want = describe(own->scheduler.profiles[0], point, NULL);
+        /* The file is of 1.34, and gives that plugin no weight. A later kube-scheduler takes it to be 1 too. */
+        const char *omitted = point == POINT_SCORE ? "DynamicResources" : NULL;
+        cleanup_free char *got = describe(config->scheduler.profiles[0], point, omitted);
+        cleanup_free char *want = describe(own->scheduler.profiles[0], point, omitted);
         assert_string_equal(got, want);
     }
     assert_true(config->connection.qps == 50 && config->connection.burst == 100);

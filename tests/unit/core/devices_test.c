@@ -48,8 +48,8 @@ static const struct row {
       "isURL" },
     { "a class that is lacking", "a", NULL, "requests: [{name: r, exactly: {deviceClassName: tpu}}]", NULL,
       "request r: device class tpu does not exist" },
-    { "a field of a later API", "a", NULL, ONE("") ", constraints: [{distinctAttribute: d.example/bus}]", NULL,
-      "uses distinctAttribute, which Berth does not support" },
+    { "a field of a later API", "a", NULL, ONE("derivedAttributes: [{name: a/b}]"), NULL,
+      "uses derivedAttributes, which Berth does not support" },
 };
 
 static void check_row(void **state)
