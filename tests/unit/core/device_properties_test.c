@@ -1,5 +1,6 @@
-/* Seeded: the search with its shortcuts against a plain one, and no device given twice under faults. */
+/* Seeded: the search with its shortcuts against a plain one, and nothing given twice or overdrawn under faults. */
 #include "core/device_rig.h"
+#include "core/teams.h"
 
 enum {
     MOST_DEVICES = 7,
@@ -97,6 +98,163 @@ static void the_search_finds_a_solution_whenever_there_is_one(UNUSED void **stat
     assert_in_range(n_solved, 150, 450);
 }
 
+enum {
+    N_PARTS = 5,
+    N_COUNTERS = 2,
+    N_PODS = 5
+};
+
+/* One pool, whose devices may be tainted, partitions and shared all at once. */
+struct divided_pool {
+    int counters[N_COUNTERS];
+    struct part {
+        int draws[N_COUNTERS], memory, bus;
+        bool is_shared, is_tainted;
+    } parts[N_PARTS];
+    struct wish {
+        int count, memory;
+        bool tolerates;
+    } wishes[N_PODS][2];
+    bool is_distinct[N_PODS];
+};
+
+struct parts_in_use {
+    int holders[N_PARTS], memory[N_PARTS];
+};
+
+/* Adds the set of devices for one request. False if that breaks a rule. `buses` are those of the claim so far. */
+static bool take_parts(const struct divided_pool *pool, int pod, int request, unsigned set, struct parts_in_use *usage,
+                       unsigned *buses)
+{
+    const struct wish *wish = &pool->wishes[pod][request];
+    int drawn[N_COUNTERS] = { 0 };
+    bool is_allowed = __builtin_popcount(set) == wish->count;
+    for (int i = 0; i < N_PARTS; i++) {
+        const struct part *part = &pool->parts[i];
+        if (set >> i & 1) {
+            is_allowed &= (wish->tolerates || !part->is_tainted) && (part->is_shared || usage->holders[i] == 0) &&
+                          !(pool->is_distinct[pod] && (*buses >> part->bus & 1));
+            *buses |= 1U << part->bus;
+            usage->holders[i]++;
+            usage->memory[i] += wish->memory;
+        }
+        is_allowed &= usage->memory[i] <= part->memory;
+        for (int c = 0; c < N_COUNTERS; c++) {
+            drawn[c] += usage->holders[i] > 0 ? part->draws[c] : 0;
+            is_allowed &= drawn[c] <= pool->counters[c];
+        }
+    }
+    return is_allowed;
+}
+
+static bool parts_suffice(const struct divided_pool *pool, int pod, int request, struct parts_in_use usage,
+                          unsigned buses)
+{
+    for (unsigned set = 0; request < 2 && set < 1U << N_PARTS; set++) {
+        struct parts_in_use next = usage;
+        unsigned next_buses = buses;
+        if (take_parts(pool, pod, request, set, &next, &next_buses) &&
+            parts_suffice(pool, pod, request + 1, next, next_buses))
+            return true;
+    }
+    return request == 2;
+}
+
+static void put_divided_pool(struct device_rig *rig, struct divided_pool *pool, uint64_t *random)
+{
+    cleanup_text struct text spec = { 0 };
+    for (int c = 0; c < N_COUNTERS; c++)
+        pool->counters[c] = 2 + below(random, 4);
+    text_printf(&spec,
+                "allNodes: true, sharedCounters: [{name: s, counters: {c0: {value: %d}, c1: {value: %d}}}], devices: [",
+                pool->counters[0], pool->counters[1]);
+    for (int i = 0; i < N_PARTS; i++) {
+        struct part *part = &pool->parts[i];
+        for (int c = 0; c < N_COUNTERS; c++)
+            part->draws[c] = below(random, 3);
+        part->memory = 2 + 2 * below(random, 3);
+        part->bus = below(random, 4);
+        part->is_shared = below(random, 2);
+        part->is_tainted = below(random, 4) == 0;
+        text_printf(&spec,
+                    "{name: d%d, consumesCounters: [{counterSet: s, counters: {c0: {value: %d}, c1: {value: %d}}}], "
+                    "capacity: {memory: {value: %d}}, attributes: {bus: {int: %d}}, allowMultipleAllocations: %s, "
+                    "taints: [{key: k, effect: %s}]}, ",
+                    i, part->draws[0], part->draws[1], part->memory, part->bus, part->is_shared ? "true" : "false",
+                    part->is_tainted ? "NoSchedule" : "None");
+    }
+    text_add(&spec, "]");
+    rig_node(rig->rig, "m1", "cpu: 4", "", "");
+    rig_node(rig->rig, "m2", "cpu: 4", "", "");
+    put_pool(rig, "pool", spec.bytes);
+}
+
+static void put_wishes(struct device_rig *rig, struct divided_pool *pool, int pod, uint64_t *random,
+                       const char *metadata)
+{
+    cleanup_text struct text requests = { 0 };
+    for (int r = 0; r < 2; r++) {
+        struct wish *wish = &pool->wishes[pod][r];
+        wish->count = (r == 0) + below(random, 2);
+        wish->memory = 1 + below(random, 3);
+        wish->tolerates = below(random, 2);
+        if (wish->count > 0)
+            text_printf(&requests,
+                        "{name: r%d, exactly: {deviceClassName: gpu, count: %d, capacity: {requests: {memory: %d}}, "
+                        "tolerations: [%s]}}, ",
+                        r, wish->count, wish->memory, wish->tolerates ? "{operator: Exists}" : "");
+    }
+    pool->is_distinct[pod] = below(random, 4) == 0;
+    struct arena *arena = &rig->rig->arena;
+    put_device_pod(rig, arena_printf(arena, "p%d", pod),
+                   arena_printf(arena, "requests: [%s], constraints: [%s]", requests.bytes,
+                                pool->is_distinct[pod] ? "{distinctAttribute: d.example/bus}" : ""),
+                   metadata, "");
+}
+
+/* Fails if the allocations that have been written break a rule. */
+static struct parts_in_use usage_of_claims(struct device_rig *rig, const struct divided_pool *pool, uint64_t seed)
+{
+    struct parts_in_use usage = { 0 };
+    for (int pod = 0; pod < (int)rig->n_claims; pod++) {
+        const char *devices = claim_devices(rig, rig->claims[pod].name);
+        unsigned sets[2] = { 0 }, buses = 0;
+        for (const char *each = devices; (each = strchr(each, '=')); each++) /* As in "r0=d3". */
+            sets[each[-1] - '0'] |= 1U << (each[2] - '0');
+        for (int r = 0; r < 2 && (*devices || rig->rig->pods.items[pod]->node); r++)
+            if (!take_parts(pool, pod, r, sets[r], &usage, &buses))
+                fail_msg("seed %d: p%d cannot have \"%s\"", (int)seed, pod, devices);
+    }
+    return usage;
+}
+
+static void assert_no_waiting_pod_fits(struct device_rig *rig, const struct divided_pool *pool, int first,
+                                       uint64_t seed)
+{
+    struct parts_in_use usage = usage_of_claims(rig, pool, seed);
+    for (int pod = first; pod < (int)rig->n_claims; pod++)
+        if (!rig->rig->pods.items[pod]->node && parts_suffice(pool, pod, 0, usage, 0))
+            fail_msg("seed %d: p%d would fit, but %s", (int)seed, pod, rig_outcome(rig->rig->pods.items[pod]));
+}
+
+static void taints_partitions_and_shares_agree_with_brute_force(UNUSED void **state)
+{
+    int n_placed = 0;
+    for (uint64_t seed = 0; seed < 300; seed++) {
+        uint64_t random = seed;
+        cleanup_device_rig struct device_rig rig = device_rig_create("");
+        struct divided_pool pool;
+        put_divided_pool(&rig, &pool, &random);
+        for (int pod = 0; pod < N_PODS; pod++) {
+            put_wishes(&rig, &pool, pod, &random, "");
+            settle_until(&rig, NULL);
+            assert_no_waiting_pod_fits(&rig, &pool, pod, seed);
+        }
+        n_placed += (int)rig.rig->cache->n_placed;
+    }
+    assert_in_range(n_placed, 300, 1200);
+}
+
 typedef VEC(struct action) patch_list;
 
 /* A write may be refused, or lose its reply and land now, later or never. */
@@ -116,6 +274,16 @@ static void serve_badly(struct device_rig *rig, uint64_t *random, patch_list *in
         int status = apply_claim_patch(rig, action);
         rig_answer(action, fate == 2 ? 500 : status);
     }
+}
+
+static void step_badly(struct device_rig *rig, uint64_t *random, patch_list *in_the_air)
+{
+    rig->rig->now += below(random, 4) == 0 ? SECOND / 2 : 0;
+    rig_step(rig->rig);
+    if (in_the_air->count > 0 && below(random, 6) == 0)
+        apply_claim_patch(rig, &in_the_air->items[--in_the_air->count]);
+    else if (rig->rig->outbox.count > 0)
+        serve_badly(rig, random, in_the_air);
 }
 
 static void assert_each_device_has_one_claim(struct device_rig *rig, uint64_t seed)
@@ -143,12 +311,7 @@ static void no_device_is_given_twice_and_none_is_lost(UNUSED void **state)
             put_device_pod(&rig, arena_printf(&rig.rig->arena, "p%d", i),
                            "requests: [{name: r, exactly: {deviceClassName: gpu}}]", "", "");
         for (int step = 0; step < 120; step++) {
-            rig.rig->now += below(&random, 4) == 0 ? SECOND / 2 : 0;
-            rig_step(rig.rig);
-            if (in_the_air.count > 0 && below(&random, 6) == 0)
-                apply_claim_patch(&rig, &in_the_air.items[--in_the_air.count]);
-            else if (rig.rig->outbox.count > 0)
-                serve_badly(&rig, &random, &in_the_air);
+            step_badly(&rig, &random, &in_the_air);
             assert_each_device_has_one_claim(&rig, seed);
         }
         vec_free(&in_the_air);
@@ -158,11 +321,35 @@ static void no_device_is_given_twice_and_none_is_lost(UNUSED void **state)
     }
 }
 
+/* In every other world the first two pods are a gang. */
+static void nothing_is_overdrawn_under_faults(UNUSED void **state)
+{
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        uint64_t random = seed;
+        cleanup_device_rig struct device_rig rig = device_rig_create("");
+        struct divided_pool pool;
+        patch_list in_the_air = { 0 };
+        int n_members = seed % 2 ? 2 : 0;
+        put_divided_pool(&rig, &pool, &random);
+        for (int pod = 0; pod < N_PODS; pod++)
+            put_wishes(&rig, &pool, pod, &random, pod < n_members ? in_gang(rig.rig, "g", n_members, "") : "");
+        for (int step = 0; step < 60; step++) {
+            step_badly(&rig, &random, &in_the_air);
+            usage_of_claims(&rig, &pool, seed);
+        }
+        vec_free(&in_the_air);
+        pass_time(&rig, MINUTE);
+        assert_no_waiting_pod_fits(&rig, &pool, n_members ? N_PODS : 0, seed);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_search_finds_a_solution_whenever_there_is_one),
         cmocka_unit_test(no_device_is_given_twice_and_none_is_lost),
+        cmocka_unit_test(taints_partitions_and_shares_agree_with_brute_force),
+        cmocka_unit_test(nothing_is_overdrawn_under_faults),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,6 +35,13 @@ void put_gpu_node(struct device_rig *rig, const char *name, const char *devices,
             name, name, name, text_string(&list));
 }
 
+void put_pool(struct device_rig *rig, const char *name, const char *more)
+{
+    rig_put(rig->rig, KIND_RESOURCE_SLICE,
+            "{metadata: {name: %s}, spec: {driver: d.example, pool: {name: %s, resourceSliceCount: 1}, %s}}", name,
+            name, more);
+}
+
 void show_claim(struct device_rig *rig, struct stored_claim *claim)
 {
     cleanup_text struct text consumers = { 0 };
@@ -43,9 +50,10 @@ void show_claim(struct device_rig *rig, struct stored_claim *claim)
             text_printf(&consumers, "{uid: %s}, ", claim->consumers[i]);
     rig_put(rig->rig, KIND_RESOURCE_CLAIM,
             "{metadata: {name: %s, uid: claim-%s, resourceVersion: '%u', finalizers: [%s], %s}, spec: {devices: {%s}}, "
-            "status: {allocation: %s, reservedFor: [%s]}}",
+            "status: {allocation: %s, reservedFor: [%s], devices: [%s]}}",
             claim->name, claim->name, ++claim->version, claim->has_finalizer ? CLAIM_FINALIZER : "", claim->metadata,
-            claim->devices, string_or(claim->allocation, "null"), text_string(&consumers));
+            claim->devices, string_or(claim->allocation, "null"), text_string(&consumers),
+            string_or(claim->reports, ""));
 }
 
 static struct stored_claim *add_claim(struct device_rig *rig, const char *name, const char *devices,
@@ -78,6 +86,16 @@ void allocate_claim(struct device_rig *rig, struct stored_claim *claim, const ch
     show_claim(rig, claim);
 }
 
+struct stored_claim *put_allocated_claim(struct device_rig *rig, const char *name, const char *results)
+{
+    struct stored_claim *claim = put_claim(rig, name, "");
+    claim->has_finalizer = true;
+    claim->consumers[0] = "somebody";
+    claim->allocation = arena_printf(&rig->rig->arena, "{devices: {results: [%s]}}", results);
+    show_claim(rig, claim);
+    return claim;
+}
+
 struct stored_pod *put_device_pod(struct device_rig *rig, const char *name, const char *devices, const char *metadata,
                                   const char *spec)
 {
@@ -95,6 +113,9 @@ struct stored_claim *claim_named(struct device_rig *rig, const char *name)
 {
     for (size_t i = 0; i < rig->n_claims; i++)
         if (string_equals(rig->claims[i].name, name))
+            return &rig->claims[i];
+    for (size_t i = rig->n_claims; i-- > 0;)
+        if (string_equals(rig->claims[i].owner, name))
             return &rig->claims[i];
     fail_msg("no claim is named %s", name);
     abort();
@@ -125,8 +146,30 @@ static const char *allocation_in(struct device_rig *rig, const struct action *ac
     return arena_strdup(&rig->rig->arena, json);
 }
 
+/* In place of the sandbox, which takes a claim's devices to be ready once a pod has joined it. */
+static int join_and_await_drivers(struct device_rig *rig, const struct action *action)
+{
+    struct stored_claim *claim = claim_named(rig, action->claim->name);
+    bool allocates = action->claim_edit == CLAIM_EDIT_NONE;
+    if (allocates && action->claim != cache_find_object(rig->rig->cache, KIND_RESOURCE_CLAIM, action->claim->ns,
+                                                        action->claim->name))
+        return 409;
+    const struct value *patch = parse(rig, action->body);
+    const struct value *status = allocates ? value_get(patch->items[1], "value") : value_get(patch, "status");
+    size_t n_consumers = 0;
+    while (claim->consumers[n_consumers])
+        n_consumers++;
+    claim->consumers[n_consumers] = value_get(value_get(status, "reservedFor")->items[0], "uid")->text;
+    claim->allocation = allocates ? allocation_in(rig, action) : claim->allocation;
+    text_join(&rig->steps, " ", allocates ? "allocate" : "join");
+    show_claim(rig, claim);
+    return 200;
+}
+
 int apply_claim_patch(struct device_rig *rig, const struct action *action)
 {
+    if (rig->awaits_drivers && (action->claim_edit == CLAIM_EDIT_JOIN || strstr(action->body, "allocationTimestamp")))
+        return join_and_await_drivers(rig, action);
     int status = sandbox_apply(&rig->rig->sandbox, action);
     if (status != 200)
         return status;
@@ -137,6 +180,7 @@ int apply_claim_patch(struct device_rig *rig, const struct action *action)
     claim->has_finalizer = result->has_finalizer;
     if (action->claim_edit == CLAIM_EDIT_NONE)
         claim->allocation = result->allocation ? allocation_in(rig, action) : NULL;
+    claim->reports = claim->allocation ? claim->reports : NULL;
     for (size_t i = 0; i < ARRAY_LEN(claim->consumers); i++)
         claim->consumers[i] = i < result->n_consumers ? arena_strdup(&rig->rig->arena, result->consumers[i]) : NULL;
     return status;
@@ -152,6 +196,39 @@ struct action copy_of_patch(struct device_rig *rig, const struct action *action)
                             .claim = action->claim };
 }
 
+static void note_creation(struct device_rig *rig, const struct action *action)
+{
+    assert_true(rig->n_claims < ARRAY_LEN(rig->claims));
+    const char *body = arena_strdup(&rig->rig->arena, action->body);
+    const struct value *metadata = value_get(parse(rig, body), "metadata");
+    rig->claims[rig->n_claims++] = (struct stored_claim){
+        .name = value_get(metadata, "name")->text,
+        .ns = value_get(metadata, "namespace")->text,
+        .owner = value_get(value_get(metadata, "ownerReferences")->items[0], "name")->text,
+        .created = body,
+    };
+}
+
+static void serve(struct device_rig *rig, struct action *action)
+{
+    bool is_write = action->type == ACTION_REQUEST && action->body && !action_is_cancelled(action);
+    if (is_write && action->claim) {
+        rig_answer(action, apply_claim_patch(rig, action));
+    } else if (is_write && strstr(action->path, "/resourceclaims")) {
+        bool creates = string_equals(action->method, "POST");
+        if (creates)
+            note_creation(rig, action);
+        text_join(&rig->steps, " ", creates ? "create" : "delete");
+        sandbox_serve(&rig->rig->sandbox, action);
+    } else {
+        if (is_write && strstr(action->body, "extendedResourceClaimStatus")) {
+            rig->pod_status = arena_strdup(&rig->rig->arena, action->body);
+            text_join(&rig->steps, " ", "map");
+        }
+        rig_serve(rig->rig, action);
+    }
+}
+
 void settle_until(struct device_rig *rig, const char *text)
 {
     for (int turns = 0; rig_step(rig->rig), rig->rig->outbox.count > 0; turns++) {
@@ -159,11 +236,7 @@ void settle_until(struct device_rig *rig, const char *text)
         const struct action *next = rig->rig->outbox.items[0];
         if (text && strstr(next->type == ACTION_BIND ? "Binding" : string_or(next->body, ""), text))
             return;
-        struct action *action = rig_take(rig->rig, next->type);
-        if (action->claim && !action_is_cancelled(action))
-            rig_answer(action, apply_claim_patch(rig, action));
-        else
-            rig_serve(rig->rig, action);
+        serve(rig, rig_take(rig->rig, next->type));
     }
     assert_null(text);
 }
