@@ -31,6 +31,7 @@ struct slice_usage devices_usage_in(const struct cycle *cycle, const struct devi
 {
     struct slice_usage usage = slice_usage(info, holders_for(cycle, state));
     usage.busy |= reserved_devices_in(state, info);
+    usage.held |= info->shareable ? reserved_shares_in(state, info) : 0;
     return usage;
 }
 

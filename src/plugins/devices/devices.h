@@ -229,6 +229,8 @@ int64_t devices_score(struct plugin_run *self, struct cycle *cycle, const struct
 /* For PreFilter, once the requests are listed. */
 void keep_reserved_devices(struct plugin_run *self, struct cycle *cycle);
 device_mask reserved_devices_in(const struct device_state *state, const struct slice_info *info);
+/* Shared devices whose counters are kept already, so that another share need not draw on them. */
+device_mask reserved_shares_in(const struct device_state *state, const struct slice_info *info);
 /* What is kept of each of the pool's amounts, or NULL; and a number that differs whenever that may. */
 const device_quantity *reserved_amounts_in(const struct device_state *state, const struct device_pool *pool,
                                            uint64_t *key);

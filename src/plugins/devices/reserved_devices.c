@@ -4,7 +4,8 @@
 
 struct reserved_slice {
     device_mask taken;
-    device_mask opened; /* Those of them that are for the claimant's claims, and so not kept from it. */
+    device_mask opened;     /* Those of them that are for the claimant's claims, and so not kept from it. */
+    device_mask charged[2]; /* Shared devices whose counters are in each half of `amounts`. */
 };
 
 /* Like claimants in a row share one. Its pointers are only compared. */
@@ -42,6 +43,12 @@ device_mask reserved_devices_in(const struct device_state *state, const struct s
     return !slice ? 0 : state->reserved->is_complete ? slice->taken & ~slice->opened : slice->taken;
 }
 
+device_mask reserved_shares_in(const struct device_state *state, const struct slice_info *info)
+{
+    const struct reserved_slice *slice = state->reserved ? map_get(&state->reserved->slices, map_key(info)) : NULL;
+    return slice ? slice->charged[state->reserved->is_complete] : 0;
+}
+
 const device_quantity *reserved_amounts_in(const struct device_state *state, const struct device_pool *pool,
                                            uint64_t *key)
 {
@@ -63,11 +70,17 @@ bool shares_a_claim_reserved_elsewhere(const struct device_state *state, const s
     return false;
 }
 
-static void take(struct reserved_devices *reserved, const struct slice_info *info, device_mask mask, bool is_opened)
+static struct reserved_slice *find_or_add_slice(struct reserved_devices *reserved, const struct slice_info *info)
 {
     struct reserved_slice *slice = map_get(&reserved->slices, map_key(info));
     if (!slice)
         map_put(&reserved->slices, map_key(info), slice = xcalloc(1, sizeof(*slice)));
+    return slice;
+}
+
+static void take(struct reserved_devices *reserved, const struct slice_info *info, device_mask mask, bool is_opened)
+{
+    struct reserved_slice *slice = find_or_add_slice(reserved, info);
     slice->taken |= mask;
     slice->opened |= is_opened ? mask : 0;
 }
@@ -81,9 +94,14 @@ static void keep_amounts(struct devices *devices, struct reserved_devices *reser
     device_quantity *amounts = map_get(&reserved->amounts, map_key(pool));
     if (!amounts)
         map_put(&reserved->amounts, map_key(pool), amounts = xcalloc(2 * pool->n_amounts + 1, sizeof(*amounts)));
-    for (int kept = 0; kept < (is_opened ? 1 : 2); kept++)
-        device_draw(&choice->info->amounts[choice->device - choice->info->slice->devices],
-                    choice->request->ask->capacity, choice->was_held, -1, amounts + kept * pool->n_amounts);
+    size_t index = (size_t)(choice->device - choice->info->slice->devices);
+    device_mask *charged = find_or_add_slice(reserved, choice->info)->charged;
+    device_mask uncharged = DEVICE_BIT(index) & ~slice_usage(choice->info, ALL_HOLDERS).held;
+    for (size_t kept = 0; kept < (is_opened ? 1 : 2); kept++) {
+        device_draw(&choice->info->amounts[index], choice->request->ask->capacity, (uncharged & ~charged[kept]) == 0,
+                    -1, amounts + kept * pool->n_amounts);
+        charged[kept] |= choice->device->is_shareable ? uncharged : 0;
+    }
     reserved->amounts_key = hash_mix(++devices->n_draws);
 }
 
