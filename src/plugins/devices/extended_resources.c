@@ -28,6 +28,13 @@ struct verdict extended_resources_resume(struct plugin_run *self, struct cycle *
     return UNRESOLVABLE(LEFT_BEHIND);
 }
 
+/* NULL unless some node offers the resource. A column that only pods or devices keep may go during the cycle. */
+static const struct column *lasting_column(const struct cache *cache, const char *resource)
+{
+    const struct column *column = columns_find(&cache->columns, resource);
+    return column && column->n_offers > 0 ? column : NULL;
+}
+
 void extended_resources_list(struct cycle *cycle, struct device_state *state)
 {
     const struct requests *requests = cycle->pod->requests;
@@ -44,7 +51,7 @@ void extended_resources_list(struct cycle *cycle, struct device_state *state)
         }
         if (state->extended->count < CLAIM_MOST_DEVICES)
             state->extended->items[state->extended->count] =
-                (struct extended_need){ each->resource, columns_find(&cycle->cache->columns, each->resource) };
+                (struct extended_need){ each->resource, lasting_column(cycle->cache, each->resource) };
         state->extended->count++;
     }
 }

@@ -97,6 +97,20 @@ static void a_shared_claim_is_not_allocated_out_of_a_nominees_reach(UNUSED void 
     assert_on(large, "m");
 }
 
+static void the_only_pod_that_requests_a_resource_can_be_a_victim(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = device_rig_create("");
+    rig_node(rig.rig, "m", "cpu: 4", "", "");
+    rig_put(rig.rig, KIND_DEVICE_CLASS, "{metadata: {name: nic}, spec: {extendedResourceName: example.com/nic}}");
+    rig_put(rig.rig, KIND_RESOURCE_SLICE,
+            "{metadata: {name: s}, spec: {driver: d.example, pool: {name: p, generation: 1, resourceSliceCount: 1}, "
+            "allNodes: true, devices: [{name: nic0}, {name: nic1}]}}");
+    rig_resident(rig.rig, "victim", "m", "cpu: 4, example.com/nic: 1", "", "");
+    struct stored_pod *high = rig_pod(rig.rig, "high", "cpu: 4, example.com/nic: 1", "", "priority: 5");
+    pass_time(&rig, 2 * SECOND);
+    assert_string_equal(high->nominated, "m");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -105,6 +119,7 @@ int main(void)
         cmocka_unit_test(a_device_for_all_nodes_is_kept_from_other_nodes),
         cmocka_unit_test(equal_nominees_each_get_a_device),
         cmocka_unit_test(a_shared_claim_is_not_allocated_out_of_a_nominees_reach),
+        cmocka_unit_test(the_only_pod_that_requests_a_resource_can_be_a_victim),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
