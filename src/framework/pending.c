@@ -112,10 +112,12 @@ static void follow_nomination(struct scheduler *scheduler, struct pod_info *entr
         cache_release(scheduler->cache, entry);
     else if (is_news)
         cache_reserve(scheduler->cache, entry, RESERVED_NOMINATED, nominated);
-    /* A preemptor is refused as it is nominated. A pod that was not has its node, and only waits to be bound. */
     if (!entry->reservation || scheduler_has_profile(scheduler, entry->pod->scheduler_name))
         return;
-    cache_set_decided(scheduler->cache, entry, nominated && !entry->pod->verdict_reason);
+    /* A preemptor is marked Unschedulable as it is nominated. Any other pod has its node, and only waits to be bound.
+     */
+    bool may_be_preemptor = string_equals(entry->pod->verdict_reason, "Unschedulable");
+    cache_set_decided(scheduler->cache, entry, nominated && !may_be_preemptor);
     if (entry->reservation->is_decided)
         binding_note_change(scheduler->cache,
                             &(struct change){ .what = CHANGE_FOREIGN_POD, .node = reserved_node(entry) });

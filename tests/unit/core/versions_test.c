@@ -141,6 +141,20 @@ static void a_foreign_pod_that_waits_to_bind_keeps_its_room_from_any_priority(UN
     }
 }
 
+static void a_condition_left_by_a_gate_or_an_error_makes_no_preemptor(UNUSED void **state)
+{
+    for (int was_gated = 0; was_gated <= 1; was_gated++) {
+        cleanup_rig struct rig *rig = rig_create("");
+        rig_node(rig, "a", "cpu: 4", "", "");
+        struct stored_pod *theirs = nominate_foreign_pod(rig);
+        theirs->reason = was_gated ? "SchedulingGated" : "SchedulerError";
+        rig_show(rig, theirs);
+        struct stored_pod *ours = rig_pod(rig, "ours", "cpu: 3", "", "priority: 9");
+        rig_pass(rig, MINUTE);
+        assert_refused(ours, "Insufficient cpu");
+    }
+}
+
 static void a_binding_that_has_not_left_gives_way_to_such_a_pod(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
@@ -254,6 +268,7 @@ int main(void)
         cmocka_unit_test(balance_scores_the_change_from_1_36),
         cmocka_unit_test(image_volumes_count_from_1_36_and_raise_the_threshold_from_1_37),
         cmocka_unit_test(storage_is_scored_from_1_37_or_with_a_shape),
+        cmocka_unit_test(a_condition_left_by_a_gate_or_an_error_makes_no_preemptor),
     };
     return run_rows(rows, check_row) + cmocka_run_group_tests(tests, NULL, NULL);
 }
