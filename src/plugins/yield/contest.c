@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "api/daemon_set.h"
+#include "cache/device_claims.h"
 #include "plugins/yield/foreign_pods.h"
 
 #define LAST_BATCH_STARTS_BY (2 * WORK_MILLISECOND)
@@ -70,14 +71,24 @@ static struct bitset open_to(struct contest *contest, const struct pod *foreign,
 
 /* ---- Node by node */
 
-static int64_t how_many_fit(const struct columns *columns, const struct pod *foreign, uint32_t slot, int64_t most)
+/* Devices that serve many nodes are in no column. So a class that has no others may serve any node. */
+static bool may_come_from_elsewhere(const struct cache *cache, const char *resource, const struct column *column,
+                                    uint32_t slot)
+{
+    return !column_is_offered(column, slot) && !(column && column->claimed) &&
+           cache_class_for_resource(cache, resource);
+}
+
+static int64_t how_many_fit(const struct cache *cache, const struct pod *foreign, uint32_t slot, int64_t most)
 {
     most = foreign->constraints->n_ports > 0 ? 1 : most;
     for (size_t i = 0; i <= foreign->requests->count && most > 0; i++) {
         const struct request *request = i < foreign->requests->count ? &foreign->requests->items[i] : NULL;
         int64_t amount = request ? request->amount : 1;
-        int64_t room = column_free(request ? columns_find(columns, request->resource) : columns->pods, slot);
-        if (amount > 0 && (__int128)amount * most > room)
+        const struct column *column = request ? columns_find(&cache->columns, request->resource) : cache->columns.pods;
+        int64_t room = column_free(column, slot);
+        if (amount > 0 && (__int128)amount * most > room &&
+            !(request && may_come_from_elsewhere(cache, request->resource, column, slot)))
             most = room / amount;
     }
     return most;
@@ -87,7 +98,7 @@ static void claim(struct contest *contest, const struct pod *foreign, uint32_t s
 {
     const struct columns *columns = &contest->cycle->cache->columns;
     contest->cycle->cache->work += 1 + (int64_t)foreign->requests->count;
-    count = how_many_fit(columns, foreign, slot, count);
+    count = how_many_fit(contest->cycle->cache, foreign, slot, count);
     if (count <= 0)
         return;
     bool is_safe = !constraints_share_a_port(contest->cycle->pod->constraints, foreign->constraints);

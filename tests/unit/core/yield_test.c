@@ -63,6 +63,17 @@ static void contested_room_is_taken_once_the_foreign_pod_has_settled(UNUSED void
     assert_on(pod, "n2");
 }
 
+static void a_pod_whose_devices_serve_all_nodes_contests_their_room(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = one_node("");
+    rig_put(rig, KIND_DEVICE_CLASS, "{metadata: {name: nic}, spec: {extendedResourceName: example.com/nic}}");
+    rig_put(rig, KIND_RESOURCE_SLICE,
+            "{metadata: {name: s}, spec: {driver: d.example, pool: {name: p, generation: 1, resourceSliceCount: 1}, "
+            "allNodes: true, devices: [{name: nic}]}}");
+    rig_pod(rig, "theirs", "cpu: 3, example.com/nic: 1", "", THEIRS);
+    assert_on(ours(rig, "pod", "cpu: 3", ""), "pending");
+}
+
 static void host_ports_are_contested_too(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = one_node("");
@@ -327,6 +338,7 @@ int main(void)
         cmocka_unit_test(each_profile_has_its_own_longest_wait),
         cmocka_unit_test(room_for_all_foreign_pods_is_seen_from_their_sum),
         cmocka_unit_test(the_work_is_bounded_beside_thousands_of_differing_pods),
+        cmocka_unit_test(a_pod_whose_devices_serve_all_nodes_contests_their_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + run_rows(harmless, check_harmless);
 }
