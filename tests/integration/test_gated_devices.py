@@ -171,7 +171,7 @@ def test_a_gang_gets_claims_for_all_its_members_or_none_and_they_count_against_i
     assert claims_made(cluster) == []
     cluster.add(*machine("b", 2))
     starts(cluster, members)
-    cluster.waits(cluster.add(pod("excess", extra=ONE_GPU)), "ElasticQuota")
+    stays(cluster, [cluster.add(pod("excess", extra=ONE_GPU))], "ElasticQuota", "QuotaExceeded")
     assert_claims_are_those_of(cluster, members)
 
 

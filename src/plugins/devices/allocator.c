@@ -59,23 +59,29 @@ struct examined {
     device_mask open, closed, errors; /* As in enum option. */
 };
 
+/* As in kube-scheduler, selectors come before taints, counters and capacities. So one can fail on a device that the
+ * request could not have had. */
 static bool examine(struct search *search, const struct request_info *request, struct reached_slice reached,
                     struct examined *examined)
 {
     const struct device_ask *ask = request->ask;
-    device_mask open = reached.devices & devices_open_to(search->cycle, search->state, reached.info, ask);
-    device_mask considered =
-        ask->takes_all ? reached.devices & devices_with_capacity(search->cycle, search->state, reached.info, ask)
-                       : open;
+    struct slice_info *info = reached.info;
+    device_mask open = reached.devices & devices_open_to(search->cycle, search->state, info, ask);
+    device_mask considered = open, members = open;
+    if (ask->takes_all) {
+        considered = reached.devices;
+        members = considered & devices_with_capacity(search->cycle, search->state, info, ask);
+    } else if (info->taints.count > 0 || info->amounts || ask->capacity.count > 0) {
+        device_mask busy = ask->is_admin ? 0 : devices_usage_in(search->cycle, search->state, info).busy;
+        considered = reached.devices & ~info->unsupported & ~busy;
+    }
     *examined = (struct examined){ 0 };
     if (considered == 0)
         return true;
-    const struct match_cache *cached =
-        devices_evaluate(search->cycle, search->state, request, reached.info, considered);
-    device_mask errors = cached->errors & considered, unsupported = reached.info->unsupported;
-    *examined =
-        (struct examined){ cached->matches & considered & open,
-                           (cached->matches & considered & ~open) | (errors & unsupported), errors & ~unsupported };
+    const struct match_cache *cached = devices_evaluate(search->cycle, search->state, request, info, considered);
+    device_mask matches = cached->matches & members, errors = cached->errors & considered;
+    *examined = (struct examined){ matches & open, (matches & ~open) | (errors & info->unsupported),
+                                   errors & ~info->unsupported };
     return (considered & ~cached->known) == 0 || search_reach_limit(search);
 }
 

@@ -182,11 +182,16 @@ static bool take(struct search *search, uint32_t index, uint32_t position, int64
 }
 
 /* Admin access may share a device with any other claim. */
+static bool is_taken(const struct request_info *request, const struct candidate_device *candidate)
+{
+    return !candidate->device->is_shareable &&
+           (request->ask->is_admin ? candidate->last_claim == request->use + 1 : candidate->last_claim != 0);
+}
+
 static bool is_available(const struct search *search, const struct request_info *request,
                          const struct candidate_device *candidate)
 {
-    bool is_taken = request->ask->is_admin ? candidate->last_claim == request->use + 1 : candidate->last_claim != 0;
-    if (is_taken && !candidate->device->is_shareable)
+    if (is_taken(request, candidate))
         return false;
     const struct device_amounts *amounts = amounts_of(candidate->info, candidate->device);
     search->cycle->cache->work += amounts ? (int64_t)candidate->device->counters.count : 0;
@@ -232,11 +237,10 @@ static bool choose_from(struct search *search, uint32_t index, uint32_t position
         uint32_t candidate = options->candidates[position];
         if (search->steps_left-- <= 0)
             return search_reach_limit(search);
-        if (!is_available(search, request, &search->candidates[candidate]))
-            continue;
-        if (options->verdicts[candidate] == OPTION_ERROR)
+        if (options->verdicts[candidate] == OPTION_ERROR && !is_taken(request, &search->candidates[candidate]))
             return search_fail_on_selector(search, request, search->candidates[candidate].device);
-        if (!meets_constraints(search, request, search->candidates[candidate].device) ||
+        if (!is_available(search, request, &search->candidates[candidate]) ||
+            !meets_constraints(search, request, search->candidates[candidate].device) ||
             (n_failed > 0 && is_among(equivalence_class_of(search, candidate), failed_classes, n_failed)))
             continue;
         if (take(search, index, position, n_left))

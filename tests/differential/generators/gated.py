@@ -111,10 +111,10 @@ class GatedWorld(DeviceWorld):
         super().__init__(seed)
         dice, nodes = self.dice, [each for each in self.objects if each["kind"] == "Node"]
         self.hosts = list(map(name_of, nodes))
-        for each in nodes:  # A device plugin's, which may have gone.
+        for each in nodes:  # A device plugin's. Never 0, which only from 1.35 leaves the name to the class.
             for name in EXTENDED.values():
                 if dice.chance(0.2):
-                    each["status"]["allocatable"][name] = dice.choice(["0", "2", "4"])
+                    each["status"]["allocatable"][name] = dice.choice(["1", "2", "4"])
         if has_shares(seed):
             self.objects += [each for host in self.hosts if dice.chance(0.5) for each in _links(dice, host, host)]
             self.objects += _links(dice, "fabric", node_term(dice))

@@ -118,6 +118,33 @@ static void a_tainted_device_is_not_given(UNUSED void **state)
     assert_string_equal(claim_devices(&rig, "p"), "r=well");
 }
 
+static void a_selector_fails_even_on_a_device_that_could_not_be_had(UNUSED void **state)
+{
+#define ON_BUS "selectors: [{cel: {expression: 'device.attributes[\"d.example\"].bus == 1'}}]"
+#define WANTS_MEMORY ", capacity: {requests: {memory: 1}}"
+    static const struct {
+        const char *device, *claim;
+    } cases[] = {
+        { "taints: [{key: k, effect: NoSchedule}]", ONE(ON_BUS) },
+        { "consumesCounters: [{counterSet: card, counters: {cores: {value: 2}}}]", ONE(ON_BUS) },
+        { "", ONE(ON_BUS WANTS_MEMORY) },
+        { "", ONE("allocationMode: All, " ON_BUS WANTS_MEMORY) },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        cleanup_device_rig struct device_rig rig = device_rig_create("");
+        cleanup_text struct text spec = { 0 };
+        text_printf(&spec,
+                    "allNodes: true, sharedCounters: [{name: card, counters: {cores: {value: 1}}}], devices: "
+                    "[{name: bad, %s}, {name: good, attributes: {bus: {int: 1}}, capacity: {memory: {value: 1}}}]",
+                    cases[i].device);
+        rig_node(rig.rig, "m", "cpu: 4", "", "");
+        put_slice(&rig, "s", 1, 1, text_string(&spec));
+        struct stored_pod *pod = put_device_pod(&rig, "p", cases[i].claim, "", "");
+        settle_until(&rig, NULL);
+        assert_refused(pod, "no such key: bus");
+    }
+}
+
 /* Each device differs from the others in a constraint, so none stands for another. */
 static void a_hard_claim_runs_out_of_work_and_not_of_time(UNUSED void **state)
 {
@@ -183,6 +210,7 @@ int main(void)
         cmocka_unit_test(a_hard_claim_runs_out_of_work_and_not_of_time),
         cmocka_unit_test(the_event_says_which_selector_ruled_out_which_device),
         cmocka_unit_test(the_count_of_copies_is_an_upper_bound),
+        cmocka_unit_test(a_selector_fails_even_on_a_device_that_could_not_be_had),
     };
     return run_rows(rows, check_row) + cmocka_run_group_tests(tests, NULL, NULL);
 }
