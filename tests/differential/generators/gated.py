@@ -5,6 +5,10 @@ rejects the device, and miscounts those of shared devices. So each feature has a
 links are tainted or constrained. It also gives a shared device twice to one request, accepts equal values for
 `distinctAttribute`, and gives each init container devices of its own.
 
+It takes an allocatable of 0 to mean that a device plugin offers an extended resource, so no node has that. For a pod
+with a claim of its own, it wants devices even where a device plugin does offer the resource. So device plugins offer
+only one of the two, and such pods ask for the other.
+
 With DRAConsumableCapacity on, it checks the capacity of a request's nth device against the nth of the slice, and
 crashes if there is none. So only some clusters have shares. There each link has a slice to itself, and a request for
 several devices can draw on only one slice.
@@ -111,10 +115,10 @@ class GatedWorld(DeviceWorld):
         super().__init__(seed)
         dice, nodes = self.dice, [each for each in self.objects if each["kind"] == "Node"]
         self.hosts = list(map(name_of, nodes))
-        for each in nodes:  # A device plugin's. Never 0, which only from 1.35 leaves the name to the class.
-            for name in EXTENDED.values():
-                if dice.chance(0.2):
-                    each["status"]["allocatable"][name] = dice.choice(["1", "2", "4"])
+        self.plugin_resource = dice.choice(list(EXTENDED.values()))
+        for each in nodes:
+            if dice.chance(0.3):
+                each["status"]["allocatable"][self.plugin_resource] = dice.choice("124")
         if has_shares(seed):
             self.objects += [each for host in self.hosts if dice.chance(0.5) for each in _links(dice, host, host)]
             self.objects += _links(dice, "fabric", node_term(dice))
@@ -204,5 +208,5 @@ class GatedWorld(DeviceWorld):
         helpers = dice.sample([container("idle"), user("second")], dice.randint(0, 1))
         sidecars = dice.maybe(0.2, initContainers=[{**user("sidecar"), "restartPolicy": "Always"}])
         made = pod(name, namespace=NAMESPACE, containers=[*helpers, user("app")], **sidecars)
-        own = [self._claim(f"{name}-0", 1)] if dice.chance(0.3) else []
+        own = [self._claim(f"{name}-0", 1)] if extended != self.plugin_resource and dice.chance(0.5) else []
         return Arrival(devices.using(made, *own), own)
