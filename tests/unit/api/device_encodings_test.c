@@ -3,6 +3,7 @@
 #include "api/device_claims.h"
 #include "api/to_json.h"
 #include "base/atom.h"
+#include "base/text.h"
 #include "captures.h"
 
 /* The types of the messages that were compared, and the fields that were set in them. */
@@ -73,11 +74,30 @@ static void compare_messages(const ProtobufCMessage *named, const ProtobufCMessa
     }
 }
 
+/* The server of the captures drops these. Berth only notices them, to refuse what has them. */
+static bool is_of_a_later_api(const char *field)
+{
+    const char *const later[] = { "ints",
+                                  "bools",
+                                  "strings",
+                                  "versions",
+                                  "compatibility_groups",
+                                  "derived_attributes",
+                                  "node_allocatable_resource_mappings",
+                                  "node_allocatable_resources" };
+    for (size_t i = 0; i < ARRAY_LEN(later); i++)
+        if (string_equals(field, later[i]))
+            return true;
+    return false;
+}
+
 static void require_coverage(const ProtobufCMessageDescriptor *type, struct coverage *coverage)
 {
     if (type == &object_meta__descriptor || type == &node_selector__descriptor) /* Other kinds have these too. */
         return;
     for (unsigned f = 0; f < type->n_fields; f++) {
+        if (is_of_a_later_api(type->fields[f].name))
+            continue;
         if (!(*fields_seen(coverage, type) >> f & 1))
             fail_msg("no capture sets %s.%s", type->name, type->fields[f].name);
         if (type->fields[f].type == PROTOBUF_C_TYPE_MESSAGE)
@@ -94,6 +114,8 @@ static void check_numbers(struct arena *arena, const char *encoding)
                      { "ResourceSlice", &resource_slice__descriptor },
                      { "ResourceSlice-selected", &resource_slice__descriptor },
                      { "ResourceSlice-everywhere", &resource_slice__descriptor },
+                     { "ResourceSlice-per-device", &resource_slice__descriptor },
+                     { "DeviceTaintRule", &device_taint_rule__descriptor },
                      { "DeviceClass", &device_class__descriptor },
                      { "ResourceClaim", &resource_claim__descriptor },
                      { "ResourceClaimTemplate", &resource_claim_template__descriptor } };
@@ -112,13 +134,14 @@ static void check_numbers(struct arena *arena, const char *encoding)
         require_coverage(captures[i].type, &coverage);
     require_coverage(&pod_resource_claim__descriptor, &coverage);
     require_coverage(&pod_resource_claim_status__descriptor, &coverage);
+    require_coverage(&extended_claim_status__descriptor, &coverage);
 }
 
 static void check_slice(const struct resource_slice *slice)
 {
     assert_string_equal(slice->pool, "pool");
-    assert_string_equal(slice->node_name, "n1");
-    assert_true(slice->generation == 7 && slice->n_slices_in_pool == 2 && !slice->on_all_nodes);
+    assert_string_equal(slice->reach.node_name, "n1");
+    assert_true(slice->generation == 7 && slice->n_slices_in_pool == 2 && !slice->reach.is_everywhere);
     const struct device *plain = slice->devices;
     const struct attribute *ecc = device_attribute(plain, slice->driver, atom_find("ecc"));
     const struct attribute *firmware = device_attribute(plain, atom_find("other.example.test"), atom_find("firmware"));
@@ -128,11 +151,14 @@ static void check_slice(const struct resource_slice *slice)
     assert_string_equal(firmware->text, "1.2.3");
     assert_string_equal(plain->capacities[0].quantity, "80Gi");
     assert_null(plain->unsupported);
-    const char *gated[] = { "taints", "consumesCounters", "bindingConditions", "bindsToNode",
-                            "allowMultipleAllocations" };
-    assert_int_equal(slice->n_devices, 1 + ARRAY_LEN(gated));
-    for (size_t i = 0; i < ARRAY_LEN(gated); i++)
-        assert_string_equal(slice->devices[i + 1].unsupported, gated[i]);
+    assert_int_equal(slice->n_devices, 6);
+    assert_string_equal(slice->devices[1].taints[0].key, "hot");
+    assert_true(slice->counters.items[0].amount == 4 * slice->devices[2].counters.items[0].amount);
+    assert_string_equal(slice->devices[3].binding_conditions.items[0], "Attached");
+    assert_string_equal(slice->devices[3].failure_conditions.items[0], "Failed");
+    assert_true(slice->devices[4].binds_to_node && slice->devices[5].is_shareable);
+    assert_string_equal(slice->devices[5].capacities[0].policy->step.text, "2");
+    assert_int_equal(slice->devices[5].capacities[1].policy->n_valid_values, 2);
 }
 
 static void check_claim(const struct resource_claim *claim)
@@ -144,6 +170,9 @@ static void check_claim(const struct resource_claim *claim)
     assert_string_equal(claim->terms->constraints[0].attribute, "model");
     assert_null(claim->terms->unsupported);
     assert_string_equal(claim->allocation->devices[0].name, "plain");
+    const struct allocated_device *share = &claim->allocation->devices[1];
+    assert_true(share->share != 0 && claim->allocation->time > 0 && !claim->awaits_binding);
+    assert_string_equal(share->consumed.items[0].amount.text, "4Gi");
     assert_int_equal(claim->allocation->reach->terms[0].n_on_name, 1);
     assert_true(claim->allocation->devices[0].is_admin && claim->has_finalizer && claim_is_reserved_for(claim, "1"));
     assert_string_equal(claim->controller_uid, "1");
@@ -171,6 +200,12 @@ static void check_encoding(void **state)
     const struct device_class *wire_class, *class = captured_both(&arena, KIND_DEVICE_CLASS, encoding, &wire_class);
     assert_ptr_equal(class->selectors.expressions[0], wire_class->selectors.expressions[0]);
     assert_string_equal(class->message->config[0]->inline_config->opaque->parameters->raw, "{\"mode\":\"fast\"}");
+    assert_string_equal(wire_class->extended_resource, "example.com/gpu");
+
+    const struct device_taint_rule *wire_rule,
+        *rule = captured_both(&arena, KIND_DEVICE_TAINT_RULE, encoding, &wire_rule);
+    assert_string_equal(rule->device, "plain");
+    assert_true(rule->device == wire_rule->device && rule->taint.effect == wire_rule->taint.effect);
 
     const struct verbatim_object *wire, *template = captured_both(&arena, KIND_CLAIM_TEMPLATE, encoding, &wire);
     compare_messages(template->message, wire->message, &(struct coverage){ 0 });

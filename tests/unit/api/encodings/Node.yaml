@@ -1,15 +1,15 @@
 apiVersion: v1
 kind: Node
 metadata:
-  creationTimestamp: "2026-12-25T10:33:32Z"
+  creationTimestamp: "2026-12-29T12:20:54Z"
   labels:
     app: web
     build: "0123"
     empty: ""
     enabled: "yes"
   name: n1
-  resourceVersion: "202"
-  uid: ebb9ae8f-7ce8-48af-84be-8c3280f13f61
+  resourceVersion: "206"
+  uid: 78b377a0-14ca-4399-9e58-0ee7e5b46599
 spec:
   taints:
   - effect: NoSchedule

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Pod
 metadata:
-  creationTimestamp: "2026-12-25T15:34:46Z"
+  creationTimestamp: "2026-12-29T12:20:54Z"
   generation: 1
   labels:
     app: web
@@ -17,7 +17,7 @@ metadata:
     name: web
     uid: "1"
   resourceVersion: "209"
-  uid: 8700a0d2-805f-480d-b750-8eb573ba107a
+  uid: 6b2944b4-46ab-4217-86f4-8768a85fe993
 spec:
   affinity:
     nodeAffinity:
@@ -121,11 +121,17 @@ spec:
 status:
   conditions:
   - lastProbeTime: null
-    lastTransitionTime: "2026-12-25T15:34:46Z"
+    lastTransitionTime: "2026-12-29T12:20:54Z"
     message: Scheduling is blocked due to non-empty scheduling gates
     reason: SchedulingGated
     status: "False"
     type: PodScheduled
+  extendedResourceClaimStatus:
+    requestMappings:
+    - containerName: web
+      requestName: first
+      resourceName: example.com/gpu
+    resourceClaimName: web-0-extended
   phase: Pending
   qosClass: Burstable
   resourceClaimStatuses:

@@ -2,10 +2,10 @@ apiVersion: scheduling.k8s.io/v1
 globalDefault: true
 kind: PriorityClass
 metadata:
-  creationTimestamp: "2026-12-25T10:33:32Z"
+  creationTimestamp: "2026-12-29T12:20:54Z"
   generation: 1
   name: patient
-  resourceVersion: "200"
-  uid: 7cb57288-a4f2-478f-ab1e-eb28bef313a8
+  resourceVersion: "204"
+  uid: 2b7ba5be-b23e-4cad-bdb7-56023d40c45d
 preemptionPolicy: Never
 value: -5

@@ -1,7 +1,7 @@
 apiVersion: resource.k8s.io/v1
 kind: ResourceClaim
 metadata:
-  creationTimestamp: "2026-12-25T15:34:47Z"
+  creationTimestamp: "2026-12-29T12:20:55Z"
   finalizers:
   - resource.kubernetes.io/delete-protection
   name: gpus
@@ -13,7 +13,7 @@ metadata:
     name: web-0
     uid: "1"
   resourceVersion: "216"
-  uid: cdcbd519-23ed-4df8-b2d8-ad2db7a03703
+  uid: 81731292-c3f0-4d50-9fcb-f09bc4f0c08b
 spec:
   devices:
     config:
@@ -54,6 +54,7 @@ spec:
       name: watch
 status:
   allocation:
+    allocationTimestamp: "2026-01-01T12:00:00Z"
     devices:
       config:
       - opaque:
@@ -72,6 +73,23 @@ status:
         driver: gpu.example.test
         pool: pool
         request: watch
+      - bindingConditions:
+        - Attached
+        bindingFailureConditions:
+        - Failed
+        consumedCapacity:
+          memory: 4Gi
+        device: shared
+        driver: gpu.example.test
+        pool: pool
+        request: some/two
+        shareID: 0a1b2c3d-0000-4000-8000-0123456789ab
+        tolerations:
+        - effect: NoExecute
+          key: hot
+          operator: Equal
+          tolerationSeconds: 60
+          value: very
     nodeSelector:
       nodeSelectorTerms:
       - matchFields:
@@ -79,6 +97,18 @@ status:
           operator: In
           values:
           - n1
+  devices:
+  - conditions:
+    - lastTransitionTime: "2026-01-01T12:00:00Z"
+      message: ready
+      observedGeneration: 1
+      reason: Done
+      status: "True"
+      type: Attached
+    device: shared
+    driver: gpu.example.test
+    pool: pool
+    shareID: 0a1b2c3d-0000-4000-8000-0123456789ab
   reservedFor:
   - name: web-0
     resource: pods

@@ -1,11 +1,11 @@
 apiVersion: resource.k8s.io/v1
 kind: ResourceClaimTemplate
 metadata:
-  creationTimestamp: "2026-12-25T15:34:47Z"
+  creationTimestamp: "2026-12-29T12:20:55Z"
   name: one-gpu
   namespace: default
   resourceVersion: "218"
-  uid: 35675b55-de93-4c7d-8344-48d673b83420
+  uid: ea136de0-4efc-48fe-89d6-bda4f55c1e88
 spec:
   metadata: {}
   spec:
@@ -20,6 +20,12 @@ spec:
               memory: 1Gi
           count: 1
           deviceClassName: gpu
+          tolerations:
+          - effect: NoExecute
+            key: hot
+            operator: Equal
+            tolerationSeconds: 60
+            value: very
         name: exact
       - firstAvailable:
         - allocationMode: ExactCount
@@ -29,4 +35,10 @@ spec:
           count: 1
           deviceClassName: gpu
           name: share
+          tolerations:
+          - effect: NoExecute
+            key: hot
+            operator: Equal
+            tolerationSeconds: 60
+            value: very
         name: either

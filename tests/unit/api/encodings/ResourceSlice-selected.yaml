@@ -1,11 +1,11 @@
 apiVersion: resource.k8s.io/v1
 kind: ResourceSlice
 metadata:
-  creationTimestamp: "2026-12-25T15:34:47Z"
+  creationTimestamp: "2026-12-29T12:20:55Z"
   generation: 1
   name: selected
-  resourceVersion: "220"
-  uid: 9b2ab930-d534-44c7-811a-d0eb5f70e1b9
+  resourceVersion: "224"
+  uid: 9f0e4f0a-8b16-4274-8aa4-899302bcc2bc
 spec:
   devices: null
   driver: gpu.example.test

@@ -1,11 +1,11 @@
 apiVersion: resource.k8s.io/v1
 kind: ResourceSlice
 metadata:
-  creationTimestamp: "2026-12-25T15:34:46Z"
+  creationTimestamp: "2026-12-29T12:20:54Z"
   generation: 1
   name: local
   resourceVersion: "211"
-  uid: ff380f05-2d8b-48b9-b327-dfdb5d74ab2b
+  uid: af8d2f39-2ca7-4b86-a9f5-943d0f64ba0b
 spec:
   devices:
   - attributes:
@@ -23,9 +23,9 @@ spec:
     name: plain
   - name: tainted
     taints:
-    - effect: NoSchedule
+    - effect: NoExecute
       key: hot
-      timeAdded: "2026-12-25T15:34:46Z"
+      timeAdded: "2026-12-29T12:20:54Z"
       value: very
   - consumesCounters:
     - counterSet: card
@@ -41,6 +41,22 @@ spec:
   - bindsToNode: true
     name: tied
   - allowMultipleAllocations: true
+    capacity:
+      cores:
+        requestPolicy:
+          default: "3"
+          validRange:
+            max: "7"
+            min: "1"
+            step: "2"
+        value: "9"
+      memory:
+        requestPolicy:
+          default: 1Gi
+          validValues:
+          - 1Gi
+          - 4Gi
+        value: 8Gi
     name: shared
   driver: gpu.example.test
   nodeName: n1

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from controlplane import ControlPlane, Object, path_of
 from harness import devices
+from harness.gates import SERVER_FLAGS
 from harness.objects import adopt, namespace
 
 MEDIA_TYPES = {"pb": "application/vnd.kubernetes.protobuf", "json": "application/json", "yaml": "application/yaml"}
@@ -74,24 +75,43 @@ POD = {
             }
         ],
     },
-    "status": {"resourceClaimStatuses": [{"name": "own", "resourceClaimName": "web-0-own"}, {"name": "needless"}]},
+    "status": {
+        "resourceClaimStatuses": [{"name": "own", "resourceClaimName": "web-0-own"}, {"name": "needless"}],
+        "extendedResourceClaimStatus": {
+            "resourceClaimName": "web-0-extended",
+            "requestMappings": [{"containerName": "web", "resourceName": "example.com/gpu", "requestName": "first"}],
+        },
+    },
 }
 
-# Between them, the objects below set every field that Berth reads of their kinds. Some need these gates.
-GATES = ("DRADeviceTaints", "DRAPartitionableDevices", "DRADeviceBindingConditions", "DRAConsumableCapacity")
+# Between them, the objects below set every field that Berth reads of their kinds.
+HOT = {"key": "hot", "value": "very", "effect": "NoExecute"}
+TOLERANT = {"tolerations": [{**HOT, "operator": "Equal", "tolerationSeconds": 60}]}
+POLICIES = {
+    "memory": {"value": "8Gi", "requestPolicy": {"default": "1Gi", "validValues": ["1Gi", "4Gi"]}},
+    "cores": {"value": "9", "requestPolicy": {"default": "3", "validRange": {"min": "1", "max": "7", "step": "2"}}},
+}
 ATTRIBUTES = {"cores": -4, "ecc": True, "model": "0123", "other.example.test/firmware": devices.Version("1.2.3")}
 DEVICES = [
     devices.device("plain", ATTRIBUTES, {"memory": "80Gi"}),
-    {"name": "tainted", "taints": [{"key": "hot", "value": "very", "effect": "NoSchedule"}]},
+    {"name": "tainted", "taints": [HOT]},
     {"name": "part", "consumesCounters": [{"counterSet": "card", "counters": {"cores": {"value": "1"}}}]},
     {"name": "late", "bindingConditions": ["Attached"], "bindingFailureConditions": ["Failed"]},
     {"name": "tied", "bindsToNode": True},
-    {"name": "shared", "allowMultipleAllocations": True},
+    {"name": "shared", "allowMultipleAllocations": True, "capacity": POLICIES},
 ]
 SLICE = devices.resource_slice("local", DEVICES, "n1", "pool", generation=7, slices=2)
 SLICE["spec"]["sharedCounters"] = [{"name": "card", "counters": {"cores": {"value": "4"}}}]
 CONFIG = devices.opaque({"sharing": {"slices": [1, 2]}}, ["some"])
 CLASS = devices.device_class("gpu", 'device.driver != ""', config=[devices.opaque({"mode": "fast"})])
+CLASS["spec"]["extendedResourceName"] = "example.com/gpu"
+RULE = devices.taint_rule("hot", HOT, deviceClassName="gpu", driver=devices.DRIVER, pool="pool", device="plain")
+RULE["spec"]["deviceSelector"]["selectors"] = CLASS["spec"]["selectors"]
+OWN_NODES = [
+    {"name": "local", "nodeName": "n1"},
+    {"name": "selected", "nodeSelector": {"nodeSelectorTerms": [ZONE_TERM]}},
+    {"name": "everywhere", "allNodes": True},
+]
 SOME = devices.first_available(
     "some", devices.alternative("two", "true", count=2), devices.alternative("all", count=devices.ALL)
 )
@@ -100,9 +120,22 @@ CLAIM = devices.claim("gpus", SOME, WATCH, constraints=[devices.same("model", "s
 adopt(CLAIM, {**POD, "metadata": {"name": "web-0", "uid": "1"}})["metadata"]["finalizers"] = [devices.FINALIZER]
 ALLOCATION = devices.allocation(("pool", "plain"), on="n1", request="watch")
 ALLOCATION["devices"]["results"][0]["adminAccess"] = True
+SHARED = {
+    "driver": devices.DRIVER,
+    "pool": "pool",
+    "device": "shared",
+    "shareID": "0a1b2c3d-0000-4000-8000-0123456789ab",
+}
+CONDITIONS = {"bindingConditions": ["Attached"], "bindingFailureConditions": ["Failed"]}
+ALLOCATION["devices"]["results"].append(
+    {"request": "some/two", "consumedCapacity": {"memory": "4Gi"}, **SHARED, **TOLERANT, **CONDITIONS}
+)
+ALLOCATION["allocationTimestamp"] = NOON = "2026-01-01T12:00:00Z"
+ATTACHED = {"type": "Attached", "status": "True", "reason": "Done", "message": "ready", "observedGeneration": 1}
 ALLOCATION["devices"]["config"] = [{"source": "FromClaim", **CONFIG}]
 CLAIM["status"] = {"allocation": ALLOCATION, "reservedFor": [{"resource": "pods", "name": "web-0", "uid": "1"}]}
-SHARE = {"capacity": {"requests": {"memory": "1Gi"}}}
+CLAIM["status"]["devices"] = [{**SHARED, "conditions": [{**ATTACHED, "lastTransitionTime": NOON}]}]
+SHARE = {"capacity": {"requests": {"memory": "1Gi"}}, **TOLERANT}
 TEMPLATE = devices.claim_template(
     "one-gpu",
     {"name": "exact", "exactly": {"deviceClassName": "gpu", **SHARE}},
@@ -110,7 +143,8 @@ TEMPLATE = devices.claim_template(
     constraints=[{"distinctAttribute": "gpu.example.test/model"}],
 )
 EXAMPLES = {
-    **{each["kind"]: each for each in (PRIORITY_CLASS, NODE, POD, SLICE, CLASS, CLAIM, TEMPLATE)},
+    **{each["kind"]: each for each in (PRIORITY_CLASS, NODE, POD, SLICE, CLASS, CLAIM, TEMPLATE, RULE)},
+    "ResourceSlice-per-device": devices.resource_slice("per-device", OWN_NODES, perDeviceNodeSelection=True),
     "ResourceSlice-selected": devices.resource_slice("selected", [], ZONE_TERM),
     "ResourceSlice-everywhere": devices.resource_slice("everywhere", []),
 }
@@ -130,7 +164,7 @@ def capture(plane: ControlPlane, name: str, obj: Object) -> None:
 
 
 if __name__ == "__main__":
-    with ControlPlane(apiserver_flags=[f"--feature-gates={gate}=true" for gate in GATES]) as started:
+    with ControlPlane(apiserver_flags=SERVER_FLAGS) as started:
         started.api.patch(namespace("default"), {"metadata": {"labels": devices.ADMIN_LABELS}})
         for title, example in EXAMPLES.items():
             capture(started, title, example)
