@@ -1,6 +1,7 @@
 #include "cache/columns.h"
 
 #include "base/atom.h"
+#include "base/text.h"
 #include "base/vector.h"
 
 /* A resource gets arrays unasked while fewer columns than this have them. Pods cannot use up the nodes' share. */
@@ -241,4 +242,14 @@ double column_total_free(const struct columns *columns, const struct column *col
     bitset_for_each (slot, nodes)
         sum += clamp_to_int64(column_free(column, slot));
     return (double)sum / (column == columns->cpu ? 1000 : 1);
+}
+
+bool column_is_of_unused_class(const struct columns *columns, const struct column *column)
+{
+    if (!string_starts_with(column->resource, RESOURCE_OF_CLASS))
+        return false;
+    size_t n_nodes = 0;
+    for (uint32_t slot = 0; slot < columns->n_slots; slot++)
+        n_nodes += column_counts_devices(column, slot);
+    return column->users == n_nodes;
 }

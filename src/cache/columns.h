@@ -66,6 +66,8 @@ void columns_remove_pod(struct columns *columns, const struct node_info *node, c
 
 /* Over `nodes`, in cores, bytes or units. An overcommitted node has none. */
 double column_total_free(const struct columns *columns, const struct column *column, struct bitset nodes);
+/* Whether it is named after a class, and no placed pod requests it. Reports leave those out. */
+bool column_is_of_unused_class(const struct columns *columns, const struct column *column);
 
 static inline bool column_counts_devices(const struct column *column, uint32_t slot)
 {

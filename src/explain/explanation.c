@@ -1,6 +1,7 @@
 #include "explain/explanation.h"
 
 #include "base/clock.h"
+#include "cache/device_claims.h"
 #include "snapshot/device_claims.h"
 
 /* A running scheduler has said something of a pod by then. */
@@ -171,7 +172,8 @@ static void find_victims(struct explanation *explanation)
 static void find_devices(struct explanation *explanation)
 {
     struct pod_info *entry = explanation->entry;
-    if (!entry->pod->claims || !explanation->diagnosis->choice || explanation->diagnosis->gate)
+    if (!pod_may_use_devices(explanation->sandbox->cache, entry->pod) || !explanation->diagnosis->choice ||
+        explanation->diagnosis->gate)
         return;
     scheduler_attempt_now(explanation->sandbox->scheduler, entry);
     sandbox_complete_claims(explanation->sandbox);

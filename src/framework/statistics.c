@@ -139,8 +139,9 @@ static void write_free_capacity(const struct scheduler *scheduler, struct text *
     cleanup_arena struct arena arena = { 0 };
     struct bitset usable = cache_usable_nodes(cache, scheduler->options.pool, &arena);
     map_for_each (const struct column, column, &cache->columns.by_resource)
-        metric_sample(out, name, LABELS("resource", column->resource),
-                      column_total_free(&cache->columns, column, usable));
+        if (!column_is_of_unused_class(&cache->columns, column))
+            metric_sample(out, name, LABELS("resource", column->resource),
+                          column_total_free(&cache->columns, column, usable));
 }
 
 void scheduler_write_metrics(const struct scheduler *scheduler, struct text *out)

@@ -69,10 +69,9 @@ static void put_between(FILE *out, const char *before, const char *text, const c
 /* A node with anything on it shows a sliver at least. */
 static int percentage(const struct node_outcome *node, const char *resource)
 {
-    const struct allocatable *allocatable = node->node->allocatable;
-    for (size_t i = 0; i < allocatable->count; i++)
-        if (string_equals(allocatable->items[i].resource, resource) && node->requested[i] > 0)
-            return (int)MAX(1, MIN(100, (__int128)node->requested[i] * 100 / allocatable->items[i].amount));
+    for (const struct resource_use *use = node->uses; use < node->uses + node->n_uses; use++)
+        if (string_equals(use->resource, resource))
+            return (int)MAX(1, MIN(100, (__int128)use->requested * 100 / use->allocatable));
     return 0;
 }
 
@@ -90,15 +89,12 @@ static void put_tile(FILE *out, const struct tile *tile, bool is_named)
     fprintf(out, "%s<i%s style=--c:%d%%;--m:%d%% title=\"", is_named ? "<div>" : "",
             node->is_usable ? "" : " class=off", tile->cpu, tile->memory);
     put_text(out, node->node->meta.name);
-    for (size_t i = 0; i < node->node->allocatable->count; i++) {
-        const struct amount *whole = &node->node->allocatable->items[i];
-        if (node->requested[i] > 0)
-            put_between(out, "\n",
-                        arena_printf(&arena, "%s: %s of %s", whole->resource,
-                                     amount_describe(whole->resource, node->requested[i], false, &arena),
-                                     amount_describe(whole->resource, whole->amount, false, &arena)),
-                        "");
-    }
+    for (const struct resource_use *use = node->uses; use < node->uses + node->n_uses; use++)
+        put_between(out, "\n",
+                    arena_printf(&arena, "%s: %s of %s", use->resource,
+                                 amount_describe(use->resource, use->requested, false, &arena),
+                                 amount_describe(use->resource, use->allocatable, false, &arena)),
+                    "");
     fputs("\"></i>", out);
     if (is_named)
         put_between(out, "<small>", node->node->meta.name, "</small></div>");

@@ -29,6 +29,8 @@ static void set_drivers(json_object *drivers, const struct outcome *outcome)
         json_set_integer(driver, "total", each->total);
         json_set_integer(driver, "inUse", each->in_use);
         json_set_integer(driver, "free", each->free);
+        if (each->with_room > 0)
+            json_set_integer(driver, "withRoom", each->with_room);
     }
 }
 

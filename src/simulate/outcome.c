@@ -80,17 +80,48 @@ static int compare_nodes(const void *a, const void *b)
     return strcmp(((const struct node_outcome *)a)->node->meta.name, ((const struct node_outcome *)b)->node->meta.name);
 }
 
-static void note_nodes(struct outcome *outcome, const struct cache *cache, struct bitset usable)
+/* Every class stands for a resource, which is of no interest unless some pod requests it. `hidden` is a set of atoms.
+ */
+static void find_hidden(struct map *hidden, const struct columns *columns, const struct snapshot *snapshot)
+{
+    map_for_each (const struct column, column, &columns->by_resource)
+        if (column_is_of_unused_class(columns, column))
+            map_put(hidden, map_key(column->resource), hidden);
+    snapshot_for_each (struct pod, pod, snapshot, KIND_POD)
+        for (size_t i = N_FIXED_REQUESTS; hidden->count > 0 && i < pod->requests->count; i++)
+            map_remove(hidden, map_key(pod->requests->items[i].resource));
+}
+
+static void note_uses(struct node_outcome *result, const struct columns *columns, uint32_t slot,
+                      const struct map *hidden, struct arena *arena)
+{
+    const struct allocatable *allocatable = result->node->allocatable;
+    VEC(const char *) resources = { 0 };
+    for (size_t i = 0; i < allocatable->count; i++)
+        vec_push(&resources, allocatable->items[i].resource);
+    map_for_each (const struct column, column, &columns->by_resource)
+        if (column_counts_devices(column, slot) && !map_get(hidden, map_key(column->resource)))
+            vec_push(&resources, arena_atom(arena, column->resource));
+    result->uses = arena_array(arena, struct resource_use, resources.count);
+    vec_for_each (resource, &resources) {
+        struct column_cell cell = columns_at(columns, *resource, slot);
+        if (cell.requested > 0 && cell.allocatable > 0)
+            result->uses[result->n_uses++] = (struct resource_use){ *resource, cell.requested, cell.allocatable };
+    }
+    vec_free(&resources);
+}
+
+static void note_nodes(struct outcome *outcome, const struct cache *cache, struct bitset usable,
+                       const struct map *hidden)
 {
     outcome->nodes = arena_array(&outcome->arena, struct node_outcome, cache->n_nodes);
     bitset_for_each (slot, cache->nodes) {
         const struct node_info *node = cache->by_slot[slot];
-        const struct allocatable *allocatable = node->object->allocatable;
         struct node_outcome *result = &outcome->nodes[outcome->n_nodes++];
-        *result = (struct node_outcome){ node->object, node->pods.count, bitset_has(usable, slot), false,
-                                         arena_array(&outcome->arena, int64_t, allocatable->count) };
-        for (size_t i = 0; i < allocatable->count; i++)
-            result->requested[i] = columns_at(&cache->columns, allocatable->items[i].resource, slot).requested;
+        *result = (struct node_outcome){ .node = node->object,
+                                         .n_pods = node->pods.count,
+                                         .is_usable = bitset_has(usable, slot) };
+        note_uses(result, &cache->columns, slot, hidden, &outcome->arena);
         vec_for_each (entry, &node->pods)
             result->is_in_use |=
                 (*entry)->pod->owner_kind != OWNER_DAEMON_SET && (*entry)->pod->owner_kind != OWNER_NODE;
@@ -110,10 +141,13 @@ static int compare_capacities(const void *first, const void *second)
     return rank_of(a) != rank_of(b) ? rank_of(a) - rank_of(b) : strcmp(a, b);
 }
 
-static void note_capacities(struct outcome *outcome, const struct columns *columns, struct bitset usable)
+static void note_capacities(struct outcome *outcome, const struct columns *columns, struct bitset usable,
+                            const struct map *hidden)
 {
     outcome->capacities = arena_array(&outcome->arena, struct capacity, columns->by_resource.count);
     map_for_each (const struct column, column, &columns->by_resource) {
+        if (map_get(hidden, map_key(column->resource)))
+            continue;
         double allocatable = 0;
         bitset_for_each (slot, usable)
             allocatable += (double)column->allocatable[slot];
@@ -165,8 +199,10 @@ void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, 
     outcome->n_attempts = sandbox->n_attempts;
     struct bitset usable = cache_usable_nodes(sandbox->cache, config->scheduler.pool, &outcome->arena);
     note_pods(outcome, scenario, sandbox);
-    note_nodes(outcome, sandbox->cache, usable);
-    note_capacities(outcome, &sandbox->cache->columns, usable);
+    cleanup(map_free) struct map hidden = { 0 };
+    find_hidden(&hidden, &sandbox->cache->columns, scenario->manifests->snapshot);
+    note_nodes(outcome, sandbox->cache, usable, &hidden);
+    note_capacities(outcome, &sandbox->cache->columns, usable, &hidden);
     outcome->drivers = driver_summaries(sandbox->cache, usable, &outcome->n_drivers, &outcome->arena);
     note_gangs(outcome, sandbox->cache);
     note_quotas(outcome, sandbox->cache);

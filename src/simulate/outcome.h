@@ -23,15 +23,21 @@ struct pod_outcome {
     const char *message;               /* Why it is pending, or that it was preempted; else NULL. */
     uint64_t topic;                    /* Equal for pending pods whose messages differ at most in their own names. */
     bool is_scheduled;                 /* The simulation had to find it a node. */
-    const struct pod_devices *devices; /* NULL unless it has a node and claims. */
+    const struct pod_devices *devices; /* NULL unless it has a node, and claims or devices. */
+};
+
+struct resource_use {
+    const char *resource;
+    int64_t requested, allocatable;
 };
 
 struct node_outcome {
     const struct node *node;
     size_t n_pods;
-    bool is_usable;     /* Not cordoned, and in the pool. */
-    bool is_in_use;     /* It holds more than DaemonSet pods and static pods. */
-    int64_t *requested; /* Parallel to node->allocatable. */
+    bool is_usable;            /* Not cordoned, and in the pool. */
+    bool is_in_use;            /* It holds more than DaemonSet pods and static pods. */
+    struct resource_use *uses; /* Of what it offers, or has devices for, and pods take. */
+    size_t n_uses;
 };
 
 /* Over the usable nodes, in cores, bytes or units. */

@@ -42,11 +42,17 @@ static const char *cell(const struct outcome *outcome, size_t row, struct arena 
     if (row == ROW_FILL && outcome->fill_gang_size > 0)
         return arena_printf(arena, "%zu, in " COUNT_FORMAT, outcome->n_filled,
                             COUNT(outcome->n_filled / outcome->fill_gang_size, "gang"));
-    if (row < ROW_FIRST_CAPACITY)
-        return arena_printf(arena, "%zu", counts[row]);
-    const struct capacity *capacity = &outcome->capacities[row - ROW_FIRST_CAPACITY];
-    return arena_printf(arena, "%s of %s", capacity_describe(capacity->resource, capacity->free, arena),
-                        capacity_describe(capacity->resource, capacity->allocatable, arena));
+    return arena_printf(arena, "%zu", counts[row]);
+}
+
+/* Strategies can differ in the resources that no node offers, and so in the places of the others. */
+static const char *capacity_cell(const struct outcome *outcome, const char *resource, struct arena *arena)
+{
+    struct capacity found = { 0 };
+    for (size_t i = 0; i < outcome->n_capacities; i++)
+        found = outcome->capacities[i].resource == resource ? outcome->capacities[i] : found;
+    return arena_printf(arena, "%s of %s", capacity_describe(resource, found.free, arena),
+                        capacity_describe(resource, found.allocatable, arena));
 }
 
 /* NULL for a row that has nothing to say. */
@@ -78,7 +84,8 @@ static struct summary_row driver_row(const struct report *report, size_t driver,
                                arena_array(arena, const char *, report->count) };
     for (size_t i = 0; i < report->count; i++) {
         const struct driver_summary *own = &report->outcomes[i].drivers[driver];
-        row.cells[i] = arena_printf(arena, "%zu in use, %zu free", own->in_use, own->free);
+        const char *shared = own->with_room > 0 ? arena_printf(arena, " (%zu with room)", own->with_room) : "";
+        row.cells[i] = arena_printf(arena, "%zu in use%s, %zu free", own->in_use, shared, own->free);
     }
     return row;
 }
@@ -125,7 +132,11 @@ struct summary_row *report_summary(const struct report *report, struct arena *ar
             continue;
         next->cells = arena_array(arena, const char *, report->count);
         for (size_t i = 0; i < report->count; i++)
-            next->cells[i] = cell(&report->outcomes[i], row, arena);
+            next->cells[i] =
+                row < ROW_FIRST_CAPACITY
+                    ? cell(&report->outcomes[i], row, arena)
+                    : capacity_cell(&report->outcomes[i],
+                                    report->outcomes->capacities[row - ROW_FIRST_CAPACITY].resource, arena);
         next++;
     }
     for (size_t driver = 0; driver < report->outcomes->n_drivers; driver++)

@@ -2,6 +2,7 @@
 
 #include "api/storage.h"
 #include "base/suggest.h"
+#include "simulate/copied_slices.h"
 #include "snapshot/device_claims.h"
 #include "snapshot/limits.h"
 
@@ -34,33 +35,10 @@ static void copy_volume_limits(struct snapshot *snapshot, const char *from, cons
     snapshot_put(snapshot, &copy->meta);
 }
 
-/* The copy has devices of its own, so it needs a pool of its own. */
-static void copy_slice(struct snapshot *snapshot, const struct resource_slice *model, const char *node_name)
-{
-    cleanup_arena struct arena scratch = { 0 };
-    struct error err;
-    ObjectMeta meta = { .name = arena_printf(&scratch, "%s/%s", node_name, model->meta.name) };
-    struct resource_slice *copy = (struct resource_slice *)object_from_message(
-        KIND_RESOURCE_SLICE, &(ResourceSlice){ .metadata = &meta }, &scratch, &err);
-    struct object own = copy->meta;
-    struct arena *arena = object_arena(&copy->meta);
-    arena_defer(arena, object_unref, object_ref(model));
-    *copy = *model;
-    copy->meta = own;
-    copy->reach.node_name = arena_atom(arena, node_name);
-    copy->devices = arena_copy(arena, model->devices, model->n_devices * sizeof(*model->devices));
-    for (size_t i = 0; i < copy->n_devices; i++)
-        copy->devices[i].reach = &copy->reach;
-    copy->pool = model->pool == model->reach.node_name
-                     ? copy->reach.node_name
-                     : arena_atom(arena, arena_printf(&scratch, "%s/%s", node_name, model->pool));
-    snapshot_put(snapshot, &copy->meta);
-}
-
 struct node_copies {
     const struct node *model;
     int64_t count;
-    VEC(const struct resource_slice *) slices;
+    slice_models slices;
 };
 
 static int count_copies(struct node_copies *copies, const struct snapshot *snapshot, const char *request,
@@ -73,13 +51,15 @@ static int count_copies(struct node_copies *copies, const struct snapshot *snaps
     copies->model = snapshot_find(snapshot, KIND_NODE, NULL, name);
     if (!copies->model)
         return fail_unknown_node(snapshot, name, err);
-    snapshot_for_each (struct resource_slice, slice, snapshot, KIND_RESOURCE_SLICE)
-        if (slice->reach.node_name == copies->model->meta.name)
-            vec_push(&copies->slices, slice);
+    copies->slices = slice_models_of(snapshot, copies->model->meta.name);
+    size_t n_devices = 0;
+    vec_for_each (model, &copies->slices)
+        n_devices += model->slice->n_devices;
     struct snapshot_size each = {
         .nodes = 1,
         .objects = 1 + (int64_t)copies->slices.count + (snapshot_find(snapshot, KIND_CSI_NODE, NULL, name) != NULL),
-        .copied_bytes = (int64_t)(copies->model->meta.labels->count * sizeof(struct label)),
+        .copied_bytes =
+            (int64_t)(copies->model->meta.labels->count * sizeof(struct label) + n_devices * sizeof(struct device)),
     };
     struct snapshot_size total = snapshot_size_of(snapshot);
     return snapshot_size_add(&total, each, copies->count, "it", err);
@@ -94,7 +74,7 @@ static void add_copies(struct snapshot *snapshot, const struct node_copies *copi
             snapshot_put(snapshot, &node_clone(copies->model, copy_name, false)->meta);
             copy_volume_limits(snapshot, name, copy_name);
             vec_for_each (slice, &copies->slices)
-                copy_slice(snapshot, *slice, copy_name);
+                slice_model_copy(snapshot, *slice, name, copy_name);
             count--;
         }
     }
@@ -133,6 +113,7 @@ int what_if_cordon(struct snapshot *snapshot, const char *target, struct map *dr
 
 void what_if_displace(struct snapshot *snapshot, const struct map *drained, struct map *origins, struct arena *arena)
 {
+    cleanup(map_free) struct map uids = { 0 };
     for (uint32_t place = 0; place < snapshot->objects[KIND_POD].count; place++) {
         const struct pod *pod = (const struct pod *)snapshot->objects[KIND_POD].items[place];
         if (!pod->node_name || pod->finished || pod->owner_kind == OWNER_DAEMON_SET || pod->owner_kind == OWNER_NODE ||
@@ -140,8 +121,10 @@ void what_if_displace(struct snapshot *snapshot, const struct map *drained, stru
             continue;
         map_put(origins, place, (void *)arena_atom(arena, pod->node_name));
         snapshot_release_claims(snapshot, pod);
+        map_count(&uids, hash_string(pod->meta.uid), +1);
         struct pod *displaced = pod_clone(pod, NULL);
         displaced->finished = pod->meta.deleting; /* It would be gone by then. */
         snapshot_put(snapshot, &displaced->meta);
     }
+    snapshot_delete_extended_claims(snapshot, &uids);
 }

@@ -103,6 +103,19 @@ void snapshot_release_claims(struct snapshot *snapshot, const struct pod *pod)
     }
 }
 
+/* A snapshot forgets nothing, but such a claim counts as gone. */
+void snapshot_delete_extended_claims(struct snapshot *snapshot, const struct map *uids)
+{
+    snapshot_for_each (struct resource_claim, claim, snapshot, KIND_RESOURCE_CLAIM) {
+        if (!claim->is_for_extended_resources || !map_get(uids, hash_string(claim->controller_uid)))
+            continue;
+        struct resource_claim *gone = resource_claim_deallocated(claim);
+        gone->meta.deleting = true;
+        gone->has_finalizer = false;
+        snapshot_put(snapshot, &gone->meta);
+    }
+}
+
 PodStatus *status_with_claims_only(const PodStatus *status, struct arena *arena)
 {
     PodStatus *bare = message_create(&pod_status__descriptor, arena);

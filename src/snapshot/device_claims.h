@@ -6,6 +6,8 @@
 /* Makes the claims that the snapshot's pending pods still lack. No scheduler may have seen those pods yet. */
 void snapshot_add_device_claims(struct snapshot *snapshot);
 void snapshot_release_claims(struct snapshot *snapshot, const struct pod *pod);
+/* `uids` is a set of the hashes of their pods' uids. */
+void snapshot_delete_extended_claims(struct snapshot *snapshot, const struct map *uids);
 
 /* A status that only names the claims made from templates. `status` may be NULL. */
 PodStatus *status_with_claims_only(const PodStatus *status, struct arena *arena);

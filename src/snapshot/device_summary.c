@@ -1,54 +1,46 @@
 #include "snapshot/device_summary.h"
 
-static uint64_t device_key(const char *driver, const char *pool, const char *name)
-{
-    return hash_combine(name_key(driver, pool), map_key(name));
-}
+#include "cache/device_claims.h"
+#include "plugins/devices/survey.h"
 
-static void find_busy(const struct cache *cache, struct map *busy)
-{
-    const struct resource_claim *claim;
-    for (uint32_t cursor = 0; (claim = cache_next_object(cache, KIND_RESOURCE_CLAIM, &cursor));) {
-        for (size_t i = 0; claim->allocation && i < claim->allocation->n_devices; i++) {
-            const struct allocated_device *device = &claim->allocation->devices[i];
-            if (!device->is_admin)
-                map_put(busy, device_key(device->driver, device->pool, device->name), busy);
-        }
-    }
-}
+struct driver_counts {
+    const struct cache *cache;
+    struct bitset usable;
+    struct arena *arena;
+    struct map by_name;
+};
 
-/* A slice of each pool's latest generation. */
-static void find_latest(const struct cache *cache, struct map *latest)
+static bool is_within_reach(const struct driver_counts *counts, const struct device_reach *reach)
 {
-    const struct resource_slice *slice;
-    for (uint32_t cursor = 0; (slice = cache_next_object(cache, KIND_RESOURCE_SLICE, &cursor));) {
-        const struct resource_slice *other = map_get(latest, name_key(slice->driver, slice->pool));
-        if (!other || other->generation < slice->generation)
-            map_put(latest, name_key(slice->driver, slice->pool), (void *)slice);
-    }
-}
-
-static bool is_within_reach(const struct cache *cache, const struct resource_slice *slice, struct bitset usable)
-{
-    if (slice->reach.node_name) {
-        const struct node_info *node = cache_find_node(cache, slice->reach.node_name);
-        return node && bitset_has(usable, node->slot);
+    if (reach->node_name) {
+        const struct node_info *node = cache_find_node(counts->cache, reach->node_name);
+        return node && bitset_has(counts->usable, node->slot);
     }
     cleanup_arena struct arena scratch = { 0 };
-    struct bitset nodes = bitset_clone(&scratch, usable);
-    cache_narrow_to_selector(cache, slice->reach.selector, nodes, &scratch);
-    return (slice->reach.is_everywhere || slice->reach.selector) && !bitset_is_empty(nodes);
+    struct bitset nodes = bitset_clone(&scratch, counts->usable);
+    cache_narrow_to_selector(counts->cache, reach->selector, nodes, &scratch);
+    return (reach->is_everywhere || reach->selector) && !bitset_is_empty(nodes);
 }
 
-static void count_slice(struct driver_summary *driver, const struct resource_slice *slice, const struct map *busy,
-                        bool is_reached)
+static void count_slice(void *context, struct slice_survey survey)
 {
-    for (const struct device *each = slice->devices; each < slice->devices + slice->n_devices; each++) {
-        bool is_busy = map_get(busy, device_key(slice->driver, slice->pool, each->name));
-        driver->total++;
-        driver->in_use += is_busy;
-        driver->free += !is_busy && is_reached && !each->unsupported;
+    struct driver_counts *counts = context;
+    const struct resource_slice *slice = survey.slice;
+    struct driver_summary *driver = map_get(&counts->by_name, map_key(slice->driver));
+    if (!driver) {
+        driver = arena_new(counts->arena, struct driver_summary);
+        driver->name = arena_atom(counts->arena, slice->driver);
+        map_put(&counts->by_name, map_key(slice->driver), driver);
     }
+    bool is_reached = is_within_reach(counts, &slice->reach);
+    device_mask open = 0;
+    mask_for_each (i, survey.open)
+        if (slice->devices[i].reach == &slice->reach ? is_reached : is_within_reach(counts, slice->devices[i].reach))
+            open |= DEVICE_BIT(i);
+    driver->total += slice->n_devices;
+    driver->in_use += mask_count(survey.held);
+    driver->free += mask_count(open & ~survey.held);
+    driver->with_room += mask_count(open & survey.held);
 }
 
 static int compare_drivers(const void *first, const void *second)
@@ -59,54 +51,62 @@ static int compare_drivers(const void *first, const void *second)
 struct driver_summary *driver_summaries(const struct cache *cache, struct bitset usable, size_t *count,
                                         struct arena *arena)
 {
-    cleanup(map_free) struct map busy = { 0 };
-    cleanup(map_free) struct map latest = { 0 };
-    cleanup(map_free) struct map by_name = { 0 };
-    find_busy(cache, &busy);
-    find_latest(cache, &latest);
-    struct driver_summary *drivers = arena_array(arena, struct driver_summary, latest.count);
-    const struct resource_slice *slice;
-    for (uint32_t cursor = 0; (slice = cache_next_object(cache, KIND_RESOURCE_SLICE, &cursor));) {
-        const struct resource_slice *newest = map_get(&latest, name_key(slice->driver, slice->pool));
-        if (slice->generation < newest->generation)
-            continue;
-        struct driver_summary *driver = map_get(&by_name, map_key(slice->driver));
-        if (!driver) {
-            driver = &drivers[by_name.count];
-            driver->name = arena_atom(arena, slice->driver);
-            map_put(&by_name, map_key(slice->driver), driver);
-        }
-        count_slice(driver, slice, &busy, is_within_reach(cache, slice, usable));
-    }
-    *count = by_name.count;
+    struct driver_counts counts = { cache, usable, arena, { 0 } };
+    devices_survey(cache, count_slice, &counts);
+    struct driver_summary *drivers = arena_array(arena, struct driver_summary, counts.by_name.count);
+    *count = 0;
+    map_for_each (const struct driver_summary, driver, &counts.by_name)
+        drivers[(*count)++] = *driver;
+    map_free(&counts.by_name);
     qsort(drivers, *count, sizeof(*drivers), compare_drivers);
     return drivers;
 }
 
-static const struct allocation *allocation_of(const struct cache *cache, const struct pod *pod, size_t entry)
+/* The pod's resource that the class of the result's request meets, or else the claim's name. */
+static const char *resource_met(const struct cache *cache, const struct pod *pod, const struct resource_claim *claim,
+                                const struct allocated_device *result)
 {
-    static const struct allocation none;
-    const struct resource_claim *claim =
-        cache_find_object(cache, KIND_RESOURCE_CLAIM, pod->meta.ns, pod->claims->items[entry].claim);
-    return claim && claim->allocation ? claim->allocation : &none;
+    for (const struct device_request *request = claim->terms->requests;
+         request < claim->terms->requests + claim->terms->n_requests; request++) {
+        if (request->n_asks == 0 || request->asks->name != result->request)
+            continue;
+        for (size_t i = N_FIXED_REQUESTS; i < pod->requests->count; i++) {
+            const struct device_class *class = cache_class_for_resource(cache, pod->requests->items[i].resource);
+            if (class && class->meta.name == request->asks->class_name)
+                return pod->requests->items[i].resource;
+        }
+    }
+    return claim->meta.name;
+}
+
+typedef VEC(struct held_device) held_list;
+
+/* `claim` may be NULL. `entry` is NULL if it is for extended resources. */
+static void add_held(held_list *held, const struct cache *cache, const struct pod *pod,
+                     const struct resource_claim *claim, const char *entry, struct arena *arena)
+{
+    for (size_t i = 0; claim && claim->allocation && i < claim->allocation->n_devices; i++) {
+        const struct allocated_device *result = &claim->allocation->devices[i];
+        vec_push(held, (struct held_device){ arena_atom(arena, entry ? entry : resource_met(cache, pod, claim, result)),
+                                             arena_atom(arena, result->driver), arena_atom(arena, result->pool),
+                                             arena_atom(arena, result->name) });
+    }
 }
 
 const struct pod_devices *devices_of_pod(const struct cache *cache, const struct pod *pod, struct arena *arena)
 {
-    if (!pod->claims)
+    held_list held = { 0 };
+    for (size_t i = 0; pod->claims && i < pod->claims->count; i++)
+        add_held(&held, cache, pod, cache_find_resource_claim(cache, pod, &pod->claims->items[i]),
+                 pod->claims->items[i].entry, arena);
+    map_for_each (const struct resource_claim, claim, cache_find_extended_claims(cache, pod))
+        add_held(&held, cache, pod, claim, NULL, arena);
+    if (!pod->claims && held.count == 0)
         return NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < pod->claims->count; i++)
-        count += allocation_of(cache, pod, i)->n_devices;
-    struct pod_devices *devices = arena_alloc(arena, sizeof(*devices) + count * sizeof(*devices->items));
-    for (size_t i = 0; i < pod->claims->count; i++) {
-        const struct allocation *held = allocation_of(cache, pod, i);
-        for (size_t j = 0; j < held->n_devices; j++)
-            devices->items[devices->count++] = (struct held_device){ arena_atom(arena, pod->claims->items[i].entry),
-                                                                     arena_atom(arena, held->devices[j].driver),
-                                                                     arena_atom(arena, held->devices[j].pool),
-                                                                     arena_atom(arena, held->devices[j].name) };
-    }
+    struct pod_devices *devices = arena_alloc(arena, sizeof(*devices) + held.count * sizeof(*devices->items));
+    vec_for_each (device, &held)
+        devices->items[devices->count++] = *device;
+    vec_free(&held);
     return devices;
 }
 

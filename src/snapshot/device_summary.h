@@ -6,7 +6,8 @@
 struct driver_summary {
     const char *name;
     size_t total, in_use;
-    size_t free; /* Those that a pod on a usable node could still be given. */
+    size_t free;      /* Those that a pod on a usable node could still be given. Overlapping partitions each count. */
+    size_t with_room; /* Those in use of which such a pod could still have a share. */
 };
 
 /* By name. */
@@ -14,7 +15,7 @@ struct driver_summary *driver_summaries(const struct cache *cache, struct bitset
                                         struct arena *arena);
 
 struct held_device {
-    const char *claim; /* The name of its entry in the pod's spec. */
+    const char *claim; /* The name of its entry in the pod's spec, or the extended resource that it meets. */
     const char *driver, *pool, *name;
 };
 
@@ -23,6 +24,6 @@ struct pod_devices {
     struct held_device items[];
 };
 
-/* What its claims have been allocated. NULL if it has no claims. */
+/* What its claims have been allocated. NULL if it has no claims, not even for extended resources. */
 const struct pod_devices *devices_of_pod(const struct cache *cache, const struct pod *pod, struct arena *arena);
 json_object *pod_devices_to_json(const struct pod_devices *devices);

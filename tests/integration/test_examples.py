@@ -85,6 +85,15 @@ def test_the_example_template_gives_each_replica_a_device(simulator):
 
 
 @pytest.mark.berth_only
+def test_the_examples_of_devices_all_fit_together(simulator):
+    report = simulator.report(
+        [], *(f"--filename={ROOT / 'manifests' / name}" for name in ("demo-nodes.yaml", "devices"))
+    )
+    given = {each["name"]: each["devices"][0]["device"] for each in report["pods"]}
+    assert (given["notebook-2"], given["embedding-0"], given["render-0"]) == ("gpu-0", "gpu-0-half-0", "accelerator-0")
+
+
+@pytest.mark.berth_only
 def test_the_demo_places_the_examples_and_cleans_up(berth_binary, tmp_path):
     own_kubeconfig = tmp_path / "kubeconfig"
     environment = {**os.environ, "BERTH_BINARY": str(berth_binary), "KUBECONFIG": str(own_kubeconfig)}

@@ -6,7 +6,9 @@ import uuid
 import pytest
 from test_benchmark import fill
 from test_devices import CLAIMS, NO_DEVICES, claimant, held, machine, traces
+from test_explain import Explain, details
 from test_faults_devices import writes_allocation
+from test_metrics import OPEN, samples
 
 from benchmark import trials
 from controlplane import ControlPlane
@@ -21,10 +23,12 @@ from harness.gangs import gang, starts, stays
 from harness.gates import GATES_FLAG, SERVER_FLAGS, has_gates
 from harness.objects import GPU, elastic_quota, name_of, node, pod, profile, taint
 from harness.relay import Hold, Request, failure
+from harness.serving import Served
 
 pytestmark = pytest.mark.berth_only
 
 ONE_GPU = {GPU: "1"}
+CARD = devices.counter_set("card", cores="4")
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +61,52 @@ def test_a_rule_bars_a_device_until_it_goes_but_not_to_a_request_that_tolerates_
     cluster.waits(pod("p"), NO_DEVICES)
     cluster.api.delete(rule)
     cluster.lands(pod("p"))
+
+
+def test_explain_names_the_taint_counter_capacity_or_pool_in_the_way(cluster, berth, berth_binary, tmp_path):
+    def part(name, size):
+        return device(name, None, {"memory": "80Gi"}, consumesCounters=[devices.consumption("card", cores=size)])
+
+    shared = device("shared", None, {"memory": "50Gi"}, allowMultipleAllocations=True)
+    tainted = [device(key, taints=[taint(key)]) for key in ("hot", "old")]
+    cluster.add(
+        resource_slice("a", [part("half", "2"), part("whole", "4")], "a", sharedCounters=[CARD]),
+        resource_slice("b", [shared, device("small", None, {"memory": "8Gi"}), device("plain"), *tainted], "b"),
+        resource_slice("c", [device("gpu0")], "c", slices=2),
+    )
+    request = devices.exactly(capacity={"requests": {"memory": "30Gi"}})
+    cluster.add(device_class(), *map(node, "abc"), *claimant("p", request), *claimant("q", request))
+    berth.start()
+    cluster.lands(pod("p"))
+    cluster.lands(pod("q"))
+    cluster.add(*claimant("r", request))
+    said = details(Explain(berth_binary, tmp_path, cluster.plane.kubeconfig).report("r"))
+    assert "counter cores of card has only 2 left: whole" in said["a"][0]
+    assert said["b"][0].split("; ")[1:] == [
+        "a share takes 30Gi of memory, and 20Gi is left: shared",
+        "with only 8Gi of memory: small",
+        "without the capacity memory: plain",
+        "tainted hot:NoSchedule: hot",
+        "tainted old:NoSchedule: old",
+    ]
+    assert "pool c is incomplete" in said["c"][0]
+
+
+def test_explain_and_the_metrics_show_devices_for_an_extended_resource(cluster, berth, berth_binary, tmp_path):
+    explain = Explain(berth_binary, tmp_path, cluster.plane.kubeconfig)
+    cluster.add(device_class(extendedResourceName=GPU), device_class("other"), *machine("n", 3))
+    cluster.add(pod("p", extra={GPU: "2"}))
+    foretold = [{"claim": GPU, "driver": devices.DRIVER, "pool": "n", "device": name} for name in ("gpu0", "gpu1")]
+    assert explain.report("p", status=0)["devices"] == foretold
+    served = Served(berth, OPEN)
+    cluster.lands(pod("p"))
+    assert explain.report("p", status=0)["devices"] == foretold
+    assert explain.draft(pod("p", extra={GPU: "2"}), status=0)["devices"] == foretold
+    (reason,) = details(explain.draft(pod("q", extra={GPU: "2"})))["n"]
+    assert f"{GPU} needs 2 devices of class gpu, 1 free" in reason
+    metrics = samples(served.get("/metrics").text)
+    assert metrics[f'berth_cluster_free_capacity{{resource="{GPU}"}}'] == 1
+    assert not [name for name in metrics if "deviceclass.resource" in name]
 
 
 def attachable(host, count=1):

@@ -15,12 +15,17 @@ from harness.devices import (
     claim,
     claim_template,
     consumer,
+    consumption,
+    counter_set,
+    device,
     device_class,
     exactly,
+    extended_claim,
     first_available,
     gpus,
     resource_slice,
     same,
+    taint_rule,
     using,
 )
 from harness.gangs import gang
@@ -49,12 +54,12 @@ def stored(obj):
     return obj
 
 
-def running(name, on, device="gpu0", **spec):
+def running(name, on, given="gpu0", **spec):
     """A ReplicaSet's pod and the claim that was made for it, as a dump has them."""
     user = adopt(stored(using(pod(name, nodeName=on, **spec), ONE)), controller("ReplicaSet", "set", {"a": "b"}))
     own = adopt(stored(claim(f"{name}-x7k2p")), user)
     user["status"] = {"resourceClaimStatuses": [{"name": "one", "resourceClaimName": name_of(own)}]}
-    own["status"] = {"allocation": allocation((on, device), on=on), "reservedFor": [consumer(user)]}
+    own["status"] = {"allocation": allocation((on, given), on=on), "reservedFor": [consumer(user)]}
     return [user, own]
 
 
@@ -136,8 +141,102 @@ def test_a_pod_that_waits_for_its_volume_has_its_devices(simulator):
     assert (list(devices_of(report).values()), standing(report)) == ([["n/gpu0"]], (2, 1, 1))
 
 
+GPU = "example.com/gpu"
+MEETS_GPU = device_class(extendedResourceName=GPU)
+HOT = {"key": "hot", "effect": "NoSchedule"}
+
+
+def asking(name, resource=GPU, **spec):
+    asker = pod(name, **spec)
+    asker["spec"]["containers"][0]["resources"] = {"requests": {resource: "1"}, "limits": {resource: "1"}}
+    return asker
+
+
+def running_on_a_class(name, on):
+    user = adopt(stored(asking(name, nodeName=on)), controller("ReplicaSet", "set", {"a": "b"}))
+    own = stored(extended_claim(f"{name}-extended-resources-x7k2p", user))
+    own["status"] = {"allocation": allocation((on, "gpu0"), on=on), "reservedFor": [consumer(user)]}
+    return [user, own]
+
+
+def test_devices_that_meet_an_extended_resource_are_listed_and_added_up(simulator):
+    objects = [MEETS_GPU, device_class("other"), *machine("n", 4), *running_on_a_class("old", "n"), asking("new")]
+    report = simulator.report(objects, f"--fill={simulator.write([asking('filler')], 'filler.yaml')}")
+    assert devices_of(report) == {"old": ["n/gpu0"], "new": ["n/gpu1"]}
+    assert [each["devices"][0]["claim"] for each in report["pods"]] == [GPU, GPU]
+    assert (report["free"][GPU], report["allocatable"][GPU], report["fill"]["count"]) == (2, 4, 2)
+    assert not [name for name in report["free"] if name.startswith("deviceclass.")]
+    assert f"\n{GPU}: 2 of 4" in simulator.run(objects, "-o", "html").stdout
+
+
+def test_a_resource_named_after_a_class_is_added_up_once_a_pod_requests_it(simulator):
+    name = "deviceclass.resource.kubernetes.io/gpu"
+    assert simulator.report([device_class(), *machine("n", 3), asking("p", name)])["free"][name] == 2
+
+
+@pytest.mark.parametrize("flag", ["--drain=a", "--repack"])
+def test_a_moved_pod_gives_up_its_claim_for_extended_resources(simulator, flag):
+    report = simulator.report([MEETS_GPU, *machine("a", 1), *machine("b", 1), *running_on_a_class("p", "a")], flag)
+    assert (len(devices_of(report)["p"]), report["pending"], standing(report)[1]) == (1, 0, 1)
+
+
+def test_a_victim_gives_up_its_claim_for_extended_resources(simulator):
+    victim = running_on_a_class("victim", "a")
+    victim[0]["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "1"
+    objects = [MEETS_GPU, priority_class("high", 9), *machine("a", 1), *machine("b", 1, cpu="2"), *victim]
+    report = simulator.report([*objects, pod("urgent", "4", priorityClassName="high")])
+    assert (devices_of(report), standing(report)) == ({"victim": ["b/gpu0"]}, (2, 1, 1))
+
+
+def test_a_device_that_cannot_be_given_is_not_free(simulator):
+    listed = {"name": "listed", "attributes": {"links": {"ints": [1, 2]}}}
+    own = resource_slice("own", [device("good"), device("hot", taints=[HOT]), device("ruled"), listed], on="n")
+    reaches = [device("near", nodeName="n"), device("far", nodeName="gone")]
+    others = [resource_slice("part", gpus(2), slices=2), resource_slice("each", reaches, perDeviceNodeSelection=True)]
+    assert standing(simulator.report([node("n"), own, *others, taint_rule("r", HOT, device="ruled")])) == (8, 0, 2)
+
+
+def test_a_shared_device_has_room_until_the_least_share_would_not_fit(simulator):
+    memory = {"value": "10", "requestPolicy": {"default": "4", "validRange": {"min": "3"}}}
+    shared = {"name": "d", "allowMultipleAllocations": True, "capacity": {"memory": memory}}
+    objects = [*BASICS, node("n"), resource_slice("s", [shared], on="n"), using(pod("p"), ONE)]
+    in_use = {"total": 1, "inUse": 1, "free": 0}
+    assert simulator.report(objects)["devices"][DRIVER] == {**in_use, "withRoom": 1}
+    assert simulator.report([*objects, using(pod("q"), ONE)])["devices"][DRIVER] == in_use
+
+
+def test_an_added_node_has_counters_of_its_own_and_none_of_another_nodes_devices(simulator):
+    def part(name, on, size):
+        return device(name, nodeName=on, consumesCounters=[consumption(on, m=size)])
+
+    parts = [part("half0", "a", "1"), part("half1", "a", "1"), part("whole", "a", "2")]
+    slices = [
+        resource_slice("sets", [], pool="p", slices=3, sharedCounters=[counter_set(on, m="2") for on in "ab"]),
+        resource_slice("of-a", parts, pool="p", slices=3, perDeviceNodeSelection=True),
+        resource_slice("of-b", [part("other", "b", "2")], pool="p", slices=3, perDeviceNodeSelection=True),
+    ]
+    filler = simulator.write([using(pod("filler"), ONE)], "filler.yaml")
+    objects = [
+        *BASICS,
+        node("a"),
+        node("b"),
+        *slices,
+        using(pod("p", nodeSelector={"kubernetes.io/hostname": "a"}), ONE),
+    ]
+    report = simulator.report(objects, "--add-nodes=a=1", f"--fill={filler}")
+    assert (standing(report), report["fill"]["count"]) == ((7, 1, 5), 4)
+
+
 def changed(obj, **spec):
     return {**obj, "spec": {**obj["spec"], **spec}}
+
+
+def with_device(**fields):
+    return changed(SLICE, devices=[{"name": "d", **fields}])
+
+
+def with_policy(shared=True, **policy):
+    return with_device(allowMultipleAllocations=shared, capacity={"m": {"value": "8", "requestPolicy": policy}})
 
 
 SLICE = resource_slice("s", gpus(1), on="n")
@@ -157,6 +256,24 @@ BAD = {
     "one spec short": ({**ONE, "spec": claim("c")["spec"]}, "spec: has no spec"),
     "stray constraint": (claim("c", constraints=[same("a", "gpu/x")]), 'the claim has no request "gpu/x"'),
     "no domain": (claim("c", constraints=[{"matchAttribute": "numa"}]), "matchAttribute: needs a domain"),
+    "no domain to differ in": (claim("c", constraints=[{"distinctAttribute": "numa"}]), "Attribute: needs a domain"),
+    "stray device node": (with_device(nodeName="n"), "devices[0].nodeName: needs perDeviceNodeSelection"),
+    "no device node": (
+        resource_slice("s", [device("d")], perDeviceNodeSelection=True),
+        "devices[0]: needs exactly one",
+    ),
+    "misspelt effect": (with_device(taints=[{**HOT, "effect": "Noschedule"}]), "taints[0].effect: "),
+    "many taints": (with_device(taints=[HOT] * 17), "taints: has 17 items, and the limit is 16"),
+    "rule without effect": (taint_rule("r", {"key": "hot"}), "spec.taint: has no effect"),
+    "comparison": (claim("c", exactly(tolerations=[{"key": "hot", "operator": "Gt"}])), "tolerations[0].operator: "),
+    "needless value": (claim("c", exactly(tolerations=[{"operator": "Exists", "value": "a"}])), "must be empty"),
+    "no counters": (changed(SLICE, sharedCounters=[{"name": "card"}]), "sharedCounters[0]: has no counters"),
+    "set twice": (with_device(consumesCounters=[consumption("card", m="1")] * 2), '"card" is given twice'),
+    "idle policy": (with_policy(False, default="1"), "requestPolicy: needs allowMultipleAllocations"),
+    "no default": (with_policy(validValues=["1"]), "requestPolicy: has no default"),
+    "descending": (with_policy(default="1", validValues=["2", "1"]), "validValues: must be in ascending order"),
+    "no min": (with_policy(default="1", validRange={"step": "2"}), "validRange: has no min"),
+    "native resource": (device_class(extendedResourceName="gpu"), "extendedResourceName: must be an extended"),
     "no source": (pod("p", resourceClaims=[{"name": "gpu"}]), "spec.resourceClaims[0]: needs exactly one of"),
     "misspelt kind": ({**SLICE, "kind": "Resourceslice"}, f"did you mean ResourceSlice in {RESOURCE_API}?"),
 }

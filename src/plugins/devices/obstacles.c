@@ -1,10 +1,12 @@
-/* Saying which selector, or which claim, keeps a pod from each device of a node. */
+/* Saying which selector, claim, taint, counter, capacity or pool keeps a pod from each device of a node. */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "plugins/devices/devices.h"
 
 enum {
     MOST_NAMES = 3,
+    MOST_CAUSES = 3,
     LONGEST_EXPRESSION = 100
 };
 
@@ -15,8 +17,15 @@ struct excluded_devices {
     const char *note; /* What was said of the first. */
 };
 
+/* The devices that things of one kind rule out, by their note. The last are those with any other. */
+struct exclusions {
+    struct excluded_devices by_note[MOST_CAUSES + 1];
+    size_t count;
+};
+
 struct device_counts {
-    struct excluded_devices *by_selector, *failing, busy, reserved, unsupported, tainted, too_small, used_up;
+    struct excluded_devices *by_selector, *failing, busy, reserved;
+    struct exclusions unsupported, tainted, too_small, used_up;
     int64_t n_devices, n_free;
 };
 
@@ -28,6 +37,63 @@ static void exclude(struct excluded_devices *excluded, const struct device *devi
     if (excluded->count < MOST_NAMES)
         excluded->first[excluded->count] = device->name;
     excluded->count++;
+}
+
+static void exclude_for(struct exclusions *exclusions, const struct device *device, const char *note,
+                        struct arena *arena)
+{
+    struct excluded_devices *group = exclusions->by_note;
+    while (group < exclusions->by_note + MOST_CAUSES && group->count > 0 && !string_equals(group->note, note))
+        group++;
+    exclude(group, device, note, arena);
+    exclusions->count++;
+}
+
+static const char *note_on_size(const struct device *device, struct named_quantities asked, struct arena *arena)
+{
+    for (size_t i = 0; i < device->n_capacities; i++) {
+        const struct device_capacity *capacity = &device->capacities[i];
+        quantity_t consumed = capacity_consumed(capacity, asked).value;
+        if (consumed > QUANTITY_MAX)
+            return arena_printf(arena, "whose policy allows no such share of %s", capacity->written_name);
+        if (consumed > capacity->value)
+            return arena_printf(arena, "with only %s of %s", capacity->quantity, capacity->written_name);
+    }
+    for (size_t i = 0; i < asked.count; i++) {
+        size_t j = 0;
+        while (j < device->n_capacities && device->capacities[j].written_name != asked.items[i].name)
+            j++;
+        if (j == device->n_capacities)
+            return arena_printf(arena, "without the capacity %s", asked.items[i].name);
+    }
+    return "too small";
+}
+
+static const char *describe_left(quantity_t left, struct arena *arena)
+{
+    return written_quantity_text((struct written_quantity){ MAX(left, 0), NULL }, arena);
+}
+
+/* The pool's `left` is up to date. */
+static const char *note_on_room(const struct slice_info *info, uint32_t index, struct named_quantities asked,
+                                bool is_held, struct arena *arena)
+{
+    const struct device *device = &info->slice->devices[index];
+    for (size_t i = 0; info->amounts && !(device->is_shareable && is_held) && i < device->counters.count; i++) {
+        const struct device_counter *counter = &device->counters.items[i];
+        quantity_t left = info->pool->left[info->amounts[index].counters[i]];
+        if (counter->amount > left)
+            return arena_printf(arena, "counter %s of %s has only %s left", counter->name, counter->set,
+                                describe_left(left, arena));
+    }
+    for (size_t i = 0; info->amounts && device->is_shareable && i < device->n_capacities; i++) {
+        struct written_quantity consumed = capacity_consumed(&device->capacities[i], asked);
+        quantity_t left = info->pool->left[info->amounts[index].first_capacity + i];
+        if (consumed.value > left)
+            return arena_printf(arena, "a share takes %s of %s, and %s is left", written_quantity_text(consumed, arena),
+                                device->capacities[i].written_name, describe_left(left, arena));
+    }
+    return "used up";
 }
 
 static const struct taint *barring_taint(const struct slice_info *info, uint32_t index, const struct device_ask *ask)
@@ -48,8 +114,8 @@ static struct device_counts count_devices(struct cycle *cycle, const struct devi
                                     .failing = arena_array(arena, struct excluded_devices, request->selection->count) };
     vec_for_each (reached, &node_slices->slices) {
         struct slice_info *info = reached->info;
-        device_mask busy = devices_usage_in(cycle, state, info).busy,
-                    open = devices_open_to(cycle, state, info, request->ask);
+        struct slice_usage usage = devices_usage_in(cycle, state, info);
+        device_mask open = devices_open_to(cycle, state, info, request->ask);
         mask_for_each (j, reached->devices) {
             if (*budget <= 0)
                 return counts;
@@ -63,19 +129,24 @@ static struct device_counts count_devices(struct cycle *cycle, const struct devi
             if (result.outcome == CEL_FALSE)
                 exclude(&counts.by_selector[result.index], device, NULL, arena);
             else if (device->unsupported)
-                exclude(&counts.unsupported, device, device->unsupported, arena);
+                exclude_for(&counts.unsupported, device,
+                            arena_printf(arena, "with %s, which Berth does not support", device->unsupported), arena);
             else if (result.outcome == CEL_ERROR)
                 exclude(&counts.failing[result.index], device, result.err.message, arena);
             else if (barring_taint(info, j, request->ask))
-                exclude(&counts.tainted, device, taint_describe(barring_taint(info, j, request->ask), arena), arena);
+                exclude_for(
+                    &counts.tainted, device,
+                    arena_printf(arena, "tainted %s", taint_describe(barring_taint(info, j, request->ask), arena)),
+                    arena);
             else if (!device_has_capacity(device, request->ask->capacity))
-                exclude(&counts.too_small, device, NULL, arena);
+                exclude_for(&counts.too_small, device, note_on_size(device, request->ask->capacity, arena), arena);
             else if (!request->ask->is_admin && (reserved_devices_in(state, info) & DEVICE_BIT(j)))
                 exclude(&counts.reserved, device, NULL, arena);
-            else if (!request->ask->is_admin && (busy & DEVICE_BIT(j)))
+            else if (!request->ask->is_admin && (usage.busy & DEVICE_BIT(j)))
                 exclude(&counts.busy, device, NULL, arena);
             else if (!(open & DEVICE_BIT(j)))
-                exclude(&counts.used_up, device, NULL, arena);
+                exclude_for(&counts.used_up, device,
+                            note_on_room(info, j, request->ask->capacity, usage.held & DEVICE_BIT(j), arena), arena);
             else
                 counts.n_free++;
         }
@@ -125,6 +196,17 @@ static const char *unavailable_clause(const char *why, const struct excluded_dev
     return arena_strdup(arena, text.bytes);
 }
 
+typedef VEC(const char *) clause_list;
+
+static void add_exclusions(clause_list *clauses, const struct exclusions *exclusions, const char *otherwise,
+                           struct arena *arena)
+{
+    for (size_t i = 0; i <= MOST_CAUSES && exclusions->by_note[i].count > 0; i++) {
+        const struct excluded_devices *group = &exclusions->by_note[i];
+        vec_push(clauses, unavailable_clause(i < MOST_CAUSES ? group->note : otherwise, group, arena));
+    }
+}
+
 static bool suffices(const struct request_info *request, const struct device_counts *counts)
 {
     for (size_t i = 0; i < request->selection->count; i++)
@@ -144,7 +226,7 @@ static void add_shortage(struct obstacles *obstacles, const struct request_info 
     const char *amount = request->ask->takes_all ? "all devices"
                                                  : arena_printf(arena, "%" PRId64 " device%s", request->ask->count,
                                                                 request->ask->count == 1 ? "" : "s");
-    VEC(const char *) clauses = { 0 };
+    clause_list clauses = { 0 };
     const char *asker =
         resource ? resource
                  : arena_printf(arena, "request %s of claim %s", request->ask->name, request->claim->meta.name);
@@ -163,23 +245,18 @@ static void add_shortage(struct obstacles *obstacles, const struct request_info 
     }
     if (counts->busy.count > 0)
         vec_push(&clauses, unavailable_clause("in use", &counts->busy, arena));
-    if (counts->used_up.count > 0)
-        vec_push(&clauses, unavailable_clause("too little is left of a capacity or counter", &counts->used_up, arena));
-    if (counts->too_small.count > 0)
-        vec_push(&clauses, unavailable_clause("without the capacity that it asks for", &counts->too_small, arena));
-    if (counts->tainted.count > 0)
-        vec_push(&clauses,
-                 unavailable_clause(arena_printf(arena, "tainted %s", counts->tainted.note), &counts->tainted, arena));
+    add_exclusions(&clauses, &counts->used_up, "with too little left of a capacity or counter", arena);
+    add_exclusions(&clauses, &counts->too_small, "without the capacity that it asks for", arena);
+    add_exclusions(&clauses, &counts->tainted, "with other taints", arena);
     if (counts->reserved.count > 0)
         vec_push(&clauses, unavailable_clause("reserved for another pod", &counts->reserved, arena));
-    if (counts->unsupported.count > 0)
-        vec_push(&clauses, unavailable_clause(
-                               arena_printf(arena, "with %s, which Berth does not support", counts->unsupported.note),
-                               &counts->unsupported, arena));
-    const char *cause = counts->n_devices == 0 ? "no devices"
-                        : counts->busy.count + counts->reserved.count + counts->used_up.count > 0
-                            ? "devices in use"
-                            : "too few matching devices";
+    add_exclusions(&clauses, &counts->unsupported, "with other fields that Berth does not support", arena);
+    const char *cause =
+        counts->n_devices == 0
+            ? (node_slices->incomplete || node_slices->invalid ? "an unusable pool of devices" : "no devices")
+        : counts->busy.count + counts->reserved.count + counts->used_up.count > 0 ? "devices in use"
+        : counts->tainted.count > 0                                               ? "tainted devices"
+                                                                                  : "too few matching devices";
     obstacles_add_clauses(obstacles, cause, (struct clauses){ clauses.items, clauses.count })->shortfall =
         request->ask->takes_all || counts->n_free == 0 ? 0 : shortfall_of(request->ask->count, counts->n_free);
     vec_free(&clauses);
