@@ -192,6 +192,7 @@ def test_a_refused_binding_deletes_the_claim_of_an_extended_resource(cluster, be
         first_claims = set(map(name_of, claims_made(cluster)))
         assert len(first_claims) == size
     eventually(lambda: first_claims.isdisjoint(map(name_of, claims_made(cluster))), "the claims to go")
+    assert first_claims.isdisjoint(name for each in pods for name in devices.claim_names(cluster.live(each)))
     relay.refuse = lambda _: None
     starts(cluster, pods)
     assert_claims_are_those_of(cluster, pods)

@@ -298,6 +298,8 @@ void claim_patch_name_finalizer(json_object *body, const char *key);
 /* Takes over the body. One that sets or clears the allocation has no `edit`. */
 struct action *claim_patch(const struct resource_claim *claim, enum claim_edit edit, const struct pod *pod,
                            json_object *body);
+/* Sets the pod's extendedResourceClaimStatus; NULL clears it. */
+struct action *mapping_patch(const struct object *pod, const ExtendedClaimStatus *status);
 struct verdict devices_reserve(struct plugin_run *self, struct cycle *cycle);
 void devices_unreserve(struct plugin_run *self, struct cycle *cycle);
 struct verdict devices_pre_bind(struct plugin_run *self, struct cycle *cycle);

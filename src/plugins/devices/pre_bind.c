@@ -160,20 +160,23 @@ static void take_mapping_reply(struct plugin_run *self, struct cycle *cycle, con
         in_flight_advance(user->in_flight);
 }
 
+struct action *mapping_patch(const struct object *pod, const ExtendedClaimStatus *status)
+{
+    json_object *body = json_object_new_object();
+    json_set_text(json_set_map(body, "metadata"), "uid", pod->uid);
+    json_set(json_set_map(body, "status"), "extendedResourceClaimStatus", status ? message_to_json(status) : NULL);
+    cleanup_free char *path = object_path(KIND_POD, pod->ns, pod->name);
+    return action_create_request("PATCH", xasprintf("%s/status", path), "application/strategic-merge-patch+json",
+                                 json_finish(body));
+}
+
 /* The kubelet finds the devices of each container by it. */
 static void send_mapping(struct claim_user *user)
 {
     if (user->has_asked_to_map)
         return;
     user->has_asked_to_map = true;
-    const struct object *pod = &user->cycle->pod->meta;
-    json_object *body = json_object_new_object();
-    json_set_text(json_set_map(body, "metadata"), "uid", pod->uid);
-    json_set(json_set_map(body, "status"), "extendedResourceClaimStatus", message_to_json(user->in_flight->pod_status));
-    cleanup_free char *path = object_path(KIND_POD, pod->ns, pod->name);
-    cycle_send(user->cycle, user->run,
-               action_create_request("PATCH", xasprintf("%s/status", path), "application/strategic-merge-patch+json",
-                                     json_finish(body)),
+    cycle_send(user->cycle, user->run, mapping_patch(&user->cycle->pod->meta, user->in_flight->pod_status),
                take_mapping_reply);
 }
 

@@ -1,5 +1,6 @@
 /* Taking back what was written to a claim: the reservation, the allocation and the finalizer, in that order. A claim
- * for extended resources loses its finalizer, and is deleted.
+ * for extended resources loses its finalizer, and is deleted. Before that it is taken out of the pod's status, or the
+ * kubelet would wait for it even on a node where the pod needs no claim.
  *
  * A write whose reply was lost may still land. But it is conditional on a version that has the finalizer, so removing
  * that also makes it fail. Until then the devices count as taken. */
@@ -16,7 +17,7 @@ struct undo {
     struct devices *devices;
     struct in_flight_claim *in_flight;
     const struct pod *pod;
-    bool is_stale, has_left;
+    bool is_stale, has_left, has_unmapped;
     struct action *action;
     char *written_version, *patched_version;
     int64_t not_before, gives_up_at;
@@ -66,6 +67,7 @@ static void take_reply(struct action *action, const struct reply *reply)
                     LOG_TEXT("err", reply->message));
     free(take_ptr(&undo->patched_version));
     undo->has_left = false;
+    undo->has_unmapped &= !reply->uncertain; /* A refusal must not keep the devices taken. */
     undo->not_before = now + RETRY_DELAY;
 }
 
@@ -73,6 +75,7 @@ enum step {
     STEP_NONE,
     STEP_LEAVE,
     STEP_DEALLOCATE,
+    STEP_UNMAP,
     STEP_DROP_FINALIZER,
     STEP_DELETE
 };
@@ -84,8 +87,11 @@ static enum step next_step(const struct undo *undo, const struct resource_claim 
     bool is_held = undo->in_flight->users.count > 0;
     if (!claim || (entry && entry->node))
         return STEP_NONE;
-    if (claim->is_for_extended_resources && string_equals(claim->controller_uid, undo->pod->meta.uid))
+    if (claim->is_for_extended_resources && string_equals(claim->controller_uid, undo->pod->meta.uid)) {
+        if (entry && claim->allocation && !undo->has_unmapped)
+            return STEP_UNMAP;
         return claim->has_finalizer ? STEP_DROP_FINALIZER : claim->meta.deleting ? STEP_NONE : STEP_DELETE;
+    }
     if (!claim->allocation)
         return claim->has_finalizer && !is_held ? STEP_DROP_FINALIZER : STEP_NONE;
     bool is_reserved = claim_is_reserved_for(claim, undo->pod->meta.uid);
@@ -128,6 +134,8 @@ static void send_step(struct undo *undo, const struct resource_claim *claim, enu
         return;
     if (step == STEP_LEAVE) {
         undo->has_left = true;
+    } else if (step == STEP_UNMAP) {
+        undo->has_unmapped = true;
     } else {
         free(undo->patched_version);
         undo->patched_version = xstrdup(claim->meta.version);
@@ -135,8 +143,9 @@ static void send_step(struct undo *undo, const struct resource_claim *claim, enu
     static const enum claim_edit edits[] = {
         [STEP_LEAVE] = CLAIM_EDIT_LEAVE, [STEP_DROP_FINALIZER] = CLAIM_EDIT_DROP_FINALIZER
     };
-    undo->action = step == STEP_DELETE ? deletion_of(claim)
-                                       : claim_patch(claim, edits[step], undo->pod, step_body(claim, step, undo->pod));
+    undo->action = step == STEP_DELETE  ? deletion_of(claim)
+                   : step == STEP_UNMAP ? mapping_patch(&undo->pod->meta, NULL)
+                                        : claim_patch(claim, edits[step], undo->pod, step_body(claim, step, undo->pod));
     undo->action->done = take_reply;
     undo->action->context = undo;
     scheduler_send(undo->devices->run.scheduler, undo->action);

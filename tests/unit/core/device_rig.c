@@ -196,7 +196,7 @@ struct action copy_of_patch(struct device_rig *rig, const struct action *action)
                             .claim = action->claim };
 }
 
-static void note_creation(struct device_rig *rig, const struct action *action)
+void note_creation(struct device_rig *rig, const struct action *action)
 {
     assert_true(rig->n_claims < ARRAY_LEN(rig->claims));
     const char *body = arena_strdup(&rig->rig->arena, action->body);
@@ -223,7 +223,7 @@ static void serve(struct device_rig *rig, struct action *action)
     } else {
         if (is_write && strstr(action->body, "extendedResourceClaimStatus")) {
             rig->pod_status = arena_strdup(&rig->rig->arena, action->body);
-            text_join(&rig->steps, " ", "map");
+            text_join(&rig->steps, " ", strstr(action->body, "requestMappings") ? "map" : "unmap");
         }
         rig_serve(rig->rig, action);
     }

@@ -17,7 +17,7 @@ struct device_rig {
     struct stored_claim claims[64];
     size_t n_claims;
     struct text steps;      /* A word for each write that took effect. */
-    const char *pod_status; /* The last patch that told a pod of its claim for extended resources. */
+    const char *pod_status; /* The last patch of a pod's extendedResourceClaimStatus. */
     bool awaits_drivers;    /* If false, a device is ready as soon as it is allocated. */
 };
 
@@ -47,7 +47,9 @@ struct stored_claim *claim_named(struct device_rig *rig, const char *name);
 
 /* Has the sandbox carry out a claim's patch, and returns its status. */
 int apply_claim_patch(struct device_rig *rig, const struct action *action);
-/* For one that lands after it has been answered. */
+/* For a claim that the sandbox is about to create. settle_until() does this by itself. */
+void note_creation(struct device_rig *rig, const struct action *action);
+/* For a patch that lands after it has been answered. */
 struct action copy_of_patch(struct device_rig *rig, const struct action *action);
 /* Like rig_settle(), but stops before a "Binding", or a patch that holds the text, unless that is NULL. */
 void settle_until(struct device_rig *rig, const char *text);

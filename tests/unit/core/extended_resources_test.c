@@ -107,8 +107,8 @@ static const struct failure_row {
 } failure_rows[] = {
     { "the creation fails", "ownerReferences", "" },
     { "the allocation fails", "allocationTimestamp", "create unprotect delete" },
-    { "the pod's status fails", "requestMappings", "create allocate unprotect delete" },
-    { "the Binding fails", "Binding", "create allocate map unprotect delete" },
+    { "the pod's status fails", "requestMappings", "create allocate unmap unprotect delete" },
+    { "the Binding fails", "Binding", "create allocate map unmap unprotect delete" },
 };
 
 static void check_failure_row(void **state)
@@ -164,6 +164,73 @@ static void the_claim_of_a_pod_that_goes_meanwhile_is_deleted(UNUSED void **stat
     pass_time(&rig, 5 * SECOND);
     assert_on(next, "m");
     assert_int_equal(n_claims(&rig), 1);
+}
+
+static void a_pod_that_moves_to_a_device_plugins_node_names_no_claim(UNUSED void **state)
+{
+    for (const int *status = (const int[]){ 200, 500, 403, 0 }; *status; status++) {
+        cleanup_device_rig struct device_rig rig = rig_with("", "a");
+        struct stored_pod *pod = gpu_pod(rig.rig, "p", NULL, 1, "", "");
+        settle_until(&rig, "Binding");
+        rig_node(rig.rig, "m", GPUS(1), "", "");
+        settle_until(&rig, "\"extendedResourceClaimStatus\":null");
+        if (*status != 200)
+            rig_answer(rig_take(rig.rig, ACTION_REQUEST), *status);
+        pass_time(&rig, 10 * SECOND);
+        assert_on(pod, "m");
+        assert_steps(rig, *status == 403 ? "create allocate map unprotect delete"
+                                         : "create allocate map unmap unprotect delete");
+    }
+}
+
+static void a_creation_whose_reply_was_lost_is_undone(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = rig_with("", "a");
+    struct stored_pod *pod = gpu_pod(rig.rig, "p", NULL, 1, "", "");
+    settle_until(&rig, "ownerReferences");
+    struct action *lost = rig_take(rig.rig, ACTION_REQUEST);
+    struct arena *arena = &rig.rig->arena;
+    const struct action late = { .type = ACTION_REQUEST,
+                                 .method = "POST",
+                                 .path = arena_strdup(arena, lost->path),
+                                 .body = arena_strdup(arena, lost->body) };
+    rig_answer(lost, 0);
+    pass_time(&rig, SECOND);
+    note_creation(&rig, &late);
+    sandbox_apply(&rig.rig->sandbox, &late);
+    pass_time(&rig, 10 * SECOND);
+    assert_on(pod, "m");
+    assert_steps(rig, "unprotect delete create allocate map");
+}
+
+static void a_device_that_another_claim_gets_meanwhile_is_given_up(UNUSED void **state)
+{
+    for (const char *const *stage = NAMES("ownerReferences", "allocationTimestamp", "requestMappings", "Binding");
+         *stage; stage++) {
+        cleanup_device_rig struct device_rig rig = rig_with("", "aa");
+        struct stored_pod *pod = gpu_pod(rig.rig, "p", NULL, 1, "", "");
+        settle_until(&rig, *stage);
+        allocate_claim(&rig, put_claim(&rig, "theirs", ASK_ONE("")), "m", "gpu0", "somebody");
+        pass_time(&rig, 10 * SECOND);
+        assert_on(pod, "m");
+        assert_string_equal(claim_devices(&rig, "p"), "container-0-request-0=gpu1");
+        assert_int_equal(n_claims(&rig), 2);
+    }
+}
+
+static void another_schedulers_pod_is_yielded_to_and_overfills_nothing(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = rig_with("", "aa");
+    struct stored_pod *theirs = gpu_pod(rig.rig, "theirs", NULL, 1, "", "schedulerName: other");
+    struct stored_pod *pod = gpu_pod(rig.rig, "p", NULL, 1, "", "");
+    settle_until(&rig, NULL);
+    assert_null(pod->node);
+    pass_time(&rig, 10 * SECOND);
+    assert_on(pod, "m");
+    theirs->node = "m";
+    rig_show(rig.rig, theirs);
+    pass_time(&rig, SECOND);
+    assert_null(strstr(text_string(&rig.rig->events), "SchedulingCollision"));
 }
 
 static void the_newer_class_wins_and_then_the_first_by_name(UNUSED void **state)
@@ -259,6 +326,21 @@ static void priority_wins_no_devices(UNUSED void **state)
     assert_string_equal(reap(rig.rig), "");
 }
 
+static void priority_wins_cpu_where_devices_are_free(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = rig_with("", "a");
+    struct stored_pod *low = rig_resident(rig.rig, "low", "m", "cpu: 4", "", "");
+    struct stored_pod *high = rig_pod(rig.rig, "high", "cpu: 1, " GPUS(1), "", "priority: 9");
+    pass_time(&rig, 2 * SECOND);
+    struct stored_pod *rival = gpu_pod(rig.rig, "rival", NULL, 1, "", "");
+    pass_time(&rig, 2 * SECOND);
+    assert_true(low->is_victim);
+    rig_delete_pod(rig.rig, low);
+    pass_time(&rig, 2 * SECOND);
+    assert_on(high, "m");
+    assert_null(rival->node);
+}
+
 /* The garbage collector deletes a claim some time after its pod. */
 static void finish(struct device_rig *rig, struct stored_pod *pod)
 {
@@ -297,6 +379,36 @@ static void a_quota_reclaims_devices_with_one_eviction(UNUSED void **state)
     assert_on(owner, "m");
     assert_null(rival->node);
     only_victim(&rig);
+}
+
+static void a_gang_reclaims_devices_too(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = rig_with("", "aaa");
+    put_quota(rig.rig, "a", 2, -1);
+    put_quota(rig.rig, "b", 1, -1);
+    for (const char *const *name = NAMES("b0", "b1"); *name; name++)
+        gpu_pod(rig.rig, *name, NULL, 1, IN_B, "");
+    settle_until(&rig, NULL);
+    add_gang(rig.rig, "g", 2, 1, IN_A, "");
+    pass_time(&rig, 5 * SECOND);
+    gpu_pod(rig.rig, "rival", NULL, 1, "", "");
+    finish(&rig, only_victim(&rig));
+    assert_places(rig.rig, "g", "m m");
+    only_victim(&rig);
+}
+
+static void a_quota_evicts_nobody_for_devices_that_are_tainted(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = rig_with("", "a");
+    put_quota(rig.rig, "a", 1, -1);
+    put_quota(rig.rig, "b", 0, -1);
+    struct stored_pod *borrower = gpu_pod(rig.rig, "borrower", NULL, 1, IN_B, "");
+    settle_until(&rig, NULL);
+    assert_on(borrower, "m");
+    rig_put(rig.rig, KIND_DEVICE_TAINT_RULE, "{metadata: {name: rule}, spec: {taint: {key: k, effect: NoSchedule}}}");
+    gpu_pod(rig.rig, "owner", NULL, 1, IN_A, "");
+    pass_time(&rig, 5 * SECOND);
+    assert_string_equal(reap(rig.rig), "");
 }
 
 static void a_quotas_maximum_counts_devices(UNUSED void **state)
@@ -381,6 +493,13 @@ int main(void)
         cmocka_unit_test(a_quotas_maximum_counts_devices),
         cmocka_unit_test(devices_count_towards_min_resources),
         cmocka_unit_test(a_starving_gang_holds_the_devices_that_free_up),
+        cmocka_unit_test(a_pod_that_moves_to_a_device_plugins_node_names_no_claim),
+        cmocka_unit_test(a_creation_whose_reply_was_lost_is_undone),
+        cmocka_unit_test(a_device_that_another_claim_gets_meanwhile_is_given_up),
+        cmocka_unit_test(another_schedulers_pod_is_yielded_to_and_overfills_nothing),
+        cmocka_unit_test(priority_wins_cpu_where_devices_are_free),
+        cmocka_unit_test(a_gang_reclaims_devices_too),
+        cmocka_unit_test(a_quota_evicts_nobody_for_devices_that_are_tainted),
     };
     return run_rows(rows, check_row) + run_rows(failure_rows, check_failure_row) +
            run_rows(failure_rows, check_restart_row) + run_rows(failure_rows, check_gang_row) +
