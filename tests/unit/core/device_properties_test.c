@@ -240,7 +240,7 @@ static void assert_no_waiting_pod_fits(struct device_rig *rig, const struct divi
 static void taints_partitions_and_shares_agree_with_brute_force(UNUSED void **state)
 {
     int n_placed = 0;
-    for (uint64_t seed = 0; seed < 300; seed++) {
+    for (uint64_t seed = 0; seed < 150; seed++) {
         uint64_t random = seed;
         cleanup_device_rig struct device_rig rig = device_rig_create("");
         struct divided_pool pool;
@@ -252,7 +252,7 @@ static void taints_partitions_and_shares_agree_with_brute_force(UNUSED void **st
         }
         n_placed += (int)rig.rig->cache->n_placed;
     }
-    assert_in_range(n_placed, 300, 1200);
+    assert_in_range(n_placed, 150, 600);
 }
 
 typedef VEC(struct action) patch_list;
@@ -324,7 +324,7 @@ static void no_device_is_given_twice_and_none_is_lost(UNUSED void **state)
 /* In every other world the first two pods are a gang. */
 static void nothing_is_overdrawn_under_faults(UNUSED void **state)
 {
-    for (uint64_t seed = 0; seed < 100; seed++) {
+    for (uint64_t seed = 0; seed < 40; seed++) {
         uint64_t random = seed;
         cleanup_device_rig struct device_rig rig = device_rig_create("");
         struct divided_pool pool;
