@@ -67,11 +67,11 @@ static inline struct head *attempt_earlier(const struct attempt *attempt, const 
     return &attempt->before.heads.items[head - attempt->after.heads.items];
 }
 
-/* A paused attempt that turns out not to need a member hands it back to the active queue, untried. */
+/* A paused attempt hands a pod back to the queue, untried, if it and the first pod are no longer of one gang. */
 static inline bool attempt_has_tried(const struct attempt *attempt, const struct head *head)
 {
     const struct head *before = attempt_earlier(attempt, head);
-    return !head->is_in_attempt && (head->attempts != before->attempts || (before->is_in_attempt && !head->is_active));
+    return !head->is_in_attempt && (head->attempts != before->attempts || (before->is_in_attempt && !before->is_apart));
 }
 
 /* Does nothing unless the attempt has evicted. It moves the pods of both censuses. */

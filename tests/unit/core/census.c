@@ -18,7 +18,8 @@ static struct head head_of(const struct stored_pod *stored, const char *const *r
                          .attempts = entry->pending ? entry->pending->queued.attempts : 0 };
     const struct pending *pending = entry->pending;
     head.is_in_attempt = pending && !entry->node && (pending->member || pending->cycle);
-    head.is_active = pending && pending->queued.place == PLACE_ACTIVE;
+    head.is_apart =
+        pending && pending->member && gang_of(pending->member->group_cycle->first_pod->entry) != gang_of(entry);
     for (int resource = 0; resource < RESOURCES; resource++) {
         const struct request *request = requests_find(head.pod->requests, resources[resource]);
         head.wants[resource] = request ? request->amount : 0;

@@ -24,7 +24,7 @@ struct head {
     bool is_overdue;
     bool is_set_aside;  /* census_can_pack() leaves it out. */
     bool is_in_attempt; /* One that has paused. */
-    bool is_active;     /* In the queue, and ready to be tried. */
+    bool is_apart;      /* It is no longer in the gang of the pod that leads that attempt. */
 };
 
 /* It lasts until the scheduler is next shown a change. Checks may move its pods, to ask what would be. */
