@@ -2,6 +2,7 @@
 
 #include "api/extended_claim.h"
 #include "api/node_features.h"
+#include "api/queue.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -76,6 +77,9 @@ static void build_constraints(void *value, const void *source)
     for (size_t i = 0; i < shape->n_spread; i++)
         constraints->spread.items[i] = spread_constraint_from_message(shape->spread[i], arena);
     constraints->extended_requests = shape->extended_requests ? message_copy(shape->extended_requests, arena) : NULL;
+    constraints->queue = arena_atom(arena, shape->queue);
+    constraints->needs_queue = shape->needs_queue;
+    constraints->is_unpreemptable = shape->is_unpreemptable;
     constraints->membership = membership_from_shape(shape->membership, arena);
     constraints->stray_gang_term = arena_atom(arena, shape->stray_gang_term);
     constraints->unsupported = arena_atom(arena, shape->unsupported);
@@ -128,6 +132,7 @@ const struct constraints *constraints_from_pod(const ObjectMeta *meta, const Pod
     shape.anti_affinity = OR_EMPTY(spec->affinity)->pod_anti_affinity;
     shape.namespace_ = shape.affinity || shape.anti_affinity ? (char *)ns : NULL;
     shape.extended_requests = extended_requests_shape(spec, scratch);
+    queue_shape_from_pod(meta, spec, &shape);
     shape.membership = membership_shape(meta, spec, scratch);
     shape.stray_gang_term = shape.membership ? NULL : (char *)find_gang_term(meta);
     shape.unsupported = (char *)exceeded_limit;

@@ -27,6 +27,9 @@ struct constraints {
     struct pod_terms terms[TERM_ROLES];
     struct spread_constraints spread;
     const ExtendedRequestsShape *extended_requests; /* May be NULL; see extended_claim.h. */
+    const char *queue;                              /* That it names itself, or NULL. Its gang's comes first. */
+    bool needs_queue;                               /* It waits while that does not exist. */
+    bool is_unpreemptable;                          /* Within the tree of queues. */
     const struct membership *membership;            /* NULL outside a gang. */
     const char *stray_gang_term; /* A label or annotation that only a gang can honour, on a pod in none. */
     const char *unsupported;     /* A field that Berth cannot honour, a limit that the pod exceeds, or NULL. */

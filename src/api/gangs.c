@@ -4,10 +4,7 @@
 
 /* A pod belongs to the gang of the first that reads it. */
 static const struct gang_adapter *const adapters[] = {
-    &native_pod_group_adapter,
-    &native_workload_adapter,
-    &scheduler_plugins_adapter,
-    &labels_adapter,
+    &native_pod_group_adapter, &native_workload_adapter, &scheduler_plugins_adapter, &volcano_adapter, &labels_adapter,
 };
 
 static const struct gang_adapter *adapter_of(enum kind kind)
@@ -92,7 +89,7 @@ bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b)
 {
     return a->minimum == b->minimum && a->required_topology == b->required_topology &&
            a->preferred_topology == b->preferred_topology && amounts_equal(a->room, b->room) &&
-           a->problem == b->problem && a->scheduler_name == b->scheduler_name &&
+           a->problem == b->problem && a->queue == b->queue && a->scheduler_name == b->scheduler_name &&
            a->priority_class == b->priority_class && a->priority == b->priority && a->has_priority == b->has_priority &&
            a->never_preempts == b->never_preempts && a->is_disrupted_whole == b->is_disrupted_whole;
 }

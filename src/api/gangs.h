@@ -10,7 +10,9 @@
 #define ANNOTATION_PREFERRED_TOPOLOGY "berth/preferred-topology"
 
 /* The kinds of object that give a gang its terms. */
-#define GANG_KINDS (KIND_BIT(KIND_POD_GROUP) | KIND_BIT(KIND_NATIVE_POD_GROUP) | KIND_BIT(KIND_NATIVE_WORKLOAD))
+#define GANG_KINDS                                                                                 \
+    (KIND_BIT(KIND_POD_GROUP) | KIND_BIT(KIND_NATIVE_POD_GROUP) | KIND_BIT(KIND_NATIVE_WORKLOAD) | \
+     KIND_BIT(KIND_VOLCANO_POD_GROUP))
 /* Those that can give it a priority. */
 #define PRIORITY_GANG_KINDS KIND_BIT(KIND_NATIVE_POD_GROUP)
 /* The kinds of struct finished_member. No one label selector matches the pods of both. */
@@ -23,6 +25,7 @@ struct gang_terms {
     struct amounts room;                                /* What must be free before it starts. */
     const char *problem;                                /* Why it cannot be scheduled: static, or NULL. */
     const char *scheduler_name;                         /* An atom, if all members must have the same. */
+    const char *queue;                                  /* An atom, or NULL. */
     const char *priority_class;                         /* An atom, or NULL. It stands in for a missing priority. */
     int32_t priority;                                   /* If it has one, that replaces its members' own. */
     bool has_priority, never_preempts;

@@ -1,8 +1,10 @@
 #include "api/daemon_set.h"
 #include "api/gangs/native.h"
+#include "api/gangs/volcano.h"
 #include "api/node.h"
 #include "api/pod.h"
 #include "api/priority_class.h"
+#include "api/queue.h"
 #include "api/quota.h"
 #include "api/selecting.h"
 #include "api/storage.h"
@@ -18,6 +20,10 @@
 
 #define NATIVE(kind, plural, wire, type) \
     NAMED(kind, "scheduling.k8s.io", plural, wire, type), .namespaced = true, .is_json = true, .is_optional = true
+
+#define VOLCANO(kind, plural, type)                                                                       \
+    NAMED(kind, "scheduling.volcano.sh", plural, type, type), .versions = { "v1beta1" }, .is_json = true, \
+                                                              .is_custom = true
 
 #define STORAGE "storage.k8s.io"
 #define RESOURCE "resource.k8s.io"
@@ -93,6 +99,9 @@ static const struct kind_info kinds[KIND_COUNT] = {
                          .convert = pod_group_convert },
     [KIND_ELASTIC_QUOTA] = { CUSTOM("ElasticQuota", SCHEDULER_PLUGINS, "elasticquotas", elastic_quota, elastic_quota),
                              .convert = elastic_quota_convert, .group_of = elastic_quota_group },
+    [KIND_VOLCANO_POD_GROUP] = { VOLCANO("PodGroup", "podgroups", volcano_pod_group), .namespaced = true,
+                                 .alias = "podgroups.scheduling.volcano.sh", .convert = volcano_pod_group_convert },
+    [KIND_QUEUE] = { VOLCANO("Queue", "queues", volcano_queue), .convert = volcano_queue_convert },
     /* A search by name finds KIND_POD first. */
     [KIND_FINISHED_MEMBER] = { NAMESPACED("Pod", "", "pods", pod, finished_member), .alias = "finished-pods",
                                .field_selector = FINISHED_PHASES, .label_selector = LABEL_POD_GROUP,

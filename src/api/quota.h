@@ -3,6 +3,8 @@
 #include "api/object.h"
 #include "api/resources.h"
 
+#define QUOTA_KINDS (KIND_BIT(KIND_ELASTIC_QUOTA) | KIND_BIT(KIND_QUEUE))
+
 struct elastic_quota {
     struct object meta;
     struct amounts min, max;

@@ -3,7 +3,7 @@
 /* Slots, and what reservation_blocks() reads of objects. */
 #define BEARS_ON_RESERVATIONS                                                                \
     (CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_ALLOCATABLE | CHANGE_MEMBERSHIP | \
-     CHANGE_OBJECT(KIND_ELASTIC_QUOTA) | CHANGE_OBJECT(KIND_PRIORITY_CLASS))
+     CHANGE_KINDS(QUOTA_KINDS) | CHANGE_OBJECT(KIND_PRIORITY_CLASS))
 
 struct cache *cache_create(void (*listener)(void *context, const struct change *change), void *context)
 {
@@ -37,6 +37,7 @@ void cache_destroy(struct cache *cache)
     }
     columns_free(&cache->columns);
     blocking_reservations_free(&cache->blocking);
+    queues_drop_unused(cache);
     vec_free(&cache->root_quota.children);
     free(cache->nodes.words);
     free(cache->stale_priorities.words);

@@ -43,7 +43,10 @@ struct cache {
     struct map gangs, gang_runs; /* By gang_key(). */
     struct map gangs_by_object;  /* A map of gangs for the gang_key() of each object that some gang names. */
     struct quota root_quota;
-    struct map quotas; /* The leaves, by namespace. */
+    struct map quotas; /* The ElasticQuotas in force, by namespace. */
+    struct map queues; /* struct quota, by name. */
+    size_t n_misplaced_queues;
+    bool are_shares_stale;
 
     struct list reservations; /* Those in effect. */
     struct blocking_reservations blocking;
@@ -66,6 +69,11 @@ void cache_destroy(struct cache *cache);
 
 /* Also charges the pods that are being resized by that version's rule. */
 void cache_set_kubernetes_minor(struct cache *cache, int minor);
+
+static inline bool cache_has_quotas(const struct cache *cache)
+{
+    return cache->quotas.count + cache->queues.count > 0;
+}
 
 /* ---- Nodes. Names are atoms. */
 

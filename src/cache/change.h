@@ -26,6 +26,10 @@ enum {
     CHANGE_QUOTA_RELEASED = 1 << 14,
     /* A pod with a quota has got a reservation. There is no `node`. */
     CHANGE_QUOTA_RESERVED = 1 << 15,
+    /* A pod of ours that waits now counts against another quota, or none. There is no `node`. */
+    CHANGE_QUOTA_MOVED = 1 << 20,
+    /* Queues' shares have changed so that a waiting pod may have new rights. It has nothing else. */
+    CHANGE_QUOTA_SHARES = 1 << 21,
     /* The features that a node declares. */
     CHANGE_NODE_FEATURES = 1 << 16,
 };
@@ -37,6 +41,8 @@ enum {
 /* An object of another kind came, changed or went, or the kind itself became readable. */
 #define CHANGE_OBJECT(kind) CHANGE_KINDS(KIND_BIT(kind))
 #define CHANGE_KINDS(kinds) ((change_set)(kinds) << 64)
+
+#define CHANGES_OF_QUOTAS (CHANGE_KINDS(KIND_BIT(KIND_ELASTIC_QUOTA) | KIND_BIT(KIND_QUEUE)) | CHANGE_QUOTA_SHARES)
 
 /* The bits above, and over them a kind_set. */
 typedef unsigned __int128 change_set __attribute__((aligned(8)));

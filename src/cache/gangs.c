@@ -100,8 +100,10 @@ static void unfile_by_object(struct cache *cache, const struct gang *gang)
 
 void gangs_follow_object(struct cache *cache, const struct object *object)
 {
-    map_for_each (struct gang, gang, cache_gangs_of_object(cache, object))
+    map_for_each (struct gang, gang, cache_gangs_of_object(cache, object)) {
         settle_terms(cache, gang);
+        quotas_follow_gang(cache, gang);
+    }
 }
 
 /* Its members keep the atoms of its terms alive. */

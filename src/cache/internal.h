@@ -38,6 +38,19 @@ void gang_runs_follow_finished(struct cache *cache, const struct object *before,
  * is about to enter (-1) or has just left (+1). */
 void gang_runs_count_as_finished(struct cache *cache, const struct pod *pod, int delta);
 /* It counts a pod whether or not its node exists. */
-void quotas_charge(const struct pod_info *entry, int delta);
+void quotas_charge(const struct cache *cache, const struct pod_info *entry, int delta);
+/* Adds (+1) or subtracts (-1) the sums: at the quota alone, or at it and all above it. The second accepts NULL. */
+void quota_add_alone(struct quota *quota, const struct usage *delta, int sign);
+void quota_add(struct quota *quota, const struct usage *delta, int sign);
+void quota_visit_pods(const struct cache *cache, const struct quota *quota,
+                      void (*each)(struct pod_info *entry, void *context), void *context);
+/* It leaves alone a pod that is in the cache. */
+void quotas_choose_for_copy(struct cache *cache, struct pod_info *entry);
+/* Around a change of the pod, which must not be charged meanwhile. */
+void quotas_leave(struct cache *cache, struct pod_info *entry);
+void quotas_join(struct cache *cache, struct pod_info *entry);
+void quotas_follow_gang(struct cache *cache, const struct gang *gang);
+void queues_follow_object(struct cache *cache, const struct object *before, const struct object *after);
+void queues_drop_unused(struct cache *cache);
 /* An ElasticQuota of the namespace came, changed or went. */
 void quotas_follow_objects(struct cache *cache, const char *ns);

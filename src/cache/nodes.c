@@ -34,7 +34,7 @@ static void count_pod(struct cache *cache, struct pod_info *entry, int delta)
     for (struct group *group = entry->group; group; group = group->parent)
         group->n_placed += delta;
     if (entry->quota)
-        quotas_charge(entry, delta);
+        quotas_charge(cache, entry, delta);
     if (!entry->node->object)
         return;
     counters_update(cache, entry, delta);
@@ -135,6 +135,7 @@ static void replace_node(struct cache *cache, struct node_info *node, const stru
     if (what & (CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_ALLOCATABLE))
         columns_set_allocatable(&cache->columns, node->slot, before ? before->allocatable : NULL,
                                 after ? after->allocatable : NULL);
+    cache->are_shares_stale |= what != 0;
     node_index_update(&cache->index, node->slot, before, after);
     cache_notify(cache, (struct change){ .what = what, .node = node, .node_before = before, .node_after = after });
     object_unref(before);

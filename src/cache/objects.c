@@ -57,6 +57,8 @@ static void replace(struct cache *cache, enum kind kind, struct stored_object *s
         gangs_follow_object(cache, after ? after : before);
     if (KIND_BIT(kind) & FINISHED_KINDS)
         gang_runs_follow_finished(cache, before, after);
+    if (kind == KIND_QUEUE)
+        queues_follow_object(cache, before, after);
     if (kind == KIND_ELASTIC_QUOTA)
         quotas_follow_objects(cache, (after ? after : before)->ns);
     cache_notify(cache, (struct change){ .what = CHANGE_OBJECT(kind), .before = before, .after = after });

@@ -35,6 +35,7 @@ static void place(struct cache *cache, struct pod_info *entry, const char *node_
 {
     node_info_add_pod(cache, node_info_hold(cache, node_name), entry);
     note_terminating(cache, entry);
+    cache->are_shares_stale |= !entry->quota || !entry->quota->is_queue;
     /* Only now, or the reserved room would seem free for a moment. */
     if (reservation_is_nomination(entry->reservation) && !entry->pod->node_name)
         cache_reserve(cache, entry, entry->reservation->why, node_name);
@@ -52,6 +53,7 @@ static void unplace(struct cache *cache, struct pod_info *entry)
     set_assumed(cache, entry, false);
     node_info_remove_pod(cache, entry);
     note_terminating(cache, entry);
+    cache->are_shares_stale = true;
     if (entry->quota && entry->pod->priority == entry->quota->lowest_priority)
         entry->quota->knows_lowest_priority = false;
     cache_notify(cache, (struct change){ .what = CHANGE_POD_REMOVED, .node = node, .pod_before = entry->pod });
@@ -93,8 +95,13 @@ static void replace(struct cache *cache, struct pod_info *entry, const struct po
     bool regroup = pod_membership(before) != pod_membership(after);
     if (regroup)
         gangs_leave(cache, entry);
+    const struct quota *quota = entry->quota;
+    bool may_move = what || before->constraints != after->constraints;
+    if (may_move)
+        quotas_leave(cache, entry);
     entry->pod = object_ref(after);
-    entry->quota = (struct quota *)cache_find_quota(cache, after->meta.ns);
+    if (may_move)
+        quotas_join(cache, entry);
     if (regroup)
         gangs_join(cache, entry);
     gang_runs_follow_member(cache, before, after);
@@ -109,6 +116,8 @@ static void replace(struct cache *cache, struct pod_info *entry, const struct po
             cache,
             (struct change){
                 .what = what, .is_nominee = !entry->node, .node = node, .pod_before = before, .pod_after = after });
+    if (entry->pending && entry->quota != quota)
+        cache_notify(cache, (struct change){ .what = CHANGE_QUOTA_MOVED, .pod_after = after });
     announce_membership(cache, before, after);
     cache->n_by_class += before->has_priority - after->has_priority;
     object_unref(before);
@@ -137,7 +146,9 @@ void cache_set_kubernetes_minor(struct cache *cache, int minor)
         if (!node || !has_outdated_requests(cache, entry->pod))
             continue;
         node_info_remove_pod(cache, entry);
+        quotas_leave(cache, entry);
         adopt_requests_by_totals(entry->pod);
+        quotas_join(cache, entry);
         node_info_add_pod(cache, node, entry);
     }
 }
@@ -156,7 +167,7 @@ struct pod_info *cache_put_pod(struct cache *cache, const struct pod *pod)
     } else {
         entry = xcalloc(1, sizeof(*entry));
         entry->pod = object_ref(pod);
-        entry->quota = (struct quota *)cache_find_quota(cache, pod->meta.ns);
+        quotas_join(cache, entry);
         gang_runs_count_as_finished(cache, pod, -1);
         map_add(&cache->pods, hash_string(pod->meta.uid), entry);
         pod_index_add(&cache->pod_index, entry);
@@ -181,6 +192,7 @@ void cache_remove_pod(struct cache *cache, struct pod_info *entry)
     pod_index_remove(&cache->pod_index, entry);
     cache_release(cache, entry);
     unplace(cache, entry);
+    quotas_leave(cache, entry);
     gangs_leave(cache, entry);
     gang_runs_count_as_finished(cache, entry->pod, 1);
     gang_runs_follow_member(cache, entry->pod, NULL);

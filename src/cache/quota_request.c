@@ -51,19 +51,30 @@ static void add_like_reservations(const struct reserved_quota *reserved, const s
                                   const struct map *by_resource, struct map *so_far)
 {
     const struct reservation *held = reserved->first;
+    const struct quota *common = quota_common_ancestor(own, held->pod->quota);
+    size_t n_steps = 0;
+    for (const struct quota *each = own; common && each != common; each = each->parent)
+        n_steps++;
     const struct requests *requests = held->pod->pod->requests;
     for (const struct request *each = requests->items; each < requests->items + requests->count; each++) {
         struct requested *item = map_get(by_resource, map_key(each->resource));
         amount_sum amount = (amount_sum)each->amount * reserved->count;
         if (item && held->pod->quota == own)
             item->reserved_at_home += amount;
-        else if (item)
-            item->reserved_elsewhere += kept_from_borrowers(held, each->resource, amount, so_far);
+        else if (item && common)
+            item->reserved_elsewhere[n_steps] += kept_from_borrowers(held, each->resource, amount, so_far);
     }
 }
 
-static void add_reserved(struct cache *cache, struct quota_request *request)
+static void add_reserved(struct cache *cache, struct quota_request *request, struct arena *arena)
 {
+    if (cache_find_blocking(cache, request->claimant)->quota.count == 0)
+        return;
+    size_t n_levels = 0;
+    for_each_upwards (each, request->quota)
+        n_levels++;
+    for (size_t i = 0; i < request->count; i++)
+        request->items[i].reserved_elsewhere = arena_array(arena, amount_sum, n_levels);
     cleanup(map_free) struct map by_resource = index_by_resource(request);
     cleanup(map_free) struct map so_far = { 0 };
     for (int of_holds = 0; of_holds < 2; of_holds++) {
@@ -112,6 +123,7 @@ struct quota_request quota_request_for(struct cache *cache, struct claimant clai
     cache->work += 10 * (int64_t)amounts.count;
 
     struct quota_request request = { .quota = claimant.pod->quota,
+                                     .second_quota = cache_second_quota(cache, claimant.pod),
                                      .claimant = claimant,
                                      .items = arena_array(arena, struct requested, amounts.count + at_least.count) };
     for (size_t first = 0, end = 0; first < amounts.count; first = end) {
@@ -127,8 +139,7 @@ struct quota_request quota_request_for(struct cache *cache, struct claimant clai
     vec_free(&amounts);
     if (at_least.count > 0)
         raise_to(&request, at_least);
-    if (cache->reservations.count > 0)
-        add_reserved(cache, &request);
+    add_reserved(cache, &request, arena);
     return request;
 }
 
@@ -136,6 +147,7 @@ struct quota_request quota_request_alone(const struct pod_info *entry, struct ar
 {
     const struct requests *requests = entry->pod->requests;
     struct quota_request request = { entry->quota,
+                                     NULL,
                                      { .pod = entry },
                                      arena_array(arena, struct requested, requests->count),
                                      .is_charged = entry->node != NULL };
@@ -150,16 +162,59 @@ struct quota_request quota_request_of(struct cache *cache, struct claimant claim
 {
     struct quota_request request = quota_request_alone(claimant.pod, arena);
     request.claimant = claimant;
+    request.second_quota = cache_second_quota(cache, claimant.pod);
     request.is_charged = false;
     cache->work += 10 * (int64_t)request.count;
-    if (cache->reservations.count > 0)
-        add_reserved(cache, &request);
+    add_reserved(cache, &request, arena);
     return request;
 }
 
 static amount_sum still_to_come(const struct quota_request *request, const struct requested *item)
 {
     return item->amount - (request->is_charged ? item->of_pods : 0) + item->reserved_at_home;
+}
+
+/* Where the cluster itself is too small, it is the nodes that refuse the pod, so that autoscalers may add some. */
+static bool takes_what_is_kept(const struct quota *quota, const char *resource, amount_sum total, amount_sum kept)
+{
+    amount_sum limit = quota_limit(quota, resource);
+    limit = quota->parent ? limit : MIN(limit, quota_min(quota, resource));
+    return kept > 0 && total <= limit && total + kept > limit;
+}
+
+/* The first limit that it would pass, from the leaf up. `reserved` may be NULL. */
+static struct shortage check_limits(const struct quota *leaf, const char *resource, amount_sum more,
+                                    const amount_sum *reserved)
+{
+    const struct quota *child = NULL;
+    amount_sum kept = 0;
+    bool is_guaranteed = false;
+    for (const struct quota *quota = leaf; quota; child = quota, quota = quota->parent) {
+        more += reserved ? *reserved++ : 0;
+        amount_sum total = quota_used(quota, resource) + more, limit = quota_limit(quota, resource);
+        if (limit != INT64_MAX && total > limit)
+            return (struct shortage){ resource, quota->name ? OVER_MAX : OVER_SUM_OF_MINS, quota };
+        kept += quota_kept_below(quota, child, resource);
+        if (!is_guaranteed && takes_what_is_kept(quota, resource, total, kept))
+            return (struct shortage){ resource, OVER_GUARANTEES, quota };
+        kept = MAX(kept, quota_guarantee(quota, resource) - total);
+        is_guaranteed |= child == NULL && total <= quota_guarantee(quota, resource);
+    }
+    return (struct shortage){ 0 };
+}
+
+amount_sum quota_headroom_above(const struct quota *quota, const char *resource)
+{
+    amount_sum least = INT64_MAX;
+    for_each_upwards (above, quota->parent) {
+        amount_sum limit = quota_limit(above, resource);
+        if (!above->parent && above->has_guarantees)
+            limit = MIN(limit, quota_min(above, resource));
+        amount_sum left = limit - quota_used(above, resource) - quota_kept_below(above, quota, resource);
+        least = MIN(least, left);
+        quota = above;
+    }
+    return least;
 }
 
 struct shortage quota_request_shortage(const struct quota_request *request)
@@ -172,13 +227,13 @@ struct shortage quota_request_shortage(const struct quota_request *request)
             guaranteed_from = item->rank + 1;
     for_each_requested (item, request) {
         amount_sum more = still_to_come(request, item);
-        int64_t ceiling = elastic_quota_max(quota->object, item->resource);
-        if (ceiling != INT64_MAX && quota_used(quota, item->resource) + more > ceiling)
-            return (struct shortage){ item->resource, OVER_MAX };
-        if (item->rank < guaranteed_from)
-            more += item->reserved_elsewhere;
-        if (!shortage.resource && more > quota_idle(quota->parent, item->resource))
-            shortage.resource = item->resource;
+        struct shortage found =
+            check_limits(quota, item->resource, more, item->rank < guaranteed_from ? item->reserved_elsewhere : NULL);
+        if (!found.resource)
+            found = check_limits(request->second_quota, item->resource, more - item->reserved_at_home, NULL);
+        if (found.resource && found.limit == OVER_MAX)
+            return found;
+        shortage = shortage.resource ? shortage : found;
     }
     return shortage;
 }
@@ -192,7 +247,7 @@ struct shortage quota_request_excess(const struct quota_request *request, enum r
 {
     for_each_requested (item, request)
         if (item->rank >= from && excess_of(request, item) > 0)
-            return (struct shortage){ item->resource, OVER_MIN };
+            return (struct shortage){ item->resource, OVER_MIN, request->quota };
     return (struct shortage){ 0 };
 }
 
@@ -239,9 +294,23 @@ bool quota_request_may_have_victims(struct cache *cache, const struct quota_requ
 }
 
 /* It gives no usage, or every pod that came or went would outdate the conditions of all that wait. */
-const char *shortage_describe(const struct quota *quota, struct shortage shortage, const char *who, struct arena *arena)
+static const char *describe_for_queue(struct shortage shortage, const char *who, struct arena *arena)
 {
-    const struct elastic_quota *object = quota->object;
+    const struct quota *queue = shortage.quota;
+    if (shortage.limit == OVER_GUARANTEES)
+        return arena_printf(arena, "%s would take %s that is guaranteed to other queues under %s", who,
+                            shortage.resource, queue->name);
+    int64_t limit = clamp_to_int64(quota_limit(queue, shortage.resource));
+    return arena_printf(arena, "%s would take queue %s past its capability (%s: capability is %s)", who, queue->name,
+                        shortage.resource, amount_describe(shortage.resource, limit, true, arena));
+}
+
+const char *shortage_describe(const struct quota_request *request, struct shortage shortage, const char *who,
+                              struct arena *arena)
+{
+    if (shortage.quota->is_queue)
+        return describe_for_queue(shortage, who, arena);
+    const struct elastic_quota *object = (request->quota->is_queue ? request->second_quota : request->quota)->object;
     const struct amount *limit =
         amounts_find(shortage.limit == OVER_MAX ? object->max : object->min, shortage.resource);
     const char *amount =

@@ -18,14 +18,17 @@ struct requested {
     const char *resource;
     enum resource_rank rank;
     amount_sum amount;
-    amount_sum of_pods;                              /* The rest of the amount is for the minResources of their gang. */
-    amount_sum reserved_at_home, reserved_elsewhere; /* By the reservations that block the claimant. */
+    amount_sum of_pods; /* The rest of the amount is for the minResources of their gang. */
+    /* By the reservations that block the claimant. The second may be NULL. It is by the steps from the claimant's quota
+     * up to the first that counts them. */
+    amount_sum reserved_at_home, *reserved_elsewhere;
 };
 
 /* What some pods of one quota request together. It is good until the cache changes, trials aside. */
 struct quota_request {
     const struct quota *quota;
-    struct claimant claimant; /* One of the pods. */
+    const struct quota *second_quota; /* See cache_second_quota(). */
+    struct claimant claimant;         /* One of the pods. */
     struct requested *items;
     size_t count;
     bool is_charged; /* A trial has placed the pods, so the quota counts them already. */
@@ -36,9 +39,11 @@ struct shortage {
     enum {
         OVER_SUM_OF_MINS,
         OVER_MAX,
-        OVER_MIN,      /* Only a plan minds these two: one that reclaims, */
-        OVER_FREE_ROOM /* and one for a gang with minResources. */
+        OVER_GUARANTEES, /* It would take what is kept for other Queues. */
+        OVER_MIN,        /* Only a plan minds these two: one that reclaims, */
+        OVER_FREE_ROOM   /* and one for a gang with minResources. */
     } limit;
+    const struct quota *quota; /* Whose limit it is; NULL for OVER_FREE_ROOM. */
 };
 
 /* How far a request stays within its quota's min, once the terminating pods have gone. */
@@ -57,6 +62,8 @@ struct quota_request quota_request_of(struct cache *cache, struct claimant claim
 struct quota_request quota_request_alone(const struct pod_info *entry, struct arena *arena);
 
 struct shortage quota_request_shortage(const struct quota_request *request);
+/* How much more the limits of the quotas above it allow. */
+amount_sum quota_headroom_above(const struct quota *quota, const char *resource);
 /* The first resource of that rank or above in which it would pass its min. */
 struct shortage quota_request_excess(const struct quota_request *request, enum resource_rank from);
 /* What is guaranteed may be taken back from those that have borrowed it. */
@@ -66,5 +73,5 @@ enum resource_rank quota_request_guaranteed_from(const struct quota_request *req
 /* False if no pod could be evicted for it. */
 bool quota_request_may_have_victims(struct cache *cache, const struct quota_request *request);
 /* `who` is "Pod ns/name" or the like. */
-const char *shortage_describe(const struct quota *quota, struct shortage shortage, const char *who,
+const char *shortage_describe(const struct quota_request *request, struct shortage shortage, const char *who,
                               struct arena *arena);

@@ -26,9 +26,92 @@ amount_sum quota_soon_idle(const struct quota *quota, const char *resource)
     return usage ? usage->min - usage->used + usage->leaving : 0;
 }
 
+amount_sum quota_min(const struct quota *quota, const char *resource)
+{
+    const struct usage *usage = map_get(&quota->usage, map_key(resource));
+    return usage ? usage->min : 0;
+}
+
+amount_sum quota_demand(const struct quota *quota, const char *resource)
+{
+    const struct usage *usage = map_get(&quota->usage, map_key(resource));
+    return usage ? usage->demand : 0;
+}
+
+const struct quota *quota_root(const struct quota *quota)
+{
+    while (quota->parent)
+        quota = quota->parent;
+    return quota;
+}
+
+static bool is_under(const struct quota *quota, const struct quota *ancestor)
+{
+    while (quota && quota != ancestor)
+        quota = quota->parent;
+    return quota != NULL;
+}
+
+const struct quota *quota_common_ancestor(const struct quota *a, const struct quota *b)
+{
+    while (a && !is_under(b, a))
+        a = a->parent;
+    return a;
+}
+
+const struct quota *cache_second_quota(const struct cache *cache, const struct pod_info *entry)
+{
+    return entry->quota && entry->quota->is_queue ? cache_find_quota(cache, entry->pod->meta.ns) : NULL;
+}
+
+bool quota_counts(const struct cache *cache, const struct quota *quota, const struct pod_info *entry)
+{
+    return is_under(entry->quota, quota) || is_under(cache_second_quota(cache, entry), quota);
+}
+
+amount_sum quota_limit(const struct quota *quota, const char *resource)
+{
+    if (!quota->is_queue)
+        return quota->object ? elastic_quota_max(quota->object, resource) : quota_min(quota, resource);
+    const struct amount *given = quota->queue ? amounts_find(quota->queue->capability, resource) : NULL;
+    return given ? given->amount : INT64_MAX;
+}
+
+amount_sum quota_guarantee(const struct quota *quota, const char *resource)
+{
+    const struct amount *given = quota->queue ? amounts_find(quota->queue->guarantee, resource) : NULL;
+    return given ? given->amount : 0;
+}
+
+amount_sum quota_kept_below(const struct quota *quota, const struct quota *except, const char *resource)
+{
+    amount_sum kept = 0;
+    for (uint32_t i = 0; quota->has_guarantees && i < quota->children.count; i++) {
+        const struct quota *child = quota->children.items[i];
+        if (child == except || !child->has_guarantees)
+            continue;
+        amount_sum own = quota_guarantee(child, resource) - quota_used(child, resource),
+                   below = quota_kept_below(child, NULL, resource);
+        kept += MAX(own, below);
+    }
+    return kept;
+}
+
 bool quota_has_borrowing_sibling(const struct quota *quota)
 {
-    return quota->parent->n_borrowers > (quota->n_borrowed > 0);
+    uint32_t n_own = 0;
+    for (; quota->parent; quota = quota->parent)
+        n_own += quota->n_borrowed > 0;
+    return quota->n_borrowers > n_own;
+}
+
+bool quota_borrows_from(const struct quota *quota, const struct quota *lender, const char *resource)
+{
+    const struct quota *common = quota_common_ancestor(quota, lender);
+    for (; quota != common; quota = quota->parent)
+        if (quota_idle(quota, resource) >= 0)
+            return false;
+    return true;
 }
 
 bool quota_borrows_for(const struct quota *quota, const struct pod *pod)
@@ -39,37 +122,51 @@ bool quota_borrows_for(const struct quota *quota, const struct pod *pod)
     return false;
 }
 
-/* To the quota and all above it. */
-static void add(struct quota *quota, const char *resource, amount_sum min, amount_sum used, bool is_leaving)
+void quota_add_alone(struct quota *quota, const struct usage *delta, int sign)
 {
-    for (; quota && (min != 0 || used != 0); quota = quota->parent) {
-        struct usage *usage = map_get(&quota->usage, map_key(resource));
-        if (!usage) {
-            usage = xmalloc(sizeof(*usage));
-            *usage = (struct usage){ .resource = atom_ref(resource) };
-            map_put(&quota->usage, map_key(resource), usage);
-        }
-        bool was_borrower = quota->n_borrowed > 0;
-        quota->n_borrowed -= usage->used > usage->min;
-        usage->min += min;
-        usage->used += used;
-        usage->leaving += is_leaving ? used : 0;
-        quota->n_borrowed += usage->used > usage->min;
-        if (quota->parent)
-            quota->parent->n_borrowers += (quota->n_borrowed > 0) - was_borrower;
-        if (usage->min == 0 && usage->used == 0) {
-            free(map_remove(&quota->usage, map_key(resource)));
-            atom_unref(resource);
-        }
+    if (delta->min == 0 && delta->used == 0 && delta->demand == 0)
+        return;
+    struct usage *usage = map_get(&quota->usage, map_key(delta->resource));
+    if (!usage) {
+        usage = xmalloc(sizeof(*usage));
+        *usage = (struct usage){ .resource = atom_ref(delta->resource) };
+        map_put(&quota->usage, map_key(delta->resource), usage);
+    }
+    bool was_borrower = quota->n_borrowed > 0;
+    quota->n_borrowed -= usage->used > usage->min;
+    usage->min += sign * delta->min;
+    usage->used += sign * delta->used;
+    usage->leaving += sign * delta->leaving;
+    usage->demand += sign * delta->demand;
+    quota->n_borrowed += usage->used > usage->min;
+    quota->knows_share_used = false;
+    if (was_borrower != (quota->n_borrowed > 0))
+        for_each_upwards (above, quota->parent)
+            above->n_borrowers += was_borrower ? -1 : +1;
+    if (usage->min == 0 && usage->used == 0 && usage->demand == 0) {
+        map_remove(&quota->usage, map_key(usage->resource));
+        atom_unref(usage->resource);
+        free(usage);
     }
 }
 
-void quotas_charge(const struct pod_info *entry, int delta)
+void quota_add(struct quota *quota, const struct usage *delta, int sign)
+{
+    for_each_upwards (each, quota)
+        quota_add_alone(each, delta, sign);
+}
+
+void quotas_charge(const struct cache *cache, const struct pod_info *entry, int delta)
 {
     const struct requests *requests = entry->pod->requests;
-    for (size_t i = 0; i < requests->count && !entry->is_overdue; i++)
-        add(entry->quota, requests->items[i].resource, 0, (amount_sum)delta * requests->items[i].amount,
-            entry->pod->meta.deleting);
+    struct quota *second = (struct quota *)cache_second_quota(cache, entry);
+    for (const struct request *each = requests->items; each < requests->items + requests->count && !entry->is_overdue;
+         each++) {
+        struct usage charge = { each->resource, .used = each->amount,
+                                .leaving = entry->pod->meta.deleting ? each->amount : 0 };
+        quota_add(entry->quota, &charge, delta);
+        quota_add(second, &charge, delta);
+    }
     if (delta > 0 && entry->pod->priority < entry->quota->lowest_priority) {
         entry->quota->lowest_priority = entry->pod->priority;
         entry->quota->knows_lowest_priority = false; /* A trial may take it away again. */
@@ -79,31 +176,10 @@ void quotas_charge(const struct pod_info *entry, int delta)
 void cache_set_overdue(struct cache *cache, struct pod_info *entry)
 {
     if (entry->quota)
-        quotas_charge(entry, -1);
+        quotas_charge(cache, entry, -1);
     entry->is_overdue = true;
     if (entry->quota)
         cache_notify(cache, (struct change){ .what = CHANGE_QUOTA_RELEASED, .pod_before = entry->pod });
-}
-
-struct visit {
-    const char *ns;
-    void *context;
-    void (*each)(struct pod_info *entry, void *context);
-};
-
-static void visit_group(void *context, const struct label_group *group)
-{
-    const struct visit *visit = context;
-    if (group->ns == visit->ns)
-        list_for_each (struct pod_info, entry, &group->entries, group_link)
-            visit->each(entry, visit->context);
-}
-
-static void visit_namespace(const struct cache *cache, struct visit visit)
-{
-    cleanup_arena struct arena arena = { 0 };
-    const struct selector *everything = selector_from_requirements(NULL, 0, &arena);
-    pod_index_visit(&cache->pod_index, pod_matcher_create(everything, NULL, &visit.ns, 1, &arena), visit_group, &visit);
 }
 
 static void note_priority(struct pod_info *entry, void *context)
@@ -119,7 +195,7 @@ bool quota_holds_lower_priority(struct cache *cache, const struct quota *quota, 
     /* A pod that left can only have raised the lowest, but a PriorityClass can have lowered it. */
     if ((!quota->knows_lowest_priority && quota->lowest_priority < priority) || cache->n_by_class > 0) {
         kept->lowest_priority = INT32_MAX;
-        visit_namespace(cache, (struct visit){ quota->object->meta.ns, kept, note_priority });
+        quota_visit_pods(cache, quota, note_priority, kept);
         kept->knows_lowest_priority = true;
     }
     return quota->lowest_priority < priority;
@@ -147,61 +223,5 @@ static void add_if_lower(struct pod_info *entry, void *context)
 
 void quota_sum_lower_priority(struct cache *cache, const struct quota *quota, int32_t priority, const struct map *sums)
 {
-    visit_namespace(cache,
-                    (struct visit){ quota->object->meta.ns, &(struct summing){ cache, priority, sums }, add_if_lower });
-}
-
-static void move_to(struct pod_info *entry, void *quota)
-{
-    if (entry->node && entry->quota)
-        quotas_charge(entry, -1);
-    entry->quota = quota;
-    if (entry->node && entry->quota)
-        quotas_charge(entry, +1);
-}
-
-/* The copy of a pod that has left is in no index. */
-static void move_namespace(struct cache *cache, const char *ns, struct quota *quota)
-{
-    visit_namespace(cache, (struct visit){ ns, quota, move_to });
-    list_for_each (struct reservation, held, &cache->reservations, link)
-        if (held->pod->pod->meta.ns == ns)
-            held->pod->quota = quota;
-}
-
-static const struct elastic_quota *object_in_force(const struct cache *cache, const char *ns)
-{
-    const struct elastic_quota *oldest = NULL;
-    map_for_each (const struct elastic_quota, each, cache_find_group(cache, KIND_ELASTIC_QUOTA, name_key(ns, NULL)))
-        if (!oldest || each->meta.created < oldest->meta.created ||
-            (each->meta.created == oldest->meta.created && strcmp(each->meta.name, oldest->meta.name) < 0))
-            oldest = each;
-    return oldest;
-}
-
-static void add_guarantee(struct quota *quota, int sign)
-{
-    for (size_t i = 0; quota->object && i < quota->object->min.count; i++)
-        add(quota, quota->object->min.items[i].resource, (amount_sum)sign * quota->object->min.items[i].amount, 0,
-            false);
-}
-
-void quotas_follow_objects(struct cache *cache, const char *ns)
-{
-    struct quota *quota = map_get(&cache->quotas, map_key(ns)), *root = &cache->root_quota;
-    if (!quota) {
-        quota = xmalloc(sizeof(*quota));
-        *quota = (struct quota){ .parent = root, .lowest_priority = INT32_MAX, .knows_lowest_priority = true };
-        map_put(&cache->quotas, map_key(ns), quota);
-        vec_push(&root->children, quota);
-        move_namespace(cache, ns, quota);
-    }
-    add_guarantee(quota, -1);
-    quota->object = object_in_force(cache, ns);
-    add_guarantee(quota, +1);
-    if (quota->object)
-        return;
-    move_namespace(cache, ns, NULL);
-    vec_remove_value(&root->children, quota);
-    free(map_remove(&cache->quotas, map_key(ns)));
+    quota_visit_pods(cache, quota, add_if_lower, &(struct summing){ cache, priority, sums });
 }

@@ -6,7 +6,8 @@
 static bool reclaims_from(const struct reservation *reservation, const struct pod_info *other)
 {
     return reservation && (reservation->why == RESERVED_RECLAIMED || reservation->why == RESERVED_STARTED_WITHIN_MIN) &&
-           other->quota && other->pod->meta.ns != reservation->pod->pod->meta.ns &&
+           other->quota && other->quota != reservation->pod->quota &&
+           (!reservation->pod->quota || other->quota->is_queue == reservation->pod->quota->is_queue) &&
            other->pod->priority < CRITICAL_PRIORITY;
 }
 
@@ -205,7 +206,7 @@ void cache_reserve(struct cache *cache, struct pod_info *entry, enum reservation
         change_reason(cache, before, why);
         return;
     }
-    entry->quota = (struct quota *)cache_find_quota(cache, entry->pod->meta.ns); /* A copy of a pod has none yet. */
+    quotas_choose_for_copy(cache, entry);
     entry->reservation = xmalloc(sizeof(*entry->reservation));
     *entry->reservation =
         (struct reservation){ .why = why, .pod = entry, .node = node_name ? node_info_hold(cache, node_name) : NULL };

@@ -258,7 +258,7 @@ struct plugin_run *cycle_evictor(struct cycle *cycle)
 
 struct plugin_run *cycle_quota_enforcer(struct cycle *cycle)
 {
-    if (cycle->cache->quotas.count > 0)
+    if (cache_has_quotas(cycle->cache))
         for_each_run (run, cycle, POINT_PRE_FILTER)
             if (run->plugin->enforces_quotas)
                 return run;

@@ -24,6 +24,7 @@ struct view {
 /* One of our pods, until it is bound. */
 struct pending {
     struct queued_pod queued;
+    uint32_t place_in_gang; /* The members that came before it. */
     struct pod_info *entry;
     struct running_profile *profile;
     struct cycle *cycle;
@@ -231,6 +232,8 @@ const char *pending_gate_reason(const struct pending *pending);
 void pending_wake(struct scheduler *scheduler, struct pending *pending, const char *cause);
 /* NULL if the pod is another scheduler's. */
 struct running_profile *pending_profile_for(const struct scheduler *scheduler, const struct pod *pod);
+void pending_follow_quota(struct scheduler *scheduler, struct pod_info *entry);
+int pending_compare_turns(const struct queued_pod *a, const struct queued_pod *b);
 void pending_wake_for(struct scheduler *scheduler, const struct change *change);
 
 /* ---- vacancies.c */

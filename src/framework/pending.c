@@ -65,12 +65,39 @@ void pending_wake(struct scheduler *scheduler, struct pending *pending, const ch
         queue_wake(scheduler->queue, &pending->queued, scheduler_now(scheduler), cause);
 }
 
+/* Taking its job's earlier pods to be like it, in the scarcest resource that it requests. */
+static double job_share_of(const struct pod_info *entry)
+{
+    const struct gang *gang = gang_of(entry);
+    const struct requests *requests = entry->pod->requests;
+    double size = (double)requests->items[REQUEST_CPU].amount / 1e6;
+    for (size_t i = N_FIXED_REQUESTS; i < requests->count; i++)
+        size += resource_may_be_devices(requests->items[i].resource) ? (double)requests->items[i].amount : 0;
+    return gang ? size * entry->pending->place_in_gang : 0;
+}
+
+void pending_follow_quota(struct scheduler *scheduler, struct pod_info *entry)
+{
+    enum quota_tree tree = !entry->quota ? TREE_NONE : entry->quota->is_queue ? TREE_OF_QUEUES : TREE_OF_ELASTIC_QUOTAS;
+    queue_move(scheduler->queue, &entry->pending->queued, tree, entry->quota,
+               tree == TREE_OF_QUEUES ? job_share_of(entry) : 0);
+}
+
+/* Between namespaces, priority comes first. */
+int pending_compare_turns(const struct queued_pod *a, const struct queued_pod *b)
+{
+    bool are_unequal = a->pod->priority != b->pod->priority || a->precedence != b->precedence;
+    return a->tree == TREE_OF_ELASTIC_QUOTAS && are_unequal ? 0 : quota_compare_turns(a->quota, b->quota);
+}
+
 static void admit(struct scheduler *scheduler, struct pod_info *entry, struct running_profile *profile)
 {
     struct pending *pending = entry->pending = xcalloc(1, sizeof(*pending));
     pending->queued.pod = entry->pod;
     pending->entry = entry;
     pending->profile = profile;
+    pending->place_in_gang = gang_of(entry) ? gang_of(entry)->members.count - 1 : 0;
+    pending_follow_quota(scheduler, entry);
     enqueue_unless_gated(scheduler, pending, "UnschedulablePodAdd");
 }
 

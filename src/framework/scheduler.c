@@ -17,6 +17,11 @@ void scheduler_notify(struct scheduler *scheduler, const struct change *change)
     vec_for_each (run, &scheduler->plugins)
         if ((*run)->plugin->observes & change->what)
             (*run)->plugin->observe(*run, change);
+    if (change->what == CHANGE_QUOTA_MOVED) {
+        struct pod_info *entry = cache_find_pod(scheduler->cache, change->pod_after->meta.uid);
+        pending_follow_quota(scheduler, entry);
+        pending_wake(scheduler, entry->pending, "UnschedulablePodUpdate");
+    }
     pending_wake_for(scheduler, change);
 }
 
@@ -73,6 +78,7 @@ struct scheduler *scheduler_create(const struct scheduler_options *options, cons
     const struct running_profile *first = &scheduler->profiles[0];
     scheduler->queue = queue_create(&(struct queue_options){
         .comes_before = run_at(first->profile, first->runs, POINT_QUEUE_SORT, 0)->plugin->queue_sort,
+        .compare_turns = pending_compare_turns,
         .initial_backoff = options->initial_backoff,
         .max_backoff = options->max_backoff,
         .max_parked = options->max_parked,
@@ -126,6 +132,8 @@ static int64_t next_plugin_timer(const struct scheduler *scheduler)
 
 void scheduler_run_timers(struct scheduler *scheduler)
 {
+    if (scheduler->cache->queues.count > 0 && scheduler_is_ready(scheduler))
+        cache_update_shares(scheduler->cache);
     int64_t now;
     if (next_plugin_timer(scheduler) == NEVER || scheduler->next_plugin_timer > (now = scheduler_now(scheduler)))
         return;

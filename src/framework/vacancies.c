@@ -16,11 +16,13 @@ struct vacancy {
     uint64_t arrived_by; /* Pods that were refused later have seen the room. */
     size_t batch;
     uint64_t due_at_attempt;
+    size_t n_pods; /* On the node, when the last batch was woken. */
+    bool is_worked;
 };
 
 static struct list *list_of(struct scheduler *scheduler, const struct vacancy *vacancy)
 {
-    return vacancy->batch == FIRST_BATCH ? &scheduler->vacancies : &scheduler->worked_vacancies;
+    return vacancy->is_worked ? &scheduler->worked_vacancies : &scheduler->vacancies;
 }
 
 void vacancies_note(struct scheduler *scheduler, const struct node_info *node, const char *cause)
@@ -77,6 +79,9 @@ void vacancies_offer(struct scheduler *scheduler)
         list_remove(list_of(scheduler, vacancy), &vacancy->link);
         work += 1 + queue_query_cost(scheduler->queue, scheduler->rationing);
         struct node_info *node = cache_find_node(scheduler->cache, vacancy->node_name);
+        /* Whose turn it is changes with each pod that a quota gets, so a batch that was of use is not outgrown. */
+        bool was_of_use = node && node->pods.count > vacancy->n_pods && cache_has_quotas(scheduler->cache);
+        vacancy->batch *= vacancy->is_worked && !was_of_use ? BATCH_GROWTH : 1;
         struct parked_query query = { scheduler->rationing, could_use, node };
         if (!node || !queue_wake_first(scheduler->queue, &query, vacancy->arrived_by, vacancy->batch,
                                        scheduler_now(scheduler), vacancy->cause)) {
@@ -84,7 +89,8 @@ void vacancies_offer(struct scheduler *scheduler)
             continue;
         }
         vacancy->due_at_attempt = scheduler->n_attempts + vacancy->batch;
-        vacancy->batch *= BATCH_GROWTH;
+        vacancy->n_pods = node->pods.count;
+        vacancy->is_worked = true;
         list_append(&scheduler->worked_vacancies, &vacancy->link);
     }
 }

@@ -117,8 +117,13 @@ static struct verdict reprieve(const struct victim_policy *policy, struct cycle 
     return OK;
 }
 
+static uint64_t owner_key(const struct pod_info *entry)
+{
+    return entry->quota ? map_key(entry->quota) : map_key(entry->pod->meta.ns);
+}
+
 /* Takes the victims away one by one, to see which gangs break and that no more is reclaimed than was borrowed. If more
- * is, it strikes the surplus, and the other pods of those namespaces, from `potential`. */
+ * is, it strikes the surplus, and the other pods of those quotas, from `potential`. */
 static bool weigh(const struct victim_policy *policy, struct candidate *candidate, struct pod_info **potential,
                   size_t *count)
 {
@@ -129,7 +134,8 @@ static bool weigh(const struct victim_policy *policy, struct candidate *candidat
         if (!victim->node) /* It went with its gang. */
             continue;
         if (!victim_policy_allows_unit(policy, victim)) {
-            map_count(&repaid, map_key(victim->pod->meta.ns), +1);
+            bool is_for_gang = victim->quota && victim->quota->is_queue && would_break_gang(victim);
+            map_count(&repaid, is_for_gang ? map_key(gang_of(victim)) : owner_key(victim), +1);
             continue;
         }
         pod_list unit = victim_unit(policy, victim);
@@ -141,7 +147,8 @@ static bool weigh(const struct victim_policy *policy, struct candidate *candidat
     }
     size_t n_kept = 0;
     for (size_t i = 0; i < *count; i++)
-        if (!potential[i]->node || !map_get(&repaid, map_key(potential[i]->pod->meta.ns)))
+        if (!potential[i]->node ||
+            (!map_get(&repaid, owner_key(potential[i])) && !map_get(&repaid, map_key(gang_of(potential[i])))))
             potential[n_kept++] = potential[i];
     *count = n_kept;
     trial_roll_back(&trial);
@@ -182,11 +189,13 @@ static struct verdict find_among_running(const struct victim_policy *policy, str
         return NO_VICTIMS;
     potential = complete_units(policy, potential, &count, cycle->scratch);
     candidate->node = node;
-    bool must_weigh = policy->evictions && (cycle->cache->quotas.count > 0 || cycle->cache->gangs.count > 0);
+    bool must_weigh = policy->evictions && (cache_has_quotas(cycle->cache) || cycle->cache->gangs.count > 0);
     struct verdict verdict = choose_among(policy, cycle, potential, count, candidate);
     while (verdict.code == VERDICT_OK && must_weigh && !weigh(policy, candidate, potential, &count))
         if (verdict_rejects(verdict = choose_among(policy, cycle, potential, count, candidate)))
-            return UNSCHEDULABLE("Preemption would take a namespace below its ElasticQuota's min");
+            return UNSCHEDULABLE(policy->preemptor->quota && policy->preemptor->quota->is_queue
+                                     ? "Preemption would take a queue below its share, or a gang below its minimum"
+                                     : "Preemption would take a namespace below its ElasticQuota's min");
     return verdict.code == VERDICT_OK && candidate->n_victims == 0 && !may_need_none ? NO_VICTIMS : verdict;
 }
 

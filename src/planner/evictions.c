@@ -225,6 +225,15 @@ void evictions_begin_round(struct evictions *evictions, size_t n_victims)
     histogram_observe(&evictions->victims, VICTIM_BUCKETS, (double)n_victims);
 }
 
+static const char *purpose_of(const struct cache *cache, const struct pod *preemptor, const struct pod_info *victim)
+{
+    if (victim->pod->priority < preemptor->priority)
+        return "accommodate a higher priority pod";
+    if (!victim->quota || victim->quota == cache_quota_of(cache, preemptor))
+        return "let an older gang that is half started go on";
+    return victim->quota->is_queue ? "take back what its queue borrowed" : "take back what its namespace borrowed";
+}
+
 void evict(struct evictions *evictions, const struct eviction_rules *rules, const struct pod *preemptor,
            struct pod_info *victim)
 {
@@ -250,11 +259,8 @@ void evict(struct evictions *evictions, const struct eviction_rules *rules, cons
     map_add(&evictions->under_way, hash_string(pod->meta.uid), eviction);
     struct action *mark = action_create(ACTION_MARK_VICTIM, pod, NULL);
     mark->reason = atom_get("PreemptionByScheduler");
-    cleanup_free char *message = xasprintf("%s: preempting to %s", preemptor->scheduler_name,
-                                           pod->priority < preemptor->priority ? "accommodate a higher priority pod"
-                                           : pod->meta.ns != preemptor->meta.ns && victim->quota
-                                               ? "take back what its namespace borrowed"
-                                               : "let an older gang that is half started go on");
+    cleanup_free char *message =
+        xasprintf("%s: preempting to %s", preemptor->scheduler_name, purpose_of(evictions->cache, preemptor, victim));
     mark->message = atom_get(message);
     send(eviction, mark, on_marked);
 }

@@ -13,14 +13,19 @@ struct recent_reclaims {
     int64_t borrowing[RANK_NONE], victims_at_home;
 };
 
+static uint64_t key_of(const struct quota *quota)
+{
+    return hash_string(quota->name) + quota->is_queue;
+}
+
 void recent_reclaims_note(const struct victim_policy *policy, const struct pod_info *victim)
 {
     if (!policy->reclaims || !victim->quota || victim->quota == policy->preemptor->quota)
         return;
-    struct map *by_namespace = &policy->evictions->recent_reclaims;
-    struct recent_reclaims *recent = map_get(by_namespace, hash_string(victim->pod->meta.ns));
+    struct map *by_quota = &policy->evictions->recent_reclaims;
+    struct recent_reclaims *recent = map_get(by_quota, key_of(victim->quota));
     if (!recent)
-        map_put(by_namespace, hash_string(victim->pod->meta.ns), recent = xcalloc(1, sizeof(*recent)));
+        map_put(by_quota, key_of(victim->quota), recent = xcalloc(1, sizeof(*recent)));
     int64_t until = scheduler_now(policy->evictions->scheduler) + SUSPENSION;
     enum resource_rank highest = RANK_OTHER;
     const struct requests *requests = victim->pod->requests;
@@ -35,8 +40,7 @@ void recent_reclaims_note(const struct victim_policy *policy, const struct pod_i
 int64_t recent_reclaims_suspension(const struct victim_policy *policy, struct guarantee guarantee)
 {
     struct evictions *evictions = policy->evictions;
-    const struct recent_reclaims *recent =
-        map_get(&evictions->recent_reclaims, hash_string(policy->preemptor->pod->meta.ns));
+    const struct recent_reclaims *recent = map_get(&evictions->recent_reclaims, key_of(policy->preemptor->quota));
     if (!recent || guarantee.from == RANK_NONE)
         return 0;
     int64_t until = guarantee.needs_home_victims ? recent->victims_at_home : 0;

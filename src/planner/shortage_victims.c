@@ -66,7 +66,7 @@ static struct shortage find_resource_gap(const struct plan *plan)
                                 : (struct amounts){ 0 };
     for (const struct amount *each = unused.items; each < unused.items + unused.count; each++)
         if (cache_spare(cache, claimant, each->resource) < each->amount)
-            return (struct shortage){ each->resource, OVER_FREE_ROOM };
+            return (struct shortage){ each->resource, OVER_FREE_ROOM, NULL };
     if (plan->request->means == USE_FREE_ROOM || cache_find_blocking(cache, claimant)->anywhere.count == 0)
         return (struct shortage){ 0 };
     cleanup(map_free) struct map seen = { 0 };
@@ -78,7 +78,7 @@ static struct shortage find_resource_gap(const struct plan *plan)
                 continue;
             map_put(&seen, map_key(resource), cache);
             if (cache_kept_anywhere(cache, claimant, resource) > 0 && cache_spare(cache, claimant, resource) < 0)
-                return (struct shortage){ resource, OVER_FREE_ROOM };
+                return (struct shortage){ resource, OVER_FREE_ROOM, NULL };
         }
     }
     return (struct shortage){ 0 };
@@ -151,7 +151,7 @@ static bool relieves(const struct plan *plan, const struct pod_info *victim, str
     bool is_at_home = victim->quota == policy->preemptor->quota;
     if (shortage.limit == OVER_FREE_ROOM
             ? !victim->node->object || !bitset_has(plan->shortage_victims.workers, victim->node->slot)
-            : !victim->quota || victim->is_overdue || (shortage.limit != OVER_SUM_OF_MINS && !is_at_home))
+            : victim->is_overdue || !quota_counts(plan->cache, shortage.quota, victim))
         return false;
     /* Or its replacement would be within its own min, and take the quota straight back. */
     bool takes_loans = policy->reclaims || (policy->evictions && policy->preemptor->pod->priority >= CRITICAL_PRIORITY);

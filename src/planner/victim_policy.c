@@ -73,7 +73,18 @@ bool is_last_resort(const struct victim_policy *policy, const struct pod_info *v
         return !is_at_home;
     if (is_at_home)
         return quota_has_borrowing_sibling(victim->quota);
-    return is_larger_than_loan(victim);
+    bool is_in_later_queue = victim->quota && victim->quota->is_queue && policy->quota->quota->is_queue &&
+                             lender_rank(victim->quota, policy->quota->quota) > policy->first_lender;
+    return is_in_later_queue || is_larger_than_loan(victim);
+}
+
+int64_t lender_rank(const struct quota *borrower, const struct quota *claimant)
+{
+    int64_t distance = 0;
+    for (const struct quota *common = quota_common_ancestor(claimant, borrower); claimant != common;
+         claimant = claimant->parent)
+        distance++;
+    return (distance << 32) + (borrower->queue ? borrower->queue->priority : 0);
 }
 
 bool is_larger_than_loan(const struct pod_info *victim)

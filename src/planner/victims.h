@@ -17,8 +17,9 @@ struct victim_policy {
     const void *context;
     int32_t below;              /* `allows` admits no pod of this priority or above. */
     struct guarantee guarantee; /* Of `quota`, if the policy reclaims. */
-    bool reclaims;      /* Each victim that leaves may end its namespace's borrowing, and so protect the rest. */
-    bool prefers_young; /* To few, among pods that are waited for. */
+    bool reclaims;        /* Each victim that leaves may end its namespace's borrowing, and so protect the rest. */
+    int64_t first_lender; /* The least lender_rank() of any Queue that borrows, if it reclaims in one. */
+    bool prefers_young;   /* To few, among pods that are waited for. */
 
     /* These are zero if the victims are only waited for. */
     struct evictions *evictions;
@@ -49,6 +50,8 @@ struct verdict victim_policy_check_budgets(const struct victim_policy *policy, s
 /* Whether evicting that pod, which is placed, sits ill with a guarantee: it has more than its namespace has borrowed,
  * or it is at home while others borrow, or it is not at home although the preemptor's namespace would borrow. */
 bool is_last_resort(const struct victim_policy *policy, const struct pod_info *victim);
+/* Queues give back in this order: the nearest to the one that reclaims, and of those the lowest priority. */
+int64_t lender_rank(const struct quota *borrower, const struct quota *claimant);
 bool is_larger_than_loan(const struct pod_info *victim);
 /* Whether its gang runs at exactly its minimum. */
 bool would_break_gang(const struct pod_info *victim);

@@ -1,4 +1,5 @@
-/* CapacityScheduling: holds a namespace's pods to its ElasticQuota. DefaultPreemption does the reclaiming. */
+/* CapacityScheduling: holds pods to their namespace's ElasticQuota, and to their Queue. DefaultPreemption does the
+ * reclaiming. */
 #include <sys/param.h>
 
 #include "cache/min_resources.h"
@@ -6,22 +7,40 @@
 #include "framework/diagnosis.h"
 #include "framework/group_cycle.h"
 
+/* NULL if the pod's Queue takes pods. */
+static const char *describe_queue_problem(struct cycle *cycle)
+{
+    const struct quota *queue = cycle->entry->quota;
+    bool must_exist = pod_needs_its_queue(cycle->pod);
+    const char *unread = queue->queue ? NULL : scheduler_view_problem(cycle->scheduler, KIND_QUEUE);
+    if (unread && (must_exist || scheduler_view_is_awaited(cycle->scheduler, KIND_QUEUE)))
+        return arena_strdup(cycle->scratch, unread);
+    return queue_problem(queue, must_exist, cycle->scratch);
+}
+
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
     if (scheduler_view_is_awaited(cycle->scheduler, KIND_ELASTIC_QUOTA))
         return FAILED(scheduler_view_problem(cycle->scheduler, KIND_ELASTIC_QUOTA));
+    const char *problem = cycle->entry->quota && cycle->entry->quota->is_queue ? describe_queue_problem(cycle) : NULL;
+    if (problem) {
+        cycle->refusal.code = REFUSAL_OVER_QUOTA;
+        return UNRESOLVABLE(problem);
+    }
     if (!cycle->entry->quota || (cycle->part_of && cycle->part_of->is_dry_run))
         return SKIP;
     /* Whatever else refuses the pod, usage decides whom it may evict, and whether a new node would help it. */
     cycle->filtered->rejected_by |= self->bit;
     struct quota_request request = quota_request_of(cycle->cache, cycle_claimant(cycle), cycle->scratch);
+    cycle->cache->work += quota_root(request.quota)->has_guarantees ? cycle->cache->queues.count : 0;
     struct shortage shortage = quota_request_shortage(&request);
     if (!shortage.resource)
         return OK;
     cycle->refusal.code = REFUSAL_OVER_QUOTA;
-    cycle->refusal.topic = name_key(cycle->pod->meta.ns, shortage.resource) + shortage.limit;
+    cycle->refusal.topic =
+        name_key(string_or(shortage.quota->name, cycle->pod->meta.ns), shortage.resource) + shortage.limit;
     const char *who = arena_printf(cycle->scratch, "Pod " POD_NAME_FORMAT, POD_NAME(cycle->pod));
-    return UNSCHEDULABLE(shortage_describe(request.quota, shortage, who, cycle->scratch));
+    return UNSCHEDULABLE(shortage_describe(&request, shortage, who, cycle->scratch));
 }
 
 struct capacity_state {
@@ -49,6 +68,15 @@ static void wake_when_overdue(struct plugin_run *self, const struct pod *pod)
     scheduler_set_timer(self, left > 0 ? scheduler_now(self->scheduler) + left : 0);
 }
 
+static bool has_new_terms(const struct change *change)
+{
+    if (change->what == CHANGE_OBJECT(KIND_QUEUE)) /* Without either, the kind has become readable. */
+        return change->before == change->after || !queue_terms_equal((const struct volcano_queue *)change->before,
+                                                                     (const struct volcano_queue *)change->after);
+    return !quota_limits_equal((const struct elastic_quota *)change->before,
+                               (const struct elastic_quota *)change->after);
+}
+
 /* A quota also changes who may evict whom, for pods that have none too. */
 static void observe(struct plugin_run *self, const struct change *change)
 {
@@ -58,10 +86,9 @@ static void observe(struct plugin_run *self, const struct change *change)
         state->last_reserved = object_ref(change->pod_after);
         scheduler_set_timer(self, 0);
     } else if (change->node) {
-        if (change->pod_after->meta.deleting && self->cache->quotas.count > 0)
+        if (change->pod_after->meta.deleting && cache_has_quotas(self->cache))
             wake_when_overdue(self, change->pod_after);
-    } else if (change->what == CHANGE_TOOK_OVER || !quota_limits_equal((const struct elastic_quota *)change->before,
-                                                                       (const struct elastic_quota *)change->after)) {
+    } else if (change->what == CHANGE_TOOK_OVER || has_new_terms(change)) {
         state->have_rights_changed = true;
         scheduler_set_timer(self, 0);
     }
@@ -117,7 +144,7 @@ static void recognise_reclaims(struct cache *cache)
 static void on_timer(struct plugin_run *self)
 {
     struct capacity_state *state = self->shared;
-    if (self->cache->quotas.count > 0)
+    if (cache_has_quotas(self->cache))
         release_overdue_pods(self);
     if (state->last_reserved)
         scheduler_offer_change(self,
@@ -142,13 +169,27 @@ static bool is_admitted(struct cache *cache, const struct pod_info *entry, struc
     return !quota_request_shortage(&request).resource;
 }
 
+static bool has_gained_by_shares(struct cache *cache, const struct pod_info *entry)
+{
+    if (!entry->quota || !entry->quota->is_queue)
+        return false;
+    cleanup_arena struct arena arena = { 0 };
+    if (scheduler_pending_refusal(entry).code == REFUSAL_OVER_QUOTA && is_admitted(cache, entry, &arena))
+        return true;
+    struct quota_request request = quota_request_alone(entry, &arena);
+    return !entry->pod->never_preempts && quota_has_borrowing_sibling(entry->quota) &&
+           quota_request_guaranteed_from(&request) != RANK_NONE;
+}
+
 static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
+    const struct pod_info *entry = cache_find_pod(self->cache, pod->meta.uid);
+    if (change->what == CHANGE_QUOTA_SHARES)
+        return has_gained_by_shares(self->cache, entry);
     const struct pod *other = change->pod_after ? change->pod_after : change->pod_before;
-    const struct quota *changed = cache_find_quota(self->cache, other->meta.ns);
+    const struct quota *changed = cache_quota_of(self->cache, other);
     if (!changed || pod->exceeds_limit)
         return false;
-    const struct pod_info *entry = cache_find_pod(self->cache, pod->meta.uid);
     bool is_new_borrower =
         change->what == CHANGE_POD_PLACED && changed != entry->quota && quota_borrows_for(changed, other);
     if (is_new_borrower && pod->priority >= CRITICAL_PRIORITY && !pod->never_preempts)
@@ -176,15 +217,16 @@ const struct plugin capacity_scheduling_plugin = {
     .name = "CapacityScheduling",
     .also_named_at = POINT_BIT(POINT_POST_FILTER) | POINT_BIT(POINT_RESERVE),
     .enforces_quotas = true,
-    .reads = KIND_BIT(KIND_ELASTIC_QUOTA),
+    .reads = QUOTA_KINDS,
     .start = start,
     .stop = stop,
-    .observes = CHANGE_OBJECT(KIND_ELASTIC_QUOTA) | CHANGE_TOOK_OVER | CHANGE_QUOTA_RESERVED | CHANGE_POD_PLACED |
+    .observes = CHANGE_KINDS(QUOTA_KINDS) | CHANGE_TOOK_OVER | CHANGE_QUOTA_RESERVED | CHANGE_POD_PLACED |
                 CHANGE_POD_TERMINATING,
     .observe = observe,
     .on_timer = on_timer,
     .pre_filter = pre_filter,
-    .wakes_on = CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS | CHANGE_QUOTA_RELEASED,
+    .wakes_on =
+        CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS | CHANGE_QUOTA_RELEASED | CHANGE_QUOTA_SHARES,
     .queueing_hint = queueing_hint,
     .counts_pods_without_a_node = true,
 };

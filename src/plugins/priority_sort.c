@@ -8,7 +8,11 @@ static bool queue_sort(const struct queued_pod *a, const struct queued_pod *b)
         return a->pod->priority > b->pod->priority;
     if (a->precedence != b->precedence)
         return a->precedence > b->precedence;
-    if (a->arrival != b->arrival)
+    /* In a Queue, jobs that have least go first, and then the oldest, however often it has been tried. */
+    bool are_in_queues = a->tree == TREE_OF_QUEUES && b->tree == TREE_OF_QUEUES;
+    if (are_in_queues && a->job_share != b->job_share)
+        return a->job_share < b->job_share;
+    if (a->arrival != b->arrival && (!are_in_queues || a->pod->meta.created == b->pod->meta.created))
         return a->arrival < b->arrival;
     if (a->pod->meta.created != b->pod->meta.created)
         return a->pod->meta.created < b->pod->meta.created;

@@ -7,7 +7,7 @@
 static uint64_t key_of(const struct queued_pod *item)
 {
     const uint64_t parts[] = { item->blocked_by, item->place, pod_signature(item->pod, SIGNATURE_ALL),
-                               item->distinction };
+                               item->distinction + map_key(item->quota) };
     return hash_bytes(parts, sizeof(parts));
 }
 

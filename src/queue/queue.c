@@ -11,11 +11,17 @@ enum {
     MOST_RETRIES_AHEAD = 1000 /* Of a new pod: about a tenth of a second's worth. */
 };
 
-struct queue {
-    struct queue_options options;
+/* The pods of one quota, or of none, that could be tried now. */
+struct ready_pods {
     struct heap active;
     struct heap impatient; /* Backing off, but free to go early. */
-    struct heap timers;    /* Backing off or unschedulable, by `due`. */
+};
+
+struct queue {
+    struct queue_options options;
+    struct ready_pods without_quota;
+    struct map by_quota; /* Only those that have any. */
+    struct heap timers;  /* Backing off or unschedulable, by `due`. */
     struct equivalence_classes parked;
     size_t lengths[PLACE_COUNT];
     size_t n_active_retries;
@@ -37,6 +43,18 @@ static bool sorts_before(const struct heap_link *a, const struct heap_link *b, c
                                        CONTAINER_OF(b, struct queued_pod, order));
 }
 
+static bool takes_turn_before(const struct queue *queue, const struct queued_pod *a, const struct queued_pod *b)
+{
+    int order = a->tree == b->tree && a->quota != b->quota ? queue->options.compare_turns(a, b) : 0;
+    return order != 0 ? order < 0 : queue->options.comes_before(a, b);
+}
+
+static bool link_takes_turn_before(const struct heap_link *a, const struct heap_link *b, const void *queue)
+{
+    return takes_turn_before(queue, CONTAINER_OF(a, struct queued_pod, order),
+                             CONTAINER_OF(b, struct queued_pod, order));
+}
+
 static bool due_before(const struct heap_link *a, const struct heap_link *b, UNUSED const void *context)
 {
     return CONTAINER_OF(a, struct queued_pod, timer)->due < CONTAINER_OF(b, struct queued_pod, timer)->due;
@@ -46,28 +64,68 @@ struct queue *queue_create(const struct queue_options *options)
 {
     struct queue *queue = xcalloc(1, sizeof(*queue));
     queue->options = *options;
-    queue->active = queue->impatient = (struct heap){ .before = sorts_before, .context = queue };
+    queue->without_quota.active = queue->without_quota.impatient =
+        (struct heap){ .before = sorts_before, .context = queue };
     queue->timers = (struct heap){ .before = due_before };
     return queue;
+}
+
+static void free_heaps(struct ready_pods *ready)
+{
+    heap_free(&ready->active);
+    heap_free(&ready->impatient);
 }
 
 void queue_destroy(struct queue *queue)
 {
     if (!queue)
         return;
-    heap_free(&queue->active);
-    heap_free(&queue->impatient);
+    free_heaps(&queue->without_quota);
+    map_for_each (struct ready_pods, ready, &queue->by_quota) {
+        free_heaps(ready);
+        free(ready);
+    }
+    map_free(&queue->by_quota);
     heap_free(&queue->timers);
     equivalence_classes_free(&queue->parked);
     vec_free(&queue->entries);
     free(queue);
 }
 
-static struct heap *order_of(struct queue *queue, const struct queued_pod *item)
+static bool is_ready(const struct queued_pod *item)
 {
-    if (item->place == PLACE_ACTIVE)
-        return &queue->active;
-    return item->place == PLACE_BACKOFF && item->may_skip_backoff ? &queue->impatient : NULL;
+    return item->place == PLACE_ACTIVE || (item->place == PLACE_BACKOFF && item->may_skip_backoff);
+}
+
+static bool has_any(const struct ready_pods *ready)
+{
+    return heap_first(&ready->active) || heap_first(&ready->impatient);
+}
+
+/* These two do nothing unless the pod is ready. */
+static void add_to_order(struct queue *queue, struct queued_pod *item)
+{
+    if (!is_ready(item))
+        return;
+    struct ready_pods *ready = item->quota ? map_get(&queue->by_quota, map_key(item->quota)) : &queue->without_quota;
+    if (!ready) {
+        ready = xmalloc(sizeof(*ready));
+        ready->active = ready->impatient = (struct heap){ .before = sorts_before, .context = queue };
+        map_put(&queue->by_quota, map_key(item->quota), ready);
+    }
+    heap_push(item->place == PLACE_ACTIVE ? &ready->active : &ready->impatient, &item->order);
+}
+
+static void remove_from_order(struct queue *queue, struct queued_pod *item)
+{
+    if (!is_ready(item))
+        return;
+    struct ready_pods *ready = item->quota ? map_get(&queue->by_quota, map_key(item->quota)) : &queue->without_quota;
+    heap_remove(item->place == PLACE_ACTIVE ? &ready->active : &ready->impatient, &item->order);
+    if (item->quota && !has_any(ready)) {
+        free_heaps(ready);
+        free(map_remove(&queue->by_quota, map_key(item->quota)));
+    }
 }
 
 static bool has_timer(const struct queued_pod *item)
@@ -86,9 +144,7 @@ void queue_remove(struct queue *queue, struct queued_pod *item)
         return;
     queue->lengths[item->place]--;
     queue->n_active_retries -= item->place == PLACE_ACTIVE && item->attempts > 0;
-    struct heap *order = order_of(queue, item);
-    if (order)
-        heap_remove(order, &item->order);
+    remove_from_order(queue, item);
     if (has_timer(item))
         heap_remove(&queue->timers, &item->timer);
     if (is_parked(item))
@@ -115,9 +171,7 @@ static void insert(struct queue *queue, struct queued_pod *item, enum queue_plac
     item->place = place;
     queue->lengths[place]++;
     queue->n_active_retries += place == PLACE_ACTIVE && item->attempts > 0;
-    struct heap *order = order_of(queue, item);
-    if (order)
-        heap_push(order, &item->order);
+    add_to_order(queue, item);
     if (has_timer(item))
         heap_push(&queue->timers, &item->timer);
     if (is_parked(item))
@@ -155,20 +209,51 @@ void queue_gate(struct queue *queue, struct queued_pod *item, uint64_t gated_by)
 
 void queue_update(struct queue *queue, struct queued_pod *item, const struct pod *pod)
 {
-    struct heap *order = order_of(queue, item);
     item->pod = pod;
-    if (order) {
-        heap_remove(order, &item->order);
-        heap_push(order, &item->order);
-    }
+    remove_from_order(queue, item);
+    add_to_order(queue, item);
+}
+
+void queue_move(struct queue *queue, struct queued_pod *item, enum quota_tree tree, const void *quota, double job_share)
+{
+    remove_from_order(queue, item);
+    item->tree = tree;
+    item->quota = quota;
+    item->job_share = job_share;
+    add_to_order(queue, item);
+}
+
+/* Either may be NULL. Room that wakes several pods goes by priority, not by whose back-off happens to be over.
+ * A pod that has never been tried still comes first, so that pods that keep failing cannot starve it. */
+static const struct queued_pod *earlier_of(const struct queue *queue, const struct queued_pod *a,
+                                           const struct queued_pod *b)
+{
+    if (!a || !b)
+        return a ? a : b;
+    if (a->place == b->place)
+        return takes_turn_before(queue, a, b) ? a : b;
+    const struct queued_pod *next = a->place == PLACE_ACTIVE ? a : b, *early = next == a ? b : a;
+    /* Among equals, a share is not lost for having had to wait for it. */
+    bool are_equals =
+        next->tree == early->tree && (next->tree == TREE_OF_QUEUES || next->pod->priority == early->pod->priority);
+    if (are_equals && (next->quota != early->quota || next->tree == TREE_OF_QUEUES))
+        return takes_turn_before(queue, early, next) ? early : next;
+    return next->attempts > 0 && early->pod->priority > next->pod->priority ? early : next;
+}
+
+static const struct queued_pod *head_of(const struct queue *queue, const struct ready_pods *ready)
+{
+    return earlier_of(queue, first_of(&ready->active), first_of(&ready->impatient));
 }
 
 const struct queued_pod *queue_peek(const struct queue *queue)
 {
-    const struct queued_pod *next = first_of(&queue->active), *early = first_of(&queue->impatient);
-    /* Room that wakes several pods goes by priority, not by whose back-off happens to be over.
-     * A pod that has never been tried still comes first, so that pods that keep failing cannot starve it. */
-    return early && (!next || (next->attempts > 0 && early->pod->priority > next->pod->priority)) ? early : next;
+    const struct queued_pod *heads[TREE_COUNT] = { [TREE_NONE] = head_of(queue, &queue->without_quota) };
+    map_for_each (const struct ready_pods, ready, &queue->by_quota) {
+        const struct queued_pod *head = head_of(queue, ready);
+        heads[head->tree] = earlier_of(queue, heads[head->tree], head);
+    }
+    return earlier_of(queue, heads[TREE_NONE], earlier_of(queue, heads[TREE_OF_ELASTIC_QUOTAS], heads[TREE_OF_QUEUES]));
 }
 
 struct queued_pod *queue_pop(struct queue *queue)
@@ -314,7 +399,7 @@ void queue_visit_parked(struct queue *queue, const struct parked_query *query,
 bool queue_wake_first(struct queue *queue, const struct parked_query *query, uint64_t arrived_by, size_t most,
                       int64_t now, const char *cause)
 {
-    struct heap concerned = { .before = sorts_before, .context = queue };
+    struct heap concerned = { .before = link_takes_turn_before, .context = queue };
     vec_for_each (entry, &queue->parked.all) {
         struct link *link = is_concerned(query, entry) ? entry->class->members.first : NULL;
         for (size_t taken = 0; link && taken <= most; taken++, link = link->next) {
@@ -344,7 +429,7 @@ size_t queue_query_cost(const struct queue *queue, uint64_t plugins)
 
 bool queue_has_next(const struct queue *queue)
 {
-    return heap_first(&queue->active) || heap_first(&queue->impatient);
+    return has_any(&queue->without_quota) || queue->by_quota.count > 0;
 }
 
 void queue_flush(struct queue *queue, int64_t now)

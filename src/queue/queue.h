@@ -1,6 +1,6 @@
 /* queue.h: pods that wait for an attempt. It owns none of them, and is told the time.
  *
- *   active    ready to be tried, in QueueSort order
+ *   active    ready to be tried: in QueueSort order, but quotas take turns by how much of their share they use
  *   back-off  worth another try once a delay has run out, or sooner if there is nothing better to do
  *   parked    unschedulable or gated: woken by a change that could help, or by the flush of pods parked too long */
 #pragma once
@@ -28,6 +28,13 @@ enum precedence {
     PRECEDENCE_HALF_STARTED
 };
 
+enum quota_tree {
+    TREE_NONE,
+    TREE_OF_ELASTIC_QUOTAS,
+    TREE_OF_QUEUES,
+    TREE_COUNT
+};
+
 /* Zero it and set `pod`. Call queue_update() to change `pod`, and after changing `precedence`. */
 struct queued_pod {
     const struct pod *pod;
@@ -37,6 +44,10 @@ struct queued_pod {
     enum queue_place place;
     uint64_t distinction; /* Set it before queue_reject(): replicas with another might get another verdict. */
     uint8_t precedence;
+    /* Change these through queue_move(). */
+    enum quota_tree tree;
+    const void *quota;
+    double job_share; /* In a Queue: what its job's earlier pods request. */
 
     bool may_skip_backoff;
     int64_t backoff_ends, due;
@@ -49,6 +60,8 @@ struct queued_pod {
 
 struct queue_options {
     bool (*comes_before)(const struct queued_pod *a, const struct queued_pod *b);
+    /* For pods of different quotas in one tree. Negative if the first goes first; 0 leaves it to comes_before(). */
+    int (*compare_turns)(const struct queued_pod *a, const struct queued_pod *b);
     int64_t initial_backoff, max_backoff;
     int64_t max_parked;
 };
@@ -67,6 +80,10 @@ void queue_gate(struct queue *queue, struct queued_pod *item, uint64_t gated_by)
 void queue_remove(struct queue *queue, struct queued_pod *item);
 /* Also restores the order after the pod's priority changed. */
 void queue_update(struct queue *queue, struct queued_pod *item, const struct pod *pod);
+
+/* Files the pod under another quota, wherever it is. */
+void queue_move(struct queue *queue, struct queued_pod *item, enum quota_tree tree, const void *quota,
+                double job_share);
 
 /* The next pod to try, which leaves the queue; or NULL. */
 struct queued_pod *queue_pop(struct queue *queue);
@@ -95,8 +112,8 @@ void queue_visit_parked(struct queue *queue, const struct parked_query *query,
                         void (*visit)(void *context, struct queued_pod *item));
 /* Call this when a pod gets a node, or goes. If it was a probe, the next replica takes over. */
 void queue_pass_probe_on(struct queue *queue, struct queued_pod *item, int64_t now);
-/* Wakes the first `most` of them in QueueSort order, leaving out those whose `arrival` is past `arrived_by`. True if
- * some may be left. */
+/* Wakes the first `most` of them in the order of their turns, leaving out those whose `arrival` is past `arrived_by`.
+ * True if some may be left. */
 bool queue_wake_first(struct queue *queue, const struct parked_query *query, uint64_t arrived_by, size_t most,
                       int64_t now, const char *cause);
 uint64_t queue_latest_arrival(const struct queue *queue);

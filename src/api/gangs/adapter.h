@@ -15,8 +15,8 @@ struct gang_adapter {
     const struct gang_terms *(*terms_in)(const struct object *object, const char *part);
 };
 
-extern const struct gang_adapter native_pod_group_adapter, native_workload_adapter, scheduler_plugins_adapter,
-    labels_adapter;
+extern const struct gang_adapter native_pod_group_adapter, native_workload_adapter, volcano_adapter,
+    scheduler_plugins_adapter, labels_adapter;
 
 /* Both give NULL for an empty value. */
 static inline char *label_of(const ObjectMeta *meta, const char *key)

@@ -121,7 +121,7 @@ const struct plugin coscheduling_plugin = {
     .start = gang_trackers_start,
     .stop = gang_trackers_stop,
     .observes = CHANGE_TOOK_OVER | CHANGE_POD_TERMINATING | CHANGE_MEMBERSHIP | CHANGE_POD_PLACED | CHANGE_POD_REMOVED |
-                CHANGE_POD_REQUESTS | CHANGE_QUOTA_RELEASED | CHANGE_KINDS(READS) | CHANGE_OBJECT(KIND_ELASTIC_QUOTA),
+                CHANGE_POD_REQUESTS | CHANGE_QUOTA_RELEASED | CHANGE_KINDS(READS) | CHANGES_OF_QUOTAS,
     .observe = gang_trackers_observe,
     .on_timer = gang_trackers_update,
     .write_metrics = write_metrics,

@@ -153,9 +153,8 @@ static struct verdict check_quota(struct gang_attempt *attempt)
     if (!shortage.resource)
         return OK;
     struct arena *scratch = attempt->cycle->scratch;
-    return refuse(
-        attempt, REFUSAL_OVER_QUOTA, "%s.",
-        shortage_describe(request->quota, shortage, arena_printf(scratch, "gang %s", attempt->name), scratch));
+    return refuse(attempt, REFUSAL_OVER_QUOTA, "%s.",
+                  shortage_describe(request, shortage, arena_printf(scratch, "gang %s", attempt->name), scratch));
 }
 
 static struct verdict place(struct gang_attempt *attempt)

@@ -86,11 +86,11 @@ static void observe_terms(struct plugin_run *self, const struct change *change)
 
 void gang_trackers_observe(struct plugin_run *self, const struct change *change)
 {
-    if (self->cache->quotas.count > 0 || change->what == CHANGE_OBJECT(KIND_ELASTIC_QUOTA))
+    if (cache_has_quotas(self->cache) || (change->what & CHANGES_OF_QUOTAS))
         map_for_each (const struct gang_tracker, tracker, &((struct gang_trackers *)self->shared)->with_unused)
             if (min_resources_are_outdated(tracker))
                 mark_dirty(self, tracker->key, false);
-    if (change->what == CHANGE_OBJECT(KIND_ELASTIC_QUOTA))
+    if (change->what & CHANGES_OF_QUOTAS)
         return;
     if (change->what & (CHANGE_KINDS(GANG_KINDS) | CHANGE_TOOK_OVER)) {
         observe_terms(self, change);
