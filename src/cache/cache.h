@@ -47,6 +47,8 @@ struct cache {
     struct map queues; /* struct quota, by name. */
     size_t n_misplaced_queues;
     bool are_shares_stale;
+    struct map admissions; /* See admissions.h. */
+    bool replaces_volcano; /* Queues, and Volcano's PodGroups that have no pods, are ours to report on. */
 
     struct list reservations; /* Those in effect. */
     struct blocking_reservations blocking;

@@ -30,6 +30,8 @@ enum {
     CHANGE_QUOTA_MOVED = 1 << 20,
     /* Queues' shares have changed so that a waiting pod may have new rights. It has nothing else. */
     CHANGE_QUOTA_SHARES = 1 << 21,
+    /* Volcano's PodGroup `after` has been admitted, or waits for something else. It has nothing else. */
+    CHANGE_ADMISSION = 1 << 30,
     /* The features that a node declares. */
     CHANGE_NODE_FEATURES = 1 << 16,
 };
