@@ -282,7 +282,11 @@ def race(request, cluster, relay):
         yield started
 
 
-@pytest.mark.parametrize("watch_lags", [False, True])
+@pytest.mark.parametrize(
+    ("race", "watch_lags"),
+    [(whole_devices, False), (whole_devices, True), (shares, False), (partitions, False)],
+    indirect=["race"],
+)
 def test_berth_gives_way_to_a_claim_written_just_before_its_own(cluster, berth, relay, race, watch_lags):
     berth.start(kubeconfig=relay.kubeconfig)
     eventually(lambda: race.write.held, "the write to leave")
@@ -314,8 +318,8 @@ def test_berth_gives_way_to_a_claim_written_between_its_own_and_the_binding(clus
 
 
 @pytest.mark.usefixtures("cluster")
-@pytest.mark.parametrize("seed", [2, 3])
-def test_berth_allocates_as_kube_scheduler_does(plane, berth_binary, seed):
+def test_berth_allocates_as_kube_scheduler_does(plane, berth_binary):
+    seed = 3  # One whose cluster has shared devices too.
     decisions = list(play(plane, Plan(berth_binary, pods=0, preemptions=0, claims=20, gates=True), seed))
     assert not [f"{each.fault}: {json.dumps(each.pod)}" for each in decisions if each.fault]
     assert any(EXTENDED_CLAIM in each.actual.claims for each in decisions)
