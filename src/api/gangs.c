@@ -15,6 +15,15 @@ static const struct gang_adapter *adapter_of(enum kind kind)
     return adapters[i];
 }
 
+/* Members that ask for a role's topology and name no role share one. */
+static void read_role(const ObjectMeta *meta, MembershipShape *shape)
+{
+    shape->role_required_topology = annotation_of(meta, ANNOTATION_ROLE_REQUIRED_TOPOLOGY);
+    shape->role_preferred_topology = annotation_of(meta, ANNOTATION_ROLE_PREFERRED_TOPOLOGY);
+    const char *unnamed = shape->role_required_topology || shape->role_preferred_topology ? "default" : NULL;
+    shape->role = (char *)string_or(shape->role, string_or(annotation_of(meta, ANNOTATION_ROLE), unnamed));
+}
+
 MembershipShape *membership_shape(const ObjectMeta *meta, const PodSpec *spec, struct arena *scratch)
 {
     MembershipShape shape = MEMBERSHIP_SHAPE__INIT;
@@ -24,6 +33,8 @@ MembershipShape *membership_shape(const ObjectMeta *meta, const PodSpec *spec, s
         shape.kind = (int32_t)adapters[i]->kind;
         shape.required_topology = annotation_of(meta, ANNOTATION_REQUIRED_TOPOLOGY);
         shape.preferred_topology = annotation_of(meta, ANNOTATION_PREFERRED_TOPOLOGY);
+        shape.network_topology = network_topology_from_annotations(meta, &shape.problem, scratch);
+        read_role(meta, &shape);
         return arena_copy(scratch, &shape, sizeof(shape));
     }
     return NULL;
@@ -38,6 +49,8 @@ const char *find_gang_term(const ObjectMeta *meta)
 {
     if (entries_get(meta->labels, meta->n_labels, LABEL_GANG_MINIMUM))
         return "the label " LABEL_GANG_MINIMUM;
+    if (annotation_of(meta, ANNOTATION_ROLE_REQUIRED_TOPOLOGY))
+        return "the annotation " ANNOTATION_ROLE_REQUIRED_TOPOLOGY;
     return annotation_of(meta, ANNOTATION_REQUIRED_TOPOLOGY) ? "the annotation " ANNOTATION_REQUIRED_TOPOLOGY : NULL;
 }
 
@@ -54,11 +67,16 @@ const struct membership *membership_from_shape(const MembershipShape *shape, str
         .terms = { .minimum = (uint32_t)shape->minimum,
                    .required_topology = arena_atom(arena, shape->required_topology),
                    .preferred_topology = arena_atom(arena, shape->preferred_topology),
+                   .roles = role_minimums_from_entries(shape->role_minimums, shape->n_role_minimums, arena),
                    .scheduler_name = arena_atom(arena, shape->scheduler_name),
                    .never_preempts = shape->never_preempts },
+        .role = arena_atom(arena, shape->role),
+        .role_topology = { .required = arena_atom(arena, shape->role_required_topology),
+                           .preferred = arena_atom(arena, shape->role_preferred_topology) },
         .problem = arena_atom(arena, shape->problem),
         .own_priority = shape->priority,
     };
+    membership->terms.network = network_topology_from_message(shape->network_topology, &membership->problem, arena);
     return membership;
 }
 
@@ -87,9 +105,9 @@ const char *gang_spec_field(enum kind kind)
 
 bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b)
 {
-    return a->minimum == b->minimum && a->required_topology == b->required_topology &&
-           a->preferred_topology == b->preferred_topology && amounts_equal(a->room, b->room) &&
-           a->problem == b->problem && a->queue == b->queue && a->scheduler_name == b->scheduler_name &&
-           a->priority_class == b->priority_class && a->priority == b->priority && a->has_priority == b->has_priority &&
-           a->never_preempts == b->never_preempts && a->is_disrupted_whole == b->is_disrupted_whole;
+    return a->minimum == b->minimum && gang_structure_hash(a) == gang_structure_hash(b) &&
+           amounts_equal(a->room, b->room) && a->problem == b->problem && a->queue == b->queue &&
+           a->scheduler_name == b->scheduler_name && a->priority_class == b->priority_class &&
+           a->priority == b->priority && a->has_priority == b->has_priority && a->never_preempts == b->never_preempts &&
+           a->is_disrupted_whole == b->is_disrupted_whole;
 }

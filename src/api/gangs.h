@@ -2,12 +2,17 @@
 #pragma once
 #include "api/object.h"
 #include "api/resources.h"
+#include "api/topology.h"
 
 #define LABEL_POD_GROUP "scheduling.x-k8s.io/pod-group"
 #define LABEL_GANG_NAME "pod-group.scheduling.sigs.k8s.io/name"
 #define LABEL_GANG_MINIMUM "pod-group.scheduling.sigs.k8s.io/min-available"
 #define ANNOTATION_REQUIRED_TOPOLOGY "berth/required-topology"
 #define ANNOTATION_PREFERRED_TOPOLOGY "berth/preferred-topology"
+#define ANNOTATION_ROLE "berth/role"
+#define ANNOTATION_ROLE_REQUIRED_TOPOLOGY "berth/role-required-topology"
+#define ANNOTATION_ROLE_PREFERRED_TOPOLOGY "berth/role-preferred-topology"
+#define KEY_OF_VOLCANO_ROLE "volcano.sh/task-spec"
 
 /* The kinds of object that give a gang its terms. */
 #define GANG_KINDS                                                                                 \
@@ -18,28 +23,65 @@
 /* The kinds of struct finished_member. No one label selector matches the pods of both. */
 #define FINISHED_KINDS (KIND_BIT(KIND_FINISHED_MEMBER) | KIND_BIT(KIND_FINISHED_BY_LABEL))
 
+struct role_minimum {
+    const char *role; /* An atom. */
+    uint32_t minimum;
+};
+
+/* By role, without repeats or zeros. */
+struct role_minimums {
+    const struct role_minimum *items;
+    size_t count;
+};
+
+/* The members that it selects form a subgroup for each combination of values of its keys. */
+struct subgroup_policy {
+    const char *name;                /* An atom. */
+    const struct selector *selector; /* May be NULL. */
+    const char **keys;               /* Atoms. */
+    size_t n_keys;
+    uint32_t size, minimum; /* The members that start a subgroup, and the subgroups that start the gang. */
+    struct network_topology network;
+};
+
+/* A member belongs to the first that selects it. */
+struct subgroup_policies {
+    const struct subgroup_policy *items;
+    size_t count;
+};
+
 /* What a gang asks as a whole. */
 struct gang_terms {
     uint32_t minimum;                                   /* Of members; 0 if it is not given. */
-    const char *required_topology, *preferred_topology; /* Keys of node labels: atoms, or NULL. */
-    struct amounts room;                                /* What must be free before it starts. */
-    const char *problem;                                /* Why it cannot be scheduled: static, or NULL. */
-    const char *scheduler_name;                         /* An atom, if all members must have the same. */
-    const char *queue;                                  /* An atom, or NULL. */
-    const char *priority_class;                         /* An atom, or NULL. It stands in for a missing priority. */
-    int32_t priority;                                   /* If it has one, that replaces its members' own. */
+    const char *required_topology, *preferred_topology; /* As in struct topology, */
+    struct network_topology network;                    /* and so is this. */
+    struct role_minimums roles;
+    struct subgroup_policies subgroups;
+    struct amounts room;        /* What must be free before it starts. */
+    const char *problem;        /* Why it cannot be scheduled: static, or NULL. */
+    const char *scheduler_name; /* An atom, if all members must have the same. */
+    const char *queue;          /* An atom, or NULL. */
+    const char *priority_class; /* An atom, or NULL. It stands in for a missing priority. */
+    int32_t priority;           /* If it has one, that replaces its members' own. */
     bool has_priority, never_preempts;
     bool is_disrupted_whole; /* Its members are evicted all together or not at all. */
 };
 
+static inline struct topology gang_topology(const struct gang_terms *terms)
+{
+    return (struct topology){ terms->required_topology, terms->preferred_topology, terms->network };
+}
+
 /* A pod's part in a gang of its namespace. */
 struct membership {
-    const char *gang;          /* An atom. */
-    enum kind kind;            /* Of the object that gives the terms; KIND_POD if the members do. */
-    const char *object, *part; /* Atoms: its name, and which of its sets of terms applies, or NULL if it has one. */
-    struct gang_terms terms;   /* As the pod gives them. */
-    const char *problem;       /* Why those cannot be used, or NULL. */
-    int32_t own_priority;      /* The pod's spec.priority, if the kind is one of PRIORITY_GANG_KINDS. */
+    const char *gang;              /* An atom. */
+    enum kind kind;                /* Of the object that gives the terms; KIND_POD if the members do. */
+    const char *object, *part;     /* Atoms: its name, and which of its sets of terms applies, or NULL if it has one. */
+    struct gang_terms terms;       /* As the pod gives them. */
+    const char *role;              /* An atom, or NULL. */
+    struct topology role_topology; /* What it asks of all members of that role. */
+    const char *problem;           /* Why those cannot be used, or NULL. */
+    int32_t own_priority;          /* The pod's spec.priority, if the kind is one of PRIORITY_GANG_KINDS. */
 };
 
 struct group_status {
@@ -73,6 +115,7 @@ struct owner_id {
 struct finished_member {
     struct object meta;
     const char *gang, *owner_name, *scheduler_name; /* Atoms; the first two may be NULL. */
+    const char *role;                               /* An atom, or NULL. */
     struct owner_id owner;
     int64_t finished; /* Wall time; that of its creation if no container tells. */
     bool succeeded;
@@ -96,6 +139,13 @@ const char *gang_describe_no_minimum(enum kind kind);
 /* The field of a pod's spec that names a gang of that kind, or NULL if a label does. */
 const char *gang_spec_field(enum kind kind);
 bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b);
+struct role_minimums role_minimums_from_entries(CountEntry *const *entries, size_t count, struct arena *arena);
+uint64_t role_minimums_sum(struct role_minimums roles);
+/* 0 if it has none. */
+uint32_t role_minimum(struct role_minimums roles, const char *role);
+uint64_t subgroup_policies_hash(struct subgroup_policies policies);
+/* Of its minimums by role, its subgroups and its topology. */
+uint64_t gang_structure_hash(const struct gang_terms *terms);
 object_converter pod_group_convert;
 
 /* One of the FINISHED_KINDS, or KIND_POD unless it is a finished member. */

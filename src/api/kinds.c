@@ -102,6 +102,9 @@ static const struct kind_info kinds[KIND_COUNT] = {
     [KIND_VOLCANO_POD_GROUP] = { VOLCANO("PodGroup", "podgroups", volcano_pod_group), .namespaced = true,
                                  .alias = "podgroups.scheduling.volcano.sh", .convert = volcano_pod_group_convert },
     [KIND_QUEUE] = { VOLCANO("Queue", "queues", volcano_queue), .convert = volcano_queue_convert },
+    [KIND_HYPER_NODE] = { NAMED("HyperNode", "topology.volcano.sh", "hypernodes", hyper_node, hyper_node),
+                          .versions = { "v1alpha1" }, .is_json = true, .is_custom = true,
+                          .convert = hyper_node_convert },
     /* A search by name finds KIND_POD first. */
     [KIND_FINISHED_MEMBER] = { NAMESPACED("Pod", "", "pods", pod, finished_member), .alias = "finished-pods",
                                .field_selector = FINISHED_PHASES, .label_selector = LABEL_POD_GROUP,

@@ -35,7 +35,8 @@ enum kind {
     KIND_NATIVE_POD_GROUP, /* Kubernetes' own, whereas KIND_POD_GROUP is scheduler-plugins'. */
     KIND_NATIVE_WORKLOAD,
     KIND_VOLCANO_POD_GROUP,
-    KIND_QUEUE,             /* Volcano's. */
+    KIND_QUEUE, /* Volcano's. */
+    KIND_HYPER_NODE,
     KIND_FINISHED_MEMBER,   /* Finished pods of PodGroups. It is read only once a PodGroup exists. */
     KIND_FINISHED_BY_LABEL, /* Those of gangs that labels define. It is read only once such a gang exists. */
     KIND_COUNT,

@@ -21,6 +21,7 @@ void cache_destroy(struct cache *cache)
         return;
     cache->listener = NULL;
     counters_forget(cache, false);
+    hyper_nodes_free(cache);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         cache_begin_list(cache, kind);
         object_list objects = cache_unlisted(cache, kind);

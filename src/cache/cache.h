@@ -12,6 +12,7 @@
 #include "cache/pod_index.h"
 #include "cache/quotas.h"
 #include "cache/reservations.h"
+#include "cache/topology.h"
 #include "cache/work.h"
 
 #define DEFAULT_KUBERNETES_MINOR 34
@@ -25,6 +26,7 @@ struct cache {
     uint64_t *name_hashes;      /* By slot. */
     struct columns columns;
     struct node_index index;
+    struct derived_topology derived;
     int32_t *lowest_priorities; /* By slot, of its pods; read it through cache_find_lower_priority(). */
     struct bitset stale_priorities;
 

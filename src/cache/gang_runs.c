@@ -230,3 +230,17 @@ struct finished_counts cache_count_finished(const struct cache *cache, uint64_t 
     preceding.succeeded = MIN(preceding.succeeded, n_absent);
     return sum(present, preceding);
 }
+
+bool finished_member_is_of_run(const struct cache *cache, const struct finished_member *member, uint32_t minimum)
+{
+    uint64_t key = finished_member_group(&member->meta);
+    const struct gang_run *run = finished_member_counts(cache, member) ? map_get(&cache->gang_runs, key) : NULL;
+    const owner_list *namesakes = run ? map_get(&run->namesakes, member->owner.name) : NULL;
+    if (!namesakes)
+        return false;
+    vec_for_each (owner, namesakes)
+        if (owner->uid == member->owner.uid && owner->state != OWNER_REPLACED)
+            return owner->state != OWNER_PRECEDED ||
+                   cache_count_finished(cache, key, minimum).succeeded > cache_count_finished(cache, key, 0).succeeded;
+    return false;
+}

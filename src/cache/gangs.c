@@ -19,16 +19,15 @@ const struct gang *cache_gang_of(const struct cache *cache, const struct pod *po
     return pod_membership(pod) ? cache_find_gang(cache, key_of(pod)) : NULL;
 }
 
-static const char *first_key(const char *a, const char *b)
-{
-    return a && (!b || strcmp(a, b) < 0) ? a : b;
-}
-
-void gangs_follow_run(const struct cache *cache, uint64_t key)
+void gangs_follow_run(struct cache *cache, uint64_t key)
 {
     struct gang *gang = map_get(&cache->gangs, key);
-    if (gang)
-        gang->n_succeeded = cache_count_finished(cache, key, gang_minimum(gang)).succeeded;
+    if (!gang)
+        return;
+    uint32_t before = gang->n_succeeded;
+    gang->n_succeeded = cache_count_finished(cache, key, gang_minimum(gang)).succeeded;
+    if (gang->has_parts && before + gang->n_succeeded > 0)
+        gang_parts_count_succeeded(cache, gang, key);
 }
 
 static struct gang_terms terms_of(const struct cache *cache, const struct object *object, const char *part)
@@ -53,23 +52,57 @@ struct gang_terms cache_terms_named_by(const struct cache *cache, const struct p
                     membership->part);
 }
 
-static void settle_terms(const struct cache *cache, struct gang *gang)
+static struct gang_terms own_terms(const struct cache *cache, const struct gang *gang)
+{
+    return terms_of(cache, cache_find_object(cache, gang->kind, gang->ns, gang->object), gang->part);
+}
+
+static void settle_parts(struct gang *gang)
+{
+    const struct gang_terms *terms = &gang->root.terms;
+    gang->has_parts = terms->roles.count + terms->subgroups.count > 0;
+    gang->confines_parts = false;
+    gang->uses_tiers = terms->network.mode != TIERS_UNUSED;
+    for (size_t i = 0; i < terms->subgroups.count; i++) {
+        gang->confines_parts |= terms->subgroups.items[i].network.mode == TIERS_HARD;
+        gang->uses_tiers |= terms->subgroups.items[i].network.mode != TIERS_UNUSED;
+    }
+    map_for_each (struct gang_part, role, &gang->parts[PART_ROLE]) {
+        role->minimum = role_minimum(terms->roles, role->name);
+        role->topology = (struct topology){ 0 };
+    }
+    vec_for_each (child, &gang->root.children) {
+        struct gang_part *role = (*child)->parts[PART_ROLE];
+        struct topology asked = (*child)->source->constraints->membership->role_topology;
+        if (!role || !topology_is_given(asked))
+            continue;
+        role->topology = topology_merge(role->topology, asked);
+        gang->has_parts = true;
+        gang->confines_parts |= topology_is_required(asked);
+    }
+}
+
+static void settle_terms(struct cache *cache, struct gang *gang)
 {
     struct gang_terms terms = { 0 };
+    struct topology topology = { 0 };
     vec_for_each (child, &gang->root.children) {
         terms.minimum = MAX(terms.minimum, (*child)->terms.minimum);
-        terms.required_topology = first_key(terms.required_topology, (*child)->terms.required_topology);
-        terms.preferred_topology = first_key(terms.preferred_topology, (*child)->terms.preferred_topology);
+        topology = topology_merge(topology, gang_topology(&(*child)->terms));
+        if (role_minimums_sum((*child)->terms.roles) > role_minimums_sum(terms.roles))
+            terms.roles = (*child)->terms.roles;
         terms.never_preempts |= (*child)->terms.never_preempts;
         if ((*child)->terms.scheduler_name != gang->root.children.items[0]->terms.scheduler_name)
             terms.problem = "its members differ in spec.schedulerName";
     }
-    struct gang_terms own = terms_of(cache, cache_find_object(cache, gang->kind, gang->ns, gang->object), gang->part);
+    struct gang_terms own = own_terms(cache, gang);
     gang->root.terms = own.minimum > 0 ? own : terms;
     gang->root.terms.problem = string_or(own.problem, terms.problem);
     gang->root.terms.never_preempts |= terms.never_preempts;
-    gang->root.terms.required_topology = string_or(gang->root.terms.required_topology, terms.required_topology);
-    gang->root.terms.preferred_topology = string_or(gang->root.terms.preferred_topology, terms.preferred_topology);
+    gang->root.terms.required_topology = string_or(gang->root.terms.required_topology, topology.required);
+    gang->root.terms.preferred_topology = string_or(gang->root.terms.preferred_topology, topology.preferred);
+    gang->root.terms.network = own.network.mode != TIERS_UNUSED ? own.network : topology.network;
+    settle_parts(gang);
     gangs_follow_run(cache, gang_key(gang->ns, gang->name, gang->kind));
 }
 
@@ -98,25 +131,91 @@ static void unfile_by_object(struct cache *cache, const struct gang *gang)
         free(map_remove(&cache->gangs_by_object, key));
 }
 
-void gangs_follow_object(struct cache *cache, const struct object *object)
+void gangs_count_placed(struct pod_info *entry, int delta)
 {
-    map_for_each (struct gang, gang, cache_gangs_of_object(cache, object)) {
-        settle_terms(cache, gang);
-        quotas_follow_gang(cache, gang);
+    for (struct group *group = entry->group; group; group = group->parent)
+        group->n_placed += delta;
+    for (enum part_kind kind = 0; kind < PART_KINDS; kind++)
+        if (entry->group->parts[kind])
+            gang_part_count((struct gang *)gang_of(entry), entry->group->parts[kind], delta, 0);
+}
+
+static bool is_leaf_for(const struct group *leaf, const struct membership *membership, struct gang_part *const *parts)
+{
+    const struct membership *own = leaf->source->constraints->membership;
+    return memcmp(leaf->parts, parts, sizeof(leaf->parts)) == 0 &&
+           (own == membership || (gang_terms_equal(&own->terms, &membership->terms) &&
+                                  topology_hash(own->role_topology) == topology_hash(membership->role_topology)));
+}
+
+/* True if its leaf is new, so that the gang's terms have to be settled. */
+static bool join_leaf(struct gang *gang, struct pod_info *entry)
+{
+    const struct membership *membership = pod_membership(entry->pod);
+    struct gang_part *parts[PART_KINDS];
+    gang_parts_find(gang, membership->role, entry->pod->meta.labels, parts);
+    struct group *leaf = NULL;
+    vec_for_each (child, &gang->root.children)
+        leaf = !leaf && is_leaf_for(*child, membership, parts) ? *child : leaf;
+    if (!leaf) {
+        leaf = xmalloc(sizeof(*leaf));
+        *leaf = (struct group){ .source = object_ref(entry->pod), .parent = &gang->root, .terms = membership->terms };
+        memcpy(leaf->parts, parts, sizeof(parts));
+        vec_push(&gang->root.children, leaf);
+    }
+    entry->group = leaf;
+    for (enum part_kind kind = 0; kind < PART_KINDS; kind++)
+        if (parts[kind])
+            map_put(&parts[kind]->members, map_key(entry), entry);
+    gang->root.n_members++;
+    return leaf->n_members++ == 0;
+}
+
+/* True if its leaf has gone, with the same consequence. */
+static bool leave_leaf(struct gang *gang, struct pod_info *entry)
+{
+    struct group *leaf = take_ptr(&entry->group);
+    for (enum part_kind kind = 0; kind < PART_KINDS; kind++) {
+        if (!leaf->parts[kind])
+            continue;
+        map_remove(&leaf->parts[kind]->members, map_key(entry));
+        gang_part_drop_if_unused(gang, leaf->parts[kind]);
+    }
+    gang->root.n_members--;
+    if (--leaf->n_members > 0)
+        return false;
+    vec_remove_value(&gang->root.children, leaf);
+    object_unref(leaf->source);
+    free(leaf);
+    return true;
+}
+
+/* Sorts the members into subgroups afresh. */
+static void regroup(struct gang *gang, struct subgroup_policies policies)
+{
+    gang_parts_forget_succeeded(gang);
+    map_for_each (struct pod_info, entry, &gang->members) {
+        if (entry->node)
+            gangs_count_placed(entry, -1);
+        leave_leaf(gang, entry);
+    }
+    gang->root.terms = (struct gang_terms){ .subgroups = policies };
+    map_for_each (struct pod_info, entry, &gang->members) {
+        join_leaf(gang, entry);
+        if (entry->node)
+            gangs_count_placed(entry, +1);
     }
 }
 
-/* Its members keep the atoms of its terms alive. */
-static struct group *leaf_for(const struct cache *cache, struct gang *gang, const struct gang_terms *terms)
+void gangs_follow_object(struct cache *cache, const struct object *object)
 {
-    vec_for_each (child, &gang->root.children)
-        if (gang_terms_equal(&(*child)->terms, terms))
-            return *child;
-    struct group *leaf = xmalloc(sizeof(*leaf));
-    *leaf = (struct group){ .parent = &gang->root, .terms = *terms };
-    vec_push(&gang->root.children, leaf);
-    settle_terms(cache, gang);
-    return leaf;
+    map_for_each (struct gang, gang, cache_gangs_of_object(cache, object)) {
+        struct subgroup_policies policies = own_terms(cache, gang).subgroups;
+        if (subgroup_policies_hash(policies) != subgroup_policies_hash(gang->root.terms.subgroups))
+            regroup(gang, policies);
+        settle_terms(cache, gang);
+        quotas_follow_gang(cache, gang);
+    }
 }
 
 void gangs_join(struct cache *cache, struct pod_info *entry)
@@ -132,13 +231,13 @@ void gangs_join(struct cache *cache, struct pod_info *entry)
                                .kind = membership->kind,
                                .object = atom_ref(membership->object),
                                .part = atom_ref(membership->part) };
+        gang->root.terms.subgroups = own_terms(cache, gang).subgroups;
         file_by_object(cache, gang);
         map_put(&cache->gangs, key_of(entry->pod), gang);
     }
     map_put(&gang->members, map_key(entry), entry);
-    entry->group = leaf_for(cache, gang, &membership->terms);
-    for (struct group *group = entry->group; group; group = group->parent)
-        group->n_members++;
+    if (join_leaf(gang, entry))
+        settle_terms(cache, gang);
 }
 
 void gangs_leave(struct cache *cache, struct pod_info *entry)
@@ -146,17 +245,12 @@ void gangs_leave(struct cache *cache, struct pod_info *entry)
     struct gang *gang = (struct gang *)gang_of(entry);
     if (!gang)
         return;
-    struct group *leaf = take_ptr(&entry->group);
     map_remove(&gang->members, map_key(entry));
-    for (struct group *group = leaf; group; group = group->parent)
-        group->n_members--;
-    if (leaf->n_members > 0)
-        return;
-    vec_remove_value(&gang->root.children, leaf);
-    free(leaf);
-    settle_terms(cache, gang);
+    if (leave_leaf(gang, entry))
+        settle_terms(cache, gang);
     if (gang->members.count > 0)
         return;
+    gang_parts_forget_succeeded(gang);
     map_remove(&cache->gangs, key_of(entry->pod));
     vec_free(&gang->root.children);
     unfile_by_object(cache, gang);

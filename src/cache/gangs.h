@@ -4,8 +4,26 @@
 
 struct cache;
 
-/* A gang, or a part of one. Members hang from the leaves, one for each set of terms that they state. */
+enum part_kind {
+    PART_ROLE,
+    PART_SUBGROUP,
+    PART_KINDS
+};
+
+/* A role or a subgroup. It lives while it has members, Succeeded ones included. */
+struct gang_part {
+    uint64_t key;
+    const char *name; /* An atom. */
+    int policy;       /* A subgroup's index in the gang's terms; -1 for a role. */
+    uint32_t minimum, n_placed, n_succeeded;
+    struct topology topology; /* A role's. Read it through part_topology(). */
+    struct map members;       /* struct pod_info */
+};
+
+/* Members hang from the leaves, one for each set of terms that they state and of parts that they are in. */
 struct group {
+    const struct pod *source;            /* In a leaf: a reference, which keeps its terms alive. */
+    struct gang_part *parts[PART_KINDS]; /* In a leaf; either may be NULL. */
     struct group *parent;
     VEC(struct group *) children;
     /* At the root: those of the gang's own object, completed from the children's. If those disagree, the largest
@@ -17,12 +35,17 @@ struct group {
 /* It lives while it has members. */
 struct gang {
     struct group root;
-    const char *ns, *name;     /* Atoms. */
-    enum kind kind;            /* As in struct membership. */
-    const char *object, *part; /* The same. */
-    const struct pod *unused;  /* Requests the part of its minResources that is kept for it; may be NULL. */
-    uint32_t n_succeeded;      /* Read it through gang_succeeded(). */
-    struct map members;        /* struct pod_info; none is terminating. */
+    const char *ns, *name;        /* Atoms. */
+    enum kind kind;               /* As in struct membership. */
+    const char *object, *part;    /* The same. */
+    const struct pod *unused;     /* Requests the part of its minResources that is kept for it; may be NULL. */
+    uint32_t n_succeeded;         /* Read it through gang_succeeded(). */
+    struct map members;           /* struct pod_info; none is terminating. */
+    struct map parts[PART_KINDS]; /* struct gang_part */
+    struct map n_whole;           /* Counts of subgroups that have their minimum, by policy. */
+    bool has_parts;               /* It asks something of a role or of subgroups. */
+    bool confines_parts;          /* Some of those require a topology. */
+    bool uses_tiers;              /* It or some subgroups have a network topology. */
 };
 
 /* NULL outside a gang. A terminating pod has left its gang. */
@@ -64,11 +87,46 @@ static inline uint32_t gang_counted(const struct gang *gang)
     return gang->root.n_placed + gang_succeeded(gang);
 }
 
-/* How many more members must be placed together. */
+/* NULL if it has none of that kind. */
+static inline const struct gang_part *part_of(const struct pod_info *entry, enum part_kind kind)
+{
+    return entry->group ? entry->group->parts[kind] : NULL;
+}
+
+/* It accepts NULL. */
+static inline uint32_t part_shortfall(const struct gang_part *part)
+{
+    uint32_t counted = part ? part->n_placed + part->n_succeeded : 0;
+    return part && counted < part->minimum ? part->minimum - counted : 0;
+}
+
+struct topology part_topology(const struct gang *gang, const struct gang_part *part);
+/* Members that one role lacks, and that all do. */
+uint32_t gang_role_shortfall(const struct gang *gang, const struct role_minimum *role);
+uint32_t gang_roles_shortfall(const struct gang *gang);
+/* How many more subgroups of that policy must be whole. */
+uint32_t gang_subgroups_lacking(const struct gang *gang, size_t policy);
+uint32_t gang_parts_shortfall(const struct gang *gang);
+
+/* How many more members must be placed together. With subgroups it may take more, but not if this is 0. */
 static inline uint32_t gang_shortfall(const struct gang *gang)
 {
-    return gang_counted(gang) < gang_minimum(gang) ? gang_minimum(gang) - gang_counted(gang) : 0;
+    uint32_t in_all = gang_counted(gang) < gang_minimum(gang) ? gang_minimum(gang) - gang_counted(gang) : 0;
+    uint32_t in_parts = gang->has_parts ? gang_parts_shortfall(gang) : 0;
+    return in_all > in_parts ? in_all : in_parts;
 }
+
+/* A minimum that a member counts towards, and below which other members are of no use. */
+struct quorum {
+    const void *of;
+    uint32_t counted, minimum;
+};
+
+enum {
+    MOST_QUORUMS = 1 + PART_KINDS
+};
+
+size_t member_quorums(const struct pod_info *entry, struct quorum quorums[MOST_QUORUMS]);
 
 static inline bool gang_is_half_started(const struct gang *gang)
 {

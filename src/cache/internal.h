@@ -30,7 +30,29 @@ void gangs_leave(struct cache *cache, struct pod_info *entry);
 /* An object of one of the GANG_KINDS came, changed or went. */
 void gangs_follow_object(struct cache *cache, const struct object *object);
 /* What cache_count_finished() gives for that gang_key() may have changed. */
-void gangs_follow_run(const struct cache *cache, uint64_t key);
+void gangs_follow_run(struct cache *cache, uint64_t key);
+/* A member has come to a node (+1), or is about to leave it (-1). */
+void gangs_count_placed(struct pod_info *entry, int delta);
+/* Finds or makes the parts of a member with that role, which may be NULL, and those labels. */
+void gang_parts_find(struct gang *gang, const char *role, const struct labels *labels,
+                     struct gang_part *parts[PART_KINDS]);
+void gang_part_count(struct gang *gang, struct gang_part *part, int placed, int succeeded);
+void gang_part_drop_if_unused(struct gang *gang, struct gang_part *part);
+void gang_parts_forget_succeeded(struct gang *gang);
+void gang_parts_count_succeeded(struct cache *cache, struct gang *gang, uint64_t key);
+/* Whether cache_count_finished() draws on it. */
+bool finished_member_is_of_run(const struct cache *cache, const struct finished_member *member, uint32_t minimum);
+
+/* The node in that slot came, went or has other labels. */
+void topology_follow_node(struct cache *cache, uint32_t slot);
+void hyper_nodes_follow_node(struct cache *cache, uint32_t slot);
+/* Either may be NULL. */
+void hyper_nodes_follow_object(struct cache *cache, const struct object *before, const struct object *after);
+void hyper_nodes_free(struct cache *cache);
+/* NULL unless the key names a tier. */
+const struct label_key *hyper_nodes_topology(struct cache *cache, const char *key);
+struct levels hyper_nodes_levels(const struct cache *cache, struct network_topology network, struct arena *arena);
+
 /* In both, either may be NULL. */
 void gang_runs_follow_member(struct cache *cache, const struct pod *before, const struct pod *after);
 void gang_runs_follow_finished(struct cache *cache, const struct object *before, const struct object *after);

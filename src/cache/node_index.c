@@ -3,7 +3,7 @@
 #include "base/atom.h"
 #include "base/hash.h"
 
-static void add_label(struct node_index *index, uint32_t slot, struct label label)
+void node_index_add_label(struct node_index *index, uint32_t slot, struct label label)
 {
     struct label_key *key = map_get(&index->label_keys, map_key(label.key));
     if (!key) {
@@ -51,6 +51,22 @@ static void remove_label(struct node_index *index, uint32_t slot, struct label l
     }
 }
 
+void node_index_remove_labels(struct node_index *index, uint32_t slot)
+{
+    for (uint32_t i = index->label_keys.count; i-- > 0;) {
+        const struct label_key *key = index->label_keys.entries[i].value;
+        uint32_t id = node_index_topology(index, key->key)->domain_of[slot];
+        if (id)
+            remove_label(index, slot, (struct label){ key->key, key->by_id.items[id]->value });
+    }
+}
+
+void node_index_clear_labels(struct node_index *index)
+{
+    for (uint32_t slot = 0; slot < index->n_slots && index->label_keys.count > 0; slot++)
+        node_index_remove_labels(index, slot);
+}
+
 static bool is_taint(const void *tainted, const void *taint)
 {
     return memcmp(&((const struct tainted_nodes *)tainted)->taint, taint, sizeof(struct taint)) == 0;
@@ -93,7 +109,7 @@ static void index_node(struct node_index *index, uint32_t slot, const struct nod
 {
     if (!other || node->meta.labels != other->meta.labels)
         for (size_t i = 0; i < node->meta.labels->count; i++)
-            (present ? add_label : remove_label)(index, slot, node->meta.labels->items[i]);
+            (present ? node_index_add_label : remove_label)(index, slot, node->meta.labels->items[i]);
     if (!other || node->taints != other->taints)
         for (size_t i = 0; i < node->taints->count; i++)
             index_taint(index, slot, &node->taints->items[i], present);

@@ -44,6 +44,11 @@ void node_index_grow(struct node_index *index, uint32_t n_slots);
 /* Either node may be NULL. */
 void node_index_update(struct node_index *index, uint32_t slot, const struct node *before, const struct node *after);
 
+/* For an index of labels that no node object has. */
+void node_index_add_label(struct node_index *index, uint32_t slot, struct label label);
+void node_index_remove_labels(struct node_index *index, uint32_t slot);
+void node_index_clear_labels(struct node_index *index);
+
 /* The key with its domain_of column, or NULL if no node has that label. */
 const struct label_key *node_index_topology(struct node_index *index, const char *key);
 /* Narrows `nodes` to those whose labels meet the requirement. `spare` is overwritten. */

@@ -31,8 +31,8 @@ void node_info_release(struct cache *cache, struct node_info *node)
 static void count_pod(struct cache *cache, struct pod_info *entry, int delta)
 {
     cache->work += 4 + 2 * (int64_t)entry->pod->requests->count;
-    for (struct group *group = entry->group; group; group = group->parent)
-        group->n_placed += delta;
+    if (entry->group)
+        gangs_count_placed(entry, delta);
     if (entry->quota)
         quotas_charge(cache, entry, delta);
     if (!entry->node->object)
@@ -137,6 +137,8 @@ static void replace_node(struct cache *cache, struct node_info *node, const stru
                                 after ? after->allocatable : NULL);
     cache->are_shares_stale |= what != 0;
     node_index_update(&cache->index, node->slot, before, after);
+    if (what & (CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS))
+        topology_follow_node(cache, node->slot);
     cache_notify(cache, (struct change){ .what = what, .node = node, .node_before = before, .node_after = after });
     object_unref(before);
 }

@@ -57,6 +57,8 @@ static void replace(struct cache *cache, enum kind kind, struct stored_object *s
         gangs_follow_object(cache, after ? after : before);
     if (KIND_BIT(kind) & FINISHED_KINDS)
         gang_runs_follow_finished(cache, before, after);
+    if (kind == KIND_HYPER_NODE)
+        hyper_nodes_follow_object(cache, before, after);
     if (kind == KIND_QUEUE)
         queues_follow_object(cache, before, after);
     if (kind == KIND_ELASTIC_QUOTA)

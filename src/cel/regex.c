@@ -4,6 +4,7 @@
 
 #include "base/vec.h"
 #include "cel/re2.h"
+#include "cel/regex.h"
 #include "cel/tree.h"
 #include "cel/utf8.h"
 
@@ -12,6 +13,7 @@ enum {
     MOST_COMPILED_BYTES = 1 << 20, /* Of one expression's constant patterns. */
     COMPILING_COST = 4,            /* For each byte of a pattern. */
     MOST_FOLDED = 65536,
+    MOST_MATCH_COST = 50000, /* Outside an expression. */
     HEAP_KIB = 256,
     BACKTRACKING_STEPS = 10000, /* Before matches() turns to the matcher that does not backtrack. */
     WORKSPACE_INTS = 3000,
@@ -203,6 +205,29 @@ bool cel_prepare_regex(struct cel_compiler *compiler, struct cel_node *call)
     compiler->regex_bytes += regex->size;
     return compiler->regex_bytes <= MOST_COMPILED_BYTES ||
            cel_reject(compiler, pattern->offset, "the regular expressions compile to more than 1 MiB");
+}
+
+const struct cel_regex *regex_compile(const char *pattern, struct arena *arena, const char **problem, int64_t *cost)
+{
+    struct cel_regex *regex = arena_new(arena, struct cel_regex);
+    struct cel_run run = { .most_cost = CEL_MOST_COST };
+    struct cel_value outcome = compile(&run, cel_string(arena_strdup(arena, pattern)), TO_MATCH, regex);
+    arena_adopt(arena, &run.arena);
+    *cost += run.cost;
+    if (cel_failed(outcome))
+        *problem = outcome.text;
+    return cel_failed(outcome) ? NULL : regex;
+}
+
+int regex_match(const struct cel_regex *regex, const char *text, int64_t *cost)
+{
+    struct cel_run run = { .most_cost = MOST_MATCH_COST };
+    struct cel_value subject = cel_string(text);
+    bool is_found = utf8_valid_length(text, subject.length) == subject.length && search(&run, regex, subject, 0, true);
+    *cost += run.cost + 1;
+    int outcome = run.fatal ? -1 : is_found;
+    arena_free(&run.arena);
+    return outcome;
 }
 
 const struct cel_overload cel_regex_functions[] = {

@@ -19,7 +19,7 @@ struct group_cycle *group_cycle_open(struct cycle *first_pod, struct plugin_run 
     group_cycle->owner = owner;
     group_cycle->members.count = 0;
     group_cycle->rejected_by = 0;
-    group_cycle->is_of_gang = group_cycle->has_lost_member = false;
+    group_cycle->is_of_gang = group_cycle->is_past_minimum = group_cycle->has_lost_member = false;
     return group_cycle;
 }
 
@@ -55,7 +55,8 @@ void group_cycle_add(struct group_cycle *group_cycle, struct pod_info *entry)
 struct claimant group_cycle_claimant(const struct group_cycle *group_cycle, const struct pod_info *member)
 {
     const struct gang *gang = group_cycle->is_of_gang ? gang_of(member) : NULL;
-    return (struct claimant){ member, gang != NULL, gang && gang->root.n_placed > group_cycle->n_placed };
+    return (struct claimant){ member, gang != NULL,
+                              gang && !group_cycle->is_past_minimum && gang->root.n_placed > group_cycle->n_placed };
 }
 
 void group_cycle_begin(struct group_cycle *group_cycle)

@@ -23,6 +23,7 @@ struct group_cycle {
     struct plugin_run *owner;
     VEC(struct member *) members; /* The owner may reorder them. */
     bool is_of_gang;              /* They are all the waiting members of the first pod's gang. */
+    bool is_past_minimum;         /* Or rather those of one subgroup, in a gang that has started. */
     bool has_lost_member;         /* Since it was opened, so pointers to members are void. */
     size_t n_placed;
     struct trial trial;

@@ -10,16 +10,21 @@ static int by_importance(const void *a, const void *b)
 static void guard_gangs(struct pod_info *const *pods, size_t count, uint8_t *guards)
 {
     cleanup(map_free) struct map removed = { 0 }, kept = { 0 };
+    struct quorum quorums[MOST_QUORUMS];
     for (size_t i = 0; i < count; i++)
-        if (pods[i]->group)
-            map_count(&removed, map_key(gang_of(pods[i])), +1);
-    for (size_t i = 0; removed.count > 0 && i < count; i++) {
-        const struct gang *gang = gang_of(pods[i]);
-        uint32_t minimum = gang ? gang_minimum(gang) : 0;
-        if (minimum > 1 && gang_counted(gang) + (uintptr_t)map_get(&removed, map_key(gang)) >= minimum &&
-            gang_counted(gang) + (uintptr_t)map_get(&kept, map_key(gang)) < minimum) {
-            guards[i] |= GUARDED_BY_GANG;
-            map_count(&kept, map_key(gang), +1);
+        for (size_t t = member_quorums(pods[i], quorums); t-- > 0;)
+            map_count(&removed, map_key(quorums[t].of), +1);
+    /* Roles and subgroups first, since the members that they need count for the gang too. */
+    for (int pass = 0; removed.count > 0 && pass < 2; pass++) {
+        for (size_t i = 0; i < count; i++) {
+            size_t n_quorums = guards[i] & GUARDED_BY_GANG ? 0 : member_quorums(pods[i], quorums);
+            for (const struct quorum *each = quorums; each < quorums + n_quorums; each++)
+                if ((each->of == gang_of(pods[i])) == pass &&
+                    each->counted + (uintptr_t)map_get(&removed, map_key(each->of)) >= each->minimum &&
+                    each->counted + (uintptr_t)map_get(&kept, map_key(each->of)) < each->minimum)
+                    guards[i] |= GUARDED_BY_GANG;
+            for (size_t t = 0; (guards[i] & GUARDED_BY_GANG) && t < n_quorums; t++)
+                map_count(&kept, map_key(quorums[t].of), +1);
         }
     }
 }

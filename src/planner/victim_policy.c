@@ -100,8 +100,11 @@ bool is_larger_than_loan(const struct pod_info *victim)
 
 bool would_break_gang(const struct pod_info *victim)
 {
-    const struct gang *gang = gang_of(victim);
-    return gang && gang_minimum(gang) > 1 && gang_counted(gang) == gang_minimum(gang);
+    struct quorum quorums[MOST_QUORUMS];
+    for (size_t i = victim->group ? member_quorums(victim, quorums) : 0; i-- > 0;)
+        if (quorums[i].counted == quorums[i].minimum)
+            return gang_shortfall(gang_of(victim)) == 0;
+    return false;
 }
 
 void trial_remove_victim(struct trial *trial, struct pod_info *victim)

@@ -29,6 +29,11 @@ static inline char *annotation_of(const ObjectMeta *meta, const char *key)
     return (char *)string_or(entries_get(meta->annotations, meta->n_annotations, key), NULL);
 }
 
+static inline char *volcano_role_of(const ObjectMeta *meta)
+{
+    return (char *)string_or(annotation_of(meta, KEY_OF_VOLCANO_ROLE), label_of(meta, KEY_OF_VOLCANO_ROLE));
+}
+
 static inline void extend_label(ObjectMeta *meta, const char *key, const char *suffix, struct arena *arena)
 {
     message_set(meta, labels, key, arena_printf(arena, "%s%s", label_of(meta, key), suffix), arena);

@@ -3,7 +3,9 @@
 #include "api/gangs/adapter.h"
 #include "api/queue.h"
 
-#define KEY_OF_ROLE "volcano.sh/task-spec"
+enum {
+    MOST_PARTS = 256
+};
 
 static bool read_member(const ObjectMeta *meta, UNUSED const PodSpec *spec, MembershipShape *shape,
                         UNUSED struct arena *scratch)
@@ -12,7 +14,7 @@ static bool read_member(const ObjectMeta *meta, UNUSED const PodSpec *spec, Memb
     if (!name)
         return false;
     shape->gang = name;
-    shape->role = (char *)string_or(annotation_of(meta, KEY_OF_ROLE), label_of(meta, KEY_OF_ROLE));
+    shape->role = volcano_role_of(meta);
     return true;
 }
 
@@ -20,6 +22,32 @@ static void move_member(Pod *pod, const char *suffix, struct arena *arena)
 {
     message_set(pod->metadata, annotations, ANNOTATION_VOLCANO_GROUP,
                 arena_printf(arena, "%s%s", annotation_of(pod->metadata, ANNOTATION_VOLCANO_GROUP), suffix), arena);
+}
+
+static void read_structure(struct gang_terms *terms, const VolcanoPodGroupSpec *spec, struct arena *arena)
+{
+    if (spec->n_min_task_member > MOST_PARTS || spec->n_sub_group_policy > MOST_PARTS) {
+        terms->problem = "its PodGroup has more than 256 entries in spec.minTaskMember or spec.subGroupPolicy";
+        return;
+    }
+    struct role_minimums roles = role_minimums_from_entries(spec->min_task_member, spec->n_min_task_member, arena);
+    if ((int64_t)role_minimums_sum(roles) <= spec->min_member)
+        terms->roles = roles;
+    terms->network = network_topology_from_message(spec->network_topology, &terms->problem, arena);
+    struct subgroup_policy *policies = arena_array(arena, struct subgroup_policy, spec->n_sub_group_policy);
+    for (size_t i = 0; i < spec->n_sub_group_policy; i++) {
+        const SubGroupPolicy *wire = spec->sub_group_policy[i];
+        policies[i] = (struct subgroup_policy){
+            .name = arena_atom(arena, wire->name),
+            .selector = wire->label_selector ? selector_from_message(wire->label_selector, arena) : NULL,
+            .keys = arena_atoms(arena, wire->match_label_keys, wire->n_match_label_keys),
+            .n_keys = wire->n_match_label_keys,
+            .size = wire->sub_group_size > 1 ? (uint32_t)wire->sub_group_size : 1,
+            .minimum = wire->min_sub_groups > 0 ? (uint32_t)wire->min_sub_groups : 0,
+            .network = network_topology_from_message(wire->network_topology, &terms->problem, arena),
+        };
+    }
+    terms->subgroups = (struct subgroup_policies){ policies, spec->n_sub_group_policy };
 }
 
 void volcano_pod_group_convert(struct object *object, const void *message, struct arena *arena,
@@ -35,6 +63,7 @@ void volcano_pod_group_convert(struct object *object, const void *message, struc
         .room = amounts_from_entries(spec->min_resources, spec->n_min_resources, arena),
         .queue = arena_atom(arena, string_or(spec->queue, DEFAULT_QUEUE)),
     };
+    read_structure(&group->base.terms, spec, arena);
     group->status =
         wire->status ? message_copy(wire->status, arena) : message_create(&volcano_pod_group_status__descriptor, arena);
 }
