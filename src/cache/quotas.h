@@ -37,6 +37,7 @@ struct quota {
     struct map usage;        /* By resource; only where any sum is above zero. */
     uint32_t n_borrowed;     /* Resources of which it uses more than its min. */
     uint32_t n_borrowers;    /* Quotas below it that have any. */
+    uint32_t n_reclaimed;    /* Its pods that have been evicted for what it borrowed. */
     int32_t lowest_priority; /* Read it through quota_holds_lower_priority(). */
     bool knows_lowest_priority, knows_share_used;
     double share_used; /* Read it through quota_share_used(). */

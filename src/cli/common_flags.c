@@ -19,7 +19,7 @@ const struct flag policy_flags[] = {
       .choices = config_strategies },
     { "node-selector", FLAG_TEXT, "SELECTOR", "Use only the nodes with these labels, as in pool=batch,!spot.",
       INTO(node_selector), .least = 1 },
-    { "seed", FLAG_INTEGER, "N", "Break ties the same way on every run (default random; 0 for explain and simulate).",
+    { "seed", FLAG_INTEGER, "N", "Break ties the same way on every run (default random; 0 for the commands).",
       INTO(seed), .least = INT64_MIN, .most = INT64_MAX },
     { "emulated-version", FLAG_CHOICE, "VERSION",
       "Decide as this Kubernetes does, from 1.29 to 1.37 (default the cluster's).", INTO(emulated_version),

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/daemon_command.h"
 #include "cli/explain_command.h"
+#include "cli/queue_command.h"
 #include "cli/simulate_command.h"
 
 int main(int argc, char **argv)
@@ -8,6 +9,8 @@ int main(int argc, char **argv)
     char **arguments = argv + (argc > 0);
     if (string_equals(*arguments, "explain"))
         return explain_command(arguments + 1);
+    if (string_equals(*arguments, "queue"))
+        return queue_command(arguments + 1);
     if (string_equals(*arguments, "simulate"))
         return simulate_command(arguments + 1);
     return daemon_command(arguments);

@@ -161,11 +161,13 @@ static void find_victims(struct explanation *explanation)
             vec_push(&explanation->victims, (*action)->pod);
     if (explanation_nominee_node(explanation->entry))
         explanation->preempts_on = nominated_node_name(explanation->entry);
-    const char *ns = explanation->entry->pod->meta.ns;
-    bool has_quota =
-        cache_find_quota(sandbox->cache, ns) && scheduler_filters_with(explanation->entry, "CapacityScheduling");
-    vec_for_each (victim, &explanation->victims)
-        explanation->reclaims |= has_quota && (*victim)->meta.ns != ns;
+    const struct quota *own = explanation->entry->quota;
+    if (!own || !scheduler_filters_with(explanation->entry, "CapacityScheduling"))
+        return;
+    vec_for_each (victim, &explanation->victims) {
+        const struct quota *other = cache_quota_of(sandbox->cache, *victim);
+        explanation->reclaims |= other != own && (!own->is_queue || (other && other->is_queue));
+    }
 }
 
 /* Only placing the pod settles which they are, so this comes last. Its Binding is never answered. */

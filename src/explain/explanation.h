@@ -58,8 +58,10 @@ struct explanation {
     VEC(struct cause_group) groups;     /* Largest first. */
     VEC(struct suggestion_for_pod) suggestions;
 
-    struct gang_finding *gang; /* Both may be NULL. */
-    struct quota_summary *quota;
+    struct gang_finding *gang;    /* Both may be NULL. */
+    struct quota_summary *quota;  /* Its namespace's ElasticQuota. */
+    struct quota_summary *queues; /* Its Queue, and each one above that. */
+    size_t n_queues;
     const struct pod_devices *devices; /* Those that it would get; NULL without claims or a node. */
 
     const char *refusal;     /* If it gets no node: its condition's message, */

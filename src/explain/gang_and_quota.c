@@ -1,4 +1,4 @@
-/* What a pod shares with others: its gang, and its namespace's quota. */
+/* What a pod shares with others: its gang, its Queue and its namespace's ElasticQuota. */
 #include <sys/param.h>
 
 #include "api/signature.h"
@@ -67,7 +67,7 @@ void explanation_find_quota(struct explanation *explanation)
 {
     const struct cache *cache = explanation->sandbox->cache;
     const struct pod *pod = explanation->entry->pod;
-    const struct quota *quota = cache_find_quota(cache, pod->meta.ns);
+    const struct quota *quota = explanation->entry->quota;
     if (!quota || !scheduler_filters_with(explanation->entry, "CapacityScheduling"))
         return;
     const struct gang *gang = explanation->gang ? cache_gang_of(cache, pod) : NULL;
@@ -80,6 +80,14 @@ void explanation_find_quota(struct explanation *explanation)
                 askers[count++] = entry->pod;
         qsort(askers + 1, count - 1, sizeof(*askers), compare_pods);
         count = MIN(count, gang_minimum(gang) - gang->root.n_placed);
+    }
+    if (quota->is_queue) {
+        explanation->queues = arena_array(&explanation->arena, struct quota_summary, DEEPEST_QUEUE + 1);
+        for_each_upwards (each, quota)
+            explanation->queues[explanation->n_queues++] =
+                quota_summary_of(cache, each, askers, count, &explanation->arena);
+        if (!(quota = cache_second_quota(cache, explanation->entry)))
+            return;
     }
     explanation->quota = arena_new(&explanation->arena, struct quota_summary);
     *explanation->quota = quota_summary_of(cache, quota, askers, count, &explanation->arena);

@@ -92,6 +92,9 @@ void explanation_print_json(const struct explanation *explanation, FILE *out)
     json_set(root, "devices", explanation->devices ? pod_devices_to_json(explanation->devices) : NULL);
     json_set(root, "gang", explanation->gang ? gang_to_json(explanation->gang) : NULL);
     json_set(root, "quota", explanation->quota ? quota_summary_to_json(explanation->quota, true) : NULL);
+    json_object *queues = json_set_list(root, "queues");
+    for (size_t i = 0; i < explanation->n_queues; i++)
+        json_append(queues, queue_summary_to_json(&explanation->queues[i], true));
     json_set(root, "preemption", preemption_to_json(explanation, out));
     json_set(root, "nodes", json_new_lazy_list(out, diagnosis->n_nodes, make_node, explanation));
     json_print(root, out);

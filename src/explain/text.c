@@ -171,8 +171,23 @@ static void print_quota(const struct quota_summary *quota, FILE *out)
     for (const struct quota_line *line = quota->lines; line < quota->lines + quota->n_lines; line++)
         say_line(out, TONE_PLAIN, "  %s: %s used, %s asked; %s; %s idle in all quotas", line->resource,
                  amount_describe(line->resource, line->used, false, &arena),
-                 amount_describe(line->resource, line->asked, false, &arena), quota_line_limits(line, &arena),
+                 amount_describe(line->resource, line->asked, false, &arena), quota_line_limits(quota, line, &arena),
                  amount_describe(line->resource, line->idle, false, &arena));
+}
+
+static void print_queues(const struct explanation *explanation, FILE *out)
+{
+    cleanup_arena struct arena arena = { 0 };
+    fputc('\n', out);
+    for (const struct quota_summary *queue = explanation->queues; queue < explanation->queues + explanation->n_queues;
+         queue++) {
+        say_line(out, TONE_HEADING, "%s %s", queue == explanation->queues ? "Queue" : "under", queue->name);
+        for (const struct quota_line *line = queue->lines; line < queue->lines + queue->n_lines; line++)
+            say_line(out, TONE_PLAIN, "  %s: %s used, %s asked; %s", line->resource,
+                     amount_describe(line->resource, line->used, false, &arena),
+                     amount_describe(line->resource, line->asked, false, &arena),
+                     quota_line_limits(queue, line, &arena));
+    }
 }
 
 /* A line for each run of one claim's devices from one pool. */
@@ -229,6 +244,8 @@ void explanation_print(const struct explanation *explanation, FILE *out)
     print_verdict(explanation, out);
     if (explanation->gang)
         print_gang(explanation->gang, out);
+    if (explanation->n_queues > 0)
+        print_queues(explanation, out);
     if (explanation->quota)
         print_quota(explanation->quota, out);
     if (explanation->devices && explanation->devices->count > 0)

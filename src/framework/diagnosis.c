@@ -191,6 +191,17 @@ void scheduler_attempt_now(struct scheduler *scheduler, struct pod_info *entry)
     attempt_start(scheduler, entry->pending);
 }
 
+bool scheduler_serves_before(const struct scheduler *scheduler, const struct pod_info *a, const struct pod_info *b)
+{
+    if (scheduler_pod_is_gated(a) != scheduler_pod_is_gated(b))
+        return scheduler_pod_is_gated(b);
+    /* As if they had been listed together, whichever has been tried since. */
+    struct queued_pod first = a->pending->queued, second = b->pending->queued;
+    first.arrival = second.arrival;
+    const struct running_profile *profile = scheduler->profiles;
+    return run_at(profile->profile, profile->runs, POINT_QUEUE_SORT, 0)->plugin->queue_sort(&first, &second);
+}
+
 struct refusal scheduler_pending_refusal(const struct pod_info *entry)
 {
     const struct pending *pending = entry->pending;

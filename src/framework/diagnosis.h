@@ -44,6 +44,8 @@ bool scheduler_filters_with(const struct pod_info *entry, const char *plugin_nam
 struct refusal scheduler_refuse(struct scheduler *scheduler, struct pod_info *entry, struct arena *arena);
 /* Makes a real attempt at a pod that is not gated, ahead of its turn. */
 void scheduler_attempt_now(struct scheduler *scheduler, struct pod_info *entry);
+/* Of two waiting pods of one quota, whether the first would be tried first. One that is gated comes last. */
+bool scheduler_serves_before(const struct scheduler *scheduler, const struct pod_info *a, const struct pod_info *b);
 /* Why the pod is still waiting, as far as the scheduler knows; NULL if it has not been tried. */
 const char *scheduler_pending_message(const struct pod_info *entry);
 /* The same in its parts. Its `cause` is NULL if the pod is gated too. */

@@ -152,6 +152,7 @@ void scheduler_write_metrics(const struct scheduler *scheduler, struct text *out
     write_queues(scheduler, out);
     write_blockers(scheduler, out);
     write_free_capacity(scheduler, out);
+    quota_metrics_write(scheduler, out);
     const char *name = "scheduler_cache_size";
     metric_head(out, name, "gauge", "Nodes, placed pods, and those of the pods whose Binding is not confirmed yet.");
     metric_sample(out, name, LABELS("type", "nodes"), scheduler->cache->n_nodes);

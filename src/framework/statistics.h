@@ -29,3 +29,5 @@ struct statistics {
 struct verdict statistics_note_point(struct cycle *cycle, enum extension_point point, struct verdict verdict);
 void statistics_note_decision(struct cycle *cycle);
 void statistics_note_result(struct cycle *cycle, enum attempt_result result);
+/* In quota_metrics.c. It writes nothing if there is no Queue or ElasticQuota. */
+void quota_metrics_write(const struct scheduler *scheduler, struct text *out);

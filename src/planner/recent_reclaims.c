@@ -22,6 +22,9 @@ void recent_reclaims_note(const struct victim_policy *policy, const struct pod_i
 {
     if (!policy->reclaims || !victim->quota || victim->quota == policy->preemptor->quota)
         return;
+    if (!victim->pod->meta.deleting && !eviction_is_under_way(policy->evictions, victim->pod))
+        for_each_upwards (each, victim->quota)
+            each->n_reclaimed++;
     struct map *by_quota = &policy->evictions->recent_reclaims;
     struct recent_reclaims *recent = map_get(by_quota, key_of(victim->quota));
     if (!recent)

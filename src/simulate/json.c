@@ -44,6 +44,11 @@ static json_object *make_quota(const void *quotas, size_t index)
     return quota_summary_to_json((const struct quota_summary *)quotas + index, false);
 }
 
+static json_object *make_queue(const void *queues, size_t index)
+{
+    return queue_summary_to_json((const struct quota_summary *)queues + index, false);
+}
+
 static json_object *make_pod(const void *pods, size_t index)
 {
     const struct pod_outcome *outcome = (const struct pod_outcome *)pods + index;
@@ -73,6 +78,8 @@ static void set_outcome(json_object *map, const struct outcome *outcome, FILE *o
         json_set(map, "gangs", json_new_lazy_list(out, outcome->n_gangs, make_gang, outcome->gangs));
     if (outcome->n_quotas > 0)
         json_set(map, "quotas", json_new_lazy_list(out, outcome->n_quotas, make_quota, outcome->quotas));
+    if (outcome->n_queues > 0)
+        json_set(map, "queues", json_new_lazy_list(out, outcome->n_queues, make_queue, outcome->queues));
     json_set(map, "pods", json_new_lazy_list(out, outcome->n_pods, make_pod, outcome->pods));
 }
 

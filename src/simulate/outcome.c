@@ -188,6 +188,8 @@ static void note_quotas(struct outcome *outcome, const struct cache *cache)
     map_for_each (const struct quota, quota, &cache->quotas)
         outcome->quotas[outcome->n_quotas++] = quota_summary_of(cache, quota, NULL, 0, &outcome->arena);
     qsort(outcome->quotas, outcome->n_quotas, sizeof(*outcome->quotas), compare_quotas);
+    outcome->queues = queue_summaries(cache, &outcome->arena);
+    outcome->n_queues = cache->queues.count;
 }
 
 void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, const struct config *config)

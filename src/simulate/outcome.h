@@ -60,7 +60,8 @@ struct outcome {
     size_t n_drivers;
     struct gang_summary *gangs; /* Both by namespace and name. */
     struct quota_summary *quotas;
-    size_t n_gangs, n_quotas;
+    struct quota_summary *queues; /* Each ahead of those below it. */
+    size_t n_gangs, n_quotas, n_queues;
 
     const char *filler; /* NULL if there is none. */
     size_t n_filled;

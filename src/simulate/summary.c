@@ -90,38 +90,61 @@ static struct summary_row driver_row(const struct report *report, size_t driver,
     return row;
 }
 
-/* Every strategy has the same quotas, with the same lines. */
-static struct summary_row quota_row(const struct report *report, size_t quota, size_t line, struct arena *arena)
+static const struct quota_summary *quotas_of(const struct outcome *outcome, bool are_queues, size_t *count)
 {
-    const struct quota_summary *first = &report->outcomes->quotas[quota];
-    struct summary_row row = { arena_printf(arena, "Quota %s, %s", first->ns, first->lines[line].resource),
+    *count = are_queues ? outcome->n_queues : outcome->n_quotas;
+    return are_queues ? outcome->queues : outcome->quotas;
+}
+
+/* Strategies can differ in their Queues and resources, since those go with the pods that are preempted. */
+static const char *quota_cell(const struct outcome *outcome, const struct quota_summary *like, const char *resource,
+                              struct arena *arena)
+{
+    size_t count;
+    const struct quota_summary *quotas = quotas_of(outcome, like->is_queue, &count);
+    for (const struct quota_summary *own = quotas; own < quotas + count; own++)
+        for (size_t i = 0; own->ns == like->ns && own->name == like->name && i < own->n_lines; i++)
+            if (own->lines[i].resource == resource)
+                return arena_printf(arena, "%s used (%s)", amount_describe(resource, own->lines[i].used, false, arena),
+                                    quota_line_limits(own, &own->lines[i], arena));
+    return "0 used";
+}
+
+static struct summary_row quota_row(const struct report *report, const struct quota_summary *quota,
+                                    const char *resource, struct arena *arena)
+{
+    struct summary_row row = { arena_printf(arena, "%s %s, %s", quota->is_queue ? "Queue" : "Quota",
+                                            quota_summary_key(quota), resource),
                                arena_array(arena, const char *, report->count) };
-    for (size_t i = 0; i < report->count; i++) {
-        const struct quota_line *own = &report->outcomes[i].quotas[quota].lines[line];
-        row.cells[i] = arena_printf(arena, "%s used (%s)", amount_describe(own->resource, own->used, false, arena),
-                                    quota_line_limits(own, arena));
-    }
+    for (size_t i = 0; i < report->count; i++)
+        row.cells[i] = quota_cell(&report->outcomes[i], quota, resource, arena);
     return row;
 }
 
-static void add_quota_rows(const struct report *report, struct summary_row *rows, struct arena *arena)
+/* Returns the end of the rows. The root of the Queues would repeat the cluster's figures. */
+static struct summary_row *add_quota_rows(const struct report *report, bool are_queues, struct summary_row *rows,
+                                          struct arena *arena)
 {
-    const struct outcome *first = report->outcomes;
-    size_t count = 0, quota = 0;
-    for (; quota < first->n_quotas && (report->lists_every_pod || count < MOST_QUOTA_ROWS); quota++)
-        for (size_t line = 0; line < first->quotas[quota].n_lines; line++)
-            rows[count++] = quota_row(report, quota, line, arena);
-    if (quota == first->n_quotas)
-        return;
-    rows[count] = (struct summary_row){ "Other quotas", arena_array(arena, const char *, report->count) };
+    size_t n_quotas, count = 0, quota = are_queues;
+    const struct quota_summary *quotas = quotas_of(report->outcomes, are_queues, &n_quotas);
+    for (; quota < n_quotas && (report->lists_every_pod || count < MOST_QUOTA_ROWS); quota++)
+        for (size_t line = 0; line < quotas[quota].n_lines; line++)
+            rows[count++] = quota_row(report, &quotas[quota], quotas[quota].lines[line].resource, arena);
+    if (quota >= n_quotas)
+        return rows + count;
+    rows[count] = (struct summary_row){ are_queues ? "Other queues" : "Other quotas",
+                                        arena_array(arena, const char *, report->count) };
     for (size_t i = 0; i < report->count; i++)
-        rows[count].cells[i] = arena_printf(arena, "%zu; see -o wide", first->n_quotas - quota);
+        rows[count].cells[i] = arena_printf(arena, "%zu; see -o wide", n_quotas - quota);
+    return rows + count + 1;
 }
 
 struct summary_row *report_summary(const struct report *report, struct arena *arena)
 {
     size_t n_rows = ROW_FIRST_CAPACITY + report->outcomes->n_capacities;
-    size_t n_quota_rows = 1;
+    size_t n_quota_rows = 2;
+    for (size_t i = 0; i < report->outcomes->n_queues; i++)
+        n_quota_rows += report->outcomes->queues[i].n_lines;
     for (size_t i = 0; i < report->outcomes->n_quotas; i++)
         n_quota_rows += report->outcomes->quotas[i].n_lines;
     struct summary_row *rows = arena_array(arena, struct summary_row,
@@ -141,6 +164,6 @@ struct summary_row *report_summary(const struct report *report, struct arena *ar
     }
     for (size_t driver = 0; driver < report->outcomes->n_drivers; driver++)
         *next++ = driver_row(report, driver, arena);
-    add_quota_rows(report, next, arena);
+    add_quota_rows(report, false, add_quota_rows(report, true, next, arena), arena);
     return rows;
 }

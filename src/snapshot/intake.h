@@ -17,6 +17,8 @@ void reapply_labels(ObjectMeta *given, const struct object *stored, struct arena
 void reapply(struct snapshot *snapshot, struct object *given, const struct object *stored,
              const struct value *manifest);
 
+/* `amounts` is a map of numbers or quantities, or NULL. */
+int refuse_negative_members(const struct value *amounts, struct error *err);
 /* What the API server would refuse in an object of resource.k8s.io, and in a pod's `resourceClaims`. */
 int check_device_object(enum kind kind, const struct value *object, struct error *err);
 int check_claim_references(const struct value *pod_spec, struct error *err);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "snapshot/gang_checks.h"
 #include "snapshot/intake.h"
+#include "snapshot/volcano_checks.h"
 
 static const struct workload_kind {
     const char *api_version, *name;
@@ -115,7 +116,7 @@ static void put_new_object(struct entry *entry, enum kind kind, void *message, O
         note_repeat(entry, meta->name);
 }
 
-static int refuse_negative_members(const struct value *amounts, struct error *err)
+int refuse_negative_members(const struct value *amounts, struct error *err)
 {
     for (size_t i = 0; amounts && i < amounts->count; i++)
         if (strtod(amounts->items[i]->text, NULL) < 0)
@@ -123,10 +124,14 @@ static int refuse_negative_members(const struct value *amounts, struct error *er
     return 0;
 }
 
-/* What the definitions of PodGroup and ElasticQuota would refuse. */
+/* What the definitions of the custom kinds would refuse. */
 static int check_custom_spec(enum kind kind, const struct value *spec, struct error *err)
 {
     int64_t size;
+    if (kind == KIND_QUEUE)
+        return check_queue(spec, err);
+    if (kind == KIND_VOLCANO_POD_GROUP)
+        return check_volcano_pod_group(spec, err);
     if (kind == KIND_ELASTIC_QUOTA)
         return refuse_negative_members(value_get(spec, "min"), err) < 0
                    ? -1

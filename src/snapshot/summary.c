@@ -61,32 +61,113 @@ static int64_t asked_by(const struct pod *const *askers, size_t n_askers, const 
     return clamp(asked);
 }
 
-struct quota_summary quota_summary_of(const struct cache *cache, const struct quota *quota,
-                                      const struct pod *const *askers, size_t n_askers, struct arena *arena)
+static void find_resources(struct map *resources, const struct quota *quota, const struct pod *const *askers,
+                           size_t n_askers)
 {
-    const struct elastic_quota *object = quota->object;
-    cleanup(map_free) struct map named = { 0 };
-    add_named(&named, object->min);
-    add_named(&named, object->max);
+    if (quota->object) {
+        add_named(resources, quota->object->min);
+        add_named(resources, quota->object->max);
+    } else if (quota->queue) {
+        add_named(resources, quota->queue->deserved);
+        add_named(resources, quota->queue->capability);
+        add_named(resources, quota->queue->guarantee);
+    }
+    map_for_each (const struct usage, usage, &quota->usage)
+        if (quota->is_queue && n_askers == 0 && (usage->used > 0 || usage->demand > 0))
+            map_put(resources, map_key(usage->resource), (void *)usage->resource);
     for (size_t i = 0; i < n_askers; i++) {
         const struct requests *requests = askers[i]->requests;
         for (const struct request *each = requests->items; each < requests->items + requests->count; each++)
             if (each->amount > 0)
-                map_put(&named, map_key(each->resource), (void *)each->resource);
+                map_put(resources, map_key(each->resource), (void *)each->resource);
     }
+}
+
+static struct quota_summary identify(const struct quota *quota, struct arena *arena)
+{
+    if (!quota->is_queue)
+        return (struct quota_summary){ .ns = arena_atom(arena, quota->name),
+                                       .name = arena_atom(arena, quota->object->meta.name),
+                                       .has_object = true };
+    struct quota_summary summary = {
+        .name = arena_atom(arena, quota->name),
+        .is_queue = true,
+        .has_object = quota->queue != NULL,
+        .parent = quota->parent ? arena_atom(arena, quota->parent->name) : NULL,
+        .weight = quota->queue ? quota->queue->weight : 1,
+        .priority = quota->queue ? quota->queue->priority : 0,
+        .problem = quota->children.count == 0 ? queue_problem(quota, false, arena) : NULL,
+    };
+    for_each_upwards (above, quota->parent)
+        summary.depth++;
+    return summary;
+}
+
+struct quota_summary quota_summary_of(const struct cache *cache, const struct quota *quota,
+                                      const struct pod *const *askers, size_t n_askers, struct arena *arena)
+{
+    cleanup(map_free) struct map named = { 0 };
+    find_resources(&named, quota, askers, n_askers);
     cleanup_free void **resources = map_values(&named);
     qsort(resources, named.count, sizeof(*resources), compare_resources);
-    struct quota_line *lines = arena_array(arena, struct quota_line, named.count);
-    for (size_t i = 0; i < named.count; i++)
-        lines[i] =
-            (struct quota_line){ .resource = arena_atom(arena, resources[i]),
-                                 .used = clamp(quota_used(quota, resources[i])),
-                                 .asked = asked_by(askers, n_askers, resources[i]),
-                                 .min = elastic_quota_min(object, resources[i]),
-                                 .max = elastic_quota_max(object, resources[i]),
-                                 .idle = n_askers > 0 ? clamp(quota_idle(&cache->root_quota, resources[i])) : 0 };
-    return (struct quota_summary){ arena_atom(arena, object->meta.ns), arena_atom(arena, object->meta.name), lines,
-                                   named.count };
+    struct quota_summary summary = identify(quota, arena);
+    summary.lines = arena_array(arena, struct quota_line, named.count);
+    for (void **each = resources; *each; each++) {
+        const char *resource = *each;
+        amount_sum staying = quota_min(quota, resource) - quota_soon_idle(quota, resource);
+        int64_t asked = asked_by(askers, n_askers, resource);
+        summary.lines[summary.n_lines++] =
+            (struct quota_line){ .resource = arena_atom(arena, resource),
+                                 .used = clamp(quota_used(quota, resource)),
+                                 .asked = asked,
+                                 .min = clamp(quota_min(quota, resource)),
+                                 .max = clamp(quota_limit(quota, resource)),
+                                 .idle = n_askers > 0 ? clamp(quota_idle(&cache->root_quota, resource)) : 0,
+                                 .waiting = quota->is_queue ? clamp(quota_demand(quota, resource) - staying) : asked,
+                                 .guarantee = clamp(quota_guarantee(quota, resource)) };
+    }
+    return summary;
+}
+
+static int compare_queues(const void *first, const void *second)
+{
+    return strcmp((*(const struct quota *const *)first)->name, (*(const struct quota *const *)second)->name);
+}
+
+/* Returns the end of what it has written. */
+static struct quota_summary *summarise_tree(const struct cache *cache, const struct quota *queue,
+                                            struct quota_summary *next, struct arena *arena)
+{
+    *next++ = quota_summary_of(cache, queue, NULL, 0, arena);
+    size_t count = queue->children.count;
+    if (count == 0)
+        return next;
+    const struct quota **children = arena_copy(arena, queue->children.items, count * sizeof(*children));
+    qsort(children, count, sizeof(*children), compare_queues);
+    for (size_t i = 0; i < count; i++)
+        next = summarise_tree(cache, children[i], next, arena);
+    return next;
+}
+
+struct quota_summary *queue_summaries(const struct cache *cache, struct arena *arena)
+{
+    struct quota_summary *summaries = arena_array(arena, struct quota_summary, cache->queues.count);
+    if (cache->queues.count > 0)
+        summarise_tree(cache, cache_root_queue(cache), summaries, arena);
+    return summaries;
+}
+
+void json_set_amount(json_object *map, const char *key, const char *resource, int64_t amount)
+{
+    json_set_number(map, key, (double)amount / (string_equals(resource, RESOURCE_CPU) ? 1000 : 1));
+}
+
+static void set_limit(json_object *map, const char *key, const struct quota_line *line)
+{
+    if (line->max == INT64_MAX)
+        json_set(map, key, NULL);
+    else
+        json_set_amount(map, key, line->resource, line->max);
 }
 
 json_object *quota_summary_to_json(const struct quota_summary *quota, bool has_askers)
@@ -96,23 +177,56 @@ json_object *quota_summary_to_json(const struct quota_summary *quota, bool has_a
     json_set(json, "name", json_new_text(quota->name));
     json_object *resources = json_set_map(json, "resources");
     for (const struct quota_line *line = quota->lines; line < quota->lines + quota->n_lines; line++) {
-        double unit = string_equals(line->resource, RESOURCE_CPU) ? 1000 : 1;
         json_object *amounts = json_set_map(resources, line->resource);
-        json_set_number(amounts, "used", (double)line->used / unit);
-        json_set_number(amounts, "min", (double)line->min / unit);
-        set_optional(amounts, "max", (double)line->max / unit, line->max != INT64_MAX);
+        json_set_amount(amounts, "used", line->resource, line->used);
+        json_set_amount(amounts, "min", line->resource, line->min);
+        set_limit(amounts, "max", line);
         if (has_askers) {
-            json_set_number(amounts, "asked", (double)line->asked / unit);
-            json_set_number(amounts, "idle", (double)line->idle / unit);
+            json_set_amount(amounts, "asked", line->resource, line->asked);
+            json_set_amount(amounts, "idle", line->resource, line->idle);
         }
     }
     return json;
 }
 
-const char *quota_line_limits(const struct quota_line *line, struct arena *arena)
+json_object *queue_summary_to_json(const struct quota_summary *queue, bool has_askers)
 {
-    const char *min = amount_describe(line->resource, line->min, false, arena);
-    if (line->max == INT64_MAX)
-        return arena_printf(arena, "min %s, no max", min);
-    return arena_printf(arena, "min %s, max %s", min, amount_describe(line->resource, line->max, false, arena));
+    json_object *json = json_object_new_object();
+    json_set_text(json, "kind", queue->is_queue ? "Queue" : "ElasticQuota");
+    json_set(json, "namespace", json_new_text(queue->ns));
+    json_set(json, "name", json_new_text(queue->name));
+    json_set(json, "parent", json_new_text(queue->parent));
+    json_set_bool(json, "exists", queue->has_object);
+    set_optional(json, "weight", queue->weight, queue->is_queue);
+    set_optional(json, "priority", queue->priority, queue->is_queue);
+    json_set(json, "problem", json_new_text(queue->problem));
+    json_object *resources = json_set_map(json, "resources");
+    for (size_t i = 0; i < queue->n_lines; i++) {
+        const struct quota_line *line = &queue->lines[i];
+        json_object *amounts = json_set_map(resources, line->resource);
+        json_set_amount(amounts, "share", line->resource, line->min);
+        json_set_amount(amounts, "used", line->resource, line->used);
+        json_set_amount(amounts, "borrowed", line->resource, quota_line_borrowed(line));
+        json_set_amount(amounts, "waiting", line->resource, line->waiting);
+        json_set_amount(amounts, "guarantee", line->resource, line->guarantee);
+        set_limit(amounts, "capability", line);
+        if (has_askers)
+            json_set_amount(amounts, "asked", line->resource, line->asked);
+    }
+    return json;
+}
+
+const char *quota_line_limits(const struct quota_summary *quota, const struct quota_line *line, struct arena *arena)
+{
+    cleanup_text struct text limits = { 0 };
+    text_printf(&limits, "%s %s", quota->is_queue ? "share" : "min",
+                amount_describe(line->resource, line->min, false, arena));
+    if (line->guarantee > 0)
+        text_printf(&limits, ", guarantee %s", amount_describe(line->resource, line->guarantee, false, arena));
+    if (line->max != INT64_MAX)
+        text_printf(&limits, ", %s %s", quota->is_queue ? "capability" : "max",
+                    amount_describe(line->resource, line->max, false, arena));
+    else if (!quota->is_queue)
+        text_add(&limits, ", no max");
+    return arena_strdup(arena, limits.bytes);
 }
