@@ -157,9 +157,19 @@ static void on_timer(struct plugin_run *self)
     scheduler_wake_all(self->scheduler);
 }
 
+static bool has_no_limit(const struct cache *cache, const struct pod_info *entry)
+{
+    for_each_upwards (each, entry->quota)
+        if (!each->is_queue || each->has_guarantees || (each->queue && each->queue->capability.count > 0))
+            return false;
+    return !cache_second_quota(cache, entry);
+}
+
 /* For a gang, as if all that it lacks were like this member: the largest of them then errs on the side of waking. */
 static bool is_admitted(struct cache *cache, const struct pod_info *entry, struct arena *arena)
 {
+    if (has_no_limit(cache, entry)) /* A request costs a pass over all reservations. */
+        return true;
     const struct gang *gang = gang_of(entry);
     struct amounts at_least = gang_starting_min_resources(gang, 0);
     struct quota_request request =

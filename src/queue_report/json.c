@@ -10,8 +10,8 @@ static void set_time(json_object *map, const char *key, int64_t wall)
 static json_object *make_job(const void *queue, size_t index)
 {
     static const char *const states[] = {
-        [JOB_STARTS] = "Starts", [JOB_PREEMPTS] = "Preempts",  [JOB_HOLDS] = "Holds",
-        [JOB_WAITS] = "Waits",   [JOB_HAS_NO_PODS] = "NoPods", [JOB_GATED] = "Gated"
+        [JOB_STARTS] = "Starts",      [JOB_PREEMPTS] = "Preempts",  [JOB_HOLDS] = "Holds", [JOB_WAITS] = "Waits",
+        [JOB_NOT_TRIED] = "NotTried", [JOB_HAS_NO_PODS] = "NoPods", [JOB_GATED] = "Gated"
     };
     const struct waiting_job *job = ((const struct listed_queue *)queue)->jobs.items[index];
     json_object *json = json_object_new_object();

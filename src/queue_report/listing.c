@@ -9,6 +9,9 @@
 #include "framework/diagnosis.h"
 #include "snapshot/terminal.h"
 
+/* Thousands of jobs that all hold room would otherwise take minutes to plan. */
+#define WORK_LIMIT (2 * WORK_SECOND)
+
 struct gathering {
     struct queue_listing *listing;
     struct sandbox *sandbox;
@@ -153,7 +156,9 @@ static struct amounts sum_requests(const struct waiting_job *job, struct arena *
     return result;
 }
 
-static const char *why_without_pods(const struct volcano_pod_group *group, struct arena *arena)
+/* Without a record of admission, the group's own status is all that is known. */
+static const char *why_without_pods(UNUSED const struct cache *cache, const struct volcano_pod_group *group,
+                                    struct arena *arena)
 {
     if (string_equals(group->status->phase, "Inqueue"))
         return "It is admitted, and waits for its pods to be created.";
@@ -194,7 +199,7 @@ static void add_groups_without_pods(struct gathering *gathering, const struct sn
         job->priority = class ? class->value : 0;
         job->requests = group->base.terms.room;
         job->state = JOB_HAS_NO_PODS;
-        job->message = why_without_pods(group, &listing->arena);
+        job->message = why_without_pods(gathering->sandbox->cache, group, &listing->arena);
         note_creation(listing, job, meta->created);
     }
 }
@@ -229,11 +234,26 @@ static void sort_jobs(struct listed_queue *queue, struct scheduler *scheduler)
         queue->jobs.items[i]->position = i;
 }
 
-static void note_outcome(struct waiting_job *job, const struct sandbox *sandbox, struct arena *arena)
+static const char *why_waiting(const struct pod_info *entry, const struct sandbox *sandbox, struct arena *arena)
+{
+    const struct pod *pod = entry->pod;
+    cleanup_text struct text gates = { 0 };
+    for (size_t i = 0; i < pod->constraints->n_gates; i++)
+        text_join(&gates, ", ", pod->constraints->gates[i]);
+    if (gates.length > 0)
+        return arena_printf(arena, "It is held by spec.schedulingGates: %s.", gates.bytes);
+    const char *message = string_or(sandbox_missing_template(sandbox, pod, arena), scheduler_pending_message(entry));
+    if (message)
+        return arena_atom(arena, message);
+    return pod->verdict_message ? arena_printf(arena, "It was not tried. Its condition says: %s", pod->verdict_message)
+                                : "It was not tried.";
+}
+
+static void note_outcome(struct queue_listing *listing, struct waiting_job *job, const struct sandbox *sandbox)
 {
     bool holds = false;
     job->next = NULL;
-    job->requests = sum_requests(job, arena);
+    job->requests = sum_requests(job, &listing->arena);
     vec_for_each (pod, &job->pods) {
         /* One that is gone has started, and been preempted by a later job. */
         const struct pod_info *entry = cache_find_pod(sandbox->cache, (*pod)->meta.uid);
@@ -244,15 +264,14 @@ static void note_outcome(struct waiting_job *job, const struct sandbox *sandbox,
         note_if_next(sandbox->scheduler, job, entry);
         holds |= entry->reservation != NULL;
     }
-    if (job->next) {
-        const char *missing = sandbox_missing_template(sandbox, job->next->pod, arena);
-        job->message =
-            arena_atom(arena, string_or(missing, string_or(scheduler_pending_message(job->next), "It was not tried.")));
-    }
-    if (job->n_starting > 0)
+    job->message = job->next ? why_waiting(job->next, sandbox, &listing->arena) : NULL;
+    if (job->n_starting > 0 || !job->next)
         job->state = job->n_victims > 0 ? JOB_PREEMPTS : JOB_STARTS;
+    else if (scheduler_pod_is_gated(job->next))
+        job->state = JOB_GATED;
     else
-        job->state = job->next && scheduler_pod_is_gated(job->next) ? JOB_GATED : holds ? JOB_HOLDS : JOB_WAITS;
+        job->state = !scheduler_pending_message(job->next) ? JOB_NOT_TRIED : holds ? JOB_HOLDS : JOB_WAITS;
+    listing->n_not_tried += job->state == JOB_NOT_TRIED;
 }
 
 static void note_problems(struct queue_listing *listing, const struct snapshot *snapshot)
@@ -280,6 +299,7 @@ void queue_listing_fill(struct queue_listing *listing, const struct snapshot *sn
     for_each_queue (queue, listing)
         sort_jobs(queue, sandbox->scheduler);
 
+    sandbox->work_limit = sandbox->cache->work + WORK_LIMIT;
     sandbox_run(sandbox, progress_scheduling);
     vec_for_each (preemption, &sandbox->preemptions) {
         struct waiting_job *job = map_get(&gathering.by_pod, hash_string(preemption->preemptor->meta.uid));
@@ -289,7 +309,7 @@ void queue_listing_fill(struct queue_listing *listing, const struct snapshot *sn
     for_each_queue (queue, listing) {
         vec_for_each (job, &queue->jobs)
             if ((*job)->pods.count > 0)
-                note_outcome(*job, sandbox, &listing->arena);
+                note_outcome(listing, *job, sandbox);
         sort_jobs(queue, sandbox->scheduler);
     }
     map_free(&gathering.by_quota);

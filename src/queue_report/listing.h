@@ -11,6 +11,7 @@ enum job_state {
     JOB_PREEMPTS, /* It starts once its victims have gone. */
     JOB_HOLDS,
     JOB_WAITS,
+    JOB_NOT_TRIED,   /* The report ran out of work first. */
     JOB_HAS_NO_PODS, /* A PodGroup of Volcano's, whose operator waits for it to be admitted. */
     JOB_GATED
 };
@@ -46,6 +47,7 @@ struct queue_listing {
     VEC(struct listed_queue *) queues; /* Queues, each ahead of those below it; then ElasticQuotas. */
     struct listed_queue no_queue;
     VEC(const char *) problems; /* Why a kind could not be read. */
+    size_t n_not_tried;
 };
 
 void queue_listing_fill(struct queue_listing *listing, const struct snapshot *snapshot, const struct config *config);

@@ -147,6 +147,10 @@ void queue_listing_print(const struct queue_listing *listing, bool lists_every_j
     }
     vec_for_each (problem, &listing->problems)
         say_line(out, TONE_BAD, "This report is incomplete: %s", *problem);
+    if (listing->n_not_tried > 0)
+        say_line(out, TONE_FAINT,
+                 "To save time, " COUNT_FORMAT " in the cluster went untried. berth explain can try any one.",
+                 COUNT(listing->n_not_tried, "job"));
     if (listing->queues.count == 0 && listing->problems.count == 0)
         say_line(out, TONE_PLAIN, "There are no Queues or ElasticQuotas.");
     print_section(&table, false, !print_section(&table, true, true));

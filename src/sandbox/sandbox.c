@@ -139,6 +139,8 @@ void sandbox_run(struct sandbox *sandbox, void (*on_progress)(size_t n_attempts)
     for (size_t n_bindings = sandbox->n_bindings; take_turn(sandbox); n_bindings = sandbox->n_bindings) {
         if (on_progress)
             on_progress(sandbox->n_attempts);
+        if (sandbox->work_limit > 0 && sandbox->cache->work > sandbox->work_limit)
+            return;
         n_idle = sandbox->n_bindings > n_bindings ? 0 : n_idle + 1;
         if (n_idle > most_idle) {
             log_warning("The simulation was cut short because it made no progress, so a pending pod may yet fit");

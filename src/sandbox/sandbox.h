@@ -48,6 +48,7 @@ struct sandbox {
     int64_t now;        /* Steady time. It moves only when its owner moves it. */
     action_list outbox; /* Sent, and not yet answered; oldest first. */
     unsigned n_attempts;
+    int64_t work_limit; /* sandbox_run() stops once cache->work has passed it. 0 for none. */
 
     int64_t wall_at_zero;
     const struct pod_store *pod_store;

@@ -9,7 +9,7 @@ from test_metrics import OPEN, SAMPLE, exercise
 
 from harness.chart import only, render
 from harness.cluster import eventually
-from harness.objects import node
+from harness.objects import GPU, elastic_quota, namespace, node
 from harness.serving import Served, promtool_failure
 
 pytestmark = pytest.mark.berth_only
@@ -22,6 +22,8 @@ ACTIVE = 'scheduler_pending_pods{queue="active"}'
 STALE = 'berth_watch_stale_seconds{{resource="{}"}}'.format
 MISSING = 'berth_api_missing{resource="csinodes"}'
 COLLISIONS = "berth_collisions_total{}"
+WAIT = 'berth_queue_longest_wait_seconds{kind="Queue",queue="a"}'
+SHARE, DEMAND = (f'berth_queue_{name}{{kind="Queue",queue="a",resource="cpu"}}' for name in ("share", "demand"))
 # A replica's series, a sample a minute, and the alerts that fire after half an hour.
 HISTORIES = [
     ({LEADER: LEADS, ACTIVE: "100x40", STALE("pods"): "0x40", MISSING: "0x40", COLLISIONS: "0x20 2x20"}, []),
@@ -36,6 +38,8 @@ HISTORIES = [
     ({LEADER: LEADS, ACTIVE: "0x25 500x15"}, []),
     ({LEADER: LEADS, COLLISIONS: "0+1x40"}, ["BerthCollides"]),
     ({LEADER: LEADS, "berth_device_collisions_total{}": "0x25 1x15"}, ["BerthSharesADevice"]),
+    ({LEADER: LEADS, WAIT: "3600+60x40", SHARE: "8x40", DEMAND: "8x40"}, ["BerthQueueIsStarved"]),
+    ({LEADER: LEADS, WAIT: "3600+60x40", SHARE: "8x40", DEMAND: "9x40"}, []),
 ]
 
 
@@ -116,7 +120,7 @@ def is_served(query, page):
 
 
 def test_berth_serves_every_series_that_the_alerts_and_the_dashboard_name(cluster, berth, rules, panel_queries):
-    cluster.add(node("n"))
+    cluster.add(node("n"), namespace("team"), elastic_quota("team", {GPU: "1"}))
     served = Served(berth, OPEN, "--leader-elect", "--leader-elect-resource-namespace=default")
     exercise(cluster)
     eventually(lambda: "sli_duration_seconds_bucket" in served.get("/metrics").text, "a Binding to be counted")

@@ -42,6 +42,16 @@ groups:
         annotations:
           summary: Over 100 pods have been waiting for a decision.
           description: Check the API server's latency, extenders, --kube-api-qps and Berth's CPU.
+      # A long wait is normal in a queue that asks for more than its share.
+      - alert: BerthQueueIsStarved
+        expr: >-
+          max by (job, kind, queue) (berth_queue_longest_wait_seconds{job="berth",queue!="root"}) > 3600
+          unless on (job, kind, queue) berth_queue_demand{job="berth"} > berth_queue_share{job="berth"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A job in {{ $labels.queue }} has waited for over an hour, although that queue is within its share."
+          description: Run berth queue with the queue's name to see what the job waits for.
       - alert: BerthSharesADevice
         expr: sum by (job) (increase(berth_device_collisions_total{job="berth"}[30m])) > 0
         labels: {severity: warning}
