@@ -17,22 +17,23 @@ static void add_place(struct explanation *explanation, const struct pod_info *en
 }
 
 /* The one value that all those nodes have, or NULL. */
-static const char *common_value(const struct gang_finding *finding, const struct gang *gang, const char *key)
+static const char *common_value(struct cache *cache, const struct gang_finding *finding, const struct gang *gang,
+                                const char *key)
 {
     cleanup(map_free) struct map values = { 0 };
     const char *value = NULL;
     vec_for_each (place, &finding->places)
-        map_put(&values, map_key(value = labels_get(place->node->object->meta.labels, key)), &values);
+        map_put(&values, map_key(value = cache_domain_value(cache, key, place->node->slot)), &values);
     map_for_each (const struct pod_info, entry, &gang->members)
         if (entry->node && entry->node->object)
-            map_put(&values, map_key(value = labels_get(entry->node->object->meta.labels, key)), &values);
+            map_put(&values, map_key(value = cache_domain_value(cache, key, entry->node->slot)), &values);
     return values.count == 1 ? value : NULL;
 }
 
 void explanation_find_gang(struct explanation *explanation)
 {
     const struct diagnosis *diagnosis = explanation->diagnosis;
-    const struct cache *cache = explanation->sandbox->cache;
+    struct cache *cache = explanation->sandbox->cache;
     const struct gang *gang = cache_gang_of(cache, explanation->entry->pod);
     if (!gang || !scheduler_filters_with(explanation->entry, "Coscheduling"))
         return;
@@ -48,12 +49,13 @@ void explanation_find_gang(struct explanation *explanation)
                 add_place(explanation, entry, reserved_node(entry));
     vec_sort(&finding->places, compare_places);
 
-    struct gang_terms terms = gang->root.terms;
-    const char *keys[] = { terms.required_topology, terms.preferred_topology };
-    for (size_t i = 0; i < (keys[0] == keys[1] ? 1 : 2); i++) {
-        const char *value = keys[i] ? common_value(finding, gang, keys[i]) : NULL;
+    struct levels levels = cache_levels(cache, gang_topology(&gang->root.terms), &explanation->arena);
+    for (size_t i = 0; i <= levels.n_preferred && finding->n_domains < ARRAY_LEN(finding->domains); i++) {
+        const char *key = i == 0 ? levels.required : levels.preferred[i - 1];
+        const char *value = key && (i == 0 || key != levels.required) ? common_value(cache, finding, gang, key) : NULL;
         if (value)
-            finding->domains[finding->n_domains++] = (struct gang_domain){ keys[i], value };
+            finding->domains[finding->n_domains++] =
+                (struct gang_domain){ key, arena_atom(&explanation->arena, value) };
     }
 }
 

@@ -85,13 +85,6 @@ static double spare_on(const struct room *room, const int64_t *requests, uint32_
     return spare;
 }
 
-static void charge_room(struct plan *plan, int sign)
-{
-    vec_for_each (step, &plan->steps)
-        if (!step->victim)
-            room_add(&plan->room, step->member->member->entry->pod, step->node->slot, sign);
-}
-
 /* The member has just been filtered. */
 static struct node_info *tightest(struct plan *plan, const struct planned_member *member)
 {
@@ -107,7 +100,7 @@ static struct node_info *tightest(struct plan *plan, const struct planned_member
         cycle_narrow_choice(cycle, nodes);
     int64_t requests[MOST_MEASURED];
     room_requests(&plan->room, cycle->pod, requests);
-    charge_room(plan, -1);
+    room_charge_steps(plan, -1);
     const uint64_t *draws = plan->cache->name_hashes;
     uint32_t best = BITSET_END;
     double least = INFINITY;
@@ -119,8 +112,8 @@ static struct node_info *tightest(struct plan *plan, const struct planned_member
             least = spare;
         }
     }
-    charge_room(plan, +1);
-    plan->cache->work += bitset_count(nodes) + plan->exclusions.count / 4 + 4 * (int64_t)plan->group->n_placed;
+    room_charge_steps(plan, +1);
+    plan->cache->work += bitset_count(nodes) + plan->exclusions.count / 4;
     return best == BITSET_END ? NULL : plan->cache->by_slot[best];
 }
 
@@ -132,8 +125,8 @@ static struct verdict try_member(struct plan *plan, struct planned_member *membe
         return verdict;
     struct node_info *node = is_passed_over ? NULL : tightest(plan, member);
     if (!node) {
-        plan->cursor =
-            plan_requires(plan, member->class) ? plan->n_members : member->class->first + member->class->count;
+        bool is_needed = plan_requires(plan, member->class) || part_members_need_more_of(plan, member->class);
+        plan->cursor = is_needed ? plan->n_members : member->class->first + member->class->count;
         return OK;
     }
     verdict = bitset_has(member->member->cycle->filtered->nodes, node->slot) ? steps_add_placement(plan, member, node)
@@ -147,9 +140,9 @@ static struct verdict try_member(struct plan *plan, struct planned_member *membe
 struct verdict backtracking_step(struct plan *plan)
 {
     size_t n_placed = plan->group->n_placed, need = plan->subset->need;
-    if (n_placed == need) {
+    if (plan_is_complete(plan)) {
         plan_enter(plan, PLAN_FIND_SHORTAGE_VICTIMS);
-    } else if (n_placed + (plan->n_members - plan->cursor) < need) {
+    } else if (plan->cursor == plan->n_members || n_placed + (plan->n_members - plan->cursor) < need) {
         backtrack(plan);
     } else if (plan->backtracking.taken == plan->backtracking.allowed) {
         plan->failure.is_cut_short |= plan->subset->is_decisive;

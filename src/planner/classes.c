@@ -34,13 +34,15 @@ int32_t lowest_priority_needed(const struct group_cycle *members, size_t need)
 
 bool plan_requires(const struct plan *plan, const struct member_class *class)
 {
-    return class->sample->entry->pod->priority > plan->lowest_priority;
+    return plan->selects_by_parts ? class->is_required : class->sample->entry->pod->priority > plan->lowest_priority;
 }
 
 struct verdict classes_collect(struct plan *plan)
 {
     if (plan->cursor == 0) {
-        plan->n_members = plan->group->members.count;
+        plan->n_members = plan->n_usable = plan->group->members.count;
+        plan->has_parts = plan->order_matters = plan->request->gang && plan->request->gang->has_parts;
+        plan->selects_by_parts = plan->has_parts && !plan->group->is_past_minimum;
         plan->members = arena_array(&plan->arena, struct planned_member, plan->n_members);
         plan->lowest_priority = lowest_priority_needed(plan->group, plan->request->need);
     }
@@ -61,10 +63,15 @@ struct verdict classes_classify(struct plan *plan)
     struct planned_member *planned = &plan->members[plan->cursor];
     uint64_t signature =
         plan->n_members > 1 ? cache_pod_signature(plan->cache, planned->member->entry->pod, &plan->selectors) : 0;
+    for (enum part_kind kind = 0; plan->has_parts && kind < PART_KINDS; kind++)
+        signature = hash_combine(signature, map_key(part_of(planned->member->entry, kind)));
     planned->class = map_get(&plan->classes_by_signature, signature);
     if (!planned->class) {
         planned->class = arena_new(&plan->arena, struct member_class);
         *planned->class = (struct member_class){ .signature = signature, .sample = planned->member };
+        for (enum part_kind kind = 0; kind < PART_KINDS; kind++)
+            if (part_of(planned->member->entry, kind))
+                planned->class->placed_before[kind] = part_of(planned->member->entry, kind)->n_placed;
         map_put(&plan->classes_by_signature, signature, planned->class);
         vec_push(&plan->classes, planned->class);
     }
@@ -158,6 +165,31 @@ static int compare_classes(const void *first, const void *second)
     return strcmp(a->sample->entry->pod->meta.name, b->sample->entry->pod->meta.name);
 }
 
+/* Subgroups go first, since they need room in one place: those that have begun, then the larger. */
+static int compare_by_subgroup(const void *first, const void *second)
+{
+    const struct member_class *a = *(struct member_class *const *)first, *b = *(struct member_class *const *)second;
+    const struct gang_part *one = part_of(a->sample->entry, PART_SUBGROUP),
+                           *other = part_of(b->sample->entry, PART_SUBGROUP);
+    if (one == other)
+        return (a->position > b->position) - (a->position < b->position);
+    if (!one || !other)
+        return one ? -1 : 1;
+    if (one->n_placed != other->n_placed)
+        return one->n_placed > other->n_placed ? -1 : 1;
+    if (one->minimum != other->minimum)
+        return one->minimum > other->minimum ? -1 : 1;
+    return one->policy != other->policy ? one->policy - other->policy : strverscmp(one->name, other->name);
+}
+
+static void order_by_parts(struct plan *plan)
+{
+    for (uint32_t i = 0; i < plan->classes.count; i++)
+        plan->classes.items[i]->position = i;
+    vec_sort(&plan->classes, compare_by_subgroup);
+    part_members_classify(plan);
+}
+
 /* By their classes. */
 static void put_in_order(struct plan *plan)
 {
@@ -195,11 +227,13 @@ void classes_reverse(struct plan *plan)
 struct verdict classes_survey(struct plan *plan)
 {
     const struct gang *gang = plan->request->gang;
-    bool has_topology = gang && (gang->root.terms.required_topology || gang->root.terms.preferred_topology);
+    bool has_topology = gang && (gang->has_parts || topology_is_given(gang_topology(&gang->root.terms)));
     struct verdict verdict = plan->order_matters || has_topology ? survey(plan, plan->classes.items[plan->cursor]) : OK;
     if (verdict.code != VERDICT_OK || ++plan->cursor < plan->classes.count)
         return verdict;
     vec_sort(&plan->classes, compare_classes);
+    if (plan->selects_by_parts)
+        order_by_parts(plan);
     put_in_order(plan);
     plan_enter(plan, has_topology ? PLAN_MEASURE : PLAN_NEXT_SUBSET);
     return OK;

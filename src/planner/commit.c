@@ -7,11 +7,6 @@ enum {
     MOST_REFUSED_COMMITS = 3
 };
 
-static bool has_victims(const struct plan *plan)
-{
-    return plan->steps.count > plan->subset->need;
-}
-
 /* With the members placed: why the gang's minResources are not there, or NULL. */
 static const char *describe_resource_gap(struct plan *plan, struct shortage shortage)
 {
@@ -26,7 +21,7 @@ static const char *describe_resource_gap(struct plan *plan, struct shortage shor
 /* A member may have counted on a pod that became a victim later, or is leaving anyway. */
 static struct verdict check_without_victims(struct plan *plan)
 {
-    if (plan->request->means != EVICT_VICTIMS || !plan->counts_on_pods || !has_victims(plan))
+    if (plan->request->means != EVICT_VICTIMS || !plan->counts_on_pods || !steps_have_victims(plan))
         return OK;
     struct verdict verdict = steps_replay_victims_first(plan), restored = steps_replay(plan, REPLAY_TRUSTING);
     verdict = verdict.code == VERDICT_OK ? restored : verdict;
@@ -37,13 +32,15 @@ static struct verdict check_without_victims(struct plan *plan)
 static struct verdict check_whole(struct plan *plan)
 {
     /* Whatever kept the members from free room, it was no pod. */
-    if (plan->request->means != USE_FREE_ROOM && !has_victims(plan) && plan->n_leaving == 0 &&
+    if (plan->request->means != USE_FREE_ROOM && !steps_have_victims(plan) && plan->n_leaving == 0 &&
         !plan_may_need_no_victims(plan))
         return UNSCHEDULABLE(NULL);
     struct shortage shortage = plan_shortage(plan);
     const char *gap = describe_resource_gap(plan, shortage);
-    if (gap && plan->subset->is_decisive)
-        plan->failure.most_placed = plan->subset->need;
+    if (gap && plan->subset->is_decisive) {
+        plan->failure.most_placed = plan->group->n_placed;
+        plan->failure.is_resource_gap = true;
+    }
     return shortage.resource ? UNSCHEDULABLE(gap) : check_without_victims(plan);
 }
 
@@ -72,13 +69,14 @@ static enum reservation_reason reason_for(const struct plan *plan)
 static void reserve(struct plan *plan)
 {
     enum reservation_reason why = reason_for(plan);
+    bool evicts = steps_have_victims(plan);
     cleanup(map_free) struct map placed = { 0 };
     vec_for_each (step, &plan->steps) {
         if (step->victim)
             continue;
         struct pod_info *entry = step->member->member->entry;
         /* A plan that is merely repeated displaces nobody, or those that it did would wake it again as they return. */
-        bool is_repeated = !has_victims(plan) && nominated_node_name(entry) == step->node->name;
+        bool is_repeated = !evicts && nominated_node_name(entry) == step->node->name;
         if (plan->request->means == EVICT_VICTIMS && !is_repeated)
             nominate(plan->cycle->scheduler, entry, step->node, why);
         else

@@ -1,5 +1,6 @@
 /* Under required pod affinity, the first member to be placed picks the rack for those that follow it. If they do not
- * fit there, trying their other nodes is of no use, so the search goes straight back to that member. */
+ * fit there, trying their other nodes is of no use, so the search goes straight back to that member. The first member
+ * of a role or subgroup picks its domain likewise. */
 #include "planner/internal.h"
 
 /* The first placement that the class's affinity asks for, or NULL. */
@@ -40,25 +41,64 @@ static bool lacks_members(const struct plan *plan, const struct member_class *cl
     return false;
 }
 
+static void rule_out(struct plan *plan, struct member_class *class, struct bitset nodes)
+{
+    if (class->dead_ends.n_words != nodes.n_words)
+        class->dead_ends = bitset_in(&plan->arena, nodes.n_words);
+    bitset_unite(class->dead_ends, nodes);
+    plan->has_dead_ends = true;
+}
+
+/* With the member's victims, and all that came after. */
+static void take_back(struct plan *plan, const struct plan_step *placement)
+{
+    const struct plan_step *first = placement;
+    while (first > plan->steps.items && first[-1].member == placement->member)
+        first--;
+    steps_undo_to(plan, (size_t)(first - plan->steps.items));
+}
+
+static bool is_held_up_by(const struct plan *plan, const struct member_class *class, enum part_kind kind)
+{
+    const struct gang_part *part = part_of(class->sample->entry, kind);
+    if (kind == PART_SUBGROUP && plan->selects_by_parts && subgroup_is_open(class))
+        return true;
+    return part && class->placed_before[kind] == 0 && part->n_placed > 0 &&
+           topology_is_required(part_topology(plan->request->gang, part)) && lacks_members(plan, class);
+}
+
+/* A subgroup that has no other domain to try is given up, so that another may start in its place. */
+static bool leave_domain_of_part(struct plan *plan, enum part_kind kind)
+{
+    const struct gang_part *part = NULL;
+    vec_for_each (class, &plan->classes)
+        part = !part && is_held_up_by(plan, *class, kind) ? part_of((*class)->sample->entry, kind) : part;
+    plan->cache->work += 2 * (int64_t)plan->classes.count + plan->steps.count;
+    vec_for_each (step, &plan->steps) {
+        if (!part || step->victim || part_of(step->member->member->entry, kind) != part)
+            continue;
+        struct bitset nodes = part_domain_nodes(plan, step->member->member->entry, kind);
+        bitset_add(nodes, step->node->slot);
+        vec_for_each (class, &plan->classes)
+            if (part_of((*class)->sample->entry, kind) == part)
+                rule_out(plan, *class, nodes);
+        take_back(plan, step);
+        return true;
+    }
+    return false;
+}
+
 bool dead_ends_leave(struct plan *plan)
 {
     vec_for_each (class, &plan->classes) {
         const struct plan_step *first = lacks_members(plan, *class) ? find_first_match(plan, *class) : NULL;
         if (!first)
             continue;
-        const struct planned_member *member = first->member;
-        struct bitset nodes = nodes_beside(plan, (*class)->sample->entry->pod, first->node),
-                      *known = &member->class->dead_ends;
-        if (known->n_words != nodes.n_words)
-            *known = bitset_in(&plan->arena, nodes.n_words);
-        bitset_unite(*known, nodes);
-        plan->has_dead_ends = true;
-        while (first > plan->steps.items && first[-1].member == member)
-            first--;
-        steps_undo_to(plan, (size_t)(first - plan->steps.items));
+        rule_out(plan, first->member->class, nodes_beside(plan, (*class)->sample->entry->pod, first->node));
+        take_back(plan, first);
         return true;
     }
-    return false;
+    return plan->has_parts && (leave_domain_of_part(plan, PART_SUBGROUP) || leave_domain_of_part(plan, PART_ROLE));
 }
 
 void dead_ends_avoid(const struct planned_member *member)

@@ -26,6 +26,14 @@ void room_add(struct room *room, const struct pod *pod, uint32_t slot, int sign)
     }
 }
 
+void room_charge_steps(struct plan *plan, int sign)
+{
+    vec_for_each (step, &plan->steps)
+        if (!step->victim)
+            room_add(&plan->room, step->member->member->entry->pod, step->node->slot, sign);
+    plan->cache->work += 2 * (int64_t)plan->group->n_placed;
+}
+
 static void add_resource(struct plan *plan, const char *resource)
 {
     struct room *room = &plan->room;
@@ -82,7 +90,7 @@ static void subtract_reserved(struct plan *plan)
 
 static struct domain_fits list_domains(struct plan *plan, const char *key)
 {
-    const struct label_key *topology = key ? node_index_topology(&plan->cache->index, key) : NULL;
+    const struct label_key *topology = cache_topology(plan->cache, key);
     const struct domain *settled = topology ? gang_domain(plan->cache, plan->request->gang, key) : NULL;
     struct domain_fits fits = { .key = arena_atom(&plan->arena, key) };
     fits.items = arena_array(&plan->arena, struct domain_fit, topology ? topology->domains.count : 0);
@@ -108,8 +116,11 @@ struct verdict estimate_measure(struct plan *plan)
     struct domain_fit *cluster =
         arena_copy(&plan->arena, &(struct domain_fit){ .least_share = INFINITY }, sizeof(*cluster));
     plan->fits[FITS_IN_CLUSTER] = (struct domain_fits){ NULL, cluster, 1 };
-    plan->fits[FITS_IN_REQUIRED] = list_domains(plan, gang ? gang->root.terms.required_topology : NULL);
-    plan->fits[FITS_IN_PREFERRED] = list_domains(plan, gang ? gang->root.terms.preferred_topology : NULL);
+    struct levels levels =
+        gang ? cache_levels(plan->cache, gang_topology(&gang->root.terms), &plan->arena) : (struct levels){ 0 };
+    plan->fits[FITS_IN_REQUIRED] = list_domains(plan, levels.required);
+    for (size_t i = 0; i < levels.n_preferred; i++)
+        plan->fits[FITS_IN_PREFERRED + i] = list_domains(plan, levels.preferred[i]);
     plan_enter(plan, PLAN_ESTIMATE);
     return OK;
 }
@@ -118,9 +129,11 @@ struct verdict estimate_measure(struct plan *plan)
 static double *sum_by_domain(struct plan *plan, const struct domain_fits *fits, const double *by_slot,
                              struct arena *arena)
 {
+    if (fits->count == 0)
+        return NULL;
     double *sums = arena_array(arena, double, fits->count);
-    const struct label_key *topology = fits->key ? node_index_topology(&plan->cache->index, fits->key) : NULL;
-    if (fits->count == 0 || (fits->key && !topology))
+    const struct label_key *topology = cache_topology(plan->cache, fits->key);
+    if (fits->key && !topology)
         return sums;
     double *by_id = arena_array(arena, double, topology ? topology->by_id.count : 1);
     for (uint32_t slot = 0; slot < plan->room.n_slots; slot++)

@@ -16,6 +16,10 @@ static void note_miss(struct plan *plan, const struct cycle *cycle)
 struct verdict plan_filter(struct plan *plan, struct planned_member *member)
 {
     struct verdict verdict = group_cycle_filter(plan->group, member->member);
+    if (plan->has_parts && (verdict.code == VERDICT_OK || verdict_rejects(verdict))) {
+        part_domains_rule_out(plan, member);
+        verdict = bitset_is_empty(member->member->cycle->filtered->nodes) ? UNSCHEDULABLE(NULL) : OK;
+    }
     if (verdict_rejects(verdict))
         note_miss(plan, member->member->cycle);
     if (!plan->has_dead_ends || (verdict.code != VERDICT_OK && !verdict_rejects(verdict)))
@@ -44,6 +48,8 @@ static bool would_borrow(const struct plan *plan, const struct planned_member *m
 
 bool plan_passes_over(const struct plan *plan, const struct planned_member *member)
 {
+    if (plan->selects_by_parts)
+        return part_members_pass_over(plan, member->class) || would_borrow(plan, member);
     int32_t priority = member->member->entry->pod->priority;
     bool is_outranked =
         priority < plan->lowest_priority ||
@@ -76,7 +82,7 @@ struct verdict greedy_place_reserved(struct plan *plan)
     }
     struct planned_member *member = plan->cursor < plan->n_members ? plan->reserved_order[plan->cursor] : NULL;
     struct node_info *node = member ? reserved_node(member->member->entry) : NULL;
-    if (!node || plan->group->n_placed == plan->subset->need) {
+    if (!node || plan_is_complete(plan)) {
         greedy_begin(plan);
         return OK;
     }
@@ -136,6 +142,8 @@ static struct verdict place_member(struct plan *plan, struct planned_member *mem
     if (plan_passes_over(plan, member))
         return UNSCHEDULABLE(NULL);
     struct verdict verdict = plan_filter(plan, member);
+    if (verdict.code == VERDICT_OK && plan->has_parts)
+        part_domains_prefer(plan, member);
     if (verdict.code == VERDICT_OK)
         return steps_add_placement(plan, member, NULL);
     if (!verdict_rejects(verdict) || !plan_may_take_victims_for(plan, member))
@@ -155,13 +163,13 @@ static struct verdict place_member(struct plan *plan, struct planned_member *mem
 /* A member may need one that comes after it. In free room another pass is cheap, and finds how near the gang comes. */
 static bool may_gain_by_another_pass(const struct plan *plan)
 {
-    return plan->counts_on_pods || plan->request->means == USE_FREE_ROOM;
+    return plan->counts_on_pods || plan->has_parts || plan->request->means == USE_FREE_ROOM;
 }
 
 struct verdict greedy_place(struct plan *plan)
 {
     bool has_missed_too_many = plan->n_missed_in_pass > plan->n_members - plan->subset->need;
-    if (plan->group->n_placed == plan->subset->need) {
+    if (plan_is_complete(plan)) {
         plan_enter(plan, PLAN_FIND_SHORTAGE_VICTIMS);
     } else if (plan->cursor == plan->n_members && plan->group->n_placed > plan->n_placed_before_pass &&
                may_gain_by_another_pass(plan)) {
@@ -169,7 +177,7 @@ struct verdict greedy_place(struct plan *plan)
     } else if (plan->cursor == plan->n_members || (has_missed_too_many && !may_gain_by_another_pass(plan))) {
         if (dead_ends_leave(plan))
             greedy_begin(plan);
-        else if (plan->group->n_placed > 0 || (plan->has_dead_ends && plan->classes.count > 1))
+        else if (plan->group->n_placed > 0 || (plan->has_dead_ends && (plan->classes.count > 1 || plan->has_parts)))
             backtracking_begin(plan);
         else
             plan_enter(plan, PLAN_NEXT_SUBSET);

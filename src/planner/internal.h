@@ -42,6 +42,12 @@ struct member_class {
     uint16_t *most_copies; /* By slot, as the plugins limit them; may be NULL. */
     double size;
     struct bitset dead_ends; /* Domains where one of them drew in more members than fit; may be empty. */
+
+    /* In a gang with roles or subgroups, each of which has classes of its own. */
+    uint32_t placed_before[PART_KINDS]; /* Members of its parts that were placed before the plan. */
+    uint32_t position;                  /* In the order of placing. */
+    bool is_unusable;                   /* Its subgroup has too few members to start. */
+    bool is_outranked, is_required, serves_role, serves_total; /* By its priority. */
 };
 
 /* A member's victims come just before its placement, and those for shortages after all placements. */
@@ -85,8 +91,8 @@ struct domain_fits {
 enum {
     FITS_IN_CLUSTER,
     FITS_IN_REQUIRED,
-    FITS_IN_PREFERRED,
-    FITS_COUNT
+    FITS_IN_PREFERRED, /* One for each level, narrowest first. */
+    FITS_COUNT = FITS_IN_PREFERRED + MOST_LEVELS
 };
 
 /* Nodes to try, and how many members to place there. */
@@ -130,9 +136,10 @@ struct plan {
     struct map classes_by_signature;
     VEC(struct member_class *) classes;
     struct planned_member *members;
-    size_t n_members;
-    int32_t lowest_priority; /* That is needed; */
-    size_t n_required;       /* and the members above it. */
+    size_t n_members, n_usable;
+    bool has_parts, selects_by_parts; /* The second is false for a further subgroup, which a count describes. */
+    int32_t lowest_priority;          /* That is needed; */
+    size_t n_required;                /* and the members above it. */
     bool counts_on_pods, order_matters, has_dead_ends, is_reversed;
 
     struct room room;
@@ -194,6 +201,7 @@ enum replay {
 struct verdict steps_replay(struct plan *plan, enum replay how);
 /* Rejects if the members would not fit once all who are evicted, or leave anyway, have gone. The trial is spoilt. */
 struct verdict steps_replay_victims_first(struct plan *plan);
+bool steps_have_victims(const struct plan *plan);
 uint32_t steps_count_optional(const struct plan *plan);
 /* With the rest of its unit, in steps that follow one another. */
 void steps_add_victim(struct plan *plan, struct planned_member *member, struct pod_info *victim);
@@ -222,6 +230,8 @@ struct verdict estimate_measure(struct plan *plan);
 struct verdict estimate_domains(struct plan *plan);
 /* Adds (+1) or takes (-1) the pod's requests. */
 void room_add(struct room *room, const struct pod *pod, uint32_t slot, int sign);
+/* The same for every member that the steps place. */
+void room_charge_steps(struct plan *plan, int sign);
 /* In the order of room->resources. */
 void room_requests(const struct room *room, const struct pod *pod, int64_t requests[MOST_MEASURED]);
 
@@ -243,6 +253,24 @@ bool plan_may_take_victims_for(const struct plan *plan, const struct planned_mem
 bool plan_passes_over(const struct plan *plan, const struct planned_member *member);
 /* Whether the subset can only be filled with all of that class. */
 bool plan_requires(const struct plan *plan, const struct member_class *class);
+
+/* part_members.c */
+void part_members_classify(struct plan *plan);
+bool part_members_pass_over(const struct plan *plan, const struct member_class *class);
+/* Whether its role or subgroup cannot be filled from the classes after it. */
+bool part_members_need_more_of(const struct plan *plan, const struct member_class *class);
+/* The plan has placed some of the class's subgroup, but too few. */
+bool subgroup_is_open(const struct member_class *class);
+uint32_t class_count_unplaced(const struct plan *plan, const struct member_class *class);
+/* Whether the steps place enough members, and the right ones. */
+bool plan_is_complete(const struct plan *plan);
+
+/* part_domains.c. The first two narrow the filter result of a member that has just been filtered: to the domains that
+ * could hold its role and subgroup, and to the best of those. */
+void part_domains_rule_out(struct plan *plan, const struct planned_member *member);
+void part_domains_prefer(struct plan *plan, const struct planned_member *member);
+/* In the scratch: the nodes to which that part of a placed member is confined. */
+struct bitset part_domain_nodes(const struct plan *plan, const struct pod_info *member, enum part_kind kind);
 
 /* dead_ends.c. After a pass that left members out: takes back the placement that drew them to too small a domain, and
  * rules that out. False if there is none. */

@@ -16,7 +16,7 @@ enum plan_means {
 /* It is made afresh in each turn, since it points into the cache. Only `victims` may differ from turn to turn. */
 struct plan_request {
     struct group_cycle *members; /* A lone pod is a group of one. */
-    size_t need;                 /* How many of them. */
+    size_t need;                 /* How many of them; more, if the gang's subgroups take that. */
     const struct gang *gang;     /* Whose terms the plan keeps to; NULL for a lone pod. */
     enum plan_means means;
     struct victim_policy victims; /* Unless it uses free room. */
@@ -26,9 +26,10 @@ struct plan_request {
 /* Why there is no plan. */
 struct plan_failure {
     enum refusal_code code;
-    bool is_cut_short;  /* So there may be one all the same. */
-    const char *reason; /* May be NULL if it was cut short. */
-    size_t most_placed; /* In free room. */
+    bool is_cut_short;    /* So there may be one all the same. */
+    bool is_resource_gap; /* Its members fit, but not its minResources. */
+    const char *reason;   /* May be NULL if it was cut short. */
+    size_t most_placed;   /* In free room. */
 };
 
 struct plan;
@@ -55,3 +56,22 @@ const char *plan_describe_lack_of_victims(const struct plan *plan);
 int32_t lowest_priority_needed(const struct group_cycle *members, size_t need);
 /* The domain that the gang's placed members are in, or NULL. `key` may be NULL. */
 const struct domain *gang_domain(struct cache *cache, const struct gang *gang, const char *key);
+struct bitset domain_nodes(struct cycle *cycle, const struct domain *domain);
+/* Keeps the nodes that share the narrowest preferred level with the placed ones of those members, if any do. */
+void narrow_to_nearest(struct cycle *cycle, const struct map *members, const struct levels *levels,
+                       struct bitset nodes);
+
+static inline const char *part_noun(const struct gang_part *part)
+{
+    return part->policy < 0 ? "role" : "subgroup";
+}
+
+/* What it takes to start a gang that has roles or subgroups. */
+struct gang_need {
+    size_t count;     /* At least so many, */
+    size_t n_waiting; /* of these. */
+    int32_t lowest_priority;
+    const char *lack; /* What it has too few pods for, or NULL. It is NULL too if they are only too few in all. */
+};
+
+struct gang_need gang_need_of(const struct group_cycle *members, const struct gang *gang, struct arena *arena);

@@ -38,6 +38,14 @@ static void begin(struct plan *plan)
     plan->n_leaving = group->trial.steps.count;
 }
 
+bool steps_have_victims(const struct plan *plan)
+{
+    vec_for_each (step, &plan->steps)
+        if (step->victim)
+            return true;
+    return false;
+}
+
 uint32_t steps_count_optional(const struct plan *plan)
 {
     return plan->steps.count > 0 ? plan->steps.items[plan->steps.count - 1].n_optional : 0;

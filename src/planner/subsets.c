@@ -11,14 +11,7 @@ enum {
 
 const struct domain *gang_domain(struct cache *cache, const struct gang *gang, const char *key)
 {
-    const struct label_key *topology = key && gang->root.n_placed > 0 ? node_index_topology(&cache->index, key) : NULL;
-    const struct pod_info *first = NULL;
-    if (topology)
-        map_for_each (const struct pod_info, entry, &gang->members)
-            if (entry->node && entry->node->object && topology->domain_of[entry->node->slot] &&
-                (!first || strcmp(entry->pod->meta.name, first->pod->meta.name) < 0))
-                first = entry;
-    return first ? topology->by_id.items[topology->domain_of[first->node->slot]] : NULL;
+    return gang->root.n_placed > 0 ? cache_domain_of_pods(cache, &gang->members, key) : NULL;
 }
 
 struct sorting {
@@ -71,11 +64,10 @@ static void add_each_domain(struct plan *plan, const struct domain_fits *fits, s
 }
 
 /* Members past the minimum can only follow into a domain that has room for them, so such a one is looked for first. */
-static void add_one_domain(struct plan *plan, const struct domain_fits *fits, size_t n_long_shots)
+static void add_domains_for_all(struct plan *plan, const struct domain_fits *fits)
 {
-    if (plan->n_members > plan->request->need)
-        add_each_domain(plan, fits, plan->n_members, 0);
-    add_each_domain(plan, fits, plan->request->need, n_long_shots);
+    if (plan->n_usable > plan->request->need)
+        add_each_domain(plan, fits, plan->n_usable, 0);
 }
 
 /* No one domain holds it, so it takes as few as seem to. */
@@ -98,7 +90,7 @@ static void put_reserved_first(struct plan *plan, const char *key)
         reserved = reserved_node(plan->members[i].member->entry);
     for (size_t i = 0; reserved && i < plan->subsets.count; i++) {
         struct subset subset = plan->subsets.items[i];
-        if (subset.domains->value != labels_get(reserved->object->meta.labels, key))
+        if (subset.domains->value != cache_domain_value(plan->cache, key, reserved->slot))
             continue;
         memmove(plan->subsets.items + 1, plan->subsets.items, i * sizeof(subset));
         subset.is_reserved = true;
@@ -111,14 +103,23 @@ static void list_subsets(struct plan *plan)
 {
     const struct domain_fits *required = &plan->fits[FITS_IN_REQUIRED], *preferred = &plan->fits[FITS_IN_PREFERRED];
     bool uses_free_room = plan->request->means == USE_FREE_ROOM;
-    if (uses_free_room && preferred->key)
-        add_one_domain(plan, preferred, 0);
-    if (uses_free_room && preferred->key && !required->key)
-        add_few_domains(plan, preferred);
+    size_t n_levels = 0;
+    while (uses_free_room && n_levels < MOST_LEVELS && preferred[n_levels].key)
+        add_domains_for_all(plan, &preferred[n_levels++]);
+    /* Lower tiers are preferred without being asked for, so they must not cost the gang members. */
+    bool has_tiers = required->key && plan->request->gang->root.terms.network.mode == TIERS_HARD;
+    if (uses_free_room && has_tiers)
+        add_domains_for_all(plan, required);
+    for (size_t i = 0; i < n_levels; i++)
+        add_each_domain(plan, &preferred[i], plan->request->need, 0);
+    if (n_levels > 0 && !required->key)
+        add_few_domains(plan, &preferred[n_levels - 1]);
     if (!required->key) {
         vec_push(&plan->subsets, (struct subset){ .need = plan->request->need, .may_fit = true, .is_decisive = true });
     } else if (uses_free_room) {
-        add_one_domain(plan, required, LONG_SHOTS);
+        if (!has_tiers)
+            add_domains_for_all(plan, required);
+        add_each_domain(plan, required, plan->request->need, LONG_SHOTS);
     } else {
         add_each_domain(plan, required, plan->request->need, 0);
         put_reserved_first(plan, required->key);
@@ -127,7 +128,7 @@ static void list_subsets(struct plan *plan)
 
 static void add_domain(const struct plan *plan, const char *key, const char *value, struct bitset nodes)
 {
-    const struct label_key *topology = node_index_topology(&plan->cache->index, key);
+    const struct label_key *topology = cache_topology(plan->cache, key);
     const struct domain *domain = topology ? map_get(&topology->domains, map_key(value)) : NULL;
     if (domain)
         slot_set_add_to(&domain->nodes, nodes);
@@ -140,7 +141,7 @@ static void confine(const struct plan *plan, const char *key, struct bitset node
     const char *value = settled ? settled->value : NULL;
     if (!settled)
         bitset_for_each (slot, nodes) {
-            const char *own = labels_get(plan->cache->by_slot[slot]->object->meta.labels, key);
+            const char *own = cache_domain_value(plan->cache, key, slot);
             value = own && (!value || strcmp(own, value) < 0) ? own : value;
         }
     struct bitset inside = cycle_node_set(plan->cycle);
@@ -178,13 +179,20 @@ static struct verdict take_best(struct plan *plan)
     return OK;
 }
 
+/* No member was refused. */
+static const char *describe_untried(struct plan *plan, const char *key)
+{
+    if (!key || plan->fits[FITS_IN_REQUIRED].count > 0)
+        return "No choice of members meets all its minimums.";
+    bool has_tiers = plan->request->gang->root.terms.network.mode == TIERS_HARD;
+    return arena_printf(&plan->arena, has_tiers ? "No node is in a %s." : "No node has the label %s.", key);
+}
+
 static struct verdict give_up(struct plan *plan)
 {
     const char *key = plan->fits[FITS_IN_REQUIRED].key, *reason = plan->failure.reason;
     if (plan->request->means == USE_FREE_ROOM)
-        reason = reason || plan->failure.is_cut_short || !key
-                     ? reason
-                     : arena_printf(&plan->arena, "No node has the label %s.", key);
+        reason = reason || plan->failure.is_cut_short ? reason : describe_untried(plan, key);
     else if (!plan->saw_victims && !plan->candidates.saw_victims)
         reason = "No preemption victims found for incoming pod.";
     else if (key)
@@ -225,7 +233,7 @@ struct verdict subsets_next(struct plan *plan)
 
 void subsets_accept(struct plan *plan)
 {
-    bool evicts = plan->request->means == EVICT_VICTIMS && plan->steps.count > plan->subset->need;
+    bool evicts = plan->request->means == EVICT_VICTIMS && steps_have_victims(plan);
     if (plan->request->means == USE_FREE_ROOM || (plan->subset->is_reserved && !evicts) || plan->subsets.count == 1 ||
         plan->n_refused_commits > 0) {
         plan_enter(plan, PLAN_FOUND);

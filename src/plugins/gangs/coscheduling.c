@@ -65,11 +65,10 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 
 static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
-    struct verdict verdict = extra_member_filter(self, cycle, node);
     struct bitset kept = gang_state_of(self, cycle)->kept;
-    if (verdict.code == VERDICT_OK && kept.words && bitset_has(kept, node->slot))
+    if (kept.words && bitset_has(kept, node->slot))
         return UNSCHEDULABLE("node(s) had no room beyond what is kept for a gang's minResources");
-    return verdict;
+    return OK;
 }
 
 static bool may_have_spare_room_now(struct plugin_run *self, const struct pod *pod, const struct change *change)
@@ -87,6 +86,8 @@ static bool may_have_spare_room_now(struct plugin_run *self, const struct pod *p
 static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     const struct gang *gang = cache_gang_of(self->cache, pod);
+    if (change->what == CHANGE_OBJECT(KIND_HYPER_NODE))
+        return gang && gang->uses_tiers;
     if (may_have_spare_room_now(self, pod, change))
         return true;
     if (!gang)
@@ -95,8 +96,9 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
     struct gang_terms terms = gang->root.terms;
     bool is_of_node = change->what & CHANGES_OF_NODES;
     if (terms.minimum > 0 && gang_shortfall(gang) == 0)
-        return terms.required_topology && (is_of_node || change->pod_before->constraints->membership);
-    if (!tracker->refused_since || is_of_node || terms.room.count > 0)
+        return gang->confines_parts || (topology_is_required(gang_topology(&terms)) &&
+                                        (is_of_node || change->pod_before->constraints->membership));
+    if (!tracker->refused_since || is_of_node || gang->confines_parts || terms.room.count > 0)
         return tracker->refused_since != 0;
     return tracker->wants_to_hold && (change->is_nominee || !pod_is_expected_to_finish(change->pod_before));
 }
@@ -116,7 +118,7 @@ const struct plugin coscheduling_plugin = {
     .name = "Coscheduling",
     .also_named_at = POINT_BIT(POINT_QUEUE_SORT) | POINT_BIT(POINT_POST_FILTER) | POINT_BIT(POINT_RESERVE) |
                      POINT_BIT(POINT_PERMIT) | POINT_BIT(POINT_PRE_BIND) | POINT_BIT(POINT_POST_BIND),
-    .reads = READS,
+    .reads = READS | KIND_BIT(KIND_HYPER_NODE),
     .configure = configure,
     .start = gang_trackers_start,
     .stop = gang_trackers_stop,
@@ -131,6 +133,7 @@ const struct plugin coscheduling_plugin = {
     .filter = filter,
     .minds_pod = minds_no_pod,
     .review = extra_member_review,
-    .wakes_on = CHANGES_OF_NODES | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS | CHANGE_QUOTA_RELEASED,
+    .wakes_on = CHANGE_OBJECT(KIND_HYPER_NODE) | CHANGES_OF_NODES | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS |
+                CHANGE_QUOTA_RELEASED,
     .queueing_hint = queueing_hint,
 };

@@ -26,11 +26,11 @@ static struct verdict refuse(struct gang_attempt *attempt, enum refusal_code cod
 }
 
 /* NULL if its terms are known. */
-static const char *problem_with(const struct cycle *cycle, const struct gang *gang)
+static const char *problem_with(struct cycle *cycle, const struct gang *gang)
 {
     const char *problem = string_or(cycle->pod->constraints->membership->problem, gang->root.terms.problem);
     if (problem || gang_minimum(gang) > 0)
-        return problem;
+        return problem ? problem : gang_topology_problem(cycle, gang);
     const char *unreadable = scheduler_view_problem(cycle->scheduler, gang->kind),
                *missing = gang_describe_no_minimum(gang->kind);
     if (unreadable && kind_info(gang->kind)->is_optional) /* Its name alone would not tell why the pod needs it. */
@@ -38,38 +38,78 @@ static const char *problem_with(const struct cycle *cycle, const struct gang *ga
     return string_or(unreadable, missing);
 }
 
+/* Once the gang has started, the member's subgroup if that has yet to; else NULL. */
+static const struct gang_part *further_subgroup(const struct pod_info *entry)
+{
+    const struct gang_part *subgroup = part_of(entry, PART_SUBGROUP);
+    return part_shortfall(subgroup) > 0 && subgroup->minimum > 1 && gang_shortfall(gang_of(entry)) == 0 ? subgroup
+                                                                                                        : NULL;
+}
+
 static bool has_ordinary_pods(const struct gang *gang)
 {
     const struct gang_terms *terms = &gang->root.terms;
-    return gang_shortfall(gang) == 0 ||
-           (terms->minimum == 1 && !terms->required_topology && !terms->preferred_topology && terms->room.count == 0);
+    return gang_shortfall(gang) == 0 || (terms->minimum == 1 && !gang->has_parts &&
+                                         !topology_is_given(gang_topology(terms)) && terms->room.count == 0);
+}
+
+/* In the scratch; may be NULL. */
+static const char *required_key(const struct gang_attempt *attempt)
+{
+    struct cycle *cycle = attempt->cycle;
+    return cache_levels(cycle->cache, gang_topology(&attempt->gang->root.terms), cycle->scratch).required;
+}
+
+static uint64_t hash_part(const struct gang_part *part)
+{
+    return part ? hash_combine(hash_combine(topology_hash(part->topology), part->n_placed), part_shortfall(part)) : 0;
 }
 
 static uint64_t hash_premises(const struct gang_attempt *attempt)
 {
     const struct group *root = &attempt->gang->root;
-    const struct domain *domain = gang_domain(attempt->cycle->cache, attempt->gang, root->terms.required_topology);
+    const char *key = required_key(attempt);
+    const struct domain *domain = gang_domain(attempt->cycle->cache, attempt->gang, key);
     const uint64_t parts[] = {
-        attempt->tracker->key,         domain ? map_key(domain->value) : 0,    root->n_placed,
-        gang_shortfall(attempt->gang), map_key(root->terms.required_topology), map_key(root->terms.preferred_topology),
+        attempt->tracker->key,         domain ? map_key(domain->value) : 0, root->n_placed,
+        gang_shortfall(attempt->gang), key ? hash_string(key) : 0,          gang_structure_hash(&root->terms),
         map_key(root->terms.problem)
     };
     uint64_t hash = hash_bytes(parts, sizeof(parts));
-    vec_for_each (member, &attempt->members->members)
+    vec_for_each (member, &attempt->members->members) {
         hash = hash_combine(hash, pod_signature((*member)->entry->pod, SIGNATURE_ALL));
+        for (enum part_kind kind = 0; attempt->gang->has_parts && kind < PART_KINDS; kind++)
+            hash = hash_combine(hash, hash_part(part_of((*member)->entry, kind)));
+    }
     attempt->cycle->cache->work += 3 * (int64_t)attempt->members->members.count;
     return hash;
 }
 
-static struct verdict too_few(struct gang_attempt *attempt, uint32_t n_ready)
+/* The members that an attempt is for: a gang, or a further subgroup of one that has started. */
+struct cohort {
+    const struct map *members;
+    uint32_t minimum, n_placed, n_succeeded;
+};
+
+static struct cohort cohort_of(const struct gang_attempt *attempt)
 {
-    uint32_t n_others = attempt->gang->members.count - n_ready;
+    const struct gang *gang = attempt->gang;
+    const struct gang_part *part = further_subgroup(attempt->cycle->entry);
+    return part ? (struct cohort){ &part->members, part->minimum, part->n_placed, part->n_succeeded }
+                : (struct cohort){ &gang->members, gang_minimum(gang), gang->root.n_placed, gang_succeeded(gang) };
+}
+
+/* `lack` may be NULL. */
+static struct verdict too_few(struct gang_attempt *attempt, uint32_t n_ready, const char *lack)
+{
+    struct cohort cohort = cohort_of(attempt);
+    uint32_t n_others = cohort.members->count - n_ready;
+    lack = lack ? lack : arena_printf(attempt->cycle->scratch, "it has %u of the %u", n_ready, cohort.minimum);
     const char *others =
         n_others ? arena_printf(attempt->cycle->scratch, "; %u more are gated or name another scheduler", n_others)
                  : "";
-    return refuse(attempt, REFUSAL_NO_FIT,
-                  "gang %s is waiting for more pods: it has %u of the %u that must start together%s.", attempt->name,
-                  n_ready, gang_minimum(attempt->gang), others);
+    return refuse(attempt, REFUSAL_NO_FIT, "gang %s is waiting for more pods: %s that must start together%s.",
+                  attempt->name, lack, others);
 }
 
 /* While members or their claims are still being created, telling each that there are too few would only slow that down.
@@ -79,15 +119,16 @@ static struct verdict gather(struct gang_attempt *attempt)
     struct cycle *cycle = attempt->cycle;
     const struct gang *gang = attempt->gang;
     const struct scheduler_waits *waits = scheduler_waits(cycle->scheduler);
-    uint32_t minimum = gang_minimum(gang), n_done = gang_succeeded(gang);
+    struct cohort cohort = cohort_of(attempt);
+    uint32_t minimum = cohort.minimum, n_done = cohort.n_succeeded;
     int64_t now = scheduler_now(cycle->scheduler), last_joined = attempt->tracker->last_joined;
     /* Before a start, what an earlier run left must not stand in for a pod that is about to be created. */
-    bool expects_more = gang->members.count + (gang->root.n_placed > 0 ? n_done : 0) < minimum;
+    bool expects_more = cohort.members->count + (gang->root.n_placed > 0 ? n_done : 0) < minimum;
     int64_t ready_at = expects_more ? last_joined + waits->for_members : attempt->tracker->rests_until;
     if (ready_at > now)
         return cycle_defer(cycle, ready_at);
     cycle->cache->work += 20 * (int64_t)gang->members.count;
-    map_for_each (const struct pod_info, entry, &gang->members)
+    map_for_each (const struct pod_info, entry, cohort.members)
         if (group_cycle_can_take(entry))
             ready_at = MAX(ready_at, group_cycle_can_take_at(cycle, entry));
     if (ready_at > now)
@@ -95,19 +136,24 @@ static struct verdict gather(struct gang_attempt *attempt)
 
     struct group_cycle *members = attempt->members = group_cycle_open(cycle, attempt->self);
     members->is_of_gang = true;
+    members->is_past_minimum = cohort.members != &gang->members;
     cleanup_free void **entries = gang_members_by_name(gang);
     for (void **entry = entries; *entry; entry++)
-        if (*entry == cycle->entry || group_cycle_can_take(*entry))
+        if (*entry == cycle->entry || (group_cycle_can_take(*entry) && map_get(cohort.members, map_key(*entry))))
             group_cycle_add(members, *entry);
-    uint32_t n_ready = gang->root.n_placed + members->members.count;
-    if (n_ready + n_done >= minimum) {
-        attempt->need = gang_shortfall(gang);
-        attempt->lowest_priority = lowest_priority_needed(members, attempt->need);
+    uint32_t n_ready = cohort.n_placed + members->members.count;
+    bool is_by_parts = gang->has_parts && !members->is_past_minimum;
+    struct gang_need need = is_by_parts ? gang_need_of(members, gang, cycle->scratch) : (struct gang_need){ 0 };
+    if (n_ready + n_done >= minimum && !need.lack) {
+        attempt->need = is_by_parts ? need.count : minimum - cohort.n_placed - n_done;
+        attempt->lowest_priority = is_by_parts ? need.lowest_priority : lowest_priority_needed(members, attempt->need);
         attempt->premises = hash_premises(attempt);
         return OK;
     }
-    bool awaits_claims = n_ready < gang->members.count && cycle->pod->claims && last_joined + waits->for_claims > now;
-    return awaits_claims ? cycle_defer(cycle, last_joined + waits->for_claims) : too_few(attempt, n_ready);
+    if (need.lack && last_joined + waits->for_members > now)
+        return cycle_defer(cycle, last_joined + waits->for_members);
+    bool awaits_claims = n_ready < cohort.members->count && cycle->pod->claims && last_joined + waits->for_claims > now;
+    return awaits_claims ? cycle_defer(cycle, last_joined + waits->for_claims) : too_few(attempt, n_ready, need.lack);
 }
 
 /* The lowest priority has the most reservations before it. One that was evicted for has no holds before it. */
@@ -165,17 +211,23 @@ static struct verdict place(struct gang_attempt *attempt)
     if (!verdict_rejects(verdict))
         return verdict;
     const struct plan_failure *failure = plan_failure(attempt->plan);
-    const char *key = gang->root.terms.required_topology;
-    const char *where = key ? arena_printf(attempt->cycle->scratch, " in one %s", key) : "";
-    size_t most = gang->root.n_placed + MIN(failure->most_placed, attempt->need),
-           needed = gang->root.n_placed + attempt->need;
+    struct arena *scratch = attempt->cycle->scratch;
+    const char *key = required_key(attempt), *where = key ? arena_printf(scratch, " in one %s", key) : "";
+    const char *reason = failure->reason, *left_out = cache_hyper_node_problem(attempt->cycle->cache);
+    if (left_out && gang->uses_tiers)
+        reason = arena_printf(scratch, "%s%s%s.", string_or(reason, ""), reason ? " " : "", left_out);
+    size_t n_placed = cohort_of(attempt).n_placed, most = n_placed + failure->most_placed;
+    /* So many would do, if they were the right ones. */
+    bool lacks_parts = gang->has_parts && failure->most_placed >= attempt->need && !failure->is_resource_gap;
+    size_t needed = lacks_parts ? most + 1 : n_placed + attempt->need;
+    most = MIN(most, needed);
     if (failure->is_cut_short)
         return refuse(attempt, failure->code,
                       "gang %s: the search was cut short, so it may fit all the same. The best try placed %zu of %zu "
                       "pods%s, and all must start together.%s%s",
-                      attempt->name, most, needed, where, failure->reason ? " " : "", string_or(failure->reason, ""));
+                      attempt->name, most, needed, where, reason ? " " : "", string_or(reason, ""));
     return refuse(attempt, failure->code, "gang %s: %zu of %zu pods would fit%s, and all must start together. %s",
-                  attempt->name, most, needed, where, failure->reason);
+                  attempt->name, most, needed, where, reason);
 }
 
 static struct verdict begin(struct gang_attempt *attempt)
@@ -188,6 +240,9 @@ static struct verdict begin(struct gang_attempt *attempt)
                                       attempt->tracker,
                                       arena_printf(&cycle->arena, "%s/%s", attempt->gang->ns, attempt->gang->name),
                                       .plan = attempt->plan };
+    const struct gang_part *subgroup = further_subgroup(cycle->entry);
+    if (subgroup)
+        attempt->name = arena_printf(&cycle->arena, "%s, subgroup %s", attempt->name, subgroup->name);
     const char *problem = problem_with(cycle, attempt->gang);
     if (problem)
         return refuse(attempt, REFUSAL_NO_FIT, "gang %s: %s.", attempt->name, problem);
@@ -198,7 +253,13 @@ static struct verdict begin(struct gang_attempt *attempt)
 struct verdict gang_plan(struct plugin_run *self, struct cycle *cycle)
 {
     const struct gang *gang = gang_of(cycle->entry);
-    if (!gang || cycle->pod->exceeds_limit || (!problem_with(cycle, gang) && has_ordinary_pods(gang))) {
+    if (gang)
+        cache_trim_topology(cycle->cache);
+    while (gang && gang->uses_tiers && !cache_advance_tiers(cycle->cache))
+        if (cycle_slice_is_spent(cycle))
+            return PAUSED;
+    if (!gang || cycle->pod->exceeds_limit ||
+        (!problem_with(cycle, gang) && has_ordinary_pods(gang) && !further_subgroup(cycle->entry))) {
         if (self->state)
             gang_state_of(self, cycle)->attempt = NULL;
         return SKIP;

@@ -170,7 +170,7 @@ static void release_holds(struct gang_trackers *trackers, struct gang_tracker *t
 static bool follow_terms(struct gang_tracker *tracker, struct gang_terms terms, bool has_started)
 {
     uint64_t before = tracker->terms_hash;
-    uint64_t rules = hash_combine(map_key(terms.required_topology), map_key(terms.problem) + terms.never_preempts);
+    uint64_t rules = hash_combine(gang_structure_hash(&terms), map_key(terms.problem) + terms.never_preempts);
     tracker->terms_hash = hash_combine(rules, has_started ? UINT64_MAX : terms.minimum) | 1;
     return before != 0 && before != tracker->terms_hash;
 }
@@ -201,7 +201,7 @@ static void update(struct plugin_run *self, struct gang_tracker *tracker, const 
     struct gang_terms terms = gang->root.terms;
     uint32_t minimum = terms.minimum;
     bool has_started = gang_counted(gang) > 0 && gang_shortfall(gang) == 0;
-    if (has_started || (minimum <= 1 && terms.room.count == 0 &&
+    if (has_started || (minimum <= 1 && terms.room.count == 0 && !gang->has_parts &&
                         tracker->must_wake)) /* Its members may be ordinary pods from now on. */
         release_holds(trackers, tracker, gang);
     if (has_started)

@@ -143,6 +143,7 @@ void gang_release_room(struct gang_attempt *attempt);
 
 /* ---- extra_members.c */
 
+/* Why no HyperNode can meet a hard network topology of the gang or its subgroups, or NULL. */
+const char *gang_topology_problem(struct cycle *cycle, const struct gang *gang);
 struct verdict extra_member_pre_filter(struct plugin_run *self, struct cycle *cycle);
-struct verdict extra_member_filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
 struct verdict extra_member_review(struct plugin_run *self, struct cycle *cycle, struct filter_result *filtered);

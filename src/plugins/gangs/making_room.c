@@ -127,7 +127,7 @@ static bool is_stuck(const struct victim_policy *policy, const struct pod_info *
 
 static struct verdict break_deadlock(struct gang_attempt *attempt)
 {
-    if (!cycle_evictor(attempt->cycle) || attempt->gang->root.n_placed == 0 || !attempt->is_overdue)
+    if (!cycle_evictor(attempt->cycle) || !gang_is_half_started(attempt->gang) || !attempt->is_overdue)
         return UNSCHEDULABLE(NULL);
     cleanup(map_free) struct map stuck = find_younger_stuck_gangs(attempt);
     if (stuck.count == 0)
@@ -169,7 +169,7 @@ static struct map find_half_started_gangs(struct cache *cache)
 
 static bool may_hold(const struct gang_attempt *attempt)
 {
-    return attempt->is_overdue || attempt->gang->root.n_placed > 0;
+    return !attempt->members->is_past_minimum && (attempt->is_overdue || attempt->gang->root.n_placed > 0);
 }
 
 static struct verdict hold(struct gang_attempt *attempt)

@@ -44,22 +44,56 @@ void replacements_note_loss(struct plugin_run *self, struct gang_tracker *tracke
     map_put(&((struct gang_trackers *)self->shared)->with_replacements, tracker->key, tracker);
 }
 
+static bool role_lacks_members(const struct gang *gang, const struct pod *lost)
+{
+    const char *role = lost->constraints->membership->role;
+    return role &&
+           gang_role_shortfall(gang, &(struct role_minimum){ role, role_minimum(gang->root.terms.roles, role) }) > 0;
+}
+
 void replacements_reserve(struct plugin_run *self, struct gang_tracker *tracker, const struct gang *gang)
 {
     if (tracker->replacements.count == 0)
         return;
-    replacements_drop(self->shared, tracker, gang->root.n_placed > 0 ? gang_shortfall(gang) : 0);
+    uint32_t n_to_keep = gang->root.n_placed > 0 ? gang_shortfall(gang) : 0;
+    if (n_to_keep > 0 && gang->root.terms.subgroups.count > 0) /* Its shortfall is only a lower bound. */
+        n_to_keep = tracker->replacements.count;
+    for (uint32_t i = tracker->replacements.count; i-- > 0 && tracker->replacements.count > n_to_keep;)
+        if (!role_lacks_members(gang, tracker->replacements.items[i]->lost.pod))
+            drop(self->shared, tracker, i);
+    replacements_drop(self->shared, tracker, n_to_keep);
     vec_for_each (each, &tracker->replacements)
         cache_reserve(self->cache, &(*each)->lost, RESERVED_REPLACEMENT, (*each)->node_name);
+}
+
+static uint32_t count_ready(const struct map *members)
+{
+    uint32_t count = 0;
+    map_for_each (const struct pod_info, entry, members)
+        count += entry->node || group_cycle_can_take(entry);
+    return count;
+}
+
+static bool is_ready(const struct gang_part *part)
+{
+    return part && count_ready(&part->members) + part->n_succeeded >= part->minimum;
 }
 
 /* While a member backs off from a failed Binding, its room stays its own. */
 static bool is_about_to_retry(const struct gang *gang)
 {
-    uint32_t n_ready = 0;
-    map_for_each (const struct pod_info, entry, &gang->members)
-        n_ready += entry->node || group_cycle_can_take(entry);
-    return n_ready + gang_succeeded(gang) >= gang_minimum(gang);
+    const struct gang_terms *terms = &gang->root.terms;
+    for (size_t i = 0; i < terms->roles.count; i++)
+        if (!is_ready(map_get(&gang->parts[PART_ROLE], map_key(terms->roles.items[i].role))))
+            return false;
+    for (size_t i = 0; i < terms->subgroups.count; i++) {
+        uint32_t n_ready = 0;
+        map_for_each (const struct gang_part, subgroup, &gang->parts[PART_SUBGROUP])
+            n_ready += (size_t)subgroup->policy == i && is_ready(subgroup);
+        if (n_ready < terms->subgroups.items[i].minimum)
+            return false;
+    }
+    return count_ready(&gang->members) + gang_succeeded(gang) >= gang_minimum(gang);
 }
 
 void replacements_expire(struct plugin_run *self)

@@ -91,7 +91,8 @@ static struct verdict preempt_by_plan(struct plugin_run *self, struct cycle *cyc
 static bool has_unsettled_domain(const struct pod_info *member)
 {
     const struct gang *gang = gang_of(member);
-    if (!gang || !gang->root.terms.required_topology || gang->root.n_placed == 0)
+    if (!gang || !(gang->confines_parts || topology_is_required(gang_topology(&gang->root.terms))) ||
+        gang->root.n_placed == 0)
         return false;
     map_for_each (const struct pod_info, entry, &gang->members)
         if (entry->pod->node_name)
