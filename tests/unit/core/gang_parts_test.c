@@ -66,7 +66,7 @@ static const char *domain(struct rig *rig, const char *prefix)
 static void each_role_has_its_minimum(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
-    gpu_node(rig, "n", 4, "");
+    gpu_node(rig, "m", 4, "");
     put_group(rig, ROLES);
     add_members(rig, "worker", 0, 4, "priority: 5");
     pass_backoff(rig);
@@ -76,28 +76,28 @@ static void each_role_has_its_minimum(UNUSED void **state)
     assert_refused(named(rig, "worker0"), "2 of 3 pods would fit");
     gpu_node(rig, "cpu", 1, "pool: cpu");
     pass_backoff(rig);
-    assert_places(rig, "", "n n n n cpu");
+    assert_places(rig, "", "m m m m cpu");
 }
 
 static void minimums_that_exceed_the_total_are_ignored(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
-    gpu_node(rig, "n", 4, "");
+    gpu_node(rig, "m", 4, "");
     put_group(rig, "minMember: 2, minTaskMember: {ps: 1, worker: 2}");
     add_members(rig, "worker", 0, 2, "");
     pass_backoff(rig);
-    assert_places(rig, "", "n n");
+    assert_places(rig, "", "m m");
 }
 
 static struct rig *with_running_roles(void)
 {
     struct rig *rig = rig_create("");
-    gpu_node(rig, "n", 4, "");
+    gpu_node(rig, "m", 4, "");
     put_group(rig, ROLES);
     add_members(rig, "ps", 0, 1, "priority: 0");
     add_members(rig, "worker", 0, 3, "priority: 1");
     pass_backoff(rig);
-    assert_places(rig, "", "n n n n");
+    assert_places(rig, "", "m m m m");
     return rig;
 }
 
@@ -117,23 +117,23 @@ static void room_is_kept_for_a_role_that_lost_its_member(UNUSED void **state)
     rig_pass(rig, SECOND);
     assert_null(other->node);
     pass_backoff(rig);
-    assert_on(other, "n");
+    assert_on(other, "m");
 }
 
 static void the_lowest_tier_that_fits_is_taken(UNUSED void **state)
 {
     static const char *const cases[][3] = {
-        { "minMember: 3, " HARD(2), "\3", "y1" },
+        { "minMember: 3, " HARD(2), "\3", "z1" },
         { "minMember: 4, " HARD(2), "\4", "x" },
-        { "minMember: 3, networkTopology: {highestTierName: t1}", "\3", "y1" },
+        { "minMember: 3, networkTopology: {highestTierName: t1}", "\3", "z1" },
         { "minMember: 4, networkTopology: {mode: soft, highestTierAllowed: 1}", "\4", "x" },
         { "minMember: 4, " HARD(1), "\4", "-" },
-        { "minMember: 2, " HARD(2), "\5", "y" },
+        { "minMember: 2, " HARD(2), "\5", "z" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         cleanup_rig struct rig *rig = rig_create("");
         add_block(rig, "x", "22");
-        add_block(rig, "y", "23");
+        add_block(rig, "z", "23");
         put_group(rig, cases[i][0]);
         add_members(rig, "w", 0, *cases[i][1], "");
         pass_backoff(rig);
@@ -157,7 +157,7 @@ static void later_members_stay_under_the_hyper_node_as_it_changes(UNUSED void **
 static void a_gang_says_what_is_wrong_with_the_hyper_nodes(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
-    gpu_node(rig, "n", 2, "");
+    gpu_node(rig, "m", 2, "");
     put_group(rig, "minMember: 2, " HARD(2));
     add_members(rig, "w", 0, 2, "");
     pass_backoff(rig);
@@ -170,12 +170,12 @@ static void a_gang_says_what_is_wrong_with_the_hyper_nodes(UNUSED void **state)
     pass_backoff(rig);
     assert_refused(named(rig, "w0"), "No node is in a tier-2 HyperNode. HyperNode c is left out for its pattern");
     scheduler_view_unavailable(rig->scheduler, KIND_HYPER_NODE, "it is forbidden", true);
-    put_hyper_node(rig, "c", 1, "Node", "exactMatch: {name: n}");
+    put_hyper_node(rig, "c", 1, "Node", "exactMatch: {name: m}");
     pass_backoff(rig);
     assert_refused(named(rig, "w0"), "its network topology is hard, but it is forbidden");
     scheduler_view_current(rig->scheduler, KIND_HYPER_NODE);
     pass_backoff(rig);
-    assert_places(rig, "w", "n n");
+    assert_places(rig, "w", "m m");
 }
 
 static void costly_patterns_are_matched_in_slices(UNUSED void **state)
@@ -197,15 +197,15 @@ static void annotations_name_tiers_and_levels(UNUSED void **state)
 {
     static const char *const cases[][2] = {
         { "volcano.sh/network-topology-mode: hard, volcano.sh/network-topology-highest-tier: '1'", "-" },
-        { "volcano.sh/network-topology-mode: hard, volcano.sh/network-topology-highest-tier: '2'", "y" },
+        { "volcano.sh/network-topology-mode: hard, volcano.sh/network-topology-highest-tier: '2'", "z" },
         { "volcano.sh/network-topology-highest-tier: near", "-" },
-        { "berth/preferred-topology: 'block, rack'", "y" },
+        { "berth/preferred-topology: 'block, rack'", "z" },
         { "berth/required-topology: 'block,row'", "-" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         cleanup_rig struct rig *rig = rig_create("");
         add_block(rig, "x", "2");
-        add_block(rig, "y", "21");
+        add_block(rig, "z", "21");
         add_gang(rig, "w", 3, 1, arena_printf(&rig->arena, "annotations: {%s}", cases[i][0]), "");
         pass_backoff(rig);
         assert_within(rig, "w", cases[i][1]);
@@ -248,14 +248,14 @@ static void subgroups_have_racks_within_one_block(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
     add_block(rig, "x", "31");
-    add_block(rig, "y", "2211");
-    struct stored_pod *busy = gpu_pod(rig, "other", "y11", 1, "", "");
+    add_block(rig, "z", "2211");
+    struct stored_pod *busy = gpu_pod(rig, "other", "z11", 1, "", "");
     put_group(rig, "minMember: 4, " HARD(2) ", " STAGES(2, HARD(1)));
     add_stages(rig, "");
     assert_refused(named(rig, "a0"), "too little room for subgroup stage/b");
     rig_delete_pod(rig, busy);
     pass_backoff(rig);
-    assert_stages_in_racks_of(rig, 'y');
+    assert_stages_in_racks_of(rig, 'z');
 }
 
 static void subgroups_preempt_and_hold_within_racks(UNUSED void **state)
@@ -280,41 +280,41 @@ static void subgroups_preempt_and_hold_within_racks(UNUSED void **state)
 static void further_subgroups_start_whole(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
-    gpu_node(rig, "n", 3, "");
+    gpu_node(rig, "m", 3, "");
     put_group(rig, "minMember: 1, " STAGES(1, ""));
     add_members(rig, "a", 0, 1, "");
     pass_backoff(rig);
     assert_refused(named(rig, "a0"), "it has 0 of the 1 subgroups \"stage\", of 2 pods each,");
     add_members(rig, "b", 0, 2, "");
     pass_backoff(rig);
-    assert_places(rig, "", "- n n");
+    assert_places(rig, "", "- m m");
     assert_refused(named(rig, "a0"), "gang default/g, subgroup stage/a is waiting for more pods: it has 1 of the 2");
     add_members(rig, "a", 1, 2, "");
     pass_backoff(rig);
     assert_refused(named(rig, "a0"), "subgroup stage/a: 1 of 2 pods would fit");
-    gpu_node(rig, "n", 4, "");
+    gpu_node(rig, "m", 4, "");
     pass_backoff(rig);
-    assert_places(rig, "", "n n n n");
+    assert_places(rig, "", "m m m m");
 }
 
 static void a_subgroup_that_cannot_start_gives_way_to_another(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
-    gpu_node(rig, "n", 5, "");
+    gpu_node(rig, "m", 5, "");
     add_members(rig, "a", 0, 1, "");
     add_members(rig, "a", 1, 2, IN_CPU_POOL);
     add_members(rig, "b", 0, 2, "");
     add_members(rig, "c", 0, 2, "");
     put_group(rig, "minMember: 3, " STAGES(0, ""));
     pass_backoff(rig);
-    assert_places(rig, "", "- - n n n n");
+    assert_places(rig, "", "- - m m m m");
 }
 
 static void many_subgroups_are_placed_without_a_search(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
     add_block(rig, "x", "1323132313");
-    add_block(rig, "y", "2222222222");
+    add_block(rig, "z", "2222222222");
     put_group(rig, "minMember: 34, " STAGES(17, HARD(1)));
     for (int i = 0; i < 17; i++)
         add_members(rig, arena_printf(&rig->arena, "s%c", 'a' + i), 0, 2, "");
@@ -322,6 +322,65 @@ static void many_subgroups_are_placed_without_a_search(UNUSED void **state)
     pass_backoff(rig);
     assert_started(rig, "s");
     assert_in_range(rig->cache->work - before, 0, 5 * WORK_MILLISECOND);
+}
+
+/* Some nodes are taken by pods that may be evicted, and some for good. Gives the pairs that its racks could hold. */
+static int add_random_block(struct rig *rig, const char *block, uint64_t *seed)
+{
+    char sizes[4] = "";
+    for (size_t i = 0; i < 3; i++)
+        sizes[i] = (char)('1' + random_below(seed, 4));
+    add_block(rig, block, sizes);
+    int n_pairs = 0;
+    for (int i = 0; i < 3; i++) {
+        int n_usable = 0;
+        for (int n = 0; n < sizes[i] - '0'; n++) {
+            const char *node = arena_printf(&rig->arena, "%s%d%d", block, i, n);
+            uint64_t use = random_below(seed, 5);
+            if (use < 2)
+                gpu_pod(rig, arena_printf(&rig->arena, "o%s", node), node, 1, "", use ? "priority: 9" : "priority: 0");
+            n_usable += use != 1;
+        }
+        n_pairs += n_usable / 2;
+    }
+    return n_pairs;
+}
+
+static void subgroups_start_exactly_when_a_block_can_hold_them(UNUSED void **state)
+{
+    for (uint64_t round = 0; round < 60; round++) {
+        cleanup_rig struct rig *rig = rig_create("");
+        uint64_t seed = round;
+        int in_x = add_random_block(rig, "x", &seed), in_z = add_random_block(rig, "z", &seed);
+        int minimum = 1 + (int)random_below(&seed, 4), n_started = 0;
+        put_group(rig, arena_printf(&rig->arena,
+                                    HARD(2) ", subGroupPolicy: [{name: s, matchLabelKeys: [stage], subGroupSize: 2, "
+                                            "minSubGroups: %d, " HARD(1) "}]",
+                                    minimum));
+        static const char *const stages[] = { "a", "b", "c", "d" };
+        for (size_t i = 0; i < ARRAY_LEN(stages); i++)
+            add_members(rig, stages[i], 0, 2, "priority: 5");
+        size_t n_evicted = 0;
+        for (int i = 0; i < 5; i++) {
+            pass_backoff(rig);
+            n_evicted += strlen(reap(rig));
+        }
+        char block = 0;
+        for (size_t i = 0; i < ARRAY_LEN(stages); i++) {
+            const char *rack = domain(rig, stages[i]);
+            if (*rack == '-')
+                continue;
+            assert_int_equal(strlen(rack), 2);
+            assert_true(!block || block == *rack);
+            block = *rack;
+            n_started++;
+        }
+        int most = block == 'x' ? in_x : in_z;
+        if (in_x < minimum && in_z < minimum)
+            assert_int_equal((size_t)n_started + n_evicted, 0);
+        else
+            assert_int_equal(n_started, most < 4 ? most : 4);
+    }
 }
 
 int main(void)
@@ -342,6 +401,7 @@ int main(void)
         cmocka_unit_test(further_subgroups_start_whole),
         cmocka_unit_test(a_subgroup_that_cannot_start_gives_way_to_another),
         cmocka_unit_test(many_subgroups_are_placed_without_a_search),
+        cmocka_unit_test(subgroups_start_exactly_when_a_block_can_hold_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
