@@ -134,6 +134,8 @@ static int decode_entry(const struct decoder *decoder, const ProtobufCMessageDes
 {
     char *entry = *result = message_create(type, decoder->arena);
     *(const char **)(entry + type->fields[0].offset) = member->key;
+    if (type->fields[1].quantifier_offset)
+        *(protobuf_c_boolean *)(entry + type->fields[1].quantifier_offset) = true;
     return decode_one(decoder, &type->fields[1], member, entry + type->fields[1].offset);
 }
 
