@@ -3,6 +3,7 @@
 #include "api/extended_claim.h"
 #include "api/node_features.h"
 #include "api/queue.h"
+#include "api/unsupported.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -83,6 +84,7 @@ static void build_constraints(void *value, const void *source)
     constraints->membership = membership_from_shape(shape->membership, arena);
     constraints->stray_gang_term = arena_atom(arena, shape->stray_gang_term);
     constraints->unsupported = arena_atom(arena, shape->unsupported);
+    constraints->alternative = arena_atom(arena, shape->alternative);
 }
 
 static void destroy_constraints(const void *value)
@@ -136,6 +138,8 @@ const struct constraints *constraints_from_pod(const ObjectMeta *meta, const Pod
     shape.membership = membership_shape(meta, spec, scratch);
     shape.stray_gang_term = shape.membership ? NULL : (char *)find_gang_term(meta);
     shape.unsupported = (char *)exceeded_limit;
+    if (!exceeded_limit)
+        unsupported_shape_from_pod(meta, spec, &shape, scratch);
     const struct constraints *constraints = message_intern(&pool, &shape.base, scratch);
     vec_free(&ports);
     return constraints;

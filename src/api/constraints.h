@@ -33,6 +33,7 @@ struct constraints {
     const struct membership *membership;            /* NULL outside a gang. */
     const char *stray_gang_term; /* A label or annotation that only a gang can honour, on a pod in none. */
     const char *unsupported;     /* A field that Berth cannot honour, a limit that the pod exceeds, or NULL. */
+    const char *alternative;     /* What to do instead; may be NULL. */
 };
 
 /* `exceeded_limit` is from pod_exceeded_limit(). */

@@ -2,9 +2,10 @@
 
 #include "api/gangs/adapter.h"
 
-/* A pod belongs to the gang of the first that reads it. */
+/* A pod belongs to the gang of the first that reads it, so a gang that it names comes before one that is inferred. */
 static const struct gang_adapter *const adapters[] = {
     &native_pod_group_adapter, &native_workload_adapter, &scheduler_plugins_adapter, &volcano_adapter, &labels_adapter,
+    &yunikorn_adapter,         &owner_adapter,           &leader_worker_set_adapter,
 };
 
 static const struct gang_adapter *adapter_of(enum kind kind)
@@ -24,9 +25,20 @@ static void read_role(const ObjectMeta *meta, MembershipShape *shape)
     shape->role = (char *)string_or(shape->role, string_or(annotation_of(meta, ANNOTATION_ROLE), unnamed));
 }
 
+void read_minimum(const char *source, const char *given, MembershipShape *shape, struct arena *scratch)
+{
+    int64_t minimum = 0;
+    if (string_to_int64(given, &minimum) && minimum >= 1 && minimum <= INT32_MAX)
+        shape->minimum = (int32_t)minimum;
+    else
+        shape->problem =
+            arena_printf(scratch, "the %s is \"%.63s\", not a whole number from 1 to %d", source, given, INT32_MAX);
+}
+
 MembershipShape *membership_shape(const ObjectMeta *meta, const PodSpec *spec, struct arena *scratch)
 {
     MembershipShape shape = MEMBERSHIP_SHAPE__INIT;
+    shape.finished_kind = KIND_FINISHED_OTHER;
     for (size_t i = 0; i < ARRAY_LEN(adapters); i++) {
         if (!adapters[i]->read(meta, spec, &shape, scratch))
             continue;
@@ -40,15 +52,23 @@ MembershipShape *membership_shape(const ObjectMeta *meta, const PodSpec *spec, s
     return NULL;
 }
 
-void membership_move(Pod *pod, enum kind kind, const char *suffix, struct arena *arena)
+void membership_move(Pod *pod, const char *suffix, struct arena *arena)
 {
-    adapter_of(kind)->move(pod, suffix, arena);
+    MembershipShape shape = MEMBERSHIP_SHAPE__INIT;
+    for (size_t i = 0; i < ARRAY_LEN(adapters); i++) {
+        if (adapters[i]->read(pod->metadata, pod->spec, &shape, arena)) {
+            adapters[i]->move(pod, suffix, arena);
+            return;
+        }
+    }
 }
 
 const char *find_gang_term(const ObjectMeta *meta)
 {
     if (entries_get(meta->labels, meta->n_labels, LABEL_GANG_MINIMUM))
         return "the label " LABEL_GANG_MINIMUM;
+    if (entries_get(meta->labels, meta->n_labels, LABEL_X_GANG_MINIMUM))
+        return "the label " LABEL_X_GANG_MINIMUM;
     if (annotation_of(meta, ANNOTATION_ROLE_REQUIRED_TOPOLOGY))
         return "the annotation " ANNOTATION_ROLE_REQUIRED_TOPOLOGY;
     return annotation_of(meta, ANNOTATION_REQUIRED_TOPOLOGY) ? "the annotation " ANNOTATION_REQUIRED_TOPOLOGY : NULL;
@@ -69,12 +89,15 @@ const struct membership *membership_from_shape(const MembershipShape *shape, str
                    .preferred_topology = arena_atom(arena, shape->preferred_topology),
                    .roles = role_minimums_from_entries(shape->role_minimums, shape->n_role_minimums, arena),
                    .scheduler_name = arena_atom(arena, shape->scheduler_name),
+                   .room = amounts_from_entries(shape->room, shape->n_room, arena),
+                   .size = (uint32_t)shape->size,
                    .never_preempts = shape->never_preempts },
         .role = arena_atom(arena, shape->role),
         .role_topology = { .required = arena_atom(arena, shape->role_required_topology),
                            .preferred = arena_atom(arena, shape->role_preferred_topology) },
         .problem = arena_atom(arena, shape->problem),
         .own_priority = shape->priority,
+        .finished_kind = (enum kind)shape->finished_kind,
     };
     membership->terms.network = network_topology_from_message(shape->network_topology, &membership->problem, arena);
     return membership;
@@ -109,5 +132,6 @@ bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b)
            amounts_equal(a->room, b->room) && a->problem == b->problem && a->queue == b->queue &&
            a->scheduler_name == b->scheduler_name && a->priority_class == b->priority_class &&
            a->priority == b->priority && a->has_priority == b->has_priority && a->never_preempts == b->never_preempts &&
-           a->is_disrupted_whole == b->is_disrupted_whole;
+           a->is_disrupted_whole == b->is_disrupted_whole && a->is_created_at_once == b->is_created_at_once &&
+           a->size == b->size;
 }

@@ -7,6 +7,8 @@
 #define LABEL_POD_GROUP "scheduling.x-k8s.io/pod-group"
 #define LABEL_GANG_NAME "pod-group.scheduling.sigs.k8s.io/name"
 #define LABEL_GANG_MINIMUM "pod-group.scheduling.sigs.k8s.io/min-available"
+#define LABEL_X_GANG_NAME "pod-group.scheduling.x-k8s.io/name"
+#define LABEL_X_GANG_MINIMUM "pod-group.scheduling.x-k8s.io/min-available"
 #define ANNOTATION_REQUIRED_TOPOLOGY "berth/required-topology"
 #define ANNOTATION_PREFERRED_TOPOLOGY "berth/preferred-topology"
 #define ANNOTATION_ROLE "berth/role"
@@ -17,11 +19,12 @@
 /* The kinds of object that give a gang its terms. */
 #define GANG_KINDS                                                                                 \
     (KIND_BIT(KIND_POD_GROUP) | KIND_BIT(KIND_NATIVE_POD_GROUP) | KIND_BIT(KIND_NATIVE_WORKLOAD) | \
-     KIND_BIT(KIND_VOLCANO_POD_GROUP))
+     KIND_BIT(KIND_LEADER_WORKER_SET) | KIND_BIT(KIND_VOLCANO_POD_GROUP))
 /* Those that can give it a priority. */
-#define PRIORITY_GANG_KINDS KIND_BIT(KIND_NATIVE_POD_GROUP)
-/* The kinds of struct finished_member. No one label selector matches the pods of both. */
-#define FINISHED_KINDS (KIND_BIT(KIND_FINISHED_MEMBER) | KIND_BIT(KIND_FINISHED_BY_LABEL))
+#define PRIORITY_GANG_KINDS (KIND_BIT(KIND_NATIVE_POD_GROUP) | KIND_BIT(KIND_VOLCANO_POD_GROUP))
+/* The kinds of struct finished_member. A pod is of one at most. */
+#define FINISHED_KINDS \
+    (KIND_BIT(KIND_FINISHED_MEMBER) | KIND_BIT(KIND_FINISHED_BY_LABEL) | KIND_BIT(KIND_FINISHED_OTHER))
 
 struct role_minimum {
     const char *role; /* An atom. */
@@ -65,6 +68,8 @@ struct gang_terms {
     int32_t priority;           /* If it has one, that replaces its members' own. */
     bool has_priority, never_preempts;
     bool is_disrupted_whole; /* Its members are evicted all together or not at all. */
+    bool is_created_at_once; /* None of its members waits for another to start, so `size` is its minimum. */
+    uint32_t size;           /* How many members are to come, if that may exceed the minimum; else 0. */
 };
 
 static inline struct topology gang_topology(const struct gang_terms *terms)
@@ -82,6 +87,7 @@ struct membership {
     struct topology role_topology; /* What it asks of all members of that role. */
     const char *problem;           /* Why those cannot be used, or NULL. */
     int32_t own_priority;          /* The pod's spec.priority, if the kind is one of PRIORITY_GANG_KINDS. */
+    enum kind finished_kind;       /* Which of the FINISHED_KINDS the pod would become. */
 };
 
 struct group_status {
@@ -114,8 +120,8 @@ struct owner_id {
 /* A Succeeded or Failed pod that names a gang. */
 struct finished_member {
     struct object meta;
-    const char *gang, *owner_name, *scheduler_name; /* Atoms; the first two may be NULL. */
-    const char *role;                               /* An atom, or NULL. */
+    const char *gang, *role, *owner_name, *scheduler_name; /* Atoms; all but the last may be NULL. */
+    enum kind gang_kind;                                   /* As in struct membership. */
     struct owner_id owner;
     int64_t finished; /* Wall time; that of its creation if no container tells. */
     bool succeeded;
@@ -128,7 +134,7 @@ uint64_t gang_key(const char *ns, const char *name, enum kind kind);
 MembershipShape *membership_shape(const ObjectMeta *meta, const PodSpec *spec, struct arena *scratch);
 const struct membership *membership_from_shape(const MembershipShape *shape, struct arena *arena);
 /* Moves a member to a gang of its own with the same terms, whose name ends in `suffix`. */
-void membership_move(Pod *pod, enum kind kind, const char *suffix, struct arena *arena);
+void membership_move(Pod *pod, const char *suffix, struct arena *arena);
 /* Names a label or annotation by which a pod binds its gang, or is NULL. */
 const char *find_gang_term(const ObjectMeta *meta);
 
@@ -140,18 +146,24 @@ const char *gang_describe_no_minimum(enum kind kind);
 const char *gang_spec_field(enum kind kind);
 bool gang_terms_equal(const struct gang_terms *a, const struct gang_terms *b);
 struct role_minimums role_minimums_from_entries(CountEntry *const *entries, size_t count, struct arena *arena);
+/* Sorts the items in place. Of repeats, the largest counts. */
+struct role_minimums role_minimums_in_order(struct role_minimum *items, size_t count);
 uint64_t role_minimums_sum(struct role_minimums roles);
 /* 0 if it has none. */
 uint32_t role_minimum(struct role_minimums roles, const char *role);
 uint64_t subgroup_policies_hash(struct subgroup_policies policies);
 /* Of its minimums by role, its subgroups and its topology. */
 uint64_t gang_structure_hash(const struct gang_terms *terms);
-object_converter pod_group_convert;
+object_converter pod_group_convert, leader_worker_set_convert;
 
 /* One of the FINISHED_KINDS, or KIND_POD unless it is a finished member. */
 enum kind finished_member_kind(const Pod *pod);
 /* Which of the FINISHED_KINDS the object makes worth reading, or KIND_POD if none. */
 enum kind finished_kind_needed_by(const struct object *object);
+/* The kinds whose objects a watch of this one shows. */
+kind_set kinds_shown_by(enum kind kind);
+/* A watch of finished pods also shows some that are in no gang, or are for another watch. Nothing of them is kept. */
+bool is_finished_non_member(const struct object *object);
 object_converter finished_member_convert;
 /* Files it under its gang_key(). */
 object_grouper finished_member_group;

@@ -95,6 +95,10 @@ static const struct kind_info kinds[KIND_COUNT] = {
     [KIND_NATIVE_WORKLOAD] = { NATIVE("Workload", "workloads", native_workload, native_workload),
                                .versions = { "v1alpha1" }, .alias = "workloads.scheduling.k8s.io",
                                .convert = native_workload_convert },
+    [KIND_LEADER_WORKER_SET] = { NAMESPACED("LeaderWorkerSet", "leaderworkerset.x-k8s.io", "leaderworkersets",
+                                            leader_worker_set, gang_object),
+                                 .is_json = true, .is_custom = true, .is_optional = true,
+                                 .convert = leader_worker_set_convert },
     [KIND_POD_GROUP] = { CUSTOM("PodGroup", SCHEDULER_PLUGINS, "podgroups", pod_group, pod_group),
                          .convert = pod_group_convert },
     [KIND_ELASTIC_QUOTA] = { CUSTOM("ElasticQuota", SCHEDULER_PLUGINS, "elasticquotas", elastic_quota, elastic_quota),
@@ -112,6 +116,9 @@ static const struct kind_info kinds[KIND_COUNT] = {
     [KIND_FINISHED_BY_LABEL] = { NAMESPACED("Pod", "", "pods", pod, finished_member), .alias = "finished-labelled-pods",
                                  .field_selector = FINISHED_PHASES, .label_selector = LABEL_GANG_NAME,
                                  .convert = finished_member_convert },
+    [KIND_FINISHED_OTHER] = { NAMESPACED("Pod", "", "pods", pod, finished_member), .alias = "all-finished-pods",
+                              .field_selector = FINISHED_PHASES, .convert = finished_member_convert,
+                              .group_of = finished_member_group },
 };
 
 const struct kind_info *kind_info(enum kind kind)

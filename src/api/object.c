@@ -18,7 +18,7 @@ static struct object *create_boxed(enum kind kind, const ObjectMeta *meta, const
     box->object.name = arena_atom(&arena, meta->name);
     box->object.uid = arena_strdup(&arena, string_or(meta->uid, ""));
     box->object.version = arena_strdup(&arena, string_or(meta->resource_version, ""));
-    box->object.kind = (uint8_t)kind; /* A converter may serve several. */
+    box->object.kind = (uint8_t)kind; /* A converter may serve several, and may choose another of them. */
     if (info->convert)
         info->convert(&box->object, message, &arena, scratch);
     box->arena = arena;
@@ -42,7 +42,6 @@ struct object *object_from_message(enum kind kind, const void *message, struct a
     const char *ns = info->namespaced ? string_or(any.metadata->namespace_, "default") : NULL;
     struct object *object =
         kind == KIND_POD ? &pod_create(message, ns, scratch)->meta : create_boxed(kind, any.metadata, message, scratch);
-    object->kind = (uint8_t)kind;
     object->refs = 1;
     object->deleting = any.metadata->deletion_timestamp != NULL;
     object->ns = atom_get(ns);

@@ -34,11 +34,13 @@ enum kind {
     KIND_DEVICE_TAINT_RULE,
     KIND_NATIVE_POD_GROUP, /* Kubernetes' own, whereas KIND_POD_GROUP is scheduler-plugins'. */
     KIND_NATIVE_WORKLOAD,
+    KIND_LEADER_WORKER_SET,
     KIND_VOLCANO_POD_GROUP,
     KIND_QUEUE, /* Volcano's. */
     KIND_HYPER_NODE,
     KIND_FINISHED_MEMBER,   /* Finished pods of PodGroups. It is read only once a PodGroup exists. */
     KIND_FINISHED_BY_LABEL, /* Those of gangs that labels define. It is read only once such a gang exists. */
+    KIND_FINISHED_OTHER,    /* Those of other gangs, which no selector picks out. Its watch shows all three kinds. */
     KIND_COUNT,
 };
 

@@ -96,6 +96,7 @@ struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch
     const PodSpec *spec = OR_EMPTY(message->spec);
     const PodStatus *status = OR_EMPTY(message->status);
     struct pod *pod = allocate_named(message->metadata, ns, scratch);
+    pod->meta.kind = KIND_POD;
     pod->requests = requests_from_pod(spec, status, scratch);
     pod->node_rules = node_rules_from_messages(spec->node_selector, spec->n_node_selector,
                                                OR_EMPTY(spec->affinity)->node_affinity, scratch);
@@ -109,7 +110,7 @@ struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch
     pod->claims = pod_claims_from_pod(spec, status, scratch);
     pod->generation = message->metadata->generation;
     pod->gone_by = time_from_message(message->metadata->deletion_timestamp);
-    pod->priority = spec->priority;
+    pod->priority = pod->rank = spec->priority;
     pod->has_priority = spec->has_priority;
     pod->never_preempts = string_equals(spec->preemption_policy, "Never");
     pod->has_preemption_policy = !string_is_empty(spec->preemption_policy);

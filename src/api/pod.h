@@ -47,6 +47,7 @@ struct pod {
     int64_t started; /* Wall time; 0 if it has not started. */
     int64_t gone_by; /* Wall time at which a deleted pod's grace period ends. */
 
+    int32_t rank; /* Orders the members of a gang. It is the priority, but under Volcano the pod's own. */
     /* Where the spec lacks these two, the cache fills them in from the PriorityClass. */
     int32_t priority;
     bool never_preempts;

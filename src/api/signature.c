@@ -10,6 +10,7 @@ uint64_t pod_signature(const struct pod *pod, unsigned parts)
         { SIGNATURE_RULES, map_key(pod->node_rules) },
         { SIGNATURE_RULES, map_key(pod->constraints) },
         { SIGNATURE_PRIORITY, (uint64_t)pod->priority * 2 + pod->never_preempts },
+        { SIGNATURE_PRIORITY, (uint64_t)pod->rank },
         { SIGNATURE_SCHEDULER, map_key(pod->scheduler_name) },
         { SIGNATURE_DEVICES, pod_claims_likeness(pod->claims) },
         { SIGNATURE_OWNER, map_key(pod->meta.ns) },

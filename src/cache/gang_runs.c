@@ -200,7 +200,7 @@ void gang_runs_follow_finished(struct cache *cache, const struct object *before,
 
 void gang_runs_count_as_finished(struct cache *cache, const struct pod *pod, int delta)
 {
-    for (enum kind kind = KIND_FINISHED_MEMBER; kind <= KIND_FINISHED_BY_LABEL; kind++) {
+    for (enum kind kind = KIND_FINISHED_MEMBER; kind <= KIND_FINISHED_OTHER; kind++) {
         const char *name = cache->objects[kind].count > 0 ? atom_find(pod->meta.name) : NULL;
         const struct finished_member *member = name ? cache_find_object(cache, kind, pod->meta.ns, name) : NULL;
         if (member && string_equals(member->meta.uid, pod->meta.uid))

@@ -82,6 +82,28 @@ static void settle_parts(struct gang *gang)
     }
 }
 
+/* Each member may know only of its own role. */
+static struct role_minimums merge_roles(struct gang *gang)
+{
+    gang->stated_roles.count = 0;
+    vec_for_each (child, &gang->root.children)
+        for (size_t i = 0; i < (*child)->terms.roles.count; i++)
+            vec_push(&gang->stated_roles, (*child)->terms.roles.items[i]);
+    return role_minimums_in_order(gang->stated_roles.items, gang->stated_roles.count);
+}
+
+/* By the first resource in which they differ, so that the order of arrival does not decide. */
+static bool asks_for_more(struct amounts a, struct amounts b)
+{
+    for (size_t i = 0; i < MIN(a.count, b.count); i++) {
+        if (a.items[i].resource != b.items[i].resource)
+            return strcmp(a.items[i].resource, b.items[i].resource) < 0;
+        if (a.items[i].amount != b.items[i].amount)
+            return a.items[i].amount > b.items[i].amount;
+    }
+    return a.count > b.count;
+}
+
 static void settle_terms(struct cache *cache, struct gang *gang)
 {
     struct gang_terms terms = { 0 };
@@ -89,13 +111,18 @@ static void settle_terms(struct cache *cache, struct gang *gang)
     vec_for_each (child, &gang->root.children) {
         terms.minimum = MAX(terms.minimum, (*child)->terms.minimum);
         topology = topology_merge(topology, gang_topology(&(*child)->terms));
-        if (role_minimums_sum((*child)->terms.roles) > role_minimums_sum(terms.roles))
-            terms.roles = (*child)->terms.roles;
+        terms.size = MAX(terms.size, (*child)->terms.size);
+        if (asks_for_more((*child)->terms.room, terms.room))
+            terms.room = (*child)->terms.room;
         terms.never_preempts |= (*child)->terms.never_preempts;
         if ((*child)->terms.scheduler_name != gang->root.children.items[0]->terms.scheduler_name)
             terms.problem = "its members differ in spec.schedulerName";
     }
+    terms.roles = merge_roles(gang);
+    terms.minimum = MAX(terms.minimum, (uint32_t)MIN(role_minimums_sum(terms.roles), INT32_MAX));
     struct gang_terms own = own_terms(cache, gang);
+    if (own.is_created_at_once)
+        terms.minimum = MAX(terms.minimum, terms.size);
     gang->root.terms = own.minimum > 0 ? own : terms;
     gang->root.terms.problem = string_or(own.problem, terms.problem);
     gang->root.terms.never_preempts |= terms.never_preempts;
@@ -253,6 +280,7 @@ void gangs_leave(struct cache *cache, struct pod_info *entry)
     gang_parts_forget_succeeded(gang);
     map_remove(&cache->gangs, key_of(entry->pod));
     vec_free(&gang->root.children);
+    vec_free(&gang->stated_roles);
     unfile_by_object(cache, gang);
     atom_unref(gang->object);
     atom_unref(gang->part);

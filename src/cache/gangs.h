@@ -35,17 +35,18 @@ struct group {
 /* It lives while it has members. */
 struct gang {
     struct group root;
-    const char *ns, *name;        /* Atoms. */
-    enum kind kind;               /* As in struct membership. */
-    const char *object, *part;    /* The same. */
-    const struct pod *unused;     /* Requests the part of its minResources that is kept for it; may be NULL. */
-    uint32_t n_succeeded;         /* Read it through gang_succeeded(). */
-    struct map members;           /* struct pod_info; none is terminating. */
-    struct map parts[PART_KINDS]; /* struct gang_part */
-    struct map n_whole;           /* Counts of subgroups that have their minimum, by policy. */
-    bool has_parts;               /* It asks something of a role or of subgroups. */
-    bool confines_parts;          /* Some of those require a topology. */
-    bool uses_tiers;              /* It or some subgroups have a network topology. */
+    const char *ns, *name;                 /* Atoms. */
+    enum kind kind;                        /* As in struct membership. */
+    const char *object, *part;             /* The same. */
+    const struct pod *unused;              /* Requests the part of its minResources that is kept for it; may be NULL. */
+    uint32_t n_succeeded;                  /* Read it through gang_succeeded(). */
+    struct map members;                    /* struct pod_info; none is terminating. */
+    struct map parts[PART_KINDS];          /* struct gang_part */
+    struct map n_whole;                    /* Counts of subgroups that have their minimum, by policy. */
+    VEC(struct role_minimum) stated_roles; /* By its members. Its terms may point here. */
+    bool has_parts;                        /* It asks something of a role or of subgroups. */
+    bool confines_parts;                   /* Some of those require a topology. */
+    bool uses_tiers;                       /* It or some subgroups have a network topology. */
 };
 
 /* NULL outside a gang. A terminating pod has left its gang. */

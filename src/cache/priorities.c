@@ -27,12 +27,15 @@ bool cache_resolve_priority(struct cache *cache, const struct pod *pod)
         priority = found ? found->value : 0;
         never_preempts = pod->has_preemption_policy ? never_preempts : found && found->never_preempts;
     }
+    int32_t own = priority;
     if (follows_gang) {
         struct gang_terms terms = cache_terms_named_by(cache, pod);
         priority = terms.has_priority ? terms.priority : priority;
     }
-    bool changed = priority != pod->priority || never_preempts != pod->never_preempts;
+    int32_t rank = follows_gang && membership->kind == KIND_VOLCANO_POD_GROUP ? own : priority;
+    bool changed = priority != pod->priority || rank != pod->rank || never_preempts != pod->never_preempts;
     ((struct pod *)pod)->priority = priority;
+    ((struct pod *)pod)->rank = rank;
     ((struct pod *)pod)->never_preempts = never_preempts;
     if (changed && cache->n_slots > 0)
         bitset_copy(cache->stale_priorities, cache->nodes);

@@ -15,6 +15,7 @@ struct mirror {
     struct watch_handlers handlers;
     struct scheduler *scheduler;
     struct watcher *watchers[KIND_COUNT];
+    kind_set watched;           /* By a watcher of their own, or by one that shows them too. */
     char *problems[KIND_COUNT]; /* What was last logged of each kind, so that it is said once. */
     bool refused[KIND_COUNT];
     int64_t stale_since[KIND_COUNT]; /* 0 while it is current. */
@@ -32,22 +33,48 @@ static void on_list(void *context, enum kind kind)
 {
     struct mirror *mirror = context;
     note_stale(mirror, kind);
-    scheduler_view_listing(mirror->scheduler, kind);
+    for (enum kind shown = 0; shown < KIND_COUNT; shown++)
+        if (KIND_BIT(shown) & kinds_shown_by(kind))
+            scheduler_view_listing(mirror->scheduler, shown);
+}
+
+static void stop_watching(struct mirror *mirror, enum kind kind)
+{
+    watcher_destroy(take_ptr(&mirror->watchers[kind]));
+    free(take_ptr(&mirror->problems[kind]));
 }
 
 static void start_watching(struct mirror *mirror, enum kind kind)
 {
-    if (mirror->watchers[kind] || !(scheduler_kinds(mirror->scheduler) & KIND_BIT(kind)))
+    if ((mirror->watched & KIND_BIT(kind)) || !(scheduler_kinds(mirror->scheduler) & KIND_BIT(kind)))
         return;
+    for (enum kind narrower = 0; narrower < KIND_COUNT; narrower++)
+        if (KIND_BIT(narrower) & mirror->watched & kinds_shown_by(kind))
+            stop_watching(mirror, narrower);
+    mirror->watched |= kinds_shown_by(kind);
     mirror->watchers[kind] = watcher_create(mirror->client, kind, &mirror->handlers);
     on_list(mirror, kind);
+}
+
+/* A finished pod's kind follows from its labels and annotations, which can change. */
+static void forget_finished(struct mirror *mirror, const struct object *object, kind_set kept)
+{
+    kind_set kinds = mirror->watchers[KIND_FINISHED_OTHER] ? FINISHED_KINDS : KIND_BIT(object->kind);
+    for (enum kind each = KIND_FINISHED_MEMBER; each <= KIND_FINISHED_OTHER; each++)
+        if (KIND_BIT(each) & kinds & ~kept)
+            scheduler_delete(mirror->scheduler,
+                             &(struct object){ .kind = (uint8_t)each, .ns = object->ns, .name = object->name });
 }
 
 static void on_put(void *context, const struct object *object)
 {
     struct mirror *mirror = context;
     mirror->n_objects++;
-    scheduler_put(mirror->scheduler, object);
+    bool is_kept = !is_finished_non_member(object);
+    if (KIND_BIT(object->kind) & FINISHED_KINDS)
+        forget_finished(mirror, object, is_kept ? KIND_BIT(object->kind) : 0);
+    if (is_kept)
+        scheduler_put(mirror->scheduler, object);
     enum kind needed = finished_kind_needed_by(object);
     if (needed != KIND_POD)
         start_watching(mirror, needed);
@@ -70,7 +97,9 @@ static void on_current(void *context, enum kind kind)
     mirror->stale_since[kind] = 0;
     if (KIND_BIT(kind) & ESSENTIAL_KINDS)
         mirror->essentials_since = clock_steady();
-    scheduler_view_current(mirror->scheduler, kind);
+    for (enum kind shown = 0; shown < KIND_COUNT; shown++)
+        if (KIND_BIT(shown) & kinds_shown_by(kind))
+            scheduler_view_current(mirror->scheduler, shown);
 }
 
 /* Pods' conditions repeat this, so it leaves out the server's words, which change from try to try. */
@@ -107,7 +136,9 @@ static void on_stale(void *context, enum kind kind, int status, const char *mess
         mirror->stale_since[kind] = 0;
     else
         note_stale(mirror, kind);
-    scheduler_view_unavailable(mirror->scheduler, kind, problem, is_refused);
+    for (enum kind shown = 0; shown < KIND_COUNT; shown++)
+        if (KIND_BIT(shown) & kinds_shown_by(kind))
+            scheduler_view_unavailable(mirror->scheduler, shown, problem, is_refused);
 }
 
 struct mirror *mirror_create(struct client *client, struct scheduler *scheduler)

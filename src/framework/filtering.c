@@ -111,7 +111,8 @@ static const char *describe_unsupported(struct cycle *cycle)
 {
     const struct constraints *constraints = cycle->pod->constraints;
     if (constraints->unsupported)
-        return arena_printf(cycle->scratch, "pod uses %s, which Berth does not support", constraints->unsupported);
+        return arena_printf(cycle->scratch, "pod uses %s, which Berth does not support%s%s", constraints->unsupported,
+                            constraints->alternative ? "; " : "", string_or(constraints->alternative, ""));
     const char *field = constraints->membership ? gang_spec_field(constraints->membership->kind) : NULL;
     if (field && !plans_groups(cycle))
         return arena_printf(cycle->scratch, "pod uses %s, which needs a profile with Coscheduling", field);

@@ -78,7 +78,7 @@ static void reprioritise(struct scheduler *scheduler, const struct object *sourc
 {
     struct cache *cache = scheduler->cache;
     bool changed = false, is_class = source->kind == KIND_PRIORITY_CLASS;
-    if (is_class && cache->n_by_class > 0)
+    if (is_class && (cache->n_by_class > 0 || cache->objects[KIND_VOLCANO_POD_GROUP].count > 0))
         map_for_each (struct pod_info, entry, &cache->pods)
             changed |= update_priority(scheduler, entry);
     if (KIND_BIT(source->kind) & PRIORITY_GANG_KINDS)

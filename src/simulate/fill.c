@@ -40,7 +40,8 @@ static void find_terms(struct filling *filling, const struct cache *cache)
     if (membership) {
         filling->group = cache_find_object(cache, membership->kind, sample->meta.ns, membership->object);
         const struct gang_terms *terms = gang_terms_in(filling->group, membership->part);
-        filling->gang_size = (terms ? terms : &membership->terms)->minimum;
+        filling->gang_size =
+            terms && terms->minimum > 0 ? terms->minimum : MAX(membership->terms.minimum, membership->terms.size);
     }
     filling->number = 0;
     object_unref(sample);
@@ -63,7 +64,7 @@ static void move_to_own_gang(struct filling *filling, struct pod *copy, Pod *mes
                              struct snapshot *made)
 {
     const char *suffix = arena_printf(&filling->scratch, " (copy %zu)", round);
-    membership_move(message, pod_membership(copy)->kind, suffix, &filling->scratch);
+    membership_move(message, suffix, &filling->scratch);
     struct pod *renamed = convert(filling, message);
     const struct constraints *original = copy->constraints;
     copy->constraints = renamed->constraints;

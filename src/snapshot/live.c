@@ -83,7 +83,7 @@ static void on_list(void *context, enum kind kind)
 static void on_put(void *context, const struct object *object)
 {
     struct listing *listing = context;
-    if (!listing->is_done[object->kind])
+    if (!listing->is_done[object->kind] && !is_finished_non_member(object))
         vec_push(&listing->listed[object->kind], object_ref(object));
     listing->n_objects++;
 }

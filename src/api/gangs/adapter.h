@@ -4,8 +4,8 @@
 #include "base/text.h"
 
 struct gang_adapter {
-    enum kind kind;      /* As in struct membership. No two adapters share one. */
-    const char *missing; /* Why a gang has no minimum, although the kind can be read. */
+    enum kind kind;      /* As in struct membership. If several share one, their gangs' names cannot clash. */
+    const char *missing; /* Why a gang has no minimum, although the kind can be read. Only a kind's first has it. */
     const char *field;   /* See gang_spec_field(). */
     /* False, with the shape untouched, unless the pod names a gang in this way. `object` defaults to `gang`. */
     bool (*read)(const ObjectMeta *meta, const PodSpec *spec, MembershipShape *shape, struct arena *scratch);
@@ -16,7 +16,10 @@ struct gang_adapter {
 };
 
 extern const struct gang_adapter native_pod_group_adapter, native_workload_adapter, volcano_adapter,
-    scheduler_plugins_adapter, labels_adapter;
+    scheduler_plugins_adapter, labels_adapter, yunikorn_adapter, owner_adapter, leader_worker_set_adapter;
+
+/* Sets the shape's minimum, or else its problem. `source` is the label or annotation that gave the text. */
+void read_minimum(const char *source, const char *given, MembershipShape *shape, struct arena *scratch);
 
 /* Both give NULL for an empty value. */
 static inline char *label_of(const ObjectMeta *meta, const char *key)

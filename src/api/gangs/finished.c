@@ -1,42 +1,53 @@
-/* Finished pods of the gangs that a label names. No selector can pick out those of other gangs. */
+/* Finished members. While every gang is named by a label that a selector can pick out, only such pods are read. */
 #include <sys/param.h>
 
 #include "api/gangs/adapter.h"
 #include "api/pod.h"
 
-static const char *gang_name(const ObjectMeta *meta)
-{
-    return string_or(label_of(meta, LABEL_POD_GROUP), label_of(meta, LABEL_GANG_NAME));
-}
-
-static enum kind kind_once_finished(const ObjectMeta *meta)
-{
-    return label_of(meta, LABEL_POD_GROUP) ? KIND_FINISHED_MEMBER : KIND_FINISHED_BY_LABEL;
-}
-
 enum kind finished_member_kind(const Pod *pod)
 {
     const char *phase = OR_EMPTY(pod->status)->phase;
-    bool is_finished = string_equals(phase, "Succeeded") || string_equals(phase, "Failed");
-    return is_finished && gang_name(pod->metadata) ? kind_once_finished(pod->metadata) : KIND_POD;
+    if (!string_equals(phase, "Succeeded") && !string_equals(phase, "Failed"))
+        return KIND_POD;
+    cleanup_arena struct arena scratch = { 0 };
+    const MembershipShape *shape = membership_shape(pod->metadata, OR_EMPTY(pod->spec), &scratch);
+    return shape ? (enum kind)shape->finished_kind : KIND_POD;
 }
 
+/* A LeaderWorkerSet's pods are restarted, and never succeed. */
 enum kind finished_kind_needed_by(const struct object *object)
 {
-    if (object->kind != KIND_POD)
-        return object->kind == KIND_POD_GROUP ? KIND_FINISHED_MEMBER : KIND_POD;
-    const struct membership *membership = ((const struct pod *)object)->constraints->membership;
-    return membership && membership->kind == KIND_POD ? KIND_FINISHED_BY_LABEL : KIND_POD;
+    if (object->kind == KIND_POD) {
+        const struct membership *membership = ((const struct pod *)object)->constraints->membership;
+        return membership && membership->kind == KIND_POD ? membership->finished_kind : KIND_POD;
+    }
+    if (object->kind == KIND_POD_GROUP)
+        return KIND_FINISHED_MEMBER;
+    return KIND_BIT(object->kind) & GANG_KINDS & ~KIND_BIT(KIND_LEADER_WORKER_SET) ? KIND_FINISHED_OTHER : KIND_POD;
 }
 
-void finished_member_convert(struct object *object, const void *message, struct arena *arena,
-                             UNUSED struct arena *scratch)
+kind_set kinds_shown_by(enum kind kind)
+{
+    return kind == KIND_FINISHED_OTHER ? FINISHED_KINDS : KIND_BIT(kind);
+}
+
+bool is_finished_non_member(const struct object *object)
+{
+    return (KIND_BIT(object->kind) & FINISHED_KINDS) && !((const struct finished_member *)object)->gang;
+}
+
+void finished_member_convert(struct object *object, const void *message, struct arena *arena, struct arena *scratch)
 {
     const Pod *pod = message;
     const PodStatus *status = OR_EMPTY(pod->status);
+    const MembershipShape *shape = membership_shape(pod->metadata, OR_EMPTY(pod->spec), scratch);
+    if (!shape || !(kinds_shown_by(object->kind) & KIND_BIT(shape->finished_kind)))
+        return;
     struct finished_member *member = (struct finished_member *)object;
-    if (object->kind == kind_once_finished(pod->metadata)) /* A pod with both labels comes as both kinds. */
-        member->gang = arena_atom(arena, gang_name(pod->metadata));
+    object->kind = (uint8_t)shape->finished_kind;
+    member->gang = arena_atom(arena, shape->gang);
+    member->gang_kind = (enum kind)shape->kind;
+    member->role = arena_atom(arena, shape->role);
     member->owner_name = arena_atom(arena, string_or(OR_EMPTY(controller_of(pod->metadata))->name, NULL));
     member->scheduler_name = arena_atom(arena, string_or(OR_EMPTY(pod->spec)->scheduler_name, "default-scheduler"));
     member->role =
@@ -52,6 +63,6 @@ void finished_member_convert(struct object *object, const void *message, struct 
 
 uint64_t finished_member_group(const struct object *object)
 {
-    return gang_key(object->ns, ((const struct finished_member *)object)->gang,
-                    object->kind == KIND_FINISHED_MEMBER ? KIND_POD_GROUP : KIND_POD);
+    const struct finished_member *member = (const struct finished_member *)object;
+    return gang_key(object->ns, member->gang, member->gang_kind);
 }

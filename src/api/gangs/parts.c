@@ -15,7 +15,13 @@ struct role_minimums role_minimums_from_entries(CountEntry *const *entries, size
     struct role_minimum *items = arena_array(arena, struct role_minimum, count);
     for (size_t i = 0; i < count; i++)
         items[i] = (struct role_minimum){ arena_atom(arena, entries[i]->key), (uint32_t)MAX(entries[i]->value, 0) };
-    qsort(items, count, sizeof(*items), compare_roles);
+    return role_minimums_in_order(items, count);
+}
+
+struct role_minimums role_minimums_in_order(struct role_minimum *items, size_t count)
+{
+    if (count > 1)
+        qsort(items, count, sizeof(*items), compare_roles);
     size_t n_kept = 0;
     for (size_t i = 0; i < count; i++) {
         if (n_kept > 0 && items[n_kept - 1].role == items[i].role)

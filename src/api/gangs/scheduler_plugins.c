@@ -5,9 +5,11 @@ static bool read_member(const ObjectMeta *meta, UNUSED const PodSpec *spec, Memb
                         UNUSED struct arena *scratch)
 {
     char *name = label_of(meta, LABEL_POD_GROUP);
-    if (name)
-        shape->gang = name;
-    return name != NULL;
+    if (!name)
+        return false;
+    shape->gang = name;
+    shape->finished_kind = KIND_FINISHED_MEMBER;
+    return true;
 }
 
 static void move_member(Pod *pod, const char *suffix, struct arena *arena)

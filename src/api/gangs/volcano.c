@@ -7,7 +7,7 @@ enum {
     MOST_PARTS = 256
 };
 
-static bool read_member(const ObjectMeta *meta, UNUSED const PodSpec *spec, MembershipShape *shape,
+static bool read_member(const ObjectMeta *meta, const PodSpec *spec, MembershipShape *shape,
                         UNUSED struct arena *scratch)
 {
     char *name = annotation_of(meta, ANNOTATION_VOLCANO_GROUP);
@@ -15,6 +15,7 @@ static bool read_member(const ObjectMeta *meta, UNUSED const PodSpec *spec, Memb
         return false;
     shape->gang = name;
     shape->role = volcano_role_of(meta);
+    shape->priority = spec->priority;
     return true;
 }
 
@@ -61,6 +62,7 @@ void volcano_pod_group_convert(struct object *object, const void *message, struc
         .required_topology = arena_atom(arena, annotation_of(wire->metadata, ANNOTATION_REQUIRED_TOPOLOGY)),
         .preferred_topology = arena_atom(arena, annotation_of(wire->metadata, ANNOTATION_PREFERRED_TOPOLOGY)),
         .room = amounts_from_entries(spec->min_resources, spec->n_min_resources, arena),
+        .priority_class = arena_atom(arena, string_or(spec->priority_class_name, NULL)),
         .queue = arena_atom(arena, string_or(spec->queue, DEFAULT_QUEUE)),
     };
     read_structure(&group->base.terms, spec, arena);
