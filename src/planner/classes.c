@@ -27,14 +27,14 @@ int32_t lowest_priority_needed(const struct group_cycle *members, size_t need)
 {
     cleanup_free int32_t *priorities = xcalloc(members->members.count, sizeof(*priorities));
     for (uint32_t i = 0; i < members->members.count; i++)
-        priorities[i] = members->members.items[i]->entry->pod->priority;
+        priorities[i] = members->members.items[i]->entry->pod->rank;
     qsort(priorities, members->members.count, sizeof(*priorities), highest_first);
     return priorities[need - 1];
 }
 
 bool plan_requires(const struct plan *plan, const struct member_class *class)
 {
-    return plan->selects_by_parts ? class->is_required : class->sample->entry->pod->priority > plan->lowest_priority;
+    return plan->selects_by_parts ? class->is_required : class->sample->entry->pod->rank > plan->lowest_priority;
 }
 
 struct verdict classes_collect(struct plan *plan)
@@ -49,7 +49,7 @@ struct verdict classes_collect(struct plan *plan)
     struct member *member = plan->members[plan->cursor].member = plan->group->members.items[plan->cursor];
     if (plan->n_members > 1)
         selectors_in_use_add(&plan->selectors, member->entry->pod);
-    plan->n_required += member->entry->pod->priority > plan->lowest_priority;
+    plan->n_required += member->entry->pod->rank > plan->lowest_priority;
     plan->counts_on_pods |= counts_on_pods(member->entry->pod);
     plan->order_matters |= plan->n_members > 1 && looks_at_pods(member->entry->pod);
     plan->cache->work += WORK_MICROSECOND / 4;

@@ -50,7 +50,7 @@ bool plan_passes_over(const struct plan *plan, const struct planned_member *memb
 {
     if (plan->selects_by_parts)
         return part_members_pass_over(plan, member->class) || would_borrow(plan, member);
-    int32_t priority = member->member->entry->pod->priority;
+    int32_t priority = member->member->entry->pod->rank;
     bool is_outranked =
         priority < plan->lowest_priority ||
         (priority == plan->lowest_priority && plan->n_required + steps_count_optional(plan) >= plan->subset->need);

@@ -27,7 +27,7 @@ struct selected_part {
 
 static int32_t priority_of(const struct pod_info *entry)
 {
-    return entry->pod->priority;
+    return entry->pod->rank;
 }
 
 static struct selected_part *selected_part(struct selection *selection, const struct gang_part *part)

@@ -52,7 +52,7 @@ const struct plan_failure *plan_failure(const struct plan *plan);
 /* The same in words, for a plan to evict. */
 const char *plan_describe_lack_of_victims(const struct plan *plan);
 
-/* The minimum is filled by priority: it takes all members above this one, and none below. */
+/* The minimum is filled by the pods' `rank`: it takes all members above this one, and none below. */
 int32_t lowest_priority_needed(const struct group_cycle *members, size_t need);
 /* The domain that the gang's placed members are in, or NULL. `key` may be NULL. */
 const struct domain *gang_domain(struct cache *cache, const struct gang *gang, const char *key);

@@ -75,7 +75,7 @@ void steps_add_victim(struct plan *plan, struct planned_member *member, struct p
 static struct verdict note_placement(struct plan *plan, struct planned_member *member, struct verdict verdict)
 {
     const struct pod_info *entry = member->member->entry;
-    uint32_t n_optional = steps_count_optional(plan) + (entry->pod->priority == plan->lowest_priority);
+    uint32_t n_optional = steps_count_optional(plan) + (entry->pod->rank == plan->lowest_priority);
     if (verdict.code == VERDICT_OK)
         vec_push(&plan->steps,
                  (struct plan_step){ member, .node = node_info_ref(entry->node), .n_optional = n_optional });

@@ -77,7 +77,7 @@ static int read_groups(const char *json, MembershipShape *shape, struct arena *s
     const struct value *groups = document_read_json(scratch, "the annotation " KEY_OF_GROUPS, json, strlen(json), err);
     if (!groups || value_expect(groups, VALUE_LIST, err) < 0)
         return -1;
-    struct totals *totals = arena_new(scratch, struct totals);
+    struct totals totals = { 0 };
     int64_t size = 0, own_minimum = -1;
     for (size_t i = 0; i < groups->count; i++) {
         const struct value *group = groups->items[i];
@@ -88,7 +88,7 @@ static int read_groups(const char *json, MembershipShape *shape, struct arena *s
             return -1;
         if (string_is_empty(name) || minimum < 0)
             return value_error(group, err, "needs a name and a minMember");
-        if (add_resources(totals, value_get(group, "minResource"), minimum, err) < 0)
+        if (add_resources(&totals, value_get(group, "minResource"), minimum, err) < 0)
             return -1;
         size = MIN(size + minimum, INT32_MAX);
         own_minimum = string_equals(name, shape->role) ? minimum : own_minimum;
@@ -98,7 +98,7 @@ static int read_groups(const char *json, MembershipShape *shape, struct arena *s
     if (own_minimum > 0)
         set_role_minimum(shape, (int32_t)own_minimum, scratch);
     shape->size = (int32_t)size;
-    set_room(shape, totals, scratch);
+    set_room(shape, &totals, scratch);
     return 0;
 }
 

@@ -49,7 +49,8 @@ static const struct gang_part *further_subgroup(const struct pod_info *entry)
 static bool has_ordinary_pods(const struct gang *gang)
 {
     const struct gang_terms *terms = &gang->root.terms;
-    return gang_shortfall(gang) == 0 || (terms->minimum == 1 && !gang->has_parts &&
+    bool queue_knows_order = gang->kind != KIND_VOLCANO_POD_GROUP || !terms->has_priority || gang->members.count == 1;
+    return gang_shortfall(gang) == 0 || (terms->minimum == 1 && queue_knows_order && !gang->has_parts &&
                                          !topology_is_given(gang_topology(terms)) && terms->room.count == 0);
 }
 
@@ -123,8 +124,11 @@ static struct verdict gather(struct gang_attempt *attempt)
     uint32_t minimum = cohort.minimum, n_done = cohort.n_succeeded;
     int64_t now = scheduler_now(cycle->scheduler), last_joined = attempt->tracker->last_joined;
     /* Before a start, what an earlier run left must not stand in for a pod that is about to be created. */
-    bool expects_more = cohort.members->count + (gang->root.n_placed > 0 ? n_done : 0) < minimum;
-    int64_t ready_at = expects_more ? last_joined + waits->for_members : attempt->tracker->rests_until;
+    uint32_t n_known = cohort.members->count + (gang->root.n_placed > 0 ? n_done : 0);
+    bool expects_more = n_known < MAX(minimum, gang->root.terms.size);
+    int64_t ready_at = expects_more ? last_joined + waits->for_members : 0;
+    if (n_known >= minimum)
+        ready_at = MAX(ready_at, attempt->tracker->rests_until);
     if (ready_at > now)
         return cycle_defer(cycle, ready_at);
     cycle->cache->work += 20 * (int64_t)gang->members.count;
@@ -167,7 +171,7 @@ const struct pod_info *gang_weakest_member(const struct gang_attempt *attempt)
 {
     const struct pod_info *weakest = NULL;
     vec_for_each (member, &attempt->members->members)
-        if ((*member)->entry->pod->priority >= attempt->lowest_priority &&
+        if ((*member)->entry->pod->rank >= attempt->lowest_priority &&
             (!weakest || is_weaker((*member)->entry, weakest)))
             weakest = (*member)->entry;
     return weakest;
@@ -184,7 +188,7 @@ const struct quota_request *gang_quota_request(const struct gang_attempt *attemp
     const struct pod **pods = arena_array(cycle->scratch, const struct pod *, members->members.count);
     size_t count = 0;
     vec_for_each (member, &members->members)
-        if ((*member)->entry->pod->priority >= attempt->lowest_priority)
+        if ((*member)->entry->pod->rank >= attempt->lowest_priority)
             pods[count++] = (*member)->entry->pod;
     struct quota_request request =
         quota_request_for(cycle->cache, group_cycle_claimant(members, gang_weakest_member(attempt)), pods, count,

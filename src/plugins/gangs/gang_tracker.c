@@ -181,10 +181,26 @@ static int compare_entries(const void *first, const void *second)
                   (*(struct pod_info *const *)second)->pod->meta.name);
 }
 
+/* -1 if it ends in none, so that a launcher with a generated name goes first. */
+static int64_t number_in(const char *name)
+{
+    const char *dash = strrchr(name, '-');
+    int64_t number;
+    return dash && string_to_int64(dash + 1, &number) ? number : -1;
+}
+
+static int compare_by_number(const void *first, const void *second)
+{
+    int64_t a = number_in((*(struct pod_info *const *)first)->pod->meta.name),
+            b = number_in((*(struct pod_info *const *)second)->pod->meta.name);
+    return a != b ? (a > b) - (a < b) : compare_entries(first, second);
+}
+
 void **gang_members_by_name(const struct gang *gang)
 {
     void **entries = map_values(&gang->members);
-    qsort(entries, gang->members.count, sizeof(*entries), compare_entries);
+    qsort(entries, gang->members.count, sizeof(*entries),
+          gang->kind == KIND_VOLCANO_POD_GROUP ? compare_by_number : compare_entries);
     return entries;
 }
 
