@@ -115,7 +115,7 @@ static const struct kind_info kinds[KIND_COUNT] = {
                                .convert = finished_member_convert, .group_of = finished_member_group },
     [KIND_FINISHED_BY_LABEL] = { NAMESPACED("Pod", "", "pods", pod, finished_member), .alias = "finished-labelled-pods",
                                  .field_selector = FINISHED_PHASES, .label_selector = LABEL_GANG_NAME,
-                                 .convert = finished_member_convert },
+                                 .convert = finished_member_convert, .group_of = finished_member_group },
     [KIND_FINISHED_OTHER] = { NAMESPACED("Pod", "", "pods", pod, finished_member), .alias = "all-finished-pods",
                               .field_selector = FINISHED_PHASES, .convert = finished_member_convert,
                               .group_of = finished_member_group },

@@ -50,8 +50,6 @@ void finished_member_convert(struct object *object, const void *message, struct 
     member->role = arena_atom(arena, shape->role);
     member->owner_name = arena_atom(arena, string_or(OR_EMPTY(controller_of(pod->metadata))->name, NULL));
     member->scheduler_name = arena_atom(arena, string_or(OR_EMPTY(pod->spec)->scheduler_name, "default-scheduler"));
-    member->role =
-        arena_atom(arena, string_or(volcano_role_of(pod->metadata), annotation_of(pod->metadata, ANNOTATION_ROLE)));
     member->owner = owner_id_from_meta(pod->metadata);
     member->succeeded = string_equals(status->phase, "Succeeded");
     member->finished = time_from_message(pod->metadata->creation_timestamp);
