@@ -40,8 +40,9 @@ static void find_terms(struct filling *filling, const struct cache *cache)
     if (membership) {
         filling->group = cache_find_object(cache, membership->kind, sample->meta.ns, membership->object);
         const struct gang_terms *terms = gang_terms_in(filling->group, membership->part);
-        filling->gang_size =
-            terms && terms->minimum > 0 ? terms->minimum : MAX(membership->terms.minimum, membership->terms.size);
+        terms = terms && terms->minimum > 0 ? terms : &membership->terms;
+        /* Copies stand in for the members that are to come, unless room is kept for those. */
+        filling->gang_size = MAX(terms->minimum, terms->room.count > 0 ? 0 : terms->size);
     }
     filling->number = 0;
     object_unref(sample);

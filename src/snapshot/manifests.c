@@ -364,6 +364,8 @@ static int sort_entry(struct entry *entry)
         return -1;
     if (workload_kind)
         return add_recipe(entry, workload_kind);
+    if (kind == KIND_LEADER_WORKER_SET && !is_stored) /* Its policy is read, but its pods are not made. */
+        pass_over(entry->manifests, entry->kind);
     if (kind < KIND_COUNT)
         return 0;
     pass_over(entry->manifests, entry->kind);

@@ -57,6 +57,26 @@ def test_a_gang_waits_for_its_pod_group_and_its_last_member(cluster, berth):
     starts(cluster, pods)
 
 
+def test_the_watch_of_all_finished_pods_takes_over_from_the_narrower_ones(cluster, berth):
+    job = resource("batch/v1", "Job", "job", "default")
+    done, last = (adopt(each, job) for each in gang("g", 2, "1"))
+    prefix = "pod-group.scheduling.x-k8s.io/"
+    labels = {prefix + "name": "x", prefix + "min-available": "2"}
+    x_done, x_last = (adopt(pod(f"x-{i}", labels=labels), job) for i in range(2))
+    done["spec"]["nodeName"] = x_done["spec"]["nodeName"] = "n0"
+    cluster.add(*nodes(1), last)
+    berth.start()
+    stays(cluster, [last], "it has 1 of the 2")
+    cluster.add(x_last)
+    stays(cluster, [x_last], "it has 1 of the 2")
+    cluster.api.delete(last)
+    cluster.api.delete(x_last)
+    for each in (done, x_done):
+        cluster.set_status(cluster.add(each), phase="Succeeded")
+    cluster.add(last, x_last)
+    starts(cluster, [last, x_last])
+
+
 def test_members_past_the_minimum_are_ordinary_pods(cluster, berth):
     pods = gang("g", 3, minimum=2)
     cluster.add(*nodes(2), *pods)

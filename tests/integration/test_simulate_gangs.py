@@ -50,6 +50,33 @@ def test_fill_counts_whole_gangs(simulator, filler):
     assert "9, in 3 gangs" in simulator.run(racks(a=2, b=4, c=7), "--fill", path).stdout
 
 
+LWS = "leaderworkerset.sigs.k8s.io/"
+LEADER = {LWS + "name": "s", LWS + "group-index": "0", LWS + "worker-index": "0"}
+DRIVER = {
+    "yunikorn.apache.org/task-group-name": "driver",
+    "yunikorn.apache.org/task-groups": '[{"name": "driver", "minMember": 1, "minResource": {"cpu": 1}},'
+    '{"name": "executor", "minMember": 2, "minResource": {"cpu": "1500m"}}]',
+}
+
+
+@pytest.mark.parametrize(
+    ("labels", "annotations", "count", "size"),
+    [
+        (LEADER, {LWS + "size": "3"}, 6, 3),
+        ({"spark-app-selector": "a"}, DRIVER, 2, 1),
+        ({}, {"scheduling.volcano.sh/group-min-member": "5"}, 5, 5),
+    ],
+    ids=["LeaderWorkerSet", "task groups", "group-min-member"],
+)
+def test_fill_counts_the_gangs_of_operators(simulator, labels, annotations, count, size):
+    filler = pod("p", "1", labels=labels)
+    filler["metadata"]["annotations"] = annotations
+    owner = resource("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "s", "default")
+    report = simulator.report([*nodes(2), owner], "--fill", simulator.write([filler], "filler.yaml"))
+    assert (report["fill"]["count"], report["fill"]["gangSize"]) == (count, size)
+    assert report["skipped"] == {"LeaderWorkerSet": 1}
+
+
 def test_fill_stops_at_a_quota(simulator):
     path = simulator.write([pod("p", "1", namespace="a")], "filler.yaml")
     fill = simulator.report([*nodes(3), *team("a", "2"), *team("b", "3")], "--fill", path)["fill"]
