@@ -12,6 +12,8 @@ imagePullSecrets: []
 # The spec.schedulerName to serve. Empty means the profiles in `config`, else the Deployment's name:
 # `berth` for the release berth, `berth-batch` for the release batch.
 schedulerName: ""
+# More names to serve, each with a copy of the first profile, for operators whose name is fixed: [volcano, yunikorn]
+extraSchedulerNames: []
 # default, pack, gpu, first-fit or most-free. Empty leaves the scores to `config`.
 strategy: ""
 # The nodes that Berth may place pods on, as in `kubectl get nodes -l`. Empty means all.
@@ -29,6 +31,8 @@ extraRules: []
 # The definitions of PodGroup and ElasticQuota. Leave it off if scheduler-plugins or another release has installed them.
 # They stay when the release goes.
 installCRDs: false
+# Those of Volcano's PodGroup, Queue and HyperNode, for a cluster that never had Volcano. They stay too.
+installVolcanoCRDs: false
 
 replicas: 2
 port: 10259

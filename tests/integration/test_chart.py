@@ -149,3 +149,20 @@ def test_releases_have_no_object_in_common_even_with_the_longest_names():
 def test_bad_values_are_refused_by_name(values, complaint):
     with pytest.raises(HelmError, match=complaint):
         render(values)
+
+
+@pytest.mark.parametrize(
+    ("values", "names"),
+    [
+        ({}, ["berth", "volcano", "yunikorn"]),
+        ({"schedulerName": "volcano", "strategy": "pack"}, ["volcano", "yunikorn"]),
+        (
+            {"config": HEADER + "profiles: [{schedulerName: a}, {schedulerName: yunikorn}]"},
+            ["a", "yunikorn", "volcano"],
+        ),
+    ],
+)
+def test_each_extra_scheduler_name_gets_a_copy_of_the_first_profile(effective_config, values, names):
+    profiles = effective_config(render({**values, "extraSchedulerNames": ["volcano", "yunikorn"]}))["profiles"]
+    assert [each.pop("schedulerName") for each in profiles] == names
+    assert profiles[-1] == profiles[0]

@@ -1,5 +1,5 @@
-{{/* The text of Berth's configuration file. */}}
-{{- define "berth.configText" -}}
+{{/* The text of the value `config`. */}}
+{{- define "berth.givenText" -}}
 {{- if and .Values.config (kindIs "string" .Values.config) }}
   {{- .Values.config }}
 {{- else }}
@@ -8,11 +8,11 @@
 {{- end }}
 {{- end }}
 
-{{/* The configuration in that file, as JSON. Like Berth, it passes over documents of other kinds. */}}
-{{- define "berth.config" -}}
+{{/* The configuration in that text, as JSON. Like Berth, it passes over documents of other kinds. */}}
+{{- define "berth.givenConfig" -}}
 {{- $found := dict }}
 {{- $cause := "it holds no KubeSchedulerConfiguration" }}
-{{- range regexSplit "(?m)^---" (include "berth.configText" . | trimPrefix "\ufeff") -1 }}
+{{- range regexSplit "(?m)^---" (include "berth.givenText" . | trimPrefix "\ufeff") -1 }}
   {{- $document := fromYaml . }}
   {{- if eq (toString $document.kind) "KubeSchedulerConfiguration" }}{{ $found = $document }}{{ end }}
   {{- $cause = $document.Error | default $cause }}
@@ -21,9 +21,9 @@
 {{- toJson $found }}
 {{- end }}
 
-{{/* The name to give with --scheduler-name; empty if the configuration's profiles keep their own. */}}
-{{- define "berth.schedulerName" -}}
-{{- $profiles := (include "berth.config" . | fromJson).profiles | default (list dict) }}
+{{/* The name for its only profile; empty if its profiles keep their own. */}}
+{{- define "berth.givenName" -}}
+{{- $profiles := (include "berth.givenConfig" . | fromJson).profiles | default (list dict) }}
 {{- if and .Values.schedulerName (gt (len $profiles) 1) }}
   {{- fail "schedulerName: config has several profiles, so name them there" }}
 {{- else if eq .Values.schedulerName "default-scheduler" }}
@@ -31,6 +31,40 @@
 {{- else if or .Values.schedulerName (not (first $profiles).schedulerName) }}
   {{- .Values.schedulerName | default (include "berth.name" .) }}
 {{- end }}
+{{- end }}
+
+{{/* Berth's configuration, as JSON: the given one, with a profile for each of extraSchedulerNames. */}}
+{{- define "berth.config" -}}
+{{- $config := include "berth.givenConfig" . | fromJson }}
+{{- if .Values.extraSchedulerNames }}
+  {{- $profiles := $config.profiles | default (list dict) }}
+  {{- with include "berth.givenName" . }}{{ $_ := set (first $profiles) "schedulerName" . }}{{ end }}
+  {{- $served := list }}
+  {{- range $profiles }}{{ $served = append $served .schedulerName }}{{ end }}
+  {{- range .Values.extraSchedulerNames }}
+    {{- if eq . "default-scheduler" }}
+      {{- fail "extraSchedulerNames: default-scheduler is taken by the scheduler that places Berth's own pods" }}
+    {{- else if not (has . $served) }}
+      {{- $profiles = append $profiles (set (deepCopy (first $profiles)) "schedulerName" .) }}
+    {{- end }}
+  {{- end }}
+  {{- $_ := set $config "profiles" $profiles }}
+{{- end }}
+{{- toJson $config }}
+{{- end }}
+
+{{/* The text of Berth's configuration file. */}}
+{{- define "berth.configText" -}}
+{{- if .Values.extraSchedulerNames }}
+  {{- include "berth.config" . | fromJson | toYaml | printf "%s\n" }}
+{{- else }}
+  {{- include "berth.givenText" . }}
+{{- end }}
+{{- end }}
+
+{{/* The name to give with --scheduler-name; empty if the configuration's profiles keep their own. */}}
+{{- define "berth.schedulerName" -}}
+{{- if not .Values.extraSchedulerNames }}{{ include "berth.givenName" . }}{{ end }}
 {{- end }}
 
 {{- define "berth.args" -}}
