@@ -60,11 +60,12 @@ static void unplace(struct cache *cache, struct pod_info *entry)
     node_info_release(cache, node);
 }
 
-/* The conditions of Kubernetes' own PodGroup rest on more of its members' state than the phase of other gangs. */
+/* A PodGroup that has conditions rests on more of its members' state than one that has only a phase. */
 static bool has_new_phase(const struct pod *before, const struct pod *after)
 {
     return before->running != after->running ||
-           (pod_membership(after)->kind == KIND_NATIVE_POD_GROUP &&
+           ((KIND_BIT(pod_membership(after)->kind) &
+             (KIND_BIT(KIND_NATIVE_POD_GROUP) | KIND_BIT(KIND_VOLCANO_POD_GROUP))) &&
             (before->node_name != after->node_name || before->verdict_message != after->verdict_message ||
              before->preempted != after->preempted));
 }

@@ -22,12 +22,14 @@
     X(yield, true, 0)                  \
     X(coscheduling, true, 0)           \
     X(capacity_scheduling, true, 0)    \
+    X(pod_group_admission, true, 0)    \
     X(default_preemption, true, 0)     \
     X(balanced_allocation, true, 1)    \
     X(image_locality, true, 1)         \
     X(default_binder, true, 0)         \
     X(pod_group_status, true, 0)       \
     X(elastic_quota_status, true, 0)   \
+    X(queue_status, true, 0)           \
     X(resource_packing, false, 1)      \
     X(first_fit, false, 1)             \
     X(most_free, false, 1)

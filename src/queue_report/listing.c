@@ -6,6 +6,7 @@
 #include "api/gangs/volcano.h"
 #include "api/priority_class.h"
 #include "base/suggest.h"
+#include "cache/admissions.h"
 #include "framework/diagnosis.h"
 #include "snapshot/terminal.h"
 
@@ -156,11 +157,14 @@ static struct amounts sum_requests(const struct waiting_job *job, struct arena *
     return result;
 }
 
-/* Without a record of admission, the group's own status is all that is known. */
-static const char *why_without_pods(UNUSED const struct cache *cache, const struct volcano_pod_group *group,
+/* Of a group that another scheduler admits, its own status is all that is known. */
+static const char *why_without_pods(const struct cache *cache, const struct volcano_pod_group *group,
                                     struct arena *arena)
 {
-    if (string_equals(group->status->phase, "Inqueue"))
+    const struct admission *admission = cache_find_admission(cache, group->base.meta.ns, group->base.meta.name);
+    if (admission && admission->obstacle)
+        return arena_printf(arena, "It waits: %s.", admission->obstacle);
+    if (admission ? admission->is_admitted : string_equals(group->status->phase, "Inqueue"))
         return "It is admitted, and waits for its pods to be created.";
     const char *said = NULL;
     for (size_t i = 0; i < group->status->n_conditions; i++)

@@ -13,7 +13,7 @@ enum {
     MOST_IDLE_TURNS_PER_POD = 100
 };
 
-const char *const sandbox_skipped_plugins[] = { "Yield", "PodGroupStatus", "ElasticQuotaStatus", NULL };
+const char *const sandbox_skipped_plugins[] = { "Yield", "PodGroupStatus", "ElasticQuotaStatus", "QueueStatus", NULL };
 
 static void send_action(void *sandbox, struct action *action)
 {

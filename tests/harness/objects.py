@@ -174,3 +174,20 @@ def profile(
 
 def name_of(obj: Object) -> str:
     return str(obj["metadata"]["name"])
+
+
+VOLCANO = "scheduling.volcano.sh/v1beta1"
+VOLCANO_GROUP = "scheduling.k8s.io/group-name"
+
+
+def volcano_group(name: str, minimum: int, queue: str = "default", **spec: Any) -> Object:
+    return resource(VOLCANO, "PodGroup", name, "default", spec={"minMember": minimum, "queue": queue, **spec})
+
+
+def volcano_queue(name: str, **spec: Any) -> Object:
+    return resource(VOLCANO, "Queue", name, spec=spec)
+
+
+def hyper_node(name: str, tier: int, *selectors: Object) -> Object:
+    members = [{"type": "Node", "selector": each} for each in selectors]
+    return resource("topology.volcano.sh/v1alpha1", "HyperNode", name, spec={"tier": tier, "members": members})

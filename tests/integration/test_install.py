@@ -16,7 +16,7 @@ from harness.chart import CHART, DEPLOY, arguments, documents, grants, helm, onl
 from harness.cluster import PRIORITY_CLASSES, Cluster, eventually
 from harness.gangs import evicted, members, starts, team
 from harness.image import image_command
-from harness.objects import GPU, PREFERRED, elastic_quota, node, pod, pod_group, resource
+from harness.objects import GPU, PREFERRED, elastic_quota, node, pod, pod_group, resource, volcano_group, volcano_queue
 from harness.scheduler import Scheduler, Schedulers, isolated_environment
 from harness.serving import Served
 
@@ -38,6 +38,8 @@ FOR_NEWER_SERVERS = {
     *(("resource.k8s.io", "resourceclaims/binding", verb) for verb in ("patch", "update")),
     *(("scheduling.k8s.io", plural, verb) for plural in ("podgroups", "workloads") for verb in ("list", "watch")),
     ("scheduling.k8s.io", "podgroups/status", "patch"),
+    ("scheduling.volcano.sh", "podgroups/status", "patch"),  # For definitions that have the subresource.
+    ("leaderworkerset.x-k8s.io", "leaderworkersets", "watch"),
 }
 RBAC = "rbac.authorization.k8s.io/v1"
 OUTDATED = "outdated"  # A user with Berth's role, less resourceclaims/binding.
@@ -77,6 +79,7 @@ def installed(audit_log):
         cluster.add(node("large", "64", "256Gi", linux), node("small", "2", "2Gi", linux), *PRIORITY_CLASSES)
         plane.kubectl("apply", "--warnings-as-errors", "-f", DEPLOY / "berth.yaml")
         plane.install_definitions(DEPLOY / "crds.yaml")
+        plane.install_definitions(DEPLOY / "volcano-crds.yaml")
         if gates.has_gates():
             gates.require_binding_permission(plane.api, add_outdated_user(cluster))
         yield cluster
@@ -218,6 +221,18 @@ def writes_statuses(cluster):
     cluster.api.delete(reported[1])
 
 
+def takes_the_place_of_volcano(cluster, berth_binary):
+    """With the same ServiceAccount, under the name that makes Queues and empty groups Berth's."""
+    reported = [cluster.add(volcano_queue("team")), cluster.add(volcano_group("empty", 1, "team"))]
+    schedulers = Schedulers(cluster.plane, berth_binary)
+    token = cluster.plane.service_account_token("berth", NAMESPACE)
+    try:
+        schedulers.start("--scheduler-name=volcano", kubeconfig=cluster.plane.write_kubeconfig({"token": token}))
+        eventually(lambda: all("status" in cluster.live(each) for each in reported), "both statuses")
+    finally:
+        schedulers.stop_all()
+
+
 def serves_only_its_scrapers(cluster, replica):
     cluster.add(*(resource("v1", "ServiceAccount", name, "default") for name in ("scraper", "stranger")))
     role = ["--clusterrole=berth:metrics-reader", "--serviceaccount=default:scraper"]
@@ -240,7 +255,9 @@ def audited(audit_log):
             yield (target.get("apiGroup", ""), plural, entry["verb"]), entry["responseStatus"]["code"]
 
 
-def test_berth_does_all_its_work_with_these_permissions_and_needs_each(installed, start_replica, audit_log):
+def test_berth_does_all_its_work_with_these_permissions_and_needs_each(
+    installed, start_replica, audit_log, berth_binary
+):
     earlier = len(list(audited(audit_log)))
     replica = start_replica()
     eventually(lambda: holder(installed), "the Lease to be taken")
@@ -253,6 +270,7 @@ def test_berth_does_all_its_work_with_these_permissions_and_needs_each(installed
         makes_and_deletes_a_claim(installed)
         unserved = set()
     writes_statuses(installed)
+    takes_the_place_of_volcano(installed, berth_binary)
     serves_only_its_scrapers(installed, replica)
     replica.process.stop()
     assert not holder(installed)

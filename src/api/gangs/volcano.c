@@ -51,6 +51,18 @@ static void read_structure(struct gang_terms *terms, const VolcanoPodGroupSpec *
     terms->subgroups = (struct subgroup_policies){ policies, spec->n_sub_group_policy };
 }
 
+/* Volcano's controllers add the keys that a ResourceQuota counts, which no node offers. */
+static struct amounts read_min_resources(const VolcanoPodGroupSpec *spec, struct arena *arena)
+{
+    struct amounts all = amounts_from_entries(spec->min_resources, spec->n_min_resources, arena);
+    struct amounts kept = { all.items, 0 };
+    for (const struct amount *each = all.items; each < all.items + all.count; each++)
+        if (!string_starts_with(each->resource, "count/") && !string_starts_with(each->resource, "requests.") &&
+            !string_starts_with(each->resource, "limits."))
+            kept.items[kept.count++] = *each;
+    return kept;
+}
+
 void volcano_pod_group_convert(struct object *object, const void *message, struct arena *arena,
                                UNUSED struct arena *scratch)
 {
@@ -61,13 +73,18 @@ void volcano_pod_group_convert(struct object *object, const void *message, struc
         .minimum = spec->min_member > 1 ? (uint32_t)spec->min_member : 1,
         .required_topology = arena_atom(arena, annotation_of(wire->metadata, ANNOTATION_REQUIRED_TOPOLOGY)),
         .preferred_topology = arena_atom(arena, annotation_of(wire->metadata, ANNOTATION_PREFERRED_TOPOLOGY)),
-        .room = amounts_from_entries(spec->min_resources, spec->n_min_resources, arena),
         .priority_class = arena_atom(arena, string_or(spec->priority_class_name, NULL)),
+        .room = read_min_resources(spec, arena),
         .queue = arena_atom(arena, string_or(spec->queue, DEFAULT_QUEUE)),
     };
     read_structure(&group->base.terms, spec, arena);
     group->status =
         wire->status ? message_copy(wire->status, arena) : message_create(&volcano_pod_group_status__descriptor, arena);
+}
+
+uint64_t volcano_pod_group_queue(const struct object *object)
+{
+    return name_key(NULL, ((const struct gang_object *)object)->terms.queue);
 }
 
 const struct gang_adapter volcano_adapter = {

@@ -10,3 +10,5 @@ struct volcano_pod_group {
 };
 
 object_converter volcano_pod_group_convert;
+/* Files it under the name_key() of its Queue. */
+object_grouper volcano_pod_group_queue;

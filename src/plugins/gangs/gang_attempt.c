@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "api/signature.h"
+#include "cache/admissions.h"
 #include "plugins/gangs/gangs.h"
 
 /* A failed attempt is followed by a rest of about ten times what it took, unless it took next to nothing. */
@@ -250,6 +251,10 @@ static struct verdict begin(struct gang_attempt *attempt)
     const char *problem = problem_with(cycle, attempt->gang);
     if (problem)
         return refuse(attempt, REFUSAL_NO_FIT, "gang %s: %s.", attempt->name, problem);
+    const struct admission *awaited = gang_awaited_admission(cycle->cache, attempt->gang);
+    if (awaited)
+        return refuse(attempt, awaited->lacks_nodes ? REFUSAL_NO_FIT : REFUSAL_OVER_QUOTA, "gang %s: %s.",
+                      attempt->name, awaited->obstacle);
     struct verdict verdict = gather(attempt);
     return verdict.code == VERDICT_OK ? check_quota(attempt) : verdict;
 }
@@ -262,8 +267,9 @@ struct verdict gang_plan(struct plugin_run *self, struct cycle *cycle)
     while (gang && gang->uses_tiers && !cache_advance_tiers(cycle->cache))
         if (cycle_slice_is_spent(cycle))
             return PAUSED;
+    bool is_awaited = gang && gang_awaited_admission(cycle->cache, gang);
     if (!gang || cycle->pod->exceeds_limit ||
-        (!problem_with(cycle, gang) && has_ordinary_pods(gang) && !further_subgroup(cycle->entry))) {
+        (!problem_with(cycle, gang) && !is_awaited && has_ordinary_pods(gang) && !further_subgroup(cycle->entry))) {
         if (self->state)
             gang_state_of(self, cycle)->attempt = NULL;
         return SKIP;
@@ -276,8 +282,8 @@ struct verdict gang_plan(struct plugin_run *self, struct cycle *cycle)
     struct gang_attempt *attempt = state->attempt;
     attempt->gang = gang;
     attempt->tracker = gang_tracker_of(self->shared, gang);
-    bool goes_on =
-        attempt->need > 0 && !attempt->members->has_lost_member && attempt->premises == hash_premises(attempt);
+    bool goes_on = !is_awaited && attempt->need > 0 && !attempt->members->has_lost_member &&
+                   attempt->premises == hash_premises(attempt);
     struct verdict verdict = goes_on ? OK : begin(attempt);
     if (verdict.code != VERDICT_OK)
         return verdict;

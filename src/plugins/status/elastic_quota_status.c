@@ -1,6 +1,5 @@
 /* ElasticQuotaStatus: writes what a namespace's placed pods request into the quota that is in force there. */
-#include <inttypes.h>
-
+#include "plugins/status/quantities.h"
 #include "plugins/status/reporter.h"
 
 static void add_resource(struct amounts *used, const struct quota *quota, const char *resource)
@@ -28,14 +27,6 @@ static struct amounts usage_of(const struct quota *quota, struct arena *arena)
     return distinct;
 }
 
-/* Exactly, and as Kubernetes would write it. */
-static const char *spell(struct amount used, struct arena *arena)
-{
-    if (string_equals(used.resource, RESOURCE_CPU) && used.amount % 1000 != 0)
-        return arena_printf(arena, "%" PRId64 "m", used.amount);
-    return amount_describe(used.resource, used.amount, true, arena);
-}
-
 static json_object *describe(const struct plugin_run *self, const struct object *object)
 {
     const struct quota *quota = cache_find_quota(self->cache, object->ns);
@@ -47,7 +38,7 @@ static json_object *describe(const struct plugin_run *self, const struct object 
         return NULL;
     json_object *status = json_object_new_object(), *amounts = json_set_map(status, "used");
     for (size_t i = 0; i < used.count; i++)
-        json_set_text(amounts, used.items[i].resource, spell(used.items[i], &arena));
+        json_set_text(amounts, used.items[i].resource, quantity_for_status(used.items[i], &arena));
     return status;
 }
 

@@ -87,7 +87,8 @@ static json_object *describe(const struct plugin_run *self, const struct object 
     return NULL;
 }
 
-const struct status_source conditions_source = { KIND_NATIVE_POD_GROUP, .merges = true, .describe = describe };
+const struct status_source conditions_source = { KIND_NATIVE_POD_GROUP, .patch = PATCH_STRATEGIC,
+                                                 .describe = describe };
 
 static void observe_group(struct pod_group_reporters *shared, const struct change *change)
 {

@@ -1,6 +1,10 @@
 /* PodGroupStatus: writes each PodGroup's phase, and how many of its members run, have succeeded and have failed.
- * That is for scheduler-plugins' kind; Kubernetes' own has conditions instead. */
+ * That is for scheduler-plugins' kind; Kubernetes' own and Volcano's each have a file of their own. */
 #include "plugins/status/pod_groups.h"
+
+#define READS                                                                                        \
+    (KIND_BIT(KIND_POD_GROUP) | KIND_BIT(KIND_NATIVE_POD_GROUP) | KIND_BIT(KIND_VOLCANO_POD_GROUP) | \
+     KIND_BIT(KIND_FINISHED_MEMBER) | KIND_BIT(KIND_FINISHED_OTHER))
 
 struct member_counts {
     int32_t unfinished, running, succeeded, failed;
@@ -122,9 +126,10 @@ static void observe(struct plugin_run *self, const struct change *change)
 {
     struct pod_group_reporters *shared = self->shared;
     conditions_observe(self, change);
+    volcano_groups_observe(shared->volcano, change);
     if (change->what & CHANGE_OBJECT(KIND_POD_GROUP)) {
         reporter_follow(shared->phases, change);
-    } else if (change->what != CHANGE_OBJECT(KIND_NATIVE_POD_GROUP)) {
+    } else if (change->what & (CHANGE_MEMBERSHIP | CHANGE_MEMBER_PHASE | CHANGE_OBJECT(KIND_FINISHED_MEMBER))) {
         mark_group_of(shared->phases, change->before);
         mark_group_of(shared->phases, change->after);
     }
@@ -135,7 +140,8 @@ static void *start(struct plugin_run *self)
     static const struct status_source source = { KIND_POD_GROUP, KIND_BIT(KIND_FINISHED_MEMBER), .describe = describe };
     struct pod_group_reporters *shared = xmalloc(sizeof(*shared));
     *shared = (struct pod_group_reporters){ .phases = reporter_create(self, &source),
-                                            .conditions = reporter_create(self, &conditions_source) };
+                                            .conditions = reporter_create(self, &conditions_source),
+                                            .volcano = reporter_create(self, &volcano_groups_source) };
     return shared;
 }
 
@@ -144,6 +150,7 @@ static void stop(void *state)
     cleanup_free struct pod_group_reporters *shared = state;
     reporter_destroy(shared->phases);
     reporter_destroy(shared->conditions);
+    reporter_destroy(shared->volcano);
     map_free(&shared->disrupted);
 }
 
@@ -152,16 +159,16 @@ static void on_timer(struct plugin_run *self)
     const struct pod_group_reporters *shared = self->shared;
     reporter_run(shared->phases);
     reporter_run(shared->conditions);
+    reporter_run(shared->volcano);
 }
 
 const struct plugin pod_group_status_plugin = {
     .name = "PodGroupStatus",
     .is_background = true,
-    .reads = KIND_BIT(KIND_POD_GROUP) | KIND_BIT(KIND_NATIVE_POD_GROUP) | KIND_BIT(KIND_FINISHED_MEMBER),
+    .reads = READS,
     .start = start,
     .stop = stop,
-    .observes = CHANGE_MEMBERSHIP | CHANGE_MEMBER_PHASE | CHANGE_OBJECT(KIND_POD_GROUP) |
-                CHANGE_OBJECT(KIND_NATIVE_POD_GROUP) | CHANGE_OBJECT(KIND_FINISHED_MEMBER),
+    .observes = CHANGE_MEMBERSHIP | CHANGE_MEMBER_PHASE | CHANGE_ADMISSION | CHANGE_KINDS(READS),
     .observe = observe,
     .on_timer = on_timer,
 };

@@ -4,7 +4,8 @@
 
 struct pod_group_reporters {
     struct reporter *phases;     /* For scheduler-plugins' PodGroups, */
-    struct reporter *conditions; /* and for Kubernetes' own. */
+    struct reporter *conditions; /* for Kubernetes' own, */
+    struct reporter *volcano;    /* and for Volcano's. */
     /* By name_key(): groups that were preempted whole and do not show it yet. Their pods may be gone before they do. */
     struct map disrupted;
 };
@@ -13,3 +14,8 @@ struct pod_group_reporters {
 
 extern const struct status_source conditions_source;
 void conditions_observe(struct plugin_run *self, const struct change *change);
+
+/* ---- volcano_group_status.c */
+
+extern const struct status_source volcano_groups_source;
+void volcano_groups_observe(struct reporter *reporter, const struct change *change);

@@ -26,7 +26,9 @@ struct report {
     int64_t due, first_mark, last_mark;
     int64_t retry_at;
     unsigned failures, repeats;
-    uint64_t sent, written; /* Hashes of the last status sent, and of the last that was accepted. */
+    bool used_subresource;
+    uint64_t patched_version; /* A hash. */
+    uint64_t sent, written;   /* Hashes of the last status sent, and of the last that was accepted. */
     int64_t written_at;
 };
 
@@ -36,7 +38,7 @@ struct reporter {
     struct map reports; /* By name_key(). */
     struct heap queue;
     unsigned n_patches;
-    bool said_forbidden;
+    bool said_forbidden, has_subresource;
     struct log_limit warnings;
 };
 
@@ -82,8 +84,8 @@ static void warn_of_failure(struct report *report, const struct reply *reply, in
     if (reply->status == REPLY_FORBIDDEN && !reporter->said_forbidden) {
         reporter->said_forbidden = true;
         cleanup_free char *problem =
-            xasprintf("the scheduler needs the RBAC rule {apiGroups: [\"%s\"], resources: [%s/status], verbs: [patch]}",
-                      info->group, info->resource);
+            xasprintf("the scheduler needs the RBAC rule {apiGroups: [\"%s\"], resources: [%s%s], verbs: [patch]}",
+                      info->group, info->resource, report->used_subresource ? "/status" : "");
         log_warning("Cannot write a status", LOG_TEXT("err", reply->message), LOG_TEXT("problem", problem));
     }
     /* A first failure most often means that the object has just gone. */
@@ -93,6 +95,17 @@ static void warn_of_failure(struct report *report, const struct reply *reply, in
                     LOG_NAME("name", report->object->ns, report->object->name), LOG_TEXT("err", reply->message));
 }
 
+/* Where there is a subresource, the server accepts a status that is sent to the object itself, and drops it. */
+static bool had_no_effect(const struct report *report, const struct reply *reply)
+{
+    json_object *object = json_tokener_parse(reply->body);
+    const char *version =
+        json_object_get_string(json_object_object_get(json_object_object_get(object, "metadata"), "resourceVersion"));
+    bool is_unchanged = version && hash_string(version) == report->patched_version;
+    json_object_put(object);
+    return is_unchanged;
+}
+
 static void on_reply(struct action *action, const struct reply *reply)
 {
     struct report *report = action->context;
@@ -100,7 +113,11 @@ static void on_reply(struct action *action, const struct reply *reply)
     int64_t now = scheduler_now(reporter->run->scheduler);
     report->patch = NULL;
     reporter->n_patches--;
-    if (reply_succeeded(reply)) {
+    if (report->used_subresource && reply->status == REPLY_NOT_FOUND) /* The definition may have been replaced. */
+        reporter->has_subresource = !reporter->source->may_lack_subresource;
+    if (reply_succeeded(reply) && !report->used_subresource && had_no_effect(report, reply)) {
+        reporter->has_subresource = report->is_marked = true;
+    } else if (reply_succeeded(reply)) {
         report->failures = 0;
         report->repeats = report->sent == report->written ? report->repeats + 1 : 0;
         report->written = report->sent;
@@ -126,12 +143,17 @@ static json_object *new_merge_patch(const char *resource_version, json_object *s
 static void send_patch(struct report *report, json_object *status)
 {
     const struct object *object = report->object;
-    bool merges = report->reporter->source->merges;
-    const char *type = merges ? "application/strategic-merge-patch+json" : "application/json-patch+json";
-    char *body =
-        json_finish(merges ? new_merge_patch(object->version, status) : json_new_status_patch(object->version, status));
+    static const char *const types[] = { [PATCH_WHOLE] = "application/json-patch+json",
+                                         [PATCH_MERGE] = "application/merge-patch+json",
+                                         [PATCH_STRATEGIC] = "application/strategic-merge-patch+json" };
+    const struct status_source *source = report->reporter->source;
+    char *body = json_finish(source->patch == PATCH_WHOLE ? json_new_status_patch(object->version, status)
+                                                          : new_merge_patch(object->version, status));
+    report->used_subresource = report->reporter->has_subresource;
+    report->patched_version = hash_string(object->version);
     cleanup_free char *path = object_path_in(object->kind, object->api_version, object->ns, object->name);
-    report->patch = action_create_request("PATCH", xasprintf("%s/status", path), type, body);
+    report->patch = action_create_request("PATCH", xasprintf("%s%s", path, report->used_subresource ? "/status" : ""),
+                                          types[source->patch], body);
     report->patch->is_minor = true;
     report->patch->done = on_reply;
     report->patch->context = report;
@@ -239,7 +261,10 @@ void reporter_follow(struct reporter *reporter, const struct change *change)
 struct reporter *reporter_create(struct plugin_run *self, const struct status_source *source)
 {
     struct reporter *reporter = xmalloc(sizeof(*reporter));
-    *reporter = (struct reporter){ .run = self, .source = source, .queue = { .before = is_due_before } };
+    *reporter = (struct reporter){ .run = self,
+                                   .source = source,
+                                   .has_subresource = !source->may_lack_subresource,
+                                   .queue = { .before = is_due_before } };
     return reporter;
 }
 

@@ -6,8 +6,13 @@
 struct status_source {
     enum kind kind;
     kind_set needs; /* The KIND_BIT()s of other views that must be current. */
-    bool merges;    /* The status is a strategic merge patch, which leaves other writers' conditions alone. */
-    /* The whole status, for the caller to free. NULL if the object shows that already, or is not ours to write. */
+    enum {
+        PATCH_WHOLE,
+        PATCH_MERGE,    /* Fields that the status leaves out stay as they are. */
+        PATCH_STRATEGIC /* So do other writers' conditions. */
+    } patch;
+    bool may_lack_subresource; /* It is written through the object itself, unless that has no effect. */
+    /* The status, for the caller to free. NULL if the object shows that already, or is not ours to write. */
     json_object *(*describe)(const struct plugin_run *self, const struct object *object);
 };
 
