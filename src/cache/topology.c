@@ -105,6 +105,7 @@ static void add_preferred(struct cache *cache, struct levels *levels, const char
 struct levels cache_levels(struct cache *cache, struct topology topology, struct arena *arena)
 {
     struct levels levels = hyper_nodes_levels(cache, topology.network, arena);
+    cache->work += topology.network.tier_name ? cache->objects[KIND_HYPER_NODE].count : 0;
     if (levels.required && topology.required)
         levels.required = arena_atom(arena, arena_printf(arena, "%s,%s", topology.required, levels.required));
     else if (topology.required)

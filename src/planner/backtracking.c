@@ -30,7 +30,7 @@ void backtracking_begin(struct plan *plan)
     forget_exclusions_from(plan, 0);
     dead_ends_forget(plan);
     const struct domain_fit *cluster = plan->fits[FITS_IN_CLUSTER].items;
-    if (!plan->order_matters || !plan->subset->may_fit ||
+    if (!plan->order_matters || !plan->subset->may_fit || !part_domains_may_hold_subgroups(plan) ||
         (cluster && cluster->n_placeable < (double)plan->subset->need)) {
         plan_enter(plan, PLAN_NEXT_SUBSET);
     } else if (!plan->is_estimated) {

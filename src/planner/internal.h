@@ -269,6 +269,8 @@ bool plan_is_complete(const struct plan *plan);
  * could hold its role and subgroup, and to the best of those. */
 void part_domains_rule_out(struct plan *plan, const struct planned_member *member);
 void part_domains_prefer(struct plan *plan, const struct planned_member *member);
+/* False if the subset's domains have room for too few subgroups. The plan must have no steps. */
+bool part_domains_may_hold_subgroups(struct plan *plan);
 /* In the scratch: the nodes to which that part of a placed member is confined. */
 struct bitset part_domain_nodes(const struct plan *plan, const struct pod_info *member, enum part_kind kind);
 

@@ -19,17 +19,17 @@ static uint32_t count_unplaced(const struct plan *plan, const struct gang_part *
 }
 
 /* How many such pods each domain could hold on those nodes, by id: in what is free now, or in the plan's room. */
-static int64_t *count_copies(struct plan *plan, const struct cycle *cycle, const struct label_key *topology,
+static int64_t *count_copies(struct plan *plan, const struct pod *pod, const struct label_key *topology,
                              struct bitset nodes, bool in_free_room)
 {
     const struct room *room = &plan->room;
     const struct column *columns[MOST_MEASURED];
-    int64_t requests[MOST_MEASURED], *copies = arena_array(cycle->scratch, int64_t, topology->by_id.count);
-    room_requests(room, cycle->pod, requests);
+    int64_t requests[MOST_MEASURED], *copies = arena_array(&plan->group->scratch, int64_t, topology->by_id.count);
+    room_requests(room, pod, requests);
     for (size_t i = 0; i < room->n_resources; i++)
         columns[i] = columns_find(&plan->cache->columns, room->resources[i]);
     bitset_for_each (slot, nodes) {
-        int64_t most = cycle->pod->constraints->n_ports > 0 ? 1 : INT32_MAX;
+        int64_t most = pod->constraints->n_ports > 0 ? 1 : INT32_MAX;
         for (size_t i = 0; i < room->n_resources; i++)
             if (requests[i] > 0 && column_is_offered(columns[i], slot))
                 most = MIN(most, (in_free_room ? column_free(columns[i], slot) : room->amounts[i][slot]) / requests[i]);
@@ -60,7 +60,7 @@ void part_domains_rule_out(struct plan *plan, const struct planned_member *membe
             continue;
         int64_t fewest = count_unavoidable(plan, member->class, kind);
         room_charge_steps(plan, -1);
-        const int64_t *copies = count_copies(plan, cycle, topology, member->class->nodes, false);
+        const int64_t *copies = count_copies(plan, cycle->pod, topology, member->class->nodes, false);
         room_charge_steps(plan, +1);
         struct bitset small = cycle_node_set(cycle);
         map_for_each (const struct domain, domain, &topology->domains)
@@ -73,6 +73,46 @@ void part_domains_rule_out(struct plan *plan, const struct planned_member *membe
     }
 }
 
+/* An upper bound on how many of the policy's subgroups the subset holds. INT64_MAX unless they are all alike. */
+static int64_t count_subgroups_that_fit(struct plan *plan, size_t policy)
+{
+    const struct pod_info *sample = NULL;
+    struct bitset nodes = cycle_node_set(plan->cycle);
+    vec_for_each (class, &plan->classes) {
+        const struct pod_info *entry = (*class)->sample->entry;
+        const struct gang_part *subgroup = part_of(entry, PART_SUBGROUP);
+        if ((*class)->is_unusable || part_shortfall(subgroup) == 0 || (size_t)subgroup->policy != policy)
+            continue;
+        sample = sample ? sample : entry;
+        if (part_shortfall(subgroup) != subgroup->minimum || entry->pod->requests != sample->pod->requests ||
+            entry->pod->constraints->n_ports != sample->pod->constraints->n_ports)
+            return INT64_MAX;
+        bitset_unite((struct bitset){ nodes.words, (*class)->nodes.n_words }, (*class)->nodes);
+        plan->cache->work += 1 + nodes.n_words / 8;
+    }
+    const struct gang_part *subgroup = sample ? part_of(sample, PART_SUBGROUP) : NULL;
+    const struct label_key *topology =
+        cache_topology(plan->cache, levels_of(plan, subgroup, &plan->group->scratch).required);
+    if (!sample || !topology)
+        return INT64_MAX;
+    if (plan->group->subset.nodes.words)
+        bitset_intersect(nodes, plan->group->subset.nodes);
+    const int64_t *copies = count_copies(plan, sample->pod, topology, nodes, false);
+    int64_t count = 0;
+    map_for_each (const struct domain, domain, &topology->domains)
+        count += copies[domain->id] / subgroup->minimum;
+    return count;
+}
+
+bool part_domains_may_hold_subgroups(struct plan *plan)
+{
+    const struct gang *gang = plan->request->gang;
+    for (size_t i = 0; plan->selects_by_parts && i < gang->root.terms.subgroups.count; i++)
+        if (gang_subgroups_lacking(gang, i) > 0 && count_subgroups_that_fit(plan, i) < gang_subgroups_lacking(gang, i))
+            return false;
+    return true;
+}
+
 /* The tightest that holds that many; or else, with `takes_any`, the largest. */
 static const struct domain *choose(struct plan *plan, const struct cycle *cycle, const char *key, int64_t wanted,
                                    bool takes_any)
@@ -80,7 +120,7 @@ static const struct domain *choose(struct plan *plan, const struct cycle *cycle,
     const struct label_key *topology = cache_topology(plan->cache, key);
     if (!topology)
         return NULL;
-    const int64_t *copies = count_copies(plan, cycle, topology, cycle->filtered->nodes, true);
+    const int64_t *copies = count_copies(plan, cycle->pod, topology, cycle->filtered->nodes, true);
     const struct domain *best = NULL;
     map_for_each (const struct domain, domain, &topology->domains) {
         int64_t own = copies[domain->id], other = best ? copies[best->id] : 0;

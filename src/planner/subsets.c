@@ -139,7 +139,7 @@ static void confine(const struct plan *plan, const char *key, struct bitset node
 {
     const struct domain *settled = gang_domain(plan->cache, plan->request->gang, key);
     const char *value = settled ? settled->value : NULL;
-    if (!settled)
+    if (!settled && cache_topology(plan->cache, key))
         bitset_for_each (slot, nodes) {
             const char *own = cache_domain_value(plan->cache, key, slot);
             value = own && (!value || strcmp(own, value) < 0) ? own : value;

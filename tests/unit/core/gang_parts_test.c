@@ -324,6 +324,17 @@ static void many_subgroups_are_placed_without_a_search(UNUSED void **state)
     assert_in_range(rig->cache->work - before, 0, 5 * WORK_MILLISECOND);
 }
 
+static void too_few_racks_need_no_search_either(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    add_block(rig, "x", "33333333");
+    put_group(rig, STAGES(9, HARD(1)));
+    for (int i = 0; i < 9; i++)
+        add_members(rig, arena_printf(&rig->arena, "s%c", 'a' + i), 0, 2, "");
+    pass_backoff(rig);
+    assert_refused(named(rig, "sa0"), "gang default/g: 16 of 18 pods would fit");
+}
+
 /* Some nodes are taken by pods that may be evicted, and some for good. Gives the pairs that its racks could hold. */
 static int add_random_block(struct rig *rig, const char *block, uint64_t *seed)
 {
@@ -402,6 +413,7 @@ int main(void)
         cmocka_unit_test(a_subgroup_that_cannot_start_gives_way_to_another),
         cmocka_unit_test(many_subgroups_are_placed_without_a_search),
         cmocka_unit_test(subgroups_start_exactly_when_a_block_can_hold_them),
+        cmocka_unit_test(too_few_racks_need_no_search_either),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
