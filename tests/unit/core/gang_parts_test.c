@@ -335,6 +335,49 @@ static void too_few_racks_need_no_search_either(UNUSED void **state)
     assert_refused(named(rig, "sa0"), "gang default/g: 16 of 18 pods would fit");
 }
 
+static void add_succeeded(struct rig *rig, const char *role, int number)
+{
+    rig_put(
+        rig, KIND_FINISHED_OTHER,
+        "{metadata: {name: done-%s%d, uid: done-%s%d, creationTimestamp: '2100-01-01T00:00:00Z', labels: {stage: %s}, "
+        "annotations: {scheduling.k8s.io/group-name: g, volcano.sh/task-spec: %s}}, status: {phase: Succeeded}}",
+        role, number, role, number, role, role);
+}
+
+static void succeeded_members_count_for_their_own_part(UNUSED void **state)
+{
+    static const char *const specs[] = { "minMember: 4, minTaskMember: {ps: 2, worker: 2}", STAGES(2, "") };
+    for (size_t i = 0; i < ARRAY_LEN(specs); i++) {
+        cleanup_rig struct rig *rig = rig_create("");
+        gpu_node(rig, "m", 4, "");
+        put_group(rig, specs[i]);
+        add_members(rig, "worker", 0, 2, "");
+        add_succeeded(rig, "worker", 0);
+        add_succeeded(rig, "ps", 0);
+        pass_backoff(rig);
+        assert_refused(named(rig, "worker0"), "is waiting for more pods: it has 1 of the 2");
+        add_succeeded(rig, "ps", 1);
+        pass_backoff(rig);
+        assert_places(rig, "worker", "m m");
+    }
+}
+
+static void members_follow_a_change_of_policy(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 4, "");
+    put_group(rig, "minMember: 2");
+    add_members(rig, "a", 0, 2, "");
+    pass_backoff(rig);
+    put_group(rig, STAGES(2, ""));
+    add_members(rig, "b", 0, 1, "");
+    pass_backoff(rig);
+    assert_refused(named(rig, "b0"), "it has 1 of the 2 subgroups");
+    put_group(rig, "minMember: 2");
+    pass_backoff(rig);
+    assert_places(rig, "", "m m m");
+}
+
 /* Some nodes are taken by pods that may be evicted, and some for good. Gives the pairs that its racks could hold. */
 static int add_random_block(struct rig *rig, const char *block, uint64_t *seed)
 {
@@ -360,7 +403,10 @@ static int add_random_block(struct rig *rig, const char *block, uint64_t *seed)
 static void subgroups_start_exactly_when_a_block_can_hold_them(UNUSED void **state)
 {
     for (uint64_t round = 0; round < 60; round++) {
-        cleanup_rig struct rig *rig = rig_create("");
+        cleanup_rig struct rig *rig = rig_configure("");
+        if (round % 2) /* It then pauses after every step. */
+            rig->config->scheduler.slice = 1;
+        rig_start(rig);
         uint64_t seed = round;
         int in_x = add_random_block(rig, "x", &seed), in_z = add_random_block(rig, "z", &seed);
         int minimum = 1 + (int)random_below(&seed, 4), n_started = 0;
@@ -414,6 +460,8 @@ int main(void)
         cmocka_unit_test(many_subgroups_are_placed_without_a_search),
         cmocka_unit_test(subgroups_start_exactly_when_a_block_can_hold_them),
         cmocka_unit_test(too_few_racks_need_no_search_either),
+        cmocka_unit_test(succeeded_members_count_for_their_own_part),
+        cmocka_unit_test(members_follow_a_change_of_policy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
