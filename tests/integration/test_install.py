@@ -221,6 +221,13 @@ def writes_statuses(cluster):
     cluster.api.delete(reported[1])
 
 
+def reads_jobs_once_a_pod_has_one(cluster):
+    owned = pod("owned", **add_pool(cluster, "jobs"))
+    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "job", "uid": "job", "controller": True}
+    owned["metadata"]["ownerReferences"] = [owner]
+    cluster.lands(cluster.add(owned))
+
+
 def takes_the_place_of_volcano(cluster, berth_binary):
     """With the same ServiceAccount, under the name that makes Queues and empty groups Berth's."""
     reported = [cluster.add(volcano_queue("team")), cluster.add(volcano_group("empty", 1, "team"))]
@@ -261,6 +268,7 @@ def test_berth_does_all_its_work_with_these_permissions_and_needs_each(
     earlier = len(list(audited(audit_log)))
     replica = start_replica()
     eventually(lambda: holder(installed), "the Lease to be taken")
+    reads_jobs_once_a_pod_has_one(installed)
     binds_and_preempts(installed)
     starts_a_gang_that_reclaims_quota(installed)
     binds_volumes(installed)

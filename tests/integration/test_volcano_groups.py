@@ -104,6 +104,10 @@ def test_a_role_without_the_batch_kinds_holds_up_only_the_pods_that_need_them(ow
     own.add(resource(RBAC, "ClusterRoleBinding", "outdated", **grant), node("n"), volcano_group("g", 1))
     schedulers.start(kubeconfig=own.plane.write_kubeconfig({"token": own.plane.tokens["outdated"]}))
     own.waits(own.add(member("grouped", "g", scheduler="berth")), "scheduling.volcano.sh")
+    owned = pod("owned")
+    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "job", "uid": "job", "controller": True}
+    owned["metadata"]["ownerReferences"] = [owner]
+    own.lands(own.add(owned))
     own.lands(own.add(pod("plain")))
 
 
