@@ -4,17 +4,27 @@ import json
 from pathlib import Path
 
 import pytest
+from test_explain import Explain
+from test_faults_permissions import Account
+from test_metrics import OPEN, samples
 
-from harness.gangs import gang, nodes, running, team
-from harness.objects import node, pod, resource
+from controlplane import ControlPlane
+from harness.chart import CHART
+from harness.cluster import eventually
+from harness.gangs import evicted, gang, nodes, running, team
+from harness.objects import VOLCANO, node, pod, resource
+from harness.objects import volcano_queue as queue
+from harness.serving import Served, promtool_complaints
 
 pytestmark = pytest.mark.berth_only
 MANIFESTS = Path(__file__).resolve().parents[2] / "manifests"
-VOLCANO = "scheduling.volcano.sh/v1beta1"
 
 
-def queue(name, **spec):
-    return resource(VOLCANO, "Queue", name, spec=spec)
+@pytest.fixture(scope="module")
+def plane():
+    with ControlPlane() as started:
+        started.install_definitions(CHART / "files" / "volcano-crds")
+        yield started
 
 
 def group(name, **spec):
@@ -137,3 +147,40 @@ def test_what_the_server_would_refuse_is_refused(simulator, bad, field):
     message = simulator.refusal([node("n"), bad])
     assert "input.yaml:3" in message
     assert field in message
+
+
+def test_the_reports_and_the_metrics_follow_a_reclaim(cluster, berth, run_berth, berth_binary, tmp_path):
+    def show(kubeconfig, *args):
+        result = run_berth("queue", f"--kubeconfig={kubeconfig}", *args)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    claimant, huge = within("b", pod("b0", "4")) + within("a", pod("huge", "9"))
+    cluster.add(*borrowing(), claimant, huge)
+    queues = by_name(json.loads(show(cluster.plane.kubeconfig, "-o", "json")))
+    assert (states(queues["b"]["jobs"]), states(queues["a"]["jobs"])) == ([("b0", "Preempts")], [("huge", "Waits")])
+    assert "incomplete: cannot list queues" in show(Account(cluster, ["pods", "nodes"]).kubeconfig)
+    explain = Explain(berth_binary, tmp_path, cluster.plane.kubeconfig)
+    report = explain.report("b0")
+    assert ([each["name"] for each in report["queues"]], report["quota"]) == (["b", "lab", "root"], None)
+    text = explain("b0", status=1).stdout
+    assert "Queue b\n  cpu: 0 used, 4 asked; share 4\nunder lab" in text
+    assert "would reclaim borrowed quota from 1 pod" in text
+
+    served = Served(berth, OPEN)
+    evicted(cluster, 1)
+    cluster.lands(claimant)
+    expected = {
+        'berth_queue_usage{kind="Queue",queue="b",resource="cpu"}': 4,
+        'berth_queue_share{kind="Queue",queue="a",resource="cpu"}': 4,
+        'berth_queue_borrowed{kind="Queue",queue="a",resource="cpu"}': 0,
+        'berth_queue_demand{kind="Queue",queue="a",resource="cpu"}': 13,
+        'berth_queue_waiting_jobs{kind="Queue",queue="lab"}': 1,
+        'berth_queue_waiting_pods{kind="Queue",queue="b"}': 0,
+        'berth_queue_reclaimed_pods_total{kind="Queue",queue="a"}': 1,
+        "berth_queues_omitted": 0,
+    }
+    eventually(lambda: samples(served.get("/metrics").text).items() >= expected.items(), "the metrics")
+    page = served.get("/metrics").text
+    assert samples(page)['berth_queue_longest_wait_seconds{kind="Queue",queue="a"}'] > 0
+    assert promtool_complaints(page) == ""
