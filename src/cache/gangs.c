@@ -160,11 +160,12 @@ static void unfile_by_object(struct cache *cache, const struct gang *gang)
 
 void gangs_count_placed(struct pod_info *entry, int delta)
 {
-    for (struct group *group = entry->group; group; group = group->parent)
-        group->n_placed += delta;
+    struct gang *gang = CONTAINER_OF(entry->group->parent, struct gang, root);
+    entry->group->n_placed += delta;
+    gang->root.n_placed += delta;
     for (enum part_kind kind = 0; kind < PART_KINDS; kind++)
         if (entry->group->parts[kind])
-            gang_part_count((struct gang *)gang_of(entry), entry->group->parts[kind], delta, 0);
+            gang_part_count(gang, entry->group->parts[kind], delta, 0);
 }
 
 static bool is_leaf_for(const struct group *leaf, const struct membership *membership, struct gang_part *const *parts)
