@@ -121,3 +121,13 @@ def test_a_member_of_another_job_that_succeeded_before_the_start_counts(cluster,
     assert report["gang"].items() >= {"members": 2, "placed": 1, "succeeded": 1, "starts": True}.items()
     berth.start()
     cluster.lands(replacement)
+
+
+def test_hyper_nodes_can_be_tried_from_a_file(cluster, explain):
+    cluster.add(*racks(a=1, b=2), *gang("g", 2, annotations={"volcano.sh/network-topology-highest-tier": "1"}))
+    assert "there is no HyperNode" in explain.report("g-0")["message"]
+    member = {"type": "Node", "selector": {"labelMatch": {"matchLabels": {RACK: "b"}}}}
+    rack = resource("topology.volcano.sh/v1alpha1", "HyperNode", "rack-b", spec={"tier": 1, "members": [member]})
+    pods = gang("h", 2, annotations={"volcano.sh/network-topology-highest-tier": "1"})
+    report = explain.draft({"apiVersion": "v1", "kind": "List", "items": [*pods, rack]}, "h-0", status=0)
+    assert report["gang"]["domains"] == {"tier-1 HyperNode": "rack-b"}
