@@ -25,6 +25,8 @@
 /* The kinds of struct finished_member. A pod is of one at most. */
 #define FINISHED_KINDS \
     (KIND_BIT(KIND_FINISHED_MEMBER) | KIND_BIT(KIND_FINISHED_BY_LABEL) | KIND_BIT(KIND_FINISHED_OTHER))
+/* These are read only once some object calls for them, and no decision waits for their lists. */
+#define ON_DEMAND_KINDS (FINISHED_KINDS | KIND_BIT(KIND_JOB))
 
 struct role_minimum {
     const char *role; /* An atom. */

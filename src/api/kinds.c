@@ -1,6 +1,7 @@
 #include "api/daemon_set.h"
 #include "api/gangs/native.h"
 #include "api/gangs/volcano.h"
+#include "api/job.h"
 #include "api/node.h"
 #include "api/pod.h"
 #include "api/priority_class.h"
@@ -50,6 +51,7 @@ static const struct kind_info kinds[KIND_COUNT] = {
                             .convert = selecting_convert },
     [KIND_DAEMON_SET] = { NAMESPACED("DaemonSet", "apps", "daemonsets", daemon_set, daemon_set),
                           .convert = daemon_set_convert },
+    [KIND_JOB] = { NAMESPACED("Job", "batch", "jobs", job, job), .is_dispensable = true, .convert = job_convert },
     [KIND_DISRUPTION_BUDGET] = { NAMESPACED("PodDisruptionBudget", "policy", "poddisruptionbudgets",
                                             pod_disruption_budget, disruption_budget),
                                  .convert = disruption_budget_convert },

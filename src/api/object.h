@@ -38,6 +38,7 @@ enum kind {
     KIND_VOLCANO_POD_GROUP,
     KIND_QUEUE, /* Volcano's. */
     KIND_HYPER_NODE,
+    KIND_JOB,               /* It is read only once a pod of a Job exists. */
     KIND_FINISHED_MEMBER,   /* Finished pods of PodGroups. It is read only once a PodGroup exists. */
     KIND_FINISHED_BY_LABEL, /* Those of gangs that labels define. It is read only once such a gang exists. */
     KIND_FINISHED_OTHER,    /* Those of other gangs, which no selector picks out. Its watch shows all three kinds. */
@@ -91,6 +92,7 @@ struct kind_info {
     bool is_custom;          /* A custom resource, which many clusters lack. */
     bool is_optional;        /* Many clusters do not serve it, which troubles only the pods that need it. */
     bool is_empty_if_absent; /* An optional kind that no pod needs. */
+    bool is_dispensable;     /* Without leave to read it, decisions are less good, but no pod is refused. */
     const char *field_selector, *label_selector; /* They narrow lists and watches; may be NULL. */
     const char *alias;                           /* In logs and metrics, if another kind has the same resource. */
     const ProtobufCMessageDescriptor *message;

@@ -1,5 +1,8 @@
 #include "api/pod.h"
 
+#include <sys/param.h>
+
+#include "api/job.h"
 #include "api/pod_limits.h"
 #include "base/atom.h"
 
@@ -110,6 +113,8 @@ struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch
     pod->claims = pod_claims_from_pod(spec, status, scratch);
     pod->generation = message->metadata->generation;
     pod->gone_by = time_from_message(message->metadata->deletion_timestamp);
+    pod->deadline_seconds = deadline_seconds_from(spec->active_deadline_seconds);
+    pod->grace_seconds = (int32_t)MIN(MAX(spec->termination_grace_period_seconds, 0), INT32_MAX);
     pod->priority = pod->rank = spec->priority;
     pod->has_priority = spec->has_priority;
     pod->never_preempts = string_equals(spec->preemption_policy, "Never");
@@ -147,6 +152,14 @@ struct pod *pod_clone(const struct pod *pod, const char *name)
     atom_ref(pod->priority_class);
     atom_ref(pod->owner_name);
     return clone;
+}
+
+bool pod_asks_for_devices(const struct pod *pod)
+{
+    for (size_t i = N_FIXED_REQUESTS; i < pod->requests->count; i++)
+        if (pod->requests->items[i].amount > 0 && resource_may_be_devices(pod->requests->items[i].resource))
+            return true;
+    return pod->claims != NULL;
 }
 
 void pod_destroy(struct pod *pod)

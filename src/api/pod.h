@@ -47,6 +47,9 @@ struct pod {
     int64_t started; /* Wall time; 0 if it has not started. */
     int64_t gone_by; /* Wall time at which a deleted pod's grace period ends. */
 
+    int32_t deadline_seconds; /* Its own activeDeadlineSeconds, or 0. See cache/time_limits.h. */
+    int32_t grace_seconds;
+
     int32_t rank; /* Orders the members of a gang. It is the priority, but under Volcano the pod's own. */
     /* Where the spec lacks these two, the cache fills them in from the PriorityClass. */
     int32_t priority;
@@ -70,6 +73,9 @@ struct pod *pod_clone(const struct pod *pod, const char *name);
 
 struct owner_id pod_owner_id(const struct pod *pod);
 struct owner_id owner_id_from_meta(const ObjectMeta *meta);
+
+/* By an extended resource or a claim. */
+bool pod_asks_for_devices(const struct pod *pod);
 
 /* From the priority of system-cluster-critical up. */
 #define CRITICAL_PRIORITY 2000000000

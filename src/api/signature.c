@@ -15,6 +15,7 @@ uint64_t pod_signature(const struct pod *pod, unsigned parts)
         { SIGNATURE_DEVICES, pod_claims_likeness(pod->claims) },
         { SIGNATURE_OWNER, map_key(pod->meta.ns) },
         { SIGNATURE_OWNER, map_key(pod->owner_name) },
+        { SIGNATURE_OWNER, (uint64_t)pod->deadline_seconds << 32 | (uint32_t)pod->grace_seconds },
         { SIGNATURE_VOLUMES, map_key(pod->volumes) },
         { SIGNATURE_LABELS, map_key(pod->meta.labels) },
     };

@@ -10,7 +10,7 @@ enum {
     SIGNATURE_PRIORITY = 1 << 2, /* With the preemption policy. */
     SIGNATURE_SCHEDULER = 1 << 3,
     SIGNATURE_DEVICES = 1 << 4,
-    SIGNATURE_OWNER = 1 << 5, /* Its namespace and its controller. */
+    SIGNATURE_OWNER = 1 << 5, /* Its namespace, its controller and its time limit. */
     /* These two differ between the pods of a StatefulSet or an Indexed Job. cache/signature.h looks past that. */
     SIGNATURE_VOLUMES = 1 << 6,
     SIGNATURE_LABELS = 1 << 7,

@@ -12,6 +12,7 @@
 #include "cache/pod_index.h"
 #include "cache/quotas.h"
 #include "cache/reservations.h"
+#include "cache/time_limits.h"
 #include "cache/topology.h"
 #include "cache/work.h"
 
@@ -60,6 +61,7 @@ struct cache {
     /* The 36 of 1.36: the Kubernetes whose scheduler is followed where a score, a message or a rule has changed. */
     int kubernetes_minor;
 
+    int64_t now;  /* Wall time. The framework sets it before each decision, and with each pod. */
     int64_t work; /* Spent so far; see work.h. */
 
     /* Told of each change once it is complete. It must not change the cache. */

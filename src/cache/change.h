@@ -32,6 +32,8 @@ enum {
     CHANGE_QUOTA_SHARES = 1 << 21,
     /* Volcano's PodGroup `after` has been admitted, or waits for something else. It has nothing else. */
     CHANGE_ADMISSION = 1 << 30,
+    /* A placed pod has started, or has another activeDeadlineSeconds. */
+    CHANGE_POD_DEADLINE = 1 << 28,
     /* The features that a node declares. */
     CHANGE_NODE_FEATURES = 1 << 16,
 };

@@ -28,8 +28,10 @@ struct pod_info {
     struct quota *quota;             /* The leaf that it counts against once it is placed, or NULL. */
     struct pending *pending;         /* The framework's, for our own pods until they are bound. */
     struct link group_link;          /* In the pod index. */
+    int64_t bound_at;                /* The wall time at which it was first seen bound. */
     uint32_t position;               /* In node->pods. */
     bool assumed;                    /* Charged on our word; the API server has not shown it bound. */
+    bool is_backfilled;              /* It was assumed on room that a hold has lent. */
     bool is_overdue;                 /* It should have gone long ago, so its quota no longer counts it. */
     bool listed;
 };

@@ -118,6 +118,9 @@ static void replace(struct cache *cache, struct pod_info *entry, const struct po
             cache,
             (struct change){
                 .what = what, .is_nominee = !entry->node, .node = node, .pod_before = before, .pod_after = after });
+    if (entry->node && (before->deadline_seconds != after->deadline_seconds || before->started != after->started))
+        cache_notify(cache, (struct change){
+                                .what = CHANGE_POD_DEADLINE, .node = node, .pod_before = before, .pod_after = after });
     if (entry->pending && entry->quota != quota)
         cache_notify(cache, (struct change){ .what = CHANGE_QUOTA_MOVED, .pod_after = after });
     announce_membership(cache, before, after);
@@ -179,6 +182,8 @@ struct pod_info *cache_put_pod(struct cache *cache, const struct pod *pod)
         announce_membership(cache, NULL, pod);
     }
     entry->listed = true;
+    if (pod->node_name && !entry->bound_at)
+        entry->bound_at = cache->now;
     if (pod->node_name && entry->node) {
         cache_release(cache, entry);
         set_assumed(cache, entry, false);
@@ -207,6 +212,9 @@ void cache_remove_pod(struct cache *cache, struct pod_info *entry)
 void cache_assume(struct cache *cache, struct pod_info *entry, struct node_info *node)
 {
     assert(!entry->node);
+    entry->is_backfilled = false;
+    vec_for_each (held, &node->reservations)
+        entry->is_backfilled |= (*held)->hold.lends && cache_latest_end(cache, entry) <= (*held)->hold.latest_start;
     place(cache, entry, node->name);
 }
 

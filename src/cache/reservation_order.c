@@ -11,9 +11,9 @@ reservation_list cache_order_reservations(struct cache *cache, struct claimant c
             continue;
         if (held->pod == claimant.pod)
             own = held;
-        else if (!reservation_blocks(held, claimant, CONTESTED_ROOM))
+        else if (!reservation_blocks(cache, held, claimant, CONTESTED_ROOM))
             continue;
-        else if (own && reservation_blocks(own, claimant_of_parked(held->pod), CONTESTED_ROOM))
+        else if (own && reservation_blocks(cache, own, claimant_of_parked(held->pod), CONTESTED_ROOM))
             vec_push(&later, held);
         else
             vec_push(&ordered, held);

@@ -29,7 +29,45 @@ static bool is_kept_earlier_for(const struct pod_info *asker, const struct reser
                                                 : strcmp(own->meta.uid, other->uid) < 0);
 }
 
-bool reservation_blocks(const struct reservation *held, struct claimant claimant, enum contested what)
+const struct request *pod_main_request(const struct pod *pod)
+{
+    const struct requests *requests = pod->requests;
+    for (size_t i = N_FIXED_REQUESTS; i < requests->count; i++)
+        if (requests->items[i].amount > 0 && resource_may_be_devices(requests->items[i].resource))
+            return &requests->items[i];
+    return &requests->items[REQUEST_CPU];
+}
+
+bool pod_is_within_share(const struct pod_info *entry)
+{
+    return entry->quota && quota_idle(entry->quota, pod_main_request(entry->pod)->resource) > 0;
+}
+
+static int64_t end_if_placed_now(const struct cache *cache, struct claimant claimant)
+{
+    return claimant.starts_later ? NEVER : cache_latest_end(cache, claimant.pod);
+}
+
+static bool hold_gives_way(const struct cache *cache, const struct reservation *held, struct claimant claimant,
+                           enum contested what)
+{
+    const struct pod_info *asker = claimant.pod;
+    const struct reservation *own = asker->reservation;
+    /* Backfill: the claimant will have gone by the time that the holder can use the room. */
+    bool may_borrow = held->hold.lends || asker->assumed;
+    if (claimant.ignores_holds || (may_borrow && end_if_placed_now(cache, claimant) <= held->hold.latest_start))
+        return true;
+    if (held->why != RESERVED_WAITING)
+        return false;
+    if (held->hold.is_over_share && asker->quota != held->pod->quota && pod_is_within_share(asker))
+        return true;
+    /* The later of two holds on one node has counted the earlier in, which must not wait for the room of both. */
+    return reservation_is_hold(own) && own->hold.sequence < held->hold.sequence &&
+           (own->node == held->node || what == CONTESTED_QUOTA) && asker->pod->priority == held->pod->pod->priority;
+}
+
+bool reservation_blocks(const struct cache *cache, const struct reservation *held, struct claimant claimant,
+                        enum contested what)
 {
     const struct pod_info *asker = claimant.pod;
     const struct reservation *own = asker->reservation;
@@ -41,8 +79,11 @@ bool reservation_blocks(const struct reservation *held, struct claimant claimant
     /* Its scheduler has given it the room, so whoever else took that would overfill the node. */
     if (held->is_decided)
         return !held->pod->node && !is_own(held, claimant);
-    /* Whoever reserved after the claimant was assumed has counted it in. */
-    if (held->pod->node || asker->assumed || is_own(held, claimant) || is_kept_earlier_for(asker, held))
+    /* Whoever reserved after the claimant was assumed has counted it in, but a backfilled one may have run late. */
+    bool is_counted_in = asker->assumed && !(asker->is_backfilled && held->hold.latest_start);
+    if (held->pod->node || is_counted_in || is_own(held, claimant) || is_kept_earlier_for(asker, held))
+        return false;
+    if (reservation_is_hold(held) && hold_gives_way(cache, held, claimant, what))
         return false;
     /* A hold does not take what has been evicted for, or the victims would have gone in vain. */
     if (!reservation_is_nomination(held) && reservation_is_nomination(own) &&
@@ -81,7 +122,10 @@ static uint64_t key_of(const struct cache *cache, struct claimant claimant)
     const uint64_t parts[] = { cache->reservations_version,
                                (uint64_t)asker->pod->priority,
                                map_key(asker->quota),
-                               asker->assumed,
+                               asker->assumed + 2 * asker->is_backfilled + 4 * claimant.ignores_holds,
+                               (uint64_t)end_if_placed_now(cache, claimant),
+                               pod_is_within_share(asker),
+                               asker->reservation ? asker->reservation->hold.sequence : 0,
                                hash_own_reservation(claimant),
                                claimant.is_for_gang || (gang && gang->unused) ? map_key(gang) : 0,
                                claimant.is_for_gang + 2 * claimant.has_started,
@@ -123,11 +167,11 @@ const struct blocking_reservations *cache_find_blocking(struct cache *cache, str
     blocking->key = key;
     cache->work += (int64_t)cache->reservations.count;
     list_for_each (struct reservation, held, &cache->reservations, link) {
-        if (claimant.pod->quota && held->pod->quota && reservation_blocks(held, claimant, CONTESTED_QUOTA))
+        if (claimant.pod->quota && held->pod->quota && reservation_blocks(cache, held, claimant, CONTESTED_QUOTA))
             add_quota(blocking, held);
-        if (held->is_anywhere && reservation_blocks(held, claimant, CONTESTED_ROOM))
+        if (held->is_anywhere && reservation_blocks(cache, held, claimant, CONTESTED_ROOM))
             vec_push(&blocking->anywhere, held);
-        if (!held->node || !held->node->object || !reservation_blocks(held, claimant, CONTESTED_ROOM))
+        if (!held->node || !held->node->object || !reservation_blocks(cache, held, claimant, CONTESTED_ROOM))
             continue;
         const struct constraints *constraints = held->pod->pod->constraints;
         vec_push(&blocking->all, held);
@@ -191,6 +235,8 @@ static void change_reason(struct cache *cache, struct reservation *reservation, 
 {
     enum reservation_reason before = reservation->why;
     reservation->why = why;
+    if (reservation_is_nomination(reservation))
+        reservation->hold = (struct hold_terms){ 0 };
     cache->version += before != why;
     cache->reservations_version += before != why;
     if (before == RESERVED_RECLAIMED && why != before && !reservation->pod->node)
@@ -233,6 +279,30 @@ void cache_set_decided(struct cache *cache, struct pod_info *entry, bool is_deci
     cache->reservations_version++;
     if (!is_decided && !entry->node) /* Pods of higher priority may pass now. */
         announce_release(cache, entry->reservation);
+}
+
+void cache_set_hold_terms(struct cache *cache, struct pod_info *entry, struct hold_terms terms)
+{
+    struct hold_terms before = entry->reservation->hold;
+    if (before.sequence == terms.sequence && before.latest_start == terms.latest_start && before.lends == terms.lends &&
+        before.is_over_share == terms.is_over_share)
+        return;
+    entry->reservation->hold = terms;
+    cache->version++;
+    cache->reservations_version++;
+    bool lends_more = terms.lends && (!before.lends || terms.latest_start > before.latest_start);
+    if (!entry->node && (lends_more || (terms.is_over_share && !before.is_over_share)))
+        announce_release(cache, entry->reservation);
+}
+
+const char *hold_describe(const struct reservation *held, struct arena *arena)
+{
+    const struct pod *pod = held->pod->pod;
+    const struct membership *membership = pod_membership(pod);
+    int64_t start = held->hold.latest_start;
+    return arena_printf(arena, "%s %s/%s%s%s", membership ? "gang" : "pod", pod->meta.ns,
+                        membership ? membership->gang : pod->meta.name, start ? ", which starts by " : "",
+                        start ? timestamp_format(start).text : "");
 }
 
 enum reservation_reason cache_nomination_reason(const struct pod_info *entry)

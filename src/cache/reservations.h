@@ -12,10 +12,18 @@ enum reservation_reason {
     RESERVED_NOMINATED,
     RESERVED_RECLAIMED, /* Within its quota's guarantee, so any victims may have had a higher priority. */
     /* These are not shown, since autoscalers add no node for a nominated pod. */
-    RESERVED_WAITING,     /* Its gang waits for running pods to finish. */
+    RESERVED_WAITING,     /* It or its gang waits for running pods to finish. */
     RESERVED_REPLACEMENT, /* Its gang has started, and lacks this member. */
     RESERVED_STARTED,     /* Its gang has started, and has yet to make the pods that will use its minResources. */
     RESERVED_STARTED_WITHIN_MIN, /* The same, and its quota guarantees them. */
+};
+
+/* What all the reservations of one hold have in common. It is zero in other reservations. */
+struct hold_terms {
+    uint64_t sequence;    /* Rises with each hold that begins. */
+    int64_t latest_start; /* The wall time by which all that it waits for has gone; 0 if that is not known. */
+    bool lends;           /* To pods that are sure to have gone by then. */
+    bool is_over_share;   /* Its quota uses all of its share already. */
 };
 
 /* It has no effect while its pod is assumed, and has again if the Binding fails. */
@@ -26,14 +34,17 @@ struct reservation {
     bool is_anywhere;       /* or also a part of the free room of all nodes together. */
     bool is_decided;        /* Another scheduler will bind the pod there without looking again. */
     uint32_t order;         /* In its plan. Under spread or affinity, a gang may fit in that order alone. */
-    struct link link;       /* In cache->reservations. */
+    struct hold_terms hold;
+    struct link link; /* In cache->reservations. */
 };
 
 /* Whoever wants what may be reserved. */
 struct claimant {
     const struct pod_info *pod;
-    bool is_for_gang; /* It is planned for with the other waiting members of its gang, */
-    bool has_started; /* of which some are placed already. */
+    bool is_for_gang;   /* It is planned for with the other waiting members of its gang, */
+    bool has_started;   /* of which some are placed already. */
+    bool starts_later;  /* It has to wait for pods to leave, so nobody knows when it will end. */
+    bool ignores_holds; /* For finding out whether they are what keeps it waiting. */
 };
 
 enum contested {
@@ -42,7 +53,8 @@ enum contested {
     CONTESTED_RESERVATION /* The claimant has evicted on the same node. A reservation that does not block ends. */
 };
 
-bool reservation_blocks(const struct reservation *held, struct claimant claimant, enum contested what);
+bool reservation_blocks(const struct cache *cache, const struct reservation *held, struct claimant claimant,
+                        enum contested what);
 
 /* Replaces the pod's reservation. `node_name` is an atom, or NULL for quota only. A bound pod gets none. */
 void cache_reserve(struct cache *cache, struct pod_info *entry, enum reservation_reason why, const char *node_name);
@@ -50,7 +62,15 @@ void cache_reserve(struct cache *cache, struct pod_info *entry, enum reservation
 void cache_reserve_anywhere(struct cache *cache, struct pod_info *entry, enum reservation_reason why);
 /* For a pod that has a reservation. */
 void cache_set_decided(struct cache *cache, struct pod_info *entry, bool is_decided);
+void cache_set_hold_terms(struct cache *cache, struct pod_info *entry, struct hold_terms terms);
 void cache_release(struct cache *cache, struct pod_info *entry);
+
+/* "gang ns/name" or "pod ns/name", and then ", which starts by" the time, if that is known. */
+const char *hold_describe(const struct reservation *held, struct arena *arena);
+/* What a pod is mostly there for: the first device that it requests, or else CPU. */
+const struct request *pod_main_request(const struct pod *pod);
+/* Whether its quota has any of its share of that left. False without a quota. */
+bool pod_is_within_share(const struct pod_info *entry);
 
 /* A pod's status does not tell a reclaim from any other nomination, but its quota does. */
 enum reservation_reason cache_nomination_reason(const struct pod_info *entry);
@@ -77,12 +97,23 @@ const int64_t *cache_reserved_amounts(struct cache *cache, struct claimant claim
 static inline struct claimant claimant_of_parked(const struct pod_info *entry)
 {
     const struct gang *gang = gang_of(entry);
-    return (struct claimant){ entry, gang != NULL, gang && gang_is_half_started(gang) };
+    return (struct claimant){ entry, gang != NULL, .has_started = gang && gang_is_half_started(gang) };
 }
 
 static inline bool reservation_is_nomination(const struct reservation *reservation)
 {
     return reservation && reservation->why <= RESERVED_RECLAIMED;
+}
+
+static inline bool reservation_is_hold(const struct reservation *reservation)
+{
+    return reservation && reservation->hold.sequence > 0;
+}
+
+/* The wall time by which a pod that holds room or quota is sure to fit; 0 if it holds none, or that is not known. */
+static inline int64_t latest_start_of(const struct pod_info *entry)
+{
+    return entry->reservation ? entry->reservation->hold.latest_start : 0;
 }
 
 static inline bool reservation_is_of_started_gang(const struct reservation *reservation)

@@ -78,6 +78,8 @@ static void on_put(void *context, const struct object *object)
     enum kind needed = finished_kind_needed_by(object);
     if (needed != KIND_POD)
         start_watching(mirror, needed);
+    if (object->kind == KIND_POD && ((const struct pod *)object)->owner_kind == OWNER_JOB)
+        start_watching(mirror, KIND_JOB);
 }
 
 static void on_delete(void *context, const struct object *object)
@@ -124,8 +126,11 @@ static void on_stale(void *context, enum kind kind, int status, const char *mess
         return;
     }
     char *problem = describe_problem(kind, status);
-    bool is_ordinary = status == REPLY_NOT_FOUND && kind_info(kind)->is_optional;
     bool is_refused = status == REPLY_FORBIDDEN || status == REPLY_NOT_FOUND;
+    bool is_done_without = is_refused && kind_info(kind)->is_dispensable;
+    bool is_ordinary = is_done_without || (status == REPLY_NOT_FOUND && kind_info(kind)->is_optional);
+    if (is_done_without && !string_equals(problem, mirror->problems[kind]))
+        log_info("Doing without", LOG_TEXT("resource", kind_title(kind)), LOG_TEXT("problem", problem));
     if (!is_ordinary && !string_equals(problem, mirror->problems[kind]))
         log_warning("Cannot watch", LOG_TEXT("resource", kind_title(kind)), LOG_TEXT("problem", problem),
                     LOG_TEXT("err", message));
@@ -148,7 +153,7 @@ struct mirror *mirror_create(struct client *client, struct scheduler *scheduler)
     mirror->client = client;
     mirror->handlers = (struct watch_handlers){ on_list, on_put, on_delete, on_current, on_stale, mirror };
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        if (!(KIND_BIT(kind) & FINISHED_KINDS))
+        if (!(KIND_BIT(kind) & ON_DEMAND_KINDS))
             start_watching(mirror, kind);
     return mirror;
 }
@@ -169,7 +174,7 @@ int64_t mirror_excuse_slow_lists(struct mirror *mirror)
     if (mirror->stale_since[KIND_POD] || mirror->stale_since[KIND_NODE])
         return next;
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        if (!mirror->stale_since[kind] || mirror->problems[kind] || (KIND_BIT(kind) & FINISHED_KINDS))
+        if (!mirror->stale_since[kind] || mirror->problems[kind] || (KIND_BIT(kind) & ON_DEMAND_KINDS))
             continue;
         int64_t due = MAX(mirror->stale_since[kind], mirror->essentials_since) + LIST_PATIENCE;
         if (due <= clock_steady())

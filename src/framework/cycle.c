@@ -245,13 +245,15 @@ void cycle_release_unused(struct cycle *cycle, const struct pod *pod)
 struct claimant cycle_claimant(const struct cycle *cycle)
 {
     return cycle->part_of ? group_cycle_claimant(cycle->part_of, cycle->entry)
-                          : (struct claimant){ .pod = cycle->entry };
+                          : (struct claimant){ .pod = cycle->entry,
+                                               .starts_later = cycle->is_making_room,
+                                               .ignores_holds = cycle->ignores_holds };
 }
 
 struct plugin_run *cycle_evictor(struct cycle *cycle)
 {
     for_each_run (run, cycle, POINT_POST_FILTER)
-        if (run->plugin->allow_evictions)
+        if (run->plugin->allow_evictions && !cycle->scheduler->only_holds)
             return run;
     return NULL;
 }

@@ -41,6 +41,10 @@ struct cycle {
     uint32_t position; /* In the stage's list of plugins. */
     uint32_t n_waiting;
     bool is_deferred, suspended, resumable, has_timer;
+    bool is_making_room; /* From PostFilter on. */
+    bool ignores_holds;
+    const struct refusal *before_holding; /* What PostFilter came to, while `hold_room` waits or pauses. */
+    uint64_t rejected_before_holding;
     bool must_recheck;      /* Since the node was chosen, the cycle has waited or the node has changed. */
     bool withdrawn;         /* So its Binding was not sent. */
     struct verdict outcome; /* Of the wait. */
@@ -143,6 +147,10 @@ void cycle_release_unused(struct cycle *cycle, const struct pod *pod);
 /* The same from PreFilter on, with fresh plugin state: for a trial that has changed other nodes too. */
 bool cycle_would_fit(const struct cycle *cycle, struct node_info *node);
 
+/* For a pod that was refused: a hold without which it would fit that hold's node, or its quota. NULL if there is none.
+ */
+const struct reservation *cycle_find_hold_in_the_way(struct cycle *cycle, struct claimant claimant);
+
 /* A node, and the pods that would have to leave it. */
 struct candidate {
     struct node_info *node;
@@ -233,6 +241,8 @@ struct eviction_history {
 };
 /* NULL until an attempt at the pod has failed. */
 struct eviction_history *scheduler_eviction_history(const struct pod_info *entry);
+/* Since it was created, or since this replica could first try it if that is longer. */
+int64_t scheduler_pod_waited(const struct scheduler *scheduler, const struct pod_info *entry);
 bool scheduler_pod_is_gated(const struct pod_info *entry);
 /* Takes a pod that waits between Reserve and Bind off its node and queues it again. False for any other pod. */
 bool scheduler_recall_pod(struct pod_info *entry, const char *why);

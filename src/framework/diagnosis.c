@@ -184,6 +184,45 @@ struct refusal scheduler_refuse(struct scheduler *scheduler, struct pod_info *en
     return refusal;
 }
 
+static int compare_turns(const void *first, const void *second)
+{
+    const struct pod_info *a = *(struct pod_info *const *)first, *b = *(struct pod_info *const *)second;
+    if (a->pod->priority != b->pod->priority)
+        return a->pod->priority > b->pod->priority ? -1 : 1;
+    if (a->pod->meta.created != b->pod->meta.created)
+        return a->pod->meta.created < b->pod->meta.created ? -1 : 1;
+    int by_name = strcmp(a->pod->meta.name, b->pod->meta.name);
+    return by_name != 0 ? by_name : strcmp(a->pod->meta.ns, b->pod->meta.ns);
+}
+
+void scheduler_plan_holds(struct scheduler *scheduler, const char *scheduler_name)
+{
+    VEC(struct pod_info *) waiting = { 0 };
+    map_for_each (struct pod_info, entry, &scheduler->cache->pods) {
+        const char *name = entry->pod->scheduler_name;
+        if (group_cycle_can_take(entry) && !entry->reservation &&
+            (name == scheduler_name || scheduler_has_profile(scheduler, name)) &&
+            (entry->group || pod_asks_for_devices(entry->pod)))
+            vec_push(&waiting, entry);
+    }
+    vec_sort(&waiting, compare_turns);
+    cleanup(map_free) struct map seen = { 0 };
+    cleanup_arena struct arena arena = { 0 };
+    scheduler->only_holds = true;
+    vec_for_each (entry, &waiting) {
+        const struct gang *gang = gang_of(*entry);
+        if (gang && map_get(&seen, map_key(gang)))
+            continue;
+        if (gang)
+            map_put(&seen, map_key(gang), *entry);
+        scheduler_run_timers(scheduler);
+        scheduler_refuse(scheduler, *entry, &arena);
+        arena_reset(&arena);
+    }
+    scheduler->only_holds = false;
+    vec_free(&waiting);
+}
+
 void scheduler_attempt_now(struct scheduler *scheduler, struct pod_info *entry)
 {
     queue_remove(scheduler->queue, &entry->pending->queued);

@@ -42,6 +42,9 @@ bool scheduler_filters_with(const struct pod_info *entry, const char *plugin_nam
 /* For a pod or gang that fits nowhere: what its condition would say. PostFilter really runs, so the driver
  * gets the actions against any victims, and the pod is nominated. */
 struct refusal scheduler_refuse(struct scheduler *scheduler, struct pod_info *entry, struct arena *arena);
+/* Gives the waiting pods the holds that a running scheduler would have given them, and places and evicts nobody. It is
+ * for the pods that name a profile, or `scheduler_name`, an atom that may be NULL. */
+void scheduler_plan_holds(struct scheduler *scheduler, const char *scheduler_name);
 /* Makes a real attempt at a pod that is not gated, ahead of its turn. */
 void scheduler_attempt_now(struct scheduler *scheduler, struct pod_info *entry);
 /* Of two waiting pods of one quota, whether the first would be tried first. One that is gated comes last. */

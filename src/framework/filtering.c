@@ -1,4 +1,5 @@
 /* PreFilter, Filter and review: which nodes can take the pod. */
+#include "cache/quota_request.h"
 #include "framework/internal.h"
 
 void cycle_narrow(struct cycle *cycle, const struct plugin_run *self, struct bitset nodes)
@@ -74,7 +75,7 @@ static struct verdict run_filters(struct cycle *cycle, const struct node_info *n
 void cycle_trial_add_reserved(struct cycle *cycle, struct trial *trial, struct node_info *node)
 {
     vec_for_each (held, &node->reservations)
-        if (reservation_blocks(*held, cycle_claimant(cycle), CONTESTED_ROOM))
+        if (reservation_blocks(cycle->cache, *held, cycle_claimant(cycle), CONTESTED_ROOM))
             cycle_trial_add(cycle, trial, (*held)->pod, node);
 }
 
@@ -266,13 +267,64 @@ struct verdict cycle_check_node(struct cycle *cycle, struct node_info *node)
     return bitset_has(cycle->filtered->nodes, node->slot) ? cycle_filter_node(cycle, node) : UNSCHEDULABLE(NULL);
 }
 
-bool cycle_would_fit(const struct cycle *cycle, struct node_info *node)
+static bool would_fit(const struct cycle *cycle, struct node_info *node, bool ignores_holds)
 {
     struct cycle *fresh = cycle_create(cycle->scheduler, cycle->entry->pending->profile, cycle->entry);
     fresh->scratch = &fresh->arena;
+    fresh->ignores_holds = ignores_holds;
     bool fits = cycle_check_node(fresh, node).code == VERDICT_OK;
     cycle_destroy(fresh);
     return fits;
+}
+
+bool cycle_would_fit(const struct cycle *cycle, struct node_info *node)
+{
+    return would_fit(cycle, node, false);
+}
+
+static const struct reservation *find_hold_on_quota(struct cycle *cycle, struct claimant claimant)
+{
+    const struct reservation *found = NULL;
+    vec_for_each (reserved, &cache_find_blocking(cycle->cache, claimant)->quota)
+        if (reservation_is_hold(reserved->first) && (!found || reserved->first->pod->quota == cycle->entry->quota))
+            found = reserved->first;
+    if (!found)
+        return NULL;
+    struct quota_request with = quota_request_of(cycle->cache, claimant, cycle->scratch);
+    claimant.ignores_holds = true;
+    struct quota_request without = quota_request_of(cycle->cache, claimant, cycle->scratch);
+    return quota_request_shortage(&with).resource && !quota_request_shortage(&without).resource ? found : NULL;
+}
+
+/* Most held nodes are too full for the pod anyway, which is quick to see. */
+static bool may_have_room(const struct cycle *cycle, const struct node_info *node)
+{
+    const struct request *request = pod_main_request(cycle->pod);
+    const struct column *column = columns_find(&cycle->cache->columns, request->resource);
+    return !column_is_offered(column, node->slot) || request->amount <= column_free(column, node->slot);
+}
+
+const struct reservation *cycle_find_hold_in_the_way(struct cycle *cycle, struct claimant claimant)
+{
+    enum {
+        MOST_TRIED = 8
+    };
+    if (cycle->refusal.code == REFUSAL_OVER_QUOTA)
+        return find_hold_on_quota(cycle, claimant);
+    const struct reservation *tried[MOST_TRIED];
+    size_t n_tried = 0;
+    const struct blocking_reservations *blocking = cache_find_blocking(cycle->cache, claimant);
+    cycle->cache->work += blocking->all.count;
+    /* One node of each hold is tried, or else one large hold would use up the tries. */
+    vec_for_each (held, &blocking->all)
+        if (n_tried < MOST_TRIED && reservation_is_hold(*held) &&
+            (n_tried == 0 || tried[n_tried - 1]->hold.sequence != (*held)->hold.sequence) &&
+            may_have_room(cycle, (*held)->node))
+            tried[n_tried++] = *held;
+    for (size_t i = 0; i < n_tried; i++)
+        if (would_fit(cycle, tried[i]->node, true))
+            return tried[i];
+    return NULL;
 }
 
 bool cycle_still_fits(struct cycle *cycle)

@@ -56,7 +56,7 @@ struct claimant group_cycle_claimant(const struct group_cycle *group_cycle, cons
 {
     const struct gang *gang = group_cycle->is_of_gang ? gang_of(member) : NULL;
     return (struct claimant){ member, gang != NULL,
-                              gang && !group_cycle->is_past_minimum && gang->root.n_placed > group_cycle->n_placed };
+                              gang && !group_cycle->is_past_minimum && gang->root.n_placed > group_cycle->n_placed, .starts_later = group_cycle->is_dry_run };
 }
 
 void group_cycle_begin(struct group_cycle *group_cycle)

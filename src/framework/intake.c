@@ -22,6 +22,7 @@ static void delete_pod(struct scheduler *scheduler, const char *uid)
 
 static void put_pod(struct scheduler *scheduler, const struct pod *pod)
 {
+    scheduler->cache->now = scheduler_wall_time(scheduler);
     if (pod->finished) {
         delete_pod(scheduler, pod->meta.uid);
         return;
@@ -177,7 +178,7 @@ bool scheduler_is_ready(const struct scheduler *scheduler)
 {
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         const struct view *view = &scheduler->views[kind];
-        if ((scheduler->kinds & KIND_BIT(kind)) && !view->current && !(KIND_BIT(kind) & FINISHED_KINDS) &&
+        if ((scheduler->kinds & KIND_BIT(kind)) && !view->current && !(KIND_BIT(kind) & ON_DEMAND_KINDS) &&
             (!view->problem || (KIND_BIT(kind) & ESSENTIAL_KINDS)))
             return false;
     }

@@ -55,6 +55,7 @@ struct report {
 };
 
 struct scheduler {
+    bool only_holds; /* See scheduler_plan_holds(). */
     struct scheduler_options options;
     struct driver driver;
     struct cache *cache;

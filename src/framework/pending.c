@@ -1,4 +1,6 @@
 /* Our unbound pods: admitting them to the queue, and waking them. */
+#include <sys/param.h>
+
 #include "base/atom.h"
 #include "framework/internal.h"
 
@@ -122,7 +124,7 @@ static bool asks_differently(const struct pod *before, const struct pod *after)
     return before->requests != after->requests || before->constraints != after->constraints ||
            before->node_rules != after->node_rules || before->meta.labels != after->meta.labels ||
            before->claims != after->claims || before->owner_name != after->owner_name ||
-           before->priority != after->priority;
+           before->priority != after->priority || before->deadline_seconds != after->deadline_seconds;
 }
 
 /* For our own pods the nomination in memory is the truth, and the status only echoes it; unless somebody else, such
@@ -291,6 +293,14 @@ void scheduler_wake_rejected_by(const struct plugin_run *self)
 struct eviction_history *scheduler_eviction_history(const struct pod_info *entry)
 {
     return entry->pending && entry->pending->report ? &entry->pending->report->evictions : NULL;
+}
+
+/* A creation time is rounded down to the second. */
+int64_t scheduler_pod_waited(const struct scheduler *scheduler, const struct pod_info *entry)
+{
+    int64_t created = entry->pod->meta.created, ready = entry->pending->first_ready;
+    return MAX(created ? scheduler_wall_time(scheduler) - created - SECOND : 0,
+               ready ? scheduler_now(scheduler) - ready : 0);
 }
 
 bool scheduler_pod_is_gated(const struct pod_info *entry)

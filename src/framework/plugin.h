@@ -124,6 +124,9 @@ struct plugin {
     /* No node fits. OK means that it made room, UNSCHEDULABLE that the next plugin may try, and SKIP that
      * the pod is none of its business. It may wait or pause. */
     struct verdict (*post_filter)(struct plugin_run *self, struct cycle *cycle, const struct filter_result *filtered);
+    /* For a PreFilter plugin, once PostFilter has made no room for a lone pod: it may hold what frees up, and adds to
+     * cycle->refusal. It may wait or pause. */
+    struct verdict (*hold_room)(struct plugin_run *self, struct cycle *cycle);
     /* For a member of a gang that cannot start: gives up what the pod still has from an earlier attempt. */
     void (*release_unused)(struct plugin_run *self, const struct pod *pod);
     /* For a PostFilter plugin that evicts: completes a policy that has its preemptor and quota request, for a plan. */

@@ -141,7 +141,11 @@ void report_send_due(struct scheduler *scheduler, int64_t now)
 static void keep_refusal(struct report *report, struct refusal refusal)
 {
     struct refusal before = report->refusal;
-    report->refusal = (struct refusal){ refusal.code, refusal.topic, atom_get(refusal.cause), atom_get(refusal.remarks),
+    report->refusal = (struct refusal){ refusal.code,
+                                        refusal.topic,
+                                        atom_get(refusal.cause),
+                                        atom_get(refusal.remarks),
+                                        .kept_by = refusal.kept_by,
                                         atom_get(refusal.preemption) };
     atom_unref(before.cause);
     atom_unref(before.remarks);

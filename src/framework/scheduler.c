@@ -132,6 +132,7 @@ static int64_t next_plugin_timer(const struct scheduler *scheduler)
 
 void scheduler_run_timers(struct scheduler *scheduler)
 {
+    scheduler->cache->now = scheduler_wall_time(scheduler);
     if (scheduler->cache->queues.count > 0 && scheduler_is_ready(scheduler))
         cache_update_shares(scheduler->cache);
     int64_t now;

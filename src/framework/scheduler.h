@@ -53,7 +53,7 @@ void scheduler_destroy(struct scheduler *scheduler);
 #define ESSENTIAL_KINDS (KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE))
 
 /* The KIND_BIT()s of the kinds to mirror. Nothing is decided until each is current or, other than pods and nodes,
- * unavailable. Nothing waits for the FINISHED_KINDS. */
+ * unavailable. Nothing waits for the ON_DEMAND_KINDS. */
 kind_set scheduler_kinds(const struct scheduler *scheduler);
 void scheduler_put(struct scheduler *scheduler, const struct object *object);
 void scheduler_delete(struct scheduler *scheduler, const struct object *object);

@@ -269,7 +269,8 @@ void nominate(struct scheduler *scheduler, struct pod_info *entry, struct node_i
 {
     cache_reserve(scheduler_cache(scheduler), entry, why, node->name);
     for (uint32_t i = node->reservations.count; i-- > 0;)
-        if (!reservation_blocks(node->reservations.items[i], (struct claimant){ .pod = entry }, CONTESTED_RESERVATION))
+        if (!reservation_blocks(scheduler_cache(scheduler), node->reservations.items[i],
+                                (struct claimant){ .pod = entry }, CONTESTED_RESERVATION))
             scheduler_withdraw_reservation(scheduler, node->reservations.items[i]->pod);
 }
 

@@ -48,6 +48,8 @@ struct verdict plan_commit(struct plan *plan, const struct plan_request *request
 /* Both, for as long as the slice lasts. */
 struct verdict plan_run(struct plan *plan, const struct plan_request *request);
 
+/* Of a plan to wait that has been committed: the pods that it waits for. The caller frees the list. */
+pod_list plan_awaited_pods(const struct plan *plan);
 const struct plan_failure *plan_failure(const struct plan *plan);
 /* The same in words, for a plan to evict. */
 const char *plan_describe_lack_of_victims(const struct plan *plan);

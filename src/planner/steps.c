@@ -215,6 +215,15 @@ struct verdict steps_replay_victims_first(struct plan *plan)
     return verdict;
 }
 
+pod_list plan_awaited_pods(const struct plan *plan)
+{
+    pod_list awaited = { 0 };
+    vec_for_each (step, &plan->steps)
+        if (step->victim)
+            vec_push(&awaited, find_victim(plan, step));
+    return awaited;
+}
+
 struct candidate steps_victims(const struct plan *plan)
 {
     struct candidate all = { .victims = arena_array(plan->cycle->scratch, struct pod_info *, plan->steps.count) };

@@ -116,7 +116,8 @@ static void on_stale(void *context, enum kind kind, int status, const char *mess
         error_format(listing->err, "cannot list %s in all namespaces: %s", resource, message);
     } else if (status == REPLY_NOT_FOUND && kind_info(kind)->is_optional && !kind_info(kind)->is_empty_if_absent) {
         listing->snapshot->problems[kind] = kind_describe_absence(kind);
-    } else if (status != REPLY_NOT_FOUND) { /* Where another kind is not served, there are none. */
+    } else if (status != REPLY_NOT_FOUND && !kind_info(kind)->is_dispensable) {
+        /* Where another kind is not served, there are none. */
         listing->snapshot->problems[kind] = xasprintf("cannot list %s: %s", resource, message);
     }
 }

@@ -115,7 +115,7 @@ static bool are_devices_held(const struct cycle *cycle, const struct node_info *
 {
     vec_for_each (held, &node->reservations)
         if (!reservation_is_nomination(*held) && pod_may_use_devices(cycle->cache, (*held)->pod->pod) &&
-            reservation_blocks(*held, cycle_claimant(cycle), CONTESTED_ROOM))
+            reservation_blocks(cycle->cache, *held, cycle_claimant(cycle), CONTESTED_ROOM))
             return true;
     return false;
 }

@@ -16,15 +16,16 @@ static int read_wait(const struct value *value, int64_t *duration, struct error 
 /* Nothing waits in Permit and nothing is rejected by share, so two of scheduler-plugins' args are only checked. */
 static const void *configure(const struct value *args, struct arena *arena, struct error *err)
 {
-    struct gang_args parsed = { .hold_after = 2 * MINUTE, .replacement_wait = 15 * SECOND };
+    struct gang_args parsed = { .hold_after = 2 * MINUTE, .replacement_wait = 15 * SECOND, .backfills = true };
     const struct value *hold_after = value_get(args, "holdAfter");
     bool never_holds = hold_after && string_equals(hold_after->text, "never");
     int64_t backoff = 0, unused = 0;
     if (value_check_keys(args,
-                         NAMES("apiVersion", "kind", "holdAfter", "replacementWait", "permitWaitingTimeSeconds",
-                               "podGroupBackoffSeconds", "podGroupRejectPercentage"),
+                         NAMES("apiVersion", "kind", "holdAfter", "backfill", "replacementWait",
+                               "permitWaitingTimeSeconds", "podGroupBackoffSeconds", "podGroupRejectPercentage"),
                          err) < 0 ||
         read_wait(never_holds ? NULL : hold_after, &parsed.hold_after, err) < 0 ||
+        value_to_bool(value_get(args, "backfill"), &parsed.backfills, err) < 0 ||
         read_wait(value_get(args, "replacementWait"), &parsed.replacement_wait, err) < 0 ||
         value_to_integer(value_get(args, "podGroupBackoffSeconds"), 0, INT32_MAX, &backoff, err) < 0 ||
         value_to_integer(value_get(args, "permitWaitingTimeSeconds"), 0, INT64_MAX, &unused, err) < 0 ||

@@ -7,6 +7,7 @@ struct gang_args {
     int64_t hold_after;       /* How long a gang waits before it holds room; NEVER if it never does. */
     int64_t replacement_wait; /* How long a lost member's room is kept for its replacement. */
     int64_t backoff;
+    bool backfills;
 };
 
 /* Room that is kept for the replacement of a member that has left. */

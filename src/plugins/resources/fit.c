@@ -252,7 +252,7 @@ static bool could_have(struct cache *cache, const struct pod *pod, const struct 
                        __int128 lacking)
 {
     vec_for_each (held, &node->reservations)
-        if (reservation_blocks(*held, claimant_of_parked(cache_find_pod(cache, pod->meta.uid)), CONTESTED_ROOM))
+        if (reservation_blocks(cache, *held, claimant_of_parked(cache_find_pod(cache, pod->meta.uid)), CONTESTED_ROOM))
             lacking += taken_by((*held)->pod->pod, resource);
     if (lacking > 0 && may_evict_on(cache, pod, node))
         vec_for_each (entry, &node->pods)
