@@ -154,6 +154,16 @@ struct pod *pod_clone(const struct pod *pod, const char *name)
     return clone;
 }
 
+int pod_compare_arrivals(const struct pod *a, const struct pod *b)
+{
+    if (a->priority != b->priority)
+        return a->priority > b->priority ? -1 : 1;
+    if (a->meta.created != b->meta.created)
+        return a->meta.created < b->meta.created ? -1 : 1;
+    int by_name = strcmp(a->meta.name, b->meta.name);
+    return by_name != 0 ? by_name : strcmp(a->meta.ns, b->meta.ns);
+}
+
 bool pod_asks_for_devices(const struct pod *pod)
 {
     for (size_t i = N_FIXED_REQUESTS; i < pod->requests->count; i++)

@@ -74,6 +74,8 @@ struct pod *pod_clone(const struct pod *pod, const char *name);
 struct owner_id pod_owner_id(const struct pod *pod);
 struct owner_id owner_id_from_meta(const ObjectMeta *meta);
 
+/* Negative if the first has a higher priority, or else is older, or else comes first by name. */
+int pod_compare_arrivals(const struct pod *a, const struct pod *b);
 /* By an extended resource or a claim. */
 bool pod_asks_for_devices(const struct pod *pod);
 

@@ -35,3 +35,9 @@ struct pod_info {
     bool is_overdue;                 /* It should have gone long ago, so its quota no longer counts it. */
     bool listed;
 };
+
+/* For sorting pointers to them. */
+static inline int pod_info_compare_arrivals(const void *a, const void *b)
+{
+    return pod_compare_arrivals((*(struct pod_info *const *)a)->pod, (*(struct pod_info *const *)b)->pod);
+}

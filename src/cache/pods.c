@@ -118,7 +118,8 @@ static void replace(struct cache *cache, struct pod_info *entry, const struct po
             cache,
             (struct change){
                 .what = what, .is_nominee = !entry->node, .node = node, .pod_before = before, .pod_after = after });
-    if (entry->node && (before->deadline_seconds != after->deadline_seconds || before->started != after->started))
+    if (entry->node && (before->deadline_seconds != after->deadline_seconds ||
+                        (before->started != after->started && cache_time_limit(cache, after) > 0)))
         cache_notify(cache, (struct change){
                                 .what = CHANGE_POD_DEADLINE, .node = node, .pod_before = before, .pod_after = after });
     if (entry->pending && entry->quota != quota)

@@ -156,6 +156,8 @@ static void find_victims(struct explanation *explanation)
     struct refusal refusal = scheduler_refuse(sandbox->scheduler, explanation->entry, &explanation->arena);
     explanation->refusal = refusal_message(refusal, &explanation->arena);
     explanation->preemption = refusal.preemption;
+    if (refusal.hold)
+        add_cause(explanation, false, "%s", refusal.hold);
     vec_for_each (action, &sandbox->outbox)
         if ((*action)->type == ACTION_MARK_VICTIM)
             vec_push(&explanation->victims, (*action)->pod);
@@ -203,6 +205,15 @@ static const struct pod *find_listed(const struct snapshot *snapshot, const Obje
     return is_same && !pod->node_name && !pod->finished && !pod->meta.deleting ? pod : NULL;
 }
 
+/* Holds are not stored. Berth may run under any name, but kube-scheduler's pods do not see them. */
+static void plan_holds(const struct explanation *explanation)
+{
+    struct scheduler *scheduler = explanation->sandbox->scheduler;
+    const char *name = explanation->entry->pod->scheduler_name;
+    if (!explanation->bound_to && (scheduler_has_profile(scheduler, name) || !string_equals(name, "default-scheduler")))
+        scheduler_plan_holds(scheduler, name);
+}
+
 struct explanation *explanation_create(const struct config *config, const struct snapshot *snapshot, const Pod *pod,
                                        bool is_draft)
 {
@@ -215,6 +226,7 @@ struct explanation *explanation_create(const struct config *config, const struct
     if (explanation->bound_to)
         sandbox_release_claims(explanation->sandbox, explanation->entry->pod);
     remove_namesake(explanation, snapshot);
+    plan_holds(explanation);
     explanation->diagnosis =
         scheduler_diagnose(explanation->sandbox->scheduler, explanation->entry, &explanation->arena);
     find_causes(explanation);

@@ -95,7 +95,7 @@ static void postpone(struct cycle *cycle)
     cycle_destroy(cycle);
 }
 
-struct verdict attempt_post_filter(struct cycle *cycle)
+static struct verdict make_room(struct cycle *cycle)
 {
     cleanup_text struct text remarks = { 0 };
     struct verdict verdict = UNSCHEDULABLE(NULL);
@@ -116,11 +116,38 @@ struct verdict attempt_post_filter(struct cycle *cycle)
         if (verdict.code != VERDICT_UNSCHEDULABLE)
             break;
     }
-    if (!has_any_tried)
+    if (!has_any_tried && !reservation_is_hold(cycle->entry->reservation))
         cache_release(cycle->cache, cycle->entry); /* Nothing will make room there. */
     cycle->refusal.cause = filter_result_message(cycle->filtered);
     cycle->refusal.remarks = arena_strdup(cycle->scratch, string_or(remarks.bytes, NULL));
     return statistics_note_point(cycle, POINT_POST_FILTER, verdict);
+}
+
+/* A hold that has paused goes on without another try at preemption, which would take its group cycle. */
+struct verdict attempt_post_filter(struct cycle *cycle)
+{
+    struct verdict verdict = UNSCHEDULABLE(NULL);
+    cycle->is_making_room = true;
+    if (cycle->before_holding) {
+        cycle->refusal = *cycle->before_holding;
+        cycle->filtered->rejected_by |= cycle->rejected_before_holding;
+    } else if (cycle->scheduler->only_holds) {
+        cycle->refusal.cause = "";
+    } else if ((verdict = make_room(cycle)).code == VERDICT_WAIT || verdict.code == VERDICT_PAUSE) {
+        return verdict;
+    }
+    for_each_run (run, cycle, POINT_PRE_FILTER) {
+        struct verdict own = run->plugin->hold_room ? run->plugin->hold_room(run, cycle) : OK;
+        if (own.code != VERDICT_WAIT && own.code != VERDICT_PAUSE)
+            continue;
+        if (!cycle->before_holding) {
+            struct refusal refusal = refusal_copy(cycle->refusal, &cycle->arena);
+            cycle->before_holding = arena_copy(&cycle->arena, &refusal, sizeof(refusal));
+            cycle->rejected_before_holding = cycle->filtered->rejected_by;
+        }
+        return own;
+    }
+    return verdict;
 }
 
 /* The reserved node is taken without scoring, since that is where room was made. */
@@ -229,6 +256,7 @@ void attempt_resume(struct cycle *cycle)
     cycle_follow_pod(cycle);
     cycle->filtered = NULL;
     cycle->distinction = 0;
+    cycle->is_making_room = false;
     cycle->refusal = (struct refusal){ 0 };
     budget_begin_turn(cycle);
     cycle->point_started = scheduler_now(cycle->scheduler);

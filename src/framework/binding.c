@@ -97,6 +97,7 @@ bool binding_holds(struct cycle *cycle)
 {
     if (!scheduler_is_ready(cycle->scheduler))
         return false;
+    cycle->cache->now = scheduler_wall_time(cycle->scheduler);
     /* A lone pod may be too late by now for the room that it was lent. Part of a gang may be bound already. */
     cycle->must_recheck |= cycle->entry->is_backfilled && !cycle->entry->group;
     cycle->must_recheck = cycle->must_recheck && !cycle_still_fits(cycle);

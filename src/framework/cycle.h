@@ -147,7 +147,7 @@ void cycle_release_unused(struct cycle *cycle, const struct pod *pod);
 /* The same from PreFilter on, with fresh plugin state: for a trial that has changed other nodes too. */
 bool cycle_would_fit(const struct cycle *cycle, struct node_info *node);
 
-/* For a pod that was refused: a hold without which it would fit that hold's node, or its quota. NULL if there is none.
+/* For a pod that was refused: a hold without which it would fit that hold's node. NULL if there is none.
  */
 const struct reservation *cycle_find_hold_in_the_way(struct cycle *cycle, struct claimant claimant);
 

@@ -184,17 +184,6 @@ struct refusal scheduler_refuse(struct scheduler *scheduler, struct pod_info *en
     return refusal;
 }
 
-static int compare_turns(const void *first, const void *second)
-{
-    const struct pod_info *a = *(struct pod_info *const *)first, *b = *(struct pod_info *const *)second;
-    if (a->pod->priority != b->pod->priority)
-        return a->pod->priority > b->pod->priority ? -1 : 1;
-    if (a->pod->meta.created != b->pod->meta.created)
-        return a->pod->meta.created < b->pod->meta.created ? -1 : 1;
-    int by_name = strcmp(a->pod->meta.name, b->pod->meta.name);
-    return by_name != 0 ? by_name : strcmp(a->pod->meta.ns, b->pod->meta.ns);
-}
-
 void scheduler_plan_holds(struct scheduler *scheduler, const char *scheduler_name)
 {
     VEC(struct pod_info *) waiting = { 0 };
@@ -205,7 +194,7 @@ void scheduler_plan_holds(struct scheduler *scheduler, const char *scheduler_nam
             (entry->group || pod_asks_for_devices(entry->pod)))
             vec_push(&waiting, entry);
     }
-    vec_sort(&waiting, compare_turns);
+    vec_sort(&waiting, pod_info_compare_arrivals);
     cleanup(map_free) struct map seen = { 0 };
     cleanup_arena struct arena arena = { 0 };
     scheduler->only_holds = true;

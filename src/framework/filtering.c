@@ -1,5 +1,4 @@
 /* PreFilter, Filter and review: which nodes can take the pod. */
-#include "cache/quota_request.h"
 #include "framework/internal.h"
 
 void cycle_narrow(struct cycle *cycle, const struct plugin_run *self, struct bitset nodes)
@@ -267,9 +266,9 @@ struct verdict cycle_check_node(struct cycle *cycle, struct node_info *node)
     return bitset_has(cycle->filtered->nodes, node->slot) ? cycle_filter_node(cycle, node) : UNSCHEDULABLE(NULL);
 }
 
-static bool would_fit(const struct cycle *cycle, struct node_info *node, bool ignores_holds)
+static bool would_fit(struct scheduler *scheduler, struct pod_info *entry, struct node_info *node, bool ignores_holds)
 {
-    struct cycle *fresh = cycle_create(cycle->scheduler, cycle->entry->pending->profile, cycle->entry);
+    struct cycle *fresh = cycle_create(scheduler, entry->pending->profile, entry);
     fresh->scratch = &fresh->arena;
     fresh->ignores_holds = ignores_holds;
     bool fits = cycle_check_node(fresh, node).code == VERDICT_OK;
@@ -279,28 +278,14 @@ static bool would_fit(const struct cycle *cycle, struct node_info *node, bool ig
 
 bool cycle_would_fit(const struct cycle *cycle, struct node_info *node)
 {
-    return would_fit(cycle, node, false);
-}
-
-static const struct reservation *find_hold_on_quota(struct cycle *cycle, struct claimant claimant)
-{
-    const struct reservation *found = NULL;
-    vec_for_each (reserved, &cache_find_blocking(cycle->cache, claimant)->quota)
-        if (reservation_is_hold(reserved->first) && (!found || reserved->first->pod->quota == cycle->entry->quota))
-            found = reserved->first;
-    if (!found)
-        return NULL;
-    struct quota_request with = quota_request_of(cycle->cache, claimant, cycle->scratch);
-    claimant.ignores_holds = true;
-    struct quota_request without = quota_request_of(cycle->cache, claimant, cycle->scratch);
-    return quota_request_shortage(&with).resource && !quota_request_shortage(&without).resource ? found : NULL;
+    return would_fit(cycle->scheduler, cycle->entry, node, false);
 }
 
 /* Most held nodes are too full for the pod anyway, which is quick to see. */
-static bool may_have_room(const struct cycle *cycle, const struct node_info *node)
+static bool may_have_room(const struct cache *cache, const struct pod *pod, const struct node_info *node)
 {
-    const struct request *request = pod_main_request(cycle->pod);
-    const struct column *column = columns_find(&cycle->cache->columns, request->resource);
+    const struct request *request = pod_main_request(pod);
+    const struct column *column = columns_find(&cache->columns, request->resource);
     return !column_is_offered(column, node->slot) || request->amount <= column_free(column, node->slot);
 }
 
@@ -309,8 +294,6 @@ const struct reservation *cycle_find_hold_in_the_way(struct cycle *cycle, struct
     enum {
         MOST_TRIED = 8
     };
-    if (cycle->refusal.code == REFUSAL_OVER_QUOTA)
-        return find_hold_on_quota(cycle, claimant);
     const struct reservation *tried[MOST_TRIED];
     size_t n_tried = 0;
     const struct blocking_reservations *blocking = cache_find_blocking(cycle->cache, claimant);
@@ -319,10 +302,10 @@ const struct reservation *cycle_find_hold_in_the_way(struct cycle *cycle, struct
     vec_for_each (held, &blocking->all)
         if (n_tried < MOST_TRIED && reservation_is_hold(*held) &&
             (n_tried == 0 || tried[n_tried - 1]->hold.sequence != (*held)->hold.sequence) &&
-            may_have_room(cycle, (*held)->node))
+            may_have_room(cycle->cache, claimant.pod->pod, (*held)->node))
             tried[n_tried++] = *held;
     for (size_t i = 0; i < n_tried; i++)
-        if (would_fit(cycle, tried[i]->node, true))
+        if (would_fit(cycle->scheduler, claimant.pod->pending->entry, tried[i]->node, true))
             return tried[i];
     return NULL;
 }

@@ -56,7 +56,8 @@ struct claimant group_cycle_claimant(const struct group_cycle *group_cycle, cons
 {
     const struct gang *gang = group_cycle->is_of_gang ? gang_of(member) : NULL;
     return (struct claimant){ member, gang != NULL,
-                              gang && !group_cycle->is_past_minimum && gang->root.n_placed > group_cycle->n_placed, .starts_later = group_cycle->is_dry_run };
+                              gang && !group_cycle->is_past_minimum && gang->root.n_placed > group_cycle->n_placed,
+                              .starts_later = group_cycle->is_dry_run };
 }
 
 void group_cycle_begin(struct group_cycle *group_cycle)
@@ -187,7 +188,7 @@ struct verdict group_cycle_plan(struct cycle *first_pod, struct plugin_run **pla
             return verdict;
     }
     if (first_pod->group_cycle &&
-        first_pod->group_cycle->owner->plugin->plan_group) /* During a wait, the pod ceased to need others. */
+        first_pod->group_cycle->is_of_gang) /* During a wait, the pod ceased to need others. */
         group_cycle_destroy(first_pod->group_cycle);
     if (first_pod->group_cycle &&
         first_pod->group_cycle->last_to_wait) /* The lead is filtered next, and may need the extender's turn. */

@@ -126,7 +126,7 @@ struct obstacles cycle_find_obstacles(struct cycle *cycle, struct node_info *nod
     struct obstacles plain = { .arena = arena }, held = { .arena = arena };
     struct trial trial = { .cache = cycle->cache };
     cycle_trial_add_reserved(cycle, &trial, node);
-    const struct pod *nominee = trial.steps.count > 0 ? trial.steps.items[0].entry->pod : NULL;
+    const struct pod_info *nominee = trial.steps.count > 0 ? trial.steps.items[0].entry : NULL;
     if (nominee)
         ask_filters(cycle, node, &held);
     cycle_trial_roll_back(cycle, &trial);
@@ -135,7 +135,10 @@ struct obstacles cycle_find_obstacles(struct cycle *cycle, struct node_info *nod
     if (blamed) {
         const char **last = &blamed->clauses.items[blamed->clauses.count - 1];
         *last =
-            arena_printf(arena, "%s, with room held for the nominated pod " POD_NAME_FORMAT, *last, POD_NAME(nominee));
+            reservation_is_hold(nominee->reservation)
+                ? arena_printf(arena, "%s, with room held for %s", *last, hold_describe(nominee->reservation, arena))
+                : arena_printf(arena, "%s, with room held for the nominated pod " POD_NAME_FORMAT, *last,
+                               POD_NAME(nominee->pod));
         blamed->detail = join(blamed->clauses, arena);
     }
     for (struct obstacle *each = blamed ? held.first : plain.first, *next; each; each = next) {

@@ -16,6 +16,7 @@ struct refusal refusal_copy(struct refusal refusal, struct arena *arena)
     refusal.cause = arena_strdup(arena, refusal.cause);
     refusal.remarks = arena_strdup(arena, refusal.remarks);
     refusal.preemption = arena_strdup(arena, refusal.preemption);
+    refusal.hold = arena_strdup(arena, refusal.hold);
     return refusal;
 }
 

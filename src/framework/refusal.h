@@ -16,7 +16,8 @@ struct refusal {
     uint64_t topic;         /* If `cause` names the pod: equal for pods whose causes differ in that alone. Else 0. */
     const char *cause;      /* "0/3 nodes are available: ..." */
     const char *remarks;    /* What came of trying to make room; may be NULL. */
-    uint64_t kept_by;       /* A hash of the hold that the remarks name as being in the way; 0 if they name none. */
+    const char *hold;       /* The one of the remarks that says whose hold is in the way; may be NULL. */
+    uint64_t kept_by;       /* A hash of that hold, or 0. */
     const char *preemption; /* The remark of preemption, without its heading; may be NULL. */
 };
 

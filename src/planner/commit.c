@@ -63,7 +63,7 @@ static enum reservation_reason reason_for(const struct plan *plan)
 {
     if (plan->request->means == EVICT_VICTIMS)
         return plan->policy.reclaims ? RESERVED_RECLAIMED : RESERVED_NOMINATED;
-    return plan->request->gang->root.n_placed > 0 ? RESERVED_REPLACEMENT : RESERVED_WAITING;
+    return plan->request->gang && plan->request->gang->root.n_placed > 0 ? RESERVED_REPLACEMENT : RESERVED_WAITING;
 }
 
 static void reserve(struct plan *plan)

@@ -6,6 +6,14 @@ static int by_importance(const void *a, const void *b)
     return compare_importance((*(struct pod_info *const *)a)->pod, (*(struct pod_info *const *)b)->pod);
 }
 
+/* Those that may run for longest get the first chance not to be waited for. */
+static int by_latest_end(const void *a, const void *b, void *cache)
+{
+    int64_t first = cache_latest_end(cache, *(struct pod_info *const *)a),
+            second = cache_latest_end(cache, *(struct pod_info *const *)b);
+    return first != second ? (first > second ? -1 : 1) : by_importance(a, b);
+}
+
 /* `pods` are off their node, by importance. A gang can spare the least important of those past its minimum. */
 static void guard_gangs(struct pod_info *const *pods, size_t count, uint8_t *guards)
 {
@@ -99,7 +107,9 @@ static struct verdict reprieve(const struct victim_policy *policy, struct cycle 
     vec_for_each (removal, &trial->steps)
         if (whole_gang_of(policy, removal->entry))
             map_put(&homes, map_key(removal->entry), removal->node);
-    if (!policy->reclaims)
+    if (!policy->evictions)
+        qsort_r(potential, count, sizeof(*potential), by_latest_end, policy->cache);
+    else if (!policy->reclaims)
         qsort(potential, count, sizeof(*potential), by_importance);
     if (policy->evictions)
         add_guards(policy, cycle, potential, count, guards);

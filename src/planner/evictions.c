@@ -20,7 +20,8 @@ enum {
 struct eviction {
     struct evictions *evictions;
     const struct pod *victim, *preemptor;
-    const char *node; /* An atom. */
+    const char *node;           /* An atom. */
+    const char *reason, *cause; /* Static, and an atom. Both are NULL for a preemption. */
     struct action *action;
     uint64_t round;
     bool seen_leaving, debits_budgets;
@@ -71,6 +72,7 @@ static void forget(struct eviction *eviction)
     object_unref(eviction->victim);
     object_unref(eviction->preemptor);
     atom_unref(eviction->node);
+    atom_unref(eviction->cause);
     free(eviction);
 }
 
@@ -187,11 +189,8 @@ struct verdict evictions_check_backoff(struct cycle *cycle, const struct pod_inf
         history->n_rounds, duration_format(backoff).text));
 }
 
-static void on_deleted(struct action *action, const struct reply *reply)
+static void report_preemption(const struct eviction *eviction)
 {
-    struct eviction *eviction = action->context;
-    if (!goes_on(eviction, reply))
-        return;
     count_round(eviction);
     cleanup_free char *note =
         xasprintf("Preempted by pod %s on node %s", eviction->preemptor->meta.uid, eviction->node);
@@ -205,6 +204,26 @@ static void on_deleted(struct action *action, const struct reply *reply)
                                           .pod = eviction->victim,
                                           .related = eviction->preemptor,
                                           .note = note });
+}
+
+static void report_cause(const struct eviction *eviction)
+{
+    cleanup_free char *note = xasprintf("Evicted, since %s", eviction->cause);
+    log_info("Evicted pod", LOG_POD("pod", eviction->victim), LOG_TEXT("cause", eviction->cause));
+    scheduler_record(eviction->evictions->scheduler, &(struct pod_event){ .type = EVENT_WARNING,
+                                                                          .reason = eviction->reason,
+                                                                          .action = "Evicting",
+                                                                          .reporter = eviction->victim->scheduler_name,
+                                                                          .pod = eviction->victim,
+                                                                          .note = note });
+}
+
+static void on_deleted(struct action *action, const struct reply *reply)
+{
+    struct eviction *eviction = action->context;
+    if (!goes_on(eviction, reply))
+        return;
+    (eviction->cause ? report_cause : report_preemption)(eviction);
     if (eviction->seen_leaving)
         forget(eviction);
 }
@@ -234,35 +253,47 @@ static const char *purpose_of(const struct cache *cache, const struct pod *preem
     return victim->quota->is_queue ? "take back what its queue borrowed" : "take back what its namespace borrowed";
 }
 
-void evict(struct evictions *evictions, const struct eviction_rules *rules, const struct pod *preemptor,
-           struct pod_info *victim)
+/* It completes `draft`, and takes its own references. */
+static void begin(const struct pod_info *victim, struct eviction draft, const char *message)
 {
+    struct evictions *evictions = draft.evictions;
     const struct pod *pod = victim->pod;
-    if (!victim->node) /* Its gang was still preparing, and gave up all its nodes with an earlier victim. */
-        return;
-    if (scheduler_recall_pod(victim, "preempted"))
-        return;
-    cache_release(evictions->cache, victim); /* Its Binding is under way, and may yet be refused. */
     if (pod->meta.deleting || find(evictions, pod))
         return;
     struct eviction *eviction = xmalloc(sizeof(*eviction));
-    *eviction = (struct eviction){
-        .evictions = evictions,
-        .victim = object_ref(pod),
-        .preemptor = object_ref(preemptor),
-        .node = atom_ref(victim->node->name),
-        .debits_budgets = rules->budgets_veto,
-        .round = evictions->n_rounds,
-    };
+    *eviction = draft;
+    eviction->victim = object_ref(pod);
+    eviction->preemptor = object_ref(draft.preemptor);
+    eviction->node = atom_ref(victim->node->name);
+    eviction->cause = atom_get(draft.cause);
+    eviction->round = evictions->n_rounds;
     evictions->cache->version++; /* Plans that have paused must see that it is leaving. */
     evictions->any_debits_budgets |= eviction->debits_budgets;
     map_add(&evictions->under_way, hash_string(pod->meta.uid), eviction);
     struct action *mark = action_create(ACTION_MARK_VICTIM, pod, NULL);
     mark->reason = atom_get("PreemptionByScheduler");
-    cleanup_free char *message =
-        xasprintf("%s: preempting to %s", preemptor->scheduler_name, purpose_of(evictions->cache, preemptor, victim));
     mark->message = atom_get(message);
     send(eviction, mark, on_marked);
+}
+
+void evict(struct evictions *evictions, const struct eviction_rules *rules, const struct pod *preemptor,
+           struct pod_info *victim)
+{
+    if (!victim->node) /* Its gang was still preparing, and gave up all its nodes with an earlier victim. */
+        return;
+    if (scheduler_recall_pod(victim, "preempted"))
+        return;
+    cache_release(evictions->cache, victim); /* Its Binding is under way, and may yet be refused. */
+    cleanup_free char *message =
+        xasprintf("%s: preempting to %s", preemptor->scheduler_name, purpose_of(evictions->cache, preemptor, victim));
+    begin(victim, (struct eviction){ evictions, .preemptor = preemptor, .debits_budgets = rules->budgets_veto },
+          message);
+}
+
+void evict_for_cause(struct evictions *evictions, struct pod_info *victim, const char *reason, const char *cause)
+{
+    cleanup_free char *message = xasprintf("%s: evicting, since %s", victim->pod->scheduler_name, cause);
+    begin(victim, (struct eviction){ evictions, .preemptor = victim->pod, .reason = reason, .cause = cause }, message);
 }
 
 void nominate(struct scheduler *scheduler, struct pod_info *entry, struct node_info *node, enum reservation_reason why)

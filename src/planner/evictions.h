@@ -37,6 +37,8 @@ struct verdict evictions_check_backoff(struct cycle *cycle, const struct pod_inf
 void evictions_begin_round(struct evictions *evictions, size_t n_victims);
 void evict(struct evictions *evictions, const struct eviction_rules *rules, const struct pod *preemptor,
            struct pod_info *victim);
+/* Evicts a bound pod for nobody's sake. `reason`, which is static, is that of its event. */
+void evict_for_cause(struct evictions *evictions, struct pod_info *victim, const char *reason, const char *cause);
 /* Reserves the node for a pod that has evicted there, and ends the reservations that give way to it. */
 void nominate(struct scheduler *scheduler, struct pod_info *entry, struct node_info *node, enum reservation_reason why);
 

@@ -13,6 +13,7 @@ enum {
 struct shortage_victim {
     struct heap_link link;
     const struct pod *pod; /* A reference. */
+    int64_t gone_by;       /* 0 if it would be evicted. */
 };
 
 void shortage_victims_free(struct plan *plan)
@@ -106,8 +107,10 @@ struct shortage plan_shortage(const struct plan *plan)
 
 static bool is_less_important(const struct heap_link *a, const struct heap_link *b, UNUSED const void *context)
 {
-    return compare_importance(CONTAINER_OF(a, struct shortage_victim, link)->pod,
-                              CONTAINER_OF(b, struct shortage_victim, link)->pod) > 0;
+    const struct shortage_victim *first = CONTAINER_OF(a, struct shortage_victim, link),
+                                 *second = CONTAINER_OF(b, struct shortage_victim, link);
+    return first->gone_by != second->gone_by ? first->gone_by < second->gone_by
+                                             : compare_importance(first->pod, second->pod) > 0;
 }
 
 static void add_potential_victims(struct plan *plan, const struct node_info *node)
@@ -118,6 +121,7 @@ static void add_potential_victims(struct plan *plan, const struct node_info *nod
             continue;
         struct shortage_victim *victim = arena_new(&victims->arena, struct shortage_victim);
         arena_defer(&victims->arena, object_unref, victim->pod = object_ref((*entry)->pod));
+        victim->gone_by = plan->policy.evictions ? 0 : cache_latest_end(plan->cache, *entry);
         heap_push(&victims->least_important, &victim->link);
         plan->cache->work += 12;
     }

@@ -1,4 +1,6 @@
 /* Which victims are the cheapest to evict, or to wait for. */
+#include <sys/param.h>
+
 #include "planner/victims.h"
 
 static struct victim_cost cost_of_evicting(const struct candidate *candidate, int64_t draw)
@@ -17,23 +19,28 @@ static struct victim_cost cost_of_evicting(const struct candidate *candidate, in
                                    (int64_t)candidate->n_victims, -earliest_start, draw } };
 }
 
-/* A pod that has run for long is likely to go on. */
-static struct victim_cost cost_of_waiting(const struct candidate *candidate, bool prefers_young, int64_t draw)
+/* The room that is sure to be free soonest comes first. Without limits, a pod that has run for long is likely to go on.
+ */
+static struct victim_cost cost_of_waiting(const struct victim_policy *policy, const struct candidate *candidate,
+                                          int64_t draw)
 {
-    int64_t oldest = INT64_MAX, n_running = 0;
+    bool prefers_young = policy->prefers_young;
+    int64_t oldest = INT64_MAX, n_running = 0, free_by = 0;
     for (size_t i = 0; i < candidate->n_victims; i++) {
         const struct object *pod = &candidate->victims[i]->pod->meta;
         n_running += !pod->deleting;
+        free_by = MAX(free_by, cache_latest_end(policy->cache, candidate->victims[i]));
         if (!pod->deleting && pod->created < oldest)
             oldest = pod->created;
     }
-    return (struct victim_cost){ { prefers_young ? -oldest : n_running, prefers_young ? n_running : -oldest, draw } };
+    return (struct victim_cost){ { free_by, prefers_young ? -oldest : n_running, prefers_young ? n_running : -oldest,
+                                   draw } };
 }
 
 struct victim_cost victim_cost_of(const struct victim_policy *policy, const struct candidate *candidate, uint64_t draw)
 {
     return policy->evictions ? cost_of_evicting(candidate, -(int64_t)(draw >> 1))
-                             : cost_of_waiting(candidate, policy->prefers_young, -(int64_t)(draw >> 1));
+                             : cost_of_waiting(policy, candidate, -(int64_t)(draw >> 1));
 }
 
 bool victim_cost_is_less(const struct victim_cost *a, const struct victim_cost *b)

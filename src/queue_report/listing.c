@@ -267,6 +267,7 @@ static void note_outcome(struct queue_listing *listing, struct waiting_job *job,
         }
         note_if_next(sandbox->scheduler, job, entry);
         holds |= entry->reservation != NULL;
+        job->latest_start = MAX(job->latest_start, latest_start_of(entry));
     }
     job->message = job->next ? why_waiting(job->next, sandbox, &listing->arena) : NULL;
     if (job->n_starting > 0 || !job->next)

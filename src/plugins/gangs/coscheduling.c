@@ -4,7 +4,7 @@
 
 #include "plugins/gangs/gangs.h"
 
-#define READS (GANG_KINDS | FINISHED_KINDS)
+#define READS (GANG_KINDS | KIND_BIT(KIND_JOB) | FINISHED_KINDS)
 
 static int read_wait(const struct value *value, int64_t *duration, struct error *err)
 {
@@ -13,18 +13,41 @@ static int read_wait(const struct value *value, int64_t *duration, struct error 
     return *duration < 0 ? value_error(value, err, "must not be negative") : 0;
 }
 
+/* Or `never`. Any other is short enough to be added to a time. */
+static int read_limit(const struct value *value, int64_t least, int64_t *duration, struct error *err)
+{
+    if (!value)
+        return 0;
+    *duration = NEVER;
+    if (string_equals(value->text, "never"))
+        return 0;
+    if (read_wait(value, duration, err) < 0)
+        return -1;
+    *duration = MIN(*duration, NEVER / 8);
+    return *duration < least ? value_error(value, err, "must be at least %s, or never", duration_format(least).text)
+                             : 0;
+}
+
 /* Nothing waits in Permit and nothing is rejected by share, so two of scheduler-plugins' args are only checked. */
 static const void *configure(const struct value *args, struct arena *arena, struct error *err)
 {
-    struct gang_args parsed = { .hold_after = 2 * MINUTE, .replacement_wait = 15 * SECOND, .backfills = true };
+    struct gang_args parsed = { .hold_after = 2 * MINUTE,
+                                .replacement_wait = 15 * SECOND,
+                                .backfills = true,
+                                .max_holds = 4,
+                                .evict_incomplete_after = NEVER };
     const struct value *hold_after = value_get(args, "holdAfter");
     bool never_holds = hold_after && string_equals(hold_after->text, "never");
     int64_t backoff = 0, unused = 0;
     if (value_check_keys(args,
-                         NAMES("apiVersion", "kind", "holdAfter", "backfill", "replacementWait",
-                               "permitWaitingTimeSeconds", "podGroupBackoffSeconds", "podGroupRejectPercentage"),
+                         NAMES("apiVersion", "kind", "holdAfter", "backfill", "maxHolds", "maxIdleHold",
+                               "evictIncompleteAfter", "replacementWait", "permitWaitingTimeSeconds",
+                               "podGroupBackoffSeconds", "podGroupRejectPercentage"),
                          err) < 0 ||
         read_wait(never_holds ? NULL : hold_after, &parsed.hold_after, err) < 0 ||
+        value_to_integer(value_get(args, "maxHolds"), 1, INT32_MAX, &parsed.max_holds, err) < 0 ||
+        read_limit(value_get(args, "maxIdleHold"), SECOND, &parsed.max_idle, err) < 0 ||
+        read_limit(value_get(args, "evictIncompleteAfter"), SECOND, &parsed.evict_incomplete_after, err) < 0 ||
         value_to_bool(value_get(args, "backfill"), &parsed.backfills, err) < 0 ||
         read_wait(value_get(args, "replacementWait"), &parsed.replacement_wait, err) < 0 ||
         value_to_integer(value_get(args, "podGroupBackoffSeconds"), 0, INT32_MAX, &backoff, err) < 0 ||
@@ -32,6 +55,8 @@ static const void *configure(const struct value *args, struct arena *arena, stru
         value_to_integer(value_get(args, "podGroupRejectPercentage"), 0, 100, &unused, err) < 0)
         return NULL;
     parsed.hold_after = never_holds ? NEVER : parsed.hold_after;
+    if (parsed.max_idle == 0)
+        parsed.max_idle = MAX(5 * MIN(parsed.hold_after, NEVER / 64), MINUTE);
     parsed.replacement_wait = MIN(parsed.replacement_wait, NEVER / 2);
     parsed.backoff = backoff * SECOND;
     return arena_copy(arena, &parsed, sizeof(parsed));
@@ -52,7 +77,8 @@ struct gang_state *gang_state_of(struct plugin_run *self, struct cycle *cycle)
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
     if (self->state)
-        *gang_state_of(self, cycle) = (struct gang_state){ .attempt = gang_state_of(self, cycle)->attempt };
+        *gang_state_of(self, cycle) = (struct gang_state){ .attempt = gang_state_of(self, cycle)->attempt,
+                                                           .lone_plan = gang_state_of(self, cycle)->lone_plan };
     struct verdict verdict = extra_member_pre_filter(self, cycle);
     if (((const struct gang_trackers *)self->shared)->with_unused.count == 0 || !verdict_passes(verdict))
         return verdict;
@@ -112,7 +138,7 @@ static void write_metrics(const void *shared, struct text *out)
     metric_sample(out, name, LABELS("result", "placed"), (double)trackers->n_started);
     metric_sample(out, name, LABELS("result", "unschedulable"), (double)trackers->n_refused);
     metric_single(out, "berth_gangs_holding", "gauge", "Gangs that hold the room that frees up.",
-                  (double)trackers->n_holding);
+                  (double)trackers->holds.n_gangs);
 }
 
 const struct plugin coscheduling_plugin = {
@@ -124,12 +150,14 @@ const struct plugin coscheduling_plugin = {
     .start = gang_trackers_start,
     .stop = gang_trackers_stop,
     .observes = CHANGE_TOOK_OVER | CHANGE_POD_TERMINATING | CHANGE_MEMBERSHIP | CHANGE_POD_PLACED | CHANGE_POD_REMOVED |
-                CHANGE_POD_REQUESTS | CHANGE_QUOTA_RELEASED | CHANGE_KINDS(READS) | CHANGES_OF_QUOTAS,
+                CHANGE_POD_REQUESTS | CHANGE_POD_DEADLINE | CHANGE_QUOTA_RELEASED | CHANGE_KINDS(READS) |
+                CHANGES_OF_QUOTAS,
     .observe = gang_trackers_observe,
     .on_timer = gang_trackers_update,
     .write_metrics = write_metrics,
     .plan_group = gang_plan,
     .post_group = gang_conclude,
+    .hold_room = lone_pod_hold,
     .pre_filter = pre_filter,
     .filter = filter,
     .minds_pod = minds_no_pod,

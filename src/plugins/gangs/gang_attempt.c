@@ -191,9 +191,10 @@ const struct quota_request *gang_quota_request(const struct gang_attempt *attemp
     vec_for_each (member, &members->members)
         if ((*member)->entry->pod->rank >= attempt->lowest_priority)
             pods[count++] = (*member)->entry->pod;
-    struct quota_request request =
-        quota_request_for(cycle->cache, group_cycle_claimant(members, gang_weakest_member(attempt)), pods, count,
-                          attempt->need, gang_starting_min_resources(attempt->gang, 0), cycle->scratch);
+    struct claimant claimant = group_cycle_claimant(members, gang_weakest_member(attempt));
+    claimant.starts_later = attempt->phase != GANG_PLACING;
+    struct quota_request request = quota_request_for(cycle->cache, claimant, pods, count, attempt->need,
+                                                     gang_starting_min_resources(attempt->gang, 0), cycle->scratch);
     return arena_copy(cycle->scratch, &request, sizeof(request));
 }
 

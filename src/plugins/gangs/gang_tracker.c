@@ -7,22 +7,15 @@ void *gang_trackers_start(struct plugin_run *self)
 {
     struct gang_trackers *trackers = xcalloc(1, sizeof(*trackers));
     trackers->cache = self->cache;
+    trackers->evictions = (struct evictions){ .scheduler = self->scheduler, .cache = self->cache };
     return trackers;
-}
-
-void gang_tracker_set_holding(struct gang_trackers *trackers, struct gang_tracker *tracker, int64_t patience,
-                              int64_t now)
-{
-    trackers->n_holding += (patience > 0) - (tracker->hold_patience > 0);
-    tracker->hold_patience = patience;
-    tracker->hold_until = patience > 0 ? now + patience : 0;
 }
 
 static void forget(struct gang_trackers *trackers, struct gang_tracker *tracker)
 {
     min_resources_drop(trackers, tracker); /* First, or what the next frees could mark it dirty again. */
     replacements_drop(trackers, tracker, 0);
-    gang_tracker_set_holding(trackers, tracker, 0, 0);
+    map_remove(&trackers->incomplete, tracker->key);
     map_remove(&trackers->by_key, tracker->key);
     vec_free(&tracker->replacements);
     arena_free(&tracker->told_arena);
@@ -35,6 +28,8 @@ void gang_trackers_stop(void *shared)
     cleanup_free void **all = map_values(&trackers->by_key);
     for (void **each = all; *each; each++)
         forget(trackers, *each);
+    holds_free(&trackers->holds);
+    evictions_free(&trackers->evictions);
 }
 
 static struct gang_tracker *tracker_at(struct gang_trackers *trackers, uint64_t key)
@@ -86,6 +81,11 @@ static void observe_terms(struct plugin_run *self, const struct change *change)
 
 void gang_trackers_observe(struct plugin_run *self, const struct change *change)
 {
+    holds_observe(self, change);
+    if (change->what & (CHANGE_POD_DEADLINE | CHANGE_OBJECT(KIND_JOB)))
+        return;
+    if (change->what & (CHANGE_POD_REMOVED | CHANGE_POD_TERMINATING))
+        evictions_observe(&((struct gang_trackers *)self->shared)->evictions, change);
     if (cache_has_quotas(self->cache) || (change->what & CHANGES_OF_QUOTAS))
         map_for_each (const struct gang_tracker, tracker, &((struct gang_trackers *)self->shared)->with_unused)
             if (min_resources_are_outdated(tracker))
@@ -148,7 +148,7 @@ static bool may_have_held(const struct plugin_run *self, const struct gang_track
 void gang_tracker_set_precedence(struct plugin_run *self, struct gang_tracker *tracker, const struct gang *gang)
 {
     enum precedence precedence = gang_is_half_started(gang) ? PRECEDENCE_HALF_STARTED
-                                 : tracker->hold_patience > 0 || may_have_held(self, tracker, gang)
+                                 : holder_is_active(holds_of(self), tracker->key) || may_have_held(self, tracker, gang)
                                      ? PRECEDENCE_STARVING
                                      : PRECEDENCE_NONE;
     if (precedence != PRECEDENCE_NONE || tracker->precedence != PRECEDENCE_NONE)
@@ -157,13 +157,13 @@ void gang_tracker_set_precedence(struct plugin_run *self, struct gang_tracker *t
     tracker->precedence = precedence;
 }
 
-static void release_holds(struct gang_trackers *trackers, struct gang_tracker *tracker, const struct gang *gang)
+static void release_holds(struct plugin_run *self, const struct gang_tracker *tracker, const struct gang *gang)
 {
-    cleanup_free void **entries = tracker->hold_patience > 0 ? gang_members_by_name(gang) : NULL;
+    cleanup_free void **entries = holder_is_active(holds_of(self), tracker->key) ? gang_members_by_name(gang) : NULL;
     for (void **entry = entries; entry && *entry; entry++)
         if (!nominated_node_name(*entry))
-            cache_release(trackers->cache, *entry);
-    gang_tracker_set_holding(trackers, tracker, 0, 0);
+            cache_release(self->cache, *entry);
+    holds_drop(self, tracker->key);
 }
 
 /* Members that were refused one by one know nothing of the tracker, but their answers rest on these too. */
@@ -213,15 +213,15 @@ static void wake_members(struct plugin_run *self, const struct gang *gang)
 
 static void update(struct plugin_run *self, struct gang_tracker *tracker, const struct gang *gang)
 {
-    struct gang_trackers *trackers = self->shared;
     struct gang_terms terms = gang->root.terms;
     uint32_t minimum = terms.minimum;
     bool has_started = gang_counted(gang) > 0 && gang_shortfall(gang) == 0;
     if (has_started || (minimum <= 1 && terms.room.count == 0 && !gang->has_parts &&
                         tracker->must_wake)) /* Its members may be ordinary pods from now on. */
-        release_holds(trackers, tracker, gang);
+        release_holds(self, tracker, gang);
     if (has_started)
         tracker->refused_since = tracker->rests_until = tracker->quiet_until = tracker->n_shifts = 0;
+    incomplete_gangs_follow(self, tracker, gang);
     replacements_reserve(self, tracker, gang);
     min_resources_reserve(self, tracker, gang);
     gang_tracker_set_precedence(self, tracker, gang);
@@ -239,10 +239,14 @@ void gang_trackers_update(struct plugin_run *self)
         list_remove(&trackers->dirty, &tracker->dirty_link);
         tracker->is_dirty = false;
         const struct gang *gang = cache_find_gang(self->cache, tracker->key);
-        if (gang)
+        if (gang) {
             update(self, tracker, gang);
-        else
+        } else {
+            holds_drop(self, tracker->key);
             forget(trackers, tracker);
+        }
     }
     replacements_expire(self);
+    holds_update(self);
+    incomplete_gangs_evict(self);
 }

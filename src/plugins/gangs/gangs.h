@@ -1,13 +1,16 @@
 /* gangs.h: what the files of Coscheduling share. */
 #pragma once
 #include "cache/min_resources.h"
-#include "planner/plan.h"
+#include "plugins/gangs/holds.h"
 
 struct gang_args {
     int64_t hold_after;       /* How long a gang waits before it holds room; NEVER if it never does. */
     int64_t replacement_wait; /* How long a lost member's room is kept for its replacement. */
     int64_t backoff;
     bool backfills;
+    int64_t max_holds;              /* That compete for the same room. */
+    int64_t max_idle;               /* For how long a hold without a latest start may keep all its room idle. */
+    int64_t evict_incomplete_after; /* NEVER unless it is asked for. */
 };
 
 /* Room that is kept for the replacement of a member that has left. */
@@ -35,7 +38,7 @@ struct gang_tracker {
     struct refusal told; /* What its members were last told. */
     int64_t quiet_until;
 
-    int64_t hold_patience, hold_until; /* 0 while it holds no room. */
+    int64_t evicts_at; /* While it is among the incomplete ones. */
     VEC(struct replacement *) replacements;
     struct pod_info *unused; /* Reserves what its members do not use yet of its minResources; may be NULL. */
 };
@@ -45,7 +48,9 @@ struct gang_trackers {
     struct map by_key;
     struct map with_replacements, with_unused;
     struct list dirty;
-    size_t n_holding;
+    struct holds holds;
+    struct map incomplete;
+    struct evictions evictions; /* Of their members. */
     uint64_t n_started, n_refused;
 };
 
@@ -74,12 +79,13 @@ struct gang_attempt {
     struct plan *plan;
     struct refusal refusal;   /* From the end of GANG_PLACING on. */
     uint64_t reserved_before; /* A hash of where the members had room reserved. */
-    bool is_overdue, is_out_of_patience;
+    bool is_overdue;
 };
 
 /* The plugin's state in a cycle, in the cycle's arena. */
 struct gang_state {
     struct gang_attempt *attempt;
+    struct plan *lone_plan;          /* For the hold of a pod that is placed by itself. */
     struct topology_state *topology; /* For a member that is placed by itself. */
     struct bitset kept;              /* The nodes that other gangs' minResources keep the pod off; may be empty. */
 };
@@ -95,8 +101,6 @@ void gang_trackers_stop(void *shared);
 void gang_trackers_observe(struct plugin_run *self, const struct change *change);
 void gang_trackers_update(struct plugin_run *self);
 struct gang_tracker *gang_tracker_of(struct gang_trackers *trackers, const struct gang *gang);
-void gang_tracker_set_holding(struct gang_trackers *trackers, struct gang_tracker *tracker, int64_t patience,
-                              int64_t now);
 void gang_tracker_set_precedence(struct plugin_run *self, struct gang_tracker *tracker, const struct gang *gang);
 /* NULL-terminated, for the caller to free. The order of the map depends on that of a list. */
 void **gang_members_by_name(const struct gang *gang);
@@ -135,12 +139,15 @@ const struct pod_info *gang_weakest_member(const struct gang_attempt *attempt);
 
 /* ---- making_room.c */
 
-/* False if its controller keeps it running. */
-bool pod_is_expected_to_finish(const struct pod *pod);
 /* For a gang that does not fit: preempts, holds room, or gives up what it held, and adds that to the attempt's refusal.
  * Unless it returns OK, the hook must return its verdict. */
 struct verdict gang_make_room(struct gang_attempt *attempt);
 void gang_release_room(struct gang_attempt *attempt);
+
+/* ---- incomplete_gangs.c */
+
+void incomplete_gangs_follow(struct plugin_run *self, struct gang_tracker *tracker, const struct gang *gang);
+void incomplete_gangs_evict(struct plugin_run *self);
 
 /* ---- extra_members.c */
 

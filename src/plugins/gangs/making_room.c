@@ -3,9 +3,6 @@
 
 #include "plugins/gangs/gangs.h"
 
-#define SHORTEST_PATIENCE MINUTE
-#define LONGEST_PATIENCE (24 * 60 * MINUTE)
-
 static const struct gang_args *args_of(const struct gang_attempt *attempt)
 {
     return attempt->self->args;
@@ -13,11 +10,7 @@ static const struct gang_args *args_of(const struct gang_attempt *attempt)
 
 static struct verdict run_plan(struct gang_attempt *attempt, struct victim_policy policy)
 {
-    struct plan_request request = {
-        attempt->members, attempt->need,
-        attempt->gang,    policy.evictions ? EVICT_VICTIMS : AWAIT_VICTIMS,
-        policy,           .reserves_quota_only = !policy.evictions && attempt->refusal.code == REFUSAL_OVER_QUOTA
-    };
+    struct plan_request request = { attempt->members, attempt->need, attempt->gang, EVICT_VICTIMS, .victims = policy };
     return plan_run(attempt->plan, &request);
 }
 
@@ -107,7 +100,7 @@ static struct map find_younger_stuck_gangs(const struct gang_attempt *attempt)
     struct map stuck = { 0 };
     int64_t created = first_created(own);
     map_for_each (const struct gang_tracker, tracker, &((struct gang_trackers *)attempt->self->shared)->by_key) {
-        bool is_stuck = tracker->refused_since && !tracker->hold_patience;
+        bool is_stuck = tracker->refused_since && !holder_is_active(holds_of(attempt->self), tracker->key);
         const struct gang *gang = is_stuck ? cache_find_gang(attempt->cycle->cache, tracker->key) : NULL;
         if (!gang || gang == own || !gang_is_half_started(gang))
             continue;
@@ -142,31 +135,6 @@ static struct verdict break_deadlock(struct gang_attempt *attempt)
     return run_plan(attempt, policy);
 }
 
-bool pod_is_expected_to_finish(const struct pod *pod)
-{
-    return pod->owner_kind == OWNER_NONE || pod->owner_kind == OWNER_OTHER || pod->owner_kind == OWNER_JOB;
-}
-
-/* The members of a gang that is waiting itself are not waited for. */
-static bool will_finish(const struct victim_policy *policy, const struct pod_info *entry)
-{
-    const struct gang *gang = gang_of(entry);
-    if (entry->pod->meta.deleting)
-        return true;
-    return pod_is_expected_to_finish(entry->pod) && !(gang && map_get(policy->context, map_key(gang)));
-}
-
-/* Worked out before the plan, whose trial would make any gang that it waits for seem half started. */
-static struct map find_half_started_gangs(struct cache *cache)
-{
-    struct map found = { 0 };
-    map_for_each (const struct gang, gang, &cache->gangs)
-        if (gang->members.count > gang->root.n_placed && gang_is_half_started(gang))
-            map_put(&found, map_key(gang), (void *)gang);
-    cache->work += cache->gangs.count;
-    return found;
-}
-
 static bool may_hold(const struct gang_attempt *attempt)
 {
     return !attempt->members->is_past_minimum && (attempt->is_overdue || attempt->gang->root.n_placed > 0);
@@ -174,34 +142,49 @@ static bool may_hold(const struct gang_attempt *attempt)
 
 static struct verdict hold(struct gang_attempt *attempt)
 {
-    if (!may_hold(attempt))
+    if (!may_hold(attempt)) {
+        holds_drop(attempt->self, attempt->tracker->key);
         return UNSCHEDULABLE(NULL);
-    cleanup(map_free) struct map half_started = find_half_started_gangs(attempt->cycle->cache);
-    return run_plan(attempt, (struct victim_policy){ attempt->cycle->cache, gang_weakest_member(attempt),
-                                                     gang_quota_request(attempt), will_finish, &half_started, INT32_MAX,
-                                                     .prefers_young = attempt->is_out_of_patience });
+    }
+    struct hold_request request = { attempt->self,
+                                    attempt->cycle,
+                                    attempt->plan,
+                                    attempt->members,
+                                    attempt->need,
+                                    attempt->gang,
+                                    gang_weakest_member(attempt),
+                                    gang_quota_request(attempt),
+                                    &attempt->refusal };
+    return hold_room(&request, attempt->tracker->key);
 }
 
-/* The pods that it waits for may never finish, so it chooses again from time to time, at ever longer intervals. */
-static void note_hold(struct gang_attempt *attempt)
+static void release_reservations(struct gang_attempt *attempt)
 {
-    struct gang_tracker *tracker = attempt->tracker;
-    int64_t now = scheduler_now(attempt->cycle->scheduler);
-    int64_t least = MAX(MIN(args_of(attempt)->hold_after, LONGEST_PATIENCE), SHORTEST_PATIENCE);
-    if (tracker->hold_patience == 0 || attempt->is_out_of_patience)
-        gang_tracker_set_holding(attempt->self->shared, tracker,
-                                 MIN(2 * MAX(tracker->hold_patience, least), LONGEST_PATIENCE), now);
-    cycle_retry_within(attempt->cycle, tracker->hold_until - now);
-    attempt->refusal.preemption = NULL;
-    attempt->refusal.remarks = attempt->refusal.code == REFUSAL_OVER_QUOTA ? "It holds the quota that frees up."
-                                                                           : "It holds the room that frees up.";
+    vec_for_each (member, &attempt->members->members)
+        cache_release(attempt->cycle->cache, (*member)->entry);
 }
 
 void gang_release_room(struct gang_attempt *attempt)
 {
-    vec_for_each (member, &attempt->members->members)
-        cache_release(attempt->cycle->cache, (*member)->entry);
-    gang_tracker_set_holding(attempt->self->shared, attempt->tracker, 0, 0);
+    release_reservations(attempt);
+    holds_drop(attempt->self, attempt->tracker->key);
+}
+
+/* A launcher may fit anywhere, so a member that asks for devices stands for the gang; of those, the last to end. */
+static bool is_harder_to_lend_to(const struct cache *cache, const struct pod_info *entry, const struct pod_info *than)
+{
+    if (pod_asks_for_devices(entry->pod) != pod_asks_for_devices(than->pod))
+        return pod_asks_for_devices(entry->pod);
+    return cache_latest_end(cache, entry) > cache_latest_end(cache, than);
+}
+
+static void remark_on_holds(struct gang_attempt *attempt)
+{
+    const struct pod_info *member = gang_weakest_member(attempt);
+    vec_for_each (other, &attempt->members->members)
+        member = is_harder_to_lend_to(attempt->cycle->cache, (*other)->entry, member) ? (*other)->entry : member;
+    holds_remark_on_obstacle(attempt->cycle, group_cycle_claimant(attempt->members, member),
+                             gang_quota_request(attempt), &attempt->refusal);
 }
 
 /* The wait counts from when the gang could last have been tried whole. Creation times carry that over a restart. */
@@ -211,7 +194,6 @@ static void note_time_waited(struct gang_attempt *attempt)
     int64_t now = scheduler_now(attempt->cycle->scheduler), wait = args_of(attempt)->hold_after;
     int64_t waited = MAX(now - tracker->refused_since, gang_age(attempt->cycle->scheduler, attempt->gang));
     attempt->is_overdue = waited >= wait;
-    attempt->is_out_of_patience = tracker->hold_patience > 0 && now >= tracker->hold_until;
     if (waited < wait && wait != NEVER)
         cycle_retry_within(attempt->cycle, wait - waited);
 }
@@ -242,13 +224,16 @@ struct verdict gang_make_room(struct gang_attempt *attempt)
     }
     if (verdict.code != VERDICT_OK && !verdict_rejects(verdict))
         return verdict;
-    attempt->tracker->wants_to_hold = verdict_rejects(verdict) && may_hold(attempt);
+    const struct holds *holds = holds_of(attempt->self);
+    const struct holder *holder = map_get(&holds->by_key, attempt->tracker->key);
+    attempt->tracker->wants_to_hold =
+        verdict_rejects(verdict) && may_hold(attempt) && !(holder && holder->state == HOLDER_IN_LINE);
     if (verdict_rejects(verdict)) {
-        gang_release_room(attempt);
-    } else if (attempt->phase == GANG_HOLDING) {
-        note_hold(attempt);
-    } else {
-        gang_tracker_set_holding(attempt->self->shared, attempt->tracker, 0, 0);
+        release_reservations(attempt);
+        if (holds->active.count > 0)
+            remark_on_holds(attempt);
+    } else if (attempt->phase != GANG_HOLDING) {
+        holds_drop(attempt->self, attempt->tracker->key);
         remark_on_preemption(attempt, "room is being made for all of them.");
     }
     return OK;

@@ -92,8 +92,10 @@ void min_resources_reserve(struct plugin_run *self, struct gang_tracker *tracker
     bool is_anywhere = foremost->node || foremost->reservation->node;
     struct pod_info draft = { .pod = pod, .quota = foremost->quota };
     enum reservation_reason why = foremost->node ? reason_once_started(&draft) : foremost->reservation->why;
+    struct hold_terms terms = foremost->node ? (struct hold_terms){ 0 } : foremost->reservation->hold;
     if (tracker->unused && is_same(tracker->unused->reservation, pod, why, is_anywhere)) {
         object_unref(pod);
+        cache_set_hold_terms(self->cache, tracker->unused, terms);
         set_unused(trackers, tracker, tracker->unused);
         return;
     }
@@ -103,6 +105,7 @@ void min_resources_reserve(struct plugin_run *self, struct gang_tracker *tracker
         cache_reserve_anywhere(self->cache, unused, why);
     else
         cache_reserve(self->cache, unused, why, NULL);
+    cache_set_hold_terms(self->cache, unused, terms);
     set_unused(trackers, tracker, unused);
 }
 

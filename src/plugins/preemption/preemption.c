@@ -100,13 +100,20 @@ static bool has_unsettled_domain(const struct pod_info *member)
     return true;
 }
 
+/* A hold is for the plugin that made it to keep or end. */
+static void give_up_nomination(struct cycle *cycle)
+{
+    if (!reservation_is_hold(cycle->entry->reservation))
+        cache_release(cycle->cache, cycle->entry);
+}
+
 static struct verdict preempt(struct plugin_run *self, struct cycle *cycle)
 {
     struct preemption_state *state = state_of(self, cycle);
     bool has_quota = cycle->entry->quota && !cycle->pod->exceeds_limit && cycle_quota_enforcer(cycle);
     const struct gang *gang = gang_of(cycle->entry);
     if (cycle->pod->never_preempts || (gang && gang->root.terms.never_preempts)) {
-        cache_release(cycle->cache, cycle->entry);
+        give_up_nomination(cycle);
         return UNSCHEDULABLE("not eligible due to preemptionPolicy=Never.");
     }
     if (cycle->pod->priority >= CRITICAL_PRIORITY && cycle_quota_enforcer(cycle)) /* Any borrower may give way. */
@@ -125,7 +132,7 @@ static struct verdict preempt(struct plugin_run *self, struct cycle *cycle)
     struct verdict verdict = needs_plan ? preempt_by_plan(self, cycle, state, has_quota)
                                         : preempt_on_one_node(self, cycle, &state->candidates);
     if (verdict_rejects(verdict))
-        cache_release(cycle->cache, cycle->entry);
+        give_up_nomination(cycle);
     else if (verdict.code == VERDICT_ERROR)
         cycle_retry_within(cycle, 10 * SECOND);
     return verdict;

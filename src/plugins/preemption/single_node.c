@@ -23,7 +23,8 @@ bool awaits_victims(struct plugin_run *self, struct cycle *cycle)
 {
     const struct preemption_shared *preemption = self->shared;
     const struct node_info *node = reserved_node(cycle->entry);
-    if (!node || bitset_has(cycle->filtered->unresolvable, node->slot))
+    if (!node || reservation_is_hold(cycle->entry->reservation) ||
+        bitset_has(cycle->filtered->unresolvable, node->slot))
         return false;
     bool awaits = false;
     vec_for_each (entry, &node->pods) {
@@ -143,7 +144,7 @@ static bool counts_on_leaving_pods(const struct victim_policy *policy, struct cy
 static struct verdict choose(const struct victim_policy *policy, struct cycle *cycle, struct candidate_list *list,
                              struct candidate *chosen)
 {
-    struct node_info *own = reserved_node(cycle->entry);
+    struct node_info *own = nominated_node_name(cycle->entry) ? reserved_node(cycle->entry) : NULL;
     *chosen = (struct candidate){ 0 };
     if (own && !bitset_has(cycle->filtered->unresolvable, own->slot) &&
         find_victims(policy, cycle, own, chosen).code == VERDICT_OK && chosen->n_victims == 0 &&

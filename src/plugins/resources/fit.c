@@ -244,7 +244,7 @@ static int64_t taken_by(const struct pod *pod, const char *resource)
 static bool may_evict_on(struct cache *cache, const struct pod *pod, const struct node_info *node)
 {
     return !pod->never_preempts && cache_holds_lower_priority(cache, node, pod->priority) &&
-           !cache_find_pod(cache, pod->meta.uid)->reservation;
+           !nominated_node_name(cache_find_pod(cache, pod->meta.uid));
 }
 
 /* Whether the amount is there, or could be made by eviction, beside what is reserved. */

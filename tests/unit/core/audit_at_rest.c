@@ -71,6 +71,13 @@ static int64_t age_of_gang(const struct rig *rig, const struct head *member)
     return scheduler_wall_time(rig->scheduler) - (own < first->shown->created ? own : first->shown->created);
 }
 
+/* A pod that is placed by itself does so only for a GPU, or to start its gang. */
+static bool holds_alone(const struct census *census, const struct head *head)
+{
+    struct roster gang = census_gang(census, head);
+    return roster_shortfall(gang) == 0 ? head->wants[GPU] > 0 : roster_is_ordinary(gang) && gang.n_nominated == 1;
+}
+
 void assert_only_whole_overdue_gangs_hold_room(struct rig *rig)
 {
     cleanup_census struct census census = census_take(rig);
@@ -84,6 +91,12 @@ void assert_only_whole_overdue_gangs_hold_room(struct rig *rig)
         if (!head->nominated)
             continue;
         struct roster gang = census_gang(&census, head);
+        if (holds_alone(&census, head)) {
+            if (scheduler_wall_time(rig->scheduler) - head->pod->meta.created <
+                ((struct audit *)rig->context)->hold_after)
+                census_fail(&census, "holds room too early: %s", head->pod->meta.name);
+            continue;
+        }
         if (gang.terms.minimum == 0 || gang.n_nominated != roster_shortfall(gang))
             census_fail(&census, "holds room, but not for a whole gang: %s", head->pod->meta.name);
         if (gang.n_placed + gang.n_succeeded == 0 &&

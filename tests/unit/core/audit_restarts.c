@@ -139,11 +139,12 @@ static bool holds_follow_from_the_api(struct rig *rig)
     const struct head *holder = NULL;
     vec_for_each (head, &census.heads) {
         struct roster gang = census_gang(&census, head);
-        if (!head_is_waiting(head) || roster_shortfall(gang) == 0 || gang.n_waiting < roster_shortfall(gang) ||
-            roster_is_ordinary(gang))
+        bool may_hold = roster_shortfall(gang) == 0 ? head->wants[GPU] > 0 : gang.n_waiting >= roster_shortfall(gang);
+        if (!head_is_waiting(head) || !may_hold)
             continue;
         bool is_young = sandbox_wall_time(&rig->sandbox) - head->pod->meta.created < hold_after;
-        if ((holder && !are_siblings(holder, head)) || (is_young && hold_after != NEVER && gang.n_placed == 0))
+        if ((holder && (!are_siblings(holder, head) || roster_shortfall(gang) == 0)) ||
+            (is_young && hold_after != NEVER && gang.n_placed == 0))
             return false;
         if (census_depends_on_company(&census, head))
             return false;

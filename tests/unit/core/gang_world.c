@@ -74,7 +74,11 @@ static const char *random_priority(struct world *world)
     const char *priority = ONE_OF(world, "0", "0", "5", "9");
     if (chance_with(world, WITH_SYSTEM_PODS, 8))
         priority = "2000000000";
-    return format(world, "priority: %s, %s", priority, chance(world, 15) ? "preemptionPolicy: Never, " : "");
+    const char *limit =
+        chance_with(world, WITH_TIME_LIMITS, 80)
+            ? format(world, "activeDeadlineSeconds: %s, ", ONE_OF(world, "30", "30", "200", "900", "900"))
+            : "";
+    return format(world, "%spriority: %s, %s", limit, priority, chance(world, 15) ? "preemptionPolicy: Never, " : "");
 }
 
 static const char *random_shape(struct world *world)

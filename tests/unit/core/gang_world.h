@@ -10,7 +10,9 @@ enum world_feature {
     WITH_MIXED_PRIORITY = 1 << 3, /* Within most gangs. */
     WITH_MIN_RESOURCES = 1 << 4,  /* On most PodGroups. A plain world has neither this nor the next. */
     WITH_CLAIMS = 1 << 5,         /* They bind late, through a provisioner that may be slow or decline. */
-    ALL_FEATURES = (1 << 6) - 1
+    ALL_FEATURES = (1 << 6) - 1,
+    /* Most pods have an activeDeadlineSeconds. The test must end them by then, so it is not among all the features. */
+    WITH_TIME_LIMITS = 1 << 16
 };
 
 /* The seed also decides the world's size, whether it is plain and whether it has quotas. */

@@ -1,0 +1,99 @@
+/* Who may hold room. Each hold keeps some room idle, so only a few may compete for the same nodes at one time. */
+#include "plugins/gangs/gangs.h"
+
+/* Longer than a gang's rest. */
+#define CALL_PATIENCE (30 * SECOND)
+
+/* Holds that would give way to it do not count. For the first job of a quota that is within its share, nor do the
+ * further holds of any one quota. */
+static bool has_vacancy(struct plugin_run *self, const struct holder *holder, const struct pod_info *entry)
+{
+    struct holds *holds = holds_of(self);
+    bool is_within_share = pod_is_within_share(entry);
+    int64_t n_rivals = 0;
+    cleanup(map_free) struct map quotas = { 0 };
+    self->cache->work += 10 + (int64_t)holds->active.count;
+    list_for_each (struct holder, other, &holds->active, link) {
+        if (other->pool != holder->pool || other->pod->priority < holder->pod->priority)
+            continue;
+        const struct quota *quota = cache_quota_of(self->cache, other->pod);
+        if (is_within_share && quota != entry->quota && other->terms.is_over_share)
+            continue;
+        n_rivals++;
+        map_put(&quotas, map_key(quota), holds);
+    }
+    bool is_first = is_within_share && !map_get(&quotas, map_key(entry->quota));
+    return (is_first ? quotas.count : n_rivals) < gang_args_for(self, holder->pod)->max_holds;
+}
+
+/* By the turns of their quotas, and then by priority and age. */
+static bool comes_before(const struct pod_info *a, const struct pod_info *b)
+{
+    bool in_one_tree = a->quota && b->quota && a->quota != b->quota && quota_common_ancestor(a->quota, b->quota);
+    bool takes_turns = in_one_tree && (a->quota->is_queue || a->pod->priority == b->pod->priority);
+    int order = takes_turns ? quota_compare_turns(a->quota, b->quota) : 0;
+    return (order != 0 ? order : pod_compare_arrivals(a->pod, b->pod)) < 0;
+}
+
+bool holder_take_turn(struct plugin_run *self, struct holder *holder)
+{
+    struct holds *holds = holds_of(self);
+    const struct pod_info *entry = cache_find_pod(self->cache, holder->pod->meta.uid);
+    bool may_begin = has_vacancy(self, holder, entry);
+    if (may_begin) {
+        self->cache->work += 4 * (int64_t)holds->in_line.count;
+        list_for_each (struct holder, other, &holds->in_line, link) {
+            const struct pod_info *rival = other->pool == holder->pool ? holder_find_pod(self->cache, other) : NULL;
+            if (rival && rival != entry && comes_before(rival, entry) && has_vacancy(self, other, rival)) {
+                may_begin = false;
+                holds->must_call = true;
+                scheduler_set_timer(self, 0);
+                break;
+            }
+        }
+    }
+    holder_set_state(self, holder, may_begin ? HOLDER_CALLED : HOLDER_IN_LINE);
+    holder->called_until = scheduler_now(self->scheduler) + CALL_PATIENCE;
+    return may_begin;
+}
+
+static struct holder *find_next(struct plugin_run *self)
+{
+    struct holder *next = NULL;
+    const struct pod_info *first = NULL;
+    cleanup(map_free) struct map full = { 0 };
+    list_for_each (struct holder, holder, &holds_of(self)->in_line, link) {
+        const struct pod_info *entry = holder_find_pod(self->cache, holder);
+        self->cache->work += 10;
+        if (!entry) {
+            holds_drop(self, holder->key);
+            continue;
+        }
+        uint64_t kind = hash_combine(hash_combine(holder->pool, map_key(entry->quota)), (uint64_t)entry->pod->priority);
+        if (map_get(&full, kind) || (first && !comes_before(entry, first)))
+            continue;
+        if (has_vacancy(self, holder, entry)) {
+            next = holder;
+            first = entry;
+        } else {
+            map_put(&full, kind, holder);
+        }
+    }
+    return next;
+}
+
+void holds_call_next(struct plugin_run *self)
+{
+    struct holds *holds = holds_of(self);
+    list_for_each (struct holder, holder, &holds->resting, link)
+        if (!holder_find_pod(self->cache, holder))
+            holds_drop(self, holder->key);
+    for (struct holder *next; (next = find_next(self));) {
+        holder_set_state(self, next, HOLDER_CALLED);
+        next->called_until = scheduler_now(self->scheduler) + CALL_PATIENCE;
+        scheduler_set_timer(self, next->called_until);
+        holder_wake(self, next);
+    }
+    holds->must_call = false;
+    holds->n_after_sweep = holds->by_key.count;
+}
