@@ -6,10 +6,10 @@ static bool is_incomplete(const struct plugin_run *self, const struct gang *gang
 {
     if (!gang_is_half_started(gang))
         return false;
-    enum kind finished = gang->kind == KIND_POD_GROUP ? KIND_FINISHED_MEMBER : KIND_FINISHED_BY_LABEL;
-    bool counts_finished = gang->kind == KIND_POD_GROUP || gang->kind == KIND_POD;
-    return counts_finished ? scheduler_view_is_current(self->scheduler, finished)
-                           : gang->members.count >= gang_minimum(gang);
+    const struct pod_info *member = map_next(&gang->members, &(uint32_t){ 0 });
+    enum kind finished = pod_membership(member->pod)->finished_kind;
+    return gang->members.count >= gang_minimum(gang) || scheduler_view_is_current(self->scheduler, finished) ||
+           scheduler_view_is_current(self->scheduler, KIND_FINISHED_OTHER);
 }
 
 /* NEVER unless a placed member's profile asks for it. */
