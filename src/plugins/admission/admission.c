@@ -16,6 +16,8 @@
 /* Checking all that wait is followed by a rest of about twenty times what it took, unless it took next to nothing. */
 #define REST_FACTOR 20
 #define NEGLIGIBLE_WORK (100 * WORK_MICROSECOND)
+/* How long a group lets later ones go before it. */
+#define PATIENCE (2 * MINUTE)
 
 struct admission_args {
     bool replaces_volcano, says_whether_it_replaces, limits_to_cluster;
@@ -24,7 +26,9 @@ struct admission_args {
 struct record {
     struct admission admission;
     struct charge charge;
-    bool has_run;     /* It has had its minimum since it was admitted. */
+    bool has_run;       /* It has had its minimum since it was admitted. */
+    bool is_unpromised; /* It was admitted for having been overtaken, and has no charge until a pod is placed. */
+    int64_t waits_since;
     int32_t priority; /* These two are good only while it is being checked. */
     const struct quota *queue;
     struct excess excess; /* That `obstacle` describes. Its atoms are the ledger's. */
@@ -176,7 +180,7 @@ static void observe(struct plugin_run *self, const struct change *change)
         scheduler_set_timer(self, 0);
     } else if (self->cache->admissions.count == 0 || change->is_nominee || (change->what & CHANGES_OF_QUOTAS)) {
         return;
-    } else if (change->what & (CHANGES_OF_NODES | CHANGES_OF_DEVICES)) {
+    } else if (change->what & (CHANGES_OF_NODES | CHANGES_OF_DEVICES | CHANGE_OBJECT(KIND_PRIORITY_CLASS))) {
         note_room(self);
     } else {
         follow_member(self, change->before);
@@ -245,6 +249,7 @@ static void review(struct plugin_run *self, struct record *record)
     bool is_still_admitted = decides ? record->admission.is_admitted && !record->has_run : shows_admitted(group);
     wanted.is_admitted = !progress.is_completed && (has_placed || is_still_admitted);
     record->has_run = has_placed && (record->has_run || gang_shortfall(progress.gang) == 0);
+    record->is_unpromised &= wanted.is_admitted && !has_placed;
     if (record->admission.is_admitted && !wanted.is_admitted)
         note_room(self);
     add_to(&admitter->uncharged, record);
@@ -267,7 +272,8 @@ static bool is_in_a_queue(const struct cache *cache, const struct volcano_pod_gr
 static void update_charges(struct admitter *admitter)
 {
     map_for_each (struct record, record, &admitter->uncharged) {
-        if (record->admission.is_admitted && is_in_a_queue(admitter->ledger.cache, record->admission.group))
+        if (record->admission.is_admitted && !record->is_unpromised &&
+            is_in_a_queue(admitter->ledger.cache, record->admission.group))
             ledger_charge(&admitter->ledger, &record->charge, record->admission.group);
         else
             ledger_remove(&record->charge);
@@ -311,6 +317,8 @@ static bool can_be_admitted(struct plugin_run *self, struct record *record)
     if (!problem && is_same_excess(excess, record->excess))
         return false;
     record->excess = excess;
+    if (!record->admission.obstacle)
+        record->waits_since = scheduler_now(self->scheduler);
     add_to(&admitter->waiting, record);
     const char *obstacle =
         arena_printf(&arena, "it is not admitted, because %s", problem ? problem : excess_describe(excess, &arena));
@@ -349,6 +357,37 @@ static int compare_records(const void *first, const void *second)
     return one->ns != other->ns ? strcmp(one->ns, other->ns) : strcmp(one->name, other->name);
 }
 
+static void admit(struct plugin_run *self, struct record *record)
+{
+    conclude(self, record, (struct admission){ record->admission.group, .is_ours = true, .is_admitted = true });
+    add_to(&((struct admitter *)self->shared)->uncharged, record);
+}
+
+/* Small groups could take each bit of room that frees up, for ever. Only pods can hold room, so a group that they
+ * overtake is allowed to have pods. A promise to it would keep its Queue idle without bound, and rule out backfill. */
+static void admit_overtaken(struct plugin_run *self, const struct map *last_by_queue)
+{
+    struct admitter *admitter = self->shared;
+    record_list overtaken = { 0 };
+    self->cache->work += 2 * (int64_t)admitter->waiting.count;
+    map_for_each (struct record, record, &admitter->waiting) {
+        struct record *last = map_get(last_by_queue, map_key(record->admission.group->base.terms.queue));
+        bool could_fit = record->excess.resource && record->excess.wanted <= record->excess.amount;
+        if (!last || !could_fit || scheduler_now(self->scheduler) - record->waits_since < PATIENCE)
+            continue;
+        record->queue = last->queue;
+        record->priority = priority_of(self->cache, record->admission.group);
+        if (compare_records(&record, &last) < 0)
+            vec_push(&overtaken, record);
+    }
+    vec_sort(&overtaken, compare_records);
+    vec_for_each (each, &overtaken) {
+        (*each)->is_unpromised = true;
+        admit(self, *each);
+    }
+    vec_free(&overtaken);
+}
+
 /* An admission only takes room, so those that fail before any is made need no turn. */
 static void admit_in_turn(struct plugin_run *self)
 {
@@ -366,12 +405,15 @@ static void admit_in_turn(struct plugin_run *self)
     }
     map_free(&admitter->unchecked);
     vec_sort(&candidates, compare_records);
+    cleanup(map_free) struct map last_by_queue = { 0 };
     vec_for_each (each, &candidates) {
         if (!can_be_admitted(self, *each))
             continue;
-        conclude(self, *each, (struct admission){ (*each)->admission.group, .is_ours = true, .is_admitted = true });
-        add_to(&admitter->uncharged, *each);
+        admit(self, *each);
+        map_put(&last_by_queue, map_key((*each)->admission.group->base.terms.queue), *each);
     }
+    if (last_by_queue.count > 0)
+        admit_overtaken(self, &last_by_queue);
     vec_free(&candidates);
 }
 
@@ -421,7 +463,7 @@ const struct plugin pod_group_admission_plugin = {
     .stop = stop,
     .observes = CHANGE_KINDS(READS) | CHANGE_OBJECT(KIND_ELASTIC_QUOTA) | CHANGES_OF_NODES | CHANGES_OF_DEVICES |
                 CHANGE_TOOK_OVER | CHANGE_MEMBERSHIP | CHANGE_POD_PLACED | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS |
-                CHANGE_POD_TERMINATING,
+                CHANGE_POD_TERMINATING | CHANGE_OBJECT(KIND_PRIORITY_CLASS),
     .observe = observe,
     .on_timer = on_timer,
 };

@@ -161,6 +161,21 @@ static void send_patch(struct report *report, json_object *status)
     scheduler_send(report->reporter->run->scheduler, report->patch);
 }
 
+/* Without the stamps of its conditions, which differ each time that the same status is written. */
+static uint64_t hash_status(json_object *status)
+{
+    json_object *copy = NULL, *conditions = NULL;
+    json_object_deep_copy(status, &copy, NULL);
+    json_object_object_get_ex(copy, "conditions", &conditions);
+    for (size_t i = 0; conditions && i < json_object_array_length(conditions); i++) {
+        json_object_object_del(json_object_array_get_idx(conditions, i), "lastTransitionTime");
+        json_object_object_del(json_object_array_get_idx(conditions, i), "transitionID");
+    }
+    uint64_t hash = hash_string(json_object_to_json_string(copy));
+    json_object_put(copy);
+    return hash;
+}
+
 static void reconcile(struct report *report, int64_t now)
 {
     json_object *status = report->reporter->source->describe(report->reporter->run, report->object);
@@ -168,7 +183,7 @@ static void reconcile(struct report *report, int64_t now)
         report->failures = 0;
         return;
     }
-    report->sent = hash_string(json_object_to_json_string(status));
+    report->sent = hash_status(status);
     int64_t rewrite_at = report->written_at + doubled(report->repeats + 1, LONGEST_REWRITE_DELAY);
     if (report->sent == report->written && now < rewrite_at)
         enqueue(report, rewrite_at);

@@ -225,6 +225,74 @@ static void a_new_group_costs_the_same_however_many_there_are(UNUSED void **stat
     assert_in_range(rig->cache->work - work, 1, 200);
 }
 
+static void a_status_that_another_writer_undoes_is_written_ever_less_often(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = create(REPLACING);
+    int n_writes = 0;
+    for (int second = 0; second < 60; second++) {
+        put_group(rig, "g", CPU(13), "phase: Pending");
+        n_writes += strstr(written(rig), "podgroups/g ") != NULL;
+    }
+    assert_in_range(n_writes, 2, 7);
+}
+
+static void a_group_is_checked_again_once_its_class_exists(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = create(REPLACING);
+    put_queue(rig, "team", "");
+    fill(rig, CPU(10));
+    put_group(rig, "g", "priorityClassName: late, " CPU(4), "");
+    assert_contains(outcome(rig, "g"), "1.2 times");
+    rig_put(rig, KIND_PRIORITY_CLASS, "{metadata: {name: late}, value: 100}");
+    assert_contains(outcome(rig, "g"), "leave to queue default");
+}
+
+/* As an operator does it, each group gets its pod once it is admitted. Each small one runs for two minutes. */
+static void small_groups_do_not_starve_a_large_one(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = create(REPLACING);
+    struct stored_pod *small[20] = { 0 }, *large[2] = { 0 };
+    for (int minute = 0; minute < 20 && !(large[0] && large[0]->node); minute++) {
+        const char *name = arena_printf(&rig->arena, "small%02d", minute);
+        put_group(rig, name, CPU(3), "");
+        if (string_equals(outcome(rig, name), "admitted"))
+            small[minute] = add_member(rig, name, "cpu: 3", "");
+        rig_settle(rig);
+        if (minute >= 2 && small[minute - 2]) {
+            rig_delete_pod(rig, small[minute - 2]);
+            rig_delete(rig, KIND_VOLCANO_POD_GROUP, "default", arena_printf(&rig->arena, "small%02d", minute - 2));
+        }
+        if (minute == 0) {
+            put_group(rig, "large", "minMember: 2, " CPU(10), "");
+            put_group(rig, "huge", CPU(13), "");
+        }
+        if (!large[0] && string_equals(outcome(rig, "large"), "admitted"))
+            for (int i = 0; i < 2; i++)
+                large[i] = add_member(rig, "large", "cpu: 5", "");
+        rig_pass(rig, MINUTE);
+    }
+    assert_non_null(large[0]);
+    assert_on(large[0], "node");
+    assert_contains(outcome(rig, "huge"), "not admitted");
+    put_group(rig, "next", CPU(3), "");
+    assert_contains(outcome(rig, "next"), "not admitted");
+}
+
+static void only_an_overtaken_group_is_admitted_without_a_promise(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = create(REPLACING);
+    put_group(rig, "a", CPU(6), "");
+    put_group(rig, "b", CPU(6), "");
+    assert_admitted(rig, "a");
+    rig_pass(rig, 10 * MINUTE);
+    put_group(rig, "urgent", "priorityClassName: high, " CPU(1), "");
+    assert_contains(outcome(rig, "b"), "not admitted");
+    put_group(rig, "c", CPU(1), "");
+    assert_admitted(rig, "b");
+    put_group(rig, "d", CPU(2), "");
+    assert_admitted(rig, "d");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -241,6 +309,10 @@ int main(void)
         cmocka_unit_test(beside_volcano_only_groups_with_pods_of_ours_are_written),
         cmocka_unit_test(a_half_started_group_that_does_not_fit_is_unknown),
         cmocka_unit_test(a_new_group_costs_the_same_however_many_there_are),
+        cmocka_unit_test(a_status_that_another_writer_undoes_is_written_ever_less_often),
+        cmocka_unit_test(a_group_is_checked_again_once_its_class_exists),
+        cmocka_unit_test(small_groups_do_not_starve_a_large_one),
+        cmocka_unit_test(only_an_overtaken_group_is_admitted_without_a_promise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -42,6 +42,14 @@ static const struct row {
       IN_APPLICATION("yunikorn.apache.org/task-groups: '[{\"name\": \"a\", \"minMember\": 1, \"minResource\": "
                      "{\"cpu\": \"x\"}}]'"),
       "", "[0].minResource.cpu: expected a quantity" },
+    { "a quantity that is a map",
+      IN_APPLICATION("yunikorn.apache.org/task-groups: '[{\"name\": \"a\", \"minMember\": 1, \"minResource\": "
+                     "{\"cpu\": {}}}]'"),
+      "", "[0].minResource.cpu: expected a quantity" },
+    { "a quantity that is null",
+      IN_APPLICATION("yunikorn.apache.org/task-groups: '[{\"name\": \"a\", \"minMember\": 1, \"minResource\": "
+                     "{\"cpu\": null}}]'"),
+      "", "[0].minResource.cpu: expected a quantity" },
     { "an unlisted task group", IN_APPLICATION(TASK_GROUPS ", " TASK("other")), "", "lacks \"other\"" },
     { "task groups without an application", "annotations: {" TASK_GROUPS "}", "", "needs an application" },
     { "an application in YuniKorn's label",
