@@ -6,6 +6,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "cache/internal.h"
 #include "cache/min_resources.h"
 
@@ -23,10 +24,21 @@ static int32_t priority_of(const struct quota *queue)
     return queue->queue ? queue->queue->priority : 0;
 }
 
+/* Pods that their Queue refuses would only keep others from taking their shares back. */
+static amount_sum admissible_demand(const struct quota *queue, const char *resource)
+{
+    amount_sum demand = quota_demand(queue, resource), used = quota_used(queue, resource);
+    if (demand <= used || queue->children.count > 0 || queue->pods.count == 0)
+        return demand;
+    cleanup_arena struct arena arena = { 0 };
+    const struct pod_info *any = queue->pods.entries->value;
+    return queue_problem(queue, pod_needs_its_queue(any->pod), &arena) ? used : demand;
+}
+
 /* Bottom up: what each could use, and the least that it must be left. */
 static void survey(struct quota *queue, const char *resource)
 {
-    double wanted = (double)quota_demand(queue, resource), least = 0;
+    double wanted = (double)admissible_demand(queue, resource), least = 0;
     queue->has_guarantees = queue->queue && queue->queue->guarantee.count > 0;
     vec_for_each (child, &queue->children) {
         survey(*child, resource);
@@ -139,6 +151,24 @@ static bool has_borrowers(const struct cache *cache, const char *resource)
     return false;
 }
 
+/* A job that starts with one pod, such as a Spark driver, wants all of its minResources before the others exist. */
+static void count_pods_to_come(struct cache *cache, int sign)
+{
+    map_for_each (const struct gang, gang, &cache->gangs) {
+        struct amounts all = gang->root.terms.minimum == 1 ? gang_min_resources(gang) : (struct amounts){ 0 };
+        const struct pod_info *any = all.count > 0 && gang->members.count > 0 ? gang->members.entries->value : NULL;
+        for (size_t i = 0; any && any->quota && any->quota->is_queue && i < all.count; i++) {
+            struct usage left = { all.items[i].resource, .demand = all.items[i].amount };
+            for (uint32_t j = 0; left.demand > 0 && j < gang->members.count; j++, cache->work++)
+                left.demand -=
+                    requests_amount(((struct pod_info *)gang->members.entries[j].value)->pod->requests, left.resource);
+            if (left.demand > 0 && !string_equals(left.resource, RESOURCE_PODS))
+                quota_add(any->quota, &left, sign);
+        }
+    }
+    cache->work += cache->gangs.count;
+}
+
 void cache_update_shares(struct cache *cache)
 {
     if (!cache->are_shares_stale)
@@ -150,6 +180,7 @@ void cache_update_shares(struct cache *cache)
         return;
     cleanup_arena struct arena arena = { 0 };
     struct bitset nodes = cache_worker_nodes(cache, &arena);
+    count_pods_to_come(cache, +1);
     const char **resources = arena_array(&arena, const char *, root->usage.count);
     size_t count = 0;
     map_for_each (const struct usage, usage, &root->usage)
@@ -164,8 +195,17 @@ void cache_update_shares(struct cache *cache)
         bool has_changed = divide(cache, root, resources[i]);
         may_matter |= (has_grown && root->has_guarantees) || (has_changed && has_borrowers(cache, resources[i]));
     }
+    count_pods_to_come(cache, -1);
     if (may_matter)
         cache_notify(cache, (struct change){ .what = CHANGE_QUOTA_SHARES });
+}
+
+/* A share by weight is cut to demand, so it is used in full wherever the Queue has all that it wants. */
+static bool bears_on_turn(const struct quota *quota, const struct usage *usage)
+{
+    if (quota->queue && quota->queue->deserved.count > 0)
+        return deserved_by(quota, usage->resource) != NULL;
+    return !quota->is_queue || usage->used > usage->min || usage->used < usage->demand;
 }
 
 /* Without any min, the less that it uses the better. */
@@ -176,7 +216,7 @@ double quota_share_used(const struct quota *quota)
         return quota->share_used;
     kept->share_used = 0;
     map_for_each (const struct usage, usage, &quota->usage)
-        if (!quota->queue || quota->queue->deserved.count == 0 || deserved_by(quota, usage->resource))
+        if (bears_on_turn(quota, usage))
             kept->share_used = fmax(kept->share_used, (double)usage->used / fmax((double)usage->min, 0.5));
     kept->knows_share_used = true;
     return quota->share_used;

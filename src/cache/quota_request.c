@@ -22,7 +22,9 @@ static amount_sum kept_from_borrowers(const struct reservation *held, const char
     amount_sum kept = is_hold(held) ? MAX(MIN(amount, quota_idle(held->pod->quota, resource) - before), 0) : amount;
     if (kept > 0)
         map_put(so_far, key, (void *)(intptr_t)clamp_to_int64(before + kept));
-    return kept;
+    /* What a Queue's `guarantee` covers is kept for it anyway. */
+    amount_sum covered = quota_guarantee(held->pod->quota, resource) - quota_used(held->pod->quota, resource) - before;
+    return kept - MAX(MIN(kept, covered), 0);
 }
 
 static struct map index_by_resource(const struct quota_request *request)
@@ -175,30 +177,32 @@ static amount_sum still_to_come(const struct quota_request *request, const struc
 }
 
 /* Where the cluster itself is too small, it is the nodes that refuse the pod, so that autoscalers may add some. */
-static bool takes_what_is_kept(const struct quota *quota, const char *resource, amount_sum total, amount_sum kept)
+static bool takes_what_is_kept(const struct quota *quota, const char *resource, amount_sum more, amount_sum reserved,
+                               amount_sum kept)
 {
     amount_sum limit = quota_limit(quota, resource);
     limit = quota->parent ? limit : MIN(limit, quota_min(quota, resource));
-    return kept > 0 && total <= limit && total + kept > limit;
+    amount_sum total = quota_used(quota, resource) + more;
+    return kept > 0 && total <= limit && total + reserved + kept > limit;
 }
 
-/* The first limit that it would pass, from the leaf up. `reserved` may be NULL. */
+/* The first limit that it would pass, from the leaf up. `elsewhere` may be NULL. */
 static struct shortage check_limits(const struct quota *leaf, const char *resource, amount_sum more,
-                                    const amount_sum *reserved)
+                                    amount_sum reserved, const amount_sum *elsewhere)
 {
     const struct quota *child = NULL;
     amount_sum kept = 0;
     bool is_guaranteed = false;
     for (const struct quota *quota = leaf; quota; child = quota, quota = quota->parent) {
-        more += reserved ? *reserved++ : 0;
-        amount_sum total = quota_used(quota, resource) + more, limit = quota_limit(quota, resource);
+        reserved += elsewhere ? *elsewhere++ : 0;
+        amount_sum total = quota_used(quota, resource) + more + reserved, limit = quota_limit(quota, resource);
         if (limit != INT64_MAX && total > limit)
             return (struct shortage){ resource, quota->name ? OVER_MAX : OVER_SUM_OF_MINS, quota };
         kept += quota_kept_below(quota, child, resource);
-        if (!is_guaranteed && takes_what_is_kept(quota, resource, total, kept))
+        if (!is_guaranteed && takes_what_is_kept(quota, resource, more, reserved, kept))
             return (struct shortage){ resource, OVER_GUARANTEES, quota };
+        is_guaranteed |= total + kept <= quota_guarantee(quota, resource);
         kept = MAX(kept, quota_guarantee(quota, resource) - total);
-        is_guaranteed |= child == NULL && total <= quota_guarantee(quota, resource);
     }
     return (struct shortage){ 0 };
 }
@@ -226,11 +230,11 @@ struct shortage quota_request_shortage(const struct quota_request *request)
         if (item->rank >= guaranteed_from && still_to_come(request, item) > quota_idle(quota, item->resource))
             guaranteed_from = item->rank + 1;
     for_each_requested (item, request) {
-        amount_sum more = still_to_come(request, item);
-        struct shortage found =
-            check_limits(quota, item->resource, more, item->rank < guaranteed_from ? item->reserved_elsewhere : NULL);
+        amount_sum more = still_to_come(request, item) - item->reserved_at_home;
+        struct shortage found = check_limits(quota, item->resource, more, item->reserved_at_home,
+                                             item->rank < guaranteed_from ? item->reserved_elsewhere : NULL);
         if (!found.resource)
-            found = check_limits(request->second_quota, item->resource, more - item->reserved_at_home, NULL);
+            found = check_limits(request->second_quota, item->resource, more, 0, NULL);
         if (found.resource && found.limit == OVER_MAX)
             return found;
         shortage = shortage.resource ? shortage : found;

@@ -155,12 +155,18 @@ static void put_back(struct pod_info *entry, void *context)
 void quotas_follow_gang(struct cache *cache, const struct gang *gang)
 {
     const char *name = gang->root.terms.queue;
+    const struct pod *moved = NULL;
     map_for_each (struct pod_info, entry, &gang->members) {
         if (!name || (entry->quota && entry->quota->is_queue && entry->quota->name == name))
             continue;
+        const struct quota *before = entry->quota;
         take_out(entry, cache);
         put_back(entry, cache);
+        moved = entry->node && before && entry->quota != before ? entry->pod : moved;
     }
+    cache->are_shares_stale |= name && gang->root.terms.room.count > 0;
+    if (moved)
+        cache_notify(cache, (struct change){ .what = CHANGE_QUOTA_RELEASED, .pod_before = moved });
 }
 
 struct visit {
@@ -300,6 +306,7 @@ void queues_follow_object(struct cache *cache, const struct object *before, cons
     queue->queue = (const struct volcano_queue *)after;
     if (queue_terms_equal((const struct volcano_queue *)before, queue->queue))
         return;
+    queue->knows_share_used = false;
     move_under_parent(cache, queue);
     for (uint32_t i = 0; cache->n_misplaced_queues > 0 && i < cache->queues.count; i++)
         if (((struct quota *)cache->queues.entries[i].value)->is_misplaced)

@@ -191,6 +191,14 @@ static bool has_gained_by_shares(struct cache *cache, const struct pod_info *ent
            quota_request_guaranteed_from(&request) != RANK_NONE;
 }
 
+static bool is_in_guaranteed_department(const struct quota *quota)
+{
+    for_each_upwards (above, quota ? quota->parent : NULL)
+        if (above->queue && above->queue->guarantee.count > 0)
+            return true;
+    return false;
+}
+
 static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     const struct pod_info *entry = cache_find_pod(self->cache, pod->meta.uid);
@@ -198,10 +206,11 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
         return has_gained_by_shares(self->cache, entry);
     const struct pod *other = change->pod_after ? change->pod_after : change->pod_before;
     const struct quota *changed = cache_quota_of(self->cache, other);
-    if (!changed || pod->exceeds_limit)
+    /* A pod counts against its group's Queue even once the group has gone. */
+    if ((!changed && !pod_needs_its_queue(other)) || pod->exceeds_limit)
         return false;
     bool is_new_borrower =
-        change->what == CHANGE_POD_PLACED && changed != entry->quota && quota_borrows_for(changed, other);
+        change->what == CHANGE_POD_PLACED && changed && changed != entry->quota && quota_borrows_for(changed, other);
     if (is_new_borrower && pod->priority >= CRITICAL_PRIORITY && !pod->never_preempts)
         return true;
     if (!entry->quota)
@@ -213,6 +222,10 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
         return true; /* Or autoscalers would go on adding nodes for it. */
     if (change->what == CHANGE_QUOTA_RESERVED)
         return false;
+    /* Until it was placed, a department's guarantee may have been kept for it beside its reservation. */
+    if (change->what == CHANGE_POD_PLACED && was_held && is_in_guaranteed_department(changed) &&
+        is_admitted(self->cache, entry, &arena))
+        return true;
     if (change->what == CHANGE_POD_PLACED && (!is_new_borrower || pod->never_preempts))
         return false;
     struct quota_request request = quota_request_of(self->cache, claimant_of_parked(entry), &arena);

@@ -55,8 +55,10 @@ static void change_queue(struct queue_world *world, int index)
 static void add_member(struct queue_world *world, const struct job *job)
 {
     struct rig *rig = world->rig;
-    gpu_pod(rig, arena_printf(&rig->arena, "%s%d", job->name, world->n_pods++), NULL, job->gpus,
-            in_group(rig, job->name, ""), "");
+    int cpus = seed % 3 == 0 ? (int)(job - world->jobs) * 2 % 5 : 0; /* In some worlds, two resources are scarce. */
+    rig_resident(rig, arena_printf(&rig->arena, "%s%d", job->name, world->n_pods++), NULL,
+                 arena_printf(&rig->arena, "example.com/gpu: %d, cpu: %d", job->gpus, cpus),
+                 in_group(rig, job->name, ""), "");
 }
 
 static void submit(struct queue_world *world)
@@ -172,13 +174,16 @@ static void check_at_rest(struct queue_world *world)
 
 static void limits_hold_and_evictions_end_and_nothing_sleeps_that_would_fit(UNUSED void **state)
 {
-    for (seed = first_seed; seed < first_seed + n_seeds; seed++) {
+    /* In these, room is reserved while a guarantee is idle. */
+    static const uint64_t rare_seeds[] = { 85, 284, 287 };
+    for (uint64_t round = 0; round < n_seeds + ARRAY_LEN(rare_seeds); round++) {
+        seed = round < n_seeds ? first_seed + round : rare_seeds[round - n_seeds];
         cleanup_rig struct rig *rig = rig_configure("pluginConfig: [{name: Coscheduling, args: {holdAfter: never}}]");
         rig->config->scheduler.max_parked = 1000 * MINUTE; /* It would hide a lost wake-up. */
         rig_start(rig);
         struct queue_world world = { .rig = rig, .seed = seed };
         for (int i = 0; i < 3; i++, world.n_gpus += 4)
-            gpu_node(rig, arena_printf(&rig->arena, "m%d", i), 4, "");
+            rig_node(rig, arena_printf(&rig->arena, "m%d", i), "cpu: 8, example.com/gpu: 4", "", "");
         for (int i = N_QUEUES; i-- > 0;)
             change_queue(&world, i);
         while (world.n_jobs < MOST_JOBS / 2) {
@@ -194,12 +199,13 @@ static void limits_hold_and_evictions_end_and_nothing_sleeps_that_would_fit(UNUS
             come_to_rest(&world);
         }
     }
+    seed = UINT64_MAX;
     assert_true(n_seeds < 20 || n_reclaimed > n_seeds);
 }
 
 static int name_the_seed(UNUSED void **state)
 {
-    if (seed < first_seed + n_seeds)
+    if (seed != UINT64_MAX)
         print_error("The seed was %d.\n", (int)seed);
     return 0;
 }

@@ -242,6 +242,155 @@ static void other_schedulers_names_for_a_queue_count_if_it_exists(UNUSED void **
     }
 }
 
+static void a_capability_is_released_by_a_job_whose_group_goes_first_or_moves(UNUSED void **state)
+{
+    for (int moves = 0; moves < 2; moves++) {
+        cleanup_rig struct rig *rig = rig_create("");
+        gpu_node(rig, "m", 8, "");
+        put_queue(rig, "a", "capability: " GPUS(1));
+        add_job(rig, "first", "a", 1, 1, "m");
+        add_job(rig, "next", "a", 1, 1, NULL);
+        rig_pass(rig, 11 * SECOND);
+        if (moves) {
+            put_group(rig, "first", "default", 1);
+        } else {
+            rig_delete(rig, KIND_VOLCANO_POD_GROUP, "default", "first");
+            rig_pass(rig, 11 * SECOND);
+            assert_refused(named(rig, "next0"), "past its capability");
+            rig_delete_pod(rig, named(rig, "first0"));
+        }
+        rig_pass(rig, 11 * SECOND);
+        assert_started(rig, "next");
+    }
+}
+
+static void pods_that_their_queue_refuses_earn_it_no_share(UNUSED void **state)
+{
+    static const char *const queues[] = { "metadata: {name: c}, status: {state: Closed}", "metadata: {name: other}",
+                                          "metadata: {name: c}, spec: {parent: missing}" };
+    for (size_t i = 0; i < ARRAY_LEN(queues); i++) {
+        cleanup_rig struct rig *rig = rig_create("");
+        gpu_node(rig, "m", 8, "");
+        put_queue(rig, "a", "");
+        put_queue(rig, "b", "");
+        rig_put(rig, KIND_QUEUE, "{%s}", queues[i]);
+        add_job(rig, "a", "a", 8, 1, "m");
+        add_job(rig, "c", "c", 8, 1, NULL);
+        add_job(rig, "b", "b", 4, 4, NULL);
+        settle_and_reap(rig);
+        assert_started(rig, "b");
+    }
+}
+
+static void a_driver_takes_back_the_share_that_its_executors_will_need(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 8, "");
+    put_queue(rig, "a", "");
+    put_queue(rig, "b", "");
+    add_job(rig, "a", "a", 8, 1, "m");
+    rig_put(rig, KIND_VOLCANO_POD_GROUP,
+            "{metadata: {name: spark}, spec: {queue: b, minMember: 1, minResources: " GPUS(4) "}}");
+    gpu_pod(rig, "driver", NULL, 1, in_group(rig, "spark", ""), "");
+    settle_and_reap(rig);
+    assert_started(rig, "driver");
+    add_job(rig, "again", "a", 4, 1, NULL);
+    settle_and_reap(rig);
+    assert_int_equal(count_running(rig, "a"), 4);
+}
+
+static void a_department_may_use_its_guarantee_although_the_cluster_has_shrunk(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 4, "");
+    put_queue(rig, "idle", "guarantee: {resource: " GPUS(4) "}");
+    put_queue(rig, "research", "guarantee: {resource: " GPUS(3) "}");
+    put_queue(rig, "a", "parent: research");
+    add_job(rig, "a", "a", 4, 1, NULL);
+    rig_settle(rig);
+    assert_int_equal(count_running(rig, "a"), 3);
+}
+
+static void a_resource_that_it_has_enough_of_costs_a_queue_no_turn(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_node(rig, "m", "cpu: 8, example.com/gpu: 8", "", "");
+    put_queue(rig, "a", "reclaimable: false");
+    put_queue(rig, "b", "");
+    rig_resident(rig, "service", "m", "cpu: 1", "annotations: {scheduling.volcano.sh/queue-name: b}", "");
+    for (int i = 0; i < 8; i++)
+        gpu_pod(rig, arena_printf(&rig->arena, "a%d", i), NULL, 1, "annotations: {scheduling.volcano.sh/queue-name: a}",
+                "");
+    add_job(rig, "b", "b", 8, 1, NULL);
+    rig_settle(rig);
+    assert_int_equal(count_running(rig, "b"), 4);
+}
+
+static void priority_preempts_at_home_for_a_capability_and_leaves_a_guarantee_idle(UNUSED void **state)
+{
+    for (int is_capped = 0; is_capped < 2; is_capped++) {
+        cleanup_rig struct rig *rig = rig_create("");
+        gpu_node(rig, "m", 8, "");
+        put_queue(rig, "a", is_capped ? "capability: " GPUS(5) : "");
+        put_queue(rig, "idle", is_capped ? "" : "guarantee: {resource: " GPUS(3) "}");
+        add_job(rig, "low", "a", 5, 1, "m");
+        gpu_pod(rig, "high", NULL, 4, "annotations: {scheduling.volcano.sh/queue-name: a}", "priority: 9");
+        settle_and_reap(rig);
+        assert_started(rig, "high");
+        assert_int_equal(count_running(rig, "low"), 1);
+    }
+}
+
+static void a_queue_is_not_taken_below_its_share_while_its_victims_exit(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    put_queue(rig, "a", "deserved: " GPUS(4));
+    put_queue(rig, "b", "deserved: " GPUS(8));
+    for (int i = 0; i < 4; i++) {
+        const char *node = arena_printf(&rig->arena, "m%d", i);
+        gpu_node(rig, node, 2, "");
+        add_job(rig, arena_printf(&rig->arena, "a%d", i), "a", 2, 1, node);
+    }
+    add_job(rig, "b", "b", 8, 1, NULL);
+    settle_and_reap(rig);
+    assert_int_equal(count_running(rig, "a"), 4);
+    assert_int_equal(count_running(rig, "b"), 4);
+}
+
+static void a_gang_waits_for_a_share_rather_than_evict_for_part_of_itself(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    gpu_node(rig, "m", 8, "");
+    put_queue(rig, "a", "deserved: " GPUS(4));
+    put_queue(rig, "b", "deserved: " GPUS(4));
+    add_job(rig, "a", "a", 8, 1, "m");
+    add_job(rig, "b", "b", 6, 6, NULL);
+    settle_and_reap(rig);
+    assert_int_equal(count_running(rig, "a"), 8);
+    put_queue(rig, "a", "deserved: " GPUS(2));
+    put_queue(rig, "b", "deserved: " GPUS(6));
+    settle_and_reap(rig);
+    assert_started(rig, "b");
+}
+
+static void a_guarantee_that_is_being_taken_back_is_kept_only_once(UNUSED void **state)
+{
+    for (int in_department = 0; in_department < 2; in_department++) {
+        cleanup_rig struct rig *rig = rig_create("");
+        gpu_node(rig, "m", 4, "");
+        put_queue(rig, in_department ? "research" : "a", "guarantee: {resource: " GPUS(2) "}");
+        if (in_department)
+            put_queue(rig, "a", "parent: research");
+        put_queue(rig, "b", "priority: 1");
+        gpu_pod(rig, "large", "m", 4, "annotations: {scheduling.volcano.sh/queue-name: default}", "");
+        gpu_pod(rig, "a", NULL, 2, "annotations: {scheduling.volcano.sh/queue-name: a}", "");
+        gpu_pod(rig, "b", NULL, 2, "annotations: {scheduling.volcano.sh/queue-name: b}", "preemptionPolicy: Never");
+        settle_and_reap(rig);
+        rig_pass(rig, 11 * SECOND);
+        assert_places(rig, "", "m m");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -256,6 +405,15 @@ int main(void)
         cmocka_unit_test(a_pod_in_a_queue_keeps_to_its_namespaces_quota_too),
         cmocka_unit_test(a_queue_that_takes_no_pods_says_why),
         cmocka_unit_test(other_schedulers_names_for_a_queue_count_if_it_exists),
+        cmocka_unit_test(a_capability_is_released_by_a_job_whose_group_goes_first_or_moves),
+        cmocka_unit_test(pods_that_their_queue_refuses_earn_it_no_share),
+        cmocka_unit_test(a_driver_takes_back_the_share_that_its_executors_will_need),
+        cmocka_unit_test(a_department_may_use_its_guarantee_although_the_cluster_has_shrunk),
+        cmocka_unit_test(a_resource_that_it_has_enough_of_costs_a_queue_no_turn),
+        cmocka_unit_test(priority_preempts_at_home_for_a_capability_and_leaves_a_guarantee_idle),
+        cmocka_unit_test(a_queue_is_not_taken_below_its_share_while_its_victims_exit),
+        cmocka_unit_test(a_gang_waits_for_a_share_rather_than_evict_for_part_of_itself),
+        cmocka_unit_test(a_guarantee_that_is_being_taken_back_is_kept_only_once),
     };
     struct CMUnitTest by_row[ARRAY_LEN(rows)];
     for (size_t i = 0; i < ARRAY_LEN(rows); i++)
