@@ -1,6 +1,7 @@
 """berth queue, the metrics by queue, and Queues in explain and simulate."""
 
 import json
+import time
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,17 @@ def within(name, *pods):
     for each in pods:
         each["metadata"].setdefault("annotations", {})["scheduling.volcano.sh/queue-name"] = name
     return list(pods)
+
+
+def stamp(ago):
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - ago))
+
+
+def stored(ago, *objects):
+    """As a dump has them, that many seconds after their creation."""
+    for each in objects:
+        each["metadata"] |= {"uid": each["metadata"]["name"], "creationTimestamp": stamp(ago)}
+    return list(objects)
 
 
 def borrowing():
@@ -95,6 +107,16 @@ def test_jobs_come_in_the_order_of_service_with_what_they_wait_for(show):
     assert states(report["jobsWithoutQueue"]) == [("lone", "Waits")]
     text = show(objects)
     assert all(part in text for part in ("1. default/small", "It would start now.", "IN NO QUEUE"))
+
+
+def test_a_holder_has_its_latest_start(show):
+    (resident,) = stored(600, pod("resident", "4", nodeName="n0", activeDeadlineSeconds=3600))
+    resident["status"] = {"phase": "Running", "startTime": stamp(600)}
+    objects = [*nodes(2), resident, *stored(3600, *gang("big", 2))]
+    (job,) = show(objects, "-o", "json")["jobsWithoutQueue"]
+    assert job["state"] == "Holds"
+    assert stamp(-2900) < job["latestStart"] < stamp(-3200)
+    assert "Latest start: " in show(objects)
 
 
 def test_names_choose_subtrees_and_namespaces(show):
