@@ -86,9 +86,16 @@ def test_the_example_template_gives_each_replica_a_device(simulator):
 
 @pytest.mark.berth_only
 def test_the_examples_of_devices_all_fit_together(simulator):
-    report = simulator.report(
-        [], *(f"--filename={ROOT / 'manifests' / name}" for name in ("demo-nodes.yaml", "devices"))
+    files = (
+        "manifests/demo-nodes.yaml",
+        "manifests/devices/claim.yaml",
+        "manifests/devices/demo-gpus.yaml",
+        "manifests/devices/extended-resource.yaml",
+        "manifests/devices/partitions.yaml",
+        "manifests/devices/shared.yaml",
+        "manifests/devices/template.yaml",
     )
+    report = simulator.report([], *(f"--filename={ROOT / name}" for name in files))
     given = {each["name"]: each["devices"][0]["device"] for each in report["pods"]}
     assert (given["notebook-2"], given["embedding-0"], given["render-0"]) == ("gpu-0", "gpu-0-half-0", "accelerator-0")
 
