@@ -351,6 +351,8 @@ struct verdict gang_conclude(struct plugin_run *self, struct cycle *cycle, struc
     tracker->is_refused = true;
     if (!attempt->members) {
         cache_release(cycle->cache, cycle->entry);
+        if (!cycle->pod->constraints->membership->problem) /* Then the rest of the gang is refused too. */
+            gang_release_holds(self, tracker, attempt->gang);
         return planned;
     }
     if (attempt->phase == GANG_PLACING)

@@ -157,7 +157,7 @@ void gang_tracker_set_precedence(struct plugin_run *self, struct gang_tracker *t
     tracker->precedence = precedence;
 }
 
-static void release_holds(struct plugin_run *self, const struct gang_tracker *tracker, const struct gang *gang)
+void gang_release_holds(struct plugin_run *self, const struct gang_tracker *tracker, const struct gang *gang)
 {
     cleanup_free void **entries = holder_is_active(holds_of(self), tracker->key) ? gang_members_by_name(gang) : NULL;
     for (void **entry = entries; entry && *entry; entry++)
@@ -218,7 +218,7 @@ static void update(struct plugin_run *self, struct gang_tracker *tracker, const 
     bool has_started = gang_counted(gang) > 0 && gang_shortfall(gang) == 0;
     if (has_started || (minimum <= 1 && terms.room.count == 0 && !gang->has_parts &&
                         tracker->must_wake)) /* Its members may be ordinary pods from now on. */
-        release_holds(self, tracker, gang);
+        gang_release_holds(self, tracker, gang);
     if (has_started)
         tracker->refused_since = tracker->rests_until = tracker->quiet_until = tracker->n_shifts = 0;
     incomplete_gangs_follow(self, tracker, gang);

@@ -102,6 +102,8 @@ void gang_trackers_observe(struct plugin_run *self, const struct change *change)
 void gang_trackers_update(struct plugin_run *self);
 struct gang_tracker *gang_tracker_of(struct gang_trackers *trackers, const struct gang *gang);
 void gang_tracker_set_precedence(struct plugin_run *self, struct gang_tracker *tracker, const struct gang *gang);
+/* Ends its hold, or its wait for a turn to hold. Nominations stay. */
+void gang_release_holds(struct plugin_run *self, const struct gang_tracker *tracker, const struct gang *gang);
 /* NULL-terminated, for the caller to free. The order of the map depends on that of a list. */
 void **gang_members_by_name(const struct gang *gang);
 /* The waiting member that was created last, or NULL; and the time since then, which may be 0. */

@@ -215,6 +215,23 @@ static void few_hold_at_once_and_the_oldest_is_next(UNUSED void **state)
     assert_refused(named(rig, "b"), HOLDS);
 }
 
+static void a_gang_that_can_no_longer_start_gives_up_its_turn(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create(ARGS("maxHolds: 1"));
+    gpu_node(rig, "m", 4, "");
+    gpu_pod(rig, "old", "m", 2, "", LIMIT(3600));
+    rig_put(rig, KIND_VOLCANO_POD_GROUP, "{metadata: {name: g}, spec: {minMember: 2}}");
+    gpu_pod(rig, "g0", NULL, 2, "annotations: {scheduling.k8s.io/group-name: g}", "");
+    gpu_pod(rig, "g1", NULL, 2, "annotations: {scheduling.k8s.io/group-name: g}", "");
+    rig_pass(rig, OVERDUE);
+    assert_refused(named(rig, "g0"), HOLDS);
+    struct stored_pod *next = gpu_pod(rig, "next", NULL, 4, "", "");
+    rig_pass(rig, OVERDUE);
+    rig_put(rig, KIND_VOLCANO_POD_GROUP, "{metadata: {name: g}, spec: {minMember: 2, networkTopology: {mode: hard}}}");
+    rig_pass(rig, MINUTE);
+    assert_refused(next, HOLDS);
+}
+
 static void the_earlier_of_two_holds_on_a_node_starts_first(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create(ARGS(""));
@@ -323,6 +340,7 @@ int main(void)
         cmocka_unit_test(quota_is_held_and_lent_too),
         cmocka_unit_test(a_diagnosis_can_work_out_the_holds),
         cmocka_unit_test(what_is_left_of_a_gang_is_evicted_only_if_asked_for),
+        cmocka_unit_test(a_gang_that_can_no_longer_start_gives_up_its_turn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
