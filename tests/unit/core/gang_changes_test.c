@@ -139,14 +139,16 @@ static void the_nominees_of_a_borrower_do_not_hold_the_room_that_is_reclaimed(UN
     assert_on(owner, "m");
 }
 
+/* With a GPU, it would go on to hold room by itself. */
 static void a_pod_that_leaves_its_gang_gives_up_its_hold(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
-    gpu_node(rig, "m", 4, "");
-    gpu_pod(rig, "running", "m", 3, "", "");
-    add_gang(rig, "g", 2, 2, "", "preemptionPolicy: Never");
+    rig_node(rig, "m", "cpu: 4", "", "");
+    rig_resident(rig, "running", "m", "cpu: 3", "", "");
+    rig_pod(rig, "g0", "cpu: 2", in_gang(rig, "g", 2, ""), "preemptionPolicy: Never");
+    rig_pod(rig, "g1", "cpu: 2", in_gang(rig, "g", 2, ""), "preemptionPolicy: Never");
     rig_pass(rig, 3 * MINUTE);
-    struct stored_pod *small = gpu_pod(rig, "small", NULL, 1, "", "");
+    struct stored_pod *small = rig_pod(rig, "small", "cpu: 1", "", "");
     rig_settle(rig);
     assert_null(small->node);
     named(rig, "g0")->metadata = "";
