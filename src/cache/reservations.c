@@ -146,12 +146,16 @@ void blocking_reservations_free(struct blocking_reservations *blocking)
 
 static void add_quota(struct blocking_reservations *blocking, const struct reservation *held)
 {
-    struct reserved_quota *last = blocking->quota.count > 0 ? &blocking->quota.items[blocking->quota.count - 1] : NULL;
-    if (last && last->first->why == held->why && last->first->pod->quota == held->pod->quota &&
-        last->first->pod->pod->requests == held->pod->pod->requests)
-        last->count++;
-    else
-        vec_push(&blocking->quota, (struct reserved_quota){ held, 1 });
+    if (blocking->quota.count > 0) {
+        struct reserved_quota *last = &blocking->quota.items[blocking->quota.count - 1];
+        if (last->first->why == held->why && last->first->pod->quota == held->pod->quota &&
+            last->first->pod->pod->requests == held->pod->pod->requests &&
+            last->first->hold.sequence == held->hold.sequence) {
+            last->count++;
+            return;
+        }
+    }
+    vec_push(&blocking->quota, (struct reserved_quota){ held, 1 });
 }
 
 const struct blocking_reservations *cache_find_blocking(struct cache *cache, struct claimant claimant)
