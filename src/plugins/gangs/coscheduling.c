@@ -117,8 +117,10 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
         return gang && gang->uses_tiers;
     if (may_have_spare_room_now(self, pod, change))
         return true;
+    bool may_unblock_hold =
+        !(change->what & CHANGES_OF_NODES) && (change->is_nominee || !pod_is_expected_to_finish(change->pod_before));
     if (!gang)
-        return false;
+        return may_unblock_hold && pod_asks_for_devices(pod);
     const struct gang_tracker *tracker = gang_tracker_of(self->shared, gang);
     struct gang_terms terms = gang->root.terms;
     bool is_of_node = change->what & CHANGES_OF_NODES;
@@ -127,7 +129,7 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
                                         (is_of_node || change->pod_before->constraints->membership));
     if (!tracker->refused_since || is_of_node || gang->confines_parts || terms.room.count > 0)
         return tracker->refused_since != 0;
-    return tracker->wants_to_hold && (change->is_nominee || !pod_is_expected_to_finish(change->pod_before));
+    return tracker->wants_to_hold && may_unblock_hold;
 }
 
 static void write_metrics(const void *shared, struct text *out)

@@ -55,6 +55,21 @@ static void a_lone_pod_with_devices_holds_room(UNUSED void **state)
     }
 }
 
+static void a_lone_pod_holds_as_soon_as_what_would_never_finish_has_gone(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create(ARGS(""));
+    gpu_node(rig, "m", 2, "");
+    gpu_pod(rig, "old", "m", 1, "", "");
+    gpu_pod(rig, "server", "m", 1,
+            "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: s, controller: true}]", "");
+    struct stored_pod *large = gpu_pod(rig, "large", NULL, 2, "", "");
+    rig_pass(rig, OVERDUE);
+    assert_null(strstr(large->message, HOLDS));
+    rig_delete_pod(rig, named(rig, "server"));
+    rig_pass(rig, OVERDUE);
+    assert_refused(large, HOLDS);
+}
+
 static void a_lone_pod_without_devices_holds_nothing(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create(ARGS(""));
@@ -341,6 +356,7 @@ int main(void)
         cmocka_unit_test(a_diagnosis_can_work_out_the_holds),
         cmocka_unit_test(what_is_left_of_a_gang_is_evicted_only_if_asked_for),
         cmocka_unit_test(a_gang_that_can_no_longer_start_gives_up_its_turn),
+        cmocka_unit_test(a_lone_pod_holds_as_soon_as_what_would_never_finish_has_gone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

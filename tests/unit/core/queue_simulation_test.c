@@ -29,6 +29,11 @@ struct queue_world {
 static uint64_t first_seed, n_seeds = 40, seed;
 static unsigned n_reclaimed;
 
+static bool has_holds(void)
+{
+    return seed % 4 == 2;
+}
+
 static int roll(struct queue_world *world, int bound)
 {
     return (int)random_below(&world->seed, (uint64_t)bound);
@@ -164,7 +169,7 @@ static void check_at_rest(struct queue_world *world)
     vec_for_each (pod, &world->rig->pods)
         assert_true((*pod)->gone || (*pod)->node || (*pod)->message);
     const char *before = places(world->rig, "");
-    if (roll(world, 4) == 0)
+    if (roll(world, 4) == 0 && !has_holds()) /* Holds are planned afresh. */
         rig_restart(world->rig, roll(world, 2));
     else
         scheduler_wake_all(world->rig->scheduler);
@@ -178,7 +183,9 @@ static void limits_hold_and_evictions_end_and_nothing_sleeps_that_would_fit(UNUS
     static const uint64_t rare_seeds[] = { 85, 284, 287 };
     for (uint64_t round = 0; round < n_seeds + ARRAY_LEN(rare_seeds); round++) {
         seed = round < n_seeds ? first_seed + round : rare_seeds[round - n_seeds];
-        cleanup_rig struct rig *rig = rig_configure("pluginConfig: [{name: Coscheduling, args: {holdAfter: never}}]");
+        cleanup_rig struct rig *rig = rig_configure(
+            has_holds() ? "pluginConfig: [{name: Coscheduling, args: {holdAfter: 0s, maxIdleHold: never}}]"
+                        : "pluginConfig: [{name: Coscheduling, args: {holdAfter: never}}]");
         rig->config->scheduler.max_parked = 1000 * MINUTE; /* It would hide a lost wake-up. */
         rig_start(rig);
         struct queue_world world = { .rig = rig, .seed = seed };
