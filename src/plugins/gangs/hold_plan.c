@@ -180,6 +180,19 @@ static void arrange_next_try(const struct hold_request *request, struct holder *
     cycle_retry_within(cycle, (int64_t)left);
 }
 
+/* The plan made room beside such a hold, which gives way from now on. */
+static bool has_joined_a_later_hold(const struct hold_request *request, const struct holder *holder)
+{
+    vec_for_each (member, &request->members->members) {
+        const struct node_info *node = reserved_node((*member)->entry);
+        if (node && !map_get(&holder->awaited, map_key(node)))
+            vec_for_each (held, &node->reservations)
+                if (reservation_is_hold(*held) && (*held)->hold.sequence > holder->terms.sequence)
+                    return true;
+    }
+    return false;
+}
+
 static void note_hold(const struct hold_request *request, struct holder *holder, int64_t now)
 {
     struct holds *holds = holds_of(request->self);
@@ -190,6 +203,8 @@ static void note_hold(const struct hold_request *request, struct holder *holder,
         holder->began = holder->measured_at = now;
         holder->idled = 0;
     }
+    if (has_joined_a_later_hold(request, holder))
+        cycle_retry_after_backoff(cycle);
     int64_t start_before = holder->terms.latest_start, idle_before = holder->largest_idle;
     pod_list awaited = plan_awaited_pods(request->plan);
     note_awaited(request, holder, awaited);

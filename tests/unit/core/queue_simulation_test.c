@@ -179,8 +179,8 @@ static void check_at_rest(struct queue_world *world)
 
 static void limits_hold_and_evictions_end_and_nothing_sleeps_that_would_fit(UNUSED void **state)
 {
-    /* In these, room is reserved while a guarantee is idle. */
-    static const uint64_t rare_seeds[] = { 85, 284, 287 };
+    /* In these, room is reserved while a guarantee is idle, or a hold moves to the node of a later one. */
+    static const uint64_t rare_seeds[] = { 85, 284, 287, 438 };
     for (uint64_t round = 0; round < n_seeds + ARRAY_LEN(rare_seeds); round++) {
         seed = round < n_seeds ? first_seed + round : rare_seeds[round - n_seeds];
         cleanup_rig struct rig *rig = rig_configure(
