@@ -1,9 +1,11 @@
 #include "cli/simulate_command.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/suggest.h"
 #include "cli/reading.h"
 #include "simulate/outcome.h"
+#include "simulate/replay/replay.h"
 #include "simulate/what_if.h"
 #include "snapshot/device_claims.h"
 #include "snapshot/terminal.h"
@@ -21,7 +23,7 @@ enum {
 
 struct options {
     struct reading_options reading;
-    struct flag_value from_cluster, drain, add_nodes, repack, fill, compare, output;
+    struct flag_value from_cluster, drain, add_nodes, repack, fill, replay, compare, output;
 };
 
 struct simulation {
@@ -29,6 +31,7 @@ struct simulation {
     struct scenario scenario;
     struct recipe filler;
     struct outcome outcomes[MOST_STRATEGIES];
+    struct replay replays[MOST_STRATEGIES];
     size_t count;
 };
 
@@ -43,6 +46,8 @@ static const struct flag what_if_flags[] = {
     { "repack", FLAG_SWITCH, NULL, "Place every pod afresh, other than DaemonSet pods and static pods.", INTO(repack) },
     { "fill", FLAG_TEXT, "FILE", "Then count how many more of this pod or workload's pods fit.", INTO(fill),
       .least = 1 },
+    { "replay", FLAG_SWITCH, NULL, "Play the jobs over time, from their creation times and berth/run-time.",
+      INTO(replay) },
     { "compare", FLAG_TEXT, "NAME,NAME", "Run each of these strategies, and show them side by side.", INTO(compare),
       .least = 1 },
     { 0 },
@@ -58,8 +63,10 @@ static const struct flag report_flags[] = {
 
 static void simulation_free(struct simulation *simulation)
 {
-    for (size_t i = 0; i < simulation->count; i++)
+    for (size_t i = 0; i < simulation->count; i++) {
         arena_free(&simulation->outcomes[i].arena);
+        arena_free(&simulation->replays[i].arena);
+    }
     map_free(&simulation->scenario.origins);
     reading_free(&simulation->reading);
 }
@@ -151,14 +158,36 @@ static int prepare(struct simulation *simulation, const struct options *options,
     struct reading *reading = &simulation->reading;
     if (!options->reading.files.given && (*operands || !options->from_cluster.on))
         return error_set(err, "give files with -f, or --from-cluster; see berth simulate --help");
+    if (options->replay.on && options->fill.given)
+        return error_set(err, "give --replay or --fill, not both");
     simulation->scenario.manifests = &reading->manifests;
     if (reading_start(reading, &options->reading, options->compare.given ? simulation->outcomes[0].strategy : NULL,
-                      err) < 0 ||
-        (options->from_cluster.on && reading_connect(reading, &options->reading, err) < 0) ||
+                      err) < 0)
+        return -1;
+    reading->manifests.reads_run_times = options->replay.on;
+    if ((options->from_cluster.on && reading_connect(reading, &options->reading, err) < 0) ||
         reading_gather(reading, options->reading.files.all, err) < 0 || reading_gather(reading, operands, err) < 0 ||
         (options->fill.given && read_filler(simulation, options->fill.text, err) < 0))
         return -1;
     return expand(simulation, options, err);
+}
+
+static void print_outcomes(const struct simulation *simulation, enum format format)
+{
+    struct report report = { simulation->outcomes, simulation->count, &simulation->reading.manifests,
+                             format == FORMAT_WIDE };
+    (format == FORMAT_JSON   ? report_print_json
+     : format == FORMAT_HTML ? report_print_html
+                             : report_print)(&report, stdout);
+}
+
+static void print_replays(const struct simulation *simulation, enum format format)
+{
+    struct replay_report report = { simulation->replays, simulation->count, &simulation->reading.manifests,
+                                    format == FORMAT_WIDE };
+    (format == FORMAT_JSON   ? replay_print_json
+     : format == FORMAT_HTML ? replay_print_html
+                             : replay_print)(&report, stdout);
 }
 
 static int run(const void *parsed, const char *const *operands, struct arena *arena, struct error *err)
@@ -176,18 +205,23 @@ static int run(const void *parsed, const char *const *operands, struct arena *ar
             if (!(simulation.reading.config = reading_load_config(&options->reading, outcome->strategy, err)))
                 return -1;
         }
-        outcome_simulate(outcome, &simulation.scenario, simulation.reading.config);
+        struct replay *replay = &simulation.replays[outcome - simulation.outcomes];
+        int64_t started = clock_processor();
+        if (options->replay.on) {
+            replay_run(replay, outcome->strategy, &simulation.reading.manifests, simulation.reading.config);
+            outcome->n_attempts = replay->n_attempts;
+            outcome->n_pending = replay->n_unplaced_pods;
+            outcome->cpu_time = clock_processor() - started;
+        } else {
+            outcome_simulate(outcome, &simulation.scenario, simulation.reading.config);
+        }
         progress_clear();
         log_detail(1, "Simulated", LOG_TEXT("strategy", outcome->strategy), LOG_NUMBER("attempts", outcome->n_attempts),
                    LOG_NUMBER("cpuMicroseconds", outcome->cpu_time));
         n_pending += outcome->n_pending;
     }
     enum format format = (enum format)options->output.number;
-    struct report report = { simulation.outcomes, simulation.count, &simulation.reading.manifests,
-                             format == FORMAT_WIDE };
-    (format == FORMAT_JSON   ? report_print_json
-     : format == FORMAT_HTML ? report_print_html
-                             : report_print)(&report, stdout);
+    (options->replay.on ? print_replays : print_outcomes)(&simulation, format);
     return n_pending > 0 ? EXIT_DOES_NOT_FIT : EXIT_SUCCESS;
 }
 

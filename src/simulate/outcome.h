@@ -108,3 +108,4 @@ struct summary_row {
 
 /* With several strategies, the first row names them. */
 struct summary_row *report_summary(const struct report *report, struct arena *arena);
+void summary_print(const struct summary_row *rows, size_t n_cells, bool has_heading, FILE *out);

@@ -65,21 +65,19 @@ static void print_pending(const struct outcome *outcome, bool is_compared, bool 
     fputc('\n', out);
 }
 
-static void print_summary(const struct report *report, FILE *out)
+void summary_print(const struct summary_row *rows, size_t n_cells, bool has_heading, FILE *out)
 {
-    cleanup_arena struct arena arena = { 0 };
-    const struct summary_row *rows = report_summary(report, &arena);
     int label_width = 0, cell_width = 0;
     for (const struct summary_row *row = rows; row->label; row++) {
         label_width = MAX(label_width, (int)strlen(row->label));
-        for (size_t i = 0; i < report->count; i++)
+        for (size_t i = 0; i < n_cells; i++)
             cell_width = MAX(cell_width, (int)strlen(row->cells[i]));
     }
     for (const struct summary_row *row = rows; row->label; row++) {
-        enum tone tone = row == rows && report->count > 1 ? TONE_HEADING : TONE_PLAIN;
+        enum tone tone = row == rows && has_heading ? TONE_HEADING : TONE_PLAIN;
         say(out, tone, "%-*s", label_width, row->label);
-        for (size_t i = 0; i < report->count; i++)
-            say(out, tone, "   %-*s", i + 1 < report->count ? cell_width : 0, row->cells[i]);
+        for (size_t i = 0; i < n_cells; i++)
+            say(out, tone, "   %-*s", i + 1 < n_cells ? cell_width : 0, row->cells[i]);
         fputc('\n', out);
     }
 }
@@ -90,7 +88,8 @@ void report_print(const struct report *report, FILE *out)
         print_placements(report->outcomes, report->lists_every_pod, out);
     for (size_t i = 0; i < report->count; i++)
         print_pending(&report->outcomes[i], report->count > 1, report->lists_every_pod, out);
-    print_summary(report, out);
+    cleanup_arena struct arena arena = { 0 };
+    summary_print(report_summary(report, &arena), report->count, report->count > 1, out);
     if (report->outcomes->filler && report->count == 1)
         say_line(out, TONE_FAINT, "No more fit: %s", report->outcomes->fill_message);
     cleanup_text struct text skipped = { 0 };

@@ -4,6 +4,9 @@
 
 #define TEMPLATE_HASH "pod-template-hash"
 
+/* New pods queue behind those of a dump, in the order of the input. */
+#define FAR_FUTURE (INT64_C(1) << 60)
+
 /* The pod must have metadata with a namespace, and a spec. */
 void admit_pod(struct manifests *manifests, Pod *pod, struct arena *arena);
 void admit_node(Node *node, struct arena *arena);

@@ -20,9 +20,8 @@ static int minor_of(const struct snapshot *snapshot)
     return newest ? newest : DEFAULT_KUBERNETES_MINOR;
 }
 
-struct sandbox *snapshot_open_sandbox(const struct snapshot *snapshot, const struct config *config)
+void snapshot_list(const struct snapshot *snapshot, struct sandbox *sandbox)
 {
-    struct sandbox *sandbox = sandbox_create(config);
     scheduler_follow_version(sandbox->scheduler, minor_of(snapshot));
     scheduler_view_listing(sandbox->scheduler, KIND_POD);
     snapshot_load(snapshot, sandbox);
@@ -32,5 +31,11 @@ struct sandbox *snapshot_open_sandbox(const struct snapshot *snapshot, const str
         else
             scheduler_view_current(sandbox->scheduler, kind);
     }
+}
+
+struct sandbox *snapshot_open_sandbox(const struct snapshot *snapshot, const struct config *config)
+{
+    struct sandbox *sandbox = sandbox_create(config);
+    snapshot_list(snapshot, sandbox);
     return sandbox;
 }

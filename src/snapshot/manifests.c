@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "snapshot/gang_checks.h"
 #include "snapshot/intake.h"
+#include "snapshot/run_times.h"
 #include "snapshot/volcano_checks.h"
 
 static const struct workload_kind {
@@ -162,6 +163,8 @@ static int add_object(struct entry *entry, enum kind kind)
         return -1;
     if (is_new && check_native_gang(kind, entry->value, entry->err) < 0)
         return -1;
+    if (kind == KIND_POD && run_times_read(manifests, "Pod", any.metadata, entry->value, entry->err) < 0)
+        return -1;
     if (kind == KIND_POD && finished_member_kind(message) != KIND_POD)
         snapshot_put_message(manifests->snapshot, finished_member_kind(message), message);
     if (is_new && kind == KIND_VOLUME_CLAIM)
@@ -225,7 +228,8 @@ static int add_recipe(struct entry *entry, const struct workload_kind *kind)
 {
     struct manifests *manifests = entry->manifests;
     const Workload *workload = decode_workload(entry, kind->kind == OWNER_NONE);
-    if (!workload || check_workload(entry, workload, kind->kind == OWNER_NONE) < 0)
+    if (!workload || check_workload(entry, workload, kind->kind == OWNER_NONE) < 0 ||
+        run_times_read(manifests, kind->name, workload->metadata, entry->value, entry->err) < 0)
         return -1;
     uint8_t *packed = arena_alloc_raw(&manifests->arena, workload__get_packed_size(workload));
     struct recipe recipe = { .kind = kind->kind,
@@ -402,5 +406,6 @@ void manifests_free(struct manifests *manifests)
     vec_free(&manifests->skipped);
     map_free(&manifests->recipes_by_name);
     map_free(&manifests->warned);
+    map_free(&manifests->run_times);
     arena_free(&manifests->arena);
 }

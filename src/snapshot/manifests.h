@@ -36,6 +36,10 @@ struct manifests {
     struct map warned; /* Of what has been said once. */
     size_t n_read;
     int64_t n_made; /* Pods, which queue in this order. */
+
+    bool reads_run_times; /* These three are for run_times.h. */
+    struct map run_times; /* By recipe_key(). */
+    int64_t n_later_pods;
 };
 
 void manifests_free(struct manifests *manifests);
@@ -49,6 +53,9 @@ void manifests_settle(struct manifests *manifests);
 int manifests_expand(struct manifests *manifests, struct error *err);
 /* Creates only the pods of that pod's gang, if it has one. */
 int manifests_expand_gang(struct manifests *manifests, const Pod *member, struct error *err);
+
+/* The name of the pod's Deployment, which the caller frees; NULL if it has none. */
+char *deployment_of(const struct pod *pod);
 
 /* What one pod of the recipe adds, with its claims. */
 struct snapshot_size recipe_pod_size(const struct recipe *recipe);

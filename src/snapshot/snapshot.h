@@ -28,6 +28,8 @@ const void *snapshot_find(const struct snapshot *snapshot, enum kind kind, const
 
 /* A sandbox that holds the snapshot. The caller owns it. */
 struct sandbox *snapshot_open_sandbox(const struct snapshot *snapshot, const struct config *config);
+/* Gives a sandbox that has seen nothing yet its first list of each kind. */
+void snapshot_list(const struct snapshot *snapshot, struct sandbox *sandbox);
 /* Adds or replaces the sandbox's objects. */
 void snapshot_load(const struct snapshot *snapshot, struct sandbox *sandbox);
 

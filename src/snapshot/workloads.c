@@ -6,9 +6,6 @@
 #include "base/atom.h"
 #include "snapshot/intake.h"
 
-/* New pods queue behind those of a dump, in the order of the input. */
-#define FAR_FUTURE (INT64_C(1) << 60)
-
 static void create_pod(struct manifests *manifests, const struct recipe *recipe, int64_t *number, struct arena *scratch)
 {
     struct error err;
@@ -39,19 +36,23 @@ static void add_replica(struct map *by_owner, const char *kind, const char *name
 }
 
 /* A Deployment's pods are known by their ReplicaSet's name, since a dump may lack the ReplicaSet. */
+char *deployment_of(const struct pod *pod)
+{
+    const char *dash = pod->owner_kind == OWNER_REPLICA_SET && pod->owner_name ? strrchr(pod->owner_name, '-') : NULL;
+    bool has_hash = dash && string_equals(dash + 1, labels_get(pod->meta.labels, atom_find(TEMPLATE_HASH)));
+    return has_hash ? xstrndup(pod->owner_name, dash - pod->owner_name) : NULL;
+}
+
 static void count_replicas(const struct snapshot *snapshot, struct map *by_owner, struct arena *arena)
 {
     snapshot_for_each (struct pod, pod, snapshot, KIND_POD) {
-        const char *kind = owner_kind_name(pod->owner_kind)->kind,
-                   *dash = pod->owner_name ? strrchr(pod->owner_name, '-') : NULL;
+        const char *kind = owner_kind_name(pod->owner_kind)->kind;
         if (!kind || !pod->owner_name || pod->finished || pod->meta.deleting)
             continue;
         add_replica(by_owner, kind, pod->owner_name, pod, arena);
-        if (pod->owner_kind == OWNER_REPLICA_SET && dash &&
-            string_equals(dash + 1, labels_get(pod->meta.labels, atom_find(TEMPLATE_HASH)))) {
-            cleanup_free char *deployment = xstrndup(pod->owner_name, dash - pod->owner_name);
+        cleanup_free char *deployment = deployment_of(pod);
+        if (deployment)
             add_replica(by_owner, "Deployment", deployment, pod, arena);
-        }
     }
 }
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from controlplane import ApiError, ControlPlane, LaunchError
 from harness.admission import await_in_force
+from harness.chart import CHART
 from harness.cluster import PRIORITY_CLASSES
 
 from . import report, trials, workloads
@@ -50,6 +51,8 @@ class Benchmark:
         snapshot = self.common_nodes if case.on_common_nodes else self.empty
         if case.objects:
             restore(self.plane, snapshot)
+            if case.needs_volcano:
+                self.plane.install_definitions(CHART / "files" / "volcano-crds")
             create_all(self.plane, case.objects())
             snapshot = save(self.plane)
         self.say(name, "server", "filled")

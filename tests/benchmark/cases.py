@@ -18,6 +18,7 @@ class Case:
     on_common_nodes: bool = True
     limit_pods: int = 0  # If a client that only posts Bindings competes too: how many.
     has_upstream: bool = True
+    needs_volcano: bool = False  # The definitions of its PodGroup and Queue.
     gate: str | None = None  # A feature gate that the server and kube-scheduler need.
 
     @property
@@ -68,6 +69,13 @@ def cases(scale: Scale) -> dict[str, Case]:
         "latency": Case(lambda trial: trial.latency(tenth)),
         "storm": Case(lambda trial: trial.storm(preemptors), storm, on_common_nodes=False),
         "gang": Case(lambda trial: trial.backlog(tenth), gang, limit_pods=tenth, has_upstream=False),
+        "queues": Case(
+            lambda trial: trial.backlog(scale.pods),
+            lambda: workloads.queued_gangs(scale.pods),
+            limit_pods=scale.pods,
+            has_upstream=False,
+            needs_volcano=True,
+        ),
         "devices": with_devices(devices),
         "extended": with_devices(extended, "DRAExtendedResource"),
         "partitions": with_devices(partitions, "DRAPartitionableDevices"),

@@ -60,6 +60,7 @@ TARGETS = (
     Target("latency", "p99_ms", 2),
     Target("storm", "cpu_s", 8),
     Target("gang", "binding_pods_per_s", 0.85, LIMIT),
+    Target("queues", "pods_per_s", 0.8, LIMIT),
     Target("devices", "cpu_ms_per_pod", 8),
     Target("extended", "cpu_ms_per_pod", 8),
     Target("partitions", "cpu_ms_per_pod", 8),

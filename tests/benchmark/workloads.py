@@ -8,11 +8,23 @@ from dataclasses import dataclass
 from controlplane import Object
 from harness import devices
 from harness.gangs import GANG_MINIMUM, GANG_NAME
-from harness.objects import HOST, PREFERRED, REQUIRED, ZONE, container, node, pod
+from harness.objects import (
+    HOST,
+    PREFERRED,
+    REQUIRED,
+    VOLCANO_GROUP,
+    ZONE,
+    container,
+    node,
+    pod,
+    volcano_group,
+    volcano_queue,
+)
 
 ZONES = ("z0", "z1", "z2")
 NODE_SIZES = (("8", "32Gi"), ("16", "32Gi"), ("16", "64Gi"), ("32", "128Gi"))
 VICTIMS_PER_NODE = 4
+GANG_SIZE = 5
 GPUS_PER_NODE = 8
 GPU_MODELS = (("A100-SXM4-40GB", "Ampere", "8.0.0", "40Gi"), ("H100-80GB-HBM3", "Hopper", "9.0.0", "80Gi"))
 ACCELERATOR = "example.test/accelerator"  # An extended resource that the class `gpu` meets.
@@ -51,6 +63,20 @@ def uniform(i: int) -> Object:
 
 def gang_member(i: int, size: int) -> Object:
     return pod(f"p{i}", "4", "8Gi", {GANG_NAME: "gang", GANG_MINIMUM: str(size)})
+
+
+def queued_gangs(pods: int) -> Iterator[Object]:
+    """Volcano's gangs of five, four to a Queue."""
+    queues = max(1, pods // (4 * GANG_SIZE))
+    yield from (volcano_queue(f"q{i}", weight=1 + i % 4) for i in range(queues))
+    for first in range(0, pods, GANG_SIZE):
+        name, size = f"g{first}", min(GANG_SIZE, pods - first)
+        room = {"cpu": str(size), "memory": f"{2 * size}Gi"}
+        yield volcano_group(name, size, f"q{first // GANG_SIZE % queues}", minResources=room)
+        for i in range(first, first + size):
+            member = pod(f"p{i}", "1", "2Gi")
+            member["metadata"]["annotations"] = {VOLCANO_GROUP: name}
+            yield member
 
 
 def distinct(i: int) -> Object:
