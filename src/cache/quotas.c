@@ -192,8 +192,8 @@ static void note_priority(struct pod_info *entry, void *context)
 bool quota_holds_lower_priority(struct cache *cache, const struct quota *quota, int32_t priority)
 {
     struct quota *kept = (struct quota *)quota;
-    /* A pod that left can only have raised the lowest, but a PriorityClass can have lowered it. */
-    if ((!quota->knows_lowest_priority && quota->lowest_priority < priority) || cache->n_by_class > 0) {
+    /* A pod that left can only have raised the lowest. */
+    if (!quota->knows_lowest_priority && quota->lowest_priority < priority) {
         kept->lowest_priority = INT32_MAX;
         quota_visit_pods(cache, quota, note_priority, kept);
         kept->knows_lowest_priority = true;

@@ -48,26 +48,37 @@ static int64_t end_if_placed_now(const struct cache *cache, struct claimant clai
     return claimant.starts_later ? NEVER : cache_latest_end(cache, claimant.pod);
 }
 
-static bool hold_gives_way(const struct cache *cache, const struct reservation *held, struct claimant claimant,
+/* What holds ask of a claimant. It is costly, so it is worked out once for all of them. */
+struct standing {
+    int64_t end;
+    bool is_within_share;
+};
+
+static struct standing standing_of(const struct cache *cache, struct claimant claimant)
+{
+    return (struct standing){ end_if_placed_now(cache, claimant), pod_is_within_share(claimant.pod) };
+}
+
+static bool hold_gives_way(const struct reservation *held, struct claimant claimant, struct standing standing,
                            enum contested what)
 {
     const struct pod_info *asker = claimant.pod;
     const struct reservation *own = asker->reservation;
     /* Backfill: the claimant will have gone by the time that the holder can use the room. */
     bool may_borrow = held->hold.lends || asker->assumed;
-    if (claimant.ignores_holds || (may_borrow && end_if_placed_now(cache, claimant) <= held->hold.latest_start))
+    if (claimant.ignores_holds || (may_borrow && standing.end <= held->hold.latest_start))
         return true;
     if (held->why != RESERVED_WAITING)
         return false;
-    if (held->hold.is_over_share && asker->quota != held->pod->quota && pod_is_within_share(asker))
+    if (held->hold.is_over_share && asker->quota != held->pod->quota && standing.is_within_share)
         return true;
     /* The later of two holds on one node has counted the earlier in, which must not wait for the room of both. */
     return reservation_is_hold(own) && own->hold.sequence < held->hold.sequence &&
            (own->node == held->node || what == CONTESTED_QUOTA) && asker->pod->priority == held->pod->pod->priority;
 }
 
-bool reservation_blocks(const struct cache *cache, const struct reservation *held, struct claimant claimant,
-                        enum contested what)
+static bool blocks(const struct reservation *held, struct claimant claimant, struct standing standing,
+                   enum contested what)
 {
     const struct pod_info *asker = claimant.pod;
     const struct reservation *own = asker->reservation;
@@ -83,7 +94,7 @@ bool reservation_blocks(const struct cache *cache, const struct reservation *hel
     bool is_counted_in = asker->assumed && !(asker->is_backfilled && held->hold.latest_start);
     if (held->pod->node || is_counted_in || is_own(held, claimant) || is_kept_earlier_for(asker, held))
         return false;
-    if (reservation_is_hold(held) && hold_gives_way(cache, held, claimant, what))
+    if (reservation_is_hold(held) && hold_gives_way(held, claimant, standing, what))
         return false;
     /* A hold does not take what has been evicted for, or the victims would have gone in vain. */
     if (!reservation_is_nomination(held) && reservation_is_nomination(own) &&
@@ -102,6 +113,13 @@ bool reservation_blocks(const struct cache *cache, const struct reservation *hel
     return held->pod->quota && (held->why != RESERVED_NOMINATED || !reservation_is_nomination(own));
 }
 
+bool reservation_blocks(const struct cache *cache, const struct reservation *held, struct claimant claimant,
+                        enum contested what)
+{
+    return blocks(held, claimant, reservation_is_hold(held) ? standing_of(cache, claimant) : (struct standing){ 0 },
+                  what);
+}
+
 /* The members of a gang that has reserved are many, and mostly meet no other reservation on their nodes. */
 static uint64_t hash_own_reservation(struct claimant claimant)
 {
@@ -115,7 +133,7 @@ static uint64_t hash_own_reservation(struct claimant claimant)
 }
 
 /* All that the rule reads of a claimant. */
-static uint64_t key_of(const struct cache *cache, struct claimant claimant)
+static uint64_t key_of(const struct cache *cache, struct claimant claimant, struct standing standing)
 {
     const struct pod_info *asker = claimant.pod;
     const struct gang *gang = gang_of(asker);
@@ -123,8 +141,8 @@ static uint64_t key_of(const struct cache *cache, struct claimant claimant)
                                (uint64_t)asker->pod->priority,
                                map_key(asker->quota),
                                asker->assumed + 2 * asker->is_backfilled + 4 * claimant.ignores_holds,
-                               (uint64_t)end_if_placed_now(cache, claimant),
-                               pod_is_within_share(asker),
+                               (uint64_t)standing.end,
+                               standing.is_within_share,
                                asker->reservation ? asker->reservation->hold.sequence : 0,
                                hash_own_reservation(claimant),
                                claimant.is_for_gang || (gang && gang->unused) ? map_key(gang) : 0,
@@ -164,18 +182,19 @@ const struct blocking_reservations *cache_find_blocking(struct cache *cache, str
     if (cache->reservations.count == 0)
         return &none;
     struct blocking_reservations *blocking = &cache->blocking;
-    uint64_t key = key_of(cache, claimant);
+    struct standing standing = standing_of(cache, claimant);
+    uint64_t key = key_of(cache, claimant, standing);
     if (key == blocking->key)
         return blocking;
     blocking_reservations_free(blocking);
     blocking->key = key;
     cache->work += (int64_t)cache->reservations.count;
     list_for_each (struct reservation, held, &cache->reservations, link) {
-        if (claimant.pod->quota && held->pod->quota && reservation_blocks(cache, held, claimant, CONTESTED_QUOTA))
+        if (claimant.pod->quota && held->pod->quota && blocks(held, claimant, standing, CONTESTED_QUOTA))
             add_quota(blocking, held);
-        if (held->is_anywhere && reservation_blocks(cache, held, claimant, CONTESTED_ROOM))
+        if (held->is_anywhere && blocks(held, claimant, standing, CONTESTED_ROOM))
             vec_push(&blocking->anywhere, held);
-        if (!held->node || !held->node->object || !reservation_blocks(cache, held, claimant, CONTESTED_ROOM))
+        if (!held->node || !held->node->object || !blocks(held, claimant, standing, CONTESTED_ROOM))
             continue;
         const struct constraints *constraints = held->pod->pod->constraints;
         vec_push(&blocking->all, held);

@@ -67,8 +67,10 @@ static bool update_priority(struct scheduler *scheduler, struct pod_info *entry)
     if (!cache_resolve_priority(scheduler->cache, entry->pod))
         return false;
     scheduler->cache->reservations_version += entry->reservation != NULL;
-    if (entry->quota)
+    if (entry->quota) {
         entry->quota->knows_lowest_priority = false;
+        entry->quota->lowest_priority = INT32_MIN;
+    }
     if (entry->pending)
         queue_update(scheduler->queue, &entry->pending->queued, entry->pod);
     return true;

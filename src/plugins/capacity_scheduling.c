@@ -6,6 +6,7 @@
 #include "cache/quota_request.h"
 #include "framework/diagnosis.h"
 #include "framework/group_cycle.h"
+#include "planner/victims.h"
 
 /* NULL if the pod's Queue takes pods. */
 static const char *describe_queue_problem(struct cycle *cycle)
@@ -179,6 +180,79 @@ static bool is_admitted(struct cache *cache, const struct pod_info *entry, struc
     return !quota_request_shortage(&request).resource;
 }
 
+/* It takes a gang as is_admitted() does. */
+static const struct quota_request *for_whole_gang(struct quota_request *request)
+{
+    const struct gang *gang = gang_of(request->claimant.pod);
+    for (size_t i = 0; gang && i < request->count; i++)
+        request->items[i].amount *= MAX(gang_shortfall(gang), 1);
+    return request;
+}
+
+static bool may_have_victim_on(const struct node_info *node, const struct pod_info *entry)
+{
+    vec_for_each (other, &node->pods) {
+        const struct quota *quota = (*other)->quota;
+        if ((*other)->pod->priority < entry->pod->priority || (*other)->pod->meta.deleting ||
+            (quota && quota != entry->quota && quota->n_borrowed > 0 && !would_break_gang(*other)))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the pod that left has given the Queue some of its share back, so that holds beyond theirs now give way. */
+static bool is_newly_within_share(const struct pod_info *entry, const struct pod *gone)
+{
+    const char *resource = pod_main_request(entry->pod)->resource;
+    amount_sum idle = quota_idle(entry->quota, resource);
+    return idle > 0 && idle <= requests_amount(gone->requests, resource);
+}
+
+/* A hold also announces that it lends more. */
+static bool is_still_held(const struct cache *cache, const struct change *change)
+{
+    const struct pod_info *holder = change->is_nominee ? cache_find_pod(cache, change->pod_before->meta.uid) : NULL;
+    return holder && !holder->node && reservation_is_hold(holder->reservation) && reserved_node(holder) == change->node;
+}
+
+/* Whether it was guaranteed less before a pod of its own Queue left. It changes the request. */
+static bool may_have_new_guarantee(struct cache *cache, struct quota_request *request, const struct pod *gone)
+{
+    if (gone->meta.deleting || quota_holds_lower_priority(cache, request->quota, request->claimant.pod->pod->priority))
+        return true;
+    enum resource_rank now = quota_request_guaranteed_from(request);
+    for (size_t i = 0; i < request->count; i++)
+        request->items[i].amount += requests_amount(gone->requests, request->items[i].resource);
+    return quota_request_guaranteed_from(request) != now;
+}
+
+/* No limit can refuse the pod, and free room is offered node by node. So only its rights against others are news. */
+static bool has_gained_without_limit(struct cache *cache, const struct pod_info *entry, const struct change *change,
+                                     const struct quota *changed)
+{
+    bool has_left = change->what != CHANGE_POD_PLACED;
+    if (has_left && entry->reservation && !reservation_is_hold(entry->reservation))
+        return true;
+    if (has_left && !change->is_nominee && (!changed || changed == entry->quota) &&
+        is_newly_within_share(entry, change->pod_before))
+        return true;
+    /* What its own Queue's hold lends is of no use to a pod that must wait for its victims. */
+    if (entry->pod->never_preempts || (changed == entry->quota && is_still_held(cache, change)))
+        return false;
+    cleanup_arena struct arena arena = { 0 };
+    struct quota_request request = quota_request_alone(entry, &arena);
+    if (!quota_request_may_have_victims(cache, for_whole_gang(&request)))
+        return false;
+    /* Room on one node helps a reclaim only beside a victim there. */
+    bool is_room_useless = change->what == CHANGE_POD_REMOVED && changed && !may_have_victim_on(change->node, entry);
+    if (is_room_useless && changed != entry->quota)
+        return false;
+    request = quota_request_of(cache, claimant_of_parked(entry), &arena);
+    if (!quota_request_may_have_victims(cache, for_whole_gang(&request)))
+        return false;
+    return !is_room_useless || may_have_new_guarantee(cache, &request, change->pod_before);
+}
+
 static bool has_gained_by_shares(struct cache *cache, const struct pod_info *entry)
 {
     if (!entry->quota || !entry->quota->is_queue)
@@ -187,8 +261,11 @@ static bool has_gained_by_shares(struct cache *cache, const struct pod_info *ent
     if (scheduler_pending_refusal(entry).code == REFUSAL_OVER_QUOTA && is_admitted(cache, entry, &arena))
         return true;
     struct quota_request request = quota_request_alone(entry, &arena);
-    return !entry->pod->never_preempts && quota_has_borrowing_sibling(entry->quota) &&
-           quota_request_guaranteed_from(&request) != RANK_NONE;
+    if (entry->pod->never_preempts || !quota_has_borrowing_sibling(entry->quota) ||
+        quota_request_guaranteed_from(for_whole_gang(&request)) == RANK_NONE)
+        return false;
+    request = quota_request_of(cache, claimant_of_parked(entry), &arena);
+    return quota_request_guaranteed_from(for_whole_gang(&request)) != RANK_NONE;
 }
 
 static bool is_in_guaranteed_department(const struct quota *quota)
@@ -228,6 +305,8 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
         return true;
     if (change->what == CHANGE_POD_PLACED && (!is_new_borrower || pod->never_preempts))
         return false;
+    if (!was_held && has_no_limit(self->cache, entry))
+        return has_gained_without_limit(self->cache, entry, change, changed);
     struct quota_request request = quota_request_of(self->cache, claimant_of_parked(entry), &arena);
     if (change->what == CHANGE_POD_PLACED)
         return quota_request_may_have_victims(self->cache, &request);

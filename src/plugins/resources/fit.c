@@ -251,6 +251,8 @@ static bool may_evict_on(struct cache *cache, const struct pod *pod, const struc
 static bool could_have(struct cache *cache, const struct pod *pod, const struct node_info *node, const char *resource,
                        __int128 lacking)
 {
+    if (lacking > 0 && !may_evict_on(cache, pod, node))
+        return false;
     vec_for_each (held, &node->reservations)
         if (reservation_blocks(cache, *held, claimant_of_parked(cache_find_pod(cache, pod->meta.uid)), CONTESTED_ROOM))
             lacking += taken_by((*held)->pod->pod, resource);
@@ -263,7 +265,7 @@ static bool could_have(struct cache *cache, const struct pod *pod, const struct 
 static bool could_use(struct plugin_run *self, const struct pod *pod, const struct node_info *node)
 {
     const struct columns *columns = &self->cache->columns;
-    for (size_t i = 0; i < pod->requests->count; i++) {
+    for (size_t i = pod->requests->count; i-- > 0;) { /* Devices come last, and are the likeliest to be short. */
         const struct request *request = &pod->requests->items[i];
         const struct column *column = i == REQUEST_CPU      ? columns->cpu
                                       : i == REQUEST_MEMORY ? columns->memory

@@ -17,6 +17,7 @@ static void open_sandbox(struct player *player, const struct config *config)
 {
     struct scheduler_options options = config->scheduler;
     options.serves_all = true;
+    options.waits.between_messages = 0; /* No server shows them, so no attempt is made just to renew one. */
     /* That retry is for changes that a scheduler misses, and here it misses none. */
     options.max_parked = NEVER / 2;
     sandbox_start(&player->sandbox, &options);
