@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,7 +87,7 @@ class Run(NamedTuple):
         """For how long each job went on waiting once all the earlier ones of its Queue had started."""
         all_started: defaultdict[str, float] = defaultdict(float)
         waits = []
-        for job in sorted(self.report["jobs"], key=lambda job: job["created"]):
+        for job in sorted(self.report["jobs"], key=itemgetter("created")):
             if job["started"] is None:
                 waits.append(math.inf)
                 continue
@@ -114,7 +115,9 @@ class Run(NamedTuple):
             "Longest wait as a Queue's oldest": f"{max(self.waits_as_oldest()) / HOUR:.1f} h",
             **{f"Share that {name} got": f"{got:.1%}" for name, got in self.shares_got().items()},
             **{
-                f"Wait of {size['sizeUpTo']}-GPU jobs, median and p95": f"{size['median'] / HOUR:.1f}, {size['p95'] / HOUR:.1f} h"
+                f"Wait of {size['sizeUpTo']}-GPU jobs, median and p95": (
+                    f"{size['median'] / HOUR:.1f}, {size['p95'] / HOUR:.1f} h"
+                )
                 for size in self.report["waits"]
                 if size["started"]
             },

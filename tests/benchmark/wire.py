@@ -11,6 +11,7 @@ from controlplane.api import collection_of
 
 IN_FLIGHT = 32
 PROTOBUF = "application/vnd.kubernetes.protobuf"
+ACCEPTED = f"{PROTOBUF}, application/json"  # Custom resources have no protobuf.
 REPLY_SECONDS = 120
 
 
@@ -26,7 +27,7 @@ class Wire:
     """A context manager that holds keep-alive connections, each with one request in flight."""
 
     def __init__(self, plane: ControlPlane) -> None:
-        self._headers = f"Host: 127.0.0.1\r\nAuthorization: Bearer {plane.tokens['admin']}\r\nAccept: {PROTOBUF}\r\n"
+        self._headers = f"Host: 127.0.0.1\r\nAuthorization: Bearer {plane.tokens['admin']}\r\nAccept: {ACCEPTED}\r\n"
         tls = ssl.create_default_context(cafile=str(plane.server_ca.certificate))
         self._selector = selectors.DefaultSelector()
         self._connections: list[ssl.SSLSocket] = []

@@ -43,6 +43,11 @@ def test_a_case_counts_its_work(cluster, berth_binary, name, counts, pods_left):
     assert all(figures[target.figure] > 0 for target in report.TARGETS if target.case == name)
 
 
+def test_the_gangs_of_the_queues_case_are_complete(simulator):
+    objects = [*workloads.nodes(SCALE.nodes), *workloads.queued_gangs(SCALE.pods)]
+    assert [(each["placed"], each["minimum"]) for each in simulator.report(objects)["gangs"]] == [(5, 5)] * 8
+
+
 def test_the_limit_binds_every_pod_and_notices_a_refusal(cluster):
     fill(cluster.plane, "uniform")
     assert trials.limit(cluster.plane, SCALE.nodes, SCALE.pods)["bound"] == SCALE.pods

@@ -133,6 +133,12 @@ def test_queues_and_quotas_have_a_history(simulator):
     assert (quota["kind"], quota["mean"]) == ("ElasticQuota", {"share": 2, "used": 2, "waiting": 1, "backlogged": 0.5})
 
 
+def test_a_job_that_ends_does_not_wake_its_queues_whole_backlog(simulator):
+    jobs = [each for i in range(100) for each in training_job(f"j{i}", 8, 0, 600, "q", activeDeadlineSeconds=900)]
+    log = simulator.run([*gpu_nodes(1), volcano_queue("q"), *jobs], "--replay", "-v=1").stderr
+    assert int(re.search(r"attempts=(\d+)", log)[1]) < 2000  # Waking them all would take over 5,000.
+
+
 def test_the_reports_for_people(simulator):
     odd = volcano_queue("<b>")
     objects = [*gpu_nodes(1), odd, *training_job("a", 8, 0, HOUR, "<b>"), *training_job("huge", 16, 0, 10, "<b>")]
