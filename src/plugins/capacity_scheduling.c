@@ -208,6 +208,32 @@ static bool is_newly_within_share(const struct pod_info *entry, const struct pod
     return idle > 0 && idle <= requests_amount(gone->requests, resource);
 }
 
+/* Whether a hold that is beyond its share has room that the pod could use. */
+static bool may_pass_a_hold(struct cache *cache, const struct pod_info *entry)
+{
+    const struct request *request = pod_main_request(entry->pod);
+    const struct column *column = columns_find(&cache->columns, request->resource);
+    cache->work += (int64_t)cache->reservations.count;
+    list_for_each (struct reservation, held, &cache->reservations, link) {
+        const struct node_info *node = held->node;
+        if (held->hold.is_over_share && held->pod->quota != entry->quota &&
+            (!node || !node->object || entry->reservation || !column_is_offered(column, node->slot) ||
+             column_free(column, node->slot) >= request->amount ||
+             cache_holds_lower_priority(cache, node, entry->pod->priority)))
+            return true;
+    }
+    return false;
+}
+
+static bool may_have_victim_anywhere(struct cache *cache, const struct pod_info *entry, struct arena *arena)
+{
+    if (quota_has_borrowing_sibling(entry->quota) || cache->terminating.count > 0)
+        return true;
+    struct bitset nodes = bitset_in(arena, cache->n_slots / 64);
+    cache_find_lower_priority(cache, entry->pod->priority, nodes);
+    return !bitset_is_empty(nodes);
+}
+
 /* A hold also announces that it lends more. */
 static bool is_still_held(const struct cache *cache, const struct change *change)
 {
@@ -234,14 +260,15 @@ static bool has_gained_without_limit(struct cache *cache, const struct pod_info 
     if (has_left && entry->reservation && !reservation_is_hold(entry->reservation))
         return true;
     if (has_left && !change->is_nominee && (!changed || changed == entry->quota) &&
-        is_newly_within_share(entry, change->pod_before))
+        is_newly_within_share(entry, change->pod_before) && may_pass_a_hold(cache, entry))
         return true;
     /* What its own Queue's hold lends is of no use to a pod that must wait for its victims. */
     if (entry->pod->never_preempts || (changed == entry->quota && is_still_held(cache, change)))
         return false;
     cleanup_arena struct arena arena = { 0 };
     struct quota_request request = quota_request_alone(entry, &arena);
-    if (!quota_request_may_have_victims(cache, for_whole_gang(&request)))
+    if (!quota_request_may_have_victims(cache, for_whole_gang(&request)) ||
+        !may_have_victim_anywhere(cache, entry, &arena))
         return false;
     /* Room on one node helps a reclaim only beside a victim there. */
     bool is_room_useless = change->what == CHANGE_POD_REMOVED && changed && !may_have_victim_on(change->node, entry);

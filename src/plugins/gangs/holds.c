@@ -174,6 +174,8 @@ void holds_observe(struct plugin_run *self, const struct change *change)
                 : is_of_placed_pod && outdates(self->cache, holder, change))
             holder->is_outdated = true;
     }
+    /* A Queue that is back within its share may be due a hold. */
+    holds->must_call |= is_of_placed_pod && change->what == CHANGE_POD_REMOVED && self->cache->queues.count > 0;
     holds->must_review = true;
     scheduler_set_timer(self, 0);
 }
