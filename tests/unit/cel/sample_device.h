@@ -13,8 +13,8 @@ static inline struct device sample_device(struct arena *arena)
         { bus, arena_atom(arena, "root"), ATTRIBUTE_STRING, .text = "pci0" },
     };
     const struct device_capacity capacities[] = {
-        { gpu, arena_atom(arena, "memory"), "80Gi" },
-        { bus, arena_atom(arena, "share"), "1500m" },
+        { .domain = gpu, .name = arena_atom(arena, "memory"), .quantity = "80Gi" },
+        { .domain = bus, .name = arena_atom(arena, "share"), .quantity = "1500m" },
     };
     return (struct device){ .driver = gpu,
                             .name = arena_atom(arena, "gpu-0"),

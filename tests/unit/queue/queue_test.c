@@ -12,7 +12,8 @@ static bool by_priority(const struct queued_pod *a, const struct queued_pod *b)
 
 static int set_up(void **state)
 {
-    *state = queue_create(&(struct queue_options){ by_priority, SECOND, 10 * SECOND, 5 * MINUTE });
+    *state = queue_create(&(struct queue_options){ by_priority, .initial_backoff = SECOND, .max_backoff = 10 * SECOND,
+                                                   .max_parked = 5 * MINUTE });
     return 0;
 }
 
