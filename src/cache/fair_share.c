@@ -208,6 +208,39 @@ static bool bears_on_turn(const struct quota *quota, const struct usage *usage)
     return !quota->is_queue || usage->used > usage->min || usage->used < usage->demand;
 }
 
+static void clear_held(const struct map *quotas)
+{
+    map_for_each (struct quota, quota, quotas) {
+        map_for_each (struct usage, usage, &quota->usage) {
+            quota->knows_share_used &= usage->held == 0;
+            usage->held = 0;
+        }
+    }
+}
+
+void cache_clear_held(struct cache *cache)
+{
+    clear_held(&cache->queues);
+    clear_held(&cache->quotas);
+    cache->work += 2 * (int64_t)(cache->queues.count + cache->quotas.count);
+}
+
+void quota_add_held(const struct quota *quota, const char *resource, amount_sum amount)
+{
+    for (struct quota *each = (struct quota *)quota; each && each->parent; each = each->parent) {
+        struct usage *usage = map_get(&each->usage, map_key(resource));
+        if (usage)
+            usage->held += amount;
+        each->knows_share_used = false;
+    }
+}
+
+amount_sum quota_share_left(const struct quota *quota, const char *resource)
+{
+    const struct usage *usage = map_get(&quota->usage, map_key(resource));
+    return usage ? usage->min - usage->used - usage->held : 0;
+}
+
 /* Without any min, the less that it uses the better. */
 double quota_share_used(const struct quota *quota)
 {
@@ -217,7 +250,8 @@ double quota_share_used(const struct quota *quota)
     kept->share_used = 0;
     map_for_each (const struct usage, usage, &quota->usage)
         if (bears_on_turn(quota, usage))
-            kept->share_used = fmax(kept->share_used, (double)usage->used / fmax((double)usage->min, 0.5));
+            kept->share_used =
+                fmax(kept->share_used, (double)(usage->used + usage->held) / fmax((double)usage->min, 0.5));
     kept->knows_share_used = true;
     return quota->share_used;
 }

@@ -277,7 +277,7 @@ static bool can_adopt(const struct quota *parent, const struct quota *child)
 static void count_above(struct quota *queue, int sign)
 {
     map_for_each (const struct usage, usage, &queue->usage)
-        quota_add(queue->parent, &(struct usage){ usage->resource, 0, usage->used, usage->leaving, usage->demand },
+        quota_add(queue->parent, &(struct usage){ usage->resource, 0, usage->used, usage->leaving, usage->demand, 0 },
                   sign);
     for_each_upwards (above, queue->parent)
         above->n_borrowers += sign * (queue->n_borrowers + (queue->n_borrowed > 0));

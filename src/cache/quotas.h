@@ -17,6 +17,7 @@ struct usage {
     amount_sum used;
     amount_sum leaving; /* The part of `used` that terminating pods have. */
     amount_sum demand;  /* Of a Queue's other pods, placed or waiting. */
+    amount_sum held;    /* By its jobs that hold room. It counts towards whose turn it is, and towards no limit. */
 };
 
 enum {
@@ -97,7 +98,12 @@ void cache_set_overdue(struct cache *cache, struct pod_info *entry);
 
 /* Divides the cluster among the Queues again, if anything has changed that bears on that. Not during a trial. */
 void cache_update_shares(struct cache *cache);
-/* The largest fraction of its min that it uses of any resource. */
+/* For whoever keeps the holds: clears every `held`, and adds to that of a quota and those above it. */
+void cache_clear_held(struct cache *cache);
+void quota_add_held(const struct quota *quota, const char *resource, amount_sum amount);
+/* What it neither uses nor holds of its min. */
+amount_sum quota_share_left(const struct quota *quota, const char *resource);
+/* The largest fraction of its min that it uses or holds of any resource. */
 double quota_share_used(const struct quota *quota);
 /* Of two in one tree, negative if the first is to be served first; 0 if neither. */
 int quota_compare_turns(const struct quota *a, const struct quota *b);

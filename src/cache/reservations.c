@@ -40,7 +40,7 @@ const struct request *pod_main_request(const struct pod *pod)
 
 bool pod_is_within_share(const struct pod_info *entry)
 {
-    return entry->quota && quota_idle(entry->quota, pod_main_request(entry->pod)->resource) > 0;
+    return entry->quota && quota_share_left(entry->quota, pod_main_request(entry->pod)->resource) > 0;
 }
 
 static int64_t end_if_placed_now(const struct cache *cache, struct claimant claimant)

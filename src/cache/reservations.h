@@ -23,7 +23,7 @@ struct hold_terms {
     uint64_t sequence;    /* Rises with each hold that begins. */
     int64_t latest_start; /* The wall time by which all that it waits for has gone; 0 if that is not known. */
     bool lends;           /* To pods that are sure to have gone by then. */
-    bool is_over_share;   /* Its quota uses all of its share already. */
+    bool is_over_share;   /* Its quota has had its share, so it gives way to those that have not. */
 };
 
 /* It has no effect while its pod is assumed, and has again if the Binding fails. */

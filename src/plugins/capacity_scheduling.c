@@ -204,7 +204,7 @@ static bool may_have_victim_on(const struct node_info *node, const struct pod_in
 static bool is_newly_within_share(const struct pod_info *entry, const struct pod *gone)
 {
     const char *resource = pod_main_request(entry->pod)->resource;
-    amount_sum idle = quota_idle(entry->quota, resource);
+    amount_sum idle = quota_share_left(entry->quota, resource);
     return idle > 0 && idle <= requests_amount(gone->requests, resource);
 }
 
@@ -234,11 +234,13 @@ static bool may_have_victim_anywhere(struct cache *cache, const struct pod_info 
     return !bitset_is_empty(nodes);
 }
 
-/* A hold also announces that it lends more. */
-static bool is_still_held(const struct cache *cache, const struct change *change)
+/* A hold also announces that it lends more, or gives way to other Queues. */
+static bool still_blocks_reclaim(const struct cache *cache, const struct change *change, const struct pod_info *entry)
 {
     const struct pod_info *holder = change->is_nominee ? cache_find_pod(cache, change->pod_before->meta.uid) : NULL;
-    return holder && !holder->node && reservation_is_hold(holder->reservation) && reserved_node(holder) == change->node;
+    return holder && !holder->node && reservation_is_hold(holder->reservation) &&
+           reserved_node(holder) == change->node &&
+           (holder->quota == entry->quota || !holder->reservation->hold.is_over_share);
 }
 
 /* Whether it was guaranteed less before a pod of its own Queue left. It changes the request. */
@@ -262,8 +264,8 @@ static bool has_gained_without_limit(struct cache *cache, const struct pod_info 
     if (has_left && !change->is_nominee && (!changed || changed == entry->quota) &&
         is_newly_within_share(entry, change->pod_before) && may_pass_a_hold(cache, entry))
         return true;
-    /* What its own Queue's hold lends is of no use to a pod that must wait for its victims. */
-    if (entry->pod->never_preempts || (changed == entry->quota && is_still_held(cache, change)))
+    /* What a hold lends is of no use to a pod that must wait for its victims. */
+    if (entry->pod->never_preempts || still_blocks_reclaim(cache, change, entry))
         return false;
     cleanup_arena struct arena arena = { 0 };
     struct quota_request request = quota_request_alone(entry, &arena);

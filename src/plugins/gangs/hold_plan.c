@@ -129,12 +129,9 @@ static double measure_idle_room(const struct hold_request *request, struct holde
     return size > 0 ? idle / size : 1;
 }
 
-static double measure_idle_quota(const struct hold_request *request, struct holder *holder, const char *resource,
-                                 pod_list awaited)
+static double measure_idle_quota(struct holder *holder, const char *resource, pod_list awaited)
 {
-    double size = 0, busy = 0;
-    vec_for_each (member, &request->members->members)
-        size += (*member)->entry->reservation ? (double)requests_amount((*member)->entry->pod->requests, resource) : 0;
+    double size = (double)holder->size, busy = 0;
     vec_for_each (entry, &awaited)
         busy += (double)requests_amount((*entry)->pod->requests, resource);
     holder->largest_idle = (int64_t)MIN(MAX(size - busy, 0), 1e18);
@@ -210,12 +207,14 @@ static void note_hold(const struct hold_request *request, struct holder *holder,
     note_awaited(request, holder, awaited);
     const char *resource = pod_main_request(holder->pod)->resource;
     holder->largest_idle = 0;
-    double idle = is_for_quota(request) ? measure_idle_quota(request, holder, resource, awaited)
+    holder->size = 0;
+    vec_for_each (member, &request->members->members)
+        holder->size += (*member)->entry->reservation ? requests_amount((*member)->entry->pod->requests, resource) : 0;
+    double idle = is_for_quota(request) ? measure_idle_quota(holder, resource, awaited)
                                         : measure_idle_room(request, holder, resource);
     vec_free(&awaited);
     holder->idle_fraction = holder->terms.latest_start ? 0 : idle;
-    holder->terms.is_over_share =
-        request->weakest->quota && !pod_is_within_share(cache_find_pod(cycle->cache, holder->pod->meta.uid));
+    holder_weigh_share(request->self, holder, cache_find_pod(cycle->cache, holder->pod->meta.uid));
     vec_for_each (member, &request->members->members)
         if ((*member)->entry->reservation)
             cache_set_hold_terms(cycle->cache, (*member)->entry, holder->terms);

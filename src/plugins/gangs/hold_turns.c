@@ -3,6 +3,31 @@
 
 /* Longer than a gang's rest. */
 #define CALL_PATIENCE (30 * SECOND)
+#define LONG_WAIT (60 * MINUTE)
+
+/* All are summed afresh, since a job may have moved to another quota. */
+void holder_count_as_held(struct plugin_run *self, struct holder *holder, amount_sum amount)
+{
+    if (holder->counted == amount)
+        return;
+    holder->counted = amount;
+    cache_clear_held(self->cache);
+    list_for_each (struct holder, each, &holds_of(self)->active, link)
+        if (each->counted > 0)
+            quota_add_held(cache_quota_of(self->cache, each->pod), pod_main_request(each->pod)->resource,
+                           each->counted);
+}
+
+/* A backlogged quota's use swings about its share by the size of its jobs. If a large job gave way at every swing, it
+ * would never gather its room. */
+void holder_weigh_share(struct plugin_run *self, struct holder *holder, const struct pod_info *entry)
+{
+    bool has_waited_long = scheduler_now(self->scheduler) - holder->first_wanted >= LONG_WAIT;
+    amount_sum swing = has_waited_long ? 2 * holder->size : 0;
+    holder->terms.is_over_share =
+        entry->quota && quota_idle(entry->quota, pod_main_request(holder->pod)->resource) + swing <= 0;
+    holder_count_as_held(self, holder, entry->quota && !holder->terms.is_over_share ? holder->size : 0);
+}
 
 /* Holds that would give way to it do not count. For the first job of a quota that is within its share, nor do the
  * further holds of any one quota. */

@@ -77,6 +77,7 @@ void holder_set_state(struct plugin_run *self, struct holder *holder, enum holde
     holder->state = state;
     holds->n_gangs += holder->is_gang * ((state == HOLDER_HOLDING) - (before == HOLDER_HOLDING));
     if (before == HOLDER_HOLDING) {
+        holder_count_as_held(self, holder, 0);
         map_free(&holder->awaited);
         holder->terms = (struct hold_terms){ 0 };
         holder->largest_idle = holder->patience = 0;
@@ -199,7 +200,7 @@ static void review(struct plugin_run *self, struct holder *holder, struct pod_in
 {
     struct hold_terms before = holder->terms;
     holder->terms.lends &= !holder->is_outdated;
-    holder->terms.is_over_share = entry->quota && !pod_is_within_share(entry);
+    holder_weigh_share(self, holder, entry);
     if (holder->terms.lends != before.lends || holder->terms.is_over_share != before.is_over_share)
         set_terms(self, holder, entry);
     holds_of(self)->must_call |= holder->terms.is_over_share && !before.is_over_share;

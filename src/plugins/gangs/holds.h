@@ -23,6 +23,8 @@ struct holder {
     struct hold_terms terms;
     int64_t began, patience, chooses_again_at;
     struct map awaited; /* The keys of those pods and of their Jobs, and the nodes that it holds. */
+    amount_sum size;    /* Of its main resource. */
+    amount_sum counted; /* What its quota's `held` has for it. */
     bool is_outdated;   /* So it may be able to start sooner than its terms say. */
 
     /* What it wastes while it does not know when it will start. */
@@ -92,6 +94,9 @@ bool pod_is_expected_to_finish(const struct pod *pod);
 
 /* Whether it may begin to hold. If not, it is in line, and is woken when its turn comes. */
 bool holder_take_turn(struct plugin_run *self, struct holder *holder);
+/* Sets terms.is_over_share, and counts the hold towards its quota's share unless it gives way. */
+void holder_weigh_share(struct plugin_run *self, struct holder *holder, const struct pod_info *entry);
+void holder_count_as_held(struct plugin_run *self, struct holder *holder, amount_sum amount);
 /* Wakes those whose turn has come, and forgets those that no longer wait. */
 void holds_call_next(struct plugin_run *self);
 

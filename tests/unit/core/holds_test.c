@@ -283,6 +283,40 @@ static void a_queue_over_its_share_holds_nothing_against_one_within_its_own(UNUS
     assert_refused(named(rig, "next0"), HOLDS);
 }
 
+static void after_an_hour_it_gives_way_only_if_its_queue_is_far_over_its_share(UNUSED void **state)
+{
+    for (int deserved = 1; deserved <= 4; deserved += 3) {
+        cleanup_rig struct rig *rig = rig_create(ARGS("maxIdleHold: never"));
+        gpu_node(rig, "m", 7, "");
+        put_queue(rig, "a", arena_printf(&rig->arena, "deserved: {example.com/gpu: %d}, reclaimable: false", deserved));
+        put_queue(rig, "b", "deserved: " GPUS(3));
+        add_job(rig, "running", "a", 6, 1, "m");
+        add_job(rig, "large", "a", 2, 2, NULL);
+        rig_pass(rig, 70 * MINUTE);
+        add_job(rig, "fair", "b", 1, 1, NULL);
+        rig_pass(rig, SECOND);
+        assert_places(rig, "fair", deserved == 1 ? "m" : "-");
+    }
+}
+
+static void a_queue_that_holds_its_share_loses_its_turn(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create(ARGS(""));
+    gpu_node(rig, "m", 4, "");
+    put_queue(rig, "a", "deserved: " GPUS(4));
+    put_queue(rig, "b", "deserved: " GPUS(4));
+    add_job(rig, "running", "b", 2, 1, "m");
+    add_job(rig, "large", "a", 4, 4, NULL);
+    rig_pass(rig, SECOND);
+    const struct quota *a = named(rig, "large0")->entry->quota, *b = named(rig, "running0")->entry->quota;
+    assert_true(quota_compare_turns(a, b) < 0);
+    rig_pass(rig, OVERDUE);
+    assert_true(quota_compare_turns(a, b) > 0);
+    rig_delete_pod(rig, named(rig, "large0"));
+    rig_pass(rig, OVERDUE);
+    assert_true(quota_compare_turns(a, b) < 0);
+}
+
 static void quota_is_held_and_lent_too(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create(ARGS(""));
@@ -357,6 +391,8 @@ int main(void)
         cmocka_unit_test(what_is_left_of_a_gang_is_evicted_only_if_asked_for),
         cmocka_unit_test(a_gang_that_can_no_longer_start_gives_up_its_turn),
         cmocka_unit_test(a_lone_pod_holds_as_soon_as_what_would_never_finish_has_gone),
+        cmocka_unit_test(after_an_hour_it_gives_way_only_if_its_queue_is_far_over_its_share),
+        cmocka_unit_test(a_queue_that_holds_its_share_loses_its_turn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
