@@ -8,13 +8,17 @@
 #define LONGEST_SLACK (5 * MILLISECOND)
 
 enum {
-    BURST_IN_FLIGHT = 8, /* So many urgent writes at once are a burst, which events sit out. */
-    VERDICT_PATIENCE = 7
+    BURST_IN_FLIGHT = 8, /* So many urgent writes at once are a burst, which statuses and events sit out. */
+    VERDICT_PATIENCE = 7,
+    STATUS_PATIENCE = 127
 };
 
 static unsigned total_in_flight(const struct lanes *lanes)
 {
-    return lanes->in_flight[LANE_URGENT] + lanes->in_flight[LANE_VERDICTS] + lanes->in_flight[LANE_EVENTS];
+    unsigned total = 0;
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        total += lanes->in_flight[lane];
+    return total;
 }
 
 static bool can_start(const struct lanes *lanes, enum lane lane)
@@ -29,11 +33,16 @@ static enum lane best_lane(const struct lanes *lanes)
         return LANE_EVENTS;
     if (verdicts && lanes->passed_over[LANE_VERDICTS] >= VERDICT_PATIENCE)
         return LANE_VERDICTS;
+    bool statuses = can_start(lanes, LANE_STATUSES);
+    if (statuses && lanes->passed_over[LANE_STATUSES] >= STATUS_PATIENCE)
+        return LANE_STATUSES;
     if (can_start(lanes, LANE_URGENT))
         return LANE_URGENT;
     if (verdicts)
         return LANE_VERDICTS;
     bool burst = lanes->in_flight[LANE_URGENT] >= BURST_IN_FLIGHT;
+    if (statuses && !burst)
+        return LANE_STATUSES;
     return events && (lanes->events_overdue || !burst) ? LANE_EVENTS : LANE_COUNT;
 }
 

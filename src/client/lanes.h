@@ -3,8 +3,9 @@
 #include "base/alloc.h"
 
 enum lane {
-    LANE_URGENT,   /* Bindings, victims and other requests. */
-    LANE_VERDICTS, /* And minor requests. */
+    LANE_URGENT, /* Bindings, victims and other requests. */
+    LANE_VERDICTS,
+    LANE_STATUSES, /* Minor requests. One costs the server as much as several Bindings. */
     LANE_EVENTS,
     LANE_COUNT
 };

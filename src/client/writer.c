@@ -125,7 +125,7 @@ static int64_t retry_delay(struct job *job, const struct http_response *response
     bool broke = status == 0 || status >= 500;
     bool invited = status == 429 || (broke && response->retry_after > 0);
     /* Sending a verdict or an event twice does no harm. What to do about any other write is for the core to say. */
-    bool harmless = job->event || (job->lane == LANE_VERDICTS && job->backoff.failures < MAX_VERDICT_RETRIES);
+    bool harmless = job->event || (job->lane != LANE_URGENT && job->backoff.failures < MAX_VERDICT_RETRIES);
     if (job->backoff.failures >= MAX_RETRIES || !(invited || (broke && harmless)))
         return NEVER;
     int64_t delay = backoff_next(&job->backoff, BACKOFF_CAP);
@@ -341,8 +341,8 @@ void writer_send(struct writer *writer, struct action *action)
 {
     struct queued_action *queued = xmalloc(sizeof(*queued));
     queued->action = action;
-    list_append(&writer->actions[action->type == ACTION_VERDICT || action->is_minor ? LANE_VERDICTS : LANE_URGENT],
-                &queued->link);
+    enum lane lane = action->type == ACTION_VERDICT ? LANE_VERDICTS : action->is_minor ? LANE_STATUSES : LANE_URGENT;
+    list_append(&writer->actions[lane], &queued->link);
     timer_fire_soon(writer->pump);
 }
 
@@ -372,7 +372,7 @@ int64_t writer_slack(const struct writer *writer)
 
 size_t writer_pending_actions(const struct writer *writer)
 {
-    return pending_in(writer, LANE_URGENT) + pending_in(writer, LANE_VERDICTS);
+    return pending_in(writer, LANE_URGENT) + pending_in(writer, LANE_VERDICTS) + pending_in(writer, LANE_STATUSES);
 }
 
 size_t writer_pending_events(const struct writer *writer)

@@ -48,13 +48,20 @@ static const struct row {
     struct lanes lanes;
     const char *order; /* Of the first writes to start. */
 } orders[] = {
-    { "verdicts get a turn, events wait", { .ready = { true, true, true } }, "UUUUUUUVUUUUUUUVUUUUUUUVUUUUUUUV" },
+    { "verdicts get a turn, events wait",
+      { .ready = { true, true, false, true } },
+      "UUUUUUUVUUUUUUUVUUUUUUUVUUUUUUUV" },
     { "overdue events alternate",
-      { .ready = { true, false, true }, .events_overdue = true },
+      { .ready = { true, false, false, true }, .events_overdue = true },
       "UEUEUEUEUEUEUEUEUEUEUEUEUUUUUUUU" },
-    { "lesser lanes leave room", { .ready = { false, true, true } }, "VVVVVVVVVVVVEEEEEEEEEEEE" },
-    { "events sit out a burst", { .ready = { false, false, true }, .in_flight = { 8 } }, "" },
-    { "but not a slow binding", { .ready = { false, false, true }, .in_flight = { 1 } }, "EEEEEEEEEEEE" },
+    { "lesser lanes leave room", { .ready = { false, true, false, true } }, "VVVVVVVVVVVVEEEEEEEEEEEE" },
+    { "statuses sit out a burst", { .ready = { false, false, true }, .in_flight = { 8 } }, "" },
+    { "but not for ever",
+      { .ready = { true, false, true }, .in_flight = { 28 }, .passed_over = { 0, 0, 125 } },
+      "UUSU" },
+    { "statuses go before events", { .ready = { false, false, true, true } }, "SSSSSSSSSSSSEEEEEEEEEEEE" },
+    { "events sit out a burst", { .ready = { false, false, false, true }, .in_flight = { 8 } }, "" },
+    { "but not a slow binding", { .ready = { false, false, false, true }, .in_flight = { 1 } }, "EEEEEEEEEEEE" },
 };
 
 static void check_order(void **state)
@@ -64,7 +71,7 @@ static void check_order(void **state)
     char order[2 * MAX_IN_FLIGHT] = "";
     size_t count = 0;
     for (enum lane lane; count < sizeof(order) - 1 && (lane = lanes_choose(&lanes)) != LANE_COUNT;)
-        order[count++] = "UVE"[lane];
+        order[count++] = "UVSE"[lane];
     assert_string_equal(order, row->order);
 }
 
@@ -79,7 +86,7 @@ static void a_resumed_watch_has_caught_up_at_its_first_pause(UNUSED void **state
 
 static void replies_wait_only_in_a_burst_and_briefly(UNUSED void **state)
 {
-    const struct lanes burst = { .in_flight = { MAX_IN_FLIGHT } }, trickle = { .in_flight = { 2, 0, 2 } };
+    const struct lanes burst = { .in_flight = { MAX_IN_FLIGHT } }, trickle = { .in_flight = { 2, 0, 0, 2 } };
     assert_int_equal(lanes_slack(&burst, 16 * MILLISECOND), 2 * MILLISECOND);
     assert_int_equal(lanes_slack(&burst, MINUTE), 5 * MILLISECOND);
     assert_int_equal(lanes_slack(&burst, MILLISECOND), 0);
