@@ -1,5 +1,6 @@
 #include "api/node.h"
 
+#include "api/eviction_guards.h"
 #include "api/node_features.h"
 #include "base/atom.h"
 #include "base/text.h"
@@ -56,6 +57,7 @@ void node_convert(struct object *object, const void *message, struct arena *aren
     const NodeSpec *spec = OR_EMPTY(wire->spec);
     const NodeStatus *status = OR_EMPTY(wire->status);
     node->unschedulable = spec->unschedulable;
+    node->guards = eviction_guards_of(wire->metadata, NULL);
     node->kubelet_minor = kubernetes_minor_of(OR_EMPTY(status->node_info)->kubelet_version);
     node->features = node_features_declared(status);
     node->taints = taints_from_messages(spec->taints, spec->n_taints, scratch);
@@ -83,6 +85,7 @@ struct node *node_clone(const struct node *node, const char *name, bool cordoned
     struct node *clone = (struct node *)object_from_message(KIND_NODE, &(Node){ .metadata = &meta }, &scratch, &err);
     struct arena *arena = object_arena(&clone->meta);
     clone->unschedulable = cordoned;
+    clone->guards = is_new ? 0 : node->guards;
     clone->kubelet_minor = node->kubelet_minor;
     clone->features = node->features;
     clone->taints = cordoned ? pool_ref(node->taints) : taints_without(node->taints, TAINT_CORDON, &scratch);

@@ -17,6 +17,7 @@ struct images {
 struct node {
     struct object meta;
     bool unschedulable;
+    uint8_t guards;        /* See eviction_guards.h. */
     int16_t kubelet_minor; /* The 36 of 1.36, or 0. */
     unsigned features;     /* See node_features.h. */
     const struct taints *taints;

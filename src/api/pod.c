@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "api/eviction_guards.h"
 #include "api/job.h"
 #include "api/pod_limits.h"
 #include "base/atom.h"
@@ -119,6 +120,7 @@ struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch
     pod->has_priority = spec->has_priority;
     pod->never_preempts = string_equals(spec->preemption_policy, "Never");
     pod->has_preemption_policy = !string_is_empty(spec->preemption_policy);
+    pod->guards = eviction_guards_of(message->metadata, spec);
     read_owner(pod, message->metadata);
     read_status(pod, status);
     return pod;

@@ -60,6 +60,7 @@ struct pod {
     bool preempted : 1;     /* A scheduler has marked it as a DisruptionTarget. */
     bool exceeds_limit : 1; /* Looking for its nodes would cost too much; see pod_limits.h. */
     uint8_t owner_kind;
+    uint8_t guards; /* See eviction_guards.h. */
     char strings[]; /* Name, uid and version. */
 };
 
