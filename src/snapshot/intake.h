@@ -40,6 +40,5 @@ uint64_t recipe_key(const char *kind, const char *ns, const char *name);
 int manifests_visit(void *context, const struct value *value, const struct value *list, struct error *err);
 
 void set_pod_as_owner(ObjectMeta *meta, const ObjectMeta *pod, struct arena *arena);
-Workload *recipe_unpack(const struct recipe *recipe, struct arena *arena);
 const char *recipe_pod_name(const struct recipe *recipe, int64_t number, struct arena *arena);
 bool manifests_name_is_taken(const struct manifests *manifests, const struct recipe *recipe, const char *name);

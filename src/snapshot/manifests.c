@@ -165,6 +165,8 @@ static int add_object(struct entry *entry, enum kind kind)
         return -1;
     if (kind == KIND_POD && run_times_read(manifests, "Pod", any.metadata, entry->value, entry->err) < 0)
         return -1;
+    if (kind == KIND_POD && manifests->stored_pods.visit)
+        manifests->stored_pods.visit(manifests->stored_pods.context, message);
     if (kind == KIND_POD && finished_member_kind(message) != KIND_POD)
         snapshot_put_message(manifests->snapshot, finished_member_kind(message), message);
     if (is_new && kind == KIND_VOLUME_CLAIM)

@@ -26,7 +26,8 @@ struct manifests {
     const char *ns;                        /* For objects that name none. */
     void (*on_progress)(size_t n_objects); /* May be NULL. */
 
-    bool keeps_pods_as_recipes; /* Those with a uid too. */
+    bool keeps_pods_as_recipes;     /* Those with a uid too. */
+    struct pod_visitor stored_pods; /* Sees each pod that has a uid, in full. May be zeroed. */
     struct arena arena;
     VEC(struct recipe) recipes;
     struct map recipes_by_name;                /* Index + 1. */
@@ -57,6 +58,7 @@ int manifests_expand_gang(struct manifests *manifests, const Pod *member, struct
 /* The name of the pod's Deployment, which the caller frees; NULL if it has none. */
 char *deployment_of(const struct pod *pod);
 
+Workload *recipe_unpack(const struct recipe *recipe, struct arena *arena);
 /* What one pod of the recipe adds, with its claims. */
 struct snapshot_size recipe_pod_size(const struct recipe *recipe);
 

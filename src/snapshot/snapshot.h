@@ -13,6 +13,12 @@ struct snapshot {
     int server_minor;           /* The 36 of 1.36; 0 unless an API server has named its version. */
 };
 
+/* For those who need more of a pod than a snapshot keeps. The message has a name and a namespace, and is borrowed. */
+struct pod_visitor {
+    void (*visit)(void *context, const Pod *pod);
+    void *context;
+};
+
 void snapshot_free(struct snapshot *snapshot);
 /* Frees the index of names. Nothing may be put or found afterwards. */
 void snapshot_seal(struct snapshot *snapshot);
