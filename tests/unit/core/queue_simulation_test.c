@@ -162,6 +162,13 @@ static void come_to_rest(struct queue_world *world)
 
 static void check_at_rest(struct queue_world *world)
 {
+    /* A holder chooses again from time to time, which must not be taken for the effect of a wake-up. */
+    for (int round = 0;
+         has_holds() && scheduler_next_deadline(world->rig->scheduler) <= world->rig->sandbox.now + 11 * SECOND;
+         round++) {
+        assert_true(round < MOST_ROUNDS);
+        come_to_rest(world);
+    }
     for (const struct job *job = world->jobs; job < world->jobs + world->n_jobs; job++) {
         int running = count_running(world->rig, job->name);
         assert_true(running == 0 || running >= job->minimum);
