@@ -5,12 +5,14 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/log_record.h"
 #include "base/text.h"
 
 static struct {
     enum log_format format;
     int verbosity;
     bool omits_time;
+    struct text *warnings;
 } settings;
 
 static const char *const severity_names[] = { "info", "warning", "error" };
@@ -24,6 +26,11 @@ void log_configure(enum log_format format, int verbosity)
 void log_for_a_person(void)
 {
     settings.omits_time = true;
+}
+
+void log_record_warnings(struct text *lines)
+{
+    settings.warnings = lines;
 }
 
 bool log_enabled(int verbosity)
@@ -53,6 +60,18 @@ static void add_as_json(struct text *line, enum log_severity severity, int verbo
     json_object_put(map);
 }
 
+static void add_fields(struct text *line, const struct log_field *fields)
+{
+    for (const struct log_field *field = fields; field->key; field++) {
+        cleanup_free char *text = field->text ? field_text(field) : NULL;
+        text_printf(line, " %s=", field->key);
+        if (text)
+            text_add_quoted(line, text);
+        else
+            text_printf(line, "%" PRId64, field->number);
+    }
+}
+
 static void add_as_text(struct text *line, enum log_severity severity, const char *message,
                         const struct log_field *fields)
 {
@@ -62,14 +81,7 @@ static void add_as_text(struct text *line, enum log_severity severity, const cha
         text_printf(line, "%s %s ", timestamp_format_micro(clock_wall()).text, severity_names[severity]);
         text_add_quoted(line, message);
     }
-    for (const struct log_field *field = fields; field->key; field++) {
-        cleanup_free char *text = field->text ? field_text(field) : NULL;
-        text_printf(line, " %s=", field->key);
-        if (text)
-            text_add_quoted(line, text);
-        else
-            text_printf(line, "%" PRId64, field->number);
-    }
+    add_fields(line, fields);
 }
 
 void log_write(enum log_severity severity, int verbosity, const char *message, const struct log_field *fields)
@@ -81,6 +93,11 @@ void log_write(enum log_severity severity, int verbosity, const char *message, c
         add_as_text(&line, severity, message, fields);
     text_add(&line, "\n");
     fwrite(line.bytes, 1, line.length, stderr);
+    if (settings.warnings && severity == SEVERITY_WARNING) {
+        text_add(settings.warnings, message);
+        add_fields(settings.warnings, fields);
+        text_add(settings.warnings, "\n");
+    }
 }
 
 bool log_limit_allows(struct log_limit *limit, int64_t now)

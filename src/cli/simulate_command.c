@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/log_record.h"
 #include "base/suggest.h"
 #include "cli/reading.h"
 #include "simulate/outcome.h"
+#include "simulate/repack.h"
 #include "simulate/replay/replay.h"
 #include "simulate/what_if.h"
 #include "snapshot/device_claims.h"
@@ -24,6 +26,7 @@ enum {
 struct options {
     struct reading_options reading;
     struct flag_value from_cluster, drain, add_nodes, repack, fill, replay, compare, output;
+    struct flag_value force, delete_emptydir_data, disable_eviction;
 };
 
 struct simulation {
@@ -33,6 +36,10 @@ struct simulation {
     struct outcome outcomes[MOST_STRATEGIES];
     struct replay replays[MOST_STRATEGIES];
     size_t count;
+    added_nodes added;
+    struct snapshot unchanged; /* For --repack: the cluster before any what-if, */
+    struct outcome today;      /* and its figures. */
+    struct text question, warnings;
 };
 
 #define INTO(member) .offset = offsetof(struct options, member)
@@ -41,7 +48,11 @@ static const struct flag what_if_flags[] = {
     { "from-cluster", FLAG_SWITCH, NULL, "Start from the live cluster, and add any files to it.", INTO(from_cluster) },
     { "drain", FLAG_TEXT, "NODE|SELECTOR", "Cordon these nodes and place their pods elsewhere. May be repeated.",
       INTO(drain), .least = 1 },
-    { "add-nodes", FLAG_TEXT, "NODE=N", "Add N empty nodes like this one. May be repeated.", INTO(add_nodes),
+    { "force", FLAG_SWITCH, NULL, "Let --drain delete pods that have no controller.", INTO(force) },
+    { "delete-emptydir-data", FLAG_SWITCH, NULL, "Let --drain move pods that have emptyDir volumes.",
+      INTO(delete_emptydir_data) },
+    { "disable-eviction", FLAG_SWITCH, NULL, "Let --drain pass over PodDisruptionBudgets.", INTO(disable_eviction) },
+    { "add-nodes", FLAG_TEXT, "NODE=N", "Add N new nodes like this one. May be repeated.", INTO(add_nodes),
       .least = 1 },
     { "repack", FLAG_SWITCH, NULL, "Place every pod afresh, other than DaemonSet pods and static pods.", INTO(repack) },
     { "fill", FLAG_TEXT, "FILE", "Then count how many more of this pod or workload's pods fit.", INTO(fill),
@@ -67,6 +78,13 @@ static void simulation_free(struct simulation *simulation)
         arena_free(&simulation->outcomes[i].arena);
         arena_free(&simulation->replays[i].arena);
     }
+    log_record_warnings(NULL);
+    text_free(&simulation->question);
+    text_free(&simulation->warnings);
+    arena_free(&simulation->today.arena);
+    snapshot_free(&simulation->unchanged);
+    vec_free(&simulation->added);
+    drain_free(&simulation->scenario.drain);
     map_free(&simulation->scenario.origins);
     reading_free(&simulation->reading);
 }
@@ -129,25 +147,53 @@ static void warn_of_missing_nodes(const struct snapshot *snapshot)
     }
 }
 
+static blocker_set overridden_blockers(const struct options *options)
+{
+    return (options->force.on ? BLOCKER_BIT(BLOCKER_NO_CONTROLLER) : 0) |
+           (options->delete_emptydir_data.on ? BLOCKER_BIT(BLOCKER_EMPTY_DIR) : 0) |
+           (options->disable_eviction.on ? BLOCKER_BIT(BLOCKER_BUDGET) : 0);
+}
+
+/* A pod without a uid has only just been made, but one that names its node stands for a pod that runs today. */
+static void observe_today(struct simulation *simulation)
+{
+    struct snapshot *unchanged = &simulation->unchanged;
+    snapshot_for_each (struct pod, pod, &simulation->reading.snapshot, KIND_POD)
+        if (pod->node_name && !snapshot_find(unchanged, KIND_POD, pod->meta.ns, pod->meta.name))
+            snapshot_put(unchanged, object_ref(pod));
+    simulation->today.strategy = "today";
+    outcome_observe(&simulation->today, unchanged, simulation->reading.config);
+}
+
 /* The nodes come first, so that their DaemonSet pods are counted before any pod is made. */
 static int expand(struct simulation *simulation, const struct options *options, struct error *err)
 {
     struct snapshot *snapshot = &simulation->reading.snapshot;
     struct manifests *manifests = &simulation->reading.manifests;
-    cleanup(map_free) struct map drained = { 0 };
+    struct drain *drain = &simulation->scenario.drain;
+    drain->overridden = overridden_blockers(options);
     manifests_settle(manifests);
+    bool shows_today = options->repack.on && !options->replay.on;
+    if (shows_today)
+        what_if_copy_snapshot(&simulation->unchanged, snapshot);
     /* Draining comes first, or a selector would catch the new nodes too. */
     for (const char **each = options->drain.all; each && *each; each++)
-        if (what_if_cordon(snapshot, *each, &drained, err) < 0)
+        if (what_if_cordon(snapshot, *each, &drain->nodes, err) < 0)
             return error_wrap(err, "--drain %.100s", *each);
     for (const char **each = options->add_nodes.all; each && *each; each++)
-        if (what_if_add_nodes(snapshot, *each, err) < 0)
+        if (what_if_add_nodes(snapshot, *each, &simulation->added, err) < 0)
             return error_wrap(err, "--add-nodes %.100s", *each);
     if (manifests_expand(manifests, err) < 0)
         return -1;
     warn_of_missing_nodes(snapshot);
-    what_if_displace(snapshot, options->repack.on ? NULL : &drained, &simulation->scenario.origins, &manifests->arena);
+    if (shows_today)
+        observe_today(simulation);
+    drain_run(drain, snapshot, &simulation->scenario.origins);
+    if (options->repack.on && options->replay.on)
+        repack_displace_all(&simulation->scenario);
     snapshot_add_daemon_pods(snapshot);
+    if (what_if_copy_node_pods(snapshot, &simulation->added, err) < 0)
+        return error_wrap(err, "--add-nodes");
     snapshot_add_device_claims(snapshot);
     return 0;
 }
@@ -172,19 +218,72 @@ static int prepare(struct simulation *simulation, const struct options *options,
     return expand(simulation, options, err);
 }
 
-static void print_outcomes(const struct simulation *simulation, enum format format)
+/* `values` may be NULL. */
+static void add_to_question(struct text *question, const char *before, const char *const *values, const char *after)
 {
-    struct report report = { simulation->outcomes, simulation->count, &simulation->reading.manifests,
-                             format == FORMAT_WIDE };
+    for (; values && *values; values++)
+        text_printf(question, "%s%s%s\n", before, *values, after);
+}
+
+/* The flags of the connection are left out, since the page is passed around. */
+static void state_question(struct text *question, const struct options *options, const char *const *operands)
+{
+    const struct common_options *common = &options->reading.common;
+    if (options->from_cluster.on)
+        text_printf(question, "Start from the live cluster%s%s.\n", common->context.given ? " of the context " : "",
+                    string_or(common->context.text, ""));
+    add_to_question(question, "Read ", options->reading.files.all, ".");
+    add_to_question(question, "Read ", operands, ".");
+    add_to_question(question, "Drain ", options->drain.all, ".");
+    if (options->drain.given && overridden_blockers(options))
+        text_printf(question, "Drain with%s%s%s.\n", options->force.on ? " --force" : "",
+                    options->delete_emptydir_data.on ? " --delete-emptydir-data" : "",
+                    options->disable_eviction.on ? " --disable-eviction" : "");
+    add_to_question(question, "Add copies of a node: ", options->add_nodes.all, ".");
+    if (options->repack.on)
+        text_add(question, "Repack: place the running pods afresh.\n");
+    if (options->fill.given)
+        text_printf(question, "Fill the room that is left with the pod of %s.\n", options->fill.text);
+    if (options->replay.on)
+        text_add(question, "Replay the jobs over time.\n");
+    const struct {
+        const char *name;
+        const struct flag_value *value;
+    } settings[] = { { "config", &common->config },
+                     { "node-selector", &common->node_selector },
+                     { "seed", &common->seed },
+                     { "emulated-version", &common->emulated_version } };
+    for (size_t i = 0; i < ARRAY_LEN(settings); i++)
+        if (settings[i].value->given)
+            text_printf(question, "Schedule with --%s %s.\n", settings[i].name, settings[i].value->text);
+}
+
+static void print_outcomes(const struct simulation *simulation, enum format format, const struct page_preface *preface)
+{
+    struct report report = { .outcomes = simulation->outcomes,
+                             .count = simulation->count,
+                             .manifests = &simulation->reading.manifests,
+                             .lists_every_pod = format == FORMAT_WIDE,
+                             .drain = &simulation->scenario.drain,
+                             .today = simulation->today.strategy ? &simulation->today : NULL,
+                             .preface = preface };
     (format == FORMAT_JSON   ? report_print_json
      : format == FORMAT_HTML ? report_print_html
                              : report_print)(&report, stdout);
 }
 
-static void print_replays(const struct simulation *simulation, enum format format)
+/* A replay's report has no place for them. */
+static void warn_of_findings(const struct drain *drain)
+{
+    vec_for_each (finding, &drain->findings)
+        log_warning(drain_effect_title(finding->effect), LOG_TEXT("node", finding->node),
+                    LOG_TEXT("cause", finding->message));
+}
+
+static void print_replays(const struct simulation *simulation, enum format format, const struct page_preface *preface)
 {
     struct replay_report report = { simulation->replays, simulation->count, &simulation->reading.manifests,
-                                    format == FORMAT_WIDE };
+                                    format == FORMAT_WIDE, preface };
     (format == FORMAT_JSON   ? replay_print_json
      : format == FORMAT_HTML ? replay_print_html
                              : replay_print)(&report, stdout);
@@ -194,9 +293,14 @@ static int run(const void *parsed, const char *const *operands, struct arena *ar
 {
     const struct options *options = parsed;
     cleanup(simulation_free) struct simulation simulation = { 0 };
+    enum format format = (enum format)options->output.number;
+    if (format == FORMAT_HTML)
+        log_record_warnings(&simulation.warnings);
     if (list_strategies(&simulation, options, arena, err) < 0 || prepare(&simulation, options, operands, err) < 0)
         return -1;
-    if (!simulation.scenario.filler) /* Its copies look up classes and names. */
+    if (options->replay.on)
+        warn_of_findings(&simulation.scenario.drain);
+    if (!simulation.scenario.filler && !options->repack.on) /* These look up classes, claims and names. */
         snapshot_seal(simulation.scenario.manifests->snapshot);
     size_t n_pending = 0;
     for (struct outcome *outcome = simulation.outcomes; outcome < simulation.outcomes + simulation.count; outcome++) {
@@ -213,16 +317,18 @@ static int run(const void *parsed, const char *const *operands, struct arena *ar
             outcome->n_pending = replay->n_unplaced_pods;
             outcome->cpu_time = clock_processor() - started;
         } else {
-            outcome_simulate(outcome, &simulation.scenario, simulation.reading.config);
+            (options->repack.on ? repack_simulate : outcome_simulate)(outcome, &simulation.scenario,
+                                                                      simulation.reading.config);
         }
         progress_clear();
         log_detail(1, "Simulated", LOG_TEXT("strategy", outcome->strategy), LOG_NUMBER("attempts", outcome->n_attempts),
                    LOG_NUMBER("cpuMicroseconds", outcome->cpu_time));
         n_pending += outcome->n_pending;
     }
-    enum format format = (enum format)options->output.number;
-    (options->replay.on ? print_replays : print_outcomes)(&simulation, format);
-    return n_pending > 0 ? EXIT_DOES_NOT_FIT : EXIT_SUCCESS;
+    state_question(&simulation.question, options, operands);
+    struct page_preface preface = { text_string(&simulation.question), text_string(&simulation.warnings) };
+    (options->replay.on ? print_replays : print_outcomes)(&simulation, format, &preface);
+    return n_pending > 0 || simulation.scenario.drain.counts[DRAIN_FAILS] > 0 ? EXIT_DOES_NOT_FIT : EXIT_SUCCESS;
 }
 
 static const struct flag_group groups[] = {
@@ -240,7 +346,7 @@ const struct command simulate_syntax = {
     .summary = "Place the pods of manifests or a dump, with no cluster.",
     .description =
         NAMES("Place the pods of manifests or a dump on its nodes, with no cluster, and report what comes of it.",
-              "It exits with 0 if every pod is placed, 1 if not, and 2 on an error."),
+              "It exits with 0 if every pod is placed, 1 if not or if a drain would fail, and 2 on an error."),
     .usage = NAMES("berth simulate -f FILE... [FLAGS]", "berth simulate --from-cluster [-f FILE...] [FLAGS]"),
     .groups = groups,
 };

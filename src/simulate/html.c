@@ -7,6 +7,8 @@
 
 enum {
     MOST_GROUPS = 50,
+    MOST_UNFOLDED = 20, /* A longer list of moves starts folded. */
+    MOST_LISTED = 1000,
     MOST_NAMED = 60, /* Past this many nodes, tiles lose their names; and past the next, most of their size. */
     MOST_MEDIUM = 900
 };
@@ -18,10 +20,12 @@ static const char head[] =
     "var(--c) no-repeat,"
     "linear-gradient(var(--memory) 0 0) right bottom/50% var(--m) no-repeat,var(--empty)}\n"
     ".zone "
-    "small{display:block;width:var(--w);overflow:hidden;text-overflow:ellipsis;white-space:nowrap;font-size:11px}\n"
+    "small{display:block;width:var(--w);overflow-wrap:anywhere;line-height:1.2;font-size:11px}\n"
     ".off{outline:1px dashed var(--bad);opacity:.55}\n"
-    "</style>\n<h1>Berth simulation</h1>\n"
-    "<div class=note>Each tile is a node, fullest first. Point at one for its figures."
+    "</style>\n<header>\n<h1>Berth simulation</h1>\n";
+
+static const char legend[] =
+    "</header>\n<div class=note>Each tile is a node, fullest first. Point at one for its figures."
     "<span class=key style='background:var(--cpu)'></span>CPU requested<span class=key "
     "style='background:var(--memory)'></span>"
     "memory requested<span class='key off'></span>cordoned or outside the pool</div>\n<main>\n";
@@ -108,23 +112,82 @@ static void put_pending(FILE *out, const struct outcome *outcome, struct arena *
     fputs("</ul>\n", out);
 }
 
+static void end_list(FILE *out, size_t count)
+{
+    if (count > MOST_LISTED)
+        fprintf(out, "<li>and %zu more</li>\n", count - MOST_LISTED);
+    fputs("</ul>\n", out);
+}
+
+static void put_moves(FILE *out, const struct outcome *outcome, struct arena *arena)
+{
+    if (outcome->n_moved == 0)
+        return;
+    fprintf(out, "<details%s><summary>%zu moved</summary>\n<ul>\n", outcome->n_moved <= MOST_UNFOLDED ? " open" : "",
+            outcome->n_moved);
+    size_t count = 0;
+    for (const struct pod_outcome *each = outcome->pods; each < outcome->pods + outcome->n_pods; each++) {
+        if (!each->node || !each->previous || each->node == each->previous || count++ >= MOST_LISTED)
+            continue;
+        put_between(out, "<li><b>", arena_printf(arena, "%s/%s", each->pod->meta.ns, each->pod->meta.name), "</b>");
+        put_between(out, " from ",
+                    arena_printf(arena, "%s to %s. %s", each->previous, each->node, string_or(each->message, "")),
+                    "</li>\n");
+    }
+    end_list(out, count);
+    fputs("</details>\n", out);
+}
+
+static void put_findings(FILE *out, const struct drain *drain, enum drain_effect effect)
+{
+    if (drain->counts[effect] == 0)
+        return;
+    put_between(out, effect == DRAIN_FAILS ? "<h3 class=bad>" : "<h3>", drain_effect_title(effect), "</h3>\n<ul>\n");
+    size_t count = 0;
+    vec_for_each (finding, &drain->findings) {
+        if (finding->effect == effect && count++ < MOST_LISTED) {
+            put_between(out, "<li><b>", finding->node, "</b>");
+            put_between(out, ": ", finding->message, "</li>\n");
+        }
+    }
+    end_list(out, count);
+}
+
+static void put_header(FILE *out, const struct report *report, struct arena *arena)
+{
+    put_preface(out, report->preface);
+    for (enum drain_effect effect = 0; effect < DRAIN_EFFECTS; effect++)
+        put_findings(out, report->drain, effect);
+    for (const char **note = report_repack_notes(report, arena); *note; note++)
+        put_between(out, "<p class=note>", *note, "</p>\n");
+    cleanup_text struct text skipped = { 0 };
+    manifests_describe_skipped(report->manifests, &skipped);
+    if (skipped.length > 0)
+        put_between(out, "<p class=note>Passed over: ", skipped.bytes, "</p>\n");
+}
+
 void report_print_html(const struct report *report, FILE *out)
 {
     cleanup_arena struct arena arena = { 0 };
-    const struct summary_row *rows = report_summary(report, &arena) + (report->count > 1);
+    const struct summary_row *rows = report_summary(report, &arena) + (report_n_columns(report) > 1);
     fputs(page_head, out);
     fputs(head, out);
-    for (size_t i = 0; i < report->count; i++) {
-        put_between(out, "<section>\n<h2>", report->outcomes[i].strategy, "</h2>\n<table>\n");
+    put_header(out, report, &arena);
+    fputs(legend, out);
+    for (size_t i = 0; i < report_n_columns(report); i++) {
+        const struct outcome *outcome = report_column(report, i);
+        put_between(out, "<section>\n<h2>", outcome->strategy, "</h2>\n<table>\n");
         for (const struct summary_row *row = rows; row->label; row++) {
             put_between(out, "<tr><th>", row->label, "</th>");
             put_between(out, "<td>", row->cells[i], "</td></tr>\n");
         }
         fputs("</table>\n", out);
         fputs("<div>\n", out); /* Ahead of the tiles, which may run to several screens. */
-        put_pending(out, &report->outcomes[i], &arena);
+        if (outcome != report->today)
+            put_pending(out, outcome, &arena);
+        put_moves(out, outcome, &arena);
         fputs("</div>\n<div>\n", out);
-        put_nodes(out, &report->outcomes[i]);
+        put_nodes(out, outcome);
         fputs("</div>\n</section>\n", out);
     }
     fputs("</main>\n</html>\n", out);

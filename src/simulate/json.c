@@ -63,13 +63,36 @@ static json_object *make_pod(const void *pods, size_t index)
     return pod;
 }
 
-static void set_outcome(json_object *map, const struct outcome *outcome, FILE *out)
+static json_object *make_finding(const void *findings, size_t index)
 {
-    json_set(map, "strategy", json_new_text(outcome->strategy));
+    static const char *const effects[] = {
+        [DRAIN_FAILS] = "Fails", [DRAIN_OVERRIDDEN] = "Overridden", [DRAIN_STOPS_AUTOSCALER] = "StopsAutoscaler"
+    };
+    const struct drain_finding *finding = (const struct drain_finding *)findings + index;
+    json_object *map = json_object_new_object();
+    json_set_text(map, "node", finding->node);
+    json_set_text(map, "namespace", finding->ns);
+    json_set_text(map, "pod", finding->name);
+    json_set_text(map, "reason", drain_blocker_name(finding->blocker));
+    json_set_text(map, "effect", effects[finding->effect]);
+    json_set_text(map, "message", finding->message);
+    return map;
+}
+
+static void set_totals(json_object *map, const struct outcome *outcome)
+{
     json_set_integer(map, "nodeCount", outcome->n_nodes);
     json_set_integer(map, "nodesInUse", outcome->n_in_use);
     json_set_integer(map, "pending", outcome->n_pending);
     set_capacities(map, outcome);
+}
+
+static void set_outcome(json_object *map, const struct outcome *outcome, FILE *out)
+{
+    json_set(map, "strategy", json_new_text(outcome->strategy));
+    set_totals(map, outcome);
+    if (outcome->n_kept > 0)
+        json_set_integer(map, "leftInPlace", outcome->n_kept);
     if (outcome->filler)
         set_fill(json_set_map(map, "fill"), outcome);
     if (outcome->n_drivers > 0)
@@ -88,6 +111,12 @@ void report_print_json(const struct report *report, FILE *out)
     json_object *root = json_object_new_object(), *kinds = json_set_map(root, "skipped");
     vec_for_each (skipped, &report->manifests->skipped)
         json_set_integer(kinds, skipped->name, skipped->count);
+    const struct drain *drain = report->drain;
+    if (drain->nodes.count > 0)
+        json_set(root, "drainBlockers",
+                 json_new_lazy_list(out, drain->findings.count, make_finding, drain->findings.items));
+    if (report->today)
+        set_totals(json_set_map(root, "today"), report->today);
     set_outcome(root, report->outcomes, out);
     if (report->count > 1) {
         json_object *strategies = json_set_list(root, "strategies");

@@ -54,9 +54,10 @@ static void note_pod(struct outcome *outcome, struct pod_outcome *result, const 
     outcome->n_moved += result->node && result->previous && result->node != result->previous;
 }
 
-static void note_pods(struct outcome *outcome, const struct scenario *scenario, const struct sandbox *sandbox)
+static void note_pods(struct outcome *outcome, const struct snapshot *snapshot, const struct map *origins,
+                      const struct sandbox *sandbox)
 {
-    const object_list *pods = &scenario->manifests->snapshot->objects[KIND_POD];
+    const object_list *pods = &snapshot->objects[KIND_POD];
     cleanup(map_free) struct map preempted = { 0 };
     cleanup(map_free) struct map kept = { 0 };
     vec_for_each (preemption, &sandbox->preemptions)
@@ -69,8 +70,7 @@ static void note_pods(struct outcome *outcome, const struct scenario *scenario, 
             continue;
         struct pod_outcome *result = &outcome->pods[outcome->n_pods++];
         *result =
-            (struct pod_outcome){ .pod = pod,
-                                  .previous = pod->node_name ? pod->node_name : map_get(&scenario->origins, place) };
+            (struct pod_outcome){ .pod = pod, .previous = pod->node_name ? pod->node_name : map_get(origins, place) };
         note_pod(outcome, result, sandbox, preemption, &kept);
     }
 }
@@ -192,6 +192,26 @@ static void note_quotas(struct outcome *outcome, const struct cache *cache)
     outcome->n_queues = cache->queues.count;
 }
 
+static void note_state(struct outcome *outcome, const struct snapshot *snapshot, const struct map *origins,
+                       const struct sandbox *sandbox, const struct config *config)
+{
+    struct bitset usable = cache_usable_nodes(sandbox->cache, config->scheduler.pool, &outcome->arena);
+    note_pods(outcome, snapshot, origins, sandbox);
+    cleanup(map_free) struct map hidden = { 0 };
+    find_hidden(&hidden, &sandbox->cache->columns, snapshot);
+    note_nodes(outcome, sandbox->cache, usable, &hidden);
+    note_capacities(outcome, &sandbox->cache->columns, usable, &hidden);
+    outcome->drivers = driver_summaries(sandbox->cache, usable, &outcome->n_drivers, &outcome->arena);
+    note_gangs(outcome, sandbox->cache);
+    note_quotas(outcome, sandbox->cache);
+}
+
+void outcome_observe(struct outcome *outcome, const struct snapshot *snapshot, const struct config *config)
+{
+    cleanup(sandbox_destroy) struct sandbox *sandbox = snapshot_open_sandbox(snapshot, config);
+    note_state(outcome, snapshot, &(struct map){ 0 }, sandbox, config);
+}
+
 void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, const struct config *config)
 {
     cleanup(sandbox_destroy) struct sandbox *sandbox = snapshot_open_sandbox(scenario->manifests->snapshot, config);
@@ -199,15 +219,7 @@ void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, 
     sandbox_run(sandbox, progress_scheduling);
     outcome->cpu_time = cpu_time() - started;
     outcome->n_attempts = sandbox->n_attempts;
-    struct bitset usable = cache_usable_nodes(sandbox->cache, config->scheduler.pool, &outcome->arena);
-    note_pods(outcome, scenario, sandbox);
-    cleanup(map_free) struct map hidden = { 0 };
-    find_hidden(&hidden, &sandbox->cache->columns, scenario->manifests->snapshot);
-    note_nodes(outcome, sandbox->cache, usable, &hidden);
-    note_capacities(outcome, &sandbox->cache->columns, usable, &hidden);
-    outcome->drivers = driver_summaries(sandbox->cache, usable, &outcome->n_drivers, &outcome->arena);
-    note_gangs(outcome, sandbox->cache);
-    note_quotas(outcome, sandbox->cache);
+    note_state(outcome, scenario->manifests->snapshot, &scenario->origins, sandbox, config);
     if (scenario->filler)
         outcome_fill(outcome, scenario, sandbox);
 }

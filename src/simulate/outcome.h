@@ -2,6 +2,8 @@
 #pragma once
 #include <stdio.h>
 
+#include "simulate/drain.h"
+#include "simulate/page.h"
 #include "snapshot/device_summary.h"
 #include "snapshot/manifests.h"
 #include "snapshot/summary.h"
@@ -14,6 +16,7 @@ struct scenario {
     struct manifests *manifests; /* Its snapshot is the cluster. */
     struct map origins;          /* The nodes of displaced pods, by their places in the snapshot. */
     const struct recipe *filler; /* Count how many more of these fit; may be NULL. */
+    struct drain drain;
 };
 
 struct pod_outcome {
@@ -52,7 +55,8 @@ struct outcome {
     const char *strategy;
     struct pod_outcome *pods; /* In the order of the input; without those that have finished. */
     size_t n_pods, n_scheduled, n_pending, n_moved, n_preempted;
-    struct node_outcome *nodes; /* By name. */
+    size_t n_kept, n_preferring_apart; /* Of a repack: the pods that it left in place, and those that may spread out. */
+    struct node_outcome *nodes;        /* By name. */
     size_t n_nodes, n_in_use;
     struct capacity *capacities; /* cpu, memory, then by name. */
     size_t n_capacities;
@@ -73,7 +77,9 @@ struct outcome {
 };
 
 void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, const struct config *config);
-/* For that function: its last step. */
+/* The snapshot as it is, with nothing scheduled. */
+void outcome_observe(struct outcome *outcome, const struct snapshot *snapshot, const struct config *config);
+/* The last step of outcome_simulate(). */
 void outcome_fill(struct outcome *outcome, const struct scenario *scenario, struct sandbox *sandbox);
 const char *outcome_why_pending(const struct pod_info *entry, const struct sandbox *sandbox, struct arena *arena);
 
@@ -83,6 +89,9 @@ struct report {
     size_t count;
     const struct manifests *manifests;
     bool lists_every_pod;
+    const struct drain *drain;
+    const struct outcome *today; /* What a repack is measured from; else NULL. */
+    const struct page_preface *preface;
 };
 
 void report_print(const struct report *report, FILE *out);
@@ -103,9 +112,19 @@ struct pending_group *outcome_pending_groups(const struct outcome *outcome, stru
 
 struct summary_row {
     const char *label;  /* NULL ends the rows. */
-    const char **cells; /* One for each strategy. */
+    const char **cells; /* One for each column. */
 };
 
-/* With several strategies, the first row names them. */
+/* Sentences on why a repack may use more nodes than it needs. NULL ends them. */
+const char **report_repack_notes(const struct report *report, struct arena *arena);
+
+static inline size_t report_n_columns(const struct report *report)
+{
+    return report->count + (report->today != NULL);
+}
+
+/* Today's figures come first, if there are any. */
+const struct outcome *report_column(const struct report *report, size_t index);
+/* With several columns, the first row names them. */
 struct summary_row *report_summary(const struct report *report, struct arena *arena);
 void summary_print(const struct summary_row *rows, size_t n_cells, bool has_heading, FILE *out);

@@ -2,6 +2,13 @@
 
 #include <string.h>
 
+#include "base/hash.h"
+#include "base/map.h"
+
+enum {
+    MOST_LINES = 100
+};
+
 const char page_head[] =
     "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n<meta name=viewport "
     "content='width=device-width,initial-scale=1'>\n"
@@ -18,6 +25,7 @@ const char page_head[] =
     "section{display:grid;grid-row:span "
     "4;grid-template-rows:subgrid;margin-top:18px}table{justify-self:start;border-spacing:0}\n"
     "th{text-align:left;padding:0 20px 0 0}td{font-variant-numeric:tabular-nums;font-weight:600}\n"
+    "header{margin-bottom:16px}summary{cursor:pointer;font-weight:700;margin:14px 0 6px}\n"
     "li{margin-bottom:4px;overflow-wrap:anywhere}ul{padding-left:18px;margin:0}\n"
     ".key{display:inline-block;width:10px;height:10px;margin:0 4px 0 12px}\n";
 
@@ -36,4 +44,28 @@ void put_between(FILE *out, const char *before, const char *text, const char *af
     fputs(before, out);
     put_text(out, text);
     fputs(after, out);
+}
+
+/* A line that is repeated, as a warning may be under each strategy, is shown once. */
+static void put_lines(FILE *out, const char *heading, const char *lines)
+{
+    if (!*lines)
+        return;
+    cleanup(map_free) struct map seen = { 0 };
+    cleanup_free char *copy = xstrdup(lines);
+    fprintf(out, "%s\n<ul>\n", heading);
+    for (char *rest = copy; rest && *rest;) {
+        const char *line = strsep(&rest, "\n");
+        if (!map_put(&seen, hash_string(line), &seen) && seen.count <= MOST_LINES)
+            put_between(out, "<li>", line, "</li>\n");
+    }
+    if (seen.count > MOST_LINES)
+        fprintf(out, "<li>and %zu more</li>\n", (size_t)seen.count - MOST_LINES);
+    fputs("</ul>\n", out);
+}
+
+void put_preface(FILE *out, const struct page_preface *preface)
+{
+    put_lines(out, "<h3>The question</h3>", preface->question);
+    put_lines(out, "<h3 class=bad>Warnings</h3>", preface->warnings);
 }

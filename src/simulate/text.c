@@ -65,6 +65,20 @@ static void print_pending(const struct outcome *outcome, bool is_compared, bool 
     fputc('\n', out);
 }
 
+static void print_findings(const struct drain *drain, enum drain_effect effect, bool all, FILE *out)
+{
+    if (drain->counts[effect] == 0)
+        return;
+    say_line(out, effect == DRAIN_FAILS ? TONE_BAD : TONE_HEADING, "%s", drain_effect_title(effect));
+    size_t limit = all ? drain->counts[effect] : MIN(drain->counts[effect], MOST_PLACEMENTS), seen = 0;
+    vec_for_each (finding, &drain->findings)
+        if (finding->effect == effect && seen++ < limit)
+            say_line(out, TONE_PLAIN, "  %s: %s", finding->node, finding->message);
+    if (limit < seen)
+        say_line(out, TONE_FAINT, "  and %zu more; -o wide lists them all", seen - limit);
+    fputc('\n', out);
+}
+
 void summary_print(const struct summary_row *rows, size_t n_cells, bool has_heading, FILE *out)
 {
     int label_width = 0, cell_width = 0;
@@ -89,7 +103,11 @@ void report_print(const struct report *report, FILE *out)
     for (size_t i = 0; i < report->count; i++)
         print_pending(&report->outcomes[i], report->count > 1, report->lists_every_pod, out);
     cleanup_arena struct arena arena = { 0 };
-    summary_print(report_summary(report, &arena), report->count, report->count > 1, out);
+    for (enum drain_effect effect = 0; effect < DRAIN_EFFECTS; effect++)
+        print_findings(report->drain, effect, report->lists_every_pod, out);
+    summary_print(report_summary(report, &arena), report_n_columns(report), report_n_columns(report) > 1, out);
+    for (const char **note = report_repack_notes(report, &arena); *note; note++)
+        say_line(out, TONE_FAINT, "%s", *note);
     if (report->outcomes->filler && report->count == 1)
         say_line(out, TONE_FAINT, "No more fit: %s", report->outcomes->fill_message);
     cleanup_text struct text skipped = { 0 };

@@ -3,8 +3,21 @@
 #include "api/storage.h"
 #include "base/suggest.h"
 #include "simulate/copied_slices.h"
+#include "simulate/joined_node.h"
 #include "snapshot/device_claims.h"
-#include "snapshot/limits.h"
+#include "snapshot/node_pods.h"
+
+void what_if_copy_snapshot(struct snapshot *to, const struct snapshot *from)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        vec_for_each (object, &from->objects[kind])
+            vec_push(&to->objects[kind], object_ref(*object));
+        map_copy(&to->places[kind], &from->places[kind]);
+        to->problems[kind] = from->problems[kind] ? xstrdup(from->problems[kind]) : NULL;
+    }
+    to->n_objects = from->n_objects;
+    to->server_minor = from->server_minor;
+}
 
 static int fail_unknown_node(const struct snapshot *snapshot, const char *name, struct error *err)
 {
@@ -65,13 +78,15 @@ static int count_copies(struct node_copies *copies, const struct snapshot *snaps
     return snapshot_size_add(&total, each, copies->count, "it", err);
 }
 
-static void add_copies(struct snapshot *snapshot, const struct node_copies *copies)
+static void add_copies(struct snapshot *snapshot, const struct node_copies *copies, added_nodes *added)
 {
     const char *name = copies->model->meta.name;
     for (int64_t number = 1, count = copies->count; count > 0; number++) {
         cleanup_free char *copy_name = xasprintf("%s-copy-%d", name, (int)number);
         if (!snapshot_find(snapshot, KIND_NODE, NULL, copy_name)) {
-            snapshot_put(snapshot, &node_clone(copies->model, copy_name, false)->meta);
+            struct node *copy = joined_node_like(copies->model, copy_name);
+            vec_push(added, (struct added_node){ name, copy->meta.name });
+            snapshot_put(snapshot, &copy->meta);
             copy_volume_limits(snapshot, name, copy_name);
             vec_for_each (slice, &copies->slices)
                 slice_model_copy(snapshot, *slice, name, copy_name);
@@ -80,13 +95,33 @@ static void add_copies(struct snapshot *snapshot, const struct node_copies *copi
     }
 }
 
-int what_if_add_nodes(struct snapshot *snapshot, const char *request, struct error *err)
+int what_if_add_nodes(struct snapshot *snapshot, const char *request, added_nodes *added, struct error *err)
 {
     struct node_copies copies = { 0 };
     int status = count_copies(&copies, snapshot, request, err);
     if (status == 0)
-        add_copies(snapshot, &copies);
+        add_copies(snapshot, &copies, added);
     vec_free(&copies.slices);
+    return status;
+}
+
+int what_if_copy_node_pods(struct snapshot *snapshot, const added_nodes *added, struct error *err)
+{
+    struct snapshot_size total = snapshot_size_of(snapshot);
+    object_list pods = { 0 };
+    const char *model = NULL;
+    int status = 0;
+    for (uint32_t i = 0; status == 0 && i < added->count; i++) {
+        if (added->items[i].model != model) {
+            model = added->items[i].model;
+            vec_free(&pods);
+            pods = snapshot_node_pods(snapshot, model);
+        }
+        const struct node *node = snapshot_find(snapshot, KIND_NODE, NULL, added->items[i].name);
+        for (uint32_t j = 0; status == 0 && j < pods.count; j++)
+            status = snapshot_copy_node_pod(snapshot, (const struct pod *)pods.items[j], node, &total, err);
+    }
+    vec_free(&pods);
     return status;
 }
 
@@ -111,19 +146,24 @@ int what_if_cordon(struct snapshot *snapshot, const char *target, struct map *dr
                                     : fail_unknown_node(snapshot, target, err);
 }
 
-void what_if_displace(struct snapshot *snapshot, const struct map *drained, struct map *origins, struct arena *arena)
+void what_if_displace(struct snapshot *snapshot, enum pod_fate (*fate_of)(const struct pod *pod, const void *context),
+                      const void *context, struct map *origins, struct arena *arena)
 {
     cleanup(map_free) struct map uids = { 0 };
     for (uint32_t place = 0; place < snapshot->objects[KIND_POD].count; place++) {
         const struct pod *pod = (const struct pod *)snapshot->objects[KIND_POD].items[place];
-        if (!pod->node_name || pod->finished || pod->owner_kind == OWNER_DAEMON_SET || pod->owner_kind == OWNER_NODE ||
-            (drained && !map_get(drained, map_key(pod->node_name))))
+        if (!pod->node_name || pod->finished || pod->owner_kind == OWNER_DAEMON_SET || pod->owner_kind == OWNER_NODE)
+            continue;
+        enum pod_fate fate = fate_of(pod, context);
+        if (fate == POD_STAYS)
             continue;
         map_put(origins, place, (void *)arena_atom(arena, pod->node_name));
         snapshot_release_claims(snapshot, pod);
         map_count(&uids, hash_string(pod->meta.uid), +1);
         struct pod *displaced = pod_clone(pod, NULL);
-        displaced->finished = pod->meta.deleting; /* It would be gone by then. */
+        displaced->finished = fate == POD_ENDS || pod->meta.deleting; /* That would be gone by then. */
+        if (fate == POD_MOVES_TO_FREE_ROOM)
+            displaced->never_preempts = displaced->has_preemption_policy = true;
         snapshot_put(snapshot, &displaced->meta);
     }
     snapshot_delete_extended_claims(snapshot, &uids);

@@ -1,6 +1,9 @@
 /* What the DaemonSet controller would add. */
 #include "api/daemon_set.h"
+#include "base/atom.h"
+#include "snapshot/device_claims.h"
 #include "snapshot/limits.h"
+#include "snapshot/node_pods.h"
 
 static const struct node_rules *pinned_to(const char *node_name, struct arena *scratch)
 {
@@ -30,10 +33,14 @@ static uint64_t daemon_pod_key(const struct pod *pod, const char *node_name)
     return hash_combine(name_key(pod->meta.ns, pod->owner_name), map_key(node_name));
 }
 
-static void add_pod(struct snapshot *snapshot, const struct pod *sample, const struct node *node)
+/* The snapshot owns the result. */
+static struct pod *add_pod(struct snapshot *snapshot, const struct pod *sample, const struct node *node)
 {
     cleanup_arena struct arena scratch = { 0 };
-    const char *name = arena_printf(&scratch, "%s-%s", sample->meta.name, node->meta.name);
+    const char *name = arena_printf(
+        &scratch, "%s-%s",
+        sample->owner_kind == OWNER_DAEMON_SET ? string_or(sample->owner_name, sample->meta.name) : sample->meta.name,
+        node->meta.name);
     while (snapshot_find(snapshot, KIND_POD, sample->meta.ns, name))
         name = arena_printf(&scratch, "%s-x", name);
     struct pod *pod = pod_clone(sample, name);
@@ -41,6 +48,7 @@ static void add_pod(struct snapshot *snapshot, const struct pod *sample, const s
     pod->node_rules = pinned_to(node->meta.name, &scratch);
     pod->meta.created = INT64_MIN; /* Ahead of other pods of its priority, as on a node that has just joined. */
     snapshot_put(snapshot, &pod->meta);
+    return pod;
 }
 
 static struct map existing_daemon_pods(const struct snapshot *snapshot)
@@ -92,4 +100,37 @@ void snapshot_add_daemon_pods(struct snapshot *snapshot)
         snapshot_for_each (struct node, node, snapshot, KIND_NODE)
             if (lacks_pod(set, node, &existing))
                 add_pod(snapshot, set->sample, node);
+}
+
+object_list snapshot_node_pods(const struct snapshot *snapshot, const char *node_name)
+{
+    object_list found = { 0 };
+    cleanup(map_free) struct map owners = { 0 };
+    snapshot_for_each (struct pod, pod, snapshot, KIND_POD) {
+        if ((pod->owner_kind != OWNER_DAEMON_SET && pod->owner_kind != OWNER_NODE) || pod->finished ||
+            node_of(pod) != node_name)
+            continue;
+        if (pod->owner_kind == OWNER_NODE ||
+            (!snapshot_find(snapshot, KIND_DAEMON_SET, pod->meta.ns, pod->owner_name) &&
+             !map_put(&owners, daemon_pod_key(pod, node_name), &owners)))
+            vec_push(&found, &pod->meta);
+    }
+    return found;
+}
+
+int snapshot_copy_node_pod(struct snapshot *snapshot, const struct pod *model, const struct node *node,
+                           struct snapshot_size *total, struct error *err)
+{
+    bool is_static = model->owner_kind == OWNER_NODE;
+    const struct selector *wanted = model->node_rules->labels;
+    if (!is_static && ((wanted && !selector_matches(wanted, node->meta.labels)) ||
+                       taints_first_repelling(node->taints, model->constraints->tolerations)))
+        return 0;
+    if (snapshot_size_add(total, daemon_pod_size(model), 1, "it", err) < 0)
+        return -1;
+    struct pod *pod = add_pod(snapshot, model, node);
+    pod_forget_made_claims(pod);
+    if (is_static) /* Its kubelet starts it, and asks no scheduler. */
+        pod->node_name = atom_ref(node->meta.name);
+    return 0;
 }

@@ -93,6 +93,16 @@ void snapshot_add_device_claims(struct snapshot *snapshot)
     }
 }
 
+void pod_forget_made_claims(struct pod *pod)
+{
+    const struct pod_claims *before = pod->claims;
+    if (!before)
+        return;
+    cleanup_arena struct arena scratch = { 0 };
+    pod->claims = pod_claims_from_pod(outline_of(pod, &scratch)->spec, &(PodStatus){ 0 }, &scratch);
+    pool_unref(before);
+}
+
 void snapshot_release_claims(struct snapshot *snapshot, const struct pod *pod)
 {
     for (size_t i = 0; pod->claims && i < pod->claims->count; i++) {

@@ -5,6 +5,8 @@
 
 /* Makes the claims that the snapshot's pending pods still lack. No scheduler may have seen those pods yet. */
 void snapshot_add_device_claims(struct snapshot *snapshot);
+/* Makes a copy of a pod, which is not shared yet, need claims of its own from its templates. */
+void pod_forget_made_claims(struct pod *pod);
 void snapshot_release_claims(struct snapshot *snapshot, const struct pod *pod);
 /* `uids` is a set of the hashes of their pods' uids. */
 void snapshot_delete_extended_claims(struct snapshot *snapshot, const struct map *uids);

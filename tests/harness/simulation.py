@@ -44,12 +44,14 @@ class Simulator:
         return run_command(self.binary, ["simulate", *files, *flags], self.folder)
 
     def report(self, content: str | list[Object], *flags: str | Path) -> Object:
-        """The JSON report, whose exit status must say whether any pod is pending."""
+        """The JSON report, whose exit status must say whether any pod is pending or a drain fails."""
         result = self.run(content, "-o", "json", *flags)
         assert result.stdout, result.stderr
         report: Object = json.loads(result.stdout)
         runs = report.get("strategies", [report])
-        assert result.returncode == any(each["node"] is None for run in runs for each in run["pods"]), result.stderr
+        is_pending = any(each["node"] is None for run in runs for each in run["pods"])
+        is_blocked = any(each["effect"] == "Fails" for each in report.get("drainBlockers", []))
+        assert result.returncode == (is_pending or is_blocked), result.stderr
         return report
 
     def refusal(self, content: str | list[Object], *flags: str | Path) -> str:

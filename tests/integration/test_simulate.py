@@ -157,7 +157,8 @@ def test_a_claim_that_nothing_can_serve_holds_its_pod(simulator):
 def busy():
     """Three nodes of 4 cores, each with a DaemonSet pod and one other pod, of one core each."""
     agent = stored(workload("DaemonSet", "agent"))
-    pods = [each for name in "abc" for each in (running(f"p-{name}", name), running(f"agent-{name}", name, agent))]
+    owners = {"p": workload("ReplicaSet", "p"), "agent": agent}
+    pods = [running(f"{prefix}-{name}", name, owner) for name in "abc" for prefix, owner in owners.items()]
     return [*ZONED, agent, *pods]
 
 

@@ -9,6 +9,7 @@ from harness.objects import (
     HOST,
     REQUIRED,
     ZONE,
+    adopt,
     container,
     name_of,
     node,
@@ -21,7 +22,7 @@ from harness.objects import (
     taint,
     term,
 )
-from harness.simulation import nodes_of
+from harness.simulation import nodes_of, workload
 
 pytestmark = pytest.mark.berth_only
 
@@ -58,7 +59,7 @@ def test_a_dump_is_placed_as_the_daemon_then_places_it(cluster, berth, simulator
 
 
 def test_from_cluster_only_reads(cluster, relay, simulator):
-    cluster.add(node("a"), node("b"), pod("old", "3", nodeName="a"))
+    cluster.add(node("a"), node("b"), adopt(pod("old", "3", nodeName="a"), workload("ReplicaSet", "old")))
     report = simulator.report([pod("new", "3")], "--from-cluster", "--kubeconfig", relay.kubeconfig, "--drain=a")
     assert nodes_of(report) == {"old": "b", "new": None}
     assert {request.method for request in relay.seen} == {"GET"}

@@ -16,7 +16,10 @@ static const char head[] =
     "svg{display:block;width:100%;height:110px;background:var(--empty)}\n"
     ".used{fill:var(--cpu)}.share{fill:none;stroke:var(--memory);stroke-width:2;vector-effect:non-scaling-stroke}\n"
     ".axis{display:flex;justify-content:space-between}\n"
-    "</style>\n<h1>Berth replay</h1>\n<div class=note>Each chart shows the replay from start to end."
+    "</style>\n<header>\n<h1>Berth replay</h1>\n";
+
+static const char legend[] =
+    "</header>\n<div class=note>Each chart shows the replay from start to end."
     "<span class=key style='background:var(--cpu)'></span>in use"
     "<span class=key style='background:var(--memory)'></span>capacity, or share</div>\n<main>\n";
 
@@ -103,6 +106,8 @@ void replay_print_html(const struct replay_report *report, FILE *out)
     const struct summary_row *rows = replay_summary(report, &arena) + 1;
     fputs(page_head, out);
     fputs(head, out);
+    put_preface(out, report->preface);
+    fputs(legend, out);
     for (size_t i = 0; i < report->count; i++) {
         put_between(out, "<section>\n<h2>", report->replays[i].strategy, "</h2>\n");
         put_table(out, rows, i, 1, false);

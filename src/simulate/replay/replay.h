@@ -81,6 +81,7 @@ struct replay_report {
     size_t count;
     const struct manifests *manifests;
     bool is_wide;
+    const struct page_preface *preface;
 };
 
 void replay_print(const struct replay_report *report, FILE *out);

@@ -1,0 +1,85 @@
+#include "simulate/drain.h"
+
+#include "simulate/what_if.h"
+
+static const struct {
+    const char *advice, *consequence;
+} overrides[] = {
+    [BLOCKER_NO_CONTROLLER] = { "--force deletes it for good", "it is deleted for good" },
+    [BLOCKER_EMPTY_DIR] = { "--delete-emptydir-data allows that", "the data is deleted" },
+    [BLOCKER_BUDGET] = { "--disable-eviction deletes it all the same", "it is deleted all the same" },
+};
+
+const char *drain_effect_title(enum drain_effect effect)
+{
+    static const char *const titles[] = {
+        [DRAIN_FAILS] = "The drain would fail",
+        [DRAIN_OVERRIDDEN] = "The flags let the drain go on",
+        [DRAIN_STOPS_AUTOSCALER] = "These would stop an autoscaler, but not kubectl drain",
+    };
+    return titles[effect];
+}
+
+/* `pod` is NULL for the node's own blockers. */
+static void note(struct drain *drain, const struct cache *cache, const char *node, const struct pod *pod,
+                 blocker_set blockers)
+{
+    struct arena *arena = &drain->arena;
+    for (enum drain_blocker blocker = 0; blocker <= BLOCKER_SCALE_DOWN_DISABLED; blocker++) {
+        if (!(blockers & BLOCKER_BIT(blocker)))
+            continue;
+        struct drain_finding finding = { .blocker = blocker,
+                                         .effect = DRAIN_STOPS_AUTOSCALER,
+                                         .node = arena_atom(arena, node),
+                                         .ns = pod ? arena_atom(arena, pod->meta.ns) : NULL,
+                                         .name = pod ? arena_strdup(arena, pod->meta.name) : NULL,
+                                         .message = drain_blocker_describe(cache, blocker, pod, arena) };
+        if (blocker < ARRAY_LEN(overrides)) {
+            bool is_overridden = drain->overridden & BLOCKER_BIT(blocker);
+            finding.effect = is_overridden ? DRAIN_OVERRIDDEN : DRAIN_FAILS;
+            finding.message = arena_printf(arena, "%s; %s", finding.message,
+                                           is_overridden ? overrides[blocker].consequence : overrides[blocker].advice);
+        }
+        drain->counts[finding.effect]++;
+        vec_push(&drain->findings, finding);
+    }
+}
+
+static void find_blockers(struct drain *drain, const struct snapshot *snapshot)
+{
+    struct cache *cache = cache_create(NULL, NULL);
+    vec_for_each (budget, &snapshot->objects[KIND_DISRUPTION_BUDGET])
+        cache_put_object(cache, *budget);
+    snapshot_for_each (struct node, node, snapshot, KIND_NODE)
+        if (map_get(&drain->nodes, map_key(node->meta.name)))
+            note(drain, cache, node->meta.name, NULL, node_drain_blockers(&(struct node_info){ .object = node }));
+    snapshot_for_each (struct pod, pod, snapshot, KIND_POD)
+        if (pod->node_name && map_get(&drain->nodes, map_key(pod->node_name)) && !pod_goes_with_its_node(pod))
+            note(drain, cache, pod->node_name, pod, pod_drain_blockers(cache, pod));
+    cache_destroy(cache);
+}
+
+static enum pod_fate fate_of(const struct pod *pod, const void *context)
+{
+    const struct drain *drain = context;
+    if (!map_get(&drain->nodes, map_key(pod->node_name)))
+        return POD_STAYS;
+    if (pod->owner_kind != OWNER_NONE || pod->meta.deleting)
+        return POD_MOVES;
+    return drain->overridden & BLOCKER_BIT(BLOCKER_NO_CONTROLLER) ? POD_ENDS : POD_STAYS;
+}
+
+void drain_run(struct drain *drain, struct snapshot *snapshot, struct map *origins)
+{
+    if (drain->nodes.count == 0)
+        return;
+    find_blockers(drain, snapshot);
+    what_if_displace(snapshot, fate_of, drain, origins, &drain->arena);
+}
+
+void drain_free(struct drain *drain)
+{
+    map_free(&drain->nodes);
+    vec_free(&drain->findings);
+    arena_free(&drain->arena);
+}
