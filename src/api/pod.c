@@ -133,7 +133,7 @@ struct pod *pod_clone(const struct pod *pod, const char *name)
         &(ObjectMeta){ .name = (char *)(name ? name : pod->meta.name), .uid = name ? NULL : (char *)pod->meta.uid },
         pod->meta.ns, &scratch);
     struct object named = clone->meta;
-    *clone = *pod;
+    memcpy(clone, pod, offsetof(struct pod, strings)); /* The strings start within the struct's padding. */
     clone->meta = (struct object){ .kind = KIND_POD,
                                    .refs = 1,
                                    .ns = atom_ref(pod->meta.ns),
