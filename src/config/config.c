@@ -203,6 +203,7 @@ static int load(struct config *config, const struct config_source *source, struc
                                             ? document_read_text(&config->arena, string_or(source->path, "config"),
                                                                  source->text, strlen(source->text), err)
                                             : document_read_file(&config->arena, source->path, err);
+        documents = documents ? config_unwrap(documents, &config->arena, err) : NULL;
         if (!documents || find_root(config, documents, &root, err) < 0)
             return -1;
     }

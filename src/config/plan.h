@@ -76,3 +76,9 @@ bool has_unseen_characters(const char *name);
 
 /* `value` gives the place, and may be NULL. */
 void config_warn(struct config *config, const struct value *value, const char *message);
+
+/* ---- config_map.c */
+
+/* The documents of the configuration that a ConfigMap among `documents` holds, if none of them is one itself; otherwise
+ * `documents`. NULL on error. */
+const struct value *config_unwrap(const struct value *documents, struct arena *arena, struct error *err);

@@ -129,6 +129,13 @@ static const struct complaint errors[] = {
     { "an empty file", FILE_SAYS("# nothing"), "config: the file is empty" },
     { "another kind", FILE_SAYS("apiVersion: v1\nkind: ConfigMap"),
       "config:2: kind: unknown value \"ConfigMap\"; expected KubeSchedulerConfiguration" },
+    { "a slip inside a ConfigMap",
+      FILE_SAYS("kind: ConfigMap\ndata:\n  note: x\n  c.yaml: |\n    apiVersion: " CONFIG_API_VERSION
+                "\n    kind: " CONFIG_KIND "\n    profile: []"),
+      "config:4: data.c.yaml:3: profile: unknown field" },
+    { "two in a list of ConfigMaps",
+      FILE_SAYS("kind: List\nitems:\n- {kind: ConfigMap, data: {a: " CONFIG_KIND ", b: " CONFIG_KIND "}}"),
+      "items[0].data.b: a second KubeSchedulerConfiguration" },
     { "an old version", FILE_SAYS("apiVersion: kubescheduler.config.k8s.io/v1beta3\nkind: " CONFIG_KIND),
       "config:1: apiVersion: unknown value" },
     { "no version", FILE_SAYS("kind: " CONFIG_KIND), "are required" },
