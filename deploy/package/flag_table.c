@@ -7,7 +7,7 @@
 static void print_row(const char *kind, const struct command *command, const struct flag *flag)
 {
     cleanup_text struct text choices = { 0 };
-    for (const char *const *choice = flag->choices; choice && *choice; choice++)
+    for (const char *const *choice = flag->type == FLAG_SWITCH ? NULL : flag->choices; choice && *choice; choice++)
         text_join(&choices, " ", *choice);
     printf("%s\037%s\037%s\037%.1s\037%s\037%s\037%s\n", kind, string_or(command->name, ""), string_or(flag->name, ""),
            &flag->letter, string_or(flag->placeholder, ""), text_string(&choices), flag->help);

@@ -50,6 +50,8 @@ static int convert(const struct flag *flag, struct flag_value *value, struct err
     char *end;
     switch (flag->type) {
     case FLAG_SWITCH:
+        if (flag->choices && name_index(text, flag->choices) >= 0)
+            break;
         value->on = name_index(text, NAMES("1", "t", "T", "true", "True", "TRUE")) >= 0;
         if (!value->on && name_index(text, NAMES("0", "f", "F", "false", "False", "FALSE")) < 0)
             return error_set(err, "expected true or false");

@@ -7,7 +7,7 @@
 
 enum flag_type {
     FLAG_TEXT,
-    FLAG_SWITCH, /* Takes a value only as --name=false. */
+    FLAG_SWITCH, /* Takes a value only as --name=false, or one of its `choices`. */
     FLAG_INTEGER,
     FLAG_REAL,
     FLAG_DURATION, /* Above zero. */

@@ -3,9 +3,14 @@
 #include <errno.h>
 
 #include "base/log.h"
+#include "base/suggest.h"
 #include "snapshot/terminal.h"
 
 #define INTO(member) .offset = offsetof(struct reading_options, member)
+
+static const char *const validations[] = {
+    [VALIDATION_STRICT] = "strict", [VALIDATION_WARN] = "warn", [VALIDATION_IGNORE] = "ignore", NULL
+};
 
 const struct flag input_flags[] = {
     { "filename", FLAG_TEXT, "FILE",
@@ -13,6 +18,9 @@ const struct flag input_flags[] = {
       .letter = 'f', .least = 1 },
     { "namespace", FLAG_TEXT, "NAME", "The namespace of whatever names none (default the context's).", INTO(ns),
       .letter = 'n', .least = 1 },
+    { "validate", FLAG_SWITCH, NULL,
+      "Refuse misspelt kinds and fields (default true). With =false they are passed over, and with =warn also named.",
+      INTO(validate), .choices = validations },
     { 0 },
 };
 
@@ -28,6 +36,12 @@ struct config *reading_load_config(const struct reading_options *options, const 
                               err);
 }
 
+static enum validation validation_of(const struct flag_value *flag)
+{
+    int index = flag->given ? name_index(flag->text, validations) : VALIDATION_STRICT;
+    return index >= 0 ? (enum validation)index : flag->on ? VALIDATION_STRICT : VALIDATION_IGNORE;
+}
+
 int reading_start(struct reading *reading, const struct reading_options *options, const char *strategy,
                   struct error *err)
 {
@@ -35,7 +49,8 @@ int reading_start(struct reading *reading, const struct reading_options *options
     log_for_a_person();
     reading->manifests = (struct manifests){ .snapshot = &reading->snapshot,
                                              .ns = string_or(options->ns.text, "default"),
-                                             .on_progress = progress_reading };
+                                             .on_progress = progress_reading,
+                                             .validation = validation_of(&options->validate) };
     reading->config = reading_load_config(options, strategy, err);
     if (reading->config && reading->config->extenders.count > 0)
         log_warning("The configuration's extenders are not called, so what they would refuse is not shown");

@@ -11,7 +11,7 @@ enum {
 
 struct reading_options {
     struct common_options common;
-    struct flag_value files, ns;
+    struct flag_value files, ns, validate;
 };
 
 /* Their target is a reading_options. */

@@ -117,7 +117,10 @@ static int list_strategies(struct simulation *simulation, const struct options *
 static int read_filler(struct simulation *simulation, const char *path, struct error *err)
 {
     struct manifests *manifests = &simulation->reading.manifests;
-    struct manifests own = { .snapshot = manifests->snapshot, .ns = manifests->ns, .keeps_pods_as_recipes = true };
+    struct manifests own = { .snapshot = manifests->snapshot,
+                             .ns = manifests->ns,
+                             .keeps_pods_as_recipes = true,
+                             .validation = manifests->validation };
     int status = manifests_read(&own, path, err);
     if (status == 0 && (own.recipes.count != 1 || own.recipes.items[0].kind == OWNER_DAEMON_SET))
         status = error_set(err, "%s: --fill needs exactly one Pod, Deployment, ReplicaSet, StatefulSet or Job", path);

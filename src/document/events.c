@@ -130,4 +130,5 @@ void events_close(struct events *events)
     yaml_parser_delete(&events->yaml);
     json_events_free(&events->json);
     text_free(&events->source.text);
+    pod_logs_free(&events->source.logs);
 }

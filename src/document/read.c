@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/vec.h"
 #include "document/events.h"
@@ -19,7 +20,7 @@ struct reader {
     size_t n_repeated_bytes;
 
     const struct document_visitor *visitor; /* If the input is read as a stream. */
-    bool has_new_anchor;
+    bool has_new_anchor, has_warned;
 };
 
 /* The elements of a list or the members of a map, until their number is known. */
@@ -256,6 +257,34 @@ static int finish_map(struct reader *reader, struct value *map, struct members *
     return 0;
 }
 
+/* Lists that kubectl printed one after another into a file have no marker between them, and each starts so. */
+static bool starts_another_list(const struct reader *reader, const struct value *member, const struct members *earlier)
+{
+    const struct value *kind = find_by_key(&earlier->by_key, "kind");
+    return reader->visitor && !member->parent->parent && string_equals(member->key, "apiVersion") && kind &&
+           string_ends_with(kind->text, "List") && find_by_key(&earlier->by_key, "apiVersion");
+}
+
+static int end_list(struct reader *reader, struct value *list, struct members *members)
+{
+    members_settle(members, list, reader->arena);
+    members_free(members);
+    *members = (struct members){ 0 };
+    return reader->visitor->visit(reader->visitor->context, list, NULL, reader->err);
+}
+
+/* In manifests the last one counts, as for kubectl. That may hide a slip, such as a missing ---. */
+static void replace_member(struct reader *reader, struct value *first, const struct value *last)
+{
+    if (!reader->has_warned && (first->count > 0 || last->count > 0 || !string_equals(first->text, last->text))) {
+        struct error placed;
+        value_error(last, &placed, "first set on line %d", first->line);
+        log_warning("A key is repeated, and the last one counts", LOG_TEXT("detail", placed.message));
+        reader->has_warned = true;
+    }
+    *first = *last;
+}
+
 static int read_map(struct reader *reader, struct value *map, int depth)
 {
     cleanup(members_free) struct members members = { 0 };
@@ -269,13 +298,18 @@ static int read_map(struct reader *reader, struct value *map, int depth)
         struct value *member = new_value(reader, map);
         if (read_key(reader, member, depth) < 0)
             return -1;
-        const struct value *first = find_by_key(&members.by_key, member->key);
-        if (first)
+        if (starts_another_list(reader, member, &members) && end_list(reader, map, &members) < 0)
+            return -1;
+        struct value *first = find_by_key(&members.by_key, member->key);
+        /* A list's first items have been handed over, and cannot be taken back. */
+        if (first && (!reader->visitor || (!map->parent && string_equals(member->key, "items"))))
             return value_error(member, reader->err, "repeated key, first set on line %d", first->line);
         if ((is_streamed_list(reader, member, &members) ? stream_list(reader, member, &members)
                                                         : read_value(reader, member, depth + 1)) < 0)
             return -1;
-        if (plain && string_equals(member->key, "<<"))
+        if (first)
+            replace_member(reader, first, member);
+        else if (plain && string_equals(member->key, "<<"))
             vec_push(&merges.values, member);
         else
             members_add(&members, member);

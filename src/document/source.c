@@ -49,26 +49,52 @@ static int decode(enum encoding encoding, const uint8_t *bytes, size_t length, u
 
 static bool add_decoded(struct source *source, const uint8_t *bytes, size_t length)
 {
-    uint8_t utf8[2 * CHUNK];
-    int n_written = 0, used;
+    uint8_t utf8[2 * CHUNK + POD_LOGS_MOST_HELD], *end = utf8;
+    int used;
     ucs4_t character;
     for (; length > 0; bytes += used, length -= used) {
+        bool in_log = pod_logs_are_open(&source->logs);
         if ((used = decode(source->encoding, bytes, length, &character)) == INCOMPLETE)
             break;
-        if (used < 0)
+        if (used < 0 && !in_log)
             return fail_to_decode(source);
-        if (character < ' ' && character != '\t' && character != '\n' && character != '\r')
+        if (used < 0) {
+            used = source->encoding == ENCODING_UTF8 ? 1 : 2;
+            continue;
+        }
+        source->n_bytes += in_log ? 0 : used;
+        if (character < ' ' && character != '\t' && character != '\n' && character != '\r' && !in_log)
             return source_fail(source, NULL, SOURCE_CONTROL_CHARACTER);
         /* Files joined by `cat` have one at the start of a later line too. */
         if (character == BYTE_ORDER_MARK && !source->is_in_line)
             continue;
+        bool is_ordinary = source->is_in_line && !in_log && !source->logs.opening;
+        if (is_ordinary || pod_logs_filter(&source->logs, character, !source->is_in_line, &end))
+            end += u8_uctomb(end, character, (int)(utf8 + sizeof(utf8) - end));
         source->is_in_line = character != '\n';
         source->n_lines += character == '\n';
-        n_written += u8_uctomb(utf8 + n_written, character, (int)sizeof(utf8) - n_written);
     }
-    text_add_bytes(&source->text, utf8, n_written);
+    if (source->n_bytes > DOCUMENT_MOST_BYTES) {
+        cleanup_free char *cause = xasprintf("larger than the limit of %d MiB", DOCUMENT_MOST_BYTES >> 20);
+        return source_fail(source, NULL, cause);
+    }
+    text_add_bytes(&source->text, utf8, end - utf8);
     memcpy(source->partial, bytes, source->n_partial = length);
     return true;
+}
+
+/* Whether the end of the stream adds text, which the filter had held back. */
+static bool finish(struct source *source)
+{
+    if (source->n_partial > 0 && !pod_logs_are_open(&source->logs))
+        return fail_to_decode(source);
+    uint8_t held[POD_LOGS_MOST_HELD], *end = held;
+    pod_logs_filter(&source->logs, '\n', false, &end);
+    if (pod_logs_are_open(&source->logs))
+        return source_fail(source, NULL, "the dump ends inside a container's log, so it was cut short");
+    if (end > held)
+        text_add_bytes(&source->text, held, end - held);
+    return end > held;
 }
 
 static enum encoding encoding_of(const uint8_t *bytes, size_t length)
@@ -93,12 +119,8 @@ bool source_fill(struct source *source)
     if (ferror(source->stream))
         return source_fail(source, NULL, strerror(errno));
     if (n_read == 0)
-        return source->n_partial > 0 && fail_to_decode(source);
+        return finish(source);
     if (source->encoding == ENCODING_UNKNOWN)
         source->encoding = encoding_of(bytes, n_read);
-    if ((source->n_bytes += n_read) > DOCUMENT_MOST_BYTES) {
-        cleanup_free char *cause = xasprintf("larger than the limit of %d MiB", DOCUMENT_MOST_BYTES >> 20);
-        return source_fail(source, NULL, cause);
-    }
     return add_decoded(source, bytes, source->n_partial + n_read);
 }

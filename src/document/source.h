@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "document/document.h"
+#include "document/pod_logs.h"
 
 enum encoding {
     ENCODING_UNKNOWN,
@@ -16,7 +17,7 @@ enum encoding {
 /* Set `stream` and zero the rest. The caller closes the stream. */
 struct source {
     FILE *stream;
-    size_t n_bytes; /* Read so far. Zero it to let another DOCUMENT_MOST_BYTES through. */
+    size_t n_bytes; /* Read so far, logs aside. Zero it to let another DOCUMENT_MOST_BYTES through. */
     struct text text;
     size_t n_taken; /* Of `text`. */
 
@@ -28,6 +29,7 @@ struct source {
     bool is_in_line;
     uint8_t partial[4]; /* A character whose other bytes have not been read. */
     size_t n_partial;
+    struct pod_logs logs;
 };
 
 /* Drops what was taken, and adds text. False at the end of the stream, or if there is a fault. */

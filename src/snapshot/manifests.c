@@ -6,6 +6,7 @@
 #include "snapshot/gang_checks.h"
 #include "snapshot/intake.h"
 #include "snapshot/run_times.h"
+#include "snapshot/spelling.h"
 #include "snapshot/volcano_checks.h"
 
 static const struct workload_kind {
@@ -273,7 +274,7 @@ static void pass_over(struct manifests *manifests, const char *kind)
 static int identify(struct entry *entry, const struct value *list)
 {
     const struct value *list_kind = value_get(list, "kind");
-    if (list_kind && strlen(list_kind->text) > strlen("List"))
+    if (list_kind && strlen(list_kind->text) > strlen("List") && string_ends_with(list_kind->text, "List"))
         entry->kind = arena_strndup(&entry->scratch, list_kind->text, strlen(list_kind->text) - strlen("List"));
     if (value_expect(entry->value, VALUE_MAP, entry->err) < 0 ||
         value_to_string(entry->kind ? value_get(list, "apiVersion") : NULL, &entry->api_version, entry->err) < 0 ||
@@ -298,35 +299,16 @@ static int visit_items(struct manifests *manifests, const struct value *items, c
     return 0;
 }
 
-/* Whether they differ only in case, or in spaces and full stops around the first. */
-static bool is_spelled_like(const char *given, const char *kind)
+static int validate(const struct entry *entry)
 {
-    given += strspn(given, " ");
-    size_t length = strlen(kind);
-    return strncasecmp(given, kind, length) == 0 && given[length + strspn(given + length, " .")] == '\0';
-}
-
-/* Passing over a mistyped workload would report that all is well. A custom resource's group has a dot. */
-static int refuse_slip(const struct entry *entry)
-{
-    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        const struct kind_info *info = kind_info(kind);
-        if ((info->is_custom || info->is_optional) && string_starts_with(entry->api_version, info->group) &&
-            is_spelled_like(entry->kind, info->name))
-            return value_error(entry->value, entry->err,
-                               "there is no kind \"%.50s\" in %.50s; did you mean %s in %s/%s?", entry->kind,
-                               entry->api_version, info->name, info->group, info->versions[0]);
-    }
-    if (strchr(entry->api_version, '.'))
+    struct manifests *manifests = entry->manifests;
+    if (manifests->validation == VALIDATION_IGNORE ||
+        check_spelling(entry->value, entry->api_version, entry->kind, &manifests->known_fields, entry->err) == 0)
         return 0;
-    const struct workload_kind *meant = NULL, node = { "v1", "Node", OWNER_NODE };
-    for (size_t i = 0; i < ARRAY_LEN(workload_kinds); i++)
-        meant = is_spelled_like(entry->kind, workload_kinds[i].name) ? &workload_kinds[i] : meant;
-    meant = is_spelled_like(entry->kind, node.name) ? &node : meant;
-    if (!meant)
-        return 0;
-    return value_error(entry->value, entry->err, "there is no kind \"%.50s\" in %.50s; did you mean %s in %s?",
-                       entry->kind, entry->api_version, meant->name, meant->api_version);
+    if (manifests->validation == VALIDATION_STRICT)
+        return -1;
+    manifests_warn(manifests, "A kind or field looks misspelt, and is passed over", entry->err->message);
+    return 0;
 }
 
 static bool has_known_version(const struct entry *entry, enum kind kind)
@@ -375,7 +357,7 @@ static int sort_entry(struct entry *entry)
     if (kind < KIND_COUNT)
         return 0;
     pass_over(entry->manifests, entry->kind);
-    return refuse_slip(entry);
+    return 0;
 }
 
 int manifests_visit(void *context, const struct value *value, const struct value *list, struct error *err)
@@ -384,7 +366,7 @@ int manifests_visit(void *context, const struct value *value, const struct value
     if (value->type == VALUE_LIST)
         return visit_items(manifests, value, NULL, err);
     struct entry entry = { .manifests = manifests, .value = value, .err = err };
-    int status = identify(&entry, list) < 0 ? -1 : sort_entry(&entry);
+    int status = identify(&entry, list) < 0 || sort_entry(&entry) < 0 ? -1 : validate(&entry);
     arena_free(&entry.scratch);
     if (++manifests->n_read > SNAPSHOT_MOST_OBJECTS)
         return value_error(value, err, "the input has more than the limit of %d objects", SNAPSHOT_MOST_OBJECTS);
@@ -408,6 +390,7 @@ void manifests_free(struct manifests *manifests)
     vec_free(&manifests->skipped);
     map_free(&manifests->recipes_by_name);
     map_free(&manifests->warned);
+    map_free(&manifests->known_fields);
     map_free(&manifests->run_times);
     arena_free(&manifests->arena);
 }

@@ -20,6 +20,13 @@ struct skipped_kind {
     size_t count;
 };
 
+/* What comes of a misspelt kind or field. */
+enum validation {
+    VALIDATION_STRICT,
+    VALIDATION_WARN,
+    VALIDATION_IGNORE
+};
+
 /* Set the first three members, and zero the rest. */
 struct manifests {
     struct snapshot *snapshot;
@@ -35,6 +42,8 @@ struct manifests {
     size_t n_free_volumes;                     /* No fewer than new claims could still take. */
     VEC(struct skipped_kind) skipped;
     struct map warned; /* Of what has been said once. */
+    enum validation validation;
+    struct map known_fields; /* For spelling.h. */
     size_t n_read;
     int64_t n_made; /* Pods, which queue in this order. */
 

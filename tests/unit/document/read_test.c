@@ -67,6 +67,9 @@ static const struct row accepted[] = {
     { "YAML after JSON", INPUT("---\n[\"\\ud83d\\ude00\"]\t\n---\nb: 2"), "[['😀'] {b:2}]" },
     { "trailing commas in JSON", INPUT("{\"a\":[1,],\"b\":\"\\ud83d\\ude00\",\n}{\"c\":3}"), "[{a:[1] b:'😀'} {c:3}]" },
     { "JSON in UTF-16", INPUT("\xff\xfe[\0\"\0\xe9\0\"\0]\0[\0]\0"), "[['é'] []]" },
+    { "lines that start as a log does", INPUT("Cluster: 1\n==== S: 2\n---\nClu"), "[{Cluster:1 ==== S:2} 'Clu']" },
+    { "a log between documents",
+      INPUT("[1]\n==== START logs for container a\r\n\xff\x1b{==== END logs for container a\r\n[2]"), "[[1] [2]]" },
     { "a list of flow maps", INPUT("- {\"a\": 1}\n- {\"b\": 2}"), "[[{a:1} {b:2}]]" },
 };
 
