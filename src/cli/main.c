@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/daemon_command.h"
+#include "cli/dump_command.h"
 #include "cli/explain_command.h"
 #include "cli/queue_command.h"
 #include "cli/simulate_command.h"
@@ -7,6 +8,8 @@
 int main(int argc, char **argv)
 {
     char **arguments = argv + (argc > 0);
+    if (string_equals(*arguments, "dump"))
+        return dump_command(arguments + 1);
     if (string_equals(*arguments, "explain"))
         return explain_command(arguments + 1);
     if (string_equals(*arguments, "queue"))

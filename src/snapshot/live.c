@@ -67,6 +67,11 @@ void live_disconnect(struct live **live)
     signal(SIGPIPE, SIG_DFL);
 }
 
+struct client *live_client(const struct live *live)
+{
+    return live->client;
+}
+
 const char *live_namespace(const struct live *live)
 {
     return client_namespace(live->client);

@@ -2,12 +2,14 @@
 #pragma once
 #include "snapshot/snapshot.h"
 
+struct client;
 struct live;
 
 /* The caller owns the result. NULL on error. */
 struct live *live_connect(const struct connection_config *connection, struct error *err);
 void live_disconnect(struct live **live);
 
+struct client *live_client(const struct live *live);
 /* That of the kubeconfig's context. */
 const char *live_namespace(const struct live *live);
 /* Lists every kind. Only failing to read pods or nodes is an error; any other kind gets a problem in the snapshot.
