@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "cache/device_claims.h"
+#include "explain/selection.h"
 #include "snapshot/device_claims.h"
 
 /* A running scheduler has said something of a pod by then. */
@@ -55,13 +56,26 @@ static void check_scheduler(struct explanation *explanation)
         add_cause(explanation, false,
                   "Nothing seems to serve its schedulerName, \"%s\": no pod that names it has been bound or refused.",
                   pod->scheduler_name);
-    else if (age > ANSWERED_WITHIN)
+    else if (age > ANSWERED_WITHIN && explanation->source != POD_FROM_DUMP) /* A dump may be of any age. */
         add_cause(explanation, false, "Nothing seems to serve its schedulerName, \"%s\": it has had no verdict in %s.",
                   pod->scheduler_name, duration_format(age / SECOND * SECOND).text);
 }
 
+static void check_kubelet(struct explanation *explanation)
+{
+    const PodStatus *status = OR_EMPTY(explanation->message->status);
+    if (!explanation->bound_to || !string_equals(status->phase, "Failed"))
+        return;
+    explanation->is_rejected = pod_was_rejected(explanation->message);
+    add_cause(explanation, false, "%s: %s%s%s",
+              explanation->is_rejected ? "The kubelet rejected it" : "It has failed, and will not run again",
+              string_or(status->reason, "see its containers' statuses"), string_is_empty(status->message) ? "." : ": ",
+              string_or(status->message, ""));
+}
+
 static void find_causes(struct explanation *explanation)
 {
+    check_kubelet(explanation);
     const struct constraints *constraints = explanation->entry->pod->constraints;
     cleanup_text struct text gates = { 0 };
     for (size_t i = 0; i < constraints->n_gates; i++)
@@ -215,12 +229,13 @@ static void plan_holds(const struct explanation *explanation)
 }
 
 struct explanation *explanation_create(const struct config *config, const struct snapshot *snapshot, const Pod *pod,
-                                       bool is_draft)
+                                       enum pod_source source)
 {
     struct explanation *explanation = xcalloc(1, sizeof(*explanation));
     explanation->sandbox = snapshot_open_sandbox(snapshot, config);
     explanation->message = pod;
-    explanation->listed = is_draft ? NULL : find_listed(snapshot, pod->metadata);
+    explanation->source = source;
+    explanation->listed = source == POD_FROM_MANIFEST ? NULL : find_listed(snapshot, pod->metadata);
     explanation->bound_to = string_or(OR_EMPTY(pod->spec)->node_name, NULL);
     explanation_submit(explanation, pod);
     if (explanation->bound_to)

@@ -2,6 +2,7 @@
 #pragma once
 #include <stdio.h>
 
+#include "document/json_build.h"
 #include "framework/diagnosis.h"
 #include "snapshot/device_summary.h"
 #include "snapshot/snapshot.h"
@@ -9,6 +10,12 @@
 
 enum {
     MOST_SUGGESTIONS = 4
+};
+
+enum pod_source {
+    POD_FROM_CLUSTER,
+    POD_FROM_DUMP,
+    POD_FROM_MANIFEST
 };
 
 /* The nodes that have the same causes. */
@@ -47,9 +54,11 @@ struct explanation {
     struct arena arena;
     struct sandbox *sandbox;
     const Pod *message;
+    enum pod_source source;
     const struct pod *listed; /* The snapshot's copy, if it is the same version and pending. */
     struct pod_info *entry;
     const char *bound_to; /* The pod has a node already, and is explained as if it had none. */
+    bool is_rejected;     /* By the kubelet of that node. */
 
     const struct diagnosis *diagnosis;
     const struct node_finding **ranked; /* Those that fit, best first; then the others, nearest first. */
@@ -73,7 +82,7 @@ struct explanation {
 
 /* `pod` is one of the snapshot's, or a draft from a file. Both must outlive the result, as must `config`. */
 struct explanation *explanation_create(const struct config *config, const struct snapshot *snapshot, const Pod *pod,
-                                       bool is_draft);
+                                       enum pod_source source);
 void explanation_destroy(struct explanation **explanation);
 
 static inline bool explanation_fits(const struct explanation *explanation)
@@ -86,9 +95,16 @@ void explanation_print_json(const struct explanation *explanation, FILE *out);
 
 /* ---- Among its own files */
 
+/* The tree points into the explanation. Its long lists are for json_print() to `out`, unless that is NULL. */
+json_object *explanation_to_json(const struct explanation *explanation, FILE *out);
+
 /* Puts that version of the pod, less its node, into the sandbox. */
 void explanation_submit(struct explanation *explanation, const Pod *message);
 void explanation_suggest(struct explanation *explanation);
+/* The one node on which a DaemonSet's pod or a static pod is of use; NULL for other pods. */
+const char *explanation_only_node(const struct explanation *explanation);
+/* Whether getting the pod past that node's obstacles would be bad advice. */
+bool explanation_remedies_harm(const struct explanation *explanation, const struct node_finding *node);
 
 /* Room that a gang only holds is no nomination. */
 static inline const struct node_info *explanation_nominee_node(const struct pod_info *entry)

@@ -29,6 +29,16 @@ static json_object *make_node(const void *context, size_t rank)
     return node;
 }
 
+static json_object *make_list(FILE *out, size_t count, json_item_maker *make, const struct explanation *explanation)
+{
+    if (out)
+        return json_new_lazy_list(out, count, make, explanation);
+    json_object *list = json_object_new_array();
+    for (size_t i = 0; i < count; i++)
+        json_append(list, make(explanation, i));
+    return list;
+}
+
 static void set_texts(json_object *map, const char *key, const char *const *texts, size_t count)
 {
     json_object *list = json_set_list(map, key);
@@ -54,7 +64,7 @@ static json_object *preemption_to_json(const struct explanation *explanation, FI
     json_object *preemption = json_object_new_object();
     json_set(preemption, "node", json_new_text(explanation->preempts_on));
     json_set_bool(preemption, "reclaims", explanation->reclaims);
-    json_set(preemption, "victims", json_new_lazy_list(out, explanation->victims.count, make_victim, explanation));
+    json_set(preemption, "victims", make_list(out, explanation->victims.count, make_victim, explanation));
     return preemption;
 }
 
@@ -70,7 +80,15 @@ static json_object *gang_to_json(const struct gang_finding *finding)
     return gang;
 }
 
-void explanation_print_json(const struct explanation *explanation, FILE *out)
+static json_object *rejection_to_json(const PodStatus *status)
+{
+    json_object *rejection = json_object_new_object();
+    json_set_text(rejection, "reason", status->reason);
+    json_set_text(rejection, "message", string_or(status->message, ""));
+    return rejection;
+}
+
+json_object *explanation_to_json(const struct explanation *explanation, FILE *out)
 {
     const struct diagnosis *diagnosis = explanation->diagnosis;
     json_object *root = json_object_new_object();
@@ -79,6 +97,7 @@ void explanation_print_json(const struct explanation *explanation, FILE *out)
     json_set_bool(root, "fits", explanation_fits(explanation));
     json_set(root, "node", json_new_text(diagnosis->choice ? diagnosis->choice->name : NULL));
     json_set(root, "boundTo", json_new_text(explanation->bound_to));
+    json_set(root, "rejection", explanation->is_rejected ? rejection_to_json(explanation->message->status) : NULL);
     json_set(root, "message", json_new_text(explanation->refusal));
     json_set(root, "reason", explanation->refusal ? json_new_text(refusal_reason(diagnosis->code)) : NULL);
     set_texts(root, "causes", explanation->causes.items, explanation->causes.count);
@@ -96,6 +115,11 @@ void explanation_print_json(const struct explanation *explanation, FILE *out)
     for (size_t i = 0; i < explanation->n_queues; i++)
         json_append(queues, queue_summary_to_json(&explanation->queues[i], true));
     json_set(root, "preemption", preemption_to_json(explanation, out));
-    json_set(root, "nodes", json_new_lazy_list(out, diagnosis->n_nodes, make_node, explanation));
-    json_print(root, out);
+    json_set(root, "nodes", make_list(out, diagnosis->n_nodes, make_node, explanation));
+    return root;
+}
+
+void explanation_print_json(const struct explanation *explanation, FILE *out)
+{
+    json_print(explanation_to_json(explanation, out), out);
 }

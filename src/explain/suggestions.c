@@ -221,7 +221,7 @@ void explanation_suggest(struct explanation *explanation)
                        explanation->suggestions.count < MOST_SUGGESTIONS;
          i++) {
         const struct node_finding *node = explanation->ranked[i];
-        uint64_t signature = signature_of(&node->obstacles, &bits);
+        uint64_t signature = explanation_remedies_harm(explanation, node) ? 0 : signature_of(&node->obstacles, &bits);
         bool is_new = signature != 0;
         for (size_t j = 0; j < explanation->suggestions.count; j++)
             is_new &= !repeats(signature, &kept[j]);

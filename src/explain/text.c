@@ -27,7 +27,11 @@ static void print_verdict(const struct explanation *explanation, FILE *out)
 {
     const struct diagnosis *diagnosis = explanation->diagnosis;
     const struct pod *pod = explanation->entry->pod;
-    if (explanation->bound_to)
+    if (explanation->is_rejected)
+        say_line(out, TONE_BAD,
+                 POD_NAME_FORMAT " was bound to %s, whose kubelet rejected it. What follows is for a new pod like it.",
+                 POD_NAME(pod), explanation->bound_to);
+    else if (explanation->bound_to)
         say_line(out, TONE_GOOD, POD_NAME_FORMAT " is bound to %s. What follows is as if it were not.", POD_NAME(pod),
                  explanation->bound_to);
     if (diagnosis->choice && diagnosis->n_fitting == 0)
@@ -49,28 +53,47 @@ static void print_verdict(const struct explanation *explanation, FILE *out)
         say_line(out, TONE_PLAIN, "  %s", *cause);
 }
 
-/* A column for each of the best nodes, since plugins have long names. */
+/* The number of nodes, if none has that name. */
+static size_t rank_of(const struct explanation *explanation, const char *node_name)
+{
+    size_t rank = 0;
+    while (rank < explanation->diagnosis->n_nodes && !string_equals(explanation->ranked[rank]->node->name, node_name))
+        rank++;
+    return rank;
+}
+
+static int column_width(const struct node_finding *node)
+{
+    return MAX((int)strlen(node->node->name), 4) + 2;
+}
+
+/* A column for each of the best nodes, since plugins have long names. The last gives way to a bound pod's own. */
 static void print_ranking(const struct explanation *explanation, FILE *out)
 {
     const struct diagnosis *diagnosis = explanation->diagnosis;
-    const struct node_finding *const *best = explanation->ranked;
-    int label_width = (int)strlen("Best nodes") - 2, widths[MOST_RANKED];
+    const struct node_finding *best[MOST_RANKED];
+    int label_width = (int)strlen("Best nodes") - 2;
     for (size_t i = 0; i < diagnosis->n_scorers; i++)
         label_width = MAX(label_width, (int)strlen(diagnosis->scorers[i]));
     size_t count = 0;
     for (int width = label_width + 2; count < MIN(diagnosis->n_fitting, MOST_RANKED) &&
-                                      (count < 2 || width + (int)strlen(best[count]->node->name) < 100);
-         count++)
-        width += widths[count] = MAX((int)strlen(best[count]->node->name), 4) + 2;
+                                      (count < 2 || width + (int)strlen(explanation->ranked[count]->node->name) < 100);
+         count++) {
+        best[count] = explanation->ranked[count];
+        width += column_width(best[count]);
+    }
+    size_t own = rank_of(explanation, explanation->bound_to);
+    if (count > 0 && own >= count && own < diagnosis->n_fitting)
+        best[count - 1] = explanation->ranked[own];
     fputc('\n', out);
     say(out, TONE_HEADING, "%-*s", label_width + 2, "Best nodes");
     for (size_t i = 0; i < count; i++)
-        say(out, TONE_HEADING, "%*s", widths[i], best[i]->node->name);
+        say(out, TONE_HEADING, "%*s", column_width(best[i]), best[i]->node->name);
     for (size_t row = 0; row <= diagnosis->n_scorers; row++) {
         bool is_total = row == diagnosis->n_scorers;
         fprintf(out, "\n  %-*s", label_width, is_total ? "Total" : diagnosis->scorers[row]);
         for (size_t i = 0; i < count; i++)
-            fprintf(out, "%*" PRId64, widths[i], is_total ? best[i]->total : best[i]->scores[row]);
+            fprintf(out, "%*" PRId64, column_width(best[i]), is_total ? best[i]->total : best[i]->scores[row]);
     }
     fputc('\n', out);
 }
@@ -85,6 +108,27 @@ static void print_node(const struct node_finding *node, const char *lead, FILE *
         say(out, TONE_PLAIN, "; and %s%zu more", obstacles_are_full(&node->obstacles) ? "at least " : "",
             node->obstacles.count - shown);
     fputc('\n', out);
+}
+
+/* Of a bound pod, or of one that was made for one node. */
+static void print_own_node(const struct explanation *explanation, const char *name, FILE *out)
+{
+    size_t rank = rank_of(explanation, name), n_better = 0;
+    heading(out, "Its own node");
+    if (rank == explanation->diagnosis->n_nodes) {
+        say_line(out, TONE_PLAIN, "  %s is not among the nodes.", name);
+        return;
+    }
+    const struct node_finding *own = explanation->ranked[rank];
+    for (size_t i = 0; i < explanation->diagnosis->n_fitting; i++)
+        n_better += explanation->ranked[i]->total > own->total;
+    if (own->fits)
+        say_line(out, TONE_PLAIN, "  %s scores %" PRId64 ", and ranks %zu of %zu.", name, own->total, n_better + 1,
+                 explanation->diagnosis->n_fitting);
+    else if (own->obstacles.count > 0)
+        print_node(own, "  ", out);
+    else
+        say_line(out, TONE_PLAIN, "  %s has no obstacle of its own.", name);
 }
 
 /* What is said of devices quotes selectors, and is too long to read on one line. */
@@ -252,10 +296,15 @@ void explanation_print(const struct explanation *explanation, FILE *out)
         print_devices(explanation->devices, out);
     if (explanation->diagnosis->choice && explanation->diagnosis->n_fitting > 0)
         print_ranking(explanation, out);
-    if (explanation->groups.count > 0)
+    const char *only_node = explanation_only_node(explanation);
+    if (only_node || explanation->bound_to)
+        print_own_node(explanation, string_or(only_node, explanation->bound_to), out);
+    if (only_node && explanation->diagnosis->n_nodes > 1)
+        say_line(out, TONE_PLAIN, "  The pod was made for that node, and is of no use on another.");
+    if (explanation->groups.count > 0 && !only_node)
         print_groups(explanation, out);
     if (explanation->diagnosis->n_fitting == 0 && explanation->diagnosis->n_nodes > 0 &&
-        !explanation->entry->pod->claims)
+        !explanation->entry->pod->claims && !only_node)
         print_misses(explanation, out);
     if (explanation->suggestions.count > 0)
         heading(out, explanation->diagnosis->gang_refusal

@@ -8,6 +8,7 @@
 #include "client/timer.h"
 #include "client/version.h"
 #include "client/watcher.h"
+#include "snapshot/live_list.h"
 
 #define GET_TIMEOUT (30 * SECOND)
 #define VERSION_TIMEOUT (5 * SECOND)
@@ -202,4 +203,39 @@ Pod *live_get_pod(struct live *live, const char *ns, const char *name, struct ar
     if (!getting.pod)
         error_prefix(err, "%s", client_server(live->client));
     return getting.pod;
+}
+
+struct visiting {
+    struct pod_visitor visitor;
+    bool has_failed;
+    struct error err;
+};
+
+static void visit_pod(void *context, const struct value *item)
+{
+    struct visiting *visiting = context;
+    cleanup_arena struct arena arena = { 0 };
+    const Pod *pod = message_from_value(&pod__descriptor, item, UNKNOWN_FIELDS_IGNORED, &arena, &visiting->err);
+    const ObjectMeta *meta = pod ? pod->metadata : NULL;
+    if (meta && !string_is_empty(meta->name) && !string_is_empty(meta->namespace_)) {
+        visiting->visitor.visit(visiting->visitor.context, pod);
+        return;
+    }
+    visiting->has_failed = true;
+    if (pod)
+        error_format(&visiting->err, "an item is not a pod");
+}
+
+int live_visit_pending_and_failed(struct live *live, const char *ns, struct pod_visitor visitor, struct error *err)
+{
+    struct visiting visiting = { .visitor = visitor };
+    cleanup_free char *collection = object_path(KIND_POD, ns, NULL);
+    cleanup_text struct text path = { 0 };
+    text_printf(&path, "%s?fieldSelector=", collection);
+    text_add_url_part(&path, "status.phase!=Running,status.phase!=Succeeded");
+    int status = live_list(live->client, path.bytes, (struct list_visitor){ visit_pod, &visiting }, err);
+    if (visiting.has_failed)
+        *err = visiting.err;
+    return status == 200 && !visiting.has_failed ? 0
+                                                 : error_wrap(err, "%s: cannot list pods", client_server(live->client));
 }

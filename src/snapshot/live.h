@@ -17,3 +17,5 @@ const char *live_namespace(const struct live *live);
 int live_read(struct live *live, struct snapshot *snapshot, void (*on_progress)(size_t n_objects), struct error *err);
 /* One pod, in full. NULL on error. */
 Pod *live_get_pod(struct live *live, const char *ns, const char *name, struct arena *arena, struct error *err);
+/* Shows each pod that is Pending or Failed, in full. With NULL for `ns`, those of every namespace. */
+int live_visit_pending_and_failed(struct live *live, const char *ns, struct pod_visitor visitor, struct error *err);

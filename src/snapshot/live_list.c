@@ -64,7 +64,7 @@ int live_list(struct client *client, const char *path, struct list_visitor visit
     cleanup_text struct text token = { 0 };
     do {
         cleanup_text struct text url = { 0 };
-        text_printf(&url, "%s?limit=500%s", path, token.length > 0 ? "&continue=" : "");
+        text_printf(&url, "%s%climit=500%s", path, strchr(path, '?') ? '&' : '?', token.length > 0 ? "&continue=" : "");
         text_add_url_part(&url, text_string(&token));
         struct page page = { .visitor = visitor, .err = err };
         http_start(client->http, &(struct http_request){ .method = "GET",

@@ -8,6 +8,6 @@ struct list_visitor {
     void *context;
 };
 
-/* `path` is the collection's. Returns 200 once every item has been visited, the status if the server refuses the first
- * page, and otherwise -1. All but 200 set the error. */
+/* `path` is the collection's, and may have a query. Returns 200 once every item has been visited, the status if the
+ * server refuses the first page, and otherwise -1. All but 200 set the error. */
 int live_list(struct client *client, const char *path, struct list_visitor visitor, struct error *err);

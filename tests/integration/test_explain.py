@@ -14,6 +14,7 @@ from harness.objects import (
     GPU,
     HOST,
     ZONE,
+    adopt,
     container,
     controller,
     expression,
@@ -334,3 +335,16 @@ def test_a_nomination_is_blamed_only_for_what_it_holds(cluster, explain):
     assert "gpu:NoSchedule" in small
     assert "room held" not in small
     assert "a: needs 2 CPU, 1 free, with room held for the nominated pod default/for-a" in large
+
+
+def test_a_workloads_pending_and_rejected_pods_are_listed_from_the_cluster(cluster, explain, run_berth, tmp_path):
+    owner = cluster.add(controller("ReplicaSet", "web", WEB))
+    cluster.add(node("n"), pod("other", "9"), *(adopt(pod(name, "5", labels=WEB), owner) for name in "ab"))
+    cluster.add(adopt(pod("bound", labels=WEB, nodeName="n"), owner))
+    rejected = cluster.add(adopt(pod("late", "1", labels=WEB, nodeName="n"), owner))
+    cluster.set_status(rejected, phase="Failed", reason="OutOfcpu", message="No room")
+    report = explain.report("rs/web")
+    assert (report["bound"], [group["pods"] for group in report["groups"]]) == (1, [["a", "b"], ["late"]])
+    assert explain.report("late", status=0)["rejection"] == {"reason": "OutOfcpu", "message": "No room"}
+    (dump := tmp_path / "dump.json").write_text(run_berth("dump", f"--kubeconfig={explain.kubeconfig}").stdout)
+    assert explain.report("rs/web", "--dump", dump)["groups"][0] == report["groups"][0]
