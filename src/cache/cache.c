@@ -42,6 +42,7 @@ void cache_destroy(struct cache *cache)
     vec_free(&cache->root_quota.children);
     free(cache->nodes.words);
     free(cache->stale_priorities.words);
+    free(cache->nodes_in_use.words);
     free(cache->lowest_priorities);
     free(cache->by_slot);
     free(cache->name_hashes);

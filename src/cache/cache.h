@@ -23,6 +23,7 @@ struct cache {
     uint32_t n_slots;
     uint32_t n_nodes;
     struct bitset nodes;
+    struct bitset nodes_in_use; /* Those with a pod that is neither a DaemonSet's nor static. */
     struct node_info **by_slot; /* By slot. */
     uint64_t *name_hashes;      /* By slot. */
     struct columns columns;

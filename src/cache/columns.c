@@ -201,12 +201,22 @@ void columns_clear_devices(struct columns *columns, uint32_t slot)
     }
 }
 
+static void count_requester(struct column *column, const struct requests *requests, size_t index, __int128 sign)
+{
+    if (index < N_FIXED_REQUESTS || requests->items[index].amount == 0)
+        return;
+    column->requesters.amount += sign * requests->items[index].amount;
+    column->requesters.cpu += sign * requests->items[REQUEST_CPU].amount;
+    column->requesters.memory += sign * requests->items[REQUEST_MEMORY].amount;
+}
+
 void columns_add_pod(struct columns *columns, const struct node_info *node, const struct requests *requests)
 {
     columns->pods->requested[node->slot]++;
     for (size_t i = 0; i < requests->count; i++) {
         struct column *column = acquire(columns, requests->items[i].resource, MOST_FOR_REQUESTS);
         store(column, node->slot, with_request(load(column, node->slot), &requests->items[i], +1));
+        count_requester(column, requests, i, +1);
     }
 }
 
@@ -232,6 +242,7 @@ void columns_remove_pod(struct columns *columns, const struct node_info *node, c
         struct column_cell cell = load(column, node->slot);
         bool hit_ceiling = cell.requested == INT64_MAX || cell.scored == INT64_MAX;
         store(column, node->slot, hit_ceiling ? recount(column, node) : with_request(cell, &requests->items[i], -1));
+        count_requester(column, requests, i, -1);
         release(columns, column);
     }
 }

@@ -6,6 +6,11 @@
 #include "base/bitset.h"
 #include "cache/info.h"
 
+/* What all the placed pods that request a resource ask for: of it, and of CPU and memory beside it. */
+struct requester_totals {
+    __int128 amount, cpu, memory;
+};
+
 /* Sums stop at INT64_MAX. Free slots hold zeros. */
 struct column {
     const char *resource;
@@ -18,7 +23,8 @@ struct column {
     /* By slot; may be NULL. Where `allocatable` counts devices: 1 + those that `requested` holds beside pods' requests.
      */
     int64_t *claimed;
-    struct map cells; /* By slot, in place of the arrays while it is sparse. */
+    struct map cells;                   /* By slot, in place of the arrays while it is sparse. */
+    struct requester_totals requesters; /* Not kept for cpu, memory and pods. */
 };
 
 /* One slot of a column. */

@@ -11,6 +11,7 @@ struct node_info {
     const struct node *object; /* NULL while no such node is known; its pods then count for nothing. */
     uint32_t slot;             /* Its index in columns and node sets, while the node exists. */
     uint32_t holds;
+    uint32_t n_movable; /* Its pods that are neither a DaemonSet's nor static, while it exists. */
     bool listed;
     VEC(struct pod_info *) pods;         /* Bound or assumed. */
     VEC(struct pod_info *) port_users;   /* Those of them that have host ports. */

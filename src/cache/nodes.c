@@ -28,6 +28,17 @@ void node_info_release(struct cache *cache, struct node_info *node)
     free(node);
 }
 
+static void count_movable(struct cache *cache, const struct pod_info *entry, int delta)
+{
+    if (entry->pod->owner_kind == OWNER_DAEMON_SET || entry->pod->owner_kind == OWNER_NODE)
+        return;
+    entry->node->n_movable += (uint32_t)delta;
+    if (entry->node->n_movable > 0)
+        bitset_add(cache->nodes_in_use, entry->node->slot);
+    else
+        bitset_remove(cache->nodes_in_use, entry->node->slot);
+}
+
 static void count_pod(struct cache *cache, struct pod_info *entry, int delta)
 {
     cache->work += 4 + 2 * (int64_t)entry->pod->requests->count;
@@ -37,6 +48,7 @@ static void count_pod(struct cache *cache, struct pod_info *entry, int delta)
         quotas_charge(cache, entry, delta);
     if (!entry->node->object)
         return;
+    count_movable(cache, entry, delta);
     counters_update(cache, entry, delta);
     term_index_update(cache, entry, delta);
     priorities_update(cache, entry, delta);
@@ -81,6 +93,7 @@ static uint32_t take_slot(struct cache *cache)
     if (cache->n_nodes == cache->n_slots) {
         uint32_t n_slots = cache->n_slots + 64;
         add_word(&cache->nodes);
+        add_word(&cache->nodes_in_use);
         add_word(&cache->stale_priorities);
         cache->lowest_priorities = xgrow(cache->lowest_priorities, cache->n_slots, n_slots, sizeof(int32_t));
         cache->by_slot = xgrow(cache->by_slot, cache->n_slots, n_slots, sizeof(*cache->by_slot));

@@ -87,8 +87,8 @@ static void replace(struct cache *cache, struct pod_info *entry, const struct po
         (before->meta.labels != after->meta.labels || before->meta.ns != after->meta.ns ? CHANGE_POD_LABELS : 0) |
         (before->requests != after->requests ? CHANGE_POD_REQUESTS : 0) |
         (before->meta.deleting != after->meta.deleting ? CHANGE_POD_TERMINATING : 0);
-    bool recharge =
-        entry->node && (what || before->constraints != after->constraints || before->volumes != after->volumes);
+    bool recharge = entry->node && (what || before->constraints != after->constraints ||
+                                    before->volumes != after->volumes || before->owner_kind != after->owner_kind);
     if (recharge)
         node_info_remove_pod(cache, entry);
     if (what & CHANGE_POD_LABELS)

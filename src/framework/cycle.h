@@ -32,9 +32,10 @@ struct cycle {
     struct group_cycle *part_of;     /* If it only plans for a member of that group cycle. */
     /* Plugins mix in whatever else, beyond the pod's shape, their verdict rests on. */
     uint64_t distinction;
-    bool lacks_in_total;  /* What is short is a sum over all nodes, so pods on any of them may have to go. */
-    bool is_contested;    /* Another scheduler may be choosing devices at this moment. */
-    bool has_new_devices; /* From Reserve on: some claim of the pod's is being allocated. */
+    uint64_t skipped_scores; /* Plugins' bits. A PreScore plugin may add those whose scores its own replaces. */
+    bool lacks_in_total;     /* What is short is a sum over all nodes, so pods on any of them may have to go. */
+    bool is_contested;       /* Another scheduler may be choosing devices at this moment. */
+    bool has_new_devices;    /* From Reserve on: some claim of the pod's is being allocated. */
 
     /* The framework's. */
     enum stage stage;

@@ -78,7 +78,7 @@ static void log_totals(const struct cycle *cycle, const int64_t *totals, int64_t
 struct verdict cycle_score(struct cycle *cycle, struct node_info **best)
 {
     struct bitset feasible = cycle->filtered->nodes;
-    uint64_t skipped = 0;
+    cycle->skipped_scores = 0;
     cycle->cache->work += 2 * WORK_MICROSECOND + cycle->cache->n_slots / 2;
     for_each_run (run, cycle, POINT_PRE_SCORE) {
         bool is_idle =
@@ -88,10 +88,11 @@ struct verdict cycle_score(struct cycle *cycle, struct node_info **best)
             return verdict;
         if (!verdict_passes(verdict))
             return cycle_blame(cycle, POINT_PRE_SCORE, run, verdict);
-        skipped |= verdict.code == VERDICT_SKIP ? run->bit : 0;
+        cycle->skipped_scores |= verdict.code == VERDICT_SKIP ? run->bit : 0;
     }
 
     statistics_note_point(cycle, POINT_PRE_SCORE, OK);
+    const uint64_t skipped = cycle->skipped_scores;
     int64_t *totals = arena_array(cycle->scratch, int64_t, cycle->cache->n_slots), common = 0;
     int64_t *raw = arena_alloc_raw(cycle->scratch, cycle->cache->n_slots * sizeof(*raw));
     bool is_used = true;
