@@ -31,12 +31,13 @@ static const struct node_info *counted_near(const struct search *search, const s
     uint32_t domain = topology ? topology->domain_of[search->node->slot] : 0;
     if (domain == 0 || node_counts_get(counts, search->node->slot) > 0)
         return domain == 0 ? NULL : search->node;
+    uint32_t lowest = BITSET_END; /* The order of the counts depends on how they came about. */
     struct node_count each;
     for (uint32_t cursor = 0;
          topology->by_id.items[domain]->nodes.count > 1 && node_counts_next(counts, &cursor, &each);)
-        if (topology->domain_of[each.slot] == domain)
-            return search->cycle->cache->by_slot[each.slot];
-    return NULL;
+        if (each.slot < lowest && topology->domain_of[each.slot] == domain)
+            lowest = each.slot;
+    return lowest == BITSET_END ? NULL : search->cycle->cache->by_slot[lowest];
 }
 
 static void describe_unwanted(const struct search *search, const struct pod_term *term)
