@@ -9,22 +9,25 @@ static const char *const presets[ARRAY_LEN(config_strategies) - 1] = {
     "pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: LeastAllocated}}}]",
 
     /* The two disabled scores, and the built-in spread constraints, can each favour an empty node by more than
-     * MostAllocated favours a used one. Constraints that a pod or the file spells out still count. */
+     * MostAllocated favours a used one. Constraints that a pod or the file spells out still count, up to SpreadLimit,
+     * whose weight is above the sum of the others. */
     "plugins:\n"
     "  score:\n"
     "    disabled: [{name: NodeResourcesBalancedAllocation}, {name: ImageLocality}]\n"
+    "    enabled: [{name: SpreadLimit, weight: 20}]\n"
     "pluginConfig:\n"
     "- {name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}\n"
     "- {name: PodTopologySpread, args: {defaultingType: List}}",
 
-    /* One GPU in sixteen is worth 600, and the scores that spread differ by 450 at most. Preferences about nodes are
+    /* One GPU is worth 600, and the scores that spread differ by 500 at most. Preferences about nodes are
      * raised as much, so that a pod still gets the model or zone that it asks for. */
     "plugins:\n"
     "  score:\n"
     "    enabled:\n"
-    "    - {name: TaintToleration, weight: 300}\n"
-    "    - {name: NodeAffinity, weight: 200}\n"
-    "    - {name: ResourcePacking, weight: 100}",
+    "    - {name: TaintToleration, weight: 1800}\n"
+    "    - {name: NodeAffinity, weight: 1200}\n"
+    "    - {name: ResourcePacking, weight: 600}\n"
+    "pluginConfig: [{name: ResourcePacking, args: {scoring: LeastStranding}}]",
 
     "plugins: {score: {disabled: [{name: '*'}], enabled: [{name: FirstFit}]}}",
 

@@ -31,6 +31,7 @@
     X(elastic_quota_status, true, 0)   \
     X(queue_status, true, 0)           \
     X(resource_packing, false, 1)      \
+    X(spread_limit, false, 1)          \
     X(first_fit, false, 1)             \
     X(most_free, false, 1)
 

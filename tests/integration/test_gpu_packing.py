@@ -81,7 +81,7 @@ def test_explain_shows_the_score(cluster, run_berth):
     cluster.add(gpu_node("idle"), gpu_node("used"), pod("hog", extra={NVIDIA: "3"}, nodeName="used"), gpu_pod("p"))
     command = ("explain", "p", "--strategy=gpu", "--kubeconfig", cluster.plane.kubeconfig)
     nodes = json.loads(run_berth(*command, "-o", "json").stdout)["nodes"]
-    assert [(each["name"], each["scores"]["ResourcePacking"]) for each in nodes] == [("used", 5000), ("idle", 1200)]
+    assert [(each["name"], each["scores"]["ResourcePacking"]) for each in nodes] == [("used", 60000), ("idle", 58200)]
     assert "ResourcePacking" in run_berth(*command).stdout
 
 

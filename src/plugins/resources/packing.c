@@ -3,7 +3,10 @@
 #include "plugins/resources/packing.h"
 
 #include "base/vector.h"
-#include "plugins/resources/scored_resources.h"
+#include "plugins/resources/fit.h"
+#include "plugins/resources/stranding.h"
+
+extern const struct plugin node_resources_fit_plugin, balanced_allocation_plugin;
 
 /* For a pod that needs nothing scarce, nodes with scarce resources score in the lowest band, and others in the highest.
  * The gap between the two is what outweighs other plugins. */
@@ -13,7 +16,8 @@ enum {
 
 struct meter {
     struct gauge gauge;
-    bool packs;
+    const struct column *column;
+    bool packs, is_scarce;
 };
 
 struct meters {
@@ -25,9 +29,38 @@ struct packing {
     struct meters wanted;
     struct meters avoided; /* None if the pod requests any scarce resource. */
     bool exact_in_doubles;
+    const struct stranding *stranding; /* If not NULL, it takes the place of the meters. */
 };
 
-static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, UNUSED struct bitset feasible)
+/* NULL unless the choice is among nodes with scarce resources, and rests on those alone. */
+static const struct stranding *rank_by_stranding(struct cycle *cycle, const struct packing *packing,
+                                                 struct bitset feasible)
+{
+    bool avoids = packing->avoided.count > 0;
+    if (avoids && cycle->pod->claims) /* Its requests do not show what it takes. */
+        return NULL;
+    struct meters meters = avoids ? packing->avoided : packing->wanted;
+    struct scarce_resource *resources = arena_array(cycle->scratch, struct scarce_resource, meters.count);
+    for (size_t i = 0; i < meters.count; i++) {
+        if (!meters.items[i].is_scarce || !meters.items[i].packs)
+            return NULL;
+        resources[i] = (struct scarce_resource){ meters.items[i].column, meters.items[i].gauge.weight };
+    }
+    return stranding_rank(cycle, resources, meters.count, feasible);
+}
+
+/* They would break ties towards the emptiest node, which is the one to keep for a large pod. */
+static void skip_spreading_scores(struct cycle *cycle)
+{
+    const struct plugin_run *fit = cycle_find_run(cycle, &node_resources_fit_plugin);
+    const struct plugin_run *balance = cycle_find_run(cycle, &balanced_allocation_plugin);
+    if (fit && ((const struct fit_args *)fit->args)->strategy == LEAST_ALLOCATED)
+        cycle->skipped_scores |= fit->bit;
+    if (balance)
+        cycle->skipped_scores |= balance->bit;
+}
+
+static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, struct bitset feasible)
 {
     const struct map *columns = &cycle->cache->columns.by_resource;
     struct packing *packing = self->state = arena_new(cycle->scratch, struct packing);
@@ -43,15 +76,23 @@ static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, UN
         struct gauge gauge = { column->allocatable, column->scored, request ? request->scored_when_incoming : 0,
                                rule->weight };
         if (gauge.request > 0 || !resource_is_scalar(column->resource))
-            packing->wanted.items[packing->wanted.count++] = (struct meter){ gauge, rule->packs };
+            packing->wanted.items[packing->wanted.count++] =
+                (struct meter){ gauge, column, rule->packs, rule->is_scarce };
         else if (rule->is_scarce) /* If it must take such a node, it should leave the idle ones whole. */
-            packing->avoided.items[packing->avoided.count++] = (struct meter){ gauge, .packs = true };
+            packing->avoided.items[packing->avoided.count++] =
+                (struct meter){ gauge, column, .packs = true, .is_scarce = true };
         needs_scarce |= rule->is_scarce && gauge.request > 0;
         packing->exact_in_doubles &= column->n_large == 0 && gauge.request < VECTOR_EXACT_BELOW;
     }
     if (needs_scarce)
         packing->avoided.count = 0;
-    return packing->wanted.count + packing->avoided.count > 0 ? OK : SKIP;
+    if (packing->wanted.count + packing->avoided.count == 0)
+        return SKIP;
+    if (((const struct packing_args *)self->args)->avoids_stranding)
+        packing->stranding = rank_by_stranding(cycle, packing, feasible);
+    if (packing->stranding)
+        skip_spreading_scores(cycle);
+    return OK;
 }
 
 /* The weighted mean over the resources that the node offers; -1 if it offers none. */
@@ -79,6 +120,8 @@ static ALWAYS_INLINE int32_t combine(bool avoids, int32_t wanted, int32_t avoide
 static int64_t score(struct plugin_run *self, UNUSED struct cycle *cycle, const struct node_info *node)
 {
     const struct packing *packing = self->state;
+    if (packing->stranding)
+        return packing->stranding->scores[node->slot];
     return combine(packing->avoided.count > 0, mean_at(packing->wanted, node->slot),
                    mean_at(packing->avoided, node->slot));
 }
@@ -119,11 +162,20 @@ VECTORISED(score_in_doubles, (const struct packing *packing, struct scores *scor
 static void score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores)
 {
     const struct packing *packing = self->state;
-    if (packing->exact_in_doubles)
+    if (packing->stranding)
+        memcpy(scores->of, packing->stranding->scores, cycle->cache->n_slots * sizeof(*scores->of));
+    else if (packing->exact_in_doubles)
         score_in_doubles(packing, scores);
     else
         bitset_for_each (slot, scores->nodes)
             scores->of[slot] = score(self, cycle, cycle->cache->by_slot[slot]);
+}
+
+static void narrow_tie(struct plugin_run *self, struct bitset tied)
+{
+    const struct packing *packing = self->state;
+    if (packing->stranding)
+        scores_keep_highest(packing->stranding->fullness, tied);
 }
 
 const struct plugin resource_packing_plugin = {
@@ -132,4 +184,5 @@ const struct plugin resource_packing_plugin = {
     .pre_score = pre_score,
     .score = score,
     .score_set = score_set,
+    .narrow_tie = narrow_tie,
 };

@@ -13,6 +13,7 @@ struct packing_rule {
 struct packing_args {
     const struct packing_rule *rules;
     size_t count;
+    bool avoids_stranding;
 };
 
 const void *packing_configure(const struct value *args, struct arena *arena, struct error *err);

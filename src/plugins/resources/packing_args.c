@@ -93,17 +93,20 @@ static int parse_rules(const struct value *list, struct packing_args *parsed, st
     for (size_t i = 0; i < list->count; i++)
         if (parse_rule(list->items[i], &rules[i], arena, err) < 0 || check_reachable(list, rules, i, err) < 0)
             return -1;
-    *parsed = (struct packing_args){ rules, list->count };
+    *parsed = (struct packing_args){ .rules = rules, .count = list->count };
     return 0;
 }
 
 const void *packing_configure(const struct value *args, struct arena *arena, struct error *err)
 {
     struct packing_args *parsed = arena_new(arena, struct packing_args);
-    *parsed = (struct packing_args){ accelerators, ARRAY_LEN(accelerators) };
+    *parsed = (struct packing_args){ .rules = accelerators, .count = ARRAY_LEN(accelerators) };
     const struct value *list = value_get(args, "resources");
-    if ((args && value_check_keys(args, NAMES("apiVersion", "kind", "resources"), err) < 0) ||
+    int scoring = 0;
+    if ((args && value_check_keys(args, NAMES("apiVersion", "kind", "resources", "scoring"), err) < 0) ||
+        value_to_choice(value_get(args, "scoring"), NAMES("Allocation", "LeastStranding"), &scoring, err) < 0 ||
         (list && parse_rules(list, parsed, arena, err) < 0))
         return NULL;
+    parsed->avoids_stranding = scoring == 1;
     return parsed;
 }
