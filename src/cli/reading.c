@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/suggest.h"
+#include "snapshot/live_workloads.h"
 #include "snapshot/terminal.h"
 
 #define INTO(member) .offset = offsetof(struct reading_options, member)
@@ -94,6 +95,15 @@ int reading_gather(struct reading *reading, const char *const *paths, struct err
             return -1;
     progress_clear();
     return 0;
+}
+
+/* It connects afresh, since reading the files may have taken any time. */
+int reading_gather_workloads(struct reading *reading, struct error *err)
+{
+    if (reading->manifests.recipes.count == 0 && reading->manifests.autoscalers.count == 0)
+        return 0;
+    cleanup(live_disconnect) struct live *live = live_connect(&reading->config->connection, err);
+    return live ? live_read_workloads(live, &reading->manifests, err) : -1;
 }
 
 void reading_free(struct reading *reading)

@@ -34,6 +34,8 @@ int reading_start(struct reading *reading, const struct reading_options *options
 int reading_connect(struct reading *reading, const struct reading_options *options, struct error *err);
 /* Reads the cluster if there is a connection, and then `paths`, which ends with NULL and may be NULL. */
 int reading_gather(struct reading *reading, const char *const *paths, struct error *err);
+/* Then reads what the cluster has that bears on applying those files. */
+int reading_gather_workloads(struct reading *reading, struct error *err);
 
 struct reading_command {
     const struct command *syntax;

@@ -10,6 +10,7 @@
 #include "simulate/replay/replay.h"
 #include "simulate/what_if.h"
 #include "snapshot/device_claims.h"
+#include "snapshot/resource_quotas.h"
 #include "snapshot/terminal.h"
 
 enum format {
@@ -188,6 +189,9 @@ static int expand(struct simulation *simulation, const struct options *options, 
             return error_wrap(err, "--add-nodes %.100s", *each);
     if (manifests_expand(manifests, err) < 0)
         return -1;
+    if (simulation->scenario.filler)
+        recipe_note_limits(manifests, &simulation->filler);
+    manifests_name_unjudged(manifests);
     warn_of_missing_nodes(snapshot);
     if (shows_today)
         observe_today(simulation);
@@ -213,9 +217,11 @@ static int prepare(struct simulation *simulation, const struct options *options,
     if (reading_start(reading, &options->reading, options->compare.given ? simulation->outcomes[0].strategy : NULL,
                       err) < 0)
         return -1;
+    reading->manifests.applies = !options->replay.on;
     reading->manifests.reads_run_times = options->replay.on;
     if ((options->from_cluster.on && reading_connect(reading, &options->reading, err) < 0) ||
         reading_gather(reading, options->reading.files.all, err) < 0 || reading_gather(reading, operands, err) < 0 ||
+        (options->from_cluster.on && reading->manifests.applies && reading_gather_workloads(reading, err) < 0) ||
         (options->fill.given && read_filler(simulation, options->fill.text, err) < 0))
         return -1;
     return expand(simulation, options, err);

@@ -91,8 +91,9 @@ static const char *why_not_placed(const struct snapshot *made, const struct sand
     return NULL;
 }
 
-void outcome_fill(struct outcome *outcome, const struct scenario *scenario, struct sandbox *sandbox)
+void outcome_fill(struct outcome *outcome, const struct scenario *scenario, struct applying *applying)
 {
+    struct sandbox *sandbox = applying->sandbox;
     struct filling filling = { .scenario = scenario };
     find_terms(&filling, sandbox->cache);
     outcome->filler = arena_printf(&outcome->arena, "%s/%s", scenario->filler->ns, scenario->filler->name);
@@ -108,7 +109,11 @@ void outcome_fill(struct outcome *outcome, const struct scenario *scenario, stru
             if (filling.gang_size > 0)
                 move_to_own_gang(&filling, copy, message, outcome->n_filled / step + 1, &made);
             snapshot_put(&made, &copy->meta);
+            if (!outcome->fill_message)
+                outcome->fill_message = quota_usage_admit(&applying->usage, copy, scenario->filler, &outcome->arena);
         }
+        if (outcome->fill_message)
+            break;
         snapshot_load(&made, sandbox);
         sandbox_run(sandbox, progress_scheduling);
         outcome->fill_message = why_not_placed(&made, sandbox, &outcome->arena);

@@ -106,6 +106,16 @@ static void set_outcome(json_object *map, const struct outcome *outcome, FILE *o
     json_set(map, "pods", json_new_lazy_list(out, outcome->n_pods, make_pod, outcome->pods));
 }
 
+static json_object *make_name(const void *names, size_t index)
+{
+    const struct object_name *name = (const struct object_name *)names + index;
+    json_object *object = json_object_new_object();
+    json_set(object, "kind", json_new_text(name->kind));
+    json_set(object, "namespace", json_new_text(name->ns));
+    json_set(object, "name", json_new_text(name->name));
+    return object;
+}
+
 void report_print_json(const struct report *report, FILE *out)
 {
     json_object *root = json_object_new_object(), *kinds = json_set_map(root, "skipped");
@@ -117,6 +127,9 @@ void report_print_json(const struct report *report, FILE *out)
                  json_new_lazy_list(out, drain->findings.count, make_finding, drain->findings.items));
     if (report->today)
         set_totals(json_set_map(root, "today"), report->today);
+    size_t n_unjudged = report->manifests->unjudged.count;
+    if (n_unjudged > 0)
+        json_set(root, "notJudged", json_new_lazy_list(out, n_unjudged, make_name, report->manifests->unjudged.items));
     set_outcome(root, report->outcomes, out);
     if (report->count > 1) {
         json_object *strategies = json_set_list(root, "strategies");

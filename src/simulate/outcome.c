@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "framework/diagnosis.h"
-#include "snapshot/terminal.h"
 
 static int64_t cpu_time(void)
 {
@@ -28,9 +27,10 @@ const char *outcome_why_pending(const struct pod_info *entry, const struct sandb
     return missing ? missing : string_or(scheduler_pending_message(entry), "it was not tried");
 }
 
-static void note_pod(struct outcome *outcome, struct pod_outcome *result, const struct sandbox *sandbox,
+static void note_pod(struct outcome *outcome, struct pod_outcome *result, const struct applying *applying,
                      const struct preemption *preemption, struct map *kept)
 {
+    const struct sandbox *sandbox = applying->sandbox;
     const struct pod_info *entry = cache_find_pod(sandbox->cache, result->pod->meta.uid);
     cleanup_text struct text message = { 0 };
     cleanup_arena struct arena scratch = { 0 };
@@ -45,33 +45,36 @@ static void note_pod(struct outcome *outcome, struct pod_outcome *result, const 
         text_join(&message, " ", outcome_why_pending(entry, sandbox, &scratch));
     if (result->node)
         result->devices = devices_of_pod(sandbox->cache, result->pod, &outcome->arena);
+    else
+        applying_explain(applying, result->pod, &message);
     result->message = message.length > 0 ? keep(outcome, kept, message.bytes) : NULL;
     struct refusal refusal = entry && !preemption ? scheduler_pending_refusal(entry) : (struct refusal){ 0 };
     result->topic = refusal.topic ? hash_combine(refusal.topic, map_key(refusal.remarks)) : map_key(result->message);
-    result->is_scheduled = !result->pod->node_name || preemption;
+    result->is_scheduled = !result->pod->node_name || preemption || !result->node;
     outcome->n_scheduled += result->is_scheduled;
     outcome->n_pending += !result->node;
     outcome->n_moved += result->node && result->previous && result->node != result->previous;
 }
 
 static void note_pods(struct outcome *outcome, const struct snapshot *snapshot, const struct map *origins,
-                      const struct sandbox *sandbox)
+                      const struct applying *applying)
 {
     const object_list *pods = &snapshot->objects[KIND_POD];
     cleanup(map_free) struct map preempted = { 0 };
     cleanup(map_free) struct map kept = { 0 };
-    vec_for_each (preemption, &sandbox->preemptions)
+    vec_for_each (preemption, &applying->sandbox->preemptions)
         map_put(&preempted, hash_string(preemption->victim->meta.uid), preemption);
     outcome->pods = arena_array(&outcome->arena, struct pod_outcome, pods->count);
     for (uint32_t place = 0; place < pods->count; place++) {
         const struct pod *pod = (const struct pod *)pods->items[place];
         const struct preemption *preemption = map_get(&preempted, hash_string(pod->meta.uid));
-        if (pod->finished || (pod->meta.deleting && (!pod->node_name || preemption)))
+        if (pod->finished || (pod->meta.deleting && (!pod->node_name || preemption)) ||
+            applying_has_left_out(applying, pod))
             continue;
         struct pod_outcome *result = &outcome->pods[outcome->n_pods++];
         *result =
             (struct pod_outcome){ .pod = pod, .previous = pod->node_name ? pod->node_name : map_get(origins, place) };
-        note_pod(outcome, result, sandbox, preemption, &kept);
+        note_pod(outcome, result, applying, preemption, &kept);
     }
 }
 
@@ -193,10 +196,11 @@ static void note_quotas(struct outcome *outcome, const struct cache *cache)
 }
 
 static void note_state(struct outcome *outcome, const struct snapshot *snapshot, const struct map *origins,
-                       const struct sandbox *sandbox, const struct config *config)
+                       const struct applying *applying, const struct config *config)
 {
+    const struct sandbox *sandbox = applying->sandbox;
     struct bitset usable = cache_usable_nodes(sandbox->cache, config->scheduler.pool, &outcome->arena);
-    note_pods(outcome, snapshot, origins, sandbox);
+    note_pods(outcome, snapshot, origins, applying);
     cleanup(map_free) struct map hidden = { 0 };
     find_hidden(&hidden, &sandbox->cache->columns, snapshot);
     note_nodes(outcome, sandbox->cache, usable, &hidden);
@@ -209,19 +213,20 @@ static void note_state(struct outcome *outcome, const struct snapshot *snapshot,
 void outcome_observe(struct outcome *outcome, const struct snapshot *snapshot, const struct config *config)
 {
     cleanup(sandbox_destroy) struct sandbox *sandbox = snapshot_open_sandbox(snapshot, config);
-    note_state(outcome, snapshot, &(struct map){ 0 }, sandbox, config);
+    note_state(outcome, snapshot, &(struct map){ 0 }, &(struct applying){ .sandbox = sandbox }, config);
 }
 
 void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, const struct config *config)
 {
     cleanup(sandbox_destroy) struct sandbox *sandbox = snapshot_open_sandbox(scenario->manifests->snapshot, config);
+    cleanup(applying_free) struct applying applying = { 0 };
     int64_t started = cpu_time();
-    sandbox_run(sandbox, progress_scheduling);
+    applying_run(&applying, scenario->manifests, sandbox);
     outcome->cpu_time = cpu_time() - started;
     outcome->n_attempts = sandbox->n_attempts;
-    note_state(outcome, scenario->manifests->snapshot, &scenario->origins, sandbox, config);
+    note_state(outcome, scenario->manifests->snapshot, &scenario->origins, &applying, config);
     if (scenario->filler)
-        outcome_fill(outcome, scenario, sandbox);
+        outcome_fill(outcome, scenario, &applying);
 }
 
 const char *capacity_describe(const char *resource, double amount, struct arena *arena)

@@ -2,6 +2,7 @@
 #pragma once
 #include <stdio.h>
 
+#include "simulate/applying.h"
 #include "simulate/drain.h"
 #include "simulate/page.h"
 #include "snapshot/device_summary.h"
@@ -80,7 +81,7 @@ void outcome_simulate(struct outcome *outcome, const struct scenario *scenario, 
 /* The snapshot as it is, with nothing scheduled. */
 void outcome_observe(struct outcome *outcome, const struct snapshot *snapshot, const struct config *config);
 /* The last step of outcome_simulate(). */
-void outcome_fill(struct outcome *outcome, const struct scenario *scenario, struct sandbox *sandbox);
+void outcome_fill(struct outcome *outcome, const struct scenario *scenario, struct applying *applying);
 const char *outcome_why_pending(const struct pod_info *entry, const struct sandbox *sandbox, struct arena *arena);
 
 /* The reports, on one outcome for each strategy. */

@@ -17,6 +17,8 @@ static void apply_limit_range(Container *const *containers, size_t count, const 
         fill_in(containers[i]->resources, requests, item, default_, arena);
         fill_in(containers[i]->resources, requests, item, max, arena);
         fill_in(containers[i]->resources, requests, item, min, arena);
+        fill_in(containers[i]->resources, limits, item, default_, arena);
+        fill_in(containers[i]->resources, limits, item, max, arena);
     }
 }
 
@@ -106,12 +108,17 @@ static void merge_label_keys(const PodAffinity *affinity, const ObjectMeta *meta
                         arena);
 }
 
+void admit_resources(const struct snapshot *snapshot, Pod *pod, struct arena *arena)
+{
+    pod_spec_apply_defaults(pod->spec, arena);
+    apply_pod_level_limits(pod->spec, arena);
+    apply_limit_ranges(snapshot, pod, arena);
+}
+
 void admit_pod(struct manifests *manifests, Pod *pod, struct arena *arena)
 {
     PodSpec *spec = pod->spec;
-    pod_spec_apply_defaults(spec, arena);
-    apply_pod_level_limits(spec, arena);
-    apply_limit_ranges(manifests->snapshot, pod, arena);
+    admit_resources(manifests->snapshot, pod, arena);
     apply_runtime_class(manifests, spec, arena);
     pod_spec_tolerate(spec, "node.kubernetes.io/not-ready", NULL, "NoExecute", arena);
     pod_spec_tolerate(spec, "node.kubernetes.io/unreachable", NULL, "NoExecute", arena);

@@ -60,12 +60,23 @@ static struct map existing_daemon_pods(const struct snapshot *snapshot)
     return existing;
 }
 
+static bool belongs_on(const struct pod *sample, const struct node *node)
+{
+    return node_rules_admit(sample->node_rules, node->meta.name, node->meta.labels) &&
+           !taints_first_repelling(node->taints, sample->constraints->tolerations);
+}
+
+const struct pod *snapshot_add_daemon_pod(struct snapshot *snapshot, const struct pod *sample, const char *node_name)
+{
+    const struct node *node = snapshot_find(snapshot, KIND_NODE, NULL, node_name);
+    return node && belongs_on(sample, node) ? add_pod(snapshot, sample, node) : NULL;
+}
+
 static bool lacks_pod(const struct daemon_set *set, const struct node *node, const struct map *existing)
 {
     const struct pod *sample = set->sample;
     return !set->meta.deleting && !map_get(existing, daemon_pod_key(sample, node->meta.name)) &&
-           node_rules_admit(sample->node_rules, node->meta.name, node->meta.labels) &&
-           !taints_first_repelling(node->taints, sample->constraints->tolerations);
+           belongs_on(sample, node);
 }
 
 /* The pods of a DaemonSet share all but the list of their claims. */

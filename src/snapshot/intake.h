@@ -3,12 +3,15 @@
 #include "snapshot/manifests.h"
 
 #define TEMPLATE_HASH "pod-template-hash"
+#define ROLLOUT_TEMPLATE_HASH "rollouts-pod-template-hash"
 
 /* New pods queue behind those of a dump, in the order of the input. */
 #define FAR_FUTURE (INT64_C(1) << 60)
 
 /* The pod must have metadata with a namespace, and a spec. */
 void admit_pod(struct manifests *manifests, Pod *pod, struct arena *arena);
+/* The part of that which fills in requests and limits. */
+void admit_resources(const struct snapshot *snapshot, Pod *pod, struct arena *arena);
 void admit_node(Node *node, struct arena *arena);
 
 /* Puts a new claim into `made`, with the default class; and bound, if it would be at once. */
@@ -38,6 +41,37 @@ void manifests_warn(struct manifests *manifests, const char *message, const char
 uint64_t recipe_key(const char *kind, const char *ns, const char *name);
 /* A document_visitor's `visit`, whose context is the manifests. */
 int manifests_visit(void *context, const struct value *value, const struct value *list, struct error *err);
+
+/* Takes a workload from the cluster after the files have been read, as if it had come before them. */
+int manifests_add_stored_workload(struct manifests *manifests, const struct value *value, struct error *err);
+
+struct autoscaler {
+    struct object_name self;
+    const char *target_kind, *target_name;
+    int64_t least, most;
+    bool is_stored;
+    bool starts_from_zero; /* A HorizontalPodAutoscaler leaves a workload without replicas alone. */
+};
+
+bool is_autoscaler(const char *api_version, const char *kind);
+int autoscaler_read(struct manifests *manifests, const char *kind, const ObjectMeta *meta, const struct value *object,
+                    struct error *err);
+int64_t recipe_replicas(const struct manifests *manifests, const struct recipe *recipe, const WorkloadSpec *spec);
+
+/* Whether only `helm test` creates it. */
+bool is_helm_test(const struct value *object);
+/* For an object that is passed over. */
+void note_if_unjudged(struct manifests *manifests, const char *api_version, const char *kind,
+                      const struct value *object);
+
+/* These two may return NULL. The second gives the stored workload that the pod was made from. */
+struct recipe *manifests_find_recipe(const struct manifests *manifests, const char *kind, const char *ns,
+                                     const char *name);
+const struct recipe *manifests_stored_recipe_of(const struct manifests *manifests, const struct pod *pod);
+/* Whether manifests_plan_updates() sees to its existing pods. */
+bool recipe_updates_pods(const struct manifests *manifests, const struct recipe *recipe);
+/* Its template, with the recipe's name and namespace. */
+Pod *recipe_template(const struct recipe *recipe, struct arena *arena);
 
 void set_pod_as_owner(ObjectMeta *meta, const ObjectMeta *pod, struct arena *arena);
 const char *recipe_pod_name(const struct recipe *recipe, int64_t number, struct arena *arena);

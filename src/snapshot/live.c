@@ -35,9 +35,9 @@ struct listing {
 };
 
 struct getting {
-    bool is_done;
-    Pod *pod;
-    const char *ns, *name;
+    bool is_done, is_absent;
+    const struct value *found;
+    const char *name;
     struct arena *arena;
     struct error *err;
 };
@@ -164,45 +164,69 @@ int live_read(struct live *live, struct snapshot *snapshot, void (*on_progress)(
     return listing.has_failed ? error_wrap(err, "%s", client_server(live->client)) : 0;
 }
 
-static void on_pod(void *context, const struct http_response *response)
+static void on_document(void *context, const struct http_response *response)
 {
     struct getting *getting = context;
     getting->is_done = true;
-    if (response->failure) {
+    if (response->failure)
         error_format(getting->err, "%s", response->failure);
-    } else if (response->status == REPLY_NOT_FOUND) {
-        error_format(getting->err, "there is no pod \"%s\" in the namespace \"%s\"", getting->name, getting->ns);
-    } else if (response->status != 200) {
+    else if (response->status == REPLY_NOT_FOUND)
+        getting->is_absent = true;
+    else if (response->status != 200)
         decode_refusal(response->status, response->content_type, (struct span){ response->body, response->length },
                        getting->err);
-    } else {
-        const struct value *pod =
-            document_read_json(getting->arena, "pod", response->body, response->length, getting->err);
-        getting->pod =
-            pod ? message_from_value(&pod__descriptor, pod, UNKNOWN_FIELDS_IGNORED, getting->arena, getting->err)
-                : NULL;
-    }
-    if (getting->pod && string_is_empty(OR_EMPTY(getting->pod->metadata)->name)) {
-        getting->pod = NULL;
-        error_format(getting->err, "the reply is not a pod");
-    }
+    else
+        getting->found =
+            document_read_json(getting->arena, getting->name, response->body, response->length, getting->err);
 }
 
-Pod *live_get_pod(struct live *live, const char *ns, const char *name, struct arena *arena, struct error *err)
+/* `name` stands for the reply in messages. */
+static int get(struct live *live, const char *path, const char *name, const struct value **found, struct arena *arena,
+               struct error *err)
 {
-    struct getting getting = { .ns = ns, .name = name, .arena = arena, .err = err };
-    cleanup_free char *path = object_path(KIND_POD, ns, name);
+    struct getting getting = { .name = name, .arena = arena, .err = err };
     http_start(live->client->http, &(struct http_request){ .method = "GET",
                                                            .path = path,
                                                            .accept = MEDIA_JSON,
                                                            .timeout = GET_TIMEOUT,
-                                                           .on_done = on_pod,
+                                                           .on_done = on_document,
                                                            .context = &getting });
     while (!getting.is_done)
         event_base_loop(live->loop, EVLOOP_ONCE);
-    if (!getting.pod)
+    *found = getting.found;
+    return getting.found || getting.is_absent ? 0 : -1;
+}
+
+int live_get_document(struct live *live, const char *path, const struct value **found, struct arena *arena,
+                      struct error *err)
+{
+    return get(live, path, arena_strdup(arena, path), found, arena, err);
+}
+
+static Pod *get_pod(struct live *live, const char *ns, const char *name, struct arena *arena, struct error *err)
+{
+    cleanup_free char *path = object_path(KIND_POD, ns, name);
+    const struct value *found;
+    if (get(live, path, "pod", &found, arena, err) < 0)
+        return NULL;
+    if (!found) {
+        error_format(err, "there is no pod \"%s\" in the namespace \"%s\"", name, ns);
+        return NULL;
+    }
+    Pod *pod = message_from_value(&pod__descriptor, found, UNKNOWN_FIELDS_IGNORED, arena, err);
+    if (pod && string_is_empty(OR_EMPTY(pod->metadata)->name)) {
+        error_format(err, "the reply is not a pod");
+        return NULL;
+    }
+    return pod;
+}
+
+Pod *live_get_pod(struct live *live, const char *ns, const char *name, struct arena *arena, struct error *err)
+{
+    Pod *pod = get_pod(live, ns, name, arena, err);
+    if (!pod)
         error_prefix(err, "%s", client_server(live->client));
-    return getting.pod;
+    return pod;
 }
 
 struct visiting {

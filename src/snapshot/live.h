@@ -15,6 +15,9 @@ const char *live_namespace(const struct live *live);
 /* Lists every kind. Only failing to read pods or nodes is an error; any other kind gets a problem in the snapshot.
  * `on_progress` may be NULL. */
 int live_read(struct live *live, struct snapshot *snapshot, void (*on_progress)(size_t n_objects), struct error *err);
+/* Whatever the path holds, as JSON. *found is NULL if there is nothing. */
+int live_get_document(struct live *live, const char *path, const struct value **found, struct arena *arena,
+                      struct error *err);
 /* One pod, in full. NULL on error. */
 Pod *live_get_pod(struct live *live, const char *ns, const char *name, struct arena *arena, struct error *err);
 /* Shows each pod that is Pending or Failed, in full. With NULL for `ns`, those of every namespace. */

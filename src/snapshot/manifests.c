@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "snapshot/gang_checks.h"
 #include "snapshot/intake.h"
+#include "snapshot/resource_quotas.h"
 #include "snapshot/run_times.h"
 #include "snapshot/spelling.h"
 #include "snapshot/volcano_checks.h"
@@ -12,14 +13,16 @@
 static const struct workload_kind {
     const char *api_version, *name;
     enum owner_kind kind;
+    bool is_deployment;
 } workload_kinds[] = {
-    { "apps/v1", "Deployment", OWNER_REPLICA_SET },
-    { "apps/v1", "ReplicaSet", OWNER_REPLICA_SET },
-    { "apps/v1", "StatefulSet", OWNER_STATEFUL_SET },
-    { "apps/v1", "DaemonSet", OWNER_DAEMON_SET },
-    { "batch/v1", "Job", OWNER_JOB },
-    { "v1", "ReplicationController", OWNER_REPLICATION_CONTROLLER },
-    { "v1", "Pod", OWNER_NONE },
+    { "apps/v1", "Deployment", OWNER_REPLICA_SET, true },
+    { "argoproj.io/v1alpha1", "Rollout", OWNER_REPLICA_SET, true },
+    { "apps/v1", "ReplicaSet", OWNER_REPLICA_SET, false },
+    { "apps/v1", "StatefulSet", OWNER_STATEFUL_SET, false },
+    { "apps/v1", "DaemonSet", OWNER_DAEMON_SET, false },
+    { "batch/v1", "Job", OWNER_JOB, false },
+    { "v1", "ReplicationController", OWNER_REPLICATION_CONTROLLER, false },
+    { "v1", "Pod", OWNER_NONE, false },
 };
 
 /* One object of the input. */
@@ -27,6 +30,7 @@ struct entry {
     struct manifests *manifests;
     const struct value *value;
     const char *api_version, *kind;
+    bool is_earlier; /* It counts as having come before all others. */
     struct arena scratch;
     struct error *err;
 };
@@ -64,6 +68,8 @@ static enum kind find_kind(struct entry *entry)
 
 static const struct workload_kind *find_workload_kind(const struct entry *entry)
 {
+    if (value_get(value_get(entry->value, "spec"), "workloadRef") && string_equals(entry->kind, "Rollout"))
+        return NULL; /* Its template is another object's. */
     for (size_t i = 0; i < ARRAY_LEN(workload_kinds); i++)
         if (string_equals(entry->kind, workload_kinds[i].name) &&
             is_in_group(entry->api_version, workload_kinds[i].api_version))
@@ -227,6 +233,31 @@ uint64_t recipe_key(const char *kind, const char *ns, const char *name)
     return hash_combine(hash_combine(hash_string(kind), hash_string(ns)), hash_string(name));
 }
 
+static int read_update_terms(const struct entry *entry, struct recipe *recipe)
+{
+    if (!entry->manifests->applies || recipe->kind == OWNER_NONE)
+        return 0;
+    const struct value *spec = value_get(entry->value, "spec"), *template = value_get(spec, "template");
+    recipe->has_whole_template = template_is_whole(template);
+    recipe->template_hash = template_hash(template);
+    return recipe->is_stored ? 0 : update_strategy_read(recipe->kind_name, spec, &recipe->strategy, entry->err);
+}
+
+/* A manifest is applied to the stored workload, whose replicas stay unless it states them. */
+static void replace_recipe(struct entry *entry, struct recipe *known, struct recipe given)
+{
+    struct recipe earlier = entry->is_earlier ? given : *known;
+    *known = entry->is_earlier ? *known : given;
+    if (known->is_stored || !earlier.is_stored || !entry->manifests->applies)
+        note_repeat(entry, known->name);
+    if (known->is_stored)
+        return;
+    known->stored =
+        earlier.is_stored ? arena_copy(&entry->manifests->arena, &earlier, sizeof(earlier)) : earlier.stored;
+    if (known->stored)
+        known->unstated_replicas = recipe_unpack(known->stored, &entry->scratch)->spec->replicas;
+}
+
 static int add_recipe(struct entry *entry, const struct workload_kind *kind)
 {
     struct manifests *manifests = entry->manifests;
@@ -236,18 +267,22 @@ static int add_recipe(struct entry *entry, const struct workload_kind *kind)
         return -1;
     uint8_t *packed = arena_alloc_raw(&manifests->arena, workload__get_packed_size(workload));
     struct recipe recipe = { .kind = kind->kind,
-                             .is_deployment = kind == workload_kinds,
+                             .kind_name = kind->name,
+                             .is_deployment = kind->is_deployment,
+                             .unstated_replicas = 1,
+                             .is_stored = !string_is_empty(workload->metadata->uid),
                              .has_controller = controller_of(workload->metadata) != NULL,
                              .place = arena_printf(&manifests->arena, "%s:%d", entry->value->file, entry->value->line),
                              .ns = arena_strdup(&manifests->arena, workload->metadata->namespace_),
                              .name = arena_strdup(&manifests->arena, workload->metadata->name),
                              .packed = packed,
                              .size = workload__pack(workload, packed) };
+    if (read_update_terms(entry, &recipe) < 0)
+        return -1;
     uint64_t key = recipe_key(kind->name, recipe.ns, recipe.name);
     uintptr_t place = (uintptr_t)map_get(&manifests->recipes_by_name, key);
     if (place) {
-        note_repeat(entry, workload->metadata->name);
-        manifests->recipes.items[place - 1] = recipe;
+        replace_recipe(entry, &manifests->recipes.items[place - 1], recipe);
     } else {
         vec_push(&manifests->recipes, recipe);
         map_put(&manifests->recipes_by_name, key, (void *)(uintptr_t)manifests->recipes.count);
@@ -326,10 +361,33 @@ static bool has_older_shape(const struct entry *entry, enum kind kind)
            !string_ends_with(entry->api_version, "/v1beta2");
 }
 
+static bool is_resource_quota(const struct entry *entry)
+{
+    return entry->manifests->applies && string_equals(entry->api_version, "v1") &&
+           string_equals(entry->kind, "ResourceQuota");
+}
+
+/* These bear on how many pods are made, and no scheduler reads them. */
+static int add_policy(struct entry *entry)
+{
+    const AnyObject *any = decode(entry, &any_object__descriptor, true);
+    if (!any)
+        return -1;
+    return is_resource_quota(entry)
+               ? resource_quota_read(entry->manifests, any->metadata, entry->value, entry->err)
+               : autoscaler_read(entry->manifests, entry->kind, any->metadata, entry->value, entry->err);
+}
+
 static int sort_entry(struct entry *entry)
 {
     if (string_ends_with(entry->kind, "List") && !value_get(value_get(entry->value, "metadata"), "name"))
         return visit_items(entry->manifests, value_get(entry->value, "items"), entry->value, entry->err);
+    if (is_helm_test(entry->value) && !entry->manifests->keeps_pods_as_recipes) {
+        pass_over(entry->manifests, entry->kind);
+        return 0;
+    }
+    if (is_resource_quota(entry) || is_autoscaler(entry->api_version, entry->kind))
+        return add_policy(entry);
     enum kind kind = find_kind(entry);
     const struct workload_kind *workload_kind = find_workload_kind(entry);
     bool is_stored = value_get(value_get(entry->value, "metadata"), "uid") && !entry->manifests->keeps_pods_as_recipes;
@@ -352,6 +410,8 @@ static int sort_entry(struct entry *entry)
         return -1;
     if (workload_kind)
         return add_recipe(entry, workload_kind);
+    if (kind == KIND_LEADER_WORKER_SET || kind == KIND_COUNT)
+        note_if_unjudged(entry->manifests, entry->api_version, entry->kind, entry->value);
     if (kind == KIND_LEADER_WORKER_SET && !is_stored) /* Its policy is read, but its pods are not made. */
         pass_over(entry->manifests, entry->kind);
     if (kind < KIND_COUNT)
@@ -377,6 +437,16 @@ int manifests_visit(void *context, const struct value *value, const struct value
     return status;
 }
 
+int manifests_add_stored_workload(struct manifests *manifests, const struct value *value, struct error *err)
+{
+    struct entry entry = { .manifests = manifests, .value = value, .is_earlier = true, .err = err };
+    int status = identify(&entry, NULL);
+    const struct workload_kind *kind = status < 0 ? NULL : find_workload_kind(&entry);
+    status = kind ? add_recipe(&entry, kind) : status;
+    arena_free(&entry.scratch);
+    return status;
+}
+
 void manifests_describe_skipped(const struct manifests *manifests, struct text *out)
 {
     vec_for_each (skipped, &manifests->skipped)
@@ -385,6 +455,16 @@ void manifests_describe_skipped(const struct manifests *manifests, struct text *
 
 void manifests_free(struct manifests *manifests)
 {
+    vec_for_each (rollout, &manifests->rollouts)
+        rollout_destroy(*rollout);
+    vec_for_each (pod, &manifests->deleted)
+        object_unref(*pod);
+    vec_free(&manifests->rollouts);
+    vec_free(&manifests->deleted);
+    vec_free(&manifests->unjudged);
+    map_free(&manifests->outgoing);
+    map_free(&manifests->autoscalers);
+    map_free(&manifests->resource_quotas);
     vec_free(&manifests->recipes);
     vec_free(&manifests->claims);
     vec_free(&manifests->skipped);

@@ -2,17 +2,35 @@
  * what the API server and the controllers would do to them, once all the input has been read. */
 #pragma once
 #include "snapshot/limits.h"
+#include "snapshot/updates.h"
 
 /* A Pod that has yet to be created, or a kind that makes pods. */
 struct recipe {
-    enum owner_kind kind; /* OWNER_NONE for a Pod. A Deployment counts as its ReplicaSet. */
-    bool is_deployment, has_controller;
+    enum owner_kind kind;  /* OWNER_NONE for a Pod. A Deployment counts as its ReplicaSet. */
+    const char *kind_name; /* "Deployment" */
+    bool is_deployment;    /* Or a Rollout of Argo's. */
+    bool has_controller;
     bool avoids_ordinals; /* A StatefulSet has the same name, and needs NAME-0 for itself. */
     const char *revision; /* Of a Deployment that has pods already. */
     const char *place;    /* "FILE:LINE" */
     const char *ns, *name;
     const void *packed; /* A Workload. */
     size_t size;
+    int64_t unstated_replicas; /* What it has if its spec does not say. */
+
+    bool is_stored;        /* It has a uid. */
+    struct recipe *stored; /* The version that this manifest is applied to; may be NULL. */
+    bool has_whole_template;
+    uint64_t template_hash;
+    struct update_strategy strategy;
+    struct rollout *rollout; /* Which its new pods join; may be NULL. */
+
+    const struct requests *limits; /* Of one pod. These two are for resource_quotas.h, where there is a quota. */
+    unsigned unstated_resources;
+};
+
+struct object_name {
+    const char *kind, *ns, *name;
 };
 
 struct skipped_kind {
@@ -47,6 +65,15 @@ struct manifests {
     size_t n_read;
     int64_t n_made; /* Pods, which queue in this order. */
 
+    bool applies;                     /* Manifests replace and delete pods, and ResourceQuotas are read. */
+    VEC(struct rollout *) rollouts;   /* For whoever runs the scheduler to carry out. */
+    struct map outgoing;              /* A set of the pods that those are to delete. */
+    pod_vec deleted;                  /* References to the pods that went at once. */
+    struct map autoscalers;           /* By the recipe_key() of the target. */
+    struct map resource_quotas;       /* By the hash of the namespace. */
+    size_t n_quota_lines;             /* Of them all. */
+    VEC(struct object_name) unjudged; /* Passed over, though they may make pods. */
+
     bool reads_run_times; /* These three are for run_times.h. */
     struct map run_times; /* By recipe_key(). */
     int64_t n_later_pods;
@@ -64,7 +91,14 @@ int manifests_expand(struct manifests *manifests, struct error *err);
 /* Creates only the pods of that pod's gang, if it has one. */
 int manifests_expand_gang(struct manifests *manifests, const Pod *member, struct error *err);
 
-/* The name of the pod's Deployment, which the caller frees; NULL if it has none. */
+/* Completes `unjudged`, and warns of each. */
+void manifests_name_unjudged(struct manifests *manifests);
+/* That of the pod's workload, or its own; NULL if there is none. */
+const struct recipe *manifests_recipe_of(const struct manifests *manifests, const struct pod *pod);
+/* Whether it was made here, and is not one that the cluster has. */
+bool pod_is_new(const struct pod *pod);
+
+/* The name of the pod's Deployment or Rollout, which the caller frees; NULL if it has none. */
 char *deployment_of(const struct pod *pod);
 
 Workload *recipe_unpack(const struct recipe *recipe, struct arena *arena);

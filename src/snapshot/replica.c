@@ -9,6 +9,21 @@ Workload *recipe_unpack(const struct recipe *recipe, struct arena *arena)
     return message_unpack(&workload__descriptor, recipe->packed, recipe->size, arena, &err);
 }
 
+Pod *recipe_template(const struct recipe *recipe, struct arena *arena)
+{
+    Pod *template = recipe_unpack(recipe, arena)->spec->template_;
+    template->metadata = template->metadata ? template->metadata : message_create(&object_meta__descriptor, arena);
+    template->metadata->name = (char *)recipe->name;
+    template->metadata->namespace_ = (char *)recipe->ns;
+    return template;
+}
+
+/* A manifest has deleted it, so a StatefulSet may make another of its name. */
+static bool is_deleted(const struct pod *pod)
+{
+    return pod && pod->finished && pod->meta.deleting && !pod->node_name;
+}
+
 static const char *revision_of(const struct recipe *recipe, struct arena *arena)
 {
     return recipe->revision ? recipe->revision : arena_printf(arena, "%08" PRIx32, (uint32_t)hash_string(recipe->name));
@@ -38,12 +53,13 @@ static void join_replica_set(const struct manifests *manifests, const struct rec
                              ObjectMeta *meta, struct snapshot *made, struct arena *arena)
 {
     const char *revision = revision_of(recipe, arena), *name = arena_printf(arena, "%s-%s", recipe->name, revision);
-    message_set(meta, labels, TEMPLATE_HASH, revision, arena);
+    const char *label = string_equals(recipe->kind_name, "Rollout") ? ROLLOUT_TEMPLATE_HASH : TEMPLATE_HASH;
+    message_set(meta, labels, label, revision, arena);
     set_owner(meta, "apps/v1", "ReplicaSet", name, NULL, arena);
     if (snapshot_find(manifests->snapshot, KIND_REPLICA_SET, recipe->ns, name))
         return;
     LabelSelector selector = *OR_EMPTY(workload->spec->selector);
-    message_set(&selector, match_labels, TEMPLATE_HASH, revision, arena);
+    message_set(&selector, match_labels, label, revision, arena);
     snapshot_put_message(
         made, KIND_REPLICA_SET,
         &(Selecting){ .metadata = &(ObjectMeta){ .name = (char *)name, .namespace_ = (char *)recipe->ns },
@@ -53,7 +69,9 @@ static void join_replica_set(const struct manifests *manifests, const struct rec
 static void add_claim(struct manifests *manifests, const PersistentVolumeClaim *template, const char *name,
                       const ObjectMeta *pod, bool is_ephemeral, struct snapshot *made, struct arena *arena)
 {
-    if (snapshot_find(manifests->snapshot, KIND_VOLUME_CLAIM, pod->namespace_, name))
+    bool has_gone =
+        is_ephemeral && is_deleted(snapshot_find(manifests->snapshot, KIND_POD, pod->namespace_, pod->name));
+    if (!has_gone && snapshot_find(manifests->snapshot, KIND_VOLUME_CLAIM, pod->namespace_, name))
         return;
     ObjectMeta meta = *OR_EMPTY(template->metadata);
     meta.name = (char *)name;
@@ -134,8 +152,10 @@ const char *recipe_pod_name(const struct recipe *recipe, int64_t number, struct 
 
 bool manifests_name_is_taken(const struct manifests *manifests, const struct recipe *recipe, const char *name)
 {
-    return snapshot_find(manifests->snapshot, KIND_POD, recipe->ns, name) ||
-           map_get(&manifests->recipes_by_name, recipe_key("Pod", recipe->ns, name));
+    const struct pod *pod = snapshot_find(manifests->snapshot, KIND_POD, recipe->ns, name);
+    if (recipe->kind == OWNER_STATEFUL_SET && is_deleted(pod))
+        return false;
+    return pod || manifests_find_recipe(manifests, "Pod", recipe->ns, name);
 }
 
 Pod *manifests_make_pod(struct manifests *manifests, const struct recipe *recipe, int64_t *number,

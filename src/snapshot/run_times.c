@@ -61,8 +61,10 @@ const struct run_times *run_times_of_owner(const struct manifests *manifests, co
     if (!kind || !pod->owner_name)
         return NULL;
     const struct run_times *times = map_get(&manifests->run_times, recipe_key(kind, pod->meta.ns, pod->owner_name));
-    cleanup_free char *deployment = times ? NULL : deployment_of(pod);
-    return deployment ? map_get(&manifests->run_times, recipe_key("Deployment", pod->meta.ns, deployment)) : times;
+    const struct recipe *recipe = times ? NULL : manifests_recipe_of(manifests, pod);
+    return recipe && recipe->is_deployment
+               ? map_get(&manifests->run_times, recipe_key(recipe->kind_name, recipe->ns, recipe->name))
+               : times;
 }
 
 struct run_times run_times_of(const struct manifests *manifests, const struct pod *pod)

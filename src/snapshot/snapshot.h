@@ -41,3 +41,6 @@ void snapshot_load(const struct snapshot *snapshot, struct sandbox *sandbox);
 
 /* Gives each DaemonSet a pending pod on each node that should have one and does not. */
 void snapshot_add_daemon_pods(struct snapshot *snapshot);
+/* Adds one such pod beside any that the node has, and lends it. NULL if there is no such node, or it should have none.
+ */
+const struct pod *snapshot_add_daemon_pod(struct snapshot *snapshot, const struct pod *sample, const char *node_name);

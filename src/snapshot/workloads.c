@@ -5,6 +5,7 @@
 #include "api/storage.h"
 #include "base/atom.h"
 #include "snapshot/intake.h"
+#include "snapshot/resource_quotas.h"
 
 static void create_pod(struct manifests *manifests, const struct recipe *recipe, int64_t *number, struct arena *scratch)
 {
@@ -16,6 +17,14 @@ static void create_pod(struct manifests *manifests, const struct recipe *recipe,
     struct object *pod = object_from_message(KIND_POD, message, scratch, &err);
     pod->created = pod->created ? pod->created : FAR_FUTURE + manifests->n_made++;
     snapshot_put(manifests->snapshot, pod);
+    if (recipe->rollout)
+        vec_push(&recipe->rollout->incoming, object_ref(pod));
+}
+
+/* A DaemonSet's new pods queue ahead of all others. */
+bool pod_is_new(const struct pod *pod)
+{
+    return pod->meta.created >= FAR_FUTURE || (pod->meta.created == INT64_MIN && pod->owner_kind == OWNER_DAEMON_SET);
 }
 
 /* The live pods of one controller. */
@@ -35,24 +44,68 @@ static void add_replica(struct map *by_owner, const char *kind, const char *name
     existing->newest = !existing->newest || pod->meta.created > existing->newest->meta.created ? pod : existing->newest;
 }
 
+static bool is_of_rollout(const struct pod *pod)
+{
+    return labels_get(pod->meta.labels, atom_find(ROLLOUT_TEMPLATE_HASH)) != NULL;
+}
+
+static const char *deployment_kind_of(const struct pod *pod)
+{
+    return is_of_rollout(pod) ? "Rollout" : "Deployment";
+}
+
 /* A Deployment's pods are known by their ReplicaSet's name, since a dump may lack the ReplicaSet. */
 char *deployment_of(const struct pod *pod)
 {
     const char *dash = pod->owner_kind == OWNER_REPLICA_SET && pod->owner_name ? strrchr(pod->owner_name, '-') : NULL;
-    bool has_hash = dash && string_equals(dash + 1, labels_get(pod->meta.labels, atom_find(TEMPLATE_HASH)));
+    const char *label = is_of_rollout(pod) ? ROLLOUT_TEMPLATE_HASH : TEMPLATE_HASH;
+    bool has_hash = dash && string_equals(dash + 1, labels_get(pod->meta.labels, atom_find(label)));
     return has_hash ? xstrndup(pod->owner_name, dash - pod->owner_name) : NULL;
 }
 
-static void count_replicas(const struct snapshot *snapshot, struct map *by_owner, struct arena *arena)
+struct recipe *manifests_find_recipe(const struct manifests *manifests, const char *kind, const char *ns,
+                                     const char *name)
 {
-    snapshot_for_each (struct pod, pod, snapshot, KIND_POD) {
+    uintptr_t place = kind && name ? (uintptr_t)map_get(&manifests->recipes_by_name, recipe_key(kind, ns, name)) : 0;
+    return place ? &manifests->recipes.items[place - 1] : NULL;
+}
+
+static const struct recipe *recipe_of_owner(const struct manifests *manifests, const struct pod *pod)
+{
+    return manifests_find_recipe(manifests, owner_kind_name(pod->owner_kind)->kind, pod->meta.ns, pod->owner_name);
+}
+
+const struct recipe *manifests_recipe_of(const struct manifests *manifests, const struct pod *pod)
+{
+    cleanup_free char *deployment = deployment_of(pod);
+    const struct recipe *recipe = manifests_find_recipe(manifests, deployment_kind_of(pod), pod->meta.ns, deployment);
+    recipe = recipe ? recipe : recipe_of_owner(manifests, pod);
+    return recipe ? recipe : manifests_find_recipe(manifests, "Pod", pod->meta.ns, pod->meta.name);
+}
+
+static const struct recipe *stored_version(const struct recipe *recipe)
+{
+    return !recipe || recipe->is_stored ? recipe : recipe->stored;
+}
+
+/* A ReplicaSet knows better than its Deployment, which may be half way to another template. */
+const struct recipe *manifests_stored_recipe_of(const struct manifests *manifests, const struct pod *pod)
+{
+    const struct recipe *owner = stored_version(recipe_of_owner(manifests, pod));
+    return owner ? owner : stored_version(manifests_recipe_of(manifests, pod));
+}
+
+static void count_replicas(const struct manifests *manifests, struct map *by_owner, struct arena *arena)
+{
+    snapshot_for_each (struct pod, pod, manifests->snapshot, KIND_POD) {
         const char *kind = owner_kind_name(pod->owner_kind)->kind;
-        if (!kind || !pod->owner_name || pod->finished || pod->meta.deleting)
+        if (!kind || !pod->owner_name || pod->finished || pod->meta.deleting ||
+            map_get(&manifests->outgoing, map_key(pod)))
             continue;
         add_replica(by_owner, kind, pod->owner_name, pod, arena);
         cleanup_free char *deployment = deployment_of(pod);
         if (deployment)
-            add_replica(by_owner, "Deployment", deployment, pod, arena);
+            add_replica(by_owner, deployment_kind_of(pod), deployment, pod, arena);
     }
 }
 
@@ -66,7 +119,7 @@ static int64_t pods_wanted(const struct manifests *manifests, const struct recip
                           recipe_key(string_or(owner->kind, ""), recipe->ns, string_or(owner->name, "")))))
         return 0;
     if (recipe->kind != OWNER_JOB)
-        return spec->replicas;
+        return recipe_replicas(manifests, recipe, spec);
     for (size_t i = 0; i < status->n_conditions; i++)
         if (string_equals(status->conditions[i]->status, "True") &&
             !string_equals(status->conditions[i]->type, "Suspended"))
@@ -93,8 +146,7 @@ static void admit_daemon_set(struct manifests *manifests, const struct recipe *r
 
 static const struct replicas *replicas_of(const struct map *by_owner, const struct recipe *recipe)
 {
-    const char *kind = recipe->is_deployment ? "Deployment" : owner_kind_name(recipe->kind)->kind;
-    return map_get(by_owner, recipe_key(kind, recipe->ns, recipe->name));
+    return map_get(by_owner, recipe_key(recipe->kind_name, recipe->ns, recipe->name));
 }
 
 /* With NULL for `member`, every recipe is. */
@@ -138,7 +190,7 @@ static void expand(struct manifests *manifests, struct recipe *recipe, const str
     cleanup_arena struct arena scratch = { 0 };
     const Workload *workload = recipe_unpack(recipe, &arena);
     const struct replicas *existing = replicas_of(by_owner, recipe);
-    if (existing && string_is_empty(workload->metadata->uid))
+    if (existing && !recipe->is_stored && !recipe_updates_pods(manifests, recipe))
         manifests_warn(manifests, "A workload has pods already; they stay as they are, and only missing ones are added",
                        recipe->name);
     if (existing && recipe->is_deployment)
@@ -198,7 +250,8 @@ static int create_pods(struct manifests *manifests, const Pod *member, struct er
     vec_for_each (recipe, &manifests->recipes)
         if (recipe->kind == OWNER_DAEMON_SET && is_in_gang_of(recipe, member))
             admit_daemon_set(manifests, recipe, &scratch);
-    count_replicas(manifests->snapshot, &by_owner, &arena);
+    manifests_plan_updates(manifests);
+    count_replicas(manifests, &by_owner, &arena);
     if (check_size(manifests, &by_owner, member, err) < 0)
         return -1;
     vec_for_each (recipe, &manifests->recipes) {
@@ -214,6 +267,11 @@ static int create_pods(struct manifests *manifests, const Pod *member, struct er
 
 int manifests_expand(struct manifests *manifests, struct error *err)
 {
+    vec_for_each (recipe, &manifests->recipes) {
+        recipe_note_limits(manifests, recipe);
+        if (recipe->stored)
+            recipe_note_limits(manifests, recipe->stored);
+    }
     return create_pods(manifests, NULL, err);
 }
 

@@ -83,12 +83,12 @@ def test_the_pods_of_a_dump_are_not_doubled(simulator, kind):
 @pytest.mark.parametrize("has_replica_set", [True, False])
 def test_a_deployment_knows_its_pods(simulator, has_replica_set):
     web = workload("Deployment", "web", replicas=2)
-    own = adopt(stored(workload("ReplicaSet", "web-abc", replicas=2)), web)
+    own = adopt(stored(workload("ReplicaSet", "web-abc", pod("", "1", labels={"app": "web"}), replicas=2)), web)
     stranger = running("stranger", "a", workload("ReplicaSet", "web-v2"))
-    objects = [node("a"), web, stranger, running("old", "a", own, labels={"pod-template-hash": "abc"})]
+    objects = [node("a"), web, stranger, running("old", "a", own, labels={"app": "web", "pod-template-hash": "abc"})]
     objects += [own] * has_replica_set
     assert set(nodes_of(simulator.report(objects))) == {"stranger", "old", "web-0"}
-    assert "they stay as they are" in simulator.run(objects).stderr
+    assert "lacks a workload's whole stored template" in simulator.run(objects).stderr
 
 
 def test_workloads_of_one_name_each_get_their_pods(simulator):
