@@ -229,8 +229,10 @@ void recipe_note_limits(struct manifests *manifests, struct recipe *recipe)
     arena_defer(&manifests->arena, pool_unref, recipe->limits);
 }
 
-static bool is_in_scope(const struct resource_quota *quota, const struct pod *pod)
+static bool is_in_scope(const struct quota_usage *usage, const struct resource_quota *quota, const struct pod *pod)
 {
+    bool takes_default = !pod->priority_class && !pod->has_priority && usage->default_class;
+    const char *class = takes_default ? usage->default_class->meta.name : pod->priority_class;
     bool is_best_effort =
         pod->requests->items[REQUEST_CPU].amount == 0 && pod->requests->items[REQUEST_MEMORY].amount == 0;
     for (const struct scope_rule *rule = quota->rules; rule < quota->rules + quota->n_rules; rule++) {
@@ -239,7 +241,7 @@ static bool is_in_scope(const struct resource_quota *quota, const struct pod *po
             [SCOPE_NOT_TERMINATING] = pod->deadline_seconds == 0,
             [SCOPE_BEST_EFFORT] = is_best_effort,
             [SCOPE_NOT_BEST_EFFORT] = !is_best_effort,
-            [SCOPE_PRIORITY_CLASS] = requirement_admits(&rule->on_class, pod->priority_class),
+            [SCOPE_PRIORITY_CLASS] = requirement_admits(&rule->on_class, class),
         };
         if (!holds[rule->scope])
             return false;
@@ -266,7 +268,7 @@ static void add(struct quota_usage *usage, const struct pod *pod, const struct r
                 enum lines lines)
 {
     for (const struct resource_quota *quota = quotas_in(usage->manifests, pod->meta.ns); quota; quota = quota->next) {
-        if (!is_in_scope(quota, pod))
+        if (!is_in_scope(usage, quota, pod))
             continue;
         for (const struct hard_limit *line = quota->lines; line < quota->lines + quota->n_lines; line++)
             if (lines & (line->used < 0 ? LINES_WITHOUT_STATUS : LINES_WITH_STATUS))
@@ -277,9 +279,13 @@ static void add(struct quota_usage *usage, const struct pod *pod, const struct r
 
 struct quota_usage quota_usage_start(const struct manifests *manifests)
 {
-    struct quota_usage usage = { manifests, xcalloc(manifests->n_quota_lines + 1, sizeof(int64_t)) };
+    struct quota_usage usage = { .manifests = manifests,
+                                 .used = xcalloc(manifests->n_quota_lines + 1, sizeof(int64_t)) };
     if (manifests->n_quota_lines == 0)
         return usage;
+    snapshot_for_each (struct priority_class, class, manifests->snapshot, KIND_PRIORITY_CLASS)
+        if (class->global_default && (!usage.default_class || class->value < usage.default_class->value))
+            usage.default_class = class;
     map_for_each (const struct resource_quota, first, &manifests->resource_quotas)
         for (const struct resource_quota *quota = first; quota; quota = quota->next)
             for (const struct hard_limit *line = quota->lines; line < quota->lines + quota->n_lines; line++)
@@ -301,7 +307,7 @@ const char *quota_usage_admit(struct quota_usage *usage, const struct pod *pod, 
                               struct arena *arena)
 {
     for (const struct resource_quota *quota = quotas_in(usage->manifests, pod->meta.ns); quota; quota = quota->next) {
-        if (!is_in_scope(quota, pod))
+        if (!is_in_scope(usage, quota, pod))
             continue;
         for (const struct hard_limit *line = quota->lines; line < quota->lines + quota->n_lines; line++) {
             int64_t amount = amount_of(line, pod, recipe), used = usage->used[line->index];

@@ -1,5 +1,6 @@
 /* resource_quotas.h: the API server's ResourceQuotas, as far as they limit pods. */
 #pragma once
+#include "api/priority_class.h"
 #include "snapshot/manifests.h"
 
 int resource_quota_read(struct manifests *manifests, const ObjectMeta *meta, const struct value *object,
@@ -10,7 +11,8 @@ void recipe_note_limits(struct manifests *manifests, struct recipe *recipe);
 /* What the quotas have in use during one simulation. */
 struct quota_usage {
     const struct manifests *manifests;
-    int64_t *used; /* For each line of each quota. */
+    const struct priority_class *default_class; /* May be NULL. */
+    int64_t *used;                              /* For each line of each quota. */
 };
 
 /* Counts the pods that exist already, without those that the manifests delete. */

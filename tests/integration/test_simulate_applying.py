@@ -4,7 +4,7 @@ import copy
 
 import pytest
 
-from harness.objects import adopt, container, node, pod, resource
+from harness.objects import adopt, container, node, pod, priority_class, resource
 from harness.scheduler import run_command
 from harness.simulation import nodes_of, workload
 
@@ -164,6 +164,21 @@ def test_a_quota_counts_the_limits_that_a_limit_range_gives(simulator):
 def test_a_surge_needs_quota(simulator, strategy, expected):
     dump = [node("a", "9"), quota({"cpu": "3"}, {"cpu": "3"}), *running(web(replicas=3), "aaa")]
     assert tally(simulator.report([*dump, web(env="2", replicas=3, strategy=strategy)])) == expected
+
+
+def test_a_quotas_scope_sees_the_default_priority_class(simulator):
+    usual = {**priority_class("usual", 1), "globalDefault": True}
+    selector = {"matchExpressions": [{"scopeName": "PriorityClass", "operator": "In", "values": ["usual"]}]}
+    assert (
+        simulator.report([node("a"), usual, quota({"pods": 1}, scopeSelector=selector), web(replicas=2)])["pending"]
+        == 1
+    )
+
+
+@pytest.mark.parametrize("flags", [("--drain=a",), ("--repack", "--compare=default,pack")])
+def test_a_rollout_goes_with_other_what_ifs(simulator, flags):
+    dump = [node("a"), node("b"), *running(web(replicas=3), "aab")]
+    assert tally(simulator.report([*dump, web(env="2", replicas=3)], *flags)) == (0, 3, 0)
 
 
 def test_fill_stops_at_a_resource_quota(simulator):
