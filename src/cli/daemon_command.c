@@ -10,6 +10,7 @@
 #include "cli/explain_command.h"
 #include "cli/queue_command.h"
 #include "cli/serving_flags.h"
+#include "cli/shrink_command.h"
 #include "cli/simulate_command.h"
 #include "cli/upstream_flags.h"
 #include "daemon/daemon.h"
@@ -32,7 +33,7 @@ static const struct flag daemon_flags[] = {
     { 0 },
 };
 
-static const char *const commands[] = { "dump", "explain", "queue", "simulate", NULL };
+static const char *const commands[] = { "dump", "explain", "queue", "shrink", "simulate", NULL };
 static const char *const lock_kinds[] = { "leases", NULL };
 
 static const struct flag election_flags[] = {
@@ -70,9 +71,8 @@ static int check_arguments(const struct options *options, const struct flag_rema
     /* A slip with kubectl must not start scheduling the user's cluster. */
     if (string_equals(program_invocation_short_name, "kubectl-berth") && !options->common.help.on &&
         !options->version.on)
-        return error_set(
-            err,
-            "kubectl berth needs a command: dump, explain, queue or simulate. The scheduler itself is run as berth");
+        return error_set(err, "kubectl berth needs a command: dump, explain, queue, shrink or simulate. The scheduler "
+                              "itself is run as berth");
     return serving_check_options(&options->serving, err);
 }
 
@@ -169,8 +169,8 @@ const struct command daemon_syntax = {
     .description =
         NAMES("Berth is a secondary scheduler for Kubernetes. It places pods whose spec.schedulerName is berth."),
     .usage = NAMES("berth [FLAGS]", "berth COMMAND [FLAGS]"),
-    .subcommands =
-        (const struct command *const[]){ &dump_syntax, &explain_syntax, &queue_syntax, &simulate_syntax, NULL },
+    .subcommands = (const struct command *const[]){ &dump_syntax, &explain_syntax, &queue_syntax, &shrink_syntax,
+                                                    &simulate_syntax, NULL },
     .groups = groups,
 };
 

@@ -3,6 +3,7 @@
 #include "cli/dump_command.h"
 #include "cli/explain_command.h"
 #include "cli/queue_command.h"
+#include "cli/shrink_command.h"
 #include "cli/simulate_command.h"
 
 int main(int argc, char **argv)
@@ -14,6 +15,8 @@ int main(int argc, char **argv)
         return explain_command(arguments + 1);
     if (string_equals(*arguments, "queue"))
         return queue_command(arguments + 1);
+    if (string_equals(*arguments, "shrink"))
+        return shrink_command(arguments + 1);
     if (string_equals(*arguments, "simulate"))
         return simulate_command(arguments + 1);
     return daemon_command(arguments);

@@ -244,7 +244,12 @@ struct verdict cycle_review_victims(struct cycle *cycle, struct candidates *cand
 
 struct verdict cycle_filter(struct cycle *cycle)
 {
-    struct verdict verdict = run_pre_filters(cycle, cycle->cache->nodes);
+    return cycle_filter_among(cycle, cycle->cache->nodes);
+}
+
+struct verdict cycle_filter_among(struct cycle *cycle, struct bitset nodes)
+{
+    struct verdict verdict = run_pre_filters(cycle, nodes);
     struct filter_result *filtered = cycle->filtered;
     statistics_note_point(cycle, POINT_PRE_FILTER, filtered->common_reason ? UNRESOLVABLE(NULL) : verdict);
     if (verdict.code != VERDICT_OK)

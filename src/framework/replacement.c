@@ -1,0 +1,22 @@
+#include "framework/replacement.h"
+
+#include "framework/internal.h"
+
+const struct filter_result *replacement_filter(struct scheduler *scheduler, struct pod_info *entry, struct bitset nodes,
+                                               struct arena *arena)
+{
+    struct cycle *cycle = cycle_create(scheduler, pending_profile_for(scheduler, entry->pod), entry);
+    object_unref(cycle->pod);
+    cycle->pod = pod_clone(entry->pod, NULL);
+    cycle->scratch = arena;
+    struct verdict verdict = cycle_filter_among(cycle, nodes);
+    struct filter_result *filtered = cycle->filtered;
+    if (verdict.code != VERDICT_OK) {
+        filtered->error = arena_strdup(arena, string_or(verdict.reason, "a plugin would wait for a reply"));
+        bitset_clear(filtered->nodes);
+    }
+    arena_defer(arena, object_unref, object_ref(cycle->pod)); /* Reasons may point into these two. */
+    arena_adopt(arena, &cycle->arena);
+    cycle_destroy(cycle);
+    return filtered;
+}

@@ -1,0 +1,183 @@
+#include "moves/layout.h"
+
+#include <math.h>
+
+#include "api/eviction_guards.h"
+#include "cache/min_resources.h"
+
+#define LESSER_WEIGHT 0.1
+#define SWAP_WORK (5 * WORK_SECOND)
+
+/* Returns the fraction of the resource that is requested. */
+static double measure(struct layout *layout, const struct column *column)
+{
+    double offered = 0, requested = 0, n_nodes = 0;
+    bitset_for_each (slot, layout->cache->nodes) {
+        offered += (double)column->allocatable[slot];
+        requested += (double)column->requested[slot];
+        n_nodes += column->allocatable[slot] > 0;
+    }
+    if (offered == 0 || layout->n_columns == MOST_MEASURED)
+        return -1;
+    layout->columns[layout->n_columns] = column;
+    layout->weights[layout->n_columns++] = LESSER_WEIGHT * n_nodes / offered;
+    return requested / offered;
+}
+
+static void choose_weights(struct layout *layout)
+{
+    const struct columns *columns = &layout->cache->columns;
+    VEC(const struct column *) all = { 0 };
+    vec_push(&all, columns->cpu);
+    vec_push(&all, columns->memory);
+    vec_push(&all, columns->pods);
+    map_for_each (const struct column, column, &columns->by_resource)
+        if (column->n_offers > 0 && resource_is_extended(column->resource))
+            vec_push(&all, column);
+    double highest = -1;
+    size_t scarcest = 0;
+    vec_for_each (column, &all) {
+        double use = measure(layout, *column);
+        scarcest = use > highest ? layout->n_columns - 1 : scarcest;
+        highest = fmax(highest, use);
+    }
+    layout->weights[scarcest] /= LESSER_WEIGHT;
+    vec_free(&all);
+}
+
+static void measure_room(struct layout *layout, uint32_t slot)
+{
+    layout->room[slot] = 0;
+    for (size_t i = 0; i < layout->n_columns; i++)
+        layout->room[slot] += layout->weights[i] * (double)column_free(layout->columns[i], slot);
+}
+
+/* Some pods tolerate every taint. */
+static bool is_being_removed(const struct node *node)
+{
+    for (size_t i = 0; i < node->taints->count; i++)
+        if (string_equals(node->taints->items[i].key, "ToBeDeletedByClusterAutoscaler") ||
+            string_equals(node->taints->items[i].key, "karpenter.sh/disrupted"))
+            return true;
+    return node->meta.deleting;
+}
+
+void layout_init(struct layout *layout, struct scheduler *scheduler, const struct move_rules *rules)
+{
+    struct cache *cache = scheduler_cache(scheduler);
+    *layout = (struct layout){ scheduler, cache, *rules, .trial.cache = cache, .swap_work_left = SWAP_WORK };
+    layout->open = cache_worker_nodes(cache, &layout->arena);
+    layout->room = arena_array(&layout->arena, double, cache->n_slots);
+    choose_weights(layout);
+    bitset_for_each (slot, cache->nodes) {
+        measure_room(layout, slot);
+        if (is_being_removed(cache->by_slot[slot]->object))
+            bitset_remove(layout->open, slot);
+    }
+}
+
+void layout_free(struct layout *layout)
+{
+    trial_roll_back(&layout->trial);
+    map_free(&layout->movables);
+    arena_free(&layout->scratch);
+    arena_free(&layout->arena);
+}
+
+static blocker_set find_blockers(const struct cache *cache, const struct pod *pod)
+{
+    blocker_set blockers = pod_drain_blockers(cache, pod);
+    if (!pod->node_name) /* Nothing has to evict it. */
+        return blockers & (BLOCKER_BIT(BLOCKER_GANG) | BLOCKER_BIT(BLOCKER_DEVICES));
+    return pod->guards & GUARD_SAFE_TO_EVICT ? blockers & ~BLOCKER_BIT(BLOCKER_EMPTY_DIR) : blockers;
+}
+
+struct movable *layout_movable(struct layout *layout, struct pod_info *entry)
+{
+    struct movable *pod = map_get(&layout->movables, map_key(entry));
+    if (pod || pod_goes_with_its_node(entry->pod))
+        return pod;
+    pod = arena_new(&layout->arena, struct movable);
+    *pod = (struct movable){ entry, entry->node, entry->node, .blockers = find_blockers(layout->cache, entry->pod) };
+    for (size_t i = 0; i < layout->n_columns; i++) {
+        pod->amounts[i] = column_charge(&layout->cache->columns, layout->columns[i], entry->pod);
+        pod->size += layout->weights[i] * (double)pod->amounts[i];
+    }
+    map_put(&layout->movables, map_key(entry), pod);
+    return pod;
+}
+
+movable_list layout_movables_on(struct layout *layout, const struct node_info *node)
+{
+    movable_list pods = { 0 };
+    vec_for_each (entry, &node->pods) {
+        struct movable *pod = layout_movable(layout, *entry);
+        if (pod)
+            vec_push(&pods, pod);
+    }
+    layout->cache->work += 5 * (int64_t)node->pods.count;
+    return pods;
+}
+
+double layout_node_size(const struct layout *layout, const struct node_info *node)
+{
+    double size = 0;
+    for (size_t i = 0; i < layout->n_columns; i++)
+        size += layout->weights[i] * (double)layout->columns[i]->allocatable[node->slot];
+    return size;
+}
+
+static void note_step(struct layout *layout, const struct movable *pod, const struct node_info *node, bool has_come)
+{
+    if (node == pod->origin && movable_is_running(pod))
+        layout->n_moves += has_come ? -1 : +1;
+    measure_room(layout, node->slot);
+}
+
+void layout_lift(struct layout *layout, struct movable *pod)
+{
+    const struct node_info *node = pod->entry->node;
+    trial_remove(&layout->trial, pod->entry);
+    note_step(layout, pod, node, false);
+}
+
+void layout_put(struct layout *layout, struct movable *pod, struct node_info *node)
+{
+    trial_add(&layout->trial, pod->entry, node);
+    note_step(layout, pod, node, true);
+}
+
+void layout_undo_to(struct layout *layout, size_t n_steps)
+{
+    while (layout->trial.steps.count > n_steps) {
+        struct trial_step step = trial_undo(&layout->trial);
+        note_step(layout, layout_movable(layout, step.entry), step.node, !step.added);
+    }
+}
+
+const struct filter_result *layout_filter(struct layout *layout, const struct movable *pod, struct bitset nodes)
+{
+    arena_reset(&layout->scratch);
+    return replacement_filter(layout->scheduler, pod->entry, nodes, &layout->scratch);
+}
+
+bool layout_fits(struct layout *layout, const struct movable *pod, const struct node_info *node)
+{
+    arena_reset(&layout->scratch);
+    struct bitset only = bitset_in(&layout->scratch, layout->open.n_words);
+    bitset_add(only, node->slot);
+    return !bitset_is_empty(replacement_filter(layout->scheduler, pod->entry, only, &layout->scratch)->nodes);
+}
+
+struct node_info *layout_fullest(const struct layout *layout, struct bitset nodes)
+{
+    struct node_info *fullest = NULL;
+    double least = INFINITY;
+    bitset_for_each (slot, nodes) {
+        if (layout->room[slot] < least) {
+            least = layout->room[slot];
+            fullest = layout->cache->by_slot[slot];
+        }
+    }
+    return fullest;
+}
