@@ -5,7 +5,11 @@
 const struct filter_result *replacement_filter(struct scheduler *scheduler, struct pod_info *entry, struct bitset nodes,
                                                struct arena *arena)
 {
-    struct cycle *cycle = cycle_create(scheduler, pending_profile_for(scheduler, entry->pod), entry);
+    /* A cycle's pod is always pending. */
+    struct pending *own = entry->pending;
+    entry->pending = arena_new(arena, struct pending);
+    *entry->pending = (struct pending){ .entry = entry, .profile = pending_profile_for(scheduler, entry->pod) };
+    struct cycle *cycle = cycle_create(scheduler, entry->pending->profile, entry);
     object_unref(cycle->pod);
     cycle->pod = pod_clone(entry->pod, NULL);
     cycle->scratch = arena;
@@ -18,5 +22,6 @@ const struct filter_result *replacement_filter(struct scheduler *scheduler, stru
     arena_defer(arena, object_unref, object_ref(cycle->pod)); /* Reasons may point into these two. */
     arena_adopt(arena, &cycle->arena);
     cycle_destroy(cycle);
+    entry->pending = own;
     return filtered;
 }
