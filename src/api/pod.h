@@ -57,6 +57,7 @@ struct pod {
     bool has_priority : 1, has_preemption_policy : 1;
     bool finished : 1;      /* Succeeded or Failed. */
     bool running : 1;       /* Its phase is Running. */
+    bool ready : 1;         /* So says its condition. */
     bool preempted : 1;     /* A scheduler has marked it as a DisruptionTarget. */
     bool exceeds_limit : 1; /* Looking for its nodes would cost too much; see pod_limits.h. */
     uint8_t owner_kind;

@@ -19,6 +19,7 @@ static const struct {
     [BLOCKER_GANG] = { "Gang", "members of gangs", "is a member of a gang" },
     [BLOCKER_DEVICES] = { "Devices", "pods with device claims", "has a device claim, for which no move is planned" },
     [BLOCKER_RESERVATION] = { "Reservation", "reservations", "has room that is reserved for a waiting pod" },
+    [BLOCKER_EXCLUDED] = { "Excluded", "excluded pods", "is excluded from the plan" },
 };
 
 const char *drain_blocker_name(enum drain_blocker blocker)

@@ -16,6 +16,7 @@ enum drain_blocker {
     BLOCKER_GANG,
     BLOCKER_DEVICES,
     BLOCKER_RESERVATION,
+    BLOCKER_EXCLUDED, /* By whoever asks for the plan. */
     BLOCKER_COUNT
 };
 

@@ -81,14 +81,16 @@ static void forbid_preemption(struct snapshot *snapshot)
 }
 
 static int make_rules(struct move_rules *rules, const struct options *options, const struct sandbox *sandbox,
-                      const struct config *config, struct arena *arena, struct error *err)
+                      struct arena *arena, struct error *err)
 {
     const struct cache *cache = sandbox->cache;
-    *rules = (struct move_rules){ bitset_clone(arena, cache->nodes), .spare = (double)options->spare.number / 100,
+    *rules = (struct move_rules){ scheduler_pool_nodes(sandbox->scheduler, arena),
+                                  cache->nodes,
+                                  .swap_work = 5 * WORK_SECOND,
+                                  .is_for_report = true,
+                                  .spare = (double)options->spare.number / 100,
                                   .most_moves = options->max_moves.given ? (size_t)options->max_moves.number : SIZE_MAX,
                                   .lifted = options->delete_emptydir_data.on ? BLOCKER_BIT(BLOCKER_EMPTY_DIR) : 0 };
-    if (config->scheduler.pool)
-        cache_narrow_to_labels(cache, config->scheduler.pool, rules->candidates, arena);
     if (options->candidates.given) {
         const struct selector *selector = selector_parse(options->candidates.text, arena, err);
         if (!selector)
@@ -114,7 +116,7 @@ static int run(const void *parsed, const char *const *operands, struct arena *ar
     clock_t started = clock();
     cleanup(sandbox_destroy) struct sandbox *sandbox = snapshot_open_sandbox(&reading.snapshot, reading.config);
     struct move_rules rules;
-    if (make_rules(&rules, options, sandbox, reading.config, arena, err) < 0)
+    if (make_rules(&rules, options, sandbox, arena, err) < 0)
         return -1;
     sandbox_run(sandbox, progress_scheduling);
     progress_clear();

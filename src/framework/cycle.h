@@ -202,6 +202,8 @@ int64_t scheduler_wall_time(const struct scheduler *scheduler);
  * decision. */
 void scheduler_set_timer(struct plugin_run *self, int64_t due);
 
+/* Those that `--node-selector` allows. */
+struct bitset scheduler_pool_nodes(const struct scheduler *scheduler, struct arena *arena);
 const struct scheduler_waits *scheduler_waits(const struct scheduler *scheduler);
 #define DEFAULT_EXIT_MARGIN (20 * SECOND)
 /* The longest of any profile. */

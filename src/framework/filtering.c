@@ -88,11 +88,18 @@ struct verdict cycle_filter_node(struct cycle *cycle, struct node_info *node)
     return verdict_passes(verdict) ? run_filters(cycle, node) : verdict;
 }
 
+struct bitset scheduler_pool_nodes(const struct scheduler *scheduler, struct arena *arena)
+{
+    struct bitset pool = bitset_clone(arena, scheduler->cache->nodes);
+    if (scheduler->options.pool)
+        cache_narrow_to_labels(scheduler->cache, scheduler->options.pool, pool, arena);
+    return pool;
+}
+
 /* Other nodes stay in the cache, since their pods bear on spread and affinity. */
 static void keep_to_pool(struct cycle *cycle)
 {
-    struct bitset pool = bitset_clone(cycle->scratch, cycle->cache->nodes);
-    cache_narrow_to_labels(cycle->cache, cycle->scheduler->options.pool, pool, cycle->scratch);
+    struct bitset pool = scheduler_pool_nodes(cycle->scheduler, cycle->scratch);
     cycle->filtered->plugin_bit = NO_NODES_BIT;
     filter_result_keep(cycle->filtered, pool, UNRESOLVABLE(OUTSIDE_POOL));
 }
@@ -242,23 +249,30 @@ struct verdict cycle_review_victims(struct cycle *cycle, struct candidates *cand
     return OK;
 }
 
+static struct verdict run_set_filters(struct cycle *cycle)
+{
+    struct filter_result *filtered = cycle->filtered;
+    bitset_copy(filtered->furthest, filtered->nodes);
+    for_each_run (run, cycle, POINT_FILTER)
+        if (run->plugin->filter && !run->skips_filter && !filtered->error && !bitset_is_empty(filtered->nodes))
+            filter_with(cycle, run);
+    return filtered->error ? FAILED(filtered->error) : OK;
+}
+
 struct verdict cycle_filter(struct cycle *cycle)
 {
-    return cycle_filter_among(cycle, cycle->cache->nodes);
+    struct verdict verdict = run_pre_filters(cycle, cycle->cache->nodes);
+    statistics_note_point(cycle, POINT_PRE_FILTER, cycle->filtered->common_reason ? UNRESOLVABLE(NULL) : verdict);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    verdict = run_set_filters(cycle);
+    return statistics_note_point(cycle, POINT_FILTER, verdict.code == VERDICT_OK ? run_reviews(cycle) : verdict);
 }
 
 struct verdict cycle_filter_among(struct cycle *cycle, struct bitset nodes)
 {
     struct verdict verdict = run_pre_filters(cycle, nodes);
-    struct filter_result *filtered = cycle->filtered;
-    statistics_note_point(cycle, POINT_PRE_FILTER, filtered->common_reason ? UNRESOLVABLE(NULL) : verdict);
-    if (verdict.code != VERDICT_OK)
-        return verdict;
-    bitset_copy(filtered->furthest, filtered->nodes);
-    for_each_run (run, cycle, POINT_FILTER)
-        if (run->plugin->filter && !run->skips_filter && !filtered->error && !bitset_is_empty(filtered->nodes))
-            filter_with(cycle, run);
-    return statistics_note_point(cycle, POINT_FILTER, filtered->error ? FAILED(filtered->error) : run_reviews(cycle));
+    return verdict.code == VERDICT_OK ? run_set_filters(cycle) : verdict;
 }
 
 struct verdict cycle_check_node(struct cycle *cycle, struct node_info *node)

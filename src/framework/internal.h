@@ -139,6 +139,7 @@ struct cycle *budget_next_paused(const struct scheduler *scheduler);
 
 /* Leaves the feasible nodes in cycle->filter result. Returns OK even if there are none; else an error or a wait. */
 struct verdict cycle_filter(struct cycle *cycle);
+/* The same for some nodes, and with no reviews. */
 struct verdict cycle_filter_among(struct cycle *cycle, struct bitset nodes);
 /* Whether the pod still fits the node to which it is charged. */
 bool cycle_still_fits(struct cycle *cycle);

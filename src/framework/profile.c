@@ -24,7 +24,7 @@ static bool has_hook(const struct plugin *plugin, enum extension_point point)
         [POINT_PRE_ENQUEUE] = plugin->pre_enqueue,
         [POINT_QUEUE_SORT] = plugin->queue_sort,
         [POINT_PRE_FILTER] = plugin->pre_filter,
-        [POINT_FILTER] = plugin->filter || plugin->review,
+        [POINT_FILTER] = plugin->filter || plugin->review || plugin->narrow_choice,
         [POINT_POST_FILTER] = plugin->post_filter,
         [POINT_PRE_SCORE] = plugin->pre_score,
         [POINT_SCORE] = plugin->score,

@@ -15,8 +15,10 @@ const struct filter_result *replacement_filter(struct scheduler *scheduler, stru
     cycle->scratch = arena;
     struct verdict verdict = cycle_filter_among(cycle, nodes);
     struct filter_result *filtered = cycle->filtered;
+    if (cycle_has_victim_review(cycle))
+        verdict = FAILED("an extender would have to be asked");
     if (verdict.code != VERDICT_OK) {
-        filtered->error = arena_strdup(arena, string_or(verdict.reason, "a plugin would wait for a reply"));
+        filtered->error = arena_strdup(arena, verdict.reason);
         bitset_clear(filtered->nodes);
     }
     arena_defer(arena, object_unref, object_ref(cycle->pod)); /* Reasons may point into these two. */

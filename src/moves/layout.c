@@ -6,7 +6,6 @@
 #include "cache/min_resources.h"
 
 #define LESSER_WEIGHT 0.1
-#define SWAP_WORK (5 * WORK_SECOND)
 
 /* Returns the fraction of the resource that is requested. */
 static double measure(struct layout *layout, const struct column *column)
@@ -65,8 +64,10 @@ static bool is_being_removed(const struct node *node)
 void layout_init(struct layout *layout, struct scheduler *scheduler, const struct move_rules *rules)
 {
     struct cache *cache = scheduler_cache(scheduler);
-    *layout = (struct layout){ scheduler, cache, *rules, .trial.cache = cache, .swap_work_left = SWAP_WORK };
+    *layout = (struct layout){ scheduler, cache, *rules, .trial.cache = cache, .swap_work_left = rules->swap_work };
     layout->open = cache_worker_nodes(cache, &layout->arena);
+    bitset_intersect(layout->open, rules->destinations);
+    cache->work += 20 * (int64_t)cache->n_nodes;
     layout->room = arena_array(&layout->arena, double, cache->n_slots);
     choose_weights(layout);
     bitset_for_each (slot, cache->nodes) {
@@ -99,6 +100,8 @@ struct movable *layout_movable(struct layout *layout, struct pod_info *entry)
         return pod;
     pod = arena_new(&layout->arena, struct movable);
     *pod = (struct movable){ entry, entry->node, entry->node, .blockers = find_blockers(layout->cache, entry->pod) };
+    if (layout->rules.may_move && !layout->rules.may_move(layout->rules.context, entry->pod))
+        pod->blockers |= BLOCKER_BIT(BLOCKER_EXCLUDED);
     for (size_t i = 0; i < layout->n_columns; i++) {
         pod->amounts[i] = column_charge(&layout->cache->columns, layout->columns[i], entry->pod);
         pod->size += layout->weights[i] * (double)pod->amounts[i];

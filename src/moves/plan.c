@@ -180,11 +180,11 @@ void move_plan_make(struct move_plan *plan, struct scheduler *scheduler, const s
     struct layout layout;
     layout_init(&layout, scheduler, rules);
     bitset_for_each (slot, layout.cache->nodes)
-        if (!bitset_has(rules->candidates, slot))
+        if (rules->is_for_report && !bitset_has(rules->candidates, slot))
             vec_push(&plan->kept, (struct kept_node){ layout.cache->by_slot[slot], KEPT_NOT_A_CANDIDATE,
                                                       "it is not among the candidates" });
     node_list drained = search_among(&layout, rules->candidates, plan);
-    for (enum drain_blocker blocker = 0; blocker < BLOCKER_COUNT; blocker++)
+    for (enum drain_blocker blocker = 0; rules->is_for_report && blocker < BLOCKER_COUNT; blocker++)
         if (blocker != BLOCKER_CONTROL_PLANE && blocker != BLOCKER_RESERVATION) /* Nobody can lift these. */
             plan->freed_without[blocker] = estimate_without(&layout, blocker, plan);
     layout_order_moves(&layout, drained, plan);

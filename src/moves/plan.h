@@ -4,11 +4,16 @@
 #include "framework/scheduler.h"
 
 struct move_rules {
-    struct bitset candidates; /* The nodes that may go. */
-    const double *prices;     /* By slot. With NULL, a node is worth its size. */
-    double spare;             /* The fraction of each resource that must stay free on the nodes that remain. */
+    struct bitset candidates;   /* The nodes that may go. */
+    struct bitset destinations; /* Of these, only healthy nodes take pods. */
+    const double *prices;       /* By slot. With NULL, a node is worth its size. */
+    double spare;               /* The fraction of each resource that must stay free on the nodes that remain. */
     size_t most_moves;
+    int64_t swap_work; /* The budget for swaps. */
     blocker_set lifted;
+    bool (*may_move)(const void *context, const struct pod *pod); /* NULL allows all. */
+    const void *context;
+    bool is_for_report; /* So it also lists the nodes that are no candidates, and makes estimates. */
 };
 
 struct move {
@@ -44,6 +49,7 @@ struct move_plan {
     struct arena arena;
 };
 
-/* The scheduler must serve all pods. Those that it has placed itself keep room somewhere, and need no move. */
+/* The scheduler must serve the pods that may move. Those that are only assumed keep room somewhere, and need no move.
+ */
 void move_plan_make(struct move_plan *plan, struct scheduler *scheduler, const struct move_rules *rules);
 void move_plan_free(struct move_plan *plan);

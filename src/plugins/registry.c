@@ -30,6 +30,7 @@
     X(pod_group_status, true, 0)       \
     X(elastic_quota_status, true, 0)   \
     X(queue_status, true, 0)           \
+    X(consolidation, false, 0)         \
     X(resource_packing, false, 1)      \
     X(spread_limit, false, 1)          \
     X(first_fit, false, 1)             \

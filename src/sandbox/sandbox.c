@@ -13,7 +13,8 @@ enum {
     MOST_IDLE_TURNS_PER_POD = 100
 };
 
-const char *const sandbox_skipped_plugins[] = { "Yield", "PodGroupStatus", "ElasticQuotaStatus", "QueueStatus", NULL };
+const char *const sandbox_skipped_plugins[] = { "Yield",       "PodGroupStatus", "ElasticQuotaStatus",
+                                                "QueueStatus", "Consolidation",  NULL };
 
 static void send_action(void *sandbox, struct action *action)
 {

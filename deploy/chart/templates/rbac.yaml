@@ -3,6 +3,12 @@
 {{- $authentication := dict "root" . "namespace" "kube-system" "suffix" ":authentication" -}}
 {{- $wholeNodes := false -}}
 {{- range (include "berth.config" . | fromJson).extenders }}{{ $wholeNodes = or $wholeNodes (not .nodeCacheCapable) }}{{ end -}}
+{{- $consolidates := false -}}
+{{- range (include "berth.config" . | fromJson).profiles }}
+  {{- range dig "plugins" "multiPoint" "enabled" list (. | default dict) }}
+    {{- $consolidates = or $consolidates (eq (toString .name) "Consolidation") }}
+  {{- end }}
+{{- end -}}
 apiVersion: v1
 kind: ServiceAccount
 {{ include "berth.namespacedMetadata" . }}
@@ -93,6 +99,12 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  {{- if $consolidates }}
+  # For the plugin Consolidation.
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  {{- end }}
   {{- if $wholeNodes }}
   # For extenders that are sent whole nodes.
   - apiGroups: [""]

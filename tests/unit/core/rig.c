@@ -207,8 +207,10 @@ static PodStatus *status_of(const struct stored_pod *pod, struct arena *arena)
     PodStatus *status =
         arena_copy(arena, decoded(&pod_status__descriptor, string_or(pod->status, "")), sizeof(*status));
     status->nominated_node_name = (char *)pod->nominated;
-    status->conditions = arena_array(arena, PodCondition *, 2);
-    status->n_conditions = 0;
+    PodCondition **given = status->conditions;
+    status->conditions = arena_array(arena, PodCondition *, status->n_conditions + 2);
+    for (size_t i = 0; i < status->n_conditions; i++)
+        status->conditions[i] = given[i];
     const PodCondition victim = { .type = "DisruptionTarget", .status = "True", .reason = "PreemptionByScheduler" };
     const PodCondition verdict = {
         .type = "PodScheduled", .status = "False", .reason = (char *)pod->reason, .message = (char *)pod->message
