@@ -5,17 +5,6 @@ enum {
     MOST_SWAPS = 200 /* For one node. */
 };
 
-/* The last goes first. A pod with required affinity may have to follow another. */
-static int compare_turns(const void *first, const void *second)
-{
-    const struct movable *a = *(struct movable *const *)first, *b = *(struct movable *const *)second;
-    bool a_follows = a->entry->pod->constraints->terms[TERM_ATTRACTS].count > 0,
-         b_follows = b->entry->pod->constraints->terms[TERM_ATTRACTS].count > 0;
-    if (a_follows != b_follows)
-        return a_follows ? -1 : 1;
-    return a->size != b->size ? (a->size < b->size ? -1 : 1) : strcmp(b->entry->pod->meta.uid, a->entry->pod->meta.uid);
-}
-
 /* A node may have to send pods away before it has room for those that come. So that the moves have an order, a pod
  * never goes to a node from which a chain of moves leads to its own. */
 static void remove_senders(struct layout *layout, const struct node_info *origin, struct bitset nodes)
@@ -50,7 +39,7 @@ static const char *place_all(struct layout *layout, movable_list *lifted, int sw
 {
     cleanup_arena struct arena arena = { 0 };
     struct bitset nodes = bitset_in(&arena, layout->open.n_words), full = bitset_in(&arena, layout->open.n_words);
-    vec_sort(lifted, compare_turns);
+    movables_sort(lifted);
     while (lifted->count > 0) {
         struct movable *pod = lifted->items[--lifted->count];
         bitset_copy(nodes, layout->open);
@@ -67,7 +56,7 @@ static const char *place_all(struct layout *layout, movable_list *lifted, int sw
         bitset_subtract(full, filtered->unresolvable);
         if (filtered->error || swaps_left-- == 0 || !layout_swap_in(layout, pod, full, lifted))
             return describe_failure(layout, pod, nodes);
-        vec_sort(lifted, compare_turns);
+        movables_sort(lifted);
     }
     return NULL;
 }

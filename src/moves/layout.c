@@ -110,6 +110,22 @@ struct movable *layout_movable(struct layout *layout, struct pod_info *entry)
     return pod;
 }
 
+/* A pod with required affinity may have to follow another. */
+static int compare_turns(const void *first, const void *second)
+{
+    const struct movable *a = *(struct movable *const *)first, *b = *(struct movable *const *)second;
+    bool a_follows = a->entry->pod->constraints->terms[TERM_ATTRACTS].count > 0,
+         b_follows = b->entry->pod->constraints->terms[TERM_ATTRACTS].count > 0;
+    if (a_follows != b_follows)
+        return a_follows ? -1 : 1;
+    return a->size != b->size ? (a->size < b->size ? -1 : 1) : strcmp(b->entry->pod->meta.uid, a->entry->pod->meta.uid);
+}
+
+void movables_sort(movable_list *pods)
+{
+    vec_sort(pods, compare_turns);
+}
+
 movable_list layout_movables_on(struct layout *layout, const struct node_info *node)
 {
     movable_list pods = { 0 };

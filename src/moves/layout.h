@@ -49,6 +49,8 @@ void layout_free(struct layout *layout);
 struct movable *layout_movable(struct layout *layout, struct pod_info *entry);
 /* The caller frees the list. */
 movable_list layout_movables_on(struct layout *layout, const struct node_info *node);
+/* The one to move first comes last. */
+void movables_sort(movable_list *pods);
 double layout_node_size(const struct layout *layout, const struct node_info *node);
 
 void layout_lift(struct layout *layout, struct movable *pod);

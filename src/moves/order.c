@@ -51,8 +51,9 @@ static const struct movable *empty_node(struct layout *layout, const struct node
     movable_list left = layout_movables_on(layout, node);
     for (bool has_progressed = true; has_progressed && left.count > 0;) {
         has_progressed = false;
-        vec_for_each (pod, &left)
-            has_progressed |= has_yet_to_move(*pod) && move_as_planned(layout, *pod, 0);
+        movables_sort(&left);
+        for (uint32_t i = left.count; i-- > 0;)
+            has_progressed |= has_yet_to_move(left.items[i]) && move_as_planned(layout, left.items[i], 0);
         for (uint32_t i = 0; i < left.count && !has_progressed; i++)
             has_progressed = move_to(layout, left.items[i], NULL);
         vec_free(&left);

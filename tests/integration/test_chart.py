@@ -115,6 +115,11 @@ def test_nodes_can_be_read_singly_only_for_an_extender_that_is_sent_them():
     assert grants(whole) - plain == {("", "nodes", "get")}
 
 
+def test_eviction_is_granted_only_for_consolidation():
+    profiles = [{"schedulerName": "berth", "plugins": {"multiPoint": {"enabled": [{"name": "Consolidation"}]}}}]
+    assert grants(render({"config": {"profiles": profiles}})) - grants(render()) == {("", "pods/eviction", "create")}
+
+
 def test_extra_rules_and_volumes_are_added():
     rule = {"apiGroups": ["example.test"], "resources": ["things"], "verbs": ["list"]}
     volume, mount = {"name": "tls", "secret": {"secretName": "tls"}}, {"name": "tls", "mountPath": "/etc/tls"}

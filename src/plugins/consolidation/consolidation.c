@@ -22,16 +22,18 @@ static const void *configure(const struct value *args, struct arena *arena, stru
     return arena_copy(arena, &parsed, sizeof(parsed));
 }
 
-static void *start(UNUSED struct plugin_run *self)
+static void *start(struct plugin_run *self)
 {
-    return xcalloc(1, sizeof(struct consolidation));
+    struct consolidation *state = xcalloc(1, sizeof(*state));
+    state->cache = self->cache;
+    return state;
 }
 
 static void stop(void *shared)
 {
     cleanup_free struct consolidation *state = shared;
     if (state->step)
-        step_destroy(state->step);
+        step_destroy(state->cache, state->step);
     map_free(&state->removable_since);
     map_free(&state->emptied);
     map_free(&state->moved);

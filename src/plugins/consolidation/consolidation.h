@@ -41,6 +41,7 @@ struct step {
 };
 
 struct consolidation {
+    struct cache *cache;
     struct step *step; /* NULL between steps. */
     /* The keys of these are hashes of nodes' names, and of pods' uids. The values are times. */
     struct map removable_since, emptied, moved;
@@ -67,8 +68,7 @@ void step_begin(struct plugin_run *self, const struct move_plan *plan, const str
 void step_advance(struct plugin_run *self);
 /* A pod has come to the queue. */
 void step_note_pod(struct plugin_run *self, const struct pod *pod);
-/* Frees it, and leaves the cache alone. */
-void step_destroy(struct step *step);
+void step_destroy(struct cache *cache, struct step *step);
 
 static inline int64_t time_in(const struct map *times, const char *name)
 {

@@ -17,8 +17,9 @@ static void record(struct plugin_run *self, const struct pod *pod, enum event_ty
                      &(struct pod_event){ type, reason, "Consolidating", pod->scheduler_name, pod, .note = note });
 }
 
-void step_destroy(struct step *step)
+void step_destroy(struct cache *cache, struct step *step)
 {
+    cache_release(cache, &step->stand_in);
     if (step->eviction)
         action_cancel(step->eviction);
     object_unref(step->stand_in.pod);
@@ -66,7 +67,7 @@ static void end(struct plugin_run *self, enum step_result result, const char *wh
                                                    : POLL);
     state->n_failures += result == STEP_FAILED;
     scheduler_set_timer(self, state->resumes_at);
-    step_destroy(step);
+    step_destroy(self->cache, step);
 }
 
 static void report_dry_run(struct plugin_run *self, const struct move_plan *plan)
