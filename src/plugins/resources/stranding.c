@@ -116,7 +116,7 @@ static ALWAYS_INLINE void add_costs(const struct judged_resource *resource, size
     }
 }
 
-/* Leaves the weighted mean of the costs, rounded and negated, in place of the scores. */
+/* Leaves HIGHEST_COST less the rounded, weighted mean of the costs in place of the scores. */
 VECTORISED(find_costs,
            (const struct columns *columns, const struct judged_resource *resources, size_t count, struct bitset nodes,
             struct stranding *result),
@@ -135,9 +135,10 @@ VECTORISED(find_costs,
             add_costs(&resources[r], first, cpu, memory, costs, weights);
         int64_t *scores = result->scores + first, *fullness = result->fullness + first;
         for (int i = 0; i < 64; i++) {
-            double cost = floor(costs[i] / (weights[i] > 1 ? weights[i] : 1) + 0.5);
-            cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
-            scores[i] = -(int32_t)(cost > -HIGHEST_COST ? cost : -HIGHEST_COST);
+            double weight = weights[i] > 1 ? weights[i] : 1, most = HIGHEST_COST * weights[i];
+            double cost = costs[i] < most ? costs[i] : most;
+            cost = cost > -most ? cost : -most;
+            scores[i] = vector_integer(HIGHEST_COST - floor(cost / weight + 0.5));
             fullness[i] = -vector_integer(cpu[i]);
         }
     }
