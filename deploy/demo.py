@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -81,6 +82,8 @@ def demonstrate(binary: Path, keep: bool) -> None:
         pods = await_verdicts(plane, berth)
         print_table([("NODE", "CPU", "MEMORY", "LABELS", "TAINTS"), *map(node_row, plane.api.items("/api/v1/nodes"))])
         print_table([("POD", "NODE", "REMARK"), *map(pod_row, pods)])
+        print("\n$ berth shrink", flush=True)
+        subprocess.run([binary, "shrink", f"--kubeconfig={plane.kubeconfig}"], check=True)
         if keep:
             keep_running(plane, berth)
         berth.terminate()

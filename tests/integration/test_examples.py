@@ -121,6 +121,7 @@ def test_the_demo_places_the_examples_and_cleans_up(berth_binary, tmp_path):
     examples = [obj for path in DEMO_PODS for obj in documents(path.read_text())]
     assert {name_of(obj) for obj in examples if obj["kind"] == "Pod"} <= set(rows)
     assert (rows["requests"], rows["trainer"]) == ("large", "gpu")
+    assert rows["Today:"].startswith("4 nodes, ")
     assert rows["needs-ssd"] == rows["prefers-ssd"] == "medium"
     assert len({rows["ingress-1"], rows["ingress-2"]} & {"small", "medium", "large"}) == 2
     assert rows["priority"] in ("small", "medium", "large")

@@ -24,7 +24,7 @@ def test_gangs_and_quotas_are_reported_only_if_there_are_any(simulator):
         page = simulator.run(objects, "-o", form, "--compare", "default,pack").stdout
         assert all(part in page for part in ("Gangs started", "1 of 2", "Quota a, cpu", "3 used (min 2, max 3)"))
     for form in ("text", "html", "json"):
-        page = simulator.run([*nodes(1), pod("p")], "-o", form).stdout.lower()
+        page = simulator.run([*nodes(1), pod("p")], "-o", form).stdout.replace(str(simulator.folder), "").lower()
         assert ("gang" in page, "quota" in page) == (False, False)
 
 
