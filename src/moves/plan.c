@@ -107,7 +107,7 @@ static bool accept(struct search *search, struct candidate_node *candidate, bool
         heap_push(&search->queue, &candidate->link);
         return false;
     }
-    const char *lacking = was_open ? find_lack_of_spare(layout, candidate->node) : NULL;
+    const char *lacking = was_open || n_moves > 0 ? find_lack_of_spare(layout, candidate->node) : NULL;
     if (lacking)
         keep(search, candidate->node, KEPT_SPARE,
              arena_printf(&layout->scratch, "less than %g%% of the %s would be spare without it",

@@ -1,6 +1,7 @@
 /* Making room for a pod by sending one or two smaller ones on. What is left to place shrinks each time, so it ends. */
 #include <math.h>
 
+#include "api/eviction_guards.h"
 #include "moves/layout.h"
 
 enum {
@@ -49,9 +50,11 @@ static struct swap best_swap_on(struct layout *layout, const struct movable *pod
 {
     struct movable *smaller[MOST_PODS];
     size_t count = 0;
+    bool keeps_its_pods = node->object->guards & GUARD_DO_NOT_DISRUPT;
     vec_for_each (entry, &node->pods) {
         struct movable *other = count < MOST_PODS ? layout_movable(layout, *entry) : NULL;
-        if (other && other->size < pod->size && !(other->blockers & ~layout->rules.lifted))
+        if (other && other->size < pod->size && !(other->blockers & ~layout->rules.lifted) &&
+            !(keeps_its_pods && movable_costs_a_move(other)))
             smaller[count++] = other;
     }
     struct swap best = { 0 };

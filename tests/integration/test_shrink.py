@@ -101,6 +101,19 @@ def test_a_smaller_pod_makes_room_first(shrink):
     assert [(each["from"], each["to"]) for each in moves] == [("b", "c"), ("a", "b")]
 
 
+def test_no_pod_makes_room_on_a_node_that_must_not_be_disrupted(shrink):
+    stay = [annotated(node("b"), "karpenter.sh/do-not-disrupt", "true"), annotated(node("c", "1"), PINNED, "true")]
+    pods = [replica("large", "3", "a"), replica("small", "1", "b"), replica("other", "1", "b", "x")]
+    assert shrink([node("a"), *stay, *pods])["moves"] == []
+
+
+def test_the_pods_of_a_cordoned_node_leave_the_spare_room_alone(shrink):
+    cordoned = {**node("small"), "spec": {"unschedulable": True}}
+    assert shrink([*big(), cordoned, web()], "--spare", "10")["freed"] == ["small"]
+    assert shrink([*big(), cordoned, web()], "--spare", "20")["freed"] == []
+    assert shrink([*big(), cordoned], "--spare", "90")["freed"] == ["small"]
+
+
 def test_an_emptied_node_still_counts_for_spread(shrink):
     rule = {"topologySpreadConstraints": [spread("web")]}
     plan = shrink([node("a"), node("b"), replica("one", "1", "a", **rule), replica("two", "1", "b", **rule)])

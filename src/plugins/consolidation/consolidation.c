@@ -48,6 +48,8 @@ static void observe(struct plugin_run *self, const struct change *change)
         map_remove(&state->emptied, hash_string(change->node->name));
     } else if (change->what == CHANGE_POD_REMOVED && !change->is_nominee && state->moved.count > 0) {
         map_remove(&state->moved, hash_string(change->pod_before->meta.uid));
+    } else if (change->what == CHANGE_POD_REMOVED && change->is_nominee && state->step) {
+        step_note_release(self, change->pod_before);
     } else if (change->what & (CHANGE_NODE_ADDED | CHANGE_TOOK_OVER)) {
         scheduler_set_timer(self, state->resumes_at);
     }

@@ -49,6 +49,8 @@ struct consolidation {
     const char **round; /* The names of the nodes that this round has yet to try, the cheapest last. */
     size_t n_left;
     const char *waiting_uid; /* The pod that this round is for, or NULL. */
+    uint64_t served;         /* The hash of the uid of the last pod for which a node was emptied, */
+    int64_t served_at;       /* and when. */
     int64_t resumes_at;
     unsigned n_failures; /* In a row. */
     uint64_t n_steps[STEP_RESULTS], n_evictions;
@@ -58,6 +60,8 @@ struct consolidation {
 
 /* Tries nodes for one slice, and may begin a step. */
 void survey_advance(struct plugin_run *self);
+/* `run` is the plugin's, in the profile of the pods whose node is being emptied. */
+bool pod_may_be_moved(const void *run, const struct pod *pod);
 /* The first that a scheduler has found no node for, by priority and age; NULL if there is none. */
 struct pod_info *find_unschedulable_pod(struct cache *cache);
 
@@ -68,6 +72,8 @@ void step_begin(struct plugin_run *self, const struct move_plan *plan, const str
 void step_advance(struct plugin_run *self);
 /* A pod has come to the queue. */
 void step_note_pod(struct plugin_run *self, const struct pod *pod);
+/* A pod has lost its reservation. */
+void step_note_release(struct plugin_run *self, const struct pod *pod);
 void step_destroy(struct cache *cache, struct step *step);
 
 static inline int64_t time_in(const struct map *times, const char *name)

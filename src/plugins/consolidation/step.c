@@ -1,6 +1,7 @@
 /* Carrying out one node's moves. Each reserves its destination, evicts the pod, and waits for a ready replacement. */
 #include <sys/param.h>
 
+#include "api/eviction_guards.h"
 #include "base/log.h"
 #include "document/json_build.h"
 #include "framework/replacement.h"
@@ -54,6 +55,8 @@ static void end(struct plugin_run *self, enum step_result result, const char *wh
     if (result == STEP_EMPTIED) {
         log_info("Emptied a node", LOG_TEXT("node", step->node), LOG_NUMBER("moves", (int64_t)step->n_moves));
         state->n_failures = 0;
+        state->served = step->waiting_uid ? hash_string(step->waiting_uid) : 0;
+        state->served_at = now;
     } else {
         log_warning("Stopped emptying a node", LOG_TEXT("node", step->node), LOG_TEXT("reason", why));
         record(self, step->moves[step->next].pod, EVENT_WARNING, "ConsolidationStopped",
@@ -148,6 +151,25 @@ static bool still_fits(struct plugin_run *self, struct pod_info *entry, const st
     return fits;
 }
 
+/* But for its budget. */
+static bool may_still_move(struct plugin_run *self, const struct pod *pod, blocker_set blockers)
+{
+    const struct plugin_run *own = scheduler_run_for(self, pod);
+    return !pod->meta.deleting && own && pod_may_be_moved(own, pod) && !(blockers & ~BLOCKER_BIT(BLOCKER_BUDGET));
+}
+
+static bool has_unplanned_pod(const struct step *step, const struct node_info *node)
+{
+    vec_for_each (entry, &node->pods) {
+        bool leaves = pod_goes_with_its_node((*entry)->pod);
+        for (size_t i = step->next; i < step->n_moves && !leaves; i++)
+            leaves = string_equals(step->moves[i].pod->meta.uid, (*entry)->pod->meta.uid);
+        if (!leaves)
+            return true;
+    }
+    return false;
+}
+
 /* A budget recovers, and an earlier move frees its room, only some time after the replacement is ready. */
 static void begin_move(struct plugin_run *self, struct step *step)
 {
@@ -156,8 +178,10 @@ static void begin_move(struct plugin_run *self, struct step *step)
     const struct node_info *to = cache_find_node(self->cache, move->to),
                            *node = cache_find_node(self->cache, step->node);
     struct pod_info *waiting = step->waiting_uid ? cache_find_pod(self->cache, step->waiting_uid) : NULL;
-    blocker_set blockers = entry ? pod_drain_blockers(self->cache, entry->pod) & ~BLOCKER_BIT(BLOCKER_EMPTY_DIR) : 0;
-    if (!entry || entry->pod->meta.deleting || !to || !node || (blockers & ~BLOCKER_BIT(BLOCKER_BUDGET)) ||
+    blocker_set blockers = entry ? pod_drain_blockers(self->cache, entry->pod) : 0;
+    if (entry && (entry->pod->guards & GUARD_SAFE_TO_EVICT))
+        blockers &= ~BLOCKER_BIT(BLOCKER_EMPTY_DIR);
+    if (!entry || !may_still_move(self, entry->pod, blockers) || !to || !node || has_unplanned_pod(step, node) ||
         (node_drain_blockers(node) & ~BLOCKER_BIT(BLOCKER_RESERVATION)))
         end(self, STEP_STOPPED, "a pod or node of the plan has changed");
     else if (step->waiting_uid ? !waiting || waiting->node : find_unschedulable_pod(self->cache) != NULL)
@@ -176,10 +200,10 @@ static void await_replacement(struct plugin_run *self, struct step *step)
     if (replacement->pending && !replacement->node && !replacement->reservation)
         cache_reserve(self->cache, replacement, RESERVED_REPLACEMENT, move->to);
     cache_release(self->cache, &step->stand_in);
-    if (!replacement->pod->ready || step->eviction || (evicted && !evicted->pod->meta.deleting))
-        return;
     int64_t now = scheduler_now(self->scheduler);
     set_time_in(&((struct consolidation *)self->shared)->moved, step->replacement_uid, now);
+    if (!replacement->pod->ready || step->eviction || (evicted && !evicted->pod->meta.deleting))
+        return;
     if (replacement->pod->node_name == move->from) {
         end(self, STEP_FAILED, "the replacement went back to the same node");
     } else if (step->next + 1 == step->n_moves) {
@@ -210,6 +234,13 @@ void step_advance(struct plugin_run *self)
         await_replacement(self, step);
     else
         begin_move(self, step);
+}
+
+/* A failed attempt ends a reservation. Timers run before the next attempt, so no other pod gets the room. */
+void step_note_release(struct plugin_run *self, const struct pod *pod)
+{
+    if (string_equals(((struct consolidation *)self->shared)->step->replacement_uid, pod->meta.uid))
+        scheduler_set_timer(self, 0);
 }
 
 /* Any new pod of the same controller will do, but a StatefulSet's pods differ. */

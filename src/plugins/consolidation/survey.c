@@ -37,7 +37,7 @@ static bool is_replaced_at_no_cost(const struct pod *pod)
            pod->owner_kind == OWNER_STATEFUL_SET || (pod->guards & GUARD_SAFE_TO_EVICT);
 }
 
-static bool may_move(const void *run, const struct pod *pod)
+bool pod_may_be_moved(const void *run, const struct pod *pod)
 {
     const struct plugin_run *self = run, *own = scheduler_run_for(self, pod);
     int64_t moved = time_in(&((const struct consolidation *)self->shared)->moved, pod->meta.uid);
@@ -56,7 +56,7 @@ static struct plugin_run *find_owner(struct plugin_run *self, const struct node_
         if (pod_goes_with_its_node((*entry)->pod))
             continue;
         owner = owner ? owner : scheduler_run_for(self, (*entry)->pod);
-        if (!owner || !may_move(owner, (*entry)->pod))
+        if (!owner || !pod_may_be_moved(owner, (*entry)->pod))
             return NULL;
     }
     return owner;
@@ -72,6 +72,21 @@ static bool would_fit_if_emptied(struct plugin_run *self, struct pod_info *waiti
     for (uint32_t i = node->pods.count; i-- > 0;)
         if (!pod_goes_with_its_node(node->pods.items[i]->pod))
             trial_remove(&trial, node->pods.items[i]);
+    bool fits = !bitset_is_empty(replacement_filter(self->scheduler, waiting, only, arena)->nodes);
+    trial_roll_back(&trial);
+    return fits;
+}
+
+/* The pods that move still count against quotas, and for rules that reach beyond one node. */
+static bool would_fit_after(struct plugin_run *self, struct pod_info *waiting, const struct move_plan *plan,
+                            struct bitset only, struct arena *arena)
+{
+    struct trial trial = { .cache = self->cache };
+    vec_for_each (move, &plan->moves) {
+        struct pod_info *entry = cache_find_pod(self->cache, move->pod->meta.uid);
+        trial_remove(&trial, entry);
+        trial_add(&trial, entry, self->cache->by_slot[move->to->slot]);
+    }
     bool fits = !bitset_is_empty(replacement_filter(self->scheduler, waiting, only, arena)->nodes);
     trial_roll_back(&trial);
     return fits;
@@ -107,9 +122,9 @@ static void try_node(struct plugin_run *self, const struct node_info *node, stru
                        &(struct move_rules){ only, destinations, .spare = waiting ? 0 : (double)args->spare / 100,
                                              .most_moves = SIZE_MAX, .swap_work = SWAP_WORK,
                                              .lifted = waiting ? BLOCKER_BIT(BLOCKER_RESERVATION) : 0,
-                                             .may_move = may_move, .context = owner });
+                                             .may_move = pod_may_be_moved, .context = owner });
     int64_t now = scheduler_now(self->scheduler), since = time_in(&state->removable_since, node->name);
-    if (!owner || plan.freed.count == 0)
+    if (!owner || plan.freed.count == 0 || (waiting && !would_fit_after(self, waiting, &plan, only, &arena)))
         map_remove(&state->removable_since, hash_string(node->name));
     else if (waiting ? scheduler_pod_waited(self->scheduler, waiting) >= args->after
                      : since && now - since >= args->after)
@@ -141,6 +156,11 @@ static void begin_round(struct plugin_run *self, const struct pod_info *waiting)
 
 static bool is_worth_a_node(const struct plugin_run *self, const struct pod_info *entry)
 {
+    /* The pods of the node that it got may be slow to leave. */
+    const struct consolidation *state = self->shared;
+    if (state->served == hash_string(entry->pod->meta.uid) &&
+        scheduler_now(self->scheduler) - state->served_at < PINNED_FOR)
+        return false;
     return entry->pending && scheduler_run_for(self, entry->pod) && pod_asks_for_devices(entry->pod) &&
            !gang_of(entry) && !nominated_node_name(entry);
 }

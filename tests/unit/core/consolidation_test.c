@@ -154,6 +154,97 @@ static void a_gpu_node_is_freed_for_a_large_pod(UNUSED void **state)
     assert_on(large, "a");
 }
 
+static void replace_on(struct rig *rig, struct stored_pod *old, const char *requests, const char *node)
+{
+    rig_delete_pod(rig, old);
+    struct stored_pod *next = rig_pod(rig, "new", requests, OF_WEB, "");
+    assert_string_equal(next_eviction(rig, SECOND, 201), "");
+    assert_on(next, node);
+    become_ready(rig, next);
+}
+
+static void a_step_stops_once_the_node_cannot_become_empty(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = three_nodes(WITH(""), OF_WEB, "");
+    assert_string_equal(next_eviction(rig, MINUTE, 201), "one");
+    running(rig, "newcomer", "a", "cpu: 1", "", "schedulerName: other");
+    replace_on(rig, rig->pods.items[0], "cpu: 1500m", "b");
+    assert_string_equal(next_eviction(rig, 30 * MINUTE, 201), "");
+}
+
+static void leave_to_evict_can_be_withdrawn_during_a_step(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = three_nodes(WITH(""), OF_WEB, "");
+    rig_delete_pod(rig, rig->pods.items[1]);
+    struct stored_pod *cache = running(rig, "cache", "a", "cpu: 1",
+                                       OF_WEB ", annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: 'true'}",
+                                       "volumes: [{name: scratch, emptyDir: {}}]");
+    assert_string_equal(next_eviction(rig, MINUTE, 201), "one");
+    cache->metadata = OF_WEB;
+    rig_show(rig, cache);
+    replace_on(rig, rig->pods.items[0], "cpu: 1500m", "b");
+    assert_string_equal(next_eviction(rig, 30 * MINUTE, 201), "");
+}
+
+static void the_destination_is_kept_while_the_replacement_cannot_use_it_yet(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = three_nodes(WITH(""), OF_WEB, "");
+    assert_string_equal(next_eviction(rig, MINUTE, 201), "one");
+    rig_delete_pod(rig, rig->pods.items[0]);
+    rig_pod(rig, "new", "cpu: 1500m", OF_WEB, "volumes: [{name: v, persistentVolumeClaim: {claimName: late}}]");
+    struct stored_pod *other = rig_pod(rig, "other", "cpu: 3", "", "nodeSelector: {kubernetes.io/hostname: b}");
+    assert_string_equal(next_eviction(rig, MINUTE, 201), "");
+    assert_refused(other, "Insufficient cpu");
+    assert_true(rig->n_attempts < 30);
+}
+
+static void nothing_moves_for_a_large_pod_that_the_moved_pods_would_still_repel(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create(WITH(""));
+    rig_node(rig, "a", "cpu: 4, example.com/gpu: 4", "zone: z", "");
+    rig_node(rig, "b", "cpu: 4, example.com/gpu: 4", "zone: z", "");
+    running(rig, "one", "a", "example.com/gpu: 1", OF_WEB ", labels: {app: web}", "");
+    running(rig, "bare", "b", "example.com/gpu: 1", "", "");
+    rig_pod(rig, "large", "example.com/gpu: 4", "",
+            "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
+            "[{topologyKey: zone, labelSelector: {matchLabels: {app: web}}}]}}");
+    assert_string_equal(next_eviction(rig, 5 * MINUTE, 201), "");
+}
+
+static void a_large_pod_gets_one_node_though_its_pods_are_slow_to_leave(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create(WITH(""));
+    rig_node(rig, "a", "cpu: 4, example.com/gpu: 4", "", "");
+    rig_node(rig, "b", "cpu: 4, example.com/gpu: 4", "", "");
+    rig_node(rig, "c", "cpu: 4, example.com/gpu: 4", "", "");
+    struct stored_pod *old = running(rig, "one", "a", "example.com/gpu: 1", OF_WEB, "");
+    running(rig, "two", "b", "example.com/gpu: 1", OF_WEB, "");
+    running(rig, "bare", "c", "example.com/gpu: 2", "", "");
+    rig_pod(rig, "large", "example.com/gpu: 4", "", "");
+    assert_string_equal(next_eviction(rig, MINUTE, 201), "one");
+    old->gone_by = rig->cache->now + 10 * MINUTE;
+    rig_show(rig, old);
+    struct stored_pod *next = rig_pod(rig, "new", "example.com/gpu: 1", OF_WEB, "");
+    assert_string_equal(next_eviction(rig, SECOND, 201), "");
+    become_ready(rig, next);
+    assert_string_equal(next_eviction(rig, 5 * MINUTE, 201), "");
+}
+
+static void a_replacement_that_was_late_stays_where_it_is_too(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = three_nodes(WITH("moveTimeout: 1m"), OF_WEB, "");
+    assert_string_equal(next_eviction(rig, MINUTE, 201), "one");
+    rig_delete_pod(rig, rig->pods.items[0]);
+    struct stored_pod *big = running(rig, "big", "b", "cpu: 2", "", "schedulerName: other");
+    rig_delete(rig, KIND_NODE, NULL, "empty");
+    struct stored_pod *late = rig_pod(rig, "new", "cpu: 1500m", OF_WEB, "");
+    assert_string_equal(next_eviction(rig, 2 * MINUTE, 201), "");
+    assert_on(late, "a");
+    become_ready(rig, late);
+    rig_delete_pod(rig, big);
+    assert_string_equal(next_eviction(rig, 50 * MINUTE, 201), "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +255,12 @@ int main(void)
         cmocka_unit_test(nothing_moves_while_a_pod_is_pending_or_another_replica_leads),
         cmocka_unit_test(a_dry_run_only_says_what_it_would_do),
         cmocka_unit_test(a_gpu_node_is_freed_for_a_large_pod),
+        cmocka_unit_test(a_step_stops_once_the_node_cannot_become_empty),
+        cmocka_unit_test(leave_to_evict_can_be_withdrawn_during_a_step),
+        cmocka_unit_test(the_destination_is_kept_while_the_replacement_cannot_use_it_yet),
+        cmocka_unit_test(nothing_moves_for_a_large_pod_that_the_moved_pods_would_still_repel),
+        cmocka_unit_test(a_large_pod_gets_one_node_though_its_pods_are_slow_to_leave),
+        cmocka_unit_test(a_replacement_that_was_late_stays_where_it_is_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
