@@ -75,7 +75,7 @@ static struct device_request request_from_message(struct claim_terms *terms, con
         terms->unsupported = "a request with neither exactly nor firstAvailable";
     for (size_t i = 0; i < request.n_asks; i++) {
         const SubRequest *sub = message->exactly ? NULL : message->first_available[i];
-        ExactRequest exact = sub ? as_exact(sub) : *message->exactly;
+        ExactRequest exact = message->exactly ? *message->exactly : as_exact(message->first_available[i]);
         request.asks[i] = ask_from_message(terms, &exact);
         request.asks[i].name = sub ? arena_atom(arena, arena_printf(arena, "%s/%s", name, sub->name)) : name;
         request.asks[i].request = name;

@@ -44,12 +44,12 @@ struct queued_pod {
     enum queue_place place;
     uint64_t distinction; /* Set it before queue_reject(): replicas with another might get another verdict. */
     uint8_t precedence;
+    bool may_skip_backoff;
     /* Change these through queue_move(). */
     enum quota_tree tree;
     const void *quota;
     double job_share; /* In a Queue: what its job's earlier pods request. */
 
-    bool may_skip_backoff;
     int64_t backoff_ends, due;
     uint32_t rejections, errors_in_a_row;
     struct heap_link order, timer;

@@ -53,7 +53,7 @@ static struct verdict refuse(struct cycle *cycle, const struct resource_claim *c
 
 bool claim_has_failed(const struct plugin_run *self, const struct resource_claim *claim)
 {
-    int64_t since = claim->awaits_binding ? claim->allocation->time : 0;
+    int64_t since = claim->awaits_binding && claim->allocation ? claim->allocation->time : 0;
     return claim->binding_failure || (since && scheduler_wall_time(self->scheduler) - since >=
                                                    ((const struct device_args *)self->args)->binding_timeout);
 }

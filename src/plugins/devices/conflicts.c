@@ -70,7 +70,7 @@ static void examine(struct inquiry *inquiry, struct device_pool *pool, const str
 {
     pool_prepare(pool);
     const struct device_amounts *amounts = map_get(&pool->amounts_by_device, map_key(own->name));
-    if (amounts && inquiry->pool != pool) {
+    if (amounts && (!inquiry->left || inquiry->pool != pool)) {
         inquiry->pool = pool;
         inquiry->left = xreallocarray(inquiry->left, pool->n_amounts + 1, sizeof(*inquiry->left));
         pool_find_left(pool, (struct holder_filter){ is_written_or_own, inquiry->allocation }, inquiry->left);

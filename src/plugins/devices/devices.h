@@ -191,7 +191,7 @@ const char *request_resource(const struct device_state *state, const struct requ
 
 /* ---- class_counts.c */
 
-void class_counts_note_node(void *devices, const char *node_name);
+void class_counts_note_node(void *context, const char *node_name);
 void class_counts_note_allocation(struct devices *devices, const struct allocation *allocation);
 void class_counts_note_all(struct devices *devices);
 void class_counts_update(struct devices *devices);

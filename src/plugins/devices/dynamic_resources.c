@@ -114,7 +114,7 @@ static void observe(struct plugin_run *self, const struct change *change)
 static bool are_devices_held(const struct cycle *cycle, const struct node_info *node)
 {
     vec_for_each (held, &node->reservations)
-        if (!reservation_is_nomination(*held) && pod_may_use_devices(cycle->cache, (*held)->pod->pod) &&
+        if (pod_may_use_devices(cycle->cache, (*held)->pod->pod) && !reservation_is_nomination(*held) &&
             reservation_blocks(cycle->cache, *held, cycle_claimant(cycle), CONTESTED_ROOM))
             return true;
     return false;
