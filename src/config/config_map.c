@@ -1,4 +1,4 @@
-/* config_map.c: a configuration inside a ConfigMap, as `kubectl get configmap -o yaml` or a chart prints it. */
+/* config_map.c: a configuration inside a ConfigMap, as `kubectl get configmap -o yaml` prints it. */
 #include "config/plan.h"
 
 static bool has_kind(const struct value *document, const char *name)
@@ -7,10 +7,11 @@ static bool has_kind(const struct value *document, const char *name)
     return kind && string_equals(kind->text, name);
 }
 
-static bool has_configuration(const struct value *documents)
+/* A file of other manifests is more likely a slip than meant as the configuration. */
+static bool has_other_kinds(const struct value *documents)
 {
     for (size_t i = 0; i < documents->count; i++)
-        if (has_kind(documents->items[i], CONFIG_KIND))
+        if (!has_kind(documents->items[i], "ConfigMap") && !has_kind(documents->items[i], "List"))
             return true;
     return false;
 }
@@ -36,7 +37,7 @@ static int find_entry(const struct value *objects, const struct value **found, s
 const struct value *config_unwrap(const struct value *documents, struct arena *arena, struct error *err)
 {
     const struct value *entry = NULL;
-    if (!has_configuration(documents) && find_entry(documents, &entry, err) < 0)
+    if (!has_other_kinds(documents) && find_entry(documents, &entry, err) < 0)
         return NULL;
     if (!entry)
         return documents;

@@ -130,6 +130,8 @@ static const struct complaint errors[] = {
     { "an empty file", FILE_SAYS("# nothing"), "config: the file is empty" },
     { "another kind", FILE_SAYS("apiVersion: v1\nkind: ConfigMap"),
       "config:2: kind: unknown value \"ConfigMap\"; expected KubeSchedulerConfiguration" },
+    { "a ConfigMap among other manifests", FILE_SAYS("kind: Role\n---\nkind: ConfigMap\ndata: {a: " CONFIG_KIND "}"),
+      "unknown value \"Role\"" },
     { "a slip inside a ConfigMap",
       FILE_SAYS("kind: ConfigMap\ndata:\n  note: x\n  c.yaml: |\n    apiVersion: " CONFIG_API_VERSION
                 "\n    kind: " CONFIG_KIND "\n    profile: []"),
