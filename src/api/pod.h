@@ -7,6 +7,7 @@
 #include "api/object.h"
 #include "api/pod_volumes.h"
 #include "api/resources.h"
+#include "base/text.h"
 
 enum owner_kind {
     OWNER_NONE,
@@ -88,6 +89,12 @@ bool pod_asks_for_devices(const struct pod *pod);
 static inline int64_t pod_start_time(const struct pod *pod)
 {
     return pod->started ? pod->started : INT64_MAX;
+}
+
+/* A scheduler has tried it and found no node. The condition that the API server gives a gated pod does not count. */
+static inline bool pod_was_refused(const struct pod *pod)
+{
+    return pod->verdict_reason && !string_equals(pod->verdict_reason, "SchedulingGated");
 }
 
 #define LOG_POD(key, pod) LOG_NAME((key), (pod)->meta.ns, (pod)->meta.name)

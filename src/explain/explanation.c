@@ -47,8 +47,7 @@ static bool has_served_any(const struct cache *cache, const char *scheduler_name
 static void check_scheduler(struct explanation *explanation)
 {
     const struct pod *pod = explanation->entry->pod;
-    if (explanation->bound_to || explanation->diagnosis->gate ||
-        (pod->verdict_reason && !string_equals(pod->verdict_reason, "SchedulingGated")))
+    if (explanation->bound_to || explanation->diagnosis->gate || pod_was_refused(pod))
         return;
     int64_t age = pod->meta.created ? sandbox_wall_time(explanation->sandbox) - pod->meta.created : 0;
     if (!string_equals(pod->scheduler_name, "default-scheduler") &&

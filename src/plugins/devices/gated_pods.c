@@ -17,8 +17,7 @@ static bool has_its_claims(const struct cache *cache, const struct pod *pod)
 
 static bool may_be_gated(const struct cache *cache, const struct pod *pod)
 {
-    return pod->claims && (!pod->verdict_reason || string_equals(pod->verdict_reason, "SchedulingGated")) &&
-           !has_its_claims(cache, pod);
+    return pod->claims && !pod_was_refused(pod) && !has_its_claims(cache, pod);
 }
 
 struct verdict devices_pre_enqueue(struct plugin_run *self, const struct pod *pod)

@@ -109,12 +109,6 @@ static void release(const void *context)
     map_free(&state->scores);
 }
 
-/* The API server gives a gated pod its condition. */
-static bool was_tried(const struct pod *pod)
-{
-    return pod->verdict_reason && !string_equals(pod->verdict_reason, "SchedulingGated");
-}
-
 struct extender_state *extender_state_of(struct plugin_run *self, struct cycle *cycle)
 {
     if (self->state)
@@ -124,7 +118,7 @@ struct extender_state *extender_state_of(struct plugin_run *self, struct cycle *
     *state = (struct extender_state){ .cycle = cycle,
                                       .run = self,
                                       .answers = arena_array(&cycle->arena, struct answers, queues->count),
-                                      .is_retry = was_tried(cycle->pod),
+                                      .is_retry = pod_was_refused(cycle->pod),
                                       .priority = cycle->pod->priority,
                                       .arrival = queues->n_arrivals++ };
     arena_defer(&cycle->arena, release, state);

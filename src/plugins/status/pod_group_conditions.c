@@ -32,7 +32,7 @@ static struct progress find_progress(const struct plugin_run *self, const struct
             bool is_ours = scheduler_has_profile(self->scheduler, pod->scheduler_name);
             progress.has_ours |= is_ours;
             progress.n_bound += pod->node_name && !pod->preempted;
-            if (is_ours && pod->verdict_message && !string_equals(pod->verdict_reason, "SchedulingGated") &&
+            if (is_ours && pod->verdict_message && pod_was_refused(pod) &&
                 (!progress.refused || strcmp(pod->meta.name, progress.refused->meta.name) < 0))
                 progress.refused = pod;
         }

@@ -19,7 +19,7 @@ static struct member_states survey_members(const struct gang *gang)
         const struct pod *pod = entry->pod;
         states.n_bound += pod->node_name != NULL;
         states.n_running += pod->running;
-        if (!entry->node && pod->verdict_message && !string_equals(pod->verdict_reason, "SchedulingGated") &&
+        if (!entry->node && pod->verdict_message && pod_was_refused(pod) &&
             (!states.refused || strcmp(pod->meta.name, states.refused->meta.name) < 0))
             states.refused = pod;
     }
