@@ -20,12 +20,14 @@ static const char *const presets[ARRAY_LEN(config_strategies) - 1] = {
     "- {name: PodTopologySpread, args: {defaultingType: List}}",
 
     /* One GPU is worth 600, and the scores that spread differ by 500 at most. Preferences about nodes are
-     * raised as much, so that a pod still gets the model or zone that it asks for. */
+     * raised as much, so that a pod still gets the model or zone that it asks for. The next alternative of a claim
+     * scores 13 less, which must outweigh the 40 by which packing differs for a pod with claims. */
     "plugins:\n"
     "  score:\n"
     "    enabled:\n"
     "    - {name: TaintToleration, weight: 1800}\n"
     "    - {name: NodeAffinity, weight: 1200}\n"
+    "    - {name: DynamicResources, weight: 2000}\n"
     "    - {name: ResourcePacking, weight: 600}\n"
     "pluginConfig: [{name: ResourcePacking, args: {scoring: LeastStranding}}]",
 

@@ -192,6 +192,8 @@ struct cycle *scheduler_find_cycle(struct scheduler *scheduler, const char *uid)
 struct plugin_run *cycle_find_run(struct cycle *cycle, const struct plugin *plugin);
 /* The same, but NULL unless the plugin is enabled at that point. */
 struct plugin_run *cycle_find_run_at(struct cycle *cycle, enum extension_point point, const struct plugin *plugin);
+/* Narrows `nodes` to those that this plugin scores highest. Only once PreScore is over, and if it has not skipped. */
+void cycle_keep_best_of(struct cycle *cycle, struct plugin_run *run, struct bitset nodes);
 
 /* ---- Beyond the cycle */
 

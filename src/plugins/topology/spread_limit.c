@@ -8,6 +8,7 @@ enum {
 };
 
 extern const struct plugin inter_pod_affinity_plugin, pod_topology_spread_plugin;
+extern const struct plugin taint_toleration_plugin, node_affinity_plugin, dynamic_resources_plugin;
 
 struct limit_args {
     int64_t nodes;
@@ -81,11 +82,11 @@ static void note_spread(struct survey *survey, const struct spread_args *args)
         note(survey, (struct open_preference){ rules.items[i].sums.key, .matcher = rules.items[i].matcher });
 }
 
-/* The plugin's args, if it has a score for this pod. */
-static const void *args_if_scoring(struct cycle *cycle, const struct plugin *plugin)
+/* NULL unless the plugin has a score for this pod. */
+static struct plugin_run *run_if_scoring(struct cycle *cycle, const struct plugin *plugin)
 {
-    const struct plugin_run *run = cycle_find_run_at(cycle, POINT_SCORE, plugin);
-    return run && !(cycle->skipped_scores & run->bit) ? run->args : NULL;
+    struct plugin_run *run = cycle_find_run_at(cycle, POINT_SCORE, plugin);
+    return run && !(cycle->skipped_scores & run->bit) ? run : NULL;
 }
 
 /* `nodes` are feasible, and are overwritten. */
@@ -109,38 +110,24 @@ static struct bitset nodes_that_meet(struct cycle *cycle, const struct open_pref
     return nodes;
 }
 
-/* Whether only an empty node meets a preference that is within the limit, or one about nodes, which has no limit. */
+/* Whether only an empty node meets a preference that is within the limit. */
 static bool needs_empty_node(const struct survey *survey, struct bitset feasible)
 {
-    struct cycle *cycle = survey->cycle;
     for (const struct open_preference *each = survey->open; each; each = each->next)
-        if (are_all_empty(cycle, nodes_that_meet(cycle, each, feasible)))
+        if (are_all_empty(survey->cycle, nodes_that_meet(survey->cycle, each, feasible)))
             return true;
-    struct bitset nodes = cycle_node_set(cycle), tainted = cycle_node_set(cycle);
-    const struct node_selector *preferred = &cycle->pod->node_rules->preferred;
-    cycle->cache->work += (int64_t)node_selector_size(preferred) + cycle->cache->index.taints.count;
-    for (size_t i = 0; i < preferred->count; i++) {
-        bitset_copy(nodes, feasible);
-        cache_narrow_to_term(cycle->cache, &preferred->terms[i], nodes, cycle->scratch);
-        if (are_all_empty(cycle, nodes))
-            return true;
-    }
-    node_index_add_untolerated(&cycle->cache->index, cycle->pod->constraints->tolerations, TAINT_PREFER_NO_SCHEDULE,
-                               tainted);
-    bitset_copy(nodes, feasible);
-    bitset_subtract(nodes, tainted);
-    return are_all_empty(cycle, nodes);
+    return false;
 }
 
 static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, struct bitset feasible)
 {
     struct survey survey = { .cycle = cycle, .limit = ((const struct limit_args *)self->args)->nodes };
-    const struct affinity_args *affinity = args_if_scoring(cycle, &inter_pod_affinity_plugin);
-    const struct spread_args *spread = args_if_scoring(cycle, &pod_topology_spread_plugin);
+    const struct plugin_run *affinity = run_if_scoring(cycle, &inter_pod_affinity_plugin);
+    const struct plugin_run *spread = run_if_scoring(cycle, &pod_topology_spread_plugin);
     if (affinity)
-        note_affinity(&survey, affinity);
+        note_affinity(&survey, affinity->args);
     if (spread)
-        note_spread(&survey, spread);
+        note_spread(&survey, spread->args);
     return survey.is_reached && !needs_empty_node(&survey, feasible) ? OK : SKIP;
 }
 
@@ -155,10 +142,30 @@ static void score_set(UNUSED struct plugin_run *self, struct cycle *cycle, struc
         scores->of[slot] = MAX_SCORE;
 }
 
+/* Preferences about nodes and their devices have no limit, so it gives way to one that only an empty node meets best.
+ * PreScore is too early to ask those plugins, since a file may put theirs after it. */
+static void normalize(UNUSED struct plugin_run *self, struct cycle *cycle, struct scores *scores)
+{
+    static const struct plugin *const unlimited[] = { &taint_toleration_plugin, &node_affinity_plugin,
+                                                      &dynamic_resources_plugin };
+    for (size_t i = 0; i < ARRAY_LEN(unlimited); i++) {
+        struct plugin_run *run = run_if_scoring(cycle, unlimited[i]);
+        if (!run)
+            continue;
+        struct bitset best = bitset_clone(cycle->scratch, scores->nodes);
+        cycle_keep_best_of(cycle, run, best);
+        if (are_all_empty(cycle, best)) {
+            memset(scores->of, 0, cycle->cache->n_slots * sizeof(*scores->of));
+            return;
+        }
+    }
+}
+
 const struct plugin spread_limit_plugin = {
     .name = "SpreadLimit",
     .configure = configure,
     .pre_score = pre_score,
     .score = score,
     .score_set = score_set,
+    .normalize = normalize,
 };

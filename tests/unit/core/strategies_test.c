@@ -1,5 +1,6 @@
 /* The strategies gpu and pack: least stranding, and the limit on spreading. */
 #include "base/vector.h"
+#include "core/device_rig.h"
 #include "core/world.h"
 
 #define GPUS(count) "nvidia.com/gpu: " #count
@@ -154,28 +155,64 @@ static void check_spreading(void **state)
     }
 }
 
-#define ON_SPOT \
-    "nodeAffinity: {" PREFERS ": [{weight: 1, preference: {matchExpressions: [{key: spot, operator: Exists}]}}]}"
+#define SPOT_TERM "{weight: 1, preference: {matchExpressions: [{key: spot, operator: Exists}]}}"
+#define ON_SPOT "nodeAffinity: {" PREFERS ": [" SPOT_TERM "]}"
 
 /* The node `used` holds a replica that prefers to be apart, which reaches a limit of 1. */
 static const struct exception {
     const char *name, *spec_of_used, *spec, *node;
+    const char *profile; /* NULL for the limit alone. */
 } exceptions[] = {
-    { "a placed pod's preference is limited too", "", "", "used" },
-    { "a preference for a node still opens it", "", "affinity: {" ON_SPOT ", " AVOIDS("web") "}", "empty" },
-    { "so does a soft taint on the others", "taints: [{key: leaving, effect: PreferNoSchedule}]", APART, "empty" },
+    { "a placed pod's preference is limited too", "", "", "used", NULL },
+    { "a preference for a node still opens it", "", "affinity: {" ON_SPOT ", " AVOIDS("web") "}", "empty", NULL },
+    { "so does a soft taint on the others", "taints: [{key: leaving, effect: PreferNoSchedule}]", APART, "empty",
+      NULL },
+    { "so does the profile's own preference", "", APART, "empty",
+      "pluginConfig: [{name: SpreadLimit, args: {nodes: 1}}, {name: NodeAffinity, args: {addedAffinity: {" PREFERS
+      ": [" SPOT_TERM "]}}}]" },
+    { "wherever the file puts the limit", "", "affinity: {" ON_SPOT ", " AVOIDS("web") "}", "empty",
+      LIMIT(
+          1) ", plugins: {multiPoint: {enabled: [{name: SpreadLimit}]}, preScore: {enabled: [{name: SpreadLimit}]}}" },
+    { "a lesser preference for a node does not lift the limit", "",
+      "affinity: {nodeAffinity: {" PREFERS ": [" SPOT_TERM ", "
+      "{weight: 2, preference: {matchExpressions: [{key: spot, operator: DoesNotExist}]}}]}, " AVOIDS("web") "}",
+      "used", NULL },
 };
 
 static void check_exception(void **state)
 {
     const struct exception *row = *state;
-    cleanup_rig struct rig *rig = rig_with("pack", LIMIT(1), 0);
+    cleanup_rig struct rig *rig = rig_with("pack", string_or(row->profile, LIMIT(1)), 0);
     rig_node(rig, "used", "cpu: 4", "", row->spec_of_used);
     rig_node(rig, "empty", "cpu: 4", "spot: x", "");
     rig_resident(rig, "first", "used", "cpu: 1", WEB, APART);
     struct stored_pod *pod = rig_pod(rig, "p", "cpu: 1", WEB, row->spec);
     rig_settle(rig);
     assert_on(pod, row->node);
+}
+
+#define MODEL(model)                                                                                             \
+    "{name: " model                                                                                              \
+    ", deviceClassName: gpu, selectors: [{cel: {expression: 'device.attributes[\"d.example\"].model == \"" model \
+    "\"'}}]}, "
+
+static void a_claim_gets_the_model_that_it_prefers(UNUSED void **state)
+{
+    for (const char *const *strategy = NAMES("gpu", "pack"); *strategy; strategy++) {
+        cleanup_device_rig struct device_rig rig = { .rig = rig_with(*strategy, LIMIT(1), 0) };
+        scheduler_follow_version(rig.rig->scheduler, 35);
+        rig_put(rig.rig, KIND_DEVICE_CLASS, "{metadata: {name: gpu}, spec: {}}");
+        put_gpu_node(&rig, "used", "bbbbbbbb", "");
+        struct stored_pod *first =
+            put_device_pod(&rig, "first", "requests: [{name: r, exactly: {deviceClassName: gpu, count: 7}}]", WEB, "");
+        settle_until(&rig, NULL);
+        assert_on(first, "used");
+        put_gpu_node(&rig, "empty", "aaaaaaaa", "");
+        struct stored_pod *pod =
+            put_device_pod(&rig, "p", "requests: [{name: r, firstAvailable: [" MODEL("a") MODEL("b") "]}]", WEB, APART);
+        settle_until(&rig, NULL);
+        assert_on(pod, "empty");
+    }
 }
 
 static void each_preference_has_its_own_limit(UNUSED void **state)
@@ -266,14 +303,15 @@ static void random_clusters_are_decided_alike_on_any_processor(UNUSED void **sta
 
 int main(void)
 {
-    struct CMUnitTest tests[5 + ARRAY_LEN(choices) + ARRAY_LEN(spreadings) + ARRAY_LEN(exceptions)] = {
+    struct CMUnitTest tests[6 + ARRAY_LEN(choices) + ARRAY_LEN(spreadings) + ARRAY_LEN(exceptions)] = {
         cmocka_unit_test(a_preference_decides_between_equal_gpu_nodes),
+        cmocka_unit_test(a_claim_gets_the_model_that_it_prefers),
         cmocka_unit_test(each_preference_has_its_own_limit),
         cmocka_unit_test(an_orphan_of_a_daemon_set_puts_its_node_in_use),
         cmocka_unit_test(mistakes_in_args_are_named),
         cmocka_unit_test(random_clusters_are_decided_alike_on_any_processor),
     };
-    size_t count = 5;
+    size_t count = 6;
     for (const struct choice *row = choices; row < choices + ARRAY_LEN(choices); row++)
         tests[count++] = (struct CMUnitTest){ row->name, check_choice, .initial_state = (void *)row };
     for (const struct spreading *row = spreadings; row < spreadings + ARRAY_LEN(spreadings); row++)
