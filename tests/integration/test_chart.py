@@ -115,9 +115,25 @@ def test_nodes_can_be_read_singly_only_for_an_extender_that_is_sent_them():
     assert grants(whole) - plain == {("", "nodes", "get")}
 
 
-def test_eviction_is_granted_only_for_consolidation():
-    profiles = [{"schedulerName": "berth", "plugins": {"multiPoint": {"enabled": [{"name": "Consolidation"}]}}}]
-    assert grants(render({"config": {"profiles": profiles}})) - grants(render()) == {("", "pods/eviction", "create")}
+ENABLED, DISABLED = "{enabled: [{name: Consolidation}]}", "{disabled: [{name: Consolidation}]}"
+
+
+@pytest.mark.parametrize(
+    ("plugins", "is_on"),
+    [
+        (f"{{multiPoint: {ENABLED}}}", True),
+        (f"{{multiPoint: null, preEnqueue: {ENABLED}}}", True),
+        (f"{{filter: {ENABLED}, preEnqueue: {DISABLED}}}", True),
+        (f"{{multiPoint: {ENABLED}, filter: {DISABLED}}}", True),
+        (f"{{multiPoint: {ENABLED}, filter: {DISABLED}, preEnqueue: {{disabled: [{{name: '*'}}]}}}}", False),
+        ("{multiPoint: {enabled: null, disabled: [{name: Consolidation}]}}", False),
+        ("null", False),
+    ],
+)
+def test_eviction_is_granted_only_for_consolidation(plugins, is_on):
+    profiles = f"[{{schedulerName: a}}, {{schedulerName: b, plugins: {plugins}}}, {{schedulerName: c}}]"
+    granted = grants(render({"config": f"{HEADER}profiles: {profiles}"}))
+    assert granted - grants(render()) == ({("", "pods/eviction", "create")} if is_on else set())
 
 
 def test_extra_rules_and_volumes_are_added():

@@ -53,6 +53,17 @@
 {{- toJson $config }}
 {{- end }}
 
+{{/* Given what a profile says of one extension point, the names in its `enabled` and `disabled`, as JSON. */}}
+{{- define "berth.pluginNames" -}}
+{{- $names := dict }}
+{{- range $key := list "enabled" "disabled" }}
+  {{- $found := list }}
+  {{- range get ($ | default dict) $key | default list }}{{ $found = append $found .name }}{{ end }}
+  {{- $_ := set $names $key $found }}
+{{- end }}
+{{- toJson $names }}
+{{- end }}
+
 {{/* The text of Berth's configuration file. */}}
 {{- define "berth.configText" -}}
 {{- if .Values.extraSchedulerNames }}

@@ -5,8 +5,13 @@
 {{- range (include "berth.config" . | fromJson).extenders }}{{ $wholeNodes = or $wholeNodes (not .nodeCacheCapable) }}{{ end -}}
 {{- $consolidates := false -}}
 {{- range (include "berth.config" . | fromJson).profiles }}
-  {{- range dig "plugins" "multiPoint" "enabled" list (. | default dict) }}
-    {{- $consolidates = or $consolidates (eq (toString .name) "Consolidation") }}
+  {{- $plugins := (. | default dict).plugins | default dict }}
+  {{- $everywhere := has "Consolidation" (include "berth.pluginNames" $plugins.multiPoint | fromJson).enabled }}
+  {{- /* The plugin runs if it is on at either of its extension points. */}}
+  {{- range list $plugins.preEnqueue $plugins.filter }}
+    {{- $names := include "berth.pluginNames" . | fromJson }}
+    {{- $disabled := or (has "Consolidation" $names.disabled) (has "*" $names.disabled) }}
+    {{- $consolidates = or $consolidates (has "Consolidation" $names.enabled) (and $everywhere (not $disabled)) }}
   {{- end }}
 {{- end -}}
 apiVersion: v1
