@@ -17,7 +17,9 @@ static const struct {
                                       "has the annotation " ANNOTATION_SCALE_DOWN_DISABLED },
     [BLOCKER_CONTROL_PLANE] = { "ControlPlane", "control-plane nodes", "is part of the control plane" },
     [BLOCKER_GANG] = { "Gang", "members of gangs", "is a member of a gang" },
-    [BLOCKER_DEVICES] = { "Devices", "pods with device claims", "has a device claim, for which no move is planned" },
+    [BLOCKER_DEVICES] = { "Devices", "pending pods that need devices", "is pending, and would get its devices there" },
+    [BLOCKER_RESOURCE_QUOTA] = { "ResourceQuota", "ResourceQuotas that are exceeded",
+                                 "would not be replaced, since a ResourceQuota is exceeded" },
     [BLOCKER_RESERVATION] = { "Reservation", "reservations", "has room that is reserved for a waiting pod" },
     [BLOCKER_EXCLUDED] = { "Excluded", "excluded pods", "is excluded from the plan" },
 };
@@ -63,7 +65,15 @@ blocker_set pod_drain_blockers(const struct cache *cache, const struct pod *pod)
            bit_if(pod->guards & GUARD_DO_NOT_DISRUPT, BLOCKER_DO_NOT_DISRUPT) |
            bit_if(pod->guards & GUARD_NOT_SAFE_TO_EVICT, BLOCKER_NOT_SAFE_TO_EVICT) |
            bit_if(pod->constraints->membership != NULL, BLOCKER_GANG) |
-           bit_if(pod_may_use_devices(cache, pod), BLOCKER_DEVICES);
+           bit_if(!pod->node_name && pod_may_use_devices(cache, pod), BLOCKER_DEVICES);
+}
+
+blocker_set pod_move_blockers(const struct cache *cache, const struct pod *pod)
+{
+    blocker_set blockers = pod_drain_blockers(cache, pod);
+    if (!pod->node_name) /* Nothing has to evict it. */
+        return blockers & (BLOCKER_BIT(BLOCKER_GANG) | BLOCKER_BIT(BLOCKER_DEVICES));
+    return pod->guards & GUARD_SAFE_TO_EVICT ? blockers & ~BLOCKER_BIT(BLOCKER_EMPTY_DIR) : blockers;
 }
 
 static bool is_of_control_plane(const struct node *node)

@@ -15,6 +15,7 @@ enum drain_blocker {
     /* And a plan of moves at these. */
     BLOCKER_GANG,
     BLOCKER_DEVICES,
+    BLOCKER_RESOURCE_QUOTA,
     BLOCKER_RESERVATION,
     BLOCKER_EXCLUDED, /* By whoever asks for the plan. */
     BLOCKER_COUNT
@@ -27,6 +28,8 @@ typedef unsigned blocker_set;
 bool pod_goes_with_its_node(const struct pod *pod);
 /* The pod need not be in the cache, which is asked only for budgets and device classes. */
 blocker_set pod_drain_blockers(const struct cache *cache, const struct pod *pod);
+/* The same, but a pod that is marked as safe to evict may lose its emptyDir volumes. */
+blocker_set pod_move_blockers(const struct cache *cache, const struct pod *pod);
 /* Its own, and not its pods'. */
 blocker_set node_drain_blockers(const struct node_info *node);
 

@@ -9,6 +9,8 @@
 #include "shrink/prices.h"
 #include "shrink/report.h"
 #include "snapshot/device_claims.h"
+#include "snapshot/live_workloads.h"
+#include "snapshot/resource_quotas.h"
 #include "snapshot/terminal.h"
 
 struct options {
@@ -54,7 +56,10 @@ static int read_cluster(struct reading *reading, const struct options *options, 
     if (*operands && !files)
         return error_set(err, "unexpected argument \"%.100s\"; give files with -f", *operands);
     if (reading_start(reading, &options->reading, NULL, err) < 0 ||
-        ((!files || options->from_cluster.on) && reading_connect(reading, &options->reading, err) < 0) ||
+        ((!files || options->from_cluster.on) && reading_connect(reading, &options->reading, err) < 0))
+        return -1;
+    reading->manifests.moves_pods = true;
+    if ((reading->live && live_read_resource_quotas(reading->live, &reading->manifests, err) < 0) ||
         reading_gather(reading, files, err) < 0 || reading_gather(reading, operands, err) < 0)
         return -1;
     const char *problem = reading->snapshot.problems[KIND_DISRUPTION_BUDGET];
@@ -78,6 +83,11 @@ static void forbid_preemption(struct snapshot *snapshot)
         clone->nominated_node = atom_ref(pod->nominated_node);
         snapshot_put(snapshot, &clone->meta);
     }
+}
+
+static blocker_set find_quota_blockers(const void *usage, const struct pod *pod)
+{
+    return pod->node_name && quota_usage_refuses_replacement(usage, pod) ? BLOCKER_BIT(BLOCKER_RESOURCE_QUOTA) : 0;
 }
 
 static int make_rules(struct move_rules *rules, const struct options *options, const struct sandbox *sandbox,
@@ -113,11 +123,14 @@ static int run(const void *parsed, const char *const *operands, struct arena *ar
     if (reading.snapshot.objects[KIND_NODE].count == 0)
         return error_set(err, "the input has no nodes");
     forbid_preemption(&reading.snapshot);
+    cleanup(quota_usage_free) struct quota_usage usage = quota_usage_start(&reading.manifests);
     clock_t started = clock();
     cleanup(sandbox_destroy) struct sandbox *sandbox = snapshot_open_sandbox(&reading.snapshot, reading.config);
     struct move_rules rules;
     if (make_rules(&rules, options, sandbox, arena, err) < 0)
         return -1;
+    rules.further_blockers = find_quota_blockers;
+    rules.context = &usage;
     sandbox_run(sandbox, progress_scheduling);
     progress_clear();
     cleanup(move_plan_free) struct move_plan plan = { 0 };

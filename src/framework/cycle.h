@@ -35,6 +35,7 @@ struct cycle {
     uint64_t skipped_scores; /* Plugins' bits. A PreScore plugin may add those whose scores its own replaces. */
     bool lacks_in_total;     /* What is short is a sum over all nodes, so pods on any of them may have to go. */
     bool is_contested;       /* Another scheduler may be choosing devices at this moment. */
+    bool follows_moves;      /* It asks what would fit after a trial's moves; see replacement.h. */
     bool has_new_devices;    /* From Reserve on: some claim of the pod's is being allocated. */
 
     /* The framework's. */

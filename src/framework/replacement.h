@@ -1,8 +1,13 @@
 /* replacement.h: where the pod that would replace a placed one could go. A trial must have taken that one off its node.
- */
+ * The replacement shares the pod's named claims, and gets new ones where the pod has claims of its own. */
 #pragma once
 #include "framework/cycle.h"
 
 /* The filters' result for those nodes, in `arena`. Its `error` is set if they gave no answer. */
 const struct filter_result *replacement_filter(struct scheduler *scheduler, struct pod_info *entry, struct bitset nodes,
                                                struct arena *arena);
+bool replacement_fits(struct scheduler *scheduler, struct pod_info *entry, const struct node_info *node);
+
+/* Chooses its devices on that node. They count as taken until `arena` is reset. False if the node does not take it. */
+bool replacement_reserve_devices(struct scheduler *scheduler, struct pod_info *entry, struct node_info *node,
+                                 struct arena *arena);

@@ -48,10 +48,8 @@ static const char *place_all(struct layout *layout, movable_list *lifted, int sw
         struct node_info *node = bitset_has(filtered->nodes, pod->origin->slot)
                                      ? pod->origin /* It saves a move. */
                                      : layout_fullest(layout, filtered->nodes);
-        if (node) {
-            layout_put(layout, pod, node);
+        if (node && layout_put(layout, pod, node))
             continue;
-        }
         bitset_copy(full, nodes);
         bitset_subtract(full, filtered->unresolvable);
         if (filtered->error || swaps_left-- == 0 || !layout_swap_in(layout, pod, full, lifted))

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "api/eviction_guards.h"
+#include "cache/device_claims.h"
 #include "cache/min_resources.h"
 
 #define LESSER_WEIGHT 0.1
@@ -79,18 +79,12 @@ void layout_init(struct layout *layout, struct scheduler *scheduler, const struc
 
 void layout_free(struct layout *layout)
 {
+    map_for_each (struct movable, pod, &layout->movables)
+        arena_free(&pod->devices);
     trial_roll_back(&layout->trial);
     map_free(&layout->movables);
     arena_free(&layout->scratch);
     arena_free(&layout->arena);
-}
-
-static blocker_set find_blockers(const struct cache *cache, const struct pod *pod)
-{
-    blocker_set blockers = pod_drain_blockers(cache, pod);
-    if (!pod->node_name) /* Nothing has to evict it. */
-        return blockers & (BLOCKER_BIT(BLOCKER_GANG) | BLOCKER_BIT(BLOCKER_DEVICES));
-    return pod->guards & GUARD_SAFE_TO_EVICT ? blockers & ~BLOCKER_BIT(BLOCKER_EMPTY_DIR) : blockers;
 }
 
 struct movable *layout_movable(struct layout *layout, struct pod_info *entry)
@@ -99,9 +93,9 @@ struct movable *layout_movable(struct layout *layout, struct pod_info *entry)
     if (pod || pod_goes_with_its_node(entry->pod))
         return pod;
     pod = arena_new(&layout->arena, struct movable);
-    *pod = (struct movable){ entry, entry->node, entry->node, .blockers = find_blockers(layout->cache, entry->pod) };
-    if (layout->rules.may_move && !layout->rules.may_move(layout->rules.context, entry->pod))
-        pod->blockers |= BLOCKER_BIT(BLOCKER_EXCLUDED);
+    *pod =
+        (struct movable){ entry, entry->node, entry->node, .blockers = pod_move_blockers(layout->cache, entry->pod) };
+    pod->blockers |= layout->rules.further_blockers(layout->rules.context, entry->pod);
     for (size_t i = 0; i < layout->n_columns; i++) {
         pod->amounts[i] = column_charge(&layout->cache->columns, layout->columns[i], entry->pod);
         pod->size += layout->weights[i] * (double)pod->amounts[i];
@@ -146,31 +140,53 @@ double layout_node_size(const struct layout *layout, const struct node_info *nod
     return size;
 }
 
-static void note_step(struct layout *layout, const struct movable *pod, const struct node_info *node, bool has_come)
+/* After a lift or a placement. */
+static void note_step(struct layout *layout, const struct movable *pod, const struct node_info *node)
 {
     if (node == pod->origin && movable_is_running(pod))
-        layout->n_moves += has_come ? -1 : +1;
+        layout->n_moves += pod->entry->node ? -1 : +1;
     measure_room(layout, node->slot);
+}
+
+/* Before it. On the node that it came from, a pod has its own devices. */
+static bool follow_with_devices(struct layout *layout, struct movable *pod, struct node_info *node)
+{
+    arena_free(&pod->devices);
+    return !node || node == pod->origin || !pod_may_use_devices(layout->cache, pod->entry->pod) ||
+           replacement_reserve_devices(layout->scheduler, pod->entry, node, &pod->devices);
 }
 
 void layout_lift(struct layout *layout, struct movable *pod)
 {
     const struct node_info *node = pod->entry->node;
+    follow_with_devices(layout, pod, NULL);
     trial_remove(&layout->trial, pod->entry);
-    note_step(layout, pod, node, false);
+    note_step(layout, pod, node);
 }
 
-void layout_put(struct layout *layout, struct movable *pod, struct node_info *node)
+bool layout_put(struct layout *layout, struct movable *pod, struct node_info *node)
 {
+    if (!follow_with_devices(layout, pod, node))
+        return false;
     trial_add(&layout->trial, pod->entry, node);
-    note_step(layout, pod, node, true);
+    note_step(layout, pod, node);
+    return true;
 }
 
+bool layout_put_if_it_fits(struct layout *layout, struct movable *pod, struct node_info *node)
+{
+    return replacement_fits(layout->scheduler, pod->entry, node) && layout_put(layout, pod, node);
+}
+
+/* Devices are chosen anew for a move that comes back. That may fail only in the search, whose result is checked. */
 void layout_undo_to(struct layout *layout, size_t n_steps)
 {
     while (layout->trial.steps.count > n_steps) {
-        struct trial_step step = trial_undo(&layout->trial);
-        note_step(layout, layout_movable(layout, step.entry), step.node, !step.added);
+        struct trial_step step = layout->trial.steps.items[layout->trial.steps.count - 1];
+        struct movable *pod = layout_movable(layout, step.entry);
+        follow_with_devices(layout, pod, step.added ? NULL : step.node);
+        trial_undo(&layout->trial);
+        note_step(layout, pod, step.node);
     }
 }
 
@@ -178,14 +194,6 @@ const struct filter_result *layout_filter(struct layout *layout, const struct mo
 {
     arena_reset(&layout->scratch);
     return replacement_filter(layout->scheduler, pod->entry, nodes, &layout->scratch);
-}
-
-bool layout_fits(struct layout *layout, const struct movable *pod, const struct node_info *node)
-{
-    arena_reset(&layout->scratch);
-    struct bitset only = bitset_in(&layout->scratch, layout->open.n_words);
-    bitset_add(only, node->slot);
-    return !bitset_is_empty(replacement_filter(layout->scheduler, pod->entry, only, &layout->scratch)->nodes);
 }
 
 struct node_info *layout_fullest(const struct layout *layout, struct bitset nodes)

@@ -16,6 +16,7 @@ struct movable {
     double size;
     blocker_set blockers;
     bool is_being_ordered;
+    struct arena devices; /* Keeps those of its replacement taken. */
 };
 
 typedef VEC(struct movable *) movable_list;
@@ -54,12 +55,13 @@ void movables_sort(movable_list *pods);
 double layout_node_size(const struct layout *layout, const struct node_info *node);
 
 void layout_lift(struct layout *layout, struct movable *pod);
-void layout_put(struct layout *layout, struct movable *pod, struct node_info *node);
+/* For a node that layout_filter() has passed. False if no devices could be chosen after all. */
+bool layout_put(struct layout *layout, struct movable *pod, struct node_info *node);
+bool layout_put_if_it_fits(struct layout *layout, struct movable *pod, struct node_info *node);
 void layout_undo_to(struct layout *layout, size_t n_steps);
 
-/* For a lifted pod. The result lasts until the next call of either. */
+/* For a lifted pod. The result lasts until the next call. */
 const struct filter_result *layout_filter(struct layout *layout, const struct movable *pod, struct bitset nodes);
-bool layout_fits(struct layout *layout, const struct movable *pod, const struct node_info *node);
 /* NULL if there is none. */
 struct node_info *layout_fullest(const struct layout *layout, struct bitset nodes);
 

@@ -16,15 +16,11 @@ static bool move_to(struct layout *layout, struct movable *pod, struct node_info
 {
     size_t n_steps = layout->trial.steps.count;
     layout_lift(layout, pod);
-    if (!node)
-        node = layout_fullest(layout, layout_filter(layout, pod, layout->open)->nodes);
-    else if (!layout_fits(layout, pod, node))
-        node = NULL;
-    if (node)
-        layout_put(layout, pod, node);
-    else
-        layout_undo_to(layout, n_steps);
-    return node != NULL;
+    node = node ? node : layout_fullest(layout, layout_filter(layout, pod, layout->open)->nodes);
+    if (node && layout_put_if_it_fits(layout, pod, node))
+        return true;
+    layout_undo_to(layout, n_steps);
+    return false;
 }
 
 /* The pods that leave its destination go first, but only as many as it takes. */

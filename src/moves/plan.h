@@ -11,7 +11,7 @@ struct move_rules {
     size_t most_moves;
     int64_t swap_work; /* The budget for swaps. */
     blocker_set lifted;
-    bool (*may_move)(const void *context, const struct pod *pod); /* NULL allows all. */
+    blocker_set (*further_blockers)(const void *context, const struct pod *pod); /* Those that the cache cannot see. */
     const void *context;
     bool is_for_report; /* So it also lists the nodes that are no candidates, and makes estimates. */
 };

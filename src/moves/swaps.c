@@ -70,11 +70,10 @@ static bool try_swap(struct layout *layout, struct movable *pod, const struct sw
     size_t n_steps = layout->trial.steps.count, count = swap->out[1] ? 2 : 1;
     for (size_t i = 0; i < count; i++)
         layout_lift(layout, swap->out[i]);
-    if (!layout_fits(layout, pod, swap->node)) {
+    if (!layout_put_if_it_fits(layout, pod, swap->node)) {
         layout_undo_to(layout, n_steps);
         return false;
     }
-    layout_put(layout, pod, swap->node);
     for (size_t i = 0; i < count; i++)
         vec_push(lifted, swap->out[i]);
     return true;

@@ -2,13 +2,13 @@
 
 #include "snapshot/intake.h"
 
-/* NULL if there is none, or if it cannot be read. With NULL for `name`, it is the list. */
+/* NULL if there is none, or if it cannot be read. With NULL for `name` or `ns`, it is a list. */
 static const struct value *get(struct live *live, struct manifests *manifests, const char *prefix, const char *ns,
                                const char *resource, const char *name, struct arena *arena)
 {
     cleanup_text struct text path = { 0 };
-    text_printf(&path, "%s/namespaces/", prefix);
-    text_add_url_part(&path, ns);
+    text_printf(&path, "%s%s", prefix, ns ? "/namespaces/" : "");
+    text_add_url_part(&path, string_or(ns, ""));
     text_printf(&path, "/%s%s", resource, name ? "/" : "");
     text_add_url_part(&path, string_or(name, ""));
     const struct value *found = NULL;
@@ -67,4 +67,11 @@ int live_read_workloads(struct live *live, struct manifests *manifests, struct e
                      : read_workload(live, manifests, wanted.items[i], err);
     vec_free(&wanted);
     return status;
+}
+
+int live_read_resource_quotas(struct live *live, struct manifests *manifests, struct error *err)
+{
+    cleanup_arena struct arena arena = { 0 };
+    const struct value *list = get(live, manifests, "/api/v1", NULL, "resourcequotas", NULL, &arena);
+    return list ? manifests_visit(manifests, list, NULL, err) : 0;
 }

@@ -6,3 +6,5 @@
 /* Gets the ResourceQuotas and autoscalers of the manifests' namespaces, and the stored versions of their workloads.
  * What the server refuses gives a warning. */
 int live_read_workloads(struct live *live, struct manifests *manifests, struct error *err);
+/* Gets the ResourceQuotas of all namespaces. */
+int live_read_resource_quotas(struct live *live, struct manifests *manifests, struct error *err);

@@ -363,7 +363,7 @@ static bool has_older_shape(const struct entry *entry, enum kind kind)
 
 static bool is_resource_quota(const struct entry *entry)
 {
-    return entry->manifests->applies && string_equals(entry->api_version, "v1") &&
+    return (entry->manifests->applies || entry->manifests->moves_pods) && string_equals(entry->api_version, "v1") &&
            string_equals(entry->kind, "ResourceQuota");
 }
 

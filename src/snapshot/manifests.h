@@ -65,6 +65,7 @@ struct manifests {
     size_t n_read;
     int64_t n_made; /* Pods, which queue in this order. */
 
+    bool moves_pods;                  /* So ResourceQuotas are read. */
     bool applies;                     /* Manifests replace and delete pods, and ResourceQuotas are read. */
     VEC(struct rollout *) rollouts;   /* For whoever runs the scheduler to carry out. */
     struct map outgoing;              /* A set of the pods that those are to delete. */

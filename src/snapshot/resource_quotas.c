@@ -331,3 +331,17 @@ void quota_usage_release(struct quota_usage *usage, const struct pod *pod)
     if (quotas_in(usage->manifests, pod->meta.ns))
         add(usage, pod, manifests_stored_recipe_of(usage->manifests, pod), -1, LINES_ALL);
 }
+
+bool quota_usage_refuses_replacement(const struct quota_usage *usage, const struct pod *pod)
+{
+    for (const struct resource_quota *quota = quotas_in(usage->manifests, pod->meta.ns); quota; quota = quota->next) {
+        if (!is_in_scope(usage, quota, pod))
+            continue;
+        for (const struct hard_limit *line = quota->lines; line < quota->lines + quota->n_lines; line++) {
+            bool is_stated = amount_of(line, pod, manifests_stored_recipe_of(usage->manifests, pod)) > 0;
+            if (is_stated && usage->used[line->index] > line->hard)
+                return true;
+        }
+    }
+    return false;
+}

@@ -23,3 +23,5 @@ const char *quota_usage_admit(struct quota_usage *usage, const struct pod *pod, 
                               struct arena *arena);
 /* For a pod that existed before the manifests were applied. */
 void quota_usage_release(struct quota_usage *usage, const struct pod *pod);
+/* For such a pod too: whether the API server would refuse its like, even after it has gone. */
+bool quota_usage_refuses_replacement(const struct quota_usage *usage, const struct pod *pod);

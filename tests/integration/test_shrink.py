@@ -5,8 +5,11 @@ import random
 from collections import Counter
 
 import pytest
+from test_devices import machine
+from test_simulate_devices import BASICS, running, stored
 
-from harness.objects import adopt, budget, controller, node, pod, repel, spread, taint, term
+from harness.devices import allocation, claim, consumer, device_class, extended_claim, using
+from harness.objects import adopt, budget, controller, node, pod, repel, resource, spread, taint, term
 from harness.scheduler import run_command
 
 pytestmark = pytest.mark.berth_only
@@ -57,6 +60,12 @@ SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 PINNED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 
+def pod_quota(hard, used):
+    return resource(
+        "v1", "ResourceQuota", "q", "default", spec={"hard": {"pods": hard}}, status={"used": {"pods": used}}
+    )
+
+
 @pytest.mark.parametrize(
     ("cause", "words", "objects"),
     [
@@ -66,6 +75,7 @@ PINNED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
         ("DoNotDisrupt", "do-not-disrupt", [node("small"), annotated(web(), "karpenter.sh/do-not-disrupt", "true")]),
         ("NotSafeToEvict", "safe-to-evict", [node("small"), annotated(web(), SAFE_TO_EVICT, "false")]),
         ("ScaleDownDisabled", "scale-down-disabled", [annotated(node("small"), PINNED, "true"), web()]),
+        ("ResourceQuota", "default/web", [node("small"), web(), pod_quota("1", "2")]),
         ("Gang", "gang", [node("small"), annotated(web(), "scheduling.k8s.io/group-name", "train")]),
     ],
 )
@@ -74,6 +84,40 @@ def test_a_blocker_is_named_with_what_it_costs(shrink, cause, words, objects):
     assert (plan["freed"], plan["moves"], plan["kept"][1]["cause"]) == ([], [], cause)
     assert words in plan["kept"][1]["reason"]
     assert [(each["cause"], each["nodes"]) for each in plan["blockers"]] == [(cause, ["small"])]
+
+
+def test_a_quota_that_is_only_full_lets_pods_move(shrink):
+    assert shrink([*big(), node("small"), web(), pod_quota("2", "2")])["freed"] == ["small"]
+
+
+def with_extended_resource(name, on, given):
+    user = stored(replica(name, "100m", on))
+    user["spec"]["containers"][0]["resources"]["requests"]["example.test/gpu"] = "1"
+    own = stored(extended_claim(f"{name}-extended", user))
+    own["status"] = {"allocation": allocation((on, given), on=on), "reservedFor": [consumer(user)]}
+    return [user, own]
+
+
+@pytest.mark.parametrize("make", [running, with_extended_resource])
+@pytest.mark.parametrize(("size", "n_freed"), [(1, 0), (2, 2), (3, 3), (5, 4)])
+def test_each_move_takes_a_device_of_its_own(shrink, make, size, n_freed):
+    objects = [device_class(extendedResourceName="example.test/gpu"), BASICS[1]]
+    for name in "abcde":
+        objects += [*machine(name, size), *make(f"on-{name}", name, "gpu0")]
+    plan = shrink(objects)
+    users = Counter("abcde")
+    for move in plan["moves"]:
+        users.update({move["from"]: -1, move["to"]: +1})
+        assert users[move["to"]] <= size
+    assert len(plan["freed"]) == n_freed
+
+
+def test_a_named_claim_ties_its_pod_to_the_devices_that_it_has(shrink):
+    shared = stored(claim("shared"))
+    user = stored(using(web(), shared))
+    shared["status"] = {"allocation": allocation(("small", "gpu0"), on="small"), "reservedFor": [consumer(user)]}
+    plan = shrink([*BASICS, *machine("small", 1), *machine("big", 2), pod("shell", nodeName="big"), user, shared])
+    assert [each["cause"] for each in plan["kept"]] == ["NoController", "NoRoom"]
 
 
 def test_an_empty_dir_is_given_up_by_a_flag_or_an_annotation(shrink):

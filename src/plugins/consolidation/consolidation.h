@@ -61,7 +61,7 @@ struct consolidation {
 /* Tries nodes for one slice, and may begin a step. */
 void survey_advance(struct plugin_run *self);
 /* `run` is the plugin's, in the profile of the pods whose node is being emptied. */
-bool pod_may_be_moved(const void *run, const struct pod *pod);
+bool pod_may_be_moved(const struct plugin_run *self, const struct pod *pod);
 /* The first that a scheduler has found no node for, by priority and age; NULL if there is none. */
 struct pod_info *find_unschedulable_pod(struct cache *cache);
 

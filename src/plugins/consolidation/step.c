@@ -1,7 +1,6 @@
 /* Carrying out one node's moves. Each reserves its destination, evicts the pod, and waits for a ready replacement. */
 #include <sys/param.h>
 
-#include "api/eviction_guards.h"
 #include "base/log.h"
 #include "document/json_build.h"
 #include "framework/replacement.h"
@@ -141,12 +140,9 @@ static void evict(struct plugin_run *self, struct step *step, const struct pod *
 
 static bool still_fits(struct plugin_run *self, struct pod_info *entry, const struct node_info *node)
 {
-    cleanup_arena struct arena arena = { 0 };
-    struct bitset only = bitset_in(&arena, self->cache->nodes.n_words);
-    bitset_add(only, node->slot);
     struct trial trial = { .cache = self->cache };
     trial_remove(&trial, entry);
-    bool fits = !bitset_is_empty(replacement_filter(self->scheduler, entry, only, &arena)->nodes);
+    bool fits = replacement_fits(self->scheduler, entry, node);
     trial_roll_back(&trial);
     return fits;
 }
@@ -178,9 +174,7 @@ static void begin_move(struct plugin_run *self, struct step *step)
     const struct node_info *to = cache_find_node(self->cache, move->to),
                            *node = cache_find_node(self->cache, step->node);
     struct pod_info *waiting = step->waiting_uid ? cache_find_pod(self->cache, step->waiting_uid) : NULL;
-    blocker_set blockers = entry ? pod_drain_blockers(self->cache, entry->pod) : 0;
-    if (entry && (entry->pod->guards & GUARD_SAFE_TO_EVICT))
-        blockers &= ~BLOCKER_BIT(BLOCKER_EMPTY_DIR);
+    blocker_set blockers = entry ? pod_move_blockers(self->cache, entry->pod) : 0;
     if (!entry || !may_still_move(self, entry->pod, blockers) || !to || !node || has_unplanned_pod(step, node) ||
         (node_drain_blockers(node) & ~BLOCKER_BIT(BLOCKER_RESERVATION)))
         end(self, STEP_STOPPED, "a pod or node of the plan has changed");

@@ -9,6 +9,7 @@
 #define SWAP_WORK (2 * WORK_MILLISECOND)
 #define PINNED_FOR (60 * MINUTE) /* After a move. */
 
+/* Unlike cache->nodes_in_use, it leaves out pods that are terminating. */
 static bool node_is_in_use(const struct node_info *node)
 {
     vec_for_each (entry, &node->pods)
@@ -37,14 +38,19 @@ static bool is_replaced_at_no_cost(const struct pod *pod)
            pod->owner_kind == OWNER_STATEFUL_SET || (pod->guards & GUARD_SAFE_TO_EVICT);
 }
 
-bool pod_may_be_moved(const void *run, const struct pod *pod)
+bool pod_may_be_moved(const struct plugin_run *self, const struct pod *pod)
 {
-    const struct plugin_run *self = run, *own = scheduler_run_for(self, pod);
+    const struct plugin_run *own = scheduler_run_for(self, pod);
     int64_t moved = time_in(&((const struct consolidation *)self->shared)->moved, pod->meta.uid);
     return own && pod->ready && is_replaced_at_no_cost(pod) &&
            ((const struct consolidation_args *)own->args)->is_dry_run ==
                ((const struct consolidation_args *)self->args)->is_dry_run &&
            (!moved || scheduler_now(self->scheduler) - moved >= PINNED_FOR);
+}
+
+static blocker_set exclude_others(const void *run, const struct pod *pod)
+{
+    return pod_may_be_moved(run, pod) ? 0 : BLOCKER_BIT(BLOCKER_EXCLUDED);
 }
 
 /* The plugin's run for the pods that would have to leave; NULL if there are none, or any must stay. */
@@ -62,8 +68,7 @@ static struct plugin_run *find_owner(struct plugin_run *self, const struct node_
     return owner;
 }
 
-static bool would_fit_if_emptied(struct plugin_run *self, struct pod_info *waiting, const struct node_info *node,
-                                 struct bitset only, struct arena *arena)
+static bool would_fit_if_emptied(struct plugin_run *self, struct pod_info *waiting, const struct node_info *node)
 {
     vec_for_each (held, &node->reservations)
         if ((*held)->pod != waiting)
@@ -72,14 +77,13 @@ static bool would_fit_if_emptied(struct plugin_run *self, struct pod_info *waiti
     for (uint32_t i = node->pods.count; i-- > 0;)
         if (!pod_goes_with_its_node(node->pods.items[i]->pod))
             trial_remove(&trial, node->pods.items[i]);
-    bool fits = !bitset_is_empty(replacement_filter(self->scheduler, waiting, only, arena)->nodes);
+    bool fits = replacement_fits(self->scheduler, waiting, node);
     trial_roll_back(&trial);
     return fits;
 }
 
 /* The pods that move still count against quotas, and for rules that reach beyond one node. */
-static bool would_fit_after(struct plugin_run *self, struct pod_info *waiting, const struct move_plan *plan,
-                            struct bitset only, struct arena *arena)
+static bool would_fit_after(struct plugin_run *self, struct pod_info *waiting, const struct move_plan *plan)
 {
     struct trial trial = { .cache = self->cache };
     vec_for_each (move, &plan->moves) {
@@ -87,7 +91,7 @@ static bool would_fit_after(struct plugin_run *self, struct pod_info *waiting, c
         trial_remove(&trial, entry);
         trial_add(&trial, entry, self->cache->by_slot[move->to->slot]);
     }
-    bool fits = !bitset_is_empty(replacement_filter(self->scheduler, waiting, only, arena)->nodes);
+    bool fits = replacement_fits(self->scheduler, waiting, plan->freed.items[0].node);
     trial_roll_back(&trial);
     return fits;
 }
@@ -117,14 +121,14 @@ static void try_node(struct plugin_run *self, const struct node_info *node, stru
     bitset_add(only, node->slot);
     struct plugin_run *owner = find_owner(self, node);
     const struct consolidation_args *args = (owner ? owner : self)->args;
-    if (owner && (!waiting || would_fit_if_emptied(self, waiting, node, only, &arena)))
+    if (owner && (!waiting || would_fit_if_emptied(self, waiting, node)))
         move_plan_make(&plan, self->scheduler,
                        &(struct move_rules){ only, destinations, .spare = waiting ? 0 : (double)args->spare / 100,
                                              .most_moves = SIZE_MAX, .swap_work = SWAP_WORK,
                                              .lifted = waiting ? BLOCKER_BIT(BLOCKER_RESERVATION) : 0,
-                                             .may_move = pod_may_be_moved, .context = owner });
+                                             .further_blockers = exclude_others, .context = owner });
     int64_t now = scheduler_now(self->scheduler), since = time_in(&state->removable_since, node->name);
-    if (!owner || plan.freed.count == 0 || (waiting && !would_fit_after(self, waiting, &plan, only, &arena)))
+    if (!owner || plan.freed.count == 0 || (waiting && !would_fit_after(self, waiting, &plan)))
         map_remove(&state->removable_since, hash_string(node->name));
     else if (waiting ? scheduler_pod_waited(self->scheduler, waiting) >= args->after
                      : since && now - since >= args->after)

@@ -6,7 +6,8 @@
  * nodes where devices meet it. */
 bool devices_may_be_freed(const struct cycle *cycle, const struct device_state *state)
 {
-    return cycle->part_of && (cycle->part_of->only_waits || (cycle->part_of->reclaims && state->extended));
+    return cycle->follows_moves ||
+           (cycle->part_of && (cycle->part_of->only_waits || (cycle->part_of->reclaims && state->extended)));
 }
 
 /* A claim goes with its pods, once they have all gone, or the trial has taken them away. */
@@ -21,8 +22,20 @@ static bool will_stay(const struct device_holder *holder, const void *cache)
     return !is_freed;
 }
 
+/* Only a pod's own claim goes when it moves. Its replacement takes over the others. */
+static bool outlasts_moves(const struct device_holder *holder, const void *cache)
+{
+    const char *uid =
+        holder_is_pending(holder) || holder->claim->n_consumers > 1 ? NULL : holder->claim->controller_uid;
+    const struct pod_info *owner = uid ? cache_find_pod(cache, uid) : NULL;
+    ((struct cache *)cache)->work += 5;
+    return !owner || !owner->pod->node_name || (owner->node && owner->node->name == owner->pod->node_name);
+}
+
 static struct holder_filter holders_for(const struct cycle *cycle, const struct device_state *state)
 {
+    if (cycle->follows_moves)
+        return (struct holder_filter){ outlasts_moves, cycle->cache };
     return devices_may_be_freed(cycle, state) ? (struct holder_filter){ will_stay, cycle->cache } : ALL_HOLDERS;
 }
 

@@ -71,6 +71,22 @@ static struct verdict check_for_conflict(struct devices *devices, struct cycle *
                   arena_printf(cycle->scratch, "has device %s, which another claim has too", conflict.device->name));
 }
 
+static struct verdict check_support(struct cycle *cycle, const struct resource_claim *claim)
+{
+    if (!claim->terms->unsupported)
+        return OK;
+    return refuse(cycle, claim,
+                  arena_printf(cycle->scratch, "uses %s, which Berth does not support", claim->terms->unsupported));
+}
+
+/* A replacement's claim is made from the same template, so it has the same terms. */
+static struct verdict renew_claim(struct cycle *cycle, const struct resource_claim *claim,
+                                  const struct in_flight_claim *in_flight, struct used_claim *use)
+{
+    *use = (struct used_claim){ .claim = claim };
+    return in_flight ? refuse(cycle, claim, "is still being written") : check_support(cycle, claim);
+}
+
 struct verdict devices_add_use(struct plugin_run *self, struct cycle *cycle, const struct resource_claim *claim,
                                bool is_shared)
 {
@@ -81,6 +97,8 @@ struct verdict devices_add_use(struct plugin_run *self, struct cycle *cycle, con
             return OK;
     const struct in_flight_claim *in_flight = in_flight_find(devices, claim);
     struct used_claim *use = &state->uses[state->n_uses++];
+    if (is_for_replacement(cycle) && !is_shared)
+        return renew_claim(cycle, claim, in_flight, use);
     *use = (struct used_claim){ claim,
                                 claim->allocation ? claim->allocation
                                 : in_flight       ? in_flight->pending_allocation
@@ -94,8 +112,7 @@ struct verdict devices_add_use(struct plugin_run *self, struct cycle *cycle, con
         MAX(claim->n_consumers, in_flight ? in_flight->users.count : 0) >= CLAIM_MOST_CONSUMERS)
         return refuse(cycle, claim, "has the 256 consumers that a claim can have");
     if (!use->allocation && claim->terms->unsupported)
-        return refuse(cycle, claim,
-                      arena_printf(cycle->scratch, "uses %s, which Berth does not support", claim->terms->unsupported));
+        return check_support(cycle, claim);
     return check_for_conflict(devices, cycle, use, in_flight && in_flight->pending_allocation);
 }
 

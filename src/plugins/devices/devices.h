@@ -327,3 +327,9 @@ void devices_describe(struct plugin_run *self, struct cycle *cycle, const struct
 device_mask devices_may_accept(struct cycle *cycle, struct device_state *state, uint32_t first, struct slice_info *info,
                                device_mask devices);
 int64_t devices_count_copies(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
+
+/* The cycle's pod runs, and stands for the one that would replace it. */
+static inline bool is_for_replacement(const struct cycle *cycle)
+{
+    return cycle->follows_moves && cycle->entry->pod->node_name;
+}

@@ -15,7 +15,7 @@ const struct resource_claim *find_leftover_claim(const struct cache *cache, cons
 /* A pod that has its node is only checked again, and its claim is then like any other. */
 struct verdict extended_resources_resume(struct plugin_run *self, struct cycle *cycle)
 {
-    if (!cycle->pod->constraints->extended_requests)
+    if (!cycle->pod->constraints->extended_requests || is_for_replacement(cycle))
         return OK;
     const struct in_flight_claim *in_flight = in_flight_of_pod(self->shared, cycle->pod);
     if (cycle->entry->assumed && in_flight) {
