@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.objects import adopt, controller, node, pod
+from harness.objects import adopt, controller, node, pod, resource
 from harness.scheduler import run_command
 
 pytestmark = pytest.mark.berth_only
@@ -24,3 +24,9 @@ def test_a_dump_has_what_blocks_a_move(cluster, berth_binary, tmp_path):
     )
     assert [(each["name"], each["to"]) for each in plan["moves"]] == [("old", "b")]
     assert [each["cause"] for each in plan["kept"]] == ["NoController", "EmptyDir"]
+
+    quota = cluster.add(resource("v1", "ResourceQuota", "lowered", "default", spec={"hard": {"pods": "1"}}))
+    cluster.set_status(quota, hard={"pods": "1"}, used={"pods": "3"})
+    live = run_command(berth_binary, ["shrink", f"--kubeconfig={cluster.plane.kubeconfig}", "-o", "json"], tmp_path)
+    cluster.api.delete(quota)
+    assert json.loads(live.stdout)["kept"][0]["cause"] == "ResourceQuota"

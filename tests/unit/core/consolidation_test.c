@@ -1,5 +1,6 @@
 /* The Consolidation plugin, with the test as the Eviction API and the ReplicaSet controller. */
-#include "core/rig.h"
+#include "core/device_rig.h"
+#include "core/device_texts.h"
 
 #define WITH(args)                                                                                                   \
     "plugins: {multiPoint: {enabled: [{name: Consolidation}]}}, pluginConfig: [{name: Consolidation, args: {after: " \
@@ -154,6 +155,32 @@ static void a_gpu_node_is_freed_for_a_large_pod(UNUSED void **state)
     assert_on(large, "a");
 }
 
+static void a_node_of_claimed_devices_is_freed_for_a_large_pod(UNUSED void **state)
+{
+    cleanup_device_rig struct device_rig rig = device_rig_create(WITH(""));
+    put_gpu_node(&rig, "a", "aa", "");
+    struct stored_pod *old = put_device_pod(&rig, "one", ASK_ONE(""), OF_WEB, "");
+    settle_until(&rig, NULL);
+    old->status = READY ", resourceClaimStatuses: [{name: c, resourceClaimName: one}]";
+    rig_show(rig.rig, old);
+    put_gpu_node(&rig, "b", "aa", "");
+    put_device_pod(&rig, "bare", ASK_ONE(""), "", "nodeSelector: {kubernetes.io/hostname: b}");
+    struct stored_pod *large = put_device_pod(&rig, "large", ASK_ONE("count: 2"), "", "");
+    settle_until(&rig, NULL);
+    assert_string_equal(next_eviction(rig.rig, MINUTE, 201), "one");
+    struct stored_pod *rival =
+        put_device_pod(&rig, "rival", ASK_ONE(""), "", "nodeSelector: {kubernetes.io/hostname: b}");
+    pass_time(&rig, SECOND);
+    rig_delete_pod(rig.rig, old);
+    rig_delete(rig.rig, KIND_RESOURCE_CLAIM, "default", "one");
+    pass_time(&rig, 2 * SECOND);
+    struct stored_pod *next = put_device_pod(&rig, "new", ASK_ONE(""), OF_WEB, "");
+    pass_time(&rig, 5 * SECOND);
+    assert_on(next, "b");
+    assert_on(large, "a");
+    assert_null(rival->node);
+}
+
 static void replace_on(struct rig *rig, struct stored_pod *old, const char *requests, const char *node)
 {
     rig_delete_pod(rig, old);
@@ -261,6 +288,7 @@ int main(void)
         cmocka_unit_test(nothing_moves_for_a_large_pod_that_the_moved_pods_would_still_repel),
         cmocka_unit_test(a_large_pod_gets_one_node_though_its_pods_are_slow_to_leave),
         cmocka_unit_test(a_replacement_that_was_late_stays_where_it_is_too),
+        cmocka_unit_test(a_node_of_claimed_devices_is_freed_for_a_large_pod),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
