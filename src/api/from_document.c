@@ -50,6 +50,23 @@ static int decode_quantity(const struct decoder *decoder, const struct value *va
     return 0;
 }
 
+/* Of the fields that Berth reads, each is a count or a percentage. */
+static int decode_int_or_string(const struct decoder *decoder, const struct value *value, IntOrString *message)
+{
+    int64_t number = 0;
+    if (value->type != VALUE_STRING) {
+        int status = value_to_integer(value, 0, INT32_MAX, &number, decoder->err);
+        message->int_val = (int32_t)number;
+        return status;
+    }
+    size_t n_digits = strspn(value->text, "0123456789");
+    if (n_digits == 0 || !string_equals(value->text + n_digits, "%"))
+        return value_error(value, decoder->err, "expected a number of pods or a percentage, such as 1 or 25%%");
+    message->type = 1;
+    message->str_val = (char *)value->text;
+    return 0;
+}
+
 static int decode_time(const struct decoder *decoder, const struct value *value, Time *message)
 {
     int64_t wall;
@@ -71,6 +88,8 @@ static int decode_message(const struct decoder *decoder, const ProtobufCMessageD
         return 0;
     if (type == &quantity__descriptor)
         return decode_quantity(decoder, value, *result);
+    if (type == &int_or_string__descriptor)
+        return decode_int_or_string(decoder, value, *result);
     if (type == &time__descriptor)
         return decode_time(decoder, value, *result);
     if (type == &raw_extension__descriptor) {

@@ -68,12 +68,14 @@ static void read_status(struct pod *pod, const PodStatus *status)
     pod->started = time_from_message(status->start_time);
     pod->finished = string_equals(status->phase, "Succeeded") || string_equals(status->phase, "Failed");
     pod->running = string_equals(status->phase, "Running");
+    pod->starting = string_equals(status->phase, "Pending");
     if (!pod->node_name)
         pod->nominated_node = atom_get_nonempty(status->nominated_node_name);
     for (size_t i = 0; i < status->n_conditions; i++) {
         const PodCondition *condition = status->conditions[i];
         if (string_equals(condition->type, "Ready")) {
             pod->ready = string_equals(condition->status, "True");
+            pod->unready = !pod->ready;
         } else if (string_equals(condition->type, "DisruptionTarget")) {
             pod->preempted =
                 string_equals(condition->status, "True") && string_equals(condition->reason, "PreemptionByScheduler");
@@ -146,7 +148,7 @@ struct pod *pod_clone(const struct pod *pod, const char *name)
                                    .created = pod->meta.created };
     clone->node_name = clone->nominated_node = clone->verdict_reason = clone->verdict_message = NULL;
     clone->started = clone->gone_by = 0;
-    clone->preempted = clone->running = clone->ready = false;
+    clone->preempted = clone->running = clone->ready = clone->unready = clone->starting = false;
     pool_ref(pod->requests);
     pool_ref(pod->node_rules);
     pool_ref(pod->constraints);

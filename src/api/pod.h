@@ -59,6 +59,8 @@ struct pod {
     bool finished : 1;      /* Succeeded or Failed. */
     bool running : 1;       /* Its phase is Running. */
     bool ready : 1;         /* So says its condition. */
+    bool unready : 1;       /* Its condition says otherwise. One that was written by hand may have none. */
+    bool starting : 1;      /* Its phase is Pending. */
     bool preempted : 1;     /* A scheduler has marked it as a DisruptionTarget. */
     bool exceeds_limit : 1; /* Looking for its nodes would cost too much; see pod_limits.h. */
     uint8_t owner_kind;

@@ -1,5 +1,9 @@
 #include "api/selecting.h"
 
+#include <sys/param.h>
+
+#include "base/text.h"
+
 void selecting_convert_plain(struct object *object, const void *message, struct arena *arena,
                              UNUSED struct arena *scratch)
 {
@@ -14,13 +18,35 @@ void selecting_convert(struct object *object, const void *message, struct arena 
     ((struct selecting_object *)object)->selector = selector_from_message(spec->selector, arena);
 }
 
+static struct budget_terms terms_of(const PodDisruptionBudgetSpec *spec)
+{
+    const IntOrString *given = spec->max_unavailable ? spec->max_unavailable : spec->min_available;
+    if (!given)
+        return (struct budget_terms){ 0 };
+    long number = given->type ? strtol(string_or(given->str_val, ""), NULL, 10) : given->int_val;
+    return (struct budget_terms){ spec->max_unavailable ? BUDGET_MAX_UNAVAILABLE : BUDGET_MIN_AVAILABLE,
+                                  (int32_t)MIN(MAX(number, 0), INT32_MAX), given->type != 0 };
+}
+
+/* `kubectl create pdb --dry-run` prints a status of zeros, which no controller wrote. */
+static bool is_placeholder(const PodDisruptionBudgetStatus *status)
+{
+    return status->has_current_healthy && !status->observed_generation && !status->current_healthy &&
+           !status->desired_healthy && !status->disruptions_allowed;
+}
+
 void disruption_budget_convert(struct object *object, const void *message, struct arena *arena,
                                UNUSED struct arena *scratch)
 {
     struct disruption_budget *budget = (struct disruption_budget *)object;
     const PodDisruptionBudget *wire = message;
     const PodDisruptionBudgetStatus *status = OR_EMPTY(wire->status);
-    budget->base.selector = selector_from_message(OR_EMPTY(wire->spec)->selector, arena);
+    const PodDisruptionBudgetSpec *spec = OR_EMPTY(wire->spec);
+    budget->base.selector = selector_from_message(spec->selector, arena);
+    budget->terms = terms_of(spec);
+    budget->always_evicts_unready = string_equals(spec->unhealthy_pod_eviction_policy, "AlwaysAllow");
+    budget->has_status = status->has_disruptions_allowed && !is_placeholder(status);
+    budget->is_met = status->desired_healthy > 0 && status->current_healthy >= status->desired_healthy;
     budget->allowed = status->disruptions_allowed;
     budget->n_disrupted = status->n_disrupted_pods;
     budget->disrupted = arena_array(arena, const char *, budget->n_disrupted);

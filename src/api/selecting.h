@@ -9,8 +9,23 @@ struct selecting_object {
     const struct selector *selector;
 };
 
+/* What a budget's spec asks for. */
+struct budget_terms {
+    enum {
+        BUDGET_UNSTATED,
+        BUDGET_MIN_AVAILABLE,
+        BUDGET_MAX_UNAVAILABLE
+    } bound;
+    int32_t number;
+    bool is_percentage;
+};
+
 struct disruption_budget {
     struct selecting_object base;
+    struct budget_terms terms;
+    bool always_evicts_unready;
+    bool has_status; /* It gives the members below. */
+    bool is_met;     /* It needs some pods to be ready, and that many are. */
     int32_t allowed;
     const char **disrupted; /* Names of pods that `allowed` already accounts for, sorted. */
     size_t n_disrupted;

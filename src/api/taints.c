@@ -74,6 +74,44 @@ const char *taint_describe(const struct taint *taint, struct arena *arena)
                         string_or(taint->value, ""), taint_effect_name(taint));
 }
 
+bool taint_is_transient(const struct taint *taint)
+{
+    static const char *const keys[] = {
+        TAINT_CORDON,
+        "node.kubernetes.io/not-ready",
+        "node.kubernetes.io/unreachable",
+        "node.kubernetes.io/memory-pressure",
+        "node.kubernetes.io/disk-pressure",
+        "node.kubernetes.io/pid-pressure",
+        "node.kubernetes.io/network-unavailable",
+        "node.kubernetes.io/out-of-service",
+        "node.cloudprovider.kubernetes.io/uninitialized",
+        "node.cloudprovider.kubernetes.io/shutdown",
+        "node.cluster.x-k8s.io/uninitialized",
+        "ToBeDeletedByClusterAutoscaler",
+        "DeletionCandidateOfClusterAutoscaler",
+        "karpenter.sh/disrupted",
+        "karpenter.sh/disruption",
+        "karpenter.sh/unregistered",
+        "cloud.google.com/impending-node-termination",
+    };
+    static const char *const prefixes[] = {
+        "readiness.k8s.io/",
+        "startup-taint.cluster-autoscaler.kubernetes.io/",
+        "status-taint.cluster-autoscaler.kubernetes.io/",
+        "ignore-taint.cluster-autoscaler.kubernetes.io/",
+        "aws-node-termination-handler/",
+    };
+    const char *key = string_or(taint->key, "");
+    for (size_t i = 0; i < ARRAY_LEN(keys); i++)
+        if (string_equals(key, keys[i]))
+            return true;
+    for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
+        if (string_starts_with(key, prefixes[i]))
+            return true;
+    return string_ends_with(key, "/agent-not-ready"); /* Cilium's, and some CSI drivers'. */
+}
+
 static int compare_tolerations(const void *first, const void *second)
 {
     const struct toleration *a = first, *b = second;

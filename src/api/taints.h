@@ -56,6 +56,8 @@ bool tolerates(struct tolerations tolerations, const struct taint *taint);
 /* The first taint that keeps such a pod off the node, or NULL. */
 const struct taint *taints_first_repelling(const struct taints *taints, struct tolerations tolerations);
 
+/* Whether it tells of one machine's health, start or removal, and not of its pool. */
+bool taint_is_transient(const struct taint *taint);
 const char *taint_effect_name(const struct taint *taint);
 /* As kubectl spells it: "key=value:NoSchedule". */
 const char *taint_describe(const struct taint *taint, struct arena *arena);

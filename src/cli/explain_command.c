@@ -168,8 +168,7 @@ static const struct recipe *find_draft(const struct question *question)
     const struct recipe *first = NULL;
     vec_for_each (recipe, &question->reading.manifests.recipes) {
         if ((query->name && !string_equals(recipe->name, query->name)) ||
-            (query->owner_kind != OWNER_NONE &&
-             (recipe->kind != query->owner_kind || recipe->is_deployment != query->is_deployment)) ||
+            (query->owner_kind != OWNER_NONE && !string_equals(recipe->kind_name, query->kind_name)) ||
             !is_draft(question, recipe))
             continue;
         if (query->name)

@@ -5,6 +5,8 @@
 #include "base/atom.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/log_record.h"
+#include "cli/question.h"
 #include "cli/reading.h"
 #include "shrink/prices.h"
 #include "shrink/report.h"
@@ -114,10 +116,39 @@ static int make_rules(struct move_rules *rules, const struct options *options, c
     return 0;
 }
 
+static void print_page(const struct shrink_report *report, const struct options *options, const char *const *operands,
+                       const char *warnings)
+{
+    cleanup_text struct text question = { 0 };
+    question_add_input(&question, &options->reading, options->from_cluster.on || !options->reading.files.given,
+                       operands);
+    if (options->candidates.given)
+        text_printf(&question, "Only the nodes with %s may go.\n", options->candidates.text);
+    if (options->spare.given)
+        text_printf(&question, "Keep %d%% of each resource free.\n", (int)options->spare.number);
+    if (options->max_moves.given)
+        text_printf(&question, "Move " COUNT_FORMAT " at most.\n", COUNT((size_t)options->max_moves.number, "pod"));
+    if (options->delete_emptydir_data.on)
+        text_add(&question, "Pods may lose the data in their emptyDir volumes.\n");
+    if (options->prices.given)
+        text_printf(&question, "Take prices from %s.\n", options->prices.text);
+    question_add_settings(&question, &options->reading.common);
+    shrink_report_print_html(report, &(struct page_preface){ text_string(&question), warnings }, stdout);
+}
+
+static void stop_recording(struct text *warnings)
+{
+    log_record_warnings(NULL);
+    text_free(warnings);
+}
+
 static int run(const void *parsed, const char *const *operands, struct arena *arena, struct error *err)
 {
     const struct options *options = parsed;
     cleanup(reading_free) struct reading reading = { 0 };
+    cleanup(stop_recording) struct text warnings = { 0 };
+    if (options->output.number == FORMAT_HTML)
+        log_record_warnings(&warnings);
     if (read_cluster(&reading, options, operands, err) < 0)
         return -1;
     if (reading.snapshot.objects[KIND_NODE].count == 0)
@@ -141,7 +172,7 @@ static int run(const void *parsed, const char *const *operands, struct arena *ar
     if (options->output.number == FORMAT_JSON)
         shrink_report_print_json(&report, stdout);
     else if (options->output.number == FORMAT_HTML)
-        shrink_report_print_html(&report, stdout);
+        print_page(&report, options, operands, text_string(&warnings));
     else
         shrink_report_print(&report, options->output.number == FORMAT_WIDE, stdout);
     return EXIT_SUCCESS;

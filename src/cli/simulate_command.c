@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/log_record.h"
 #include "base/suggest.h"
+#include "cli/question.h"
 #include "cli/reading.h"
 #include "simulate/outcome.h"
 #include "simulate/repack.h"
@@ -227,44 +228,22 @@ static int prepare(struct simulation *simulation, const struct options *options,
     return expand(simulation, options, err);
 }
 
-/* `values` may be NULL. */
-static void add_to_question(struct text *question, const char *before, const char *const *values, const char *after)
-{
-    for (; values && *values; values++)
-        text_printf(question, "%s%s%s\n", before, *values, after);
-}
-
-/* The flags of the connection are left out, since the page is passed around. */
 static void state_question(struct text *question, const struct options *options, const char *const *operands)
 {
-    const struct common_options *common = &options->reading.common;
-    if (options->from_cluster.on)
-        text_printf(question, "Start from the live cluster%s%s.\n", common->context.given ? " of the context " : "",
-                    string_or(common->context.text, ""));
-    add_to_question(question, "Read ", options->reading.files.all, ".");
-    add_to_question(question, "Read ", operands, ".");
-    add_to_question(question, "Drain ", options->drain.all, ".");
+    question_add_input(question, &options->reading, options->from_cluster.on, operands);
+    question_add(question, "Drain ", options->drain.all, ".");
     if (options->drain.given && overridden_blockers(options))
         text_printf(question, "Drain with%s%s%s.\n", options->force.on ? " --force" : "",
                     options->delete_emptydir_data.on ? " --delete-emptydir-data" : "",
                     options->disable_eviction.on ? " --disable-eviction" : "");
-    add_to_question(question, "Add copies of a node: ", options->add_nodes.all, ".");
+    question_add(question, "Add copies of a node: ", options->add_nodes.all, ".");
     if (options->repack.on)
         text_add(question, "Repack: place the running pods afresh.\n");
     if (options->fill.given)
         text_printf(question, "Fill the room that is left with the pod of %s.\n", options->fill.text);
     if (options->replay.on)
         text_add(question, "Replay the jobs over time.\n");
-    const struct {
-        const char *name;
-        const struct flag_value *value;
-    } settings[] = { { "config", &common->config },
-                     { "node-selector", &common->node_selector },
-                     { "seed", &common->seed },
-                     { "emulated-version", &common->emulated_version } };
-    for (size_t i = 0; i < ARRAY_LEN(settings); i++)
-        if (settings[i].value->given)
-            text_printf(question, "Schedule with --%s %s.\n", settings[i].name, settings[i].value->text);
+    question_add_settings(question, &options->reading.common);
 }
 
 static void print_outcomes(const struct simulation *simulation, enum format format, const struct page_preface *preface)

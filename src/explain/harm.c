@@ -1,38 +1,12 @@
 /* Changes that would pass the filters and still do harm. */
 #include "explain/explanation.h"
 
-/* Kubernetes, a cloud or an autoscaler sets these while a node starts, fails or goes away. */
-static bool tells_of_node_state(const struct taint *taint)
-{
-    static const char *const prefixes[] = {
-        "node.kubernetes.io/",
-        "node.cloudprovider.kubernetes.io/",
-        "node.cluster.x-k8s.io/",
-        "readiness.k8s.io/",
-        "ToBeDeletedByClusterAutoscaler",
-        "DeletionCandidateOfClusterAutoscaler",
-        "startup-taint.cluster-autoscaler.kubernetes.io/",
-        "status-taint.cluster-autoscaler.kubernetes.io/",
-        "ignore-taint.cluster-autoscaler.kubernetes.io/",
-        "karpenter.sh/disrupted",
-        "karpenter.sh/disruption",
-        "karpenter.sh/unregistered",
-        "cloud.google.com/impending-node-termination",
-        "aws-node-termination-handler/",
-    };
-    const char *key = string_or(taint->key, "");
-    for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
-        if (string_starts_with(key, prefixes[i]))
-            return true;
-    return string_ends_with(key, "/agent-not-ready"); /* Cilium's, and some CSI drivers'. */
-}
-
 /* A cordon alone is somebody's choice, which they may take back. */
 static bool is_out_of_service(const struct node *node)
 {
     const struct taints *taints = node->taints;
     for (const struct taint *taint = taints->items; taint < taints->items + taints->count; taint++)
-        if ((taint->effect & TAINT_REPELS) && tells_of_node_state(taint) && !string_equals(taint->key, TAINT_CORDON))
+        if ((taint->effect & TAINT_REPELS) && taint_is_transient(taint) && !string_equals(taint->key, TAINT_CORDON))
             return true;
     return node->meta.deleting;
 }
@@ -60,7 +34,7 @@ static bool remedy_harms(const struct remedy *remedy, bool has_one_node)
 {
     switch (remedy->type) {
     case REMEDY_TOLERATE:
-        return tells_of_node_state(remedy->taint);
+        return taint_is_transient(remedy->taint);
     case REMEDY_MOVE_POD:
         return belongs_to_its_node(remedy->other->pod);
     case REMEDY_DROP_SELECTOR:

@@ -6,16 +6,21 @@
 static const struct {
     const char *names[4]; /* Singular, plural and short, as kubectl has them. */
     const char *group;
+    const char *kind_name;
     enum owner_kind owner_kind;
-    bool is_deployment;
 } kinds[] = {
-    { { "pod", "pods", "po" }, "", OWNER_NONE, false },
-    { { "deployment", "deployments", "deploy" }, ".apps", OWNER_REPLICA_SET, true },
-    { { "replicaset", "replicasets", "rs" }, ".apps", OWNER_REPLICA_SET, false },
-    { { "statefulset", "statefulsets", "sts" }, ".apps", OWNER_STATEFUL_SET, false },
-    { { "daemonset", "daemonsets", "ds" }, ".apps", OWNER_DAEMON_SET, false },
-    { { "job", "jobs" }, ".batch", OWNER_JOB, false },
-    { { "replicationcontroller", "replicationcontrollers", "rc" }, "", OWNER_REPLICATION_CONTROLLER, false },
+    { { "pod", "pods", "po" }, "", "Pod", OWNER_NONE },
+    { { "deployment", "deployments", "deploy" }, ".apps", "Deployment", OWNER_REPLICA_SET },
+    { { "rollout", "rollouts", "ro" }, ".argoproj.io", "Rollout", OWNER_REPLICA_SET },
+    { { "replicaset", "replicasets", "rs" }, ".apps", "ReplicaSet", OWNER_REPLICA_SET },
+    { { "statefulset", "statefulsets", "sts" }, ".apps", "StatefulSet", OWNER_STATEFUL_SET },
+    { { "daemonset", "daemonsets", "ds" }, ".apps", "DaemonSet", OWNER_DAEMON_SET },
+    { { "job", "jobs" }, ".batch", "Job", OWNER_JOB },
+    { { "cronjob", "cronjobs", "cj" }, ".batch", "CronJob", OWNER_JOB },
+    { { "replicationcontroller", "replicationcontrollers", "rc" },
+      "",
+      "ReplicationController",
+      OWNER_REPLICATION_CONTROLLER },
 };
 
 /* `kubectl get -o name` adds the group, as in deployment.apps. */
@@ -28,7 +33,7 @@ static bool parse_kind(struct pod_query *query, const char *word)
                 (word[length] && !string_equals(word + length, kinds[i].group)))
                 continue;
             query->owner_kind = kinds[i].owner_kind;
-            query->is_deployment = kinds[i].is_deployment;
+            query->kind_name = kinds[i].kind_name;
             return true;
         }
     }
@@ -49,11 +54,31 @@ int query_parse_operands(struct pod_query *query, const char *const *operands, s
         query->name = slash + 1;
         if (!parse_kind(query, kind))
             return error_set(err,
-                             "\"%.100s\" is not pod, deploy, rs, sts, ds, job or rc; select other pods with -l, and "
-                             "give a namespace with -n",
+                             "\"%.100s\" is not pod, deploy, rollout, rs, sts, ds, job, cronjob or rc; select other "
+                             "pods with -l, and give a namespace with -n",
                              kind);
     }
     return query->name && !*query->name ? error_set(err, "the name is empty") : 0;
+}
+
+/* A CronJob's Job has its name, and then the time of the run in minutes since 1970. */
+static bool is_run_of(const char *job, const char *cron_job)
+{
+    const char *dash = strrchr(job, '-');
+    return dash && (size_t)(dash - job) == strlen(cron_job) && string_starts_with(job, cron_job) &&
+           strlen(dash + 1) == 8 && strspn(dash + 1, "0123456789") == 8;
+}
+
+static bool is_of_workload(const struct pod *pod, const struct pod_query *query)
+{
+    if (pod->owner_kind != query->owner_kind || !pod->owner_name)
+        return false;
+    if (string_equals(query->kind_name, owner_kind_name(pod->owner_kind)->kind))
+        return string_equals(query->name, pod->owner_name);
+    if (pod->owner_kind == OWNER_JOB)
+        return is_run_of(pod->owner_name, query->name);
+    cleanup_free char *deployment = deployment_of(pod);
+    return string_equals(query->name, deployment) && string_equals(query->kind_name, deployment_kind_of(pod));
 }
 
 bool query_matches(const struct pod_query *query, const struct pod *pod)
@@ -63,9 +88,7 @@ bool query_matches(const struct pod_query *query, const struct pod *pod)
         return false;
     if (query->owner_kind == OWNER_NONE)
         return !query->name || string_equals(query->name, pod->meta.name);
-    cleanup_free char *deployment = query->is_deployment ? deployment_of(pod) : NULL;
-    return pod->owner_kind == query->owner_kind &&
-           string_equals(query->name, query->is_deployment ? deployment : pod->owner_name);
+    return is_of_workload(pod, query);
 }
 
 int query_error_no_pods(const struct pod_query *query, struct error *err)
@@ -74,14 +97,14 @@ int query_error_no_pods(const struct pod_query *query, struct error *err)
         return error_set(err, "there is no pod \"%.253s\" in the namespace \"%.100s\"", query->name, query->ns);
     cleanup_text struct text which = { 0 };
     if (query->name)
-        text_printf(&which, " of the %s \"%.253s\"",
-                    query->is_deployment ? "Deployment" : owner_kind_name(query->owner_kind)->kind, query->name);
+        text_printf(&which, " of the %s \"%.253s\"", query->kind_name, query->name);
     if (query->selector)
         text_printf(&which, " with %.200s", query->selector->text);
     if (query->ns)
         text_printf(&which, " in the namespace \"%.100s\"", query->ns);
+    bool may_be_drafted = query->name && !string_equals(query->kind_name, "CronJob");
     return error_set(err, "there are no pending or bound pods%s%s", text_string(&which),
-                     query->name ? "; to explain a pod that it would make, give its manifest with -f" : "");
+                     may_be_drafted ? "; to explain a pod that it would make, give its manifest with -f" : "");
 }
 
 bool pod_was_rejected(const Pod *pod)

@@ -6,8 +6,8 @@
 struct pod_query {
     const char *ns;
     const char *name;           /* Of a pod, or of the workload. */
-    enum owner_kind owner_kind; /* OWNER_NONE if `name` is a pod's. A Deployment counts as its ReplicaSet. */
-    bool is_deployment;
+    const char *kind_name;      /* "Deployment" */
+    enum owner_kind owner_kind; /* Of the pods' own controller; OWNER_NONE if `name` is a pod's. */
     const struct selector *selector;
 };
 

@@ -4,12 +4,12 @@
 #include "shrink/report.h"
 #include "simulate/page.h"
 
-static const char head[] =
+static const char style[] =
     "td{padding:2px 20px 2px 0;font-weight:400;vertical-align:top;overflow-wrap:anywhere}h2{margin-top:24px}\n"
+    "th{vertical-align:top;padding-top:2px}.go{font-weight:700}@media(min-width:1000px){.name{white-space:nowrap}}\n"
     "i{display:block;width:140px;height:12px;margin-top:4px;background:"
     "linear-gradient(var(--cpu) 0 0) left top/var(--c) 50% no-repeat,"
-    "linear-gradient(var(--memory) 0 0) left bottom/var(--m) 50% no-repeat,var(--empty)}\n"
-    "</style>\n<h1>Which nodes can go?</h1>\n";
+    "linear-gradient(var(--memory) 0 0) left bottom/var(--m) 50% no-repeat,var(--empty)}\n";
 
 struct load {
     double cpu, memory;
@@ -29,12 +29,12 @@ static void put_bars(FILE *out, const struct columns *columns, uint32_t slot, st
 }
 
 static void put_node(FILE *out, const struct cache *cache, const struct node_info *node, const struct load *changes,
-                     const char *verdict)
+                     const char *reason)
 {
-    put_between(out, "<tr><td>", node->name, "");
+    put_between(out, reason ? "<tr><td class=name>" : "<tr><td class='name go'>", node->name, "");
     put_bars(out, &cache->columns, node->slot, (struct load){ 0 });
     put_bars(out, &cache->columns, node->slot, changes[node->slot]);
-    put_between(out, "<td>", verdict, "\n");
+    put_between(out, reason ? "<td>Stays: " : "<td class=go>", reason ? reason : "Can go", "\n");
 }
 
 static void put_nodes(const struct shrink_report *report, struct arena *arena, FILE *out)
@@ -52,18 +52,19 @@ static void put_nodes(const struct shrink_report *report, struct arena *arena, F
           "<table><tr><th>Node<th>Before<th>After<th>\n",
           out);
     vec_for_each (freed, &report->plan->freed)
-        put_node(out, report->cache, freed->node, changes, "Can go.");
+        put_node(out, report->cache, freed->node, changes, NULL);
     vec_for_each (kept, &report->plan->kept)
-        put_node(out, report->cache, kept->node, changes, arena_printf(arena, "Stays: %s", kept->reason));
+        put_node(out, report->cache, kept->node, changes, kept->reason);
     fputs("</table>\n", out);
 }
 
-void shrink_report_print_html(const struct shrink_report *report, FILE *out)
+void shrink_report_print_html(const struct shrink_report *report, const struct page_preface *preface, FILE *out)
 {
     cleanup_arena struct arena arena = { 0 };
-    fputs(page_head, out);
-    fputs(head, out);
-    put_between(out, "<table><tr><th>Today<td>", node_totals_describe(report, report->cluster, &arena), "\n");
+    put_page_start(out, "Which nodes can go?", style);
+    put_preface(out, preface);
+    put_between(out, "</header>\n<table><tr><th>Today<td>", node_totals_describe(report, report->cluster, &arena),
+                "\n");
     put_between(out, "<tr><th>Can go<td>", node_totals_describe(report, report->saving, &arena), "\n");
     for (const struct lifted_blocker *each = report->lifted; each < report->lifted + report->n_lifted; each++) {
         put_between(out, "<tr><th>Kept by ", drain_blocker_title(each->blocker), "");
@@ -73,6 +74,8 @@ void shrink_report_print_html(const struct shrink_report *report, FILE *out)
         fprintf(out, "<tr><th>Pending pods that cannot be placed today<td class=bad>%zu\n", report->n_unplaced);
     fputs("</table>\n", out);
     put_nodes(report, &arena, out);
+    if (report->plan->moves.count == 0)
+        return;
     fputs("<h2>Moves, in order</h2>\n<table><tr><th>Pod<th>From<th>To\n", out);
     vec_for_each (move, &report->plan->moves) {
         put_between(out, "<tr><td>", move->pod->meta.ns, "/");

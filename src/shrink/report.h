@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "moves/plan.h"
+#include "simulate/page.h"
 
 /* What some nodes offer and cost. */
 struct node_totals {
@@ -34,4 +35,4 @@ const char *node_totals_describe(const struct shrink_report *report, struct node
 
 void shrink_report_print(const struct shrink_report *report, bool is_wide, FILE *out);
 void shrink_report_print_json(const struct shrink_report *report, FILE *out);
-void shrink_report_print_html(const struct shrink_report *report, FILE *out);
+void shrink_report_print_html(const struct shrink_report *report, const struct page_preface *preface, FILE *out);

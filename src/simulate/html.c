@@ -13,16 +13,15 @@ enum {
     MOST_MEDIUM = 900
 };
 
-static const char head[] =
-    ".zone{display:flex;flex-wrap:wrap;gap:var(--gap)}.large{--gap:8px;--w:92px;--h:44px}.medium{--gap:3px;--w:14px;--"
+static const char style[] =
+    ".zone{display:flex;flex-wrap:wrap;gap:var(--gap)}.large{--gap:8px;--w:88px;--h:44px}.medium{--gap:3px;--w:14px;--"
     "h:26px}.small{--gap:1px;--w:6px;--h:10px}\n"
     ".zone i{display:block;width:var(--w);height:var(--h);background:linear-gradient(var(--cpu) 0 0) left bottom/50% "
     "var(--c) no-repeat,"
     "linear-gradient(var(--memory) 0 0) right bottom/50% var(--m) no-repeat,var(--empty)}\n"
     ".zone "
-    "small{display:block;width:var(--w);overflow-wrap:anywhere;line-height:1.2;font-size:11px}\n"
-    ".off{outline:1px dashed var(--bad);opacity:.55}\n"
-    "</style>\n<header>\n<h1>Berth simulation</h1>\n";
+    "small{display:block;width:var(--w);overflow-wrap:anywhere;margin-top:3px;line-height:1.2;font-size:11px}\n"
+    ".off{outline:1px dashed var(--bad);opacity:.55}\n";
 
 static const char legend[] =
     "</header>\n<div class=note>Each tile is a node, fullest first. Point at one for its figures."
@@ -52,7 +51,17 @@ static int compare_tiles(const void *first, const void *second)
     return by_zone ? by_zone : by_load ? by_load : a->node < b->node ? -1 : 1;
 }
 
-static void put_tile(FILE *out, const struct tile *tile, bool is_named)
+/* The length of the domain that all the nodes' names end in, which captions leave out; or 0. */
+static size_t shared_domain_length(const struct outcome *outcome)
+{
+    const char *domain = outcome->n_nodes > 1 ? strchr(outcome->nodes->node->meta.name, '.') : NULL;
+    for (size_t i = 1; domain && i < outcome->n_nodes; i++)
+        if (!string_equals(domain, strchr(outcome->nodes[i].node->meta.name, '.')))
+            return 0;
+    return domain ? strlen(domain) : 0;
+}
+
+static void put_tile(FILE *out, const struct tile *tile, bool is_named, size_t domain_length)
 {
     cleanup_arena struct arena arena = { 0 };
     const struct node_outcome *node = tile->node;
@@ -66,8 +75,10 @@ static void put_tile(FILE *out, const struct tile *tile, bool is_named)
                                  amount_describe(use->resource, use->allocatable, false, &arena)),
                     "");
     fputs("\"></i>", out);
+    const char *name = node->node->meta.name;
     if (is_named)
-        put_between(out, "<small>", node->node->meta.name, "</small></div>");
+        put_between(out, "<small>", arena_printf(&arena, "%.*s", (int)(strlen(name) - domain_length), name),
+                    "</small></div>");
 }
 
 static void put_nodes(FILE *out, const struct outcome *outcome)
@@ -80,6 +91,7 @@ static void put_nodes(FILE *out, const struct outcome *outcome)
     }
     qsort(tiles, outcome->n_nodes, sizeof(*tiles), compare_tiles);
     const char *size = outcome->n_nodes <= MOST_NAMED ? "large" : outcome->n_nodes <= MOST_MEDIUM ? "medium" : "small";
+    size_t domain_length = shared_domain_length(outcome);
     for (size_t first = 0, end = 0; first < outcome->n_nodes; first = end) {
         size_t n_in_use = 0;
         for (; end < outcome->n_nodes && string_equals(tiles[end].zone, tiles[first].zone); end++)
@@ -87,7 +99,7 @@ static void put_nodes(FILE *out, const struct outcome *outcome)
         put_between(out, "<h3>", string_or(tiles[first].zone, "No zone"), "");
         fprintf(out, " <small>%zu of %zu in use</small></h3>\n<div class='zone %s'>", n_in_use, end - first, size);
         for (size_t i = first; i < end; i++)
-            put_tile(out, &tiles[i], outcome->n_nodes <= MOST_NAMED);
+            put_tile(out, &tiles[i], outcome->n_nodes <= MOST_NAMED, domain_length);
         fputs("</div>\n", out);
     }
 }
@@ -170,8 +182,7 @@ void report_print_html(const struct report *report, FILE *out)
 {
     cleanup_arena struct arena arena = { 0 };
     const struct summary_row *rows = report_summary(report, &arena) + (report_n_columns(report) > 1);
-    fputs(page_head, out);
-    fputs(head, out);
+    put_page_start(out, "Berth simulation", style);
     put_header(out, report, &arena);
     fputs(legend, out);
     for (size_t i = 0; i < report_n_columns(report); i++) {

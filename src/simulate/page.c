@@ -9,11 +9,11 @@ enum {
     MOST_LINES = 100
 };
 
-const char page_head[] =
+static const char page_head[] =
     "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n<meta name=viewport "
     "content='width=device-width,initial-scale=1'>\n"
     "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-    "<title>Berth simulation</title>\n<style>\n"
+    "<style>\n"
     ":root{color-scheme:light "
     "dark;--page:#fff;--ink:#1c2330;--faint:#5b6575;--empty:#e6e9ef;--cpu:#1f6fd0;--memory:#e08a1e;--bad:#c0262d}\n"
     "@media(prefers-color-scheme:dark){:root{--page:#14171d;--ink:#e6e9ef;--faint:#9aa4b4;--empty:#2a303b;--cpu:#"
@@ -24,7 +24,7 @@ const char page_head[] =
     "main{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(380px,100%),1fr));gap:0 32px}\n"
     "section{display:grid;grid-row:span "
     "4;grid-template-rows:subgrid;margin-top:18px}table{justify-self:start;border-spacing:0}\n"
-    "th{text-align:left;padding:0 20px 0 0}td{font-variant-numeric:tabular-nums;font-weight:600}\n"
+    "th{text-align:left;white-space:pre-wrap;padding:0 20px 0 0}td{font-variant-numeric:tabular-nums;font-weight:600}\n"
     "header{margin-bottom:16px}summary{cursor:pointer;font-weight:700;margin:14px 0 6px}\n"
     "li{margin-bottom:4px;overflow-wrap:anywhere}ul{padding-left:18px;margin:0}\n"
     ".key{display:inline-block;width:10px;height:10px;margin:0 4px 0 12px}\n";
@@ -44,6 +44,13 @@ void put_between(FILE *out, const char *before, const char *text, const char *af
     fputs(before, out);
     put_text(out, text);
     fputs(after, out);
+}
+
+void put_page_start(FILE *out, const char *title, const char *style)
+{
+    fprintf(out, "%s%s</style>\n", page_head, style);
+    put_between(out, "<title>", title, "</title>\n");
+    put_between(out, "<header>\n<h1>", title, "</h1>\n");
 }
 
 /* A line that is repeated, as a warning may be under each strategy, is shown once. */

@@ -2,8 +2,8 @@
 #pragma once
 #include <stdio.h>
 
-/* It leaves the style element open. */
-extern const char page_head[];
+/* `style` adds to the shared style sheet. It leaves the header element open. */
+void put_page_start(FILE *out, const char *title, const char *style);
 
 void put_text(FILE *out, const char *text);
 /* `before` and `after` are markup. */

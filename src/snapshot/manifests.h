@@ -101,6 +101,8 @@ bool pod_is_new(const struct pod *pod);
 
 /* The name of the pod's Deployment or Rollout, which the caller frees; NULL if it has none. */
 char *deployment_of(const struct pod *pod);
+/* Which of the two it would be. */
+const char *deployment_kind_of(const struct pod *pod);
 
 Workload *recipe_unpack(const struct recipe *recipe, struct arena *arena);
 /* What one pod of the recipe adds, with its claims. */

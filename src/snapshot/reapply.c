@@ -15,8 +15,16 @@ static void keep_binding(struct volume *volume, const struct volume *stored)
     volume->is_available = stored->is_available;
 }
 
+/* The controller would work out another status for other terms or pods. */
 static void keep_allowance(struct disruption_budget *budget, const struct disruption_budget *stored)
 {
+    if (budget->has_status || budget->terms.bound != stored->terms.bound ||
+        budget->terms.number != stored->terms.number || budget->terms.is_percentage != stored->terms.is_percentage ||
+        !budget->base.selector || !stored->base.selector ||
+        !string_equals(budget->base.selector->text, stored->base.selector->text))
+        return;
+    budget->has_status = stored->has_status;
+    budget->is_met = stored->is_met;
     budget->allowed = stored->allowed;
     budget->disrupted = stored->disrupted;
     budget->n_disrupted = stored->n_disrupted;
@@ -66,7 +74,7 @@ void reapply(struct snapshot *snapshot, struct object *given, const struct objec
     given->created = stored->created;
     if (given->kind == KIND_VOLUME)
         keep_binding((struct volume *)given, (const struct volume *)stored);
-    if (given->kind == KIND_DISRUPTION_BUDGET && !has_status)
+    if (given->kind == KIND_DISRUPTION_BUDGET)
         keep_allowance((struct disruption_budget *)given, (const struct disruption_budget *)stored);
     if (given->kind == KIND_NODE)
         keep_node((struct node *)given, (const struct node *)stored, value_get(manifest, "spec"), has_status);

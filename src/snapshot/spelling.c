@@ -40,7 +40,6 @@ static const struct other_fields {
     { "HorizontalPodAutoscaler", { "spec" }, { "scaleTargetRef", "minReplicas", "maxReplicas" } },
     { "ResourceQuota", { NULL }, { "spec" } },
     { "ResourceQuota", { "spec" }, { "hard", "scopes", "scopeSelector" } },
-    { "PodDisruptionBudget", { "spec" }, { "minAvailable", "maxUnavailable" } },
 };
 
 /* Real fields that Berth does not read, and that are spelled much like one that it does. */

@@ -4,6 +4,7 @@
 #include "api/pod.h"
 #include "api/storage.h"
 #include "base/atom.h"
+#include "snapshot/budget_status.h"
 #include "snapshot/intake.h"
 #include "snapshot/resource_quotas.h"
 
@@ -49,7 +50,7 @@ static bool is_of_rollout(const struct pod *pod)
     return labels_get(pod->meta.labels, atom_find(ROLLOUT_TEMPLATE_HASH)) != NULL;
 }
 
-static const char *deployment_kind_of(const struct pod *pod)
+const char *deployment_kind_of(const struct pod *pod)
 {
     return is_of_rollout(pod) ? "Rollout" : "Deployment";
 }
@@ -272,7 +273,10 @@ int manifests_expand(struct manifests *manifests, struct error *err)
         if (recipe->stored)
             recipe_note_limits(manifests, recipe->stored);
     }
-    return create_pods(manifests, NULL, err);
+    if (create_pods(manifests, NULL, err) < 0)
+        return -1;
+    manifests_update_budgets(manifests);
+    return 0;
 }
 
 int manifests_expand_gang(struct manifests *manifests, const Pod *member, struct error *err)

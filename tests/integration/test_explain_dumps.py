@@ -120,6 +120,16 @@ def test_like_pods_are_explained_once_and_all_must_fit(explain):
     assert explain.report([node("n", "5"), *pending, *others], "deploy/web", status=0)["fits"]
 
 
+def test_a_cron_job_and_a_rollout_can_be_named(explain):
+    runs = [adopt(pod(job), resource("batch/v1", "Job", job)) for job in ("web-29000000", "web-2", "web-x-29000000")]
+    canary = adopt(
+        pod("canary", labels={"rollouts-pod-template-hash": "def"}), resource("apps/v1", "ReplicaSet", "web-def")
+    )
+    objects = [node("n"), *runs, canary, replica("plain")]
+    for kind, name in ("cronjob", "web-29000000"), ("rollout.argoproj.io", "canary"), ("deploy", "plain"):
+        assert groups(explain.report(objects, f"{kind}/web", status=0)) == [([name], 1)]
+
+
 def test_pods_are_selected_by_label_and_namespace(explain):
     objects = [node("n"), pod("a", "9", labels=WEB), pod("b", "1"), pod("c", "9", namespace="team", labels=WEB)]
     objects.append(running("d", "n", namespace="calm"))

@@ -181,7 +181,8 @@ def test_flags_narrow_the_plan(shrink, simulator):
 def test_the_reports_for_people(shrink):
     objects = [*big(), node("small"), web(), node("pinned"), pod("<b>", "4", nodeName="pinned")]
     assert "  small\n    default/web to big\n" in shrink(objects, form="text")
-    page = shrink(objects, form="html")
+    page = shrink(objects, "--spare", "1", form="html")
+    assert "<li>Keep 1% of each resource free.</li>" in page
     assert "<td>default/web<td>small<td>big" in page
     assert "default/&#60;b&#62; has no controller" in page
 

@@ -62,6 +62,61 @@ def test_a_drain_passes_over_what_does_not_stop_kubectl(simulator):
     assert blockers(simulator.report(objects, "--drain=a")) == []
 
 
+def asking(**terms):
+    return resource(
+        "policy/v1", "PodDisruptionBudget", "x", "default", spec={"selector": {"matchLabels": {"app": "web"}}, **terms}
+    )
+
+
+def judged(healthy, desired, **terms):
+    counts = {"currentHealthy": healthy, "desiredHealthy": desired, "disruptionsAllowed": max(healthy - desired, 0)}
+    return {**stored(asking(**terms)), "status": counts}
+
+
+def unready(made, phase="Running"):
+    return {**made, "status": {"phase": phase, "conditions": [{"type": "Ready", "status": "False"}]}}
+
+
+TWO = [web("one"), web("two", "b")]
+SICK = [unready(web("one")), web("two", "b")]
+BARE = [running(name, "a", labels={"app": "web"}) for name in ("x", "y")]
+BUDGETS = {
+    "one to spare": ([*TWO, asking(minAvailable=1)], 0),
+    "none to spare": ([*TWO, asking(minAvailable=2)], 1),
+    "half": ([*TWO, asking(minAvailable="50%")], 0),
+    "a minimum rounds up": ([*TWO, asking(minAvailable="51%")], 1),
+    "a maximum rounds up": ([*TWO, asking(maxUnavailable="1%")], 0),
+    "none unavailable": ([*TWO, asking(maxUnavailable=0)], 1),
+    "one is unavailable already": ([web("one"), unready(web("two", "b")), asking(maxUnavailable=1)], 1),
+    "a Job has no scale": (
+        [running("j", "a", workload("Job", "j"), labels={"app": "web"}), asking(maxUnavailable=1)],
+        1,
+    ),
+    "kubectl's empty status": ([*TWO, {**judged(0, 0), **asking(minAvailable=1)}], 0),
+    "tightened": ([*TWO, judged(2, 1, minAvailable=1), asking(minAvailable=2)], 1),
+    "loosened": ([*TWO, judged(2, 2, minAvailable=2), asking(minAvailable=1)], 0),
+    "a replica is added": ([*TWO, judged(2, 2, minAvailable=2), pod("three", labels={"app": "web"})], 0),
+    "unready, and the budget is met": ([*SICK, judged(1, 1, minAvailable=1)], 0),
+    "unready, and it is not": ([*SICK, judged(1, 2, minAvailable=2)], 1),
+    "AlwaysAllow": ([*SICK, judged(1, 2, minAvailable=2, unhealthyPodEvictionPolicy="AlwaysAllow")], 0),
+    "not started": ([unready(web(), "Pending"), allowing("x", 0), allowing("y", 0)], 0),
+    "enough for pods that are lost": ([*BARE, allowing("x", 2)], 0),
+    "spent on pods that are lost": ([*BARE, allowing("x", 1)], 1),
+}
+
+
+@pytest.mark.parametrize(("objects", "n_blocked"), BUDGETS.values(), ids=BUDGETS)
+def test_a_budget_is_judged_as_the_controller_and_the_eviction_api_would(simulator, objects, n_blocked):
+    report = simulator.report([*PAIR, *objects], "--drain=a", "--force")
+    assert blockers(report).count(("DisruptionBudget", "Fails")) == n_blocked
+
+
+def test_a_budgets_number_is_not_a_string(simulator):
+    result = simulator.run([*PAIR, asking(minAvailable="1")])
+    assert result.returncode == 2
+    assert "minAvailable: expected a number of pods or a percentage" in result.stderr
+
+
 def test_autoscalers_annotations_are_named_and_fail_nothing(simulator):
     objects = [
         annotated(node("a"), "cluster-autoscaler.kubernetes.io/scale-down-disabled", "true"),
@@ -132,3 +187,8 @@ def test_the_page_has_the_question_the_warnings_and_the_moves(simulator):
         assert part in page.text
     assert "script" not in [tag for tag, _ in page.elements]
     assert "overflow:hidden" not in page.text, "cloud nodes' names differ only at their ends"
+
+
+def test_captions_leave_out_only_a_domain_that_all_nodes_share(simulator):
+    assert "<small>a</small>" in simulator.run([node("a.lan"), node("b.lan")], "-o", "html").stdout
+    assert "<small>a.lan</small>" in simulator.run([node("a.lan"), node("a.wan")], "-o", "html").stdout

@@ -11,12 +11,13 @@ enum {
     HEIGHT = 100
 };
 
-static const char head[] =
-    "td{padding-right:20px}section>div{min-width:0}section table{margin-bottom:12px}\n"
+static const char style[] =
+    "td{padding:0 20px 0 0}section>div{min-width:0}section table{margin-bottom:12px}\n"
     "svg{display:block;width:100%;height:110px;background:var(--empty)}\n"
     ".used{fill:var(--cpu)}.share{fill:none;stroke:var(--memory);stroke-width:2;vector-effect:non-scaling-stroke}\n"
     ".axis{display:flex;justify-content:space-between}\n"
-    "</style>\n<header>\n<h1>Berth replay</h1>\n";
+    ".axis span{display:flex;width:0;justify-content:center}.axis :first-child{justify-content:flex-start}"
+    ".axis :last-child{justify-content:flex-end}\n";
 
 static const char legend[] =
     "</header>\n<div class=note>Each chart shows the replay from start to end."
@@ -104,8 +105,7 @@ void replay_print_html(const struct replay_report *report, FILE *out)
 {
     cleanup_arena struct arena arena = { 0 };
     const struct summary_row *rows = replay_summary(report, &arena) + 1;
-    fputs(page_head, out);
-    fputs(head, out);
+    put_page_start(out, "Berth replay", style);
     put_preface(out, report->preface);
     fputs(legend, out);
     for (size_t i = 0; i < report->count; i++) {
