@@ -124,7 +124,8 @@ static int read_filler(struct simulation *simulation, const char *path, struct e
                              .keeps_pods_as_recipes = true,
                              .validation = manifests->validation };
     int status = manifests_read(&own, path, err);
-    if (status == 0 && (own.recipes.count != 1 || own.recipes.items[0].kind == OWNER_DAEMON_SET))
+    if (status == 0 &&
+        (own.recipes.count != 1 || own.recipes.items[0].kind == OWNER_DAEMON_SET || own.recipes.items[0].source.name))
         status = error_set(err, "%s: --fill needs exactly one Pod, Deployment, ReplicaSet, StatefulSet or Job", path);
     if (status == 0) {
         simulation->filler = own.recipes.items[0];

@@ -7,9 +7,10 @@ struct applying {
     struct arena arena;
     struct sandbox *sandbox;
     struct quota_usage usage;
-    struct map absent;   /* By the hash of a uid: pods that a rollout has deleted, or has yet to create. */
-    struct map refusals; /* By the same: why the API server does not take the pod. Atoms. */
-    struct map remarks;  /* By the same: where the rollout of a pending pod has stopped. */
+    struct map absent;     /* By the hash of a uid: pods that a rollout has deleted, or has yet to create. */
+    struct map refusals;   /* By the same: why the API server does not take the pod. Atoms. */
+    struct map remarks;    /* By the same: where the rollout of a pending pod has stopped. */
+    struct map successors; /* By the same: what a StatefulSet has made in a pod's place. */
     pod_vec refused;
 };
 
@@ -17,6 +18,8 @@ struct applying {
 void applying_run(struct applying *applying, const struct manifests *manifests, struct sandbox *sandbox);
 void applying_free(struct applying *applying);
 
+/* The pod that has taken this one's name, and that the snapshot lacks. NULL if there is none. */
+const struct pod *applying_successor(const struct applying *applying, const struct pod *pod);
 bool applying_has_left_out(const struct applying *applying, const struct pod *pod);
 /* Adds what keeps a pod without a node from having one, other than the scheduler. */
 void applying_explain(const struct applying *applying, const struct pod *pod, struct text *message);

@@ -67,13 +67,15 @@ static void note_pods(struct outcome *outcome, const struct snapshot *snapshot, 
     outcome->pods = arena_array(&outcome->arena, struct pod_outcome, pods->count);
     for (uint32_t place = 0; place < pods->count; place++) {
         const struct pod *pod = (const struct pod *)pods->items[place];
+        const struct pod *successor = applying_successor(applying, pod);
+        const char *origin = successor ? NULL : map_get(origins, place);
+        pod = successor ? successor : pod;
         const struct preemption *preemption = map_get(&preempted, hash_string(pod->meta.uid));
         if (pod->finished || (pod->meta.deleting && (!pod->node_name || preemption)) ||
             applying_has_left_out(applying, pod))
             continue;
         struct pod_outcome *result = &outcome->pods[outcome->n_pods++];
-        *result =
-            (struct pod_outcome){ .pod = pod, .previous = pod->node_name ? pod->node_name : map_get(origins, place) };
+        *result = (struct pod_outcome){ .pod = pod, .previous = pod->node_name ? pod->node_name : origin };
         note_pod(outcome, result, applying, preemption, &kept);
     }
 }

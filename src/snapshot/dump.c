@@ -1,9 +1,12 @@
 #include "snapshot/dump.h"
 
+#include <inttypes.h>
+
 #include "base/log.h"
 #include "snapshot/dump_fields.h"
 #include "snapshot/live_list.h"
 #include "snapshot/terminal.h"
+#include "snapshot/updates.h"
 
 #define LIST_START "{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":["
 
@@ -55,6 +58,17 @@ struct dump {
     const char *api_version;
 };
 
+/* It shows that a manifest changes the template, even in a field that the dump leaves out. */
+static void add_template_hash(json_object *copy, const struct value *item)
+{
+    const struct value *template = value_get(value_get(item, "spec"), "template");
+    json_object *spec = json_object_object_get(copy, "spec");
+    if (!spec || !template_is_whole(template))
+        return;
+    cleanup_free char *hash = xasprintf("%016" PRIx64, template_hash(template));
+    json_set_text(spec, DUMPED_TEMPLATE_HASH, hash);
+}
+
 static void write_item(void *context, const struct value *item)
 {
     struct dump *dump = context;
@@ -68,6 +82,7 @@ static void write_item(void *context, const struct value *item)
         for (const char *const *path = fields->paths; *path; path++)
             dump_copy_path(copy, item, *path);
     }
+    add_template_hash(copy, item);
     cleanup_free char *json = json_finish(copy);
     cleanup_text struct text printable = { 0 };
     text_add_printable(&printable, json);

@@ -58,18 +58,27 @@ int autoscaler_read(struct manifests *manifests, const char *kind, const ObjectM
                     struct error *err);
 int64_t recipe_replicas(const struct manifests *manifests, const struct recipe *recipe, const WorkloadSpec *spec);
 
+/* `ref` may be NULL. */
+int workload_ref_read(struct manifests *manifests, const struct value *ref, struct recipe *recipe, struct error *err);
+/* Gives each Rollout with a workloadRef its template, or else moves it from the recipes to `unjudged`. */
+void manifests_resolve_workload_refs(struct manifests *manifests);
+
+void recipe_note_immutable_fields(struct recipe *recipe, const struct value *object);
+/* Fails on a manifest that the API server would refuse, and sets the `refusal` of those whose pods it would. */
+int manifests_find_refusals(struct manifests *manifests, struct error *err);
+
 /* Whether only `helm test` creates it. */
 bool is_helm_test(const struct value *object);
 /* For an object that is passed over. */
 void note_if_unjudged(struct manifests *manifests, const char *api_version, const char *kind,
                       const struct value *object);
 
-/* These two may return NULL. The second gives the stored workload that the pod was made from. */
+/* May return NULL. */
 struct recipe *manifests_find_recipe(const struct manifests *manifests, const char *kind, const char *ns,
                                      const char *name);
-const struct recipe *manifests_stored_recipe_of(const struct manifests *manifests, const struct pod *pod);
 /* Whether manifests_plan_updates() sees to its existing pods. */
 bool recipe_updates_pods(const struct manifests *manifests, const struct recipe *recipe);
+void recipe_pack(struct recipe *recipe, const Workload *workload, struct arena *arena);
 /* Its template, with the recipe's name and namespace. */
 Pod *recipe_template(const struct recipe *recipe, struct arena *arena);
 

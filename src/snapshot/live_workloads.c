@@ -34,6 +34,25 @@ static int read_namespace(struct live *live, struct manifests *manifests, const 
     return 0;
 }
 
+/* A Deployment that is kept at no replicas may be there to lend its template. */
+static int read_referring_rollouts(struct live *live, struct manifests *manifests, struct object_name source,
+                                   struct error *err)
+{
+    cleanup_arena struct arena arena = { 0 };
+    const struct recipe *recipe = manifests_find_recipe(manifests, source.kind, source.ns, source.name);
+    if (!recipe || !string_equals(source.kind, "Deployment") || recipe_unpack(recipe, &arena)->spec->replicas > 0)
+        return 0;
+    const struct value *items =
+        value_get(get(live, manifests, "/apis/argoproj.io/v1alpha1", source.ns, "rollouts", NULL, &arena), "items");
+    for (size_t i = 0; items && i < items->count; i++) {
+        const struct value *name = value_get(value_get(value_get(items->items[i], "spec"), "workloadRef"), "name");
+        if (name && string_equals(name->text, source.name) &&
+            manifests_add_stored_workload(manifests, items->items[i], err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int read_workload(struct live *live, struct manifests *manifests, struct object_name workload, struct error *err)
 {
     static const char *const kinds[][3] = { { "Deployment", "/apis/apps/v1", "deployments" },
@@ -54,17 +73,22 @@ int live_read_workloads(struct live *live, struct manifests *manifests, struct e
 {
     cleanup(map_free) struct map namespaces = { 0 };
     VEC(struct object_name) wanted = { 0 };
-    vec_for_each (recipe, &manifests->recipes)
-        if (!recipe->is_stored)
+    vec_for_each (recipe, &manifests->recipes) {
+        if (!recipe->is_stored || !recipe->has_controller)
             vec_push(&wanted, (struct object_name){ recipe->kind_name, recipe->ns, recipe->name });
+        if (recipe->source.name &&
+            !manifests_find_recipe(manifests, recipe->source.kind, recipe->ns, recipe->source.name))
+            vec_push(&wanted, recipe->source);
+    }
     map_for_each (const struct autoscaler, each, &manifests->autoscalers)
         if (!manifests_find_recipe(manifests, each->target_kind, each->self.ns, each->target_name))
             vec_push(&wanted, (struct object_name){ each->target_kind, each->self.ns, each->target_name });
     int status = 0;
     for (uint32_t i = 0; status == 0 && i < wanted.count; i++)
-        status = read_namespace(live, manifests, wanted.items[i].ns, &namespaces, err) < 0
-                     ? -1
-                     : read_workload(live, manifests, wanted.items[i], err);
+        if (read_namespace(live, manifests, wanted.items[i].ns, &namespaces, err) < 0 ||
+            read_workload(live, manifests, wanted.items[i], err) < 0 ||
+            read_referring_rollouts(live, manifests, wanted.items[i], err) < 0)
+            status = -1;
     vec_free(&wanted);
     return status;
 }

@@ -68,8 +68,6 @@ static enum kind find_kind(struct entry *entry)
 
 static const struct workload_kind *find_workload_kind(const struct entry *entry)
 {
-    if (value_get(value_get(entry->value, "spec"), "workloadRef") && string_equals(entry->kind, "Rollout"))
-        return NULL; /* Its template is another object's. */
     for (size_t i = 0; i < ARRAY_LEN(workload_kinds); i++)
         if (string_equals(entry->kind, workload_kinds[i].name) &&
             is_in_group(entry->api_version, workload_kinds[i].api_version))
@@ -198,11 +196,18 @@ static int refuse_negative_amounts(const struct value *value, struct error *err)
     return 0;
 }
 
+/* NULL unless the entry is a Rollout whose template is another object's. */
+static const struct value *workload_ref_of(const struct entry *entry)
+{
+    return string_equals(entry->kind, "Rollout") ? value_get(value_get(entry->value, "spec"), "workloadRef") : NULL;
+}
+
 static int check_workload(struct entry *entry, const Workload *workload, bool is_pod)
 {
     const struct value *spec = value_get(entry->value, "spec");
     const WorkloadSpec *wanted = OR_EMPTY(workload->spec);
-    if (!wanted->template_ || !wanted->template_->spec || wanted->template_->spec->n_containers == 0)
+    if (!workload_ref_of(entry) &&
+        (!wanted->template_ || !wanted->template_->spec || wanted->template_->spec->n_containers == 0))
         return value_error(entry->value, entry->err, "this %s has no %sspec.containers", entry->kind,
                            is_pod ? "" : "spec.template.");
     int64_t count;
@@ -235,12 +240,27 @@ uint64_t recipe_key(const char *kind, const char *ns, const char *name)
 
 static int read_update_terms(const struct entry *entry, struct recipe *recipe)
 {
+    if (workload_ref_read(entry->manifests, workload_ref_of(entry), recipe, entry->err) < 0)
+        return -1;
     if (!entry->manifests->applies || recipe->kind == OWNER_NONE)
         return 0;
     const struct value *spec = value_get(entry->value, "spec"), *template = value_get(spec, "template");
-    recipe->has_whole_template = template_is_whole(template);
-    recipe->template_hash = template_hash(template);
-    return recipe->is_stored ? 0 : update_strategy_read(recipe->kind_name, spec, &recipe->strategy, entry->err);
+    const struct value *dumped = recipe->is_stored ? value_get(spec, DUMPED_TEMPLATE_HASH) : NULL;
+    recipe->has_whole_template = dumped || template_is_whole(template);
+    recipe->template_hash = dumped ? strtoull(dumped->text, NULL, 16) : template_hash(template);
+    recipe_note_immutable_fields(recipe, entry->value);
+    int status = update_strategy_read(recipe->kind_name, spec, &recipe->strategy, entry->err);
+    return recipe->is_stored ? 0 : status;
+}
+
+/* kubectl get, and kubectl with --dry-run, give a manifest that has the stored object's uid. */
+static bool is_edited_copy(const struct recipe *later, const struct recipe *earlier, struct arena *scratch)
+{
+    return later->is_stored && earlier->is_stored && later->has_whole_template && !later->has_controller &&
+           ((earlier->has_whole_template
+                 ? later->template_hash != earlier->template_hash
+                 : later->size != earlier->size || memcmp(later->packed, earlier->packed, later->size) != 0) ||
+            recipe_unpack(later, scratch)->spec->replicas != recipe_unpack(earlier, scratch)->spec->replicas);
 }
 
 /* A manifest is applied to the stored workload, whose replicas stay unless it states them. */
@@ -248,7 +268,9 @@ static void replace_recipe(struct entry *entry, struct recipe *known, struct rec
 {
     struct recipe earlier = entry->is_earlier ? given : *known;
     *known = entry->is_earlier ? *known : given;
-    if (known->is_stored || !earlier.is_stored || !entry->manifests->applies)
+    if (is_edited_copy(known, &earlier, &entry->scratch))
+        known->is_stored = false;
+    if (!entry->is_earlier && (known->is_stored || !earlier.is_stored || !entry->manifests->applies))
         note_repeat(entry, known->name);
     if (known->is_stored)
         return;
@@ -261,11 +283,12 @@ static void replace_recipe(struct entry *entry, struct recipe *known, struct rec
 static int add_recipe(struct entry *entry, const struct workload_kind *kind)
 {
     struct manifests *manifests = entry->manifests;
-    const Workload *workload = decode_workload(entry, kind->kind == OWNER_NONE);
+    Workload *workload = decode_workload(entry, kind->kind == OWNER_NONE);
     if (!workload || check_workload(entry, workload, kind->kind == OWNER_NONE) < 0 ||
         run_times_read(manifests, kind->name, workload->metadata, entry->value, entry->err) < 0)
         return -1;
-    uint8_t *packed = arena_alloc_raw(&manifests->arena, workload__get_packed_size(workload));
+    if (workload_ref_of(entry))
+        workload->spec->template_ = NULL;
     struct recipe recipe = { .kind = kind->kind,
                              .kind_name = kind->name,
                              .is_deployment = kind->is_deployment,
@@ -274,9 +297,8 @@ static int add_recipe(struct entry *entry, const struct workload_kind *kind)
                              .has_controller = controller_of(workload->metadata) != NULL,
                              .place = arena_printf(&manifests->arena, "%s:%d", entry->value->file, entry->value->line),
                              .ns = arena_strdup(&manifests->arena, workload->metadata->namespace_),
-                             .name = arena_strdup(&manifests->arena, workload->metadata->name),
-                             .packed = packed,
-                             .size = workload__pack(workload, packed) };
+                             .name = arena_strdup(&manifests->arena, workload->metadata->name) };
+    recipe_pack(&recipe, workload, &manifests->arena);
     if (read_update_terms(entry, &recipe) < 0)
         return -1;
     uint64_t key = recipe_key(kind->name, recipe.ns, recipe.name);

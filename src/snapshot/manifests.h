@@ -4,6 +4,17 @@
 #include "snapshot/limits.h"
 #include "snapshot/updates.h"
 
+struct object_name {
+    const char *kind, *ns, *name;
+};
+
+enum immutable_field {
+    IMMUTABLE_SELECTOR,
+    IMMUTABLE_CLAIM_TEMPLATES,
+    IMMUTABLE_TEMPLATE,
+    IMMUTABLE_FIELDS
+};
+
 /* A Pod that has yet to be created, or a kind that makes pods. */
 struct recipe {
     enum owner_kind kind;  /* OWNER_NONE for a Pod. A Deployment counts as its ReplicaSet. */
@@ -22,6 +33,9 @@ struct recipe {
     struct recipe *stored; /* The version that this manifest is applied to; may be NULL. */
     bool has_whole_template;
     uint64_t template_hash;
+    uint64_t immutable_hashes[IMMUTABLE_FIELDS]; /* 0 for a field that it lacks or may change. */
+    struct object_name source;                   /* Of a Rollout's template, if it has a workloadRef. */
+    const char *refusal;                         /* Why the API server takes none of its pods; may be NULL. */
     struct update_strategy strategy;
     struct rollout *rollout; /* Which its new pods join; may be NULL. */
 
@@ -29,16 +43,12 @@ struct recipe {
     unsigned unstated_resources;
 };
 
-struct object_name {
-    const char *kind, *ns, *name;
-};
-
 struct skipped_kind {
     const char *name;
     size_t count;
 };
 
-/* What comes of a misspelt kind or field. */
+/* What comes of a misspelt kind or field, or of a change that the API server would refuse. */
 enum validation {
     VALIDATION_STRICT,
     VALIDATION_WARN,
@@ -69,6 +79,7 @@ struct manifests {
     bool applies;                     /* Manifests replace and delete pods, and ResourceQuotas are read. */
     VEC(struct rollout *) rollouts;   /* For whoever runs the scheduler to carry out. */
     struct map outgoing;              /* A set of the pods that those are to delete. */
+    bool has_refusals;                /* Some recipe has one. */
     pod_vec deleted;                  /* References to the pods that went at once. */
     struct map autoscalers;           /* By the recipe_key() of the target. */
     struct map resource_quotas;       /* By the hash of the namespace. */
@@ -96,6 +107,8 @@ int manifests_expand_gang(struct manifests *manifests, const Pod *member, struct
 void manifests_name_unjudged(struct manifests *manifests);
 /* That of the pod's workload, or its own; NULL if there is none. */
 const struct recipe *manifests_recipe_of(const struct manifests *manifests, const struct pod *pod);
+/* The stored workload that the pod was made from; NULL if there is none. */
+const struct recipe *manifests_stored_recipe_of(const struct manifests *manifests, const struct pod *pod);
 /* Whether it was made here, and is not one that the cluster has. */
 bool pod_is_new(const struct pod *pod);
 

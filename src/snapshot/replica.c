@@ -3,6 +3,13 @@
 
 #include "snapshot/intake.h"
 
+void recipe_pack(struct recipe *recipe, const Workload *workload, struct arena *arena)
+{
+    uint8_t *packed = arena_alloc_raw(arena, workload__get_packed_size(workload));
+    recipe->size = workload__pack(workload, packed);
+    recipe->packed = packed;
+}
+
 Workload *recipe_unpack(const struct recipe *recipe, struct arena *arena)
 {
     struct error err; /* It was packed here. */
@@ -18,10 +25,11 @@ Pod *recipe_template(const struct recipe *recipe, struct arena *arena)
     return template;
 }
 
-/* A manifest has deleted it, so a StatefulSet may make another of its name. */
-static bool is_deleted(const struct pod *pod)
+/* A manifest deletes it, so a StatefulSet may make another of its name. */
+static bool is_deleted(const struct manifests *manifests, const struct pod *pod)
 {
-    return pod && pod->finished && pod->meta.deleting && !pod->node_name;
+    return pod &&
+           ((pod->finished && pod->meta.deleting && !pod->node_name) || map_get(&manifests->outgoing, map_key(pod)));
 }
 
 static const char *revision_of(const struct recipe *recipe, struct arena *arena)
@@ -70,7 +78,7 @@ static void add_claim(struct manifests *manifests, const PersistentVolumeClaim *
                       const ObjectMeta *pod, bool is_ephemeral, struct snapshot *made, struct arena *arena)
 {
     bool has_gone =
-        is_ephemeral && is_deleted(snapshot_find(manifests->snapshot, KIND_POD, pod->namespace_, pod->name));
+        is_ephemeral && is_deleted(manifests, snapshot_find(manifests->snapshot, KIND_POD, pod->namespace_, pod->name));
     if (!has_gone && snapshot_find(manifests->snapshot, KIND_VOLUME_CLAIM, pod->namespace_, name))
         return;
     ObjectMeta meta = *OR_EMPTY(template->metadata);
@@ -153,7 +161,7 @@ const char *recipe_pod_name(const struct recipe *recipe, int64_t number, struct 
 bool manifests_name_is_taken(const struct manifests *manifests, const struct recipe *recipe, const char *name)
 {
     const struct pod *pod = snapshot_find(manifests->snapshot, KIND_POD, recipe->ns, name);
-    if (recipe->kind == OWNER_STATEFUL_SET && is_deleted(pod))
+    if (recipe->kind == OWNER_STATEFUL_SET && is_deleted(manifests, pod))
         return false;
     return pod || manifests_find_recipe(manifests, "Pod", recipe->ns, name);
 }

@@ -20,19 +20,34 @@ static const struct known_kind {
     { "ReplicationController", "", "v1", &workload__descriptor },
     { "Rollout", "argoproj.io", "v1alpha1", &workload__descriptor },
     { "HorizontalPodAutoscaler", "autoscaling", "v2", &any_object__descriptor },
+    { "ScaledObject", "keda.sh", "v1alpha1", &any_object__descriptor },
     { "ResourceQuota", "", "v1", &any_object__descriptor },
     { "CronJob", "batch", "v1", NULL },
     { "List", "", "v1", NULL },
 };
 
+static const char *const removed_versions[] = { "apps/v1beta1",
+                                                "apps/v1beta2",
+                                                "autoscaling/v2beta1",
+                                                "autoscaling/v2beta2",
+                                                "batch/v1beta1",
+                                                "policy/v1beta1",
+                                                NULL };
+
 /* Fields that matter and that the kind's message may lack, by the keys that lead to their map. */
 static const struct other_fields {
-    const char *kind, *path[4], *names[4];
+    const char *kind, *path[4], *names[5];
 } other_fields[] = {
     { "Deployment", { "spec" }, { "strategy" } },
     { "Deployment", { "spec", "strategy" }, { "type", "rollingUpdate" } },
     { "Deployment", { "spec", "strategy", "rollingUpdate" }, { "maxSurge", "maxUnavailable" } },
     { "StatefulSet", { "spec" }, { "updateStrategy" } },
+    { "StatefulSet", { "spec", "updateStrategy" }, { "type", "rollingUpdate" } },
+    { "StatefulSet", { "spec", "updateStrategy", "rollingUpdate" }, { "partition", "maxUnavailable" } },
+    { "Rollout", { "spec" }, { "strategy", "workloadRef" } },
+    { "Rollout", { "spec", "strategy" }, { "canary", "blueGreen" } },
+    { "Rollout", { "spec", "strategy", "canary" }, { "maxSurge", "maxUnavailable", "trafficRouting" } },
+    { "ScaledObject", { "spec" }, { "scaleTargetRef", "minReplicaCount", "maxReplicaCount", "idleReplicaCount" } },
     { "DaemonSet", { "spec" }, { "updateStrategy" } },
     { "DaemonSet", { "spec", "updateStrategy" }, { "type", "rollingUpdate" } },
     { "DaemonSet", { "spec", "updateStrategy", "rollingUpdate" }, { "maxSurge", "maxUnavailable" } },
@@ -60,9 +75,24 @@ static const struct {
     { &container__descriptor, "the pod's spec", { OF_POD_SPEC } },
     { &pod__descriptor, "the pod's spec", { OF_POD_SPEC } },
     { &workload_spec__descriptor, "spec.template.spec", { OF_POD_SPEC } },
+    { &workload_spec__descriptor, "a container", { "resources" } },
+    { &pod__descriptor, "a container", { "resources" } },
+    { &pod_spec__descriptor, "the workload's spec", { "replicas", "volumeClaimTemplates" } },
+    { &pod__descriptor, "the workload's spec", { "replicas", "volumeClaimTemplates" } },
     { &container__descriptor, "resources", { "requests", "limits" } },
     { &resource_requirements__descriptor, "requests or limits", { "cpu", "memory" } },
     { &pod_spec__descriptor, "affinity", { "nodeAffinity", "podAffinity", "podAntiAffinity" } },
+};
+
+/* Values that a slip would turn into no rule, or another. */
+static const struct {
+    const ProtobufCMessageDescriptor *type;
+    const char *field, *names[5];
+} choices[] = {
+    { &toleration__descriptor, "operator", { "Equal", "Exists" } },
+    { &toleration__descriptor, "effect", { "NoSchedule", "PreferNoSchedule", "NoExecute" } },
+    { &taint__descriptor, "effect", { "NoSchedule", "PreferNoSchedule", "NoExecute" } },
+    { &topology_spread_constraint__descriptor, "whenUnsatisfiable", { "DoNotSchedule", "ScheduleAnyway" } },
 };
 
 struct checker {
@@ -110,7 +140,12 @@ static int check_unknown(const ProtobufCMessageDescriptor *type, const struct va
         if (misplaced[i].type == type && name_index(member->key, misplaced[i].names) >= 0)
             return value_error(member, err, "unknown field \"%s\"; it belongs under %s", member->key,
                                misplaced[i].home);
+    /* These names are so long that people cut them short. */
+    bool is_of_affinity =
+        string_starts_with(member->key, "requiredDuring") || string_starts_with(member->key, "preferredDuring");
     const char *meant = suggest_near_miss(member->key, names);
+    for (; is_of_affinity && !meant && *names; names++)
+        meant = strncmp(*names, member->key, strlen("required")) == 0 ? *names : NULL;
     return meant ? refuse_field(member, meant, err) : 0;
 }
 
@@ -133,6 +168,34 @@ static const void *look_up(const struct checker *checker, const ProtobufCMessage
     found = field ? field : checker->known;
     map_put(checker->known, key, (void *)found);
     return found;
+}
+
+/* Any other name needs a domain, and without one would count as no request. */
+static int check_resource_names(const struct value *amounts, struct error *err)
+{
+    for (size_t i = 0; amounts && amounts->type == VALUE_MAP && i < amounts->count; i++) {
+        const char *name = amounts->items[i]->key, *const *usual =
+                                                       NAMES("cpu", "memory", "ephemeral-storage", "storage");
+        if (!strchr(name, '/') && !string_starts_with(name, "hugepages-") && name_index(name, usual) < 0)
+            return value_error(amounts->items[i], err, "unknown resource \"%.100s\" without a domain; %s", name,
+                               suggest(name, usual).text);
+    }
+    return 0;
+}
+
+static int check_values(const ProtobufCMessageDescriptor *type, const struct value *map, struct error *err)
+{
+    for (size_t i = 0; i < ARRAY_LEN(choices); i++) {
+        const struct value *given = choices[i].type == type ? value_get(map, choices[i].field) : NULL;
+        const char *meant = given ? suggest_near_miss(given->text, choices[i].names) : NULL;
+        if (meant && !string_equals(meant, given->text))
+            return value_error(given, err, "unknown value \"%.100s\"; did you mean \"%s\"?", given->text, meant);
+    }
+    if (type != &resource_requirements__descriptor)
+        return 0;
+    return check_resource_names(value_get(map, "requests"), err) < 0
+               ? -1
+               : check_resource_names(value_get(map, "limits"), err);
 }
 
 static int check_message(const struct checker *checker, const ProtobufCMessageDescriptor *type,
@@ -166,7 +229,7 @@ static int check_message(const struct checker *checker, const ProtobufCMessageDe
         if (!field || (field != checker->known && check_field(checker, field, member) < 0))
             return -1;
     }
-    return 0;
+    return check_values(type, value, checker->err);
 }
 
 static int check_other_fields(const struct value *map, const struct other_fields *fields, struct error *err)
@@ -230,10 +293,14 @@ int check_spelling(const struct value *object, const char *api_version, const ch
     cleanup_free char *group = xstrndup(api_version, strchr(api_version, '/') ? strcspn(api_version, "/") : 0);
     for (size_t i = 0; i < N_KNOWN_KINDS; i++) {
         struct known_kind each = known_kind(i);
-        if (string_equals(kind, each.name) && string_equals(group, each.group))
-            return value_get(value_get(object, "metadata"), "uid")
-                       ? 0
-                       : check_fields(&(struct checker){ known, err }, &each, object);
+        if (!string_equals(kind, each.name) || !string_equals(group, each.group))
+            continue;
+        if (value_get(value_get(object, "metadata"), "uid"))
+            return 0;
+        if (name_index(api_version, removed_versions) >= 0)
+            return value_error(object, err, "%s is no longer served; did you mean %s in %s/%s?", api_version, each.name,
+                               each.group, each.version);
+        return check_fields(&(struct checker){ known, err }, &each, object);
     }
     return check_kind(object, api_version, group, kind, err);
 }

@@ -24,13 +24,14 @@ static bool may_make_pods(const char *api_version, const char *kind)
 {
     cleanup_free char *group = xstrndup(api_version, strcspn(api_version, "/"));
     if (!strchr(group, '.') || string_ends_with(group, ".k8s.io"))
-        return name_index(kind, NAMES("CronJob", "Gateway")) >= 0;
-    return name_index(group, NAMES("cert-manager.io", "cilium.io", "external-secrets.io", "networking.gke.io",
-                                   "networking.istio.io", "projectcalico.org", "route.openshift.io",
-                                   "secrets-store.csi.x-k8s.io", "security.istio.io", "traefik.io")) < 0 &&
-           name_index(kind, NAMES("AlertmanagerConfig", "AnalysisTemplate", "BackendConfig", "ClusterPolicy",
-                                  "PodMonitor", "Probe", "PrometheusRule", "ScrapeConfig", "SealedSecret",
-                                  "ServiceMonitor", "TriggerAuthentication")) < 0;
+        return name_index(kind, NAMES("CronJob", "Gateway", "VerticalPodAutoscaler")) >= 0;
+    return name_index(group,
+                      NAMES("cert-manager.io", "cilium.io", "external-secrets.io", "kyverno.io", "networking.gke.io",
+                            "networking.istio.io", "projectcalico.org", "route.openshift.io",
+                            "secrets-store.csi.x-k8s.io", "security.istio.io", "traefik.io")) < 0 &&
+           name_index(kind, NAMES("AlertmanagerConfig", "AnalysisTemplate", "BackendConfig", "PodMonitor", "Probe",
+                                  "PrometheusRule", "ScrapeConfig", "SealedSecret", "ServiceMonitor",
+                                  "TriggerAuthentication")) < 0;
 }
 
 void note_if_unjudged(struct manifests *manifests, const char *api_version, const char *kind,

@@ -34,6 +34,8 @@ static int read_type(const struct value *given, const char *other, enum update_t
     int choice = 0;
     if (type && *type->text && value_to_choice(type, NAMES("RollingUpdate", other), &choice, err) < 0)
         return -1;
+    if (choice != 0 && meaning == UPDATE_RECREATE && value_get(given, "rollingUpdate"))
+        return value_error(value_get(given, "rollingUpdate"), err, "may not be given with the type %s", other);
     strategy->type = choice == 0 ? UPDATE_ROLLING : meaning;
     return 0;
 }
@@ -73,9 +75,15 @@ int update_strategy_read(const char *kind, const struct value *spec, struct upda
     }
     if (!string_equals(kind, "StatefulSet") && !string_equals(kind, "DaemonSet"))
         return 0;
+    const struct value *policy = value_get(spec, "podManagementPolicy");
+    strategy->is_ordered = !policy || !string_equals(policy->text, "Parallel");
     strategy->surge = (struct pod_share){ 0 };
+    strategy->unavailable = (struct pod_share){ .number = 1 };
     if (read_type(given, "OnDelete", UPDATE_NONE, strategy, err) < 0 ||
-        value_to_integer(value_get(rolling, "partition"), 0, INT32_MAX, &strategy->partition, err) < 0)
+        value_to_integer(value_get(rolling, "partition"), 0, INT32_MAX, &strategy->partition, err) < 0 ||
+        read_shares(rolling, strategy, err) < 0)
         return -1;
-    return read_shares(rolling, strategy, err);
+    if (strategy->type == UPDATE_ROLLING && strategy->surge.number > 0 && strategy->unavailable.number > 0)
+        return value_error(rolling, err, "maxSurge is only for a DaemonSet whose maxUnavailable is set to 0");
+    return 0;
 }

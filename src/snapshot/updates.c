@@ -1,5 +1,6 @@
 #include "snapshot/updates.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 #include "api/daemon_set.h"
@@ -22,6 +23,9 @@ void rollout_destroy(struct rollout *rollout)
         object_unref(*pod);
     vec_for_each (pod, &rollout->incoming)
         object_unref(*pod);
+    map_for_each (const struct pod, pod, &rollout->successors)
+        object_unref(pod);
+    map_free(&rollout->successors);
     vec_free(&rollout->outgoing);
     vec_free(&rollout->incoming);
     free(rollout);
@@ -147,6 +151,31 @@ static struct rollout *start_rolling_update(const struct update *update, int64_t
     return start_rollout(update, replicas, n_surge, MIN(replicas, MAX(n_unavailable, n_surge == 0)));
 }
 
+static void replace_in_turn(const struct update *update, const struct pod *pod, int64_t replicas)
+{
+    struct recipe *recipe = update->recipe;
+    recipe->rollout = recipe->rollout ? recipe->rollout : start_rolling_update(update, replicas);
+    vec_push(&recipe->rollout->outgoing, object_ref(pod));
+    map_put(&update->manifests->outgoing, map_key(pod), recipe);
+}
+
+/* The controller scales before it rolls, so the pods that it adds first have the old template. */
+static void scale_up_old_pods(const struct update *update, int64_t replicas)
+{
+    struct snapshot *snapshot = update->manifests->snapshot;
+    const struct pod *model = update->pods.items[0];
+    for (int64_t i = update->pods.count; i < replicas && snapshot->objects[KIND_POD].count < SNAPSHOT_MOST_PODS; i++) {
+        cleanup_free char *name = xasprintf("%s-old-%" PRId64, update->recipe->name, i);
+        if (snapshot_find(snapshot, KIND_POD, model->meta.ns, name))
+            continue;
+        struct pod *pod = pod_clone(model, name);
+        pod_forget_made_claims(pod);
+        pod->meta.created = FAR_FUTURE + update->manifests->n_made++;
+        snapshot_put(snapshot, &pod->meta);
+        replace_in_turn(update, pod, replicas);
+    }
+}
+
 static void update_replicas(struct update *update, int64_t replicas)
 {
     struct recipe *recipe = update->recipe;
@@ -158,11 +187,11 @@ static void update_replicas(struct update *update, int64_t replicas)
         } else if (recipe->strategy.type == UPDATE_RECREATE) {
             delete_pod(update->manifests, *pod);
         } else {
-            recipe->rollout = recipe->rollout ? recipe->rollout : start_rolling_update(update, replicas);
-            vec_push(&recipe->rollout->outgoing, object_ref(*pod));
-            map_put(&update->manifests->outgoing, map_key(*pod), recipe);
+            replace_in_turn(update, *pod, replicas);
         }
     }
+    if (recipe->rollout && current.count == 0)
+        scale_up_old_pods(update, replicas);
     for (uint32_t i = 0; i < current.count; i++) {
         if (current.count - i > replicas) {
             delete_pod(update->manifests, current.items[i]);
@@ -174,17 +203,40 @@ static void update_replicas(struct update *update, int64_t replicas)
     vec_free(&current);
 }
 
-/* Each pod goes before its successor comes, so the update needs no more room than its result. */
-static void update_stateful_set(const struct update *update, int64_t first, int64_t replicas)
+/* -1 if the name has none. */
+static int64_t ordinal_of(const struct pod *pod)
 {
+    const char *dash = strrchr(pod->meta.name, '-');
+    int64_t ordinal;
+    return dash && string_to_int64(dash + 1, &ordinal) ? ordinal : -1;
+}
+
+static int compare_ordinals(const void *first, const void *second)
+{
+    int64_t a = ordinal_of(*(const struct pod *const *)first), b = ordinal_of(*(const struct pod *const *)second);
+    return (a < b) - (a > b);
+}
+
+/* From the highest ordinal down. */
+static void update_stateful_set(struct update *update, int64_t first, int64_t replicas)
+{
+    const struct recipe *recipe = update->recipe;
+    pod_vec staying = { 0 };
+    qsort(update->pods.items, update->pods.count, sizeof(*update->pods.items), compare_ordinals);
     vec_for_each (pod, &update->pods) {
-        const char *dash = strrchr((*pod)->meta.name, '-');
-        int64_t ordinal;
-        if (dash && string_to_int64(dash + 1, &ordinal) &&
-            (ordinal < first || ordinal >= first + replicas ||
-             (ordinal >= first + update->recipe->strategy.partition && is_outdated(update, *pod))))
+        int64_t ordinal = ordinal_of(*pod);
+        if (ordinal < 0)
+            continue;
+        if (ordinal < first || ordinal >= first + replicas)
             delete_pod(update->manifests, *pod);
+        else if (ordinal >= first + recipe->strategy.partition && is_outdated(update, *pod))
+            replace_in_turn(update, *pod, replicas);
+        else
+            vec_push(&staying, *pod);
     }
+    for (uint32_t i = 0; recipe->rollout && i < staying.count; i++)
+        vec_push(&recipe->rollout->incoming, object_ref(staying.items[i]));
+    vec_free(&staying);
 }
 
 /* With a surge, each node has a rollout of its own. */
@@ -196,7 +248,7 @@ static void update_daemon_set(const struct update *update)
     vec_for_each (pod, &update->pods) {
         if (!is_outdated(update, *pod))
             continue;
-        const struct pod *successor = recipe->strategy.surge.number > 0
+        const struct pod *successor = recipe->strategy.surge.number > 0 && (*pod)->node_name
                                           ? snapshot_add_daemon_pod(snapshot, set->sample, (*pod)->node_name)
                                           : NULL;
         if (!successor) {

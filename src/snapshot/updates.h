@@ -24,15 +24,18 @@ struct update_strategy {
     enum update_type type;
     struct pod_share surge, unavailable;
     bool keeps_old_pods; /* Until all the new ones are available. */
+    bool is_ordered;     /* A StatefulSet replaces no pod while any other is pending. */
     int64_t partition;   /* A StatefulSet's lowest ordinal to update. */
 };
 
-/* Pods that replace others a few at a time. All of them are in the snapshot, and the lists hold references. */
+/* Pods that replace others a few at a time. All but `successors` are in the snapshot, and it holds references to all.
+ */
 struct rollout {
     const struct recipe *recipe;
     int64_t replicas, surge, unavailable;
     pod_vec outgoing, incoming;
-    size_t n_existing; /* So many at the start of `incoming` were made before. */
+    size_t n_existing;     /* So many at the start of `incoming` were made before. */
+    struct map successors; /* Of a StatefulSet's outgoing pods, by the hash of the name that they share. */
 };
 
 void rollout_destroy(struct rollout *rollout);
@@ -40,6 +43,9 @@ void rollout_destroy(struct rollout *rollout);
 /* `spec` is that of a workload of this kind. */
 int update_strategy_read(const char *kind, const struct value *spec, struct update_strategy *strategy,
                          struct error *err);
+
+/* In a dump, a workload's spec has this member, with the hash of the whole template in hexadecimal. */
+#define DUMPED_TEMPLATE_HASH "berthTemplateHash"
 
 /* Equal for pod templates that differ only in spelling, or by the API server's defaults. */
 uint64_t template_hash(const struct value *template);

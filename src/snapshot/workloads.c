@@ -17,6 +17,13 @@ static void create_pod(struct manifests *manifests, const struct recipe *recipe,
         snapshot_put_message(manifests->snapshot, finished_member_kind(message), message);
     struct object *pod = object_from_message(KIND_POD, message, scratch, &err);
     pod->created = pod->created ? pod->created : FAR_FUTURE + manifests->n_made++;
+    /* Only a StatefulSet reuses a name, and the snapshot has room for one pod of each. */
+    const struct pod *predecessor =
+        recipe->rollout ? snapshot_find(manifests->snapshot, KIND_POD, pod->ns, pod->name) : NULL;
+    if (predecessor && !predecessor->finished) {
+        map_put(&recipe->rollout->successors, hash_string(pod->name), pod);
+        return;
+    }
     snapshot_put(manifests->snapshot, pod);
     if (recipe->rollout)
         vec_push(&recipe->rollout->incoming, object_ref(pod));
@@ -216,6 +223,7 @@ static void add_system_class(struct snapshot *snapshot, const char *name, int32_
 void manifests_settle(struct manifests *manifests)
 {
     struct snapshot *snapshot = manifests->snapshot;
+    manifests_resolve_workload_refs(manifests);
     add_system_class(snapshot, "system-cluster-critical", 2000000000);
     add_system_class(snapshot, "system-node-critical", 2000001000);
     vec_for_each (recipe, &manifests->recipes)
@@ -273,7 +281,7 @@ int manifests_expand(struct manifests *manifests, struct error *err)
         if (recipe->stored)
             recipe_note_limits(manifests, recipe->stored);
     }
-    if (create_pods(manifests, NULL, err) < 0)
+    if (manifests_find_refusals(manifests, err) < 0 || create_pods(manifests, NULL, err) < 0)
         return -1;
     manifests_update_budgets(manifests);
     return 0;

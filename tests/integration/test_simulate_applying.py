@@ -104,6 +104,79 @@ def test_without_a_stored_template_the_pods_are_compared(simulator):
     assert tally(simulator.report([*dump, web("900m", replicas=3)])) == (3, 0, 1)
 
 
+def test_a_stateful_set_stops_at_the_first_pod_without_room(simulator):
+    objects = [
+        node("a", "4"),
+        *running(web(kind="StatefulSet", replicas=3), "aaa"),
+        web("2", "StatefulSet", replicas=3),
+    ]
+    report = simulator.report(objects)
+    assert (nodes_of(report), tally(report)) == ({"web-0": "a", "web-1": None, "web-2": "a"}, (1, 1, 1))
+    assert "stops with 1 of 3 replicas updated" in simulator.run(objects).stdout
+
+
+@pytest.mark.parametrize(("policy", "pending"), [("OrderedReady", 1), ("Parallel", 0)])
+def test_a_pending_pod_holds_up_an_ordered_stateful_set(simulator, policy, pending):
+    dump = running(web("3", "StatefulSet", replicas=2), ["a", None])
+    manifest = web("1", "StatefulSet", replicas=2, podManagementPolicy=policy)
+    assert simulator.report([node("a", "4"), *dump, manifest])["pending"] == pending
+
+
+@pytest.mark.parametrize(("cores", "is_stuck"), [("4", True), ("5", False)])
+def test_a_deployment_scales_its_old_pods_before_it_rolls(simulator, cores, is_stuck):
+    report = simulator.report([node("a", cores), *running(web(replicas=3), "aaa"), web("500m", replicas=5)])
+    assert (report["pending"] > 0) == is_stuck
+
+
+def test_an_edited_copy_of_a_stored_workload_is_applied(simulator):
+    edited = running(web(env="2", replicas=3), "")[0]
+    assert tally(simulator.report([node("a", "3"), *running(web(replicas=3), "aaa"), edited])) == (3, 0, 1)
+
+
+def test_a_rollout_takes_its_template_from_its_workload_ref(simulator):
+    spec = {"replicas": 3, "workloadRef": {"kind": "Deployment", "name": "web"}, "strategy": {"canary": {}}}
+    rollout = resource("argoproj.io/v1alpha1", "Rollout", "web", "default", spec=spec)
+    assert simulator.report([node("a", "2"), rollout])["notJudged"][0]["kind"] == "Rollout"
+    assert tally(simulator.report([node("a", "2"), rollout, web(replicas=0)])) == (0, 2, 1)
+    pods = running(web(kind="Rollout"), "aaa")[1:]
+    dump = [node("a", "3"), stored(rollout), *running(web(replicas=0), ""), *pods]
+    assert tally(simulator.report([*dump, web(replicas=0)])) == (3, 0, 0)
+    assert tally(simulator.report([*dump, web(env="2", replicas=0)])) == (3, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "cause"),
+    [
+        ({"default": {"cpu": "500m"}}, "its request of cpu=1 is above its limit of 500m"),
+        ({"min": {"cpu": "2"}}, "a LimitRange's minimum of cpu=2 is above its request of 1"),
+    ],
+)
+def test_a_limit_range_refuses_pods(simulator, bounds, cause):
+    limits = resource("v1", "LimitRange", "range", spec={"limits": [{"type": "Container", **bounds}]})
+    assert cause in simulator.report([node("a"), limits, web()])["pods"][0]["message"]
+    assert simulator.report([node("a"), limits, web()], "--validate=false")["pending"] == 0
+
+
+@pytest.mark.parametrize(
+    ("manifest", "cause"),
+    [
+        (web(selector={"matchLabels": {"app": "wbe"}}), "the template lacks the label app=wbe"),
+        (web(selector={"matchExpressions": [{"key": "app", "operator": "Exists"}]}), "spec.selector: differs"),
+        (web(kind="StatefulSet", volumeClaimTemplates=[{"metadata": {"name": "d"}}]), "ClaimTemplates: differs"),
+        (web("2", "Job"), "spec.template: differs"),
+        (web(kind="StatefulSet", updateStrategy={"rollingUpdate": {"partiton": 1}}), "partition"),
+        ({**web(), "apiVersion": "apps/v1beta2"}, "no longer served"),
+        (pod("p", containers=[container(requests={"memroy": "1Gi"})]), 'did you mean "memory"'),
+        (pod("p", tolerations=[{"operator": "exists"}]), 'did you mean "Exists"'),
+        (pod("p", affinity={"nodeAffinity": {"requiredDuringScheduling": {}}}), "IgnoredDuringExecution"),
+    ],
+)
+def test_a_manifest_that_the_api_server_would_refuse_is_an_error(simulator, manifest, cause):
+    objects = [node("a"), *running(web(kind=manifest["kind"].replace("Pod", "Job")), "a"), manifest]
+    assert cause in simulator.refusal(objects)
+    assert simulator.run(objects, "--validate=warn").returncode != 2
+
+
 @pytest.mark.parametrize(("strategy", "expected"), [({}, (0, 2, 0)), (rolling(1, 0), (1, 1, 1))])
 def test_a_daemon_set_surges_on_each_node(simulator, strategy, expected):
     dump = [node("a", "1"), node("b", "2"), *running(web(kind="DaemonSet"), "ab")]
@@ -116,6 +189,7 @@ def test_a_daemon_set_surges_on_each_node(simulator, strategy, expected):
         (rolling("1", 1), "maxSurge: expected a number"),
         (rolling(0, "0%"), "may not both be 0"),
         ({"type": "X"}, "type"),
+        ({"type": "Recreate", **rolling(1, 1)}, "may not be given with"),
     ],
 )
 def test_a_bad_strategy_is_refused(simulator, strategy, cause):
@@ -222,3 +296,4 @@ def test_the_clusters_own_templates_and_quotas_are_read(cluster, simulator):
     assert tally(simulator.report([], "-f", dump, "-f", simulator.write([manifest]))) == (1, 0, 0)
     app["env"][0]["value"] = "2"
     assert "ResourceQuota default/team" in simulator.run([manifest], *flags).stdout
+    assert "ResourceQuota default/team" in simulator.run([], "-f", dump, "-f", simulator.write([manifest])).stdout
