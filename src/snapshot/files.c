@@ -33,6 +33,12 @@ static bool looks_like_object(const struct value *value)
     return count >= 2;
 }
 
+/* Some versions of Helm print this before a chart from a registry. */
+static bool is_helm_notice(const struct value *value)
+{
+    return value->count == 2 && value_get(value, "Pulled") && value_get(value, "Digest");
+}
+
 static int visit(void *context, const struct value *value, const struct value *list, struct error *err)
 {
     struct file *file = context;
@@ -40,6 +46,8 @@ static int visit(void *context, const struct value *value, const struct value *l
         held_items_add(&file->held, value);
         return 0;
     }
+    if (!list && is_helm_notice(value))
+        return 0;
     if (file->may_be_stray && !list && !looks_like_object(value)) {
         manifests_warn(file->manifests, "A file holds something other than Kubernetes objects, which is passed over",
                        value->file);

@@ -245,6 +245,9 @@ static void create_plain_pod(struct manifests *manifests, const struct recipe *r
 {
     if (!snapshot_find(manifests->snapshot, KIND_POD, recipe->ns, recipe->name))
         create_pod(manifests, recipe, &(int64_t){ ORIGINAL }, scratch);
+    else if (manifests->applies && !recipe->has_controller)
+        manifests_warn(manifests, "A Pod exists already and stays as it is, so its manifest is not judged",
+                       recipe->name);
 }
 
 static int create_pods(struct manifests *manifests, const Pod *member, struct error *err)

@@ -267,6 +267,15 @@ def test_only_helms_test_hooks_are_left_out(simulator):
     assert set(nodes_of(simulator.report([node("a"), *pods.values()]))) == {"pre-install", "test-post-install"}
 
 
+def test_helms_notice_of_a_pulled_chart_is_passed_over(simulator):
+    notice = {"Pulled": "example.test/shop:1", "Digest": "sha256:ab"}
+    assert tally(simulator.report([notice, node("a"), web()])) == (0, 1, 0)
+
+
+def test_the_manifest_of_an_existing_pod_is_not_judged(simulator):
+    assert "is not judged" in simulator.run([node("a"), stored(pod("p", nodeName="a")), pod("p", "99")]).stderr
+
+
 def test_what_may_make_pods_is_named(simulator):
     suspects = [
         resource("db.example.test/v1", "Cluster", "db"),
