@@ -1,6 +1,7 @@
 #include "cli/explain_command.h"
 
 #include "base/log.h"
+#include "base/suggest.h"
 #include "cli/reading.h"
 #include "explain/explanation.h"
 #include "explain/overview.h"
@@ -50,9 +51,11 @@ static int parse_question(struct question *question, const char *const *operands
 {
     const struct options *options = question->options;
     struct pod_query *query = &question->selection.query;
+    question->asks_for_all = options->selector.given || options->all.on || options->all_namespaces.on;
+    if (question->asks_for_all && *operands && name_index(*operands, NAMES("pod", "pods", "po")) >= 0)
+        operands++; /* As in `kubectl get pods -l`. */
     if (query_parse_operands(query, operands, err) < 0)
         return -1;
-    question->asks_for_all = options->selector.given || options->all.on || options->all_namespaces.on;
     if (question->asks_for_all && query->name)
         return error_set(err, "give a name, or else -l, --all or -A, but not both");
     if (!question->asks_for_all && !query->name && !options->reading.ns.given && !options->reading.files.given &&

@@ -11,6 +11,7 @@
 #include "simulate/replay/replay.h"
 #include "simulate/what_if.h"
 #include "snapshot/device_claims.h"
+#include "snapshot/live_workloads.h"
 #include "snapshot/resource_quotas.h"
 #include "snapshot/terminal.h"
 
@@ -197,7 +198,7 @@ static int expand(struct simulation *simulation, const struct options *options, 
     warn_of_missing_nodes(snapshot);
     if (shows_today)
         observe_today(simulation);
-    drain_run(drain, snapshot, &simulation->scenario.origins);
+    drain_run(drain, manifests, &simulation->scenario.origins);
     if (options->repack.on && options->replay.on)
         repack_displace_all(&simulation->scenario);
     snapshot_add_daemon_pods(snapshot);
@@ -222,6 +223,8 @@ static int prepare(struct simulation *simulation, const struct options *options,
     reading->manifests.applies = !options->replay.on;
     reading->manifests.reads_run_times = options->replay.on;
     if ((options->from_cluster.on && reading_connect(reading, &options->reading, err) < 0) ||
+        (reading->live && options->drain.given && reading->manifests.applies &&
+         live_read_resource_quotas(reading->live, &reading->manifests, err) < 0) ||
         reading_gather(reading, options->reading.files.all, err) < 0 || reading_gather(reading, operands, err) < 0 ||
         (options->from_cluster.on && reading->manifests.applies && reading_gather_workloads(reading, err) < 0) ||
         (options->fill.given && read_filler(simulation, options->fill.text, err) < 0))

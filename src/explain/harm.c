@@ -1,4 +1,5 @@
 /* Changes that would pass the filters and still do harm. */
+#include "base/suggest.h"
 #include "explain/explanation.h"
 
 /* A cordon alone is somebody's choice, which they may take back. */
@@ -30,7 +31,29 @@ const char *explanation_only_node(const struct explanation *explanation)
     return is_pinned ? term->on_name[0].values[0] : NULL;
 }
 
-static bool remedy_harms(const struct remedy *remedy, bool has_one_node)
+/* An image runs only on the systems and processors that it was built for. */
+static bool is_platform_label(const char *key)
+{
+    return name_index(string_or(key, ""), NAMES("kubernetes.io/os", "kubernetes.io/arch", "beta.kubernetes.io/os",
+                                                "beta.kubernetes.io/arch")) >= 0;
+}
+
+static bool admits_platform(const struct node_selector *required, const struct node *node)
+{
+    for (const struct node_term *term = required->terms; term < required->terms + required->count; term++) {
+        bool admits = true;
+        for (size_t i = 0; i < term->n_on_labels; i++) {
+            const struct requirement *each = &term->on_labels[i];
+            admits &=
+                !is_platform_label(each->key) || requirement_admits(each, labels_get(node->meta.labels, each->key));
+        }
+        if (admits)
+            return true;
+    }
+    return required->count == 0;
+}
+
+static bool remedy_harms(const struct remedy *remedy, const struct pod *pod, const struct node *node, bool has_one_node)
 {
     switch (remedy->type) {
     case REMEDY_TOLERATE:
@@ -38,8 +61,9 @@ static bool remedy_harms(const struct remedy *remedy, bool has_one_node)
     case REMEDY_MOVE_POD:
         return belongs_to_its_node(remedy->other->pod);
     case REMEDY_DROP_SELECTOR:
+        return has_one_node || is_platform_label(remedy->subject);
     case REMEDY_DROP_NODE_AFFINITY:
-        return has_one_node;
+        return has_one_node || !admits_platform(pod->node_rules->required, node);
     default:
         return false;
     }
@@ -51,7 +75,7 @@ bool explanation_remedies_harm(const struct explanation *explanation, const stru
     if (only_node ? !string_equals(only_node, node->node->name) : is_out_of_service(node->node->object))
         return true;
     for (const struct obstacle *each = node->obstacles.first; each; each = each->next)
-        if (remedy_harms(&each->remedy, only_node != NULL) ||
+        if (remedy_harms(&each->remedy, explanation->entry->pod, node->node->object, only_node != NULL) ||
             (each->remedy.type == REMEDY_UNCORDON && is_out_of_service(node->node->object)))
             return true;
     return false;

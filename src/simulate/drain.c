@@ -3,6 +3,7 @@
 #include "api/selecting.h"
 #include "simulate/what_if.h"
 #include "snapshot/budget_status.h"
+#include "snapshot/resource_quotas.h"
 
 static const struct {
     const char *advice, *consequence;
@@ -11,6 +12,9 @@ static const struct {
     [BLOCKER_EMPTY_DIR] = { "--delete-emptydir-data allows that", "the data is deleted" },
     [BLOCKER_BUDGET] = { "--disable-eviction deletes it all the same", "it is deleted all the same" },
 };
+
+/* The others concern only a plan of moves. */
+static const blocker_set reported = (BLOCKER_BIT(BLOCKER_CONTROL_PLANE) - 1) | BLOCKER_BIT(BLOCKER_RESOURCE_QUOTA);
 
 const char *drain_effect_title(enum drain_effect effect)
 {
@@ -39,11 +43,12 @@ static void note(struct drain *drain, const struct cache *cache, const char *nod
                  blocker_set blockers, const char *cause)
 {
     struct arena *arena = &drain->arena;
-    for (enum drain_blocker blocker = 0; blocker <= BLOCKER_SCALE_DOWN_DISABLED; blocker++) {
-        if (!(blockers & BLOCKER_BIT(blocker)))
+    for (enum drain_blocker blocker = 0; blocker < BLOCKER_COUNT; blocker++) {
+        if (!(blockers & reported & BLOCKER_BIT(blocker)))
             continue;
         struct drain_finding finding = { .blocker = blocker,
-                                         .effect = DRAIN_STOPS_AUTOSCALER,
+                                         .effect =
+                                             blocker == BLOCKER_RESOURCE_QUOTA ? DRAIN_FAILS : DRAIN_STOPS_AUTOSCALER,
                                          .node = arena_atom(arena, node),
                                          .ns = pod ? arena_atom(arena, pod->meta.ns) : NULL,
                                          .name = pod ? arena_strdup(arena, pod->meta.name) : NULL,
@@ -83,8 +88,10 @@ static void note_pod(struct drain *drain, const struct cache *cache, const struc
         map_count(spent, map_key(budget), +1);
 }
 
-static void find_blockers(struct drain *drain, const struct snapshot *snapshot)
+static void find_blockers(struct drain *drain, const struct manifests *manifests)
 {
+    const struct snapshot *snapshot = manifests->snapshot;
+    cleanup(quota_usage_free) struct quota_usage usage = quota_usage_start(manifests);
     struct cache *cache = snapshot_index_budgets(snapshot);
     cleanup(map_free) struct map spent = { 0 };
     snapshot_for_each (struct node, node, snapshot, KIND_NODE)
@@ -93,9 +100,13 @@ static void find_blockers(struct drain *drain, const struct snapshot *snapshot)
     snapshot_for_each (struct pod, pod, snapshot, KIND_POD)
         if (is_drained(drain, pod) && pod->owner_kind == OWNER_NONE)
             note_pod(drain, cache, pod, &spent);
-    snapshot_for_each (struct pod, pod, snapshot, KIND_POD)
-        if (is_drained(drain, pod) && pod->owner_kind != OWNER_NONE)
-            note_pod(drain, cache, pod, &spent);
+    snapshot_for_each (struct pod, pod, snapshot, KIND_POD) {
+        if (!is_drained(drain, pod) || pod->owner_kind == OWNER_NONE)
+            continue;
+        note_pod(drain, cache, pod, &spent);
+        if (!map_get(&manifests->outgoing, map_key(pod)) && quota_usage_refuses_replacement(&usage, pod))
+            note(drain, cache, pod->node_name, pod, BLOCKER_BIT(BLOCKER_RESOURCE_QUOTA), NULL);
+    }
     cache_destroy(cache);
 }
 
@@ -109,12 +120,12 @@ static enum pod_fate fate_of(const struct pod *pod, const void *context)
     return drain->overridden & BLOCKER_BIT(BLOCKER_NO_CONTROLLER) ? POD_ENDS : POD_STAYS;
 }
 
-void drain_run(struct drain *drain, struct snapshot *snapshot, struct map *origins)
+void drain_run(struct drain *drain, struct manifests *manifests, struct map *origins)
 {
     if (drain->nodes.count == 0)
         return;
-    find_blockers(drain, snapshot);
-    what_if_displace(snapshot, fate_of, drain, origins, &drain->arena);
+    find_blockers(drain, manifests);
+    what_if_displace(manifests->snapshot, fate_of, drain, origins, &drain->arena);
 }
 
 void drain_free(struct drain *drain)

@@ -1,7 +1,7 @@
 /* drain.h: what `kubectl drain --ignore-daemonsets` would do to the pods of some nodes, and where it would stop. */
 #pragma once
 #include "cache/drain_blockers.h"
-#include "snapshot/snapshot.h"
+#include "snapshot/manifests.h"
 
 enum drain_effect {
     DRAIN_FAILS,
@@ -29,7 +29,7 @@ struct drain {
 
 /* Notes the findings, and makes the nodes' pods pending as what_if_displace() does. A pod without a controller stays,
  * or is gone if that blocker is overridden. Other pods move even if they block, to show whether there is room. */
-void drain_run(struct drain *drain, struct snapshot *snapshot, struct map *origins);
+void drain_run(struct drain *drain, struct manifests *manifests, struct map *origins);
 void drain_free(struct drain *drain);
 
 /* A heading for the findings with that effect. */

@@ -128,6 +128,8 @@ int what_if_copy_node_pods(struct snapshot *snapshot, const added_nodes *added, 
 int what_if_cordon(struct snapshot *snapshot, const char *target, struct map *drained, struct error *err)
 {
     cleanup_arena struct arena arena = { 0 };
+    if (string_starts_with(target, "node/") && !strpbrk(target, "=!(<>")) /* As `kubectl get -o name` prints it. */
+        target += strlen("node/");
     const struct node *named = snapshot_find(snapshot, KIND_NODE, NULL, target);
     const struct selector *selector = named ? NULL : selector_parse(target, &arena, err);
     if (!named && !selector)

@@ -60,6 +60,14 @@ def test_no_taint_of_a_nodes_condition_or_removal_is_tolerated(explain):
     assert explain.advice([*nodes, pod("p")]) == [("special", "tolerate dedicated:NoSchedule")]
 
 
+def test_no_pod_is_sent_to_a_platform_that_it_rules_out(explain):
+    arch = "kubernetes.io/arch"
+    nodes = [node("amd", labels={arch: "amd64"}), node("arm", labels={arch: "arm64"})]
+    rules = require_nodes({"matchExpressions": [expression(arch, "In", "arm64"), expression("disk", "In", "ssd")]})
+    assert explain.advice([*nodes, pod("p", affinity=rules)]) == [("arm", "drop the required node affinity")]
+    assert explain.advice([*nodes, pod("p", nodeSelector={arch: "s390x"})]) == []
+
+
 def test_a_pod_that_tolerates_everything_is_not_sent_to_a_dead_node(explain):
     nodes = [node("dead", "8", taints=[taint("node.kubernetes.io/unreachable")]), node("small")]
     tolerant = pod("p", "9", tolerations=[{"operator": "Exists"}])
@@ -135,7 +143,7 @@ def test_pods_are_selected_by_label_and_namespace(explain):
     objects.append(running("d", "n", namespace="calm"))
     assert groups(explain.report(objects, "-l", "app=web", "-n", "default")) == [(["a"], 0)]
     assert groups(explain.report(objects, "-n", "default")) == [(["a"], 0), (["b"], 1)]
-    assert groups(explain.report(objects, "-A")) == [(["a"], 0), (["c"], 0), (["b"], 1)]
+    assert groups(explain.report(objects, "pods", "-A")) == [(["a"], 0), (["c"], 0), (["b"], 1)]
     assert explain(objects, "-n", "calm", status=0).stdout == "1 pod: 1 bound, 0 pending.\n"
 
 

@@ -111,6 +111,12 @@ def test_a_budget_is_judged_as_the_controller_and_the_eviction_api_would(simulat
     assert blockers(report).count(("DisruptionBudget", "Fails")) == n_blocked
 
 
+@pytest.mark.parametrize(("hard", "expected"), [("2", []), ("1", [("ResourceQuota", "Fails")])])
+def test_a_drain_fails_if_a_quota_would_refuse_the_replacement(simulator, hard, expected):
+    quota = resource("v1", "ResourceQuota", "q", "default", spec={"hard": {"pods": hard}})
+    assert blockers(simulator.report([*PAIR, *TWO, quota], "--drain=node/a")) == expected
+
+
 def test_a_budgets_number_is_not_a_string(simulator):
     result = simulator.run([*PAIR, asking(minAvailable="1")])
     assert result.returncode == 2
