@@ -12,6 +12,7 @@ enum {
     TAINT_REPELS = TAINT_NO_SCHEDULE | TAINT_NO_EXECUTE
 };
 
+#define ROLE_CONTROL_PLANE "node-role.kubernetes.io/control-plane" /* A label, and a taint. */
 #define TAINT_CORDON "node.kubernetes.io/unschedulable"
 
 struct taint {

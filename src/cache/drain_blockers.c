@@ -79,7 +79,7 @@ blocker_set pod_move_blockers(const struct cache *cache, const struct pod *pod)
 static bool is_of_control_plane(const struct node *node)
 {
     for (size_t i = 0; i < node->meta.labels->count; i++)
-        if (string_equals(node->meta.labels->items[i].key, "node-role.kubernetes.io/control-plane") ||
+        if (string_equals(node->meta.labels->items[i].key, ROLE_CONTROL_PLANE) ||
             string_equals(node->meta.labels->items[i].key, "node-role.kubernetes.io/master"))
             return true;
     return false;

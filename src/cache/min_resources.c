@@ -50,9 +50,8 @@ struct bitset cache_worker_nodes(const struct cache *cache, struct arena *arena)
 {
     struct bitset nodes = cache_usable_nodes(cache, NULL, arena), tainted = bitset_in(arena, nodes.n_words);
     map_for_each (const struct tainted_nodes, each, &cache->index.taints)
-        if ((each->taint.effect & TAINT_REPELS) &&
-            (string_starts_with(each->taint.key, "node.kubernetes.io/") ||
-             string_equals(each->taint.key, "node-role.kubernetes.io/control-plane")))
+        if ((each->taint.effect & TAINT_REPELS) && (string_starts_with(each->taint.key, "node.kubernetes.io/") ||
+                                                    string_equals(each->taint.key, ROLE_CONTROL_PLANE)))
             slot_set_add_to(&each->nodes, tainted);
     bitset_subtract(nodes, tainted);
     return nodes;

@@ -57,7 +57,8 @@ static bool remedy_harms(const struct remedy *remedy, const struct pod *pod, con
 {
     switch (remedy->type) {
     case REMEDY_TOLERATE:
-        return taint_is_transient(remedy->taint);
+        return taint_is_transient(remedy->taint) ||
+               (!has_one_node && string_equals(remedy->taint->key, ROLE_CONTROL_PLANE));
     case REMEDY_MOVE_POD:
         return belongs_to_its_node(remedy->other->pod);
     case REMEDY_DROP_SELECTOR:

@@ -53,6 +53,7 @@ def test_no_taint_of_a_nodes_condition_or_removal_is_tolerated(explain):
         "node.cloudprovider.kubernetes.io/uninitialized",
         "ToBeDeletedByClusterAutoscaler",
         "karpenter.sh/disrupted",
+        "node-role.kubernetes.io/control-plane",
         "node.cilium.io/agent-not-ready",
     ]
     nodes = [node(f"bad-{number}", taints=[taint(key)]) for number, key in enumerate(keys)]
