@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(berth VERSION 0.1.0 DESCRIPTION "A secondary scheduler for Kubernetes" LANGUAGES C)
+project(berth VERSION 0.2.0 DESCRIPTION "A secondary scheduler for Kubernetes" LANGUAGES C)
 
 option(BERTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BERTH_TESTS "Build the unit tests (needs cmocka)" ${BERTH_SANITIZE})

@@ -22,7 +22,7 @@ RUN if [ "$TARGETARCH" != "$(dpkg --print-architecture)" ]; then \
     && deploy/package/image-root build/berth /sysroot /image
 
 FROM scratch
-ARG VERSION=0.1.0
+ARG VERSION=0.2.0
 ARG REVISION
 LABEL org.opencontainers.image.title="Berth" \
       org.opencontainers.image.description="A secondary scheduler for Kubernetes" \

@@ -306,7 +306,7 @@ spec:
         kubernetes.io/os: linux
       containers:
         - name: berth
-          image: "berth:0.1.0"
+          image: "berth:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - --config=/etc/berth/config.yaml

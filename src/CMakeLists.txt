@@ -77,7 +77,7 @@ foreach(name config explain queue_report shrink simulate cli)
   target_compile_options(berth_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 target_compile_options(berth_cel PRIVATE $<$<CONFIG:Release>:-O2>)
-target_compile_definitions(berth_base PUBLIC BERTH_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(base/version.c PROPERTIES COMPILE_DEFINITIONS BERTH_VERSION="${PROJECT_VERSION}")
 
 add_executable(berth cli/main.c)
 target_link_libraries(berth PRIVATE berth_cli)

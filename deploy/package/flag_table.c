@@ -2,6 +2,7 @@
  *   KIND|COMMAND|NAME|LETTER|PLACEHOLDER|CHOICES|TEXT    with the ASCII unit separator in place of |
  * KIND is version, prose, usage, group, command or flag. COMMAND is empty for the scheduler itself. */
 #include "base/text.h"
+#include "base/version.h"
 #include "cli/daemon_command.h"
 
 static void print_row(const char *kind, const struct command *command, const struct flag *flag)
@@ -47,7 +48,7 @@ static void print_command(const struct command *command)
 
 int main(void)
 {
-    print_text("version", &daemon_syntax, BERTH_VERSION);
+    print_text("version", &daemon_syntax, berth_version);
     print_command(&daemon_syntax);
     return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

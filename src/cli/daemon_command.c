@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/suggest.h"
+#include "base/version.h"
 #include "cli/common_flags.h"
 #include "cli/dump_command.h"
 #include "cli/explain_command.h"
@@ -188,7 +189,7 @@ int daemon_command(char *const *arguments)
     if (options.common.help.on) {
         command_print_help(&daemon_syntax, stdout);
     } else if (options.version.on) {
-        puts("berth " BERTH_VERSION);
+        printf("berth %s\n", berth_version);
     } else {
         return run(&options, rest.ignored);
     }

@@ -7,6 +7,7 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "client/endpoint.h"
 #include "client/multi.h"
 #include "client/timer.h"
@@ -124,7 +125,7 @@ static struct http_call *create_call(struct http *http)
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* Never wait for a name lookup that has timed out. */
 #endif
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, "berth/" BERTH_VERSION);
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, berth_user_agent);
     curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, 16384L);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, call->failure);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, before_send);

@@ -204,7 +204,7 @@ static int start(struct daemon *daemon, const struct config *config, struct erro
 
     cleanup_free char *seed = xasprintf("%" PRIu64, config->scheduler.seed);
     for (size_t i = 0; i < config->scheduler.n_profiles; i++)
-        log_info("Starting Berth", LOG_TEXT("version", BERTH_VERSION),
+        log_info("Starting Berth", LOG_TEXT("version", berth_version),
                  LOG_TEXT("schedulerName", config->scheduler.profiles[i]->name),
                  LOG_TEXT("server", client_server(daemon->client)), LOG_TEXT("seed", seed));
     return leadership_start(daemon, err) < 0 ? -1 : monitoring_start(daemon, err);

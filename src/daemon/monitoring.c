@@ -28,7 +28,7 @@ static void write_process_metrics(const struct daemon *daemon, struct text *out)
     metric_single(out, "process_start_time_seconds", "gauge", "When Berth started, in Unix time.",
                   in_seconds(daemon->started));
     metric_head(out, "berth_build_info", "gauge", "Always 1; the label gives Berth's version.");
-    metric_sample(out, "berth_build_info", LABELS("version", BERTH_VERSION), 1);
+    metric_sample(out, "berth_build_info", LABELS("version", berth_version), 1);
 }
 
 static void write_metrics(void *context, struct text *out)

@@ -1,5 +1,6 @@
 /* state.h: the daemon's parts, for its own files. */
 #pragma once
+#include "base/version.h"
 #include "client/extender_calls.h"
 #include "client/lease.h"
 #include "daemon/mirror.h"
