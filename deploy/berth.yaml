@@ -109,6 +109,16 @@ rules:
   - apiGroups: [topology.volcano.sh]
     resources: [hypernodes]
     verbs: [list, watch]
+  # What `berth explain` reads besides, when it is run in Berth's pod.
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [list]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaimtemplates]
+    verbs: [list]
   # Placing a pod, and saying why not.
   - apiGroups: [""]
     resources: [pods/binding]

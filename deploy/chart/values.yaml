@@ -28,6 +28,17 @@ extraVolumeMounts: []
 # More rules for Berth's ClusterRole.
 extraRules: []
 
+# Only compare Berth's choices with the present scheduler's, with one replica and a role that cannot write.
+shadow: false
+# Give Berth the new pods of each namespace with the label berth/scheduler-name=NAME, where NAME is one that it serves.
+# The cluster must serve MutatingAdmissionPolicy. docs/run/adopting.md describes both values.
+namespaceOptIn: false
+
+# Let the cluster choose the pods' user and group. Null means true if the cluster serves security.openshift.io/v1.
+openShift: null
+# Put no Role in kube-system, which GKE Autopilot refuses. Scrapers then need a token, or --client-ca-file in extraArgs.
+authenticationSkipLookup: false
+
 # The definitions of PodGroup and ElasticQuota. Leave it off if scheduler-plugins or another release has installed them.
 # They stay when the release goes.
 installCRDs: false
@@ -63,6 +74,9 @@ monitoring:
     interval: 30s
     # Empty means no verification, as Berth's certificate is self-signed unless --tls-cert-file gives one.
     tlsConfig: {}
+    # Scrape with the token of a ServiceAccount that the chart makes, from a Secret, in place of Prometheus' own token
+    # file. Null means true on OpenShift, which refuses the file.
+    createToken: null
   alerts:
     enabled: false
     labels: {}

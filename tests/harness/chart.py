@@ -35,8 +35,12 @@ def documents(text: str) -> list[Object]:
     return [document for document in yaml.safe_load_all(text) if document]
 
 
-def render(values: Object | None = None, release: str = "berth", namespace: str = "berth-system") -> list[Object]:
-    return documents(helm("template", release, CHART, f"--namespace={namespace}", values=values))
+def render(
+    values: Object | None = None, release: str = "berth", namespace: str = "berth-system", apis: Iterable[str] = ()
+) -> list[Object]:
+    """`apis` are what the cluster serves beyond Helm's defaults."""
+    served = [f"--api-versions={api}" for api in apis]
+    return documents(helm("template", release, CHART, f"--namespace={namespace}", *served, values=values))
 
 
 def only(objects: Iterable[Object], kind: str, name: str | None = None) -> Object:

@@ -19,6 +19,11 @@ GATES = (
 GATES_FLAG = "--feature-gates=" + ",".join(f"{gate}=true" for gate in GATES)  # For kube-scheduler too.
 SERVER_FLAGS = (GATES_FLAG, f"--runtime-config={RULES_API}=true")
 
+MUTATING_POLICY_FLAGS = (
+    "--feature-gates=MutatingAdmissionPolicy=true",
+    "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+)
+
 POLICY_API = "admissionregistration.k8s.io/v1"
 BINDING_REFUSAL = 'an allocation or a reservation requires resource="resourceclaims/binding"'
 

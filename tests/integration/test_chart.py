@@ -15,6 +15,8 @@ HEADER = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfigu
 SAMPLE = (DEPLOY.parent / "manifests/scheduler-config.yaml").read_text()
 EVERYTHING = {"monitoring": {part: {"enabled": True} for part in ("serviceMonitor", "alerts", "dashboard")}}
 EVERYTHING["monitoring"]["scrapers"] = [{"name": "prometheus", "namespace": "monitoring"}]
+OPENSHIFT = ["security.openshift.io/v1"]
+POLICY = "admissionregistration.k8s.io/{}/MutatingAdmissionPolicy".format
 AWKWARD = 'yes: "a" #b\n- {{ .Release.Name }} $(HOME) $$ \\ é'
 
 
@@ -144,8 +146,52 @@ def test_extra_rules_and_volumes_are_added():
     assert (pod_spec(objects)["volumes"][1], pod_spec(objects)["containers"][0]["volumeMounts"][1]) == (volume, mount)
 
 
+@pytest.mark.parametrize(
+    ("values", "apis", "is_fixed"),
+    [({}, [], True), ({}, OPENSHIFT, False), ({"openShift": True}, [], False), ({"openShift": False}, OPENSHIFT, True)],
+)
+def test_openshift_gets_no_fixed_user_and_no_token_file(values, apis, is_fixed):
+    objects = render({**EVERYTHING, **values}, apis=apis)
+    context = pod_spec(objects)["securityContext"]
+    (endpoint,) = only(objects, "ServiceMonitor")["spec"]["endpoints"]
+    assert ["runAsUser" in context, "runAsGroup" in context, "bearerTokenFile" in endpoint] == [is_fixed] * 3
+    assert context["runAsNonRoot"]
+
+
+def test_without_the_lookup_nothing_is_put_in_kube_system(effective_config):
+    objects = render({"authenticationSkipLookup": True})
+    assert {namespace for _, namespace, _ in identities(objects)} == {None, "berth-system"}
+    assert "--authentication-skip-lookup" in arguments(only(objects, "Deployment"))
+    assert effective_config(objects)
+
+
+def test_a_shadow_is_one_replica_that_can_neither_write_nor_preempt():
+    config = f"{HEADER}profiles: [{{plugins: {{multiPoint: {ENABLED}}}}}]"
+    objects = render({"shadow": True, "replicas": 3, "config": config})
+    deployment = only(objects, "Deployment")
+    assert deployment["spec"]["replicas"] == 1
+    assert "--shadow" in arguments(deployment)
+    writes = {plural for _, plural, verb in grants(objects) if verb not in ("get", "list", "watch")}
+    assert writes == {"tokenreviews", "subjectaccessreviews"}
+    assert "priorityClassName" not in pod_spec(objects)
+    assert not {"PriorityClass", "FlowSchema", "PodDisruptionBudget"} & {obj["kind"] for obj in objects}
+
+
+@pytest.mark.parametrize("versions", [["v1alpha1"], ["v1beta1", "v1alpha1"], ["v1", "v1beta1"]])
+def test_the_policy_has_the_newest_version_that_is_served(versions):
+    objects = render({"namespaceOptIn": True}, apis=map(POLICY, versions))
+    for kind in ("MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"):
+        assert only(objects, kind)["apiVersion"] == f"admissionregistration.k8s.io/{versions[0]}"
+
+
+def test_a_name_that_no_namespace_could_ask_for_is_refused():
+    with pytest.raises(HelmError, match=r"namespaceOptIn: the scheduler name .x+. cannot be the value of a label"):
+        render({"namespaceOptIn": True, "schedulerName": "x" * 64}, apis=[POLICY("v1")])
+
+
 def test_releases_have_no_object_in_common_even_with_the_longest_names():
-    first, second = (render(EVERYTHING, "x" * 52 + last) for last in "ab")
+    values, apis = {**EVERYTHING, "namespaceOptIn": True}, [*OPENSHIFT, POLICY("v1")]
+    first, second = (render(values, "x" * 52 + last, apis=apis) for last in "ab")
     assert len(identities(first)) == len(first)
     assert not identities(first) & identities(second)
     assert re.fullmatch("[a-z][-a-z0-9]{,62}", only(first, "Service")["metadata"]["name"])
@@ -165,6 +211,9 @@ def test_releases_have_no_object_in_common_even_with_the_longest_names():
         ({"config": f"{HEADER}profiles: ["}, "config: .*line 3"),
         ({"extraArgs": ["--leader-elect=false"]}, "extraArgs: the chart sets --leader-elect,"),
         ({"extraArgs": ["--secure-port", "1"]}, "extraArgs: the chart sets --secure-port,"),
+        ({"extraArgs": ["--shadow"]}, "extraArgs: set the value shadow"),
+        ({"namespaceOptIn": True}, "namespaceOptIn: the cluster does not serve MutatingAdmissionPolicy"),
+        ({"namespaceOptIn": True, "shadow": True}, "namespaceOptIn: it cannot be combined with shadow"),
     ],
 )
 def test_bad_values_are_refused_by_name(values, complaint):

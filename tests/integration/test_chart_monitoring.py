@@ -139,3 +139,18 @@ def test_the_service_monitor_leads_to_berths_port_and_the_scrapers_may_read(obje
     binding = only(objects, "ClusterRoleBinding", f"{JOB}:metrics-reader")
     assert binding["subjects"] == [{"kind": "ServiceAccount", "name": "prometheus", "namespace": "monitoring"}]
     assert only(objects, "ClusterRole", binding["roleRef"]["name"])["rules"][0]["nonResourceURLs"] == ["/metrics"]
+
+
+def test_a_created_token_is_that_of_an_account_that_may_only_scrape():
+    objects = render({"monitoring": {"serviceMonitor": {"enabled": True, "createToken": True}}})
+    (endpoint,) = only(objects, "ServiceMonitor")["spec"]["endpoints"]
+    secret = only(objects, "Secret", endpoint["authorization"]["credentials"]["name"])
+    account = only(objects, "ServiceAccount", secret["metadata"]["annotations"]["kubernetes.io/service-account.name"])
+    subject = {"kind": "ServiceAccount", "name": account["metadata"]["name"], "namespace": "berth-system"}
+    assert [obj["roleRef"]["name"] for obj in objects if subject in obj.get("subjects", [])] == ["berth:metrics-reader"]
+
+
+def test_a_shadow_has_only_the_alerts_about_reading_the_cluster(rules):
+    (group,) = only(render({**EVERYTHING, "shadow": True}, "batch"), "PrometheusRule")["spec"]["groups"]
+    kept = ("BerthViewIsStale", "BerthCannotReadResource")
+    assert group["rules"] == [rule for rule in rules["groups"][0]["rules"] if rule["alert"] in kept]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -16,7 +17,18 @@ from harness.chart import CHART, DEPLOY, arguments, documents, grants, helm, onl
 from harness.cluster import PRIORITY_CLASSES, Cluster, eventually
 from harness.gangs import evicted, members, starts, team
 from harness.image import image_command
-from harness.objects import GPU, PREFERRED, elastic_quota, node, pod, pod_group, resource, volcano_group, volcano_queue
+from harness.objects import (
+    GPU,
+    PREFERRED,
+    elastic_quota,
+    namespace,
+    node,
+    pod,
+    pod_group,
+    resource,
+    volcano_group,
+    volcano_queue,
+)
 from harness.scheduler import Scheduler, Schedulers, isolated_environment
 from harness.serving import Served
 
@@ -30,7 +42,6 @@ CONTROLLERS = "deployment,replicaset,persistentvolume-binder"
 STARTUP = 60  # Seconds, for a controller or a container.
 # Granted, but out of a short and faultless run's reach.
 RARELY_USED = {
-    ("", "pods", "get"),  # Settles a Binding that got no reply, and reads a pod for an extender.
     ("events.k8s.io", "events", "patch"),  # Counts an event that comes again.
 }
 # Granted for what this server lacks, or checks without a request of its own.
@@ -70,7 +81,7 @@ def installed(audit_log):
     policy = audit_log.with_name("policy")
     policy.write_text(json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]}))
     flags = [f"--audit-policy-file={policy}", f"--audit-log-path={audit_log}"]
-    flags += gates.SERVER_FLAGS if gates.has_gates() else []
+    flags += [*gates.SERVER_FLAGS, *gates.MUTATING_POLICY_FLAGS] if gates.has_gates() else []
     with ControlPlane(apiserver_flags=flags, users={OUTDATED: ["users"]}) as plane:
         cluster = Cluster(plane)
         cluster.start_component("kube-controller-manager", f"--controllers={CONTROLLERS}")
@@ -102,10 +113,16 @@ class Replica(Served):
             for inside, outside in mounts.items():
                 args = [arg.replace(f"={inside}/", f"={outside}/") for arg in args]
             env["BERTH_SERVICE_ACCOUNT_DIR"] = str(mounts[ACCOUNT_MOUNT])
-            command, env = [binary, *args], isolated_environment(plane.dir, env)
+            self._command, self._env = [binary], isolated_environment(plane.dir, env)
         else:
-            command, env = image_command(os.environ["BERTH_IMAGE"], mounts, env, args), None
-        self.process = Scheduler(command, plane.new_path("replica.log"), env)
+            self._command, self._env = image_command(os.environ["BERTH_IMAGE"], mounts, env, []), None
+        self.process = Scheduler([*self._command, *args], plane.new_path("replica.log"), self._env)
+
+    def run(self, *args):
+        """As `kubectl exec POD -- berth ARGS` does."""
+        return subprocess.run(
+            [*self._command, *args], env=self._env, capture_output=True, text=True, timeout=STARTUP, check=False
+        )
 
     def _mounts(self, plane, spec, namespace):
         token = plane.service_account_token(spec["serviceAccountName"], namespace)
@@ -252,6 +269,13 @@ def serves_only_its_scrapers(cluster, replica):
     assert 'leader_election_master_status{name="berth"} 1' in page.text
 
 
+def explains_without_a_warning(cluster, replica, name):
+    cluster.add(pod(name, "1000"))
+    result = replica.run("explain", name, "-n", "default")
+    assert (result.returncode, result.stderr) == (1, "")
+    assert "too little CPU" in result.stdout
+
+
 def audited(audit_log):
     """Each group, resource and verb that was answered, with the status."""
     for line in audit_log.read_text().split("\n")[:-1]:
@@ -280,6 +304,7 @@ def test_berth_does_all_its_work_with_these_permissions_and_needs_each(
     writes_statuses(installed)
     takes_the_place_of_volcano(installed, berth_binary)
     serves_only_its_scrapers(installed, replica)
+    explains_without_a_warning(installed, replica, "huge")
     replica.process.stop()
     assert not holder(installed)
     calls = list(audited(audit_log))[earlier:]
@@ -392,3 +417,52 @@ def test_two_releases_share_a_namespace_and_one_outlives_the_other(installed, st
     assert installed.host(pod("for-batch")) == "batch"
     with pytest.raises(ApiError, match="pod updates may not change"):
         installed.api.patch(orphan, {"spec": {"schedulerName": "default-scheduler"}})
+
+
+def test_a_labelled_namespace_gives_berth_its_ordinary_pods_until_the_release_goes(installed):
+    if not gates.has_gates():
+        pytest.skip("needs Kubernetes 1.34")
+    label, default = "berth/scheduler-name", "default-scheduler"
+
+    def scheduler_of(where="opted", metadata=None, **spec):
+        probe = pod("probe", namespace=where, **{"schedulerName": None, **spec})
+        probe["metadata"].update(metadata or {})
+        return installed.api.request("POST", f"/api/v1/namespaces/{where}/pods?dryRun=All", probe)["spec"][
+            "schedulerName"
+        ]
+
+    def owned_by(kind):
+        return {
+            "ownerReferences": [{"apiVersion": "apps/v1", "kind": kind, "name": "a", "uid": "a", "controller": True}]
+        }
+
+    installed.api.patch(namespace("kube-system"), {"metadata": {"labels": {label: "berth-opt"}}})
+    asked = {"opt": "berth-opt", "opted": "berth-opt", "second": "extra", "unserved": "another"}
+    installed.add(*(namespace(name, {label: value}) for name, value in asked.items()))
+    earlier = installed.add(pod("earlier", "1000", namespace="opted", schedulerName=default))
+    helm_on(
+        installed, "install", "opt", "opt", {"namespaceOptIn": True, "extraSchedulerNames": ["extra"], "replicas": 0}
+    )
+    eventually(lambda: scheduler_of() == "berth-opt", "the policy to come into force")
+
+    assert scheduler_of("second") == "extra"
+    assert scheduler_of(metadata={**owned_by("ReplicaSet"), "annotations": {"a": "b"}}) == "berth-opt"
+    assert scheduler_of(schedulerName="another") == "another"
+    assert {scheduler_of(where) for where in ("default", "unserved", "kube-system", "opt")} == {default}
+    assert scheduler_of(nodeName="large") == default
+    assert scheduler_of(metadata=owned_by("DaemonSet")) == default
+    assert scheduler_of(metadata={"annotations": {"kubernetes.io/config.mirror": "a"}}, nodeName="large") == default
+    assert scheduler_of(metadata=only(MANIFESTS, "Deployment")["spec"]["template"]["metadata"]) == default
+    assert scheduler_of(metadata={"labels": {label: default}}) == default
+    installed.api.patch(earlier, {"metadata": {"labels": {"still": "editable"}}})
+
+    policy = resource("admissionregistration.k8s.io/v1beta1", "MutatingAdmissionPolicy", "berth-opt")
+    failing = "[JSONPatch{op: 'add', path: '/spec/schedulerName', value: namespaceObject.metadata.labels['absent']}]"
+    installed.api.patch(
+        policy, {"spec": {"mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": failing}}]}}
+    )
+    eventually(lambda: scheduler_of() == default, "a pod to be created although the policy fails")
+
+    helm_on(installed, "uninstall", "opt", "opt")
+    assert not installed.api.get(policy)
+    assert not installed.api.get({**policy, "kind": "MutatingAdmissionPolicyBinding"})

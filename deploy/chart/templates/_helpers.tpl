@@ -8,6 +8,12 @@ app.kubernetes.io/name: berth
 app.kubernetes.io/instance: {{ quote .Release.Name }}
 {{- end }}
 
+{{/* Not empty on OpenShift. */}}
+{{- define "berth.isOpenShift" -}}
+{{- $detected := .Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+{{- if kindIs "bool" .Values.openShift | ternary .Values.openShift $detected }}true{{ end }}
+{{- end }}
+
 {{/* Takes `root`, and optionally a `suffix` for the name, a `namespace` and more `labels`. */}}
 {{- define "berth.metadata" -}}
 metadata:

@@ -78,17 +78,35 @@
 {{- if not .Values.extraSchedulerNames }}{{ include "berth.givenName" . }}{{ end }}
 {{- end }}
 
+{{/* Every name that the release serves, as a JSON list. */}}
+{{- define "berth.servedNames" -}}
+{{- $names := list }}
+{{- with include "berth.schedulerName" . }}
+  {{- $names = list . }}
+{{- else }}
+  {{- range (include "berth.config" . | fromJson).profiles }}{{ $names = append $names .schedulerName }}{{ end }}
+{{- end }}
+{{- toJson $names }}
+{{- end }}
+
 {{- define "berth.args" -}}
 {{- $args := list "--config=/etc/berth/config.yaml" (printf "--secure-port=%d" (int .Values.port)) }}
-{{- $args = append $args "--leader-elect=true" }}
-{{- $args = append $args (print "--leader-elect-resource-namespace=" .Release.Namespace) }}
-{{- $args = append $args (print "--leader-elect-resource-name=" (include "berth.name" .)) }}
+{{- if .Values.shadow }}
+  {{- $args = append $args "--shadow" }}
+{{- else }}
+  {{- $args = append $args "--leader-elect=true" }}
+  {{- $args = append $args (print "--leader-elect-resource-namespace=" .Release.Namespace) }}
+  {{- $args = append $args (print "--leader-elect-resource-name=" (include "berth.name" .)) }}
+{{- end }}
+{{- if .Values.authenticationSkipLookup }}{{ $args = append $args "--authentication-skip-lookup" }}{{ end }}
 {{- with include "berth.schedulerName" . }}{{ $args = append $args (print "--scheduler-name=" .) }}{{ end }}
 {{- with .Values.strategy }}{{ $args = append $args (print "--strategy=" .) }}{{ end }}
 {{- with .Values.nodePool }}{{ $args = append $args (print "--node-selector=" .) }}{{ end }}
 {{- range .Values.extraArgs }}
   {{- if regexMatch "^--(config|secure-port|leader-elect(-resource-name(space)?)?)(=|$)" . }}
     {{- fail (printf "extraArgs: the chart sets %s, and its probes and permissions rely on that" (splitList "=" . | first)) }}
+  {{- else if regexMatch "^--shadow(=|$)" . }}
+    {{- fail "extraArgs: set the value shadow in place of --shadow, since the permissions and alerts depend on it" }}
   {{- end }}
 {{- end }}
 {{- /* The kubelet would expand $(NAME); it reads $$ as $. */}}

@@ -1,3 +1,5 @@
+{{- /* No pod waits for a shadow, so it needs no protection, and must preempt nothing. */ -}}
+{{- if not .Values.shadow -}}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 {{ include "berth.namespacedMetadata" . }}
@@ -34,4 +36,5 @@ kind: PriorityClass
 {{ include "berth.metadata" (dict "root" .) }}
 value: 1000000000
 description: For Berth's own pods, so that the pods it places cannot preempt it.
+{{- end }}
 {{- end }}

@@ -6,7 +6,7 @@ apiVersion: apps/v1
 kind: Deployment
 {{ include "berth.namespacedMetadata" . }}
 spec:
-  replicas: {{ int .Values.replicas }}
+  replicas: {{ if .Values.shadow }}{{ min 1 .Values.replicas }}{{ else }}{{ int .Values.replicas }}{{ end }}
   # An old replica goes only once a new one has read its configuration and the cluster.
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
@@ -23,12 +23,16 @@ spec:
       # Berth cannot place its own first pod.
       schedulerName: default-scheduler
       serviceAccountName: {{ $name }}
+      {{- if or .Values.priorityClassName (not .Values.shadow) }}
       priorityClassName: {{ .Values.priorityClassName | default $name | quote }}
+      {{- end }}
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
+        {{- if not (include "berth.isOpenShift" .) }}
         runAsUser: 65532
         runAsGroup: 65532
+        {{- end }}
         seccompProfile: {type: RuntimeDefault}
       affinity:
         podAntiAffinity:

@@ -1,6 +1,13 @@
 {{- $name := include "berth.name" . -}}
 {{- $here := dict "root" . "namespace" .Release.Namespace -}}
-{{- $reader := dict "root" . "suffix" ":metrics-reader" "accounts" .Values.monitoring.scrapers -}}
+{{- $monitor := .Values.monitoring.serviceMonitor | default dict -}}
+{{- $wantsToken := kindIs "bool" $monitor.createToken | ternary $monitor.createToken (include "berth.isOpenShift" .) -}}
+{{- $scraper := print $name ".scraper" -}}
+{{- $accounts := .Values.monitoring.scrapers | default list -}}
+{{- if and $monitor.enabled $wantsToken }}
+  {{- $accounts = append $accounts (dict "name" $scraper "namespace" .Release.Namespace) }}
+{{- end -}}
+{{- $reader := dict "root" . "suffix" ":metrics-reader" "accounts" $accounts -}}
 apiVersion: v1
 kind: Service
 {{ include "berth.namespacedMetadata" . }}
@@ -22,8 +29,24 @@ rules:
 {{ include "berth.binding" $reader }}
 {{- end }}
 
-{{- with .Values.monitoring.serviceMonitor }}
+{{- with $monitor }}
 {{- if .enabled }}
+{{- if $wantsToken }}
+{{- $metadata := include "berth.metadata" (merge (dict "suffix" ".scraper") $here) }}
+---
+apiVersion: v1
+kind: ServiceAccount
+{{ $metadata }}
+automountServiceAccountToken: false
+---
+# Kubernetes fills in the token.
+apiVersion: v1
+kind: Secret
+{{ $metadata }}
+  annotations:
+    kubernetes.io/service-account.name: {{ $scraper }}
+type: kubernetes.io/service-account-token
+{{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
@@ -36,7 +59,12 @@ spec:
     - port: https
       scheme: https
       interval: {{ quote .interval }}
+      {{- if $wantsToken }}
+      authorization:
+        credentials: {name: {{ $scraper }}, key: token}
+      {{- else }}
       bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      {{- end }}
       tlsConfig:
         {{- .tlsConfig | default (dict "insecureSkipVerify" true) | toYaml | nindent 8 }}
 {{- end }}
@@ -49,7 +77,17 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 {{ include "berth.metadata" (merge (dict "labels" .labels) $here) }}
 spec:
-  {{- $.Files.Get "files/alerts.yaml" | replace `job="berth"` (printf "job=%q" $name) | trim | nindent 2 }}
+  {{- $alerts := $.Files.Get "files/alerts.yaml" | replace `job="berth"` (printf "job=%q" $name) }}
+  {{- if $.Values.shadow }}
+    {{- /* A shadow neither leads nor places pods, so only the alerts about reading the cluster apply. */}}
+    {{- $group := first (fromYaml $alerts).groups }}
+    {{- $kept := list }}
+    {{- range $group.rules }}
+      {{- if has .alert (list "BerthViewIsStale" "BerthCannotReadResource") }}{{ $kept = append $kept . }}{{ end }}
+    {{- end }}
+    {{- $alerts = dict "groups" (list (set $group "rules" $kept)) | toYaml }}
+  {{- end }}
+  {{- trim $alerts | nindent 2 }}
 {{- end }}
 {{- end }}
 

@@ -56,6 +56,21 @@ rules:
   - apiGroups: [topology.volcano.sh]
     resources: [hypernodes]
     verbs: [list, watch]
+  # What `berth explain` reads besides, when it is run in Berth's pod.
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [list]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaimtemplates]
+    verbs: [list]
+  {{- if .Values.shadow }}
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+  {{- else }}
   # Placing a pod, and saying why not.
   - apiGroups: [""]
     resources: [pods/binding]
@@ -97,6 +112,7 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, podgroups/status, queues/status]
     verbs: [patch]
+  {{- end }}
   # Checking who asks for /metrics.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
@@ -104,7 +120,7 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  {{- if $consolidates }}
+  {{- if and $consolidates (not .Values.shadow) }}
   # For the plugin Consolidation.
   - apiGroups: [""]
     resources: [pods/eviction]
@@ -121,6 +137,7 @@ rules:
   {{- end }}
 ---
 {{ include "berth.binding" $cluster }}
+{{- if not .Values.shadow }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -136,6 +153,8 @@ rules:
     verbs: [get, update]
 ---
 {{ include "berth.binding" $lease }}
+{{- end }}
+{{- if not .Values.authenticationSkipLookup }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -148,3 +167,4 @@ rules:
     verbs: [get]
 ---
 {{ include "berth.binding" $authentication }}
+{{- end }}
