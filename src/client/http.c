@@ -77,6 +77,7 @@ static int before_send(void *context, UNUSED char *peer, UNUSED char *local, UNU
                        UNUSED int local_port)
 {
     struct http_call *call = context;
+    multi_note_connected(call->http->multi, call->easy);
     if (call->state != CALL_RUNNING || (call->request.may_send && !call->request.may_send(call->request.context))) {
         call->withheld = true;
         return CURL_PREREQFUNC_ABORT;
@@ -247,7 +248,6 @@ static void launch(struct http_call *call, const struct identity *identity, int6
     CURL *easy = call->easy;
     set_identity_and_headers(call, identity);
     curl_easy_setopt(easy, CURLOPT_URL, call->url.bytes);
-    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)(time_left / MILLISECOND + 1));
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->request.method);
     if (call->upload.length > 0) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)call->upload.length);
@@ -256,7 +256,7 @@ static void launch(struct http_call *call, const struct identity *identity, int6
         curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
     }
     move_call(call, CALL_RUNNING);
-    CURLMcode code = multi_add(call->http->multi, easy);
+    CURLMcode code = multi_add(call->http->multi, easy, time_left, !string_equals(call->request.method, "GET"));
     if (code != CURLM_OK)
         complete(call, &(struct http_response){ .failure = curl_multi_strerror(code) });
 }

@@ -65,6 +65,16 @@ static void on_expiry(UNUSED evutil_socket_t fd, UNUSED short what, void *contex
         timer_set(lease->expiry, MAX(lease->held_until - clock_steady(), MILLISECOND));
 }
 
+/* The period runs from the last write's sending, as the deadline does, and a reply as slow as the last one must still
+ * come in time. So a slow server gets one renewal straight after another, but a failing one gets a pause. */
+static int64_t renewal_delay(const struct lease *lease)
+{
+    int64_t now = clock_steady(), period = lease->options.retry_period, elapsed = now - lease->sent_at;
+    int64_t delay = MIN(period - elapsed, (lease->held_until - now - elapsed) / 2);
+    bool was_renewed = lease->held_until == lease->sent_at + lease->options.renew_deadline;
+    return MAX(delay, was_renewed ? 0 : period / 10);
+}
+
 /* A standby looks at least once in a period, so that a released Lease is taken within one. */
 static void end_try(struct lease *lease)
 {
@@ -74,7 +84,7 @@ static void end_try(struct lease *lease)
     else if (lease->state == LEASE_STANDING_BY)
         timer_set(lease->next_try, period / 2 + (int64_t)random_below(&lease->random, period / 4 + 1));
     else if (lease->state == LEASE_HELD)
-        timer_set(lease->next_try, MAX(MIN(period, (lease->held_until - clock_steady()) / 2), period / 10));
+        timer_set(lease->next_try, renewal_delay(lease));
     lease->handlers.on_try(lease->handlers.context);
 }
 
@@ -124,7 +134,8 @@ static void call(struct lease *lease, const char *method, const char *path, cons
                                           .accept = MEDIA_JSON,
                                           .content_type = body ? MEDIA_JSON : NULL,
                                           .body = body,
-                                          .timeout = MAX(lease->options.renew_deadline / 3, SECOND),
+                                          .timeout =
+                                              MAX(lease->options.renew_deadline / 2, SECOND), /* As in client-go. */
                                           .may_send = may_still_write,
                                           .on_done = on_done,
                                           .context = lease };

@@ -1,16 +1,33 @@
 #include "client/multi.h"
 
+#include <sys/param.h>
+
 #include "base/list.h"
 #include "client/timer.h"
 
 /* By default libcurl closes connections as soon as few transfers are running. */
 #define KEPT_CONNECTIONS 64L
 
+enum {
+    MAX_HANDSHAKES = 4,
+    MAX_HANDSHAKES_WITH_WRITES = 8 /* So that a Binding does not wait for the handshakes of watches. */
+};
+
+enum transfer_state {
+    TRANSFER_RUNNING,
+    TRANSFER_CONNECTING,
+    TRANSFER_REFUSED, /* It was denied a socket, and libcurl has yet to give it up. */
+    TRANSFER_WAITING, /* Outside libcurl, for a free connection or its turn to open one. */
+    TRANSFER_STATE_COUNT
+};
+
 struct multi {
     struct event_base *loop;
     CURLM *handle;
-    struct event *timer;
+    struct event *timer, *resume;
     struct list sockets;
+    struct list transfers; /* Oldest first. */
+    size_t counts[TRANSFER_STATE_COUNT];
     void (*on_finished)(CURL *easy, CURLcode result);
 };
 
@@ -19,15 +36,119 @@ struct watched_socket {
     struct event *event;
 };
 
+struct transfer {
+    struct link link;
+    struct multi *multi;
+    CURL *easy;
+    enum transfer_state state;
+    bool is_write;
+    int64_t deadline;
+    struct event *expiry; /* NULL unless it has had to wait. */
+};
+
+static struct transfer *find_transfer(const struct multi *multi, const CURL *easy)
+{
+    list_for_each (struct transfer, transfer, &multi->transfers, link)
+        if (transfer->easy == easy)
+            return transfer;
+    return NULL;
+}
+
+static void set_state(struct transfer *transfer, enum transfer_state state)
+{
+    transfer->multi->counts[transfer->state]--;
+    transfer->multi->counts[state]++;
+    transfer->state = state;
+}
+
+static bool may_connect(const struct transfer *transfer)
+{
+    return transfer->multi->counts[TRANSFER_CONNECTING] <
+           (transfer->is_write ? MAX_HANDSHAKES_WITH_WRITES : MAX_HANDSHAKES);
+}
+
+/* Only libcurl knows whether a kept connection will do, so the limit is applied when it asks for a new one. */
+static curl_socket_t open_socket(void *context, UNUSED curlsocktype purpose, struct curl_sockaddr *address)
+{
+    struct transfer *transfer = context;
+    bool allowed = transfer->state == TRANSFER_CONNECTING || may_connect(transfer);
+    set_state(transfer, allowed ? TRANSFER_CONNECTING : TRANSFER_REFUSED);
+    return allowed ? socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol) : CURL_SOCKET_BAD;
+}
+
+static CURLMcode start(struct transfer *transfer)
+{
+    set_state(transfer, TRANSFER_RUNNING);
+    if (transfer->expiry)
+        event_del(transfer->expiry);
+    int64_t time_left = MAX(transfer->deadline - clock_steady(), 0);
+    curl_easy_setopt(transfer->easy, CURLOPT_TIMEOUT_MS, (long)(time_left / MILLISECOND + 1));
+    return curl_multi_add_handle(transfer->multi->handle, transfer->easy);
+}
+
+static void finish(struct multi *multi, CURL *easy, CURLcode result)
+{
+    multi_remove(multi, easy);
+    multi->on_finished(easy, result);
+}
+
+static void on_expiry(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+{
+    const struct transfer *transfer = context;
+    finish(transfer->multi, transfer->easy, CURLE_OPERATION_TIMEDOUT);
+}
+
+static void resume_soon(struct multi *multi)
+{
+    if (multi->counts[TRANSFER_WAITING] > 0)
+        timer_fire_soon(multi->resume);
+}
+
+static void postpone(struct transfer *transfer)
+{
+    struct multi *multi = transfer->multi;
+    curl_multi_remove_handle(multi->handle, transfer->easy);
+    set_state(transfer, TRANSFER_WAITING);
+    if (!transfer->expiry)
+        transfer->expiry = evtimer_new(multi->loop, on_expiry, transfer);
+    timer_set(transfer->expiry, MAX(transfer->deadline - clock_steady(), 0));
+    if (may_connect(transfer)) /* A handshake has ended since the refusal. */
+        resume_soon(multi);
+}
+
+/* The oldest write, or else the oldest read. */
+static struct transfer *next_waiting(const struct multi *multi)
+{
+    struct transfer *next = NULL;
+    list_for_each (struct transfer, transfer, &multi->transfers, link)
+        if (transfer->state == TRANSFER_WAITING && (!next || (transfer->is_write && !next->is_write)))
+            next = transfer;
+    return next;
+}
+
+/* Starts waiting transfers until one has to wait again. */
+static void resume(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+{
+    struct multi *multi = context;
+    for (size_t before = SIZE_MAX; multi->counts[TRANSFER_WAITING] > 0 && multi->counts[TRANSFER_WAITING] < before;) {
+        before = multi->counts[TRANSFER_WAITING];
+        struct transfer *transfer = next_waiting(multi);
+        if (start(transfer) != CURLM_OK)
+            finish(multi, transfer->easy, CURLE_FAILED_INIT);
+        multi_run(multi);
+    }
+}
+
 static void act(struct multi *multi, curl_socket_t fd, int readiness)
 {
     int count;
     curl_multi_socket_action(multi->handle, fd, readiness, &count);
     for (const CURLMsg *message; (message = curl_multi_info_read(multi->handle, &count));) {
-        CURL *easy = message->easy_handle;
-        CURLcode result = message->data.result;
-        multi_remove(multi, easy);
-        multi->on_finished(easy, result);
+        struct transfer *transfer = find_transfer(multi, message->easy_handle);
+        if (transfer->state == TRANSFER_REFUSED)
+            postpone(transfer);
+        else
+            finish(multi, transfer->easy, message->data.result);
     }
 }
 
@@ -81,6 +202,7 @@ struct multi *multi_create(struct event_base *loop, void (*on_finished)(CURL *ea
     *multi = (struct multi){ .loop = loop,
                              .handle = curl_multi_init(),
                              .timer = evtimer_new(loop, on_timeout, multi),
+                             .resume = evtimer_new(loop, resume, multi),
                              .on_finished = on_finished };
     curl_multi_setopt(multi->handle, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(multi->handle, CURLMOPT_SOCKETDATA, multi);
@@ -97,17 +219,45 @@ void multi_destroy(struct multi *multi)
     list_for_each (struct watched_socket, watched, &multi->sockets, link)
         unwatch(multi, watched);
     event_free(multi->timer);
+    event_free(multi->resume);
     free(multi);
 }
 
-CURLMcode multi_add(struct multi *multi, CURL *easy)
+void multi_note_connected(struct multi *multi, CURL *easy)
 {
-    return curl_multi_add_handle(multi->handle, easy);
+    struct transfer *transfer = find_transfer(multi, easy);
+    if (transfer->state == TRANSFER_CONNECTING)
+        resume_soon(multi);
+    set_state(transfer, TRANSFER_RUNNING);
+}
+
+CURLMcode multi_add(struct multi *multi, CURL *easy, int64_t timeout, bool is_write)
+{
+    struct transfer *transfer = xmalloc(sizeof(*transfer));
+    *transfer =
+        (struct transfer){ .multi = multi, .easy = easy, .is_write = is_write, .deadline = clock_steady() + timeout };
+    list_append(&multi->transfers, &transfer->link);
+    multi->counts[transfer->state]++;
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, transfer);
+    CURLMcode code = start(transfer);
+    if (code != CURLM_OK)
+        multi_remove(multi, easy);
+    return code;
 }
 
 void multi_remove(struct multi *multi, CURL *easy)
 {
+    struct transfer *transfer = find_transfer(multi, easy);
+    if (!transfer)
+        return;
     curl_multi_remove_handle(multi->handle, easy);
+    list_remove(&multi->transfers, &transfer->link);
+    multi->counts[transfer->state]--;
+    if (transfer->expiry)
+        event_free(transfer->expiry);
+    free(transfer);
+    resume_soon(multi);
 }
 
 void multi_run(struct multi *multi)

@@ -1,6 +1,11 @@
-/* multi.h: a libcurl multi handle, and so a pool of connections, driven by a libevent loop. */
+/* multi.h: a libcurl multi handle, and so a pool of connections, driven by a libevent loop.
+ *
+ * It opens only a few connections at a time. On a node that is short of CPU, many handshakes in one turn of the loop
+ * would keep it from renewing the Lease. A transfer that finds a free connection never waits. */
 #pragma once
 #include <curl/curl.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 struct event_base;
 struct multi;
@@ -10,8 +15,11 @@ struct multi *multi_create(struct event_base *loop, void (*on_finished)(CURL *ea
 /* Every handle must have been removed. */
 void multi_destroy(struct multi *multi);
 
-/* None of these may be called from one of libcurl's callbacks. */
-CURLMcode multi_add(struct multi *multi, CURL *easy);
+/* Call it from CURLOPT_PREREQFUNCTION. */
+void multi_note_connected(struct multi *multi, CURL *easy);
+
+/* None of these may be called from one of libcurl's callbacks. `timeout` includes any wait for a connection. */
+CURLMcode multi_add(struct multi *multi, CURL *easy, int64_t timeout, bool is_write);
 void multi_remove(struct multi *multi, CURL *easy);
 /* Gets added handles going without waiting for another turn of the loop. */
 void multi_run(struct multi *multi);

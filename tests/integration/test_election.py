@@ -3,12 +3,15 @@
 import os
 import signal
 import threading
+import time
+from contextlib import closing
 
 import pytest
 
 from harness.cluster import eventually
 from harness.objects import node, pod, resource
 from harness.relay import HANG_UP, failure
+from harness.tcp_relay import TcpRelay
 
 pytestmark = pytest.mark.berth_only
 
@@ -112,6 +115,32 @@ def test_renewals_go_on_while_bindings_and_lists_are_stuck(cluster, berth, relay
         unstuck.set()
     assert len(cluster.placements(pods)) == 80
     assert leader.alive()
+
+
+def test_a_new_leader_opens_few_connections_at_a_time(cluster, berth, relay):
+    cluster.add(node("n"))
+    cluster.add({**LEASE, "spec": {"holderIdentity": "another", "leaseDurationSeconds": 600}})
+    with closing(TcpRelay(relay.plane)) as tcp:
+        standby = replica(berth, {**ENDLESS, "retryPeriod": "50ms"}, tcp)
+        tcp.passing.clear()
+        cluster.api.patch(LEASE, {"spec": {"holderIdentity": ""}})
+        standby.logs("Became the leader")
+        eventually(lambda: len(tcp.held) >= 4, "handshakes")
+        renewals = set()
+        eventually(lambda: renewals.add(cluster.live(LEASE)["spec"]["renewTime"]) or len(renewals) > 3, "renewals")
+        assert len(tcp.held) == 4
+        tcp.passing.set()
+        cluster.lands(cluster.add(pod("p")))
+        standby.stop()
+
+
+def test_a_slow_server_does_not_cost_the_lease(berth, relay):
+    """Each answer takes over a third of the renew deadline."""
+    relay.refuse = lambda request: time.sleep(1.4) if request.method == "PUT" else None
+    leader = replica(berth, {**BRISK, "renewDeadline": "4s"}, relay, leads=True)
+    eventually(lambda: sum(request.method == "PUT" for request in relay.seen) > 3, "three renewals")
+    assert leader.alive()
+    relay.refuse = lambda _: None
 
 
 def test_a_renewal_whose_reply_is_lost_does_not_cost_the_lease(cluster, berth, relay):
