@@ -18,7 +18,7 @@
 
 struct options {
     struct common_options common;
-    struct flag_value write_config_to, max_parked, version;
+    struct flag_value write_config_to, max_parked, version, shadow, shadow_interval;
     struct flag_value elect, lease_duration, renew_deadline, retry_period, lock, lease_name, lease_namespace;
     struct serving_options serving;
 };
@@ -31,6 +31,14 @@ static const struct flag daemon_flags[] = {
     { "pod-max-in-unschedulable-pods-duration", FLAG_DURATION, "DURATION",
       "Try an unschedulable pod again at least this often (default 5m).", INTO(max_parked) },
     { "version", FLAG_SWITCH, NULL, "Print the version and exit.", INTO(version) },
+    { 0 },
+};
+
+static const struct flag shadow_flags[] = {
+    { "shadow", FLAG_SWITCH, NULL, "Write nothing, and compare other schedulers' decisions with Berth's.",
+      INTO(shadow) },
+    { "shadow-interval", FLAG_DURATION, "DURATION", "How often to look at pending pods and log a summary (default 1m).",
+      INTO(shadow_interval) },
     { 0 },
 };
 
@@ -74,6 +82,11 @@ static int check_arguments(const struct options *options, const struct flag_rema
         !options->version.on)
         return error_set(err, "kubectl berth needs a command: dump, explain, queue, shrink or simulate. The scheduler "
                               "itself is run as berth");
+    if (options->shadow_interval.given && !options->shadow.on)
+        return error_set(err, "--shadow-interval needs --shadow");
+    if (options->shadow_interval.given &&
+        (options->shadow_interval.number < SECOND || options->shadow_interval.number > 24 * 60 * MINUTE))
+        return error_set(err, "--shadow-interval must be from 1s to 24h");
     return serving_check_options(&options->serving, err);
 }
 
@@ -89,9 +102,17 @@ static struct config *load_config(const struct options *options, struct error *e
         .lease_namespace = options->lease_namespace.text,
         .lease_name = options->lease_name.text,
     };
-    struct config *config = common_load_config(&options->common, (struct config_source){ .election = election }, err);
+    bool shadows = options->shadow.on && string_is_empty(options->write_config_to.text);
+    struct config_source source = { .election = election, .only_reads = shadows };
+    struct config *config = common_load_config(&options->common, source, err);
     if (!config)
         return NULL;
+    if (shadows) {
+        config->scheduler.serves_all = true;
+        config->shadow_interval = options->shadow_interval.given ? options->shadow_interval.number : MINUTE;
+    }
+    if (shadows && config->extenders.count > 0)
+        log_warning("The configuration's extenders are not called in shadow mode");
     if (options->max_parked.given)
         config->scheduler.max_parked = options->max_parked.number;
     serving_apply_options(&options->serving, &config->serving);
@@ -159,6 +180,7 @@ static const struct flag_group groups[] = {
     { "Scheduling", policy_flags, offsetof(struct options, common) },
     { "Cluster", cluster_flags, offsetof(struct options, common) },
     { "Output", output_flags, offsetof(struct options, common) },
+    { "Shadow mode", shadow_flags, 0 },
     { "Other", daemon_flags, 0 },
     { "Leader election", election_flags, 0 },
     { "Serving", serving_flags, offsetof(struct options, serving) },

@@ -30,10 +30,7 @@ struct config *reading_load_config(const struct reading_options *options, const 
     struct common_options common = options->common;
     common.strategy.text = strategy ? strategy : common.strategy.text;
     common.seed.given = true; /* So that a report can be repeated. */
-    return common_load_config(&common,
-                              (struct config_source){ .skips_extenders = true,
-                                                      .skipped_plugins = sandbox_skipped_plugins,
-                                                      .election.mode = ELECTION_OFF },
+    return common_load_config(&common, (struct config_source){ .only_reads = true, .election.mode = ELECTION_OFF },
                               err);
 }
 

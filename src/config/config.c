@@ -218,8 +218,7 @@ static int load(struct config *config, const struct config_source *source, struc
 struct config *config_load(const struct config_source *source, struct error *err)
 {
     struct config *config = xcalloc(1, sizeof(*config));
-    config->skips_extenders = source->skips_extenders;
-    config->skipped_plugins = source->skipped_plugins;
+    config->only_reads = source->only_reads;
     config->scheduler.max_parked = 5 * MINUTE;
     config->scheduler.waits = DEFAULT_WAITS;
     config->scheduler.selector_budget = DEFAULT_SELECTOR_BUDGET;

@@ -43,9 +43,9 @@ struct config {
     struct connection_config connection;
     struct election_config election;
     struct serving_config serving;
+    int64_t shadow_interval; /* Between summaries. 0 unless the daemon runs in shadow mode. */
     struct extender_list extenders;
-    bool skips_extenders;
-    const char *const *skipped_plugins;
+    bool only_reads;                          /* As in struct config_source. */
     const struct value *extenders_as_written; /* NULL if there are none. */
     const struct value *extenders_fit_args;   /* What `ignoredByScheduler` sets in NodeResourcesFit; may be NULL. */
     struct profile_plan *plans;               /* What each profile was built from. */
@@ -59,8 +59,9 @@ struct config_source {
     const char *text; /* A file's content, for tests. */
     const char *scheduler_name;
     const char *strategy;
-    bool skips_extenders;               /* The profiles will call none. */
-    const char *const *skipped_plugins; /* Static and NULL-terminated: the names of those that no profile will run. */
+    /* For a what-if or shadow mode: the profiles call no extender, and leave out the plugins that only write, or only
+     * wait for another scheduler. */
+    bool only_reads;
     struct connection_config connection;
     struct election_config election;
 };

@@ -146,7 +146,8 @@ static int ignore_managed_resources(struct profile *profile, const struct profil
 
 static bool is_skipped(const struct config *config, const struct plugin *plugin)
 {
-    return config->skipped_plugins && name_index(plugin->name, config->skipped_plugins) >= 0;
+    return config->only_reads && name_index(plugin->name, NAMES("Yield", "PodGroupStatus", "ElasticQuotaStatus",
+                                                                "QueueStatus", "Consolidation")) >= 0;
 }
 
 static int build_profile(struct config *config, const struct profile_plan *plan, const struct value *entry,
@@ -154,7 +155,7 @@ static int build_profile(struct config *config, const struct profile_plan *plan,
 {
     struct profile *profile = profile_create(plan->name);
     config->scheduler.profiles[config->scheduler.n_profiles++] = profile;
-    if (!config->skips_extenders)
+    if (!config->only_reads)
         profile_add_extenders(profile, &config->extenders);
     for (enum extension_point point = 0; point < POINT_COUNT; point++)
         for (size_t i = 0; i < plan->points[point].count; i++)

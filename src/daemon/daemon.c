@@ -37,6 +37,11 @@ static void record_event(void *context, const struct pod_event *event)
         writer_record(daemon->writer, event);
 }
 
+static void judge_binding(void *context, struct pod_info *entry)
+{
+    shadow_judge_binding(((struct daemon *)context)->shadow, entry);
+}
+
 static int64_t steady_time(UNUSED void *context)
 {
     return clock_steady();
@@ -81,6 +86,10 @@ static int64_t decide(struct daemon *daemon)
         daemon->config->scheduler.emulated_minor ? 0 : server_version_awaited_until(daemon->version_check);
     if (awaited_until)
         return MIN(awaited_until, scheduler_next_deadline(daemon->scheduler));
+    if (daemon->shadow) {
+        int64_t due = shadow_advance(daemon->shadow, clock_steady());
+        return MIN(due, scheduler_next_deadline(daemon->scheduler));
+    }
     return decide_for_a_while(daemon) ? 0 : scheduler_next_deadline(daemon->scheduler);
 }
 
@@ -199,7 +208,9 @@ static int start(struct daemon *daemon, const struct config *config, struct erro
     if (!daemon->extenders)
         return -1;
     daemon->scheduler = scheduler_create(&config->scheduler,
-                                         &(struct driver){ send_action, record_event, steady_time, wall_time, daemon });
+                                         &(struct driver){ send_action, record_event, steady_time, wall_time, daemon,
+                                                           config->shadow_interval ? judge_binding : NULL });
+    daemon->shadow = config->shadow_interval ? shadow_create(daemon->scheduler, config->shadow_interval) : NULL;
     daemon->version_check = server_version_follow(daemon->client, daemon->scheduler);
 
     cleanup_free char *seed = xasprintf("%" PRIu64, config->scheduler.seed);
@@ -214,6 +225,7 @@ static void release(struct daemon *daemon)
 {
     server_destroy(daemon->server);
     mirror_destroy(daemon->mirror);
+    shadow_destroy(daemon->shadow);
     scheduler_destroy(daemon->scheduler);
     extender_calls_destroy(daemon->extenders);
     if (daemon->writer)

@@ -41,6 +41,13 @@ static void on_try(void *context)
 int leadership_start(struct daemon *daemon, struct error *err)
 {
     const struct election_config *election = &daemon->config->election;
+    if (daemon->shadow) { /* A standby that never stands for election. */
+        log_info("Running in shadow mode: nothing is bound or written");
+        scheduler_set_standby(daemon->scheduler, true);
+        writer_set_gate(daemon->writer, may_write, daemon);
+        daemon->mirror = mirror_create(daemon->client, daemon->scheduler);
+        return 0;
+    }
     if (election->mode == ELECTION_OFF ||
         (election->mode == ELECTION_IN_CLUSTER && !client_is_in_cluster(daemon->client))) {
         daemon->leads = true;

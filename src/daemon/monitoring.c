@@ -37,6 +37,8 @@ static void write_metrics(void *context, struct text *out)
     scheduler_write_metrics(daemon->scheduler, out);
     if (daemon->mirror)
         mirror_write_metrics(daemon->mirror, out);
+    if (daemon->shadow)
+        shadow_write_metrics(daemon->shadow, out);
     client_write_metrics(daemon->client, out);
     metric_head(out, "berth_pending_writes", "gauge", "Writes to the API server that are waiting or in flight.");
     metric_sample(out, "berth_pending_writes", LABELS("kind", "action"),

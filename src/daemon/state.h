@@ -6,6 +6,7 @@
 #include "daemon/mirror.h"
 #include "daemon/server_version.h"
 #include "daemon/serving/server.h"
+#include "daemon/shadow.h"
 #include "daemon/turns.h"
 
 struct daemon {
@@ -20,6 +21,7 @@ struct daemon {
     struct mirror *mirror; /* NULL until the first try for the lease has ended. */
     struct lease *lease;   /* NULL without an election. */
     struct server *server; /* NULL if it is turned off. */
+    struct shadow *shadow; /* NULL without --shadow. */
     int64_t started;       /* Wall time. */
     int64_t last_decided;
     struct turns turns;

@@ -158,6 +158,23 @@ bool scheduler_would_fit(struct scheduler *scheduler, struct pod_info *entry, co
     return fits && diagnosis.choice;
 }
 
+enum prospect scheduler_prospect(struct scheduler *scheduler, struct pod_info *entry)
+{
+    if (!group_cycle_can_take(entry) || scheduler->cache->n_nodes == 0)
+        return PROSPECT_PENDING;
+    struct cycle *cycle = cycle_create(scheduler, entry->pending->profile, entry);
+    cycle->scratch = &cycle->arena;
+    struct plugin_run *planner = NULL;
+    struct verdict verdict = group_cycle_plan(cycle, &planner);
+    if (verdict.code == VERDICT_SKIP && (verdict = cycle_filter(cycle)).code == VERDICT_OK &&
+        bitset_is_empty(cycle->filtered->nodes))
+        verdict = UNSCHEDULABLE(NULL);
+    cycle_destroy(cycle);
+    return verdict.code == VERDICT_OK ? PROSPECT_PLACED
+           : verdict_rejects(verdict) ? PROSPECT_PENDING
+                                      : PROSPECT_UNKNOWN;
+}
+
 bool scheduler_filters_with(const struct pod_info *entry, const char *plugin_name)
 {
     for_each_run (run, entry->pending->profile, POINT_PRE_FILTER)

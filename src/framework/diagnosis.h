@@ -37,6 +37,15 @@ struct diagnosis {
 struct diagnosis *scheduler_diagnose(struct scheduler *scheduler, struct pod_info *entry, struct arena *arena);
 /* Whether it fits that node, and its gang, if it has to wait for one, starts with room for it. */
 bool scheduler_would_fit(struct scheduler *scheduler, struct pod_info *entry, const struct node_info *node);
+
+enum prospect {
+    PROSPECT_PLACED,
+    PROSPECT_PENDING,
+    PROSPECT_UNKNOWN /* One slice of work did not tell, or a plugin failed. */
+};
+
+/* What an attempt at the pod or its gang would come to, without evictions. The event loop may wait for it. */
+enum prospect scheduler_prospect(struct scheduler *scheduler, struct pod_info *entry);
 /* Whether its profile has the plugin of that name at PreFilter. */
 bool scheduler_filters_with(const struct pod_info *entry, const char *plugin_name);
 /* For a pod or gang that fits nowhere: what its condition would say. PostFilter really runs, so the driver

@@ -40,6 +40,8 @@ static void put_pod(struct scheduler *scheduler, const struct pod *pod)
     else if (!before || !before->node_name)
         collisions_check(scheduler, entry);
     note_foreign_pod(scheduler, before, pod);
+    if (scheduler->driver.on_bound && pod->node_name && before && !before->node_name)
+        scheduler->driver.on_bound(scheduler->driver.context, entry);
     object_unref(before);
 }
 

@@ -146,6 +146,8 @@ bool cycle_still_fits(struct cycle *cycle);
 /* PreFilter and Filter for that node alone. There are no reviews, so it never waits. */
 struct verdict cycle_check_node(struct cycle *cycle, struct node_info *node);
 void cycle_trial_add_reserved(struct cycle *cycle, struct trial *trial, struct node_info *node);
+/* Sets *totals, by slot and in `scratch`, for the feasible nodes. They leave out what all of those have in common. */
+struct verdict cycle_score_all(struct cycle *cycle, int64_t **totals);
 /* Sets *best to the feasible node with the highest total. */
 struct verdict cycle_score(struct cycle *cycle, struct node_info **best);
 /* The same, unless there is no choice to make. */

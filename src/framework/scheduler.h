@@ -11,6 +11,8 @@ struct driver {
     int64_t (*steady_time)(void *context);
     int64_t (*wall_time)(void *context);
     void *context;
+    /* A waiting pod has been shown bound, by whichever scheduler. May be NULL. */
+    void (*on_bound)(void *context, struct pod_info *entry);
 };
 
 /* Waits that only spare the API server, or give controllers time. A driver that has neither sets them to zero. */

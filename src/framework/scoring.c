@@ -83,7 +83,7 @@ static void log_totals(const struct cycle *cycle, const int64_t *totals, int64_t
                    LOG_TEXT("node", cycle->cache->by_slot[slot]->name), LOG_NUMBER("score", totals[slot] + common));
 }
 
-struct verdict cycle_score(struct cycle *cycle, struct node_info **best)
+struct verdict cycle_score_all(struct cycle *cycle, int64_t **result)
 {
     struct bitset feasible = cycle->filtered->nodes;
     cycle->skipped_scores = 0;
@@ -124,11 +124,20 @@ struct verdict cycle_score(struct cycle *cycle, struct node_info **best)
     }
     if (log_enabled(SCORE_VERBOSITY))
         log_totals(cycle, totals, common);
+    *result = totals;
+    return OK;
+}
 
-    struct bitset tied = bitset_clone(cycle->scratch, feasible);
+struct verdict cycle_score(struct cycle *cycle, struct node_info **best)
+{
+    int64_t *totals = NULL;
+    struct verdict verdict = cycle_score_all(cycle, &totals);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
+    struct bitset tied = bitset_clone(cycle->scratch, cycle->filtered->nodes);
     scores_keep_highest(totals, tied);
     for_each_run (run, cycle, POINT_SCORE)
-        if (run->plugin->narrow_tie && !(skipped & run->bit))
+        if (run->plugin->narrow_tie && !(cycle->skipped_scores & run->bit))
             run->plugin->narrow_tie(run, tied);
     *best = break_tie(cycle, tied);
     return OK;

@@ -13,9 +13,6 @@ enum {
     MOST_IDLE_TURNS_PER_POD = 100
 };
 
-const char *const sandbox_skipped_plugins[] = { "Yield",       "PodGroupStatus", "ElasticQuotaStatus",
-                                                "QueueStatus", "Consolidation",  NULL };
-
 static void send_action(void *sandbox, struct action *action)
 {
     vec_push(&((struct sandbox *)sandbox)->outbox, action);
@@ -33,8 +30,8 @@ static int64_t wall_time(void *sandbox)
 
 void sandbox_start(struct sandbox *sandbox, const struct scheduler_options *options)
 {
-    sandbox->scheduler =
-        scheduler_create(options, &(struct driver){ send_action, sandbox->record, steady_time, wall_time, sandbox });
+    sandbox->scheduler = scheduler_create(
+        options, &(struct driver){ send_action, sandbox->record, steady_time, wall_time, sandbox, NULL });
     sandbox->cache = scheduler_cache(sandbox->scheduler);
 }
 

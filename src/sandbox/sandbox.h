@@ -66,9 +66,6 @@ struct sandbox {
  * victim leaves at once. If it has a controller it comes back as a pending pod, but only so many times. */
 extern const struct pod_store cached_pods;
 
-/* For config_source.skipped_plugins. A copy of a cluster has no other scheduler, and nobody to read a status. */
-extern const char *const sandbox_skipped_plugins[];
-
 /* Starts a scheduler that has seen nothing yet. The sandbox is zeroed, or stopped, and has a `pod_store`. */
 void sandbox_start(struct sandbox *sandbox, const struct scheduler_options *options);
 /* Ends the scheduler. What it had yet to send is lost. */

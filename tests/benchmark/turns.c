@@ -102,7 +102,7 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     struct error err;
-    struct config *config = config_load(&(struct config_source){ .skipped_plugins = sandbox_skipped_plugins }, &err);
+    struct config *config = config_load(&(struct config_source){ .only_reads = true }, &err);
     struct snapshot snapshot = { 0 };
     populate(&snapshot, (int)n_nodes, (int)n_members, variety);
     struct sandbox *sandbox = snapshot_open_sandbox(&snapshot, config);
