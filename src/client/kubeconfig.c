@@ -4,6 +4,7 @@
 #include "client/endpoint.h"
 #include "client/kubeconfig_fields.h"
 #include "client/secrets.h"
+#include "document/lenient.h"
 
 /* The documents of all the files, in order of precedence. */
 struct merged {
@@ -30,7 +31,7 @@ static int check_document(const struct value *document, struct error *err)
 static int read_files(struct merged *merged, const char *const *paths, struct arena *arena, struct error *err)
 {
     for (; *paths; paths++) {
-        const struct value *file = document_read_file(arena, *paths, err);
+        const struct value *file = document_read_file_leniently(arena, *paths, err);
         if (!file)
             return -1;
         const struct value **all = arena_array(arena, const struct value *, merged->count + file->count + 1);

@@ -6,8 +6,10 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "base/vec.h"
 #include "document/events.h"
+#include "document/lenient.h"
 #include "document/scalar.h"
 
 struct reader {
@@ -20,6 +22,7 @@ struct reader {
     size_t n_repeated_bytes;
 
     const struct document_visitor *visitor; /* If the input is read as a stream. */
+    bool is_lenient;                        /* Keys are read as kubectl reads them, and not as YAML says. */
     bool has_new_anchor, has_warned;
 };
 
@@ -134,19 +137,46 @@ static int read_alias(struct reader *reader, struct value *value, int depth)
     return copy_contents(reader, value, anchor, depth);
 }
 
+/* The API server stores a NUL, but a C string cannot. U+FFFD keeps the text apart from what comes before the NUL. */
+static const char *replace_nuls(const char *bytes, size_t length, struct arena *arena)
+{
+    cleanup_text struct text text = { 0 };
+    for (size_t i = 0; i < length; i++)
+        if (bytes[i])
+            text_add_bytes(&text, &bytes[i], 1);
+        else
+            text_add(&text, "\xef\xbf\xbd");
+    return arena_strdup(arena, text.bytes);
+}
+
+/* kubectl resolves a key as it does a value, and then prints it: `on` becomes "true", and `0x10` "16". */
+static void resolve_key(struct value *key, struct arena *arena)
+{
+    struct value resolved = *key;
+    scalar_resolve(&resolved, arena);
+    if (resolved.type == VALUE_BOOL)
+        key->text = scalar_is_true(key->text) ? "true" : "false";
+    else if (resolved.type == VALUE_NUMBER)
+        key->text = resolved.text;
+}
+
 static int read_scalar(struct reader *reader, struct value *value, bool is_key)
 {
     const char *text = (const char *)reader->events.current.data.scalar.value,
                *tag = (char *)reader->events.current.data.scalar.tag;
-    if (strlen(text) != reader->events.current.data.scalar.length)
+    size_t length = reader->events.current.data.scalar.length;
+    bool has_nul = strlen(text) != length;
+    if (has_nul && !reader->visitor)
         return value_error(value, reader->err, "text may not contain a NUL character");
     value->type = VALUE_STRING;
-    value->text = arena_strdup(reader->arena, text);
+    value->text = has_nul ? replace_nuls(text, length, reader->arena) : arena_strdup(reader->arena, text);
     bool typed = tag ? string_equals(tag, YAML_INT_TAG) || string_equals(tag, YAML_FLOAT_TAG) ||
                            string_equals(tag, YAML_BOOL_TAG) || string_equals(tag, YAML_NULL_TAG)
                      : reader->events.current.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     if (typed && !is_key)
         scalar_resolve(value, reader->arena);
+    else if (typed && reader->is_lenient)
+        resolve_key(value, reader->arena);
     return 0;
 }
 
@@ -230,7 +260,7 @@ static int read_key(struct reader *reader, struct value *member, int depth)
     return next_event(reader);
 }
 
-/* A map's own keys win over merged ones, and earlier merged maps over later ones. */
+/* Adds the keys that the map still lacks. */
 static int merge_into(struct reader *reader, struct members *members, const struct value *map, const struct value *from)
 {
     if (from->type != VALUE_MAP)
@@ -245,12 +275,23 @@ static int merge_into(struct reader *reader, struct members *members, const stru
     return 0;
 }
 
+static size_t count_merged(const struct value *merge)
+{
+    return merge->type == VALUE_LIST ? merge->count : 1;
+}
+
+static const struct value *merged_map(const struct value *merge, size_t index)
+{
+    return merge->type == VALUE_LIST ? merge->items[index] : merge;
+}
+
+/* Within one merge the earlier map wins. Between merges, kubectl lets the later one win. */
 static int finish_map(struct reader *reader, struct value *map, struct members *members, const struct members *merges)
 {
-    vec_for_each (merge, &merges->values) {
-        bool several = (*merge)->type == VALUE_LIST;
-        for (size_t i = 0; i < (several ? (*merge)->count : 1); i++)
-            if (merge_into(reader, members, map, several ? (*merge)->items[i] : *merge) < 0)
+    for (size_t i = 0, count = merges->values.count; i < count; i++) {
+        const struct value *merge = merges->values.items[reader->is_lenient ? count - 1 - i : i];
+        for (size_t j = 0; j < count_merged(merge); j++)
+            if (merge_into(reader, members, map, merged_map(merge, j)) < 0)
                 return -1;
     }
     members_settle(members, map, reader->arena);
@@ -273,7 +314,7 @@ static int end_list(struct reader *reader, struct value *list, struct members *m
     return reader->visitor->visit(reader->visitor->context, list, NULL, reader->err);
 }
 
-/* In manifests the last one counts, as for kubectl. That may hide a slip, such as a missing ---. */
+/* The last one counts, as for kubectl. That may hide a slip, such as a missing ---. */
 static void replace_member(struct reader *reader, struct value *first, const struct value *last)
 {
     if (!reader->has_warned && (first->count > 0 || last->count > 0 || !string_equals(first->text, last->text))) {
@@ -283,6 +324,22 @@ static void replace_member(struct reader *reader, struct value *first, const str
         reader->has_warned = true;
     }
     *first = *last;
+}
+
+/* In YAML a map's own keys always win. For kubectl a merge overrides those that come before it. */
+static void override_members(struct reader *reader, const struct members *members, const struct value *merge)
+{
+    for (size_t i = count_merged(merge); i-- > 0;) {
+        const struct value *from = merged_map(merge, i);
+        for (size_t j = 0; from->type == VALUE_MAP && j < from->count; j++) {
+            struct value *merged = (struct value *)from->items[j]; /* Read or copied for this merge alone. */
+            struct value *own = find_by_key(&members->by_key, merged->key);
+            if (own) {
+                merged->parent = own->parent;
+                replace_member(reader, own, merged);
+            }
+        }
+    }
 }
 
 static int read_map(struct reader *reader, struct value *map, int depth)
@@ -302,14 +359,17 @@ static int read_map(struct reader *reader, struct value *map, int depth)
             return -1;
         struct value *first = find_by_key(&members.by_key, member->key);
         /* A list's first items have been handed over, and cannot be taken back. */
-        if (first && (!reader->visitor || (!map->parent && string_equals(member->key, "items"))))
+        if (first && (!reader->is_lenient || (reader->visitor && !map->parent && string_equals(member->key, "items"))))
             return value_error(member, reader->err, "repeated key, first set on line %d", first->line);
         if ((is_streamed_list(reader, member, &members) ? stream_list(reader, member, &members)
                                                         : read_value(reader, member, depth + 1)) < 0)
             return -1;
+        bool is_merge = plain && string_equals(member->key, "<<");
+        if (is_merge && reader->is_lenient)
+            override_members(reader, &members, member);
         if (first)
             replace_member(reader, first, member);
-        else if (plain && string_equals(member->key, "<<"))
+        else if (is_merge)
             vec_push(&merges.values, member);
         else
             members_add(&members, member);
@@ -380,7 +440,9 @@ static void close_reader(struct reader *reader)
 int document_stream(FILE *stream, const char *name, const struct document_visitor *visitor, struct error *err)
 {
     cleanup_arena struct arena arena = { 0 };
-    cleanup(close_reader) struct reader reader = { .file = name, .arena = &arena, .err = err, .visitor = visitor };
+    cleanup(close_reader) struct reader reader = {
+        .file = name, .arena = &arena, .err = err, .visitor = visitor, .is_lenient = true
+    };
     struct value *root;
     events_open(&reader.events, stream);
     for (int status = 0; status == 0 && read_document(&reader, &root) == 0;) {
@@ -397,9 +459,11 @@ int document_stream(FILE *stream, const char *name, const struct document_visito
 
 /* Closes the stream. `size` is 0 if it is not known beforehand. */
 static const struct value *read_stream(struct arena *arena, const char *name, FILE *stream, size_t size,
-                                       struct error *err)
+                                       bool is_lenient, struct error *err)
 {
-    cleanup(close_reader) struct reader reader = { .file = arena_strdup(arena, name), .arena = arena, .err = err };
+    cleanup(close_reader) struct reader reader = {
+        .file = arena_strdup(arena, name), .arena = arena, .err = err, .is_lenient = is_lenient
+    };
     events_open(&reader.events, stream);
     const struct value *documents = NULL;
     if (size > DOCUMENT_MOST_BYTES)
@@ -410,7 +474,7 @@ static const struct value *read_stream(struct arena *arena, const char *name, FI
     return documents;
 }
 
-const struct value *document_read_file(struct arena *arena, const char *path, struct error *err)
+static const struct value *read_file(struct arena *arena, const char *path, bool is_lenient, struct error *err)
 {
     struct stat status;
     FILE *stream = NULL;
@@ -419,9 +483,19 @@ const struct value *document_read_file(struct arena *arena, const char *path, st
         stream = S_ISDIR(status.st_mode) ? NULL : fopen(path, "re");
     }
     if (stream)
-        return read_stream(arena, path, stream, (size_t)status.st_size, err);
+        return read_stream(arena, path, stream, (size_t)status.st_size, is_lenient, err);
     error_format(err, "open %s: %s", path, strerror(errno));
     return NULL;
+}
+
+const struct value *document_read_file(struct arena *arena, const char *path, struct error *err)
+{
+    return read_file(arena, path, false, err);
+}
+
+const struct value *document_read_file_leniently(struct arena *arena, const char *path, struct error *err)
+{
+    return read_file(arena, path, true, err);
 }
 
 const struct value *document_read_text(struct arena *arena, const char *name, const char *text, size_t length,
@@ -429,7 +503,7 @@ const struct value *document_read_text(struct arena *arena, const char *name, co
 {
     FILE *stream = length > 0 ? fmemopen((void *)text, length, "r") : fmemopen("\n", 1, "r");
     if (stream)
-        return read_stream(arena, name, stream, length, err);
+        return read_stream(arena, name, stream, length, false, err);
     error_format(err, "%s: %s", name, strerror(errno));
     return NULL;
 }

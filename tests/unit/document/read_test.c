@@ -124,6 +124,36 @@ static void check_refused(void **state)
     assert_refused(row->input, row->length, row->want);
 }
 
+static const struct row manifests[] = {
+    { "the last of repeated keys counts", INPUT("{p: 1, p: 2}"), "{p:2}" },
+    { "a merge overrides the keys before it", INPUT("{p: 1, q: 1, <<: {p: 2, q: 2, r: 2}, q: 3, r: 3}"),
+      "{p:2 q:3 r:3}" },
+    { "the first map of a merge wins", INPUT("{p: 0, <<: [{p: 1, q: 1}, {p: 2, q: 2}]}"), "{p:1 q:1}" },
+    { "the last merge wins", INPUT("{p: 0, <<: {p: 1, q: 1}, <<: {p: 2, q: 2}}"), "{p:2 q:2}" },
+    { "keys are resolved", INPUT("{on: a, N: b, 'y': c, 0x10: d}"), "{true:'a' false:'b' y:'c' 16:'d'}" },
+    { "keys of JSON are not", INPUT("{\"on\": 1}"), "{on:1}" },
+    { "a NUL in YAML", INPUT("a: \"x\\0y\""), "{a:'x\uFFFDy'}" },
+    { "a NUL in JSON", INPUT("{\"a\\u0000\": \"\\u0000y\"}"), "{a\uFFFD:'\uFFFDy'}" },
+};
+
+static int show_visited(void *shown, const struct value *value, UNUSED const struct value *list,
+                        UNUSED struct error *err)
+{
+    show(shown, value);
+    return 0;
+}
+
+static void check_manifest(void **state)
+{
+    const struct row *row = *state;
+    cleanup_text struct text shown = { 0 };
+    FILE *stream = fmemopen((void *)row->input, row->length, "r");
+    int status = document_stream(stream, "f", &(struct document_visitor){ show_visited, &shown }, &(struct error){ 0 });
+    fclose(stream);
+    assert_int_equal(status, 0);
+    assert_string_equal(shown.bytes, row->want);
+}
+
 static void add_repeated(struct text *text, const char *part, int times)
 {
     for (int i = 0; i < times; i++)
@@ -248,6 +278,6 @@ int main(void)
         cmocka_unit_test(replies_are_read_by_json_c),
         cmocka_unit_test(accessors_say_where_and_why),
     };
-    return run_rows(accepted, check_accepted) + run_rows(refused, check_refused) +
+    return run_rows(accepted, check_accepted) + run_rows(refused, check_refused) + run_rows(manifests, check_manifest) +
            cmocka_run_group_tests(tests, NULL, NULL);
 }
