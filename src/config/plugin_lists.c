@@ -1,6 +1,7 @@
 /* plugin_lists.c: kube-scheduler's rules for merging `enabled` and `disabled` with the default plugins. */
 #include <assert.h>
 
+#include "config/missing_plugins.h"
 #include "config/plan.h"
 #include "plugins/registry.h"
 
@@ -50,7 +51,19 @@ static const struct value *read_entry(const struct value *list, size_t index, in
     return name;
 }
 
-static int read_enabled(struct plugin_set *set, const struct value *list, enum extension_point point, struct error *err)
+/* Warns, and returns the plugin that runs in its place at that point, or NULL. */
+static const struct plugin *replace_missing(const struct missing_plugin *missing, const struct value *name,
+                                            enum extension_point point, struct config *config)
+{
+    config_warn(
+        config, name,
+        arena_printf(&config->arena, "Berth lacks scheduler-plugins' %s, so %s", missing->name, missing->consequence));
+    const struct plugin *plugin = missing->substitute ? plugin_find(missing->substitute) : NULL;
+    return plugin && (point == MULTI_POINT || plugin_serves(plugin, point)) ? plugin : NULL;
+}
+
+static int read_enabled(struct plugin_set *set, const struct value *list, enum extension_point point,
+                        struct config *config, struct error *err)
 {
     for (size_t i = 0; list && i < list->count; i++) {
         struct plugin_choice choice;
@@ -58,6 +71,9 @@ static int read_enabled(struct plugin_set *set, const struct value *list, enum e
         if (!name || plugin_from_enabled_name(name, &choice.plugin, err) < 0 ||
             check_listed_once(list, i, "name", err) < 0)
             return -1;
+        const struct missing_plugin *missing = missing_plugin_find(name->text);
+        if (missing)
+            choice.plugin = replace_missing(missing, name, point, config);
         if (choice.plugin && point != MULTI_POINT && !plugin_serves(choice.plugin, point))
             return value_error(name, err, "%s is not a %s plugin", name->text, extension_point_name(point));
         add(&set->enabled, choice);
@@ -87,7 +103,7 @@ static int read_set(struct plugin_set *set, const struct value *value, enum exte
     const struct value *enabled = value_get(value, "enabled"), *disabled = value_get(value, "disabled");
     *set = (struct plugin_set){ 0 };
     if (value_check_keys(value, NAMES("enabled", "disabled"), err) < 0 || check_list(enabled, err) < 0 ||
-        check_list(disabled, err) < 0 || read_enabled(set, enabled, point, err) < 0)
+        check_list(disabled, err) < 0 || read_enabled(set, enabled, point, config, err) < 0)
         return -1;
     return read_disabled(set, disabled, config, err);
 }

@@ -1,5 +1,6 @@
 /* plugin_names.c: from a name in a file to a plugin. */
 #include "base/suggest.h"
+#include "config/missing_plugins.h"
 #include "config/plan.h"
 #include "plugins/registry.h"
 
@@ -18,6 +19,9 @@ static const char **valid_names(void)
         vec_push(&names, entry->plugin->name);
     for (const char *const *name = idle_plugins; *name; name++)
         vec_push(&names, *name);
+    for (const struct missing_plugin *each = missing_plugins; each->name; each++)
+        if (!plugin_find(each->name))
+            vec_push(&names, each->name);
     vec_push(&names, NULL);
     return names.items;
 }
@@ -25,7 +29,7 @@ static const char **valid_names(void)
 int plugin_from_enabled_name(const struct value *name, const struct plugin **plugin, struct error *err)
 {
     *plugin = plugin_find(name->text);
-    if (*plugin || name_index(name->text, idle_plugins) >= 0)
+    if (*plugin || name_index(name->text, idle_plugins) >= 0 || missing_plugin_find(name->text))
         return 0;
     if (name_index(name->text, removed_plugins) >= 0)
         return value_error(name, err, "%s was removed from kube-scheduler; NodeVolumeLimits replaces it", name->text);
@@ -36,7 +40,7 @@ int plugin_from_enabled_name(const struct value *name, const struct plugin **plu
 int plugin_from_mentioned_name(const struct value *name, const struct plugin **plugin, struct config *config,
                                struct error *err)
 {
-    if (name_index(name->text, idle_plugins) >= 0)
+    if (name_index(name->text, idle_plugins) >= 0 || (missing_plugin_find(name->text) && !plugin_find(name->text)))
         config_warn(config, name,
                     arena_printf(&config->arena, "Berth does not run %s, so this has no effect", name->text));
     if (plugin_from_enabled_name(name, plugin, err) == 0)

@@ -19,6 +19,7 @@
     X(inter_pod_affinity, true, 2)     \
     X(dynamic_resources, true, 2)      \
     X(node_declared_features, true, 0) \
+    X(network_overhead, false, 0)      \
     X(yield, true, 0)                  \
     X(coscheduling, true, 0)           \
     X(capacity_scheduling, true, 0)    \

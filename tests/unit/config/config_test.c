@@ -1,6 +1,7 @@
 #include "base/atom.h"
 #include "base/clock.h"
 #include "config/config.h"
+#include "config/missing_plugins.h"
 #include "unit.h"
 
 /* What follows it starts on line 3. */
@@ -297,6 +298,33 @@ static void what_newer_schedulers_write_loads_and_is_written_back(UNUSED void **
     assert_string_equal(rewritten.bytes, written.bytes);
 }
 
+static void each_missing_plugin_gets_a_warning(UNUSED void **state)
+{
+    for (const struct missing_plugin *each = missing_plugins; each->name; each++) {
+        cleanup_free char *text = xasprintf(PROFILE("plugins: {multiPoint: {enabled: [{name: %s}]}, score: {enabled: "
+                                                    "[{name: %s}]}}, pluginConfig: [{name: %s, args: {any: 1}}]"),
+                                            each->name, each->name, each->name);
+        cleanup_config struct config *config = load((struct config_source){ .text = text });
+        assert_true(config->warnings.count > 0);
+        assert_contains(config->warnings.items[0], each->name);
+        assert_contains(config->warnings.items[0], each->consequence);
+        cleanup_free char *scores = describe(config->scheduler.profiles[0], POINT_SCORE, "Volume");
+        assert_string_equal(scores, DEFAULT_SCORES);
+    }
+}
+
+static void priority_sort_replaces_a_missing_sort(UNUSED void **state)
+{
+    for (const char *const *text =
+             NAMES(PLUGINS("queueSort: {enabled: [{name: QOSSort}], disabled: [{name: '*'}]}"),
+                   PLUGINS("multiPoint: {enabled: [{name: TopologicalSort}], disabled: [{name: PrioritySort}]}"));
+         *text; text++) {
+        cleanup_config struct config *config = load((struct config_source){ .text = *text });
+        cleanup_free char *sorts = describe(config->scheduler.profiles[0], POINT_QUEUE_SORT, NULL);
+        assert_string_equal(sorts, "PrioritySort");
+    }
+}
+
 static void overrides_beat_the_file(UNUSED void **state)
 {
     cleanup_config struct config *config = load((struct config_source){
@@ -370,6 +398,8 @@ int main(void)
         cmocka_unit_test(extenders_read_back),
         cmocka_unit_test(long_lists_are_refused),
         cmocka_unit_test(what_newer_schedulers_write_loads_and_is_written_back),
+        cmocka_unit_test(each_missing_plugin_gets_a_warning),
+        cmocka_unit_test(priority_sort_replaces_a_missing_sort),
     };
     int failed = run_rows(errors, check_error);
     return failed + run_rows(merges, check_merge) + run_rows(warnings, check_warning) +
