@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from contextlib import closing
 
@@ -76,8 +77,8 @@ def audit_log(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def installed(audit_log):
-    """A cluster of its own, with deploy/*.yaml applied. It records what Berth's ServiceAccount asks for."""
-    rule = {"level": "Metadata", "users": [f"system:serviceaccount:{NAMESPACE}:berth"]}
+    """A cluster of its own, with deploy/*.yaml applied. It records what Berth's ServiceAccounts ask for."""
+    rule = {"level": "Metadata", "userGroups": [f"system:serviceaccounts:{NAMESPACE}"]}
     policy = audit_log.with_name("policy")
     policy.write_text(json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]}))
     flags = [f"--audit-policy-file={policy}", f"--audit-log-path={audit_log}"]
@@ -276,11 +277,11 @@ def explains_without_a_warning(cluster, replica, name):
     assert "too little CPU" in result.stdout
 
 
-def audited(audit_log):
+def audited(audit_log, account="berth"):
     """Each group, resource and verb that was answered, with the status."""
     for line in audit_log.read_text().split("\n")[:-1]:
         entry = json.loads(line)
-        if "responseStatus" in entry:
+        if "responseStatus" in entry and entry["user"]["username"].endswith(f":{account}"):
             target = entry.get("objectRef", {"resource": entry["requestURI"]})
             plural = "/".join(target[part] for part in ("resource", "subresource") if part in target)
             yield (target.get("apiGroup", ""), plural, entry["verb"]), entry["responseStatus"]["code"]
@@ -311,6 +312,25 @@ def test_berth_does_all_its_work_with_these_permissions_and_needs_each(
     assert {call for call, status in calls if status in (401, 403)} == set()
     assert grants(MANIFESTS) - {call for call, _ in calls} - RARELY_USED - FOR_NEWER_SERVERS - unserved == set()
     assert grants(MANIFESTS) >= RARELY_USED | FOR_NEWER_SERVERS
+
+
+def test_a_shadow_with_no_role_in_kube_system_is_refused_nothing(installed, start_replica, audit_log):
+    name = "berth-shadow"
+    values = {"shadow": True, "authenticationSkipLookup": True, "replicas": 0}
+    values["monitoring"] = {"scrapers": [{"name": name, "namespace": NAMESPACE}]}
+    helm_on(installed, "install", name, NAMESPACE, values)
+    bindings = [resource(RBAC, "ClusterRoleBinding", each) for each in (name, f"{name}:metrics-reader")]
+    await_in_force(installed.api, map(installed.live, bindings))
+    replica = start_replica(name)
+    installed.lands(installed.add(pod("watched", schedulerName="default-scheduler")))
+    token = installed.plane.service_account_token(name, NAMESPACE)
+    judged = re.compile(r"^berth_shadow_bindings_total.* [1-9]", re.MULTILINE)
+    eventually(lambda: judged.search(replica.get("/metrics", token).text), "the Binding to be judged")
+    explains_without_a_warning(installed, replica, "vast")
+    replica.process.stop()
+    calls = list(audited(audit_log, name))
+    assert {call for call, status in calls if status in (401, 403)} == set()
+    assert {plural for (_, plural, verb), _ in calls if verb == "create"} == {"tokenreviews", "subjectaccessreviews"}
 
 
 def test_a_pod_is_told_the_rule_that_an_outdated_role_lacks(installed, berth_binary):
