@@ -33,9 +33,9 @@ def pod_row(pod: Object) -> tuple[str, ...]:
     return pod["metadata"]["name"], pod["spec"].get("nodeName", "-"), remark.get("message", "")
 
 
-def is_judged(pod: Object) -> bool:
-    """A pod that came with its node is there to be preempted."""
-    return bool(condition_of(pod) or condition_of(pod, "DisruptionTarget"))
+def are_judged(pods: list[Object]) -> bool:
+    """One of them is there to be preempted, which comes some time after its first verdict."""
+    return all(map(condition_of, pods)) and any(condition_of(pod, "DisruptionTarget") for pod in pods)
 
 
 def check_running(berth: Process) -> None:
@@ -47,7 +47,7 @@ def await_verdicts(plane: ControlPlane, berth: Process) -> list[Object]:
     def judged_pods() -> list[Object]:
         check_running(berth)
         pods = plane.api.items("/api/v1/pods")
-        return pods if all(map(is_judged, pods)) else []
+        return pods if are_judged(pods) else []
 
     pods = until(judged_pods, VERDICT_SECONDS)
     if not pods:

@@ -1,4 +1,5 @@
 # Production deserves 16 GPUs. The two teams of research share the rest 3 to 1.
+# It needs the definitions in deploy/volcano-crds.yaml, and its jobs wait until there are nodes of 8 GPUs.
 # Try it with: berth queue -f manifests/gpu/nodes.yaml -f manifests/queues.yaml
 apiVersion: scheduling.volcano.sh/v1beta1
 kind: Queue

@@ -22,8 +22,6 @@ metadata:
   name: fine-tune
 spec:
   schedulerName: berth
-  tolerations:
-    - {key: example.com/gpu, operator: Exists}
   resourceClaims:
     - {name: gpus, resourceClaimName: large-pair}
   containers:

@@ -1,4 +1,6 @@
-# What a device driver would publish for the node `gpu` of demo-nodes.yaml. Do not apply it to a real cluster.
+# Four GPUs, for claim.yaml and template.yaml.
+# The slices stand in for a driver's, which would name its node. These are offered to all, so they suit any cluster.
+# No driver prepares them, so on a real node a pod that gets one is bound but does not start.
 apiVersion: resource.k8s.io/v1
 kind: DeviceClass
 metadata:
@@ -14,7 +16,7 @@ metadata:
   name: gpu
 spec:
   driver: gpu.example.com
-  nodeName: gpu
+  allNodes: true
   pool: {name: gpu, generation: 1, resourceSliceCount: 1}
   devices:
     - name: gpu-0

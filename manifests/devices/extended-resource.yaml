@@ -1,5 +1,6 @@
 # A pod requests a resource that no node offers. A class answers to its name, so Berth makes a claim for the pod.
-# The slices are what a driver would publish for the node `gpu` of demo-nodes.yaml. Do not apply them to a real cluster.
+# The slices stand in for a driver's, which would name its node. These are offered to all, so they suit any cluster.
+# No driver prepares them, so on a real node a pod that gets one is bound but does not start.
 apiVersion: resource.k8s.io/v1
 kind: DeviceClass
 metadata:
@@ -16,7 +17,7 @@ metadata:
   name: gpu-accelerators
 spec:
   driver: accelerator.example.com
-  nodeName: gpu
+  allNodes: true
   pool: {name: gpu, generation: 1, resourceSliceCount: 1}
   devices:
     - name: accelerator-0
@@ -35,8 +36,6 @@ spec:
       labels: {app: render}
     spec:
       schedulerName: berth
-      tolerations:
-        - {key: example.com/gpu, operator: Exists}
       containers:
         - name: main
           image: registry.k8s.io/pause:3.10

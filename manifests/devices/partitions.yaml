@@ -1,5 +1,6 @@
 # One GPU, offered whole and in halves. Once a half is taken, the whole cannot be given.
-# The slices are what a driver would publish for the node `gpu` of demo-nodes.yaml. Do not apply them to a real cluster.
+# The slices stand in for a driver's, which would name its node. These are offered to all, so they suit any cluster.
+# No driver prepares them, so on a real node a pod that gets one is bound but does not start.
 apiVersion: resource.k8s.io/v1
 kind: DeviceClass
 metadata:
@@ -15,7 +16,7 @@ metadata:
   name: gpu-counters
 spec:
   driver: mig.example.com
-  nodeName: gpu
+  allNodes: true
   pool: {name: gpu, generation: 1, resourceSliceCount: 2}
   sharedCounters:
     - name: gpu-0
@@ -27,7 +28,7 @@ metadata:
   name: gpu-partitions
 spec:
   driver: mig.example.com
-  nodeName: gpu
+  allNodes: true
   pool: {name: gpu, generation: 1, resourceSliceCount: 2}
   devices:
     - name: gpu-0-whole
@@ -71,8 +72,6 @@ spec:
       labels: {app: embedding}
     spec:
       schedulerName: berth
-      tolerations:
-        - {key: example.com/gpu, operator: Exists}
       resourceClaims:
         - {name: gpu, resourceClaimTemplateName: half-gpu}
       containers:

@@ -1,5 +1,6 @@
 # Three notebooks share one GPU. Each asks for 15Gi, which the policy rounds up to 20Gi.
-# The slices are what a driver would publish for the node `gpu` of demo-nodes.yaml. Do not apply them to a real cluster.
+# The slices stand in for a driver's, which would name its node. These are offered to all, so they suit any cluster.
+# No driver prepares them, so on a real node a pod that gets one is bound but does not start.
 apiVersion: resource.k8s.io/v1
 kind: DeviceClass
 metadata:
@@ -15,7 +16,7 @@ metadata:
   name: gpu-shared
 spec:
   driver: shared.example.com
-  nodeName: gpu
+  allNodes: true
   pool: {name: gpu, generation: 1, resourceSliceCount: 1}
   devices:
     - name: gpu-0
@@ -54,8 +55,6 @@ spec:
       labels: {app: notebook}
     spec:
       schedulerName: berth
-      tolerations:
-        - {key: example.com/gpu, operator: Exists}
       resourceClaims:
         - {name: gpu, resourceClaimTemplateName: gpu-share}
       containers:

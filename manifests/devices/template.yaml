@@ -24,8 +24,6 @@ spec:
       labels: {app: inference}
     spec:
       schedulerName: berth
-      tolerations:
-        - {key: example.com/gpu, operator: Exists}
       resourceClaims:
         - {name: gpu, resourceClaimTemplateName: any-gpu}
       containers:

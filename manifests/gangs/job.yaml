@@ -27,4 +27,4 @@ spec:
         - name: worker
           image: registry.k8s.io/pause:3.10
           resources:
-            requests: {cpu: "2", memory: 1Gi}
+            requests: {cpu: 250m, memory: 64Mi}

@@ -1,5 +1,5 @@
-# A gang that needs no PodGroup: labels name it and give its minimum. All three pods go into one zone,
-# so they wait where no node has a zone label, as in the demo.
+# A gang that needs no PodGroup: labels name it and give its minimum. All three pods go into one zone if one has
+# room. With berth/required-topology they would wait otherwise, and so for ever where no node has a zone label.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -13,7 +13,7 @@ spec:
         pod-group.scheduling.sigs.k8s.io/name: solver
         pod-group.scheduling.sigs.k8s.io/min-available: "3"
       annotations:
-        berth/required-topology: topology.kubernetes.io/zone
+        berth/preferred-topology: topology.kubernetes.io/zone
     spec:
       schedulerName: berth
       restartPolicy: Never
@@ -21,4 +21,4 @@ spec:
         - name: rank
           image: registry.k8s.io/pause:3.10
           resources:
-            requests: {cpu: "2", memory: 1Gi}
+            requests: {cpu: 250m, memory: 64Mi}

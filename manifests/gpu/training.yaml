@@ -7,7 +7,7 @@ spec:
   schedulerName: berth
   containers:
     - name: train
-      image: example.com/train:1
+      image: registry.k8s.io/pause:3.10
       resources:
         requests: {cpu: "88", memory: 700Gi}
         limits: {nvidia.com/gpu: "8"}

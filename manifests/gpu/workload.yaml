@@ -14,7 +14,7 @@ spec:
       schedulerName: berth
       containers:
         - name: web
-          image: example.com/web:1
+          image: registry.k8s.io/pause:3.10
           resources:
             requests: {cpu: "2", memory: 4Gi}
 ---
@@ -33,7 +33,7 @@ spec:
       schedulerName: berth
       containers:
         - name: etl
-          image: example.com/etl:1
+          image: registry.k8s.io/pause:3.10
           resources:
             requests: {cpu: "8", memory: 32Gi}
 ---
@@ -52,7 +52,7 @@ spec:
       schedulerName: berth
       containers:
         - name: inference
-          image: example.com/inference:1
+          image: registry.k8s.io/pause:3.10
           resources:
             requests: {cpu: "4", memory: 32Gi}
             limits: {nvidia.com/gpu: "1"}
@@ -72,7 +72,7 @@ spec:
       schedulerName: berth
       containers:
         - name: finetune
-          image: example.com/finetune:1
+          image: registry.k8s.io/pause:3.10
           resources:
             requests: {cpu: "16", memory: 128Gi}
             limits: {nvidia.com/gpu: "2"}

@@ -1,4 +1,4 @@
-# These two want the same port of their node, so they never share one.
+# These two want the same port of their node, so they never share one. The second waits if there is only one node.
 apiVersion: v1
 kind: Pod
 metadata:

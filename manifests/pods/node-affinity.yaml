@@ -1,8 +1,9 @@
 # Required node affinity rules nodes out. Preferred affinity only ranks those that remain.
+# NotIn also accepts a node that has no such label.
 apiVersion: v1
 kind: Pod
 metadata:
-  name: needs-ssd
+  name: avoids-hdd
 spec:
   schedulerName: berth
   affinity:
@@ -10,12 +11,12 @@ spec:
       requiredDuringSchedulingIgnoredDuringExecution:
         nodeSelectorTerms:
           - matchExpressions:
-              - {key: disk, operator: In, values: [ssd]}
+              - {key: disk, operator: NotIn, values: [hdd]}
   containers:
     - name: app
       image: registry.k8s.io/pause:3.10
       resources:
-        requests: {cpu: 500m, memory: 1Gi}
+        requests: {cpu: 100m, memory: 64Mi}
 ---
 apiVersion: v1
 kind: Pod
@@ -34,4 +35,4 @@ spec:
     - name: app
       image: registry.k8s.io/pause:3.10
       resources:
-        requests: {cpu: 500m, memory: 1Gi}
+        requests: {cpu: 100m, memory: 64Mi}

@@ -1,4 +1,4 @@
-# The web server must share a node with its cache, and the batch job must not.
+# The web server must share a node with its cache, and the batch job must not. So the job waits if there is only one node.
 apiVersion: v1
 kind: Pod
 metadata:

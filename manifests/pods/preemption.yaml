@@ -1,19 +1,35 @@
-# The first pod already runs on the node "gpu" and holds its only licence. The second needs that licence and has a
-# higher priority, so Berth evicts the first. The class is in ../priority-classes.yaml.
+# The last pod will not run in the same cluster as the first, and has a higher priority, so Berth evicts the first. A
+# shortage of room does the same, but this works whatever the nodes' size. The class is in ../priority-classes.yaml.
+# All Linux nodes have the same label kubernetes.io/os, so as a topology key it means "anywhere".
 apiVersion: v1
 kind: Pod
 metadata:
   name: evicted
+  labels: {app: evicted}
 spec:
-  nodeName: gpu
-  terminationGracePeriodSeconds: 600
-  tolerations:
-    - {key: example.com/gpu, operator: Exists}
+  schedulerName: berth
+  nodeSelector: {kubernetes.io/os: linux}
   containers:
-    - name: app
-      image: registry.k8s.io/pause:3.10
-      resources:
-        limits: {example.com/licence: "1"}
+    - {name: app, image: registry.k8s.io/pause:3.10}
+---
+# This pod only fixes the order. It waits for the first, and the last waits for it. It has the last
+# one's priority, since a preemptor cannot rely on a pod that it could evict.
+apiVersion: v1
+kind: Pod
+metadata:
+  name: bystander
+  labels: {app: bystander}
+spec:
+  schedulerName: berth
+  priorityClassName: example-critical
+  affinity:
+    podAffinity:
+      requiredDuringSchedulingIgnoredDuringExecution:
+        - topologyKey: kubernetes.io/os
+          labelSelector:
+            matchLabels: {app: evicted}
+  containers:
+    - {name: app, image: registry.k8s.io/pause:3.10}
 ---
 apiVersion: v1
 kind: Pod
@@ -22,10 +38,16 @@ metadata:
 spec:
   schedulerName: berth
   priorityClassName: example-critical
-  tolerations:
-    - {key: example.com/gpu, operator: Exists}
+  affinity:
+    podAffinity:
+      requiredDuringSchedulingIgnoredDuringExecution:
+        - topologyKey: kubernetes.io/os
+          labelSelector:
+            matchLabels: {app: bystander}
+    podAntiAffinity:
+      requiredDuringSchedulingIgnoredDuringExecution:
+        - topologyKey: kubernetes.io/os
+          labelSelector:
+            matchLabels: {app: evicted}
   containers:
-    - name: app
-      image: registry.k8s.io/pause:3.10
-      resources:
-        limits: {example.com/licence: "1"}
+    - {name: app, image: registry.k8s.io/pause:3.10}

@@ -10,4 +10,4 @@ spec:
     - name: app
       image: registry.k8s.io/pause:3.10
       resources:
-        requests: {cpu: 500m, memory: 512Mi}
+        requests: {cpu: 100m, memory: 64Mi}

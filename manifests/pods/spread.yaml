@@ -1,4 +1,4 @@
-# No node may hold two more of these replicas than another. The tainted GPU node is left out of that comparison.
+# No node may hold two more of these replicas than another. Tainted nodes are left out of that comparison.
 apiVersion: v1
 kind: List
 items:

@@ -1,4 +1,5 @@
-# A taint keeps ordinary pods off the GPU node. This pod tolerates it, and asks for a GPU as an extended resource.
+# A taint keeps ordinary pods off the demo's GPU node. This pod tolerates it. A toleration only allows a node, so the
+# pod also prefers that one by its label. In a cluster that has no such node, it runs on another.
 apiVersion: v1
 kind: Pod
 metadata:
@@ -7,9 +8,15 @@ spec:
   schedulerName: berth
   tolerations:
     - {key: example.com/gpu, operator: Exists, effect: NoSchedule}
+  affinity:
+    nodeAffinity:
+      preferredDuringSchedulingIgnoredDuringExecution:
+        - weight: 100
+          preference:
+            matchExpressions:
+              - {key: accelerator, operator: Exists}
   containers:
     - name: app
       image: registry.k8s.io/pause:3.10
       resources:
-        requests: {cpu: "2", memory: 8Gi}
-        limits: {example.com/gpu: "1"}
+        requests: {cpu: 100m, memory: 64Mi}

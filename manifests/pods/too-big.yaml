@@ -10,4 +10,4 @@ spec:
     - name: app
       image: registry.k8s.io/pause:3.10
       resources:
-        requests: {cpu: "512", memory: 1Gi}
+        requests: {cpu: "4096", memory: 1Gi}
