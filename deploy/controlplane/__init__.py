@@ -1,7 +1,7 @@
 """A real, throw-away Kubernetes control plane on loopback, for the demo, the tests and the benchmarks."""
 
 from .api import Api, ApiError, Object, collection_of, condition_of, path_of
-from .binaries import DEFAULT_VERSION, find_binary, find_helm
+from .binaries import DEFAULT_VERSION, find_binary, find_helm, locked_cache
 from .certificates import Authority, KeyPair
 from .errors import LaunchError
 from .plane import ControlPlane
@@ -22,6 +22,7 @@ __all__ = [
     "find_binary",
     "find_helm",
     "free_port",
+    "locked_cache",
     "path_of",
     "until",
 ]

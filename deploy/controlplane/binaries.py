@@ -57,7 +57,7 @@ def _from_assets(name: str) -> Path | None:
 
 
 @contextmanager
-def _locked_cache(name: str) -> Iterator[Path]:
+def locked_cache(name: str) -> Iterator[Path]:
     """A path in the cache that no other launcher installs into meanwhile."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "berth")
     cache.mkdir(parents=True, exist_ok=True)
@@ -68,7 +68,7 @@ def _locked_cache(name: str) -> Iterator[Path]:
 
 def _from_conda(conda: str, folder: str, packages: list[str]) -> Path:
     """The folder of the packages' programs."""
-    with _locked_cache(folder) as prefix:
+    with locked_cache(folder) as prefix:
         complete = prefix / ".complete"
         if not complete.exists():
             print(f"Installing {' '.join(packages)} from conda-forge into {prefix}", file=sys.stderr)
@@ -82,7 +82,7 @@ def _from_conda(conda: str, folder: str, packages: list[str]) -> Path:
 
 
 def _from_releases(name: str, version: str) -> Path:
-    with _locked_cache(f"release-{version}") as folder:
+    with locked_cache(f"release-{version}") as folder:
         binary = folder / name
         if not binary.exists():
             folder.mkdir(exist_ok=True)

@@ -21,12 +21,11 @@ from .certificates import Authority, generate_key
 from .errors import LaunchError
 from .process import Process, free_port, until
 
-SERVER_NAMES = ("IP:127.0.0.1", "DNS:localhost", "DNS:kubernetes.default.svc")
+SERVICE_ADDRESS = "10.96.0.1"  # That of the Service `kubernetes`.
+SERVER_NAMES = ("IP:127.0.0.1", f"IP:{SERVICE_ADDRESS}", "DNS:localhost", "DNS:kubernetes.default.svc")
 START_SECONDS = 120
 DEFINITION_SECONDS = 30
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-# Each of these waits for a controller or kubelet that does not run here.
-DISABLED_ADMISSION = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
 
 
 def _scratch_parent() -> str | None:
@@ -46,6 +45,8 @@ class ControlPlane:
 
     etcd: Process
     apiserver: Process
+    # Each of these waits for a controller or kubelet that does not run here.
+    disabled_admission = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
 
     def __init__(
         self,
@@ -175,7 +176,7 @@ class ControlPlane:
                 f"--service-account-signing-key-file={self._account_key}",
                 "--endpoint-reconciler-type=none",
                 "--service-cluster-ip-range=10.96.0.0/16",
-                f"--disable-admission-plugins={DISABLED_ADMISSION}",
+                f"--disable-admission-plugins={self.disabled_admission}",
                 *self.apiserver_flags,
             ]
         )

@@ -12,6 +12,7 @@ from controlplane.plane import STOP_SIGNALS
 
 from .connection import connect
 from .installation import Installation
+from .kubectl import Kubectl
 from .sandbox import Sandbox
 
 
@@ -45,3 +46,11 @@ def sandbox(shared_sandbox):
     for event in shared_sandbox.events()[-60:]:  # Shown if the test failed.
         print(event["regarding"]["name"], event.get("reportingController"), event["reason"], event.get("note"))
     shared_sandbox.empty()
+
+
+@pytest.fixture
+def kubectl(sandbox, tmp_path):
+    """For the tests that drain nodes or install Berth, which run only on a cluster that was made for them."""
+    if not os.environ.get("BERTH_E2E_DISPOSABLE"):
+        pytest.skip("changes the cluster, so it needs BERTH_E2E_DISPOSABLE=1")
+    return Kubectl(Path(os.environ["BERTH_E2E_KUBECONFIG"]), tmp_path)

@@ -1,7 +1,6 @@
 """Reaches a cluster through `kubectl proxy`, so that any credentials that kubectl accepts will do."""
 
 import http.client
-import shutil
 import socket
 import subprocess
 import tempfile
@@ -9,7 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from controlplane import Api, ApiError, LaunchError, Process, find_binary, until
+from controlplane import Api, ApiError, LaunchError, Process, until
+
+from .kubectl import Kubectl
 
 
 class _SocketConnection(http.client.HTTPConnection):
@@ -37,8 +38,7 @@ class _ProxiedApi(Api):
 def connect(kubeconfig: Path) -> Iterator[Api]:
     """The proxy listens in a private folder: on a port, it would lend the credentials to every local user."""
     with tempfile.TemporaryDirectory(prefix="berth-e2e-") as folder:
-        program = shutil.which("kubectl") or str(find_binary("kubectl"))
-        kubectl = [program, f"--kubeconfig={kubeconfig}", f"--cache-dir={folder}"]
+        kubectl = Kubectl(kubeconfig, Path(folder)).command
         # Given a file that names no cluster, kubectl would fall back on localhost or on the pod that it runs in.
         view = subprocess.run([*kubectl, "config", "view", "--minify"], capture_output=True, text=True, check=False)
         if view.returncode != 0 or 'server: ""' in view.stdout:

@@ -1,13 +1,15 @@
 """Runs `tests/run --cluster` on a local likeness of the kind cluster, and checks that it leaves no trace there.
 
 Usage: python3 -m e2e.local BERTH_BINARY [PYTEST ARGUMENTS]
+
+The upgrade test runs if $BERTH_PREVIOUS_BINARY is a build of the release that it starts from.
 """
 
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from controlplane import Api, ControlPlane, LaunchError, Object, until
@@ -16,12 +18,19 @@ from harness.objects import name_of, node, pod, priority_class, resource, taint
 from harness.scheduler import Schedulers
 
 from .installation import Installation
+from .release import CHECKOUT, DEFINITIONS, MANIFEST, image_of, previous_source
 from .stand_ins import PROVISIONER, StandIns
 
-ROOT = Path(__file__).resolve().parents[2]
 # Not the node lifecycle controller, which would miss the kubelets' heartbeats.
-CONTROLLERS = "deployment,replicaset,statefulset,job,namespace,serviceaccount,garbagecollector,persistentvolume-binder"
-LISTED = ("/api/v1/namespaces", "/api/v1/persistentvolumes", "/apis/scheduling.k8s.io/v1/priorityclasses")
+CONTROLLERS = (
+    "deployment,replicaset,statefulset,job,disruption,namespace,serviceaccount,garbagecollector,persistentvolume-binder"
+)
+LISTED = (
+    "/api/v1/namespaces",
+    "/api/v1/persistentvolumes",
+    "/apis/scheduling.k8s.io/v1/priorityclasses",
+    "/apis/scheduling.volcano.sh/v1beta1/queues",
+)
 INTERRUPTED = 2  # pytest's exit status.
 LINUX = {"kubernetes.io/os": "linux"}
 WORKERS = ("worker", "worker2", "worker3")
@@ -37,8 +46,10 @@ def furnish(plane: ControlPlane) -> None:
         priority_class("expendable", -1000),
     ):
         admission.create(plane.api, obj)
-    plane.kubectl("apply", "--filename", ROOT / "deploy/berth.yaml")
-    plane.api.create_all(pod(f"tenant-{name}", "1", nodeName=name, priorityClassName="expendable") for name in WORKERS)
+    plane.kubectl("apply", *(f"--filename={CHECKOUT / name}" for name in (*DEFINITIONS, MANIFEST)))
+    plane.await_definitions()
+    rented = WORKERS[:-1]  # The suite drains the last.
+    plane.api.create_all(pod(f"tenant-{name}", "1", nodeName=name, priorityClassName="expendable") for name in rented)
     plane.start_component("kube-controller-manager", f"--controllers={CONTROLLERS}", "--kube-api-qps=200")
     plane.start_component("kube-scheduler")
 
@@ -53,8 +64,9 @@ def inventory(api: Api) -> Object:
 
 
 class LocalCluster:
-    def __init__(self, plane: ControlPlane, schedulers: Schedulers) -> None:
+    def __init__(self, plane: ControlPlane, schedulers: Mapping[str, Schedulers], settings: Mapping[str, str]) -> None:
         self._plane = plane
+        self._settings = {"BERTH_E2E_PATIENCE": "40", "BERTH_E2E_DISPOSABLE": "1", **settings}
         self._stand_ins = StandIns(plane, schedulers)
         furnish(plane)
         self._serve_until(lambda: len(Installation(plane.api).replicas()) == 2, "two replicas of Berth", 60)
@@ -71,8 +83,8 @@ class LocalCluster:
         """Returns pytest's exit status. The output of a run that is to be interrupted is dropped."""
         before = inventory(self._plane.api)
         suite = subprocess.Popen(
-            [ROOT / "tests/run", "--cluster", self._plane.kubeconfig, *args],
-            env={"BERTH_E2E_PATIENCE": "40", **os.environ},
+            [CHECKOUT / "tests/run", "--cluster", self._plane.kubeconfig, *args],
+            env={**self._settings, **os.environ},
             stdout=subprocess.DEVNULL if interrupt_when else None,
             start_new_session=True,
         )
@@ -100,18 +112,27 @@ class LocalCluster:
 
 
 def main(binary: Path, args: Sequence[str]) -> int:
+    binaries, settings = {image_of(CHECKOUT): binary}, {}
+    if previous := os.environ.get("BERTH_PREVIOUS_BINARY"):
+        if not Path(previous).is_file():
+            raise LaunchError(f"BERTH_PREVIOUS_BINARY is {previous}, which does not exist")
+        source = previous_source()
+        binaries[image_of(source)] = Path(previous).resolve()
+        settings["BERTH_E2E_PREVIOUS"] = str(source)
     with ControlPlane() as plane:
-        schedulers = Schedulers(plane, binary)
+        schedulers = {image: Schedulers(plane, program) for image, program in binaries.items()}
         status = 1
         try:
-            cluster = LocalCluster(plane, schedulers)
+            cluster = LocalCluster(plane, schedulers, settings)
             status = cluster.run_suite(args)
             if status == 0 and not args:
                 cluster.check_interruption()
         finally:
-            for scheduler in schedulers.started if status else ():
+            started = [scheduler for each in schedulers.values() for scheduler in each.started]
+            for scheduler in started if status else ():
                 print(f"$ {' '.join(scheduler.argv)}\n{scheduler.output()[-4000:]}")
-        schedulers.stop_all()
+        for each in schedulers.values():
+            each.stop_all()
     return status
 
 

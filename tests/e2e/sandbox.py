@@ -36,6 +36,15 @@ def wait_for(check: Callable[[], T], what: str) -> T:
     return eventually(check, what, PATIENCE, step=0.1)
 
 
+def host(pod: Object) -> str:
+    """Empty while the pod is not bound."""
+    return str(pod["spec"].get("nodeName", ""))
+
+
+def uids(pods: list[Object]) -> set[str]:
+    return {pod["metadata"]["uid"] for pod in pods}
+
+
 def is_ready(live: Object) -> bool:
     return condition_of(live, "Ready").get("status") == "True" and "deletionTimestamp" not in live["metadata"]
 
@@ -146,10 +155,17 @@ class Sandbox:
         }
         return objects.pod(name, labels={"app": name}, namespace=self.name, **{**defaults, **spec})
 
+    def add_queue(self, name: str, slots: int) -> Object:
+        """A Queue of Volcano's that deserves so many slots. Returns the annotation by which a pod joins it."""
+        queue = objects.volcano_queue(f"{self.name}-{name}", deserved={self.slot: str(slots)})
+        self._undo.callback(self.api.delete, queue)
+        self.api.create(queue)
+        return {"scheduling.volcano.sh/queue-name": name_of(queue)}
+
     def add_workload(self, kind: str, pod: Object, **spec: Any) -> Object:
         """Creates a Deployment, StatefulSet or Job of such pods."""
-        labels = pod["metadata"]["labels"]
-        spec["template"] = {"metadata": {"labels": labels}, "spec": pod["spec"]}
+        labels, annotations = pod["metadata"]["labels"], pod["metadata"].get("annotations", {})
+        spec["template"] = {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod["spec"]}
         if kind != "Job":
             spec["selector"] = {"matchLabels": labels}
         group = "batch/v1" if kind == "Job" else "apps/v1"
@@ -196,6 +212,11 @@ class Sandbox:
 
     def events(self) -> list[Object]:
         return self.api.items(f"/apis/events.k8s.io/v1/namespaces/{self.name}/events")
+
+    def about(self, reason: str) -> list[Object]:
+        """Stubs of the pods that have had such an event."""
+        subjects = [event["regarding"] for event in self.events() if event["reason"] == reason]
+        return [{"apiVersion": "v1", "kind": "Pod", "metadata": subject} for subject in subjects]
 
     def reporters(self, pod: Object, reason: str) -> set[str]:
         """Waits for an event about the pod, and returns who has reported such events."""

@@ -1,5 +1,7 @@
 """What a kind cluster has and the local control plane lacks: kubelets, and a provisioner of local volumes."""
 
+from collections.abc import Mapping
+
 from controlplane import ApiError, ControlPlane, Object, path_of
 from harness.objects import HOST, expression, name_of, resource
 from harness.scheduler import Scheduler, Schedulers
@@ -10,9 +12,12 @@ PROVISIONER = "example.test/local"
 
 
 class StandIns:
-    """Berth's pods become local processes. Others are only reported as running, or as done if they never restart."""
+    """Berth's pods become local processes, started by what `schedulers` has for their image.
 
-    def __init__(self, plane: ControlPlane, schedulers: Schedulers) -> None:
+    Others are only reported as running, as done if they never restart, or as failed if they have a deadline.
+    """
+
+    def __init__(self, plane: ControlPlane, schedulers: Mapping[str, Schedulers]) -> None:
         self._plane = plane
         self._api = plane.api
         self._schedulers = schedulers
@@ -48,6 +53,9 @@ class StandIns:
             if process := self._processes.pop(uid, None):
                 process.stop()
             self._api.request("DELETE", path_of(pod), {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}})
+        elif "activeDeadlineSeconds" in pod["spec"]:
+            if pod["status"]["phase"] != "Failed":
+                self._report(pod, phase="Failed", conditions=[{"type": "Ready", "status": "False"}])
         elif pod["spec"]["restartPolicy"] == "Never":
             if pod["status"]["phase"] != "Succeeded":
                 self._report(pod, phase="Succeeded")
@@ -65,12 +73,15 @@ class StandIns:
     def _start_berth(self, pod: Object) -> Scheduler:
         """With the pod's own arguments, configuration and ServiceAccount, but no port."""
         namespace = pod["metadata"]["namespace"]
-        config = self._api.request("GET", f"/api/v1/namespaces/{namespace}/configmaps/berth")["data"]["config.yaml"]
+        (container,) = pod["spec"]["containers"]
+        name = pod["spec"]["volumes"][0]["configMap"]["name"]
+        config = self._api.request("GET", f"/api/v1/namespaces/{namespace}/configmaps/{name}")["data"]["config.yaml"]
         token = self._plane.service_account_token(pod["spec"]["serviceAccountName"], namespace)
         local = {"--config": self._plane.write_file("config.yaml", config), "--secure-port": 0}
-        kept = [arg for arg in pod["spec"]["containers"][0]["args"] if arg.partition("=")[0] not in local]
+        kept = [arg for arg in container["args"] if arg.partition("=")[0] not in local]
         environment = {"KUBECONFIG": str(self._plane.write_kubeconfig({"token": token}))}
-        return self._schedulers.spawn(*kept, *(f"{flag}={value}" for flag, value in local.items()), env=environment)
+        flags = (f"{flag}={value}" for flag, value in local.items())
+        return self._schedulers[container["image"]].spawn(*kept, *flags, env=environment)
 
     def _tend_claim(self, claim: Object) -> None:
         metadata = claim["metadata"]

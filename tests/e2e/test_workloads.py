@@ -7,11 +7,7 @@ import pytest
 from controlplane import condition_of
 from harness.objects import expression, name_of, prefer_nodes, spread
 
-from .sandbox import wait_for
-
-
-def host(pod):
-    return pod["spec"]["nodeName"]
+from .sandbox import host, wait_for
 
 
 def test_a_deployment_fills_the_nodes_and_no_more(sandbox):

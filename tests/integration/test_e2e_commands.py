@@ -75,3 +75,12 @@ def test_the_suite_connects_by_certificate_and_finds_berth_missing(cluster):
     result = run("--cluster", cluster.plane.write_kubeconfig(user), BERTH_E2E_NAMESPACE="elsewhere")
     assert result.returncode == 2
     assert "no Berth pod is ready in elsewhere" in result.stdout + result.stderr
+
+
+def test_a_checkout_without_the_previous_release_is_told_how_to_get_it(tmp_path):
+    subprocess.run(["git", "init", "--quiet", tmp_path], check=True)
+    (tmp_path / "tests/e2e").mkdir(parents=True)
+    script = shutil.copy(ROOT / "tests/e2e/previous-release", tmp_path / "tests/e2e")
+    result = subprocess.run([script], capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "this checkout lacks that commit. Use a full clone, or run 'git fetch --unshallow'." in result.stderr

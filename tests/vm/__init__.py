@@ -1,0 +1,1 @@
+"""Real nodes for the end-to-end suite: a kubelet, containerd and runc in emulated machines."""
