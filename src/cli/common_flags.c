@@ -28,7 +28,7 @@ const struct flag policy_flags[] = {
 };
 
 const struct flag cluster_flags[] = {
-    { "kubeconfig", FLAG_TEXT, "FILE", "Default: $KUBECONFIG, else the in-cluster credentials, else ~/.kube/config.",
+    { "kubeconfig", FLAG_TEXT, "FILE", "Default: $KUBECONFIG, else ~/.kube/config or the in-cluster credentials.",
       INTO(kubeconfig) },
     { "context", FLAG_TEXT, "NAME", "The kubeconfig's context to use (default its current one).", INTO(context) },
     { "master", FLAG_TEXT, "URL", "The API server's address, in place of the kubeconfig's.", INTO(master) },

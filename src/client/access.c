@@ -39,8 +39,10 @@ static int load_in_cluster(struct access *access, const char *server, struct are
         return error_wrap(err, "in-cluster credentials");
     if (secret_check_authority(access->endpoint.authority, err) < 0)
         return error_wrap(err, "%s", authority_file);
-    if (endpoint_is_secure(&access->endpoint))
+    if (endpoint_is_secure(&access->endpoint)) {
+        access->endpoint.authority_file = authority_file;
         access->user.token_file = account_file(arena, "token");
+    }
     struct error ignored;
     access->ns = secret_read(account_file(arena, "namespace"), arena, &ignored);
     return 0;
@@ -55,9 +57,17 @@ static int load_search_path(struct access *access, const char *search_path, cons
     for (const char *path; (path = strsep(&rest, ":"));)
         if (exists(path))
             paths[count++] = path;
+    access->selects_nothing = count == 0;
     if (count == 0)
         return error_set(err, "no file in $KUBECONFIG exists: %s", search_path);
     return kubeconfig_load(access, paths, options, arena, err);
+}
+
+static const char *home_kubeconfig(struct arena *arena)
+{
+    const char *home = getenv("HOME");
+    const char *path = string_is_empty(home) ? NULL : arena_printf(arena, "%s/.kube/config", home);
+    return path && exists(path) ? path : NULL;
 }
 
 int access_load(struct access *access, const struct client_options *options, struct arena *arena, struct error *err)
@@ -65,19 +75,19 @@ int access_load(struct access *access, const struct client_options *options, str
     if (!string_is_empty(options->kubeconfig))
         return kubeconfig_load(access, NAMES(options->kubeconfig), options, arena, err);
 
-    const char *search_path = getenv("KUBECONFIG");
-    if (!string_is_empty(search_path))
-        return load_search_path(access, search_path, options, arena, err);
-
     bool wants_context = !string_is_empty(options->context);
-    const char *service = in_cluster_server(arena);
-    if (service && !wants_context && exists(account_file(arena, "token")))
+    const char *service = in_cluster_server(arena), *search_path = string_or(getenv("KUBECONFIG"), NULL);
+    bool has_account = service && !wants_context && exists(account_file(arena, "token"));
+    /* The daemon schedules the cluster that it runs in, whatever its image's home folder holds. */
+    const char *own = has_account && !options->is_command ? NULL : home_kubeconfig(arena);
+    if (search_path || own) {
+        int status = search_path ? load_search_path(access, search_path, options, arena, err)
+                                 : kubeconfig_load(access, NAMES(own), options, arena, err);
+        if (!(access->selects_nothing && has_account && options->is_command))
+            return status;
+    }
+    if (has_account)
         return load_in_cluster(access, string_or(options->server, service), arena, err);
-
-    const char *home = getenv("HOME");
-    const char *own = string_is_empty(home) ? NULL : arena_printf(arena, "%s/.kube/config", home);
-    if (own && exists(own))
-        return kubeconfig_load(access, NAMES(own), options, arena, err);
 
     if (!string_is_empty(options->server) && !wants_context) {
         access->endpoint.url = endpoint_parse_url(options->server, arena, err);

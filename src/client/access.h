@@ -6,11 +6,12 @@
 #include "client/client.h"
 
 struct endpoint {
-    const char *url;       /* Scheme, host, and perhaps a port and a path prefix. */
-    const char *authority; /* PEM. If NULL, the system's roots are trusted. */
+    const char *url;            /* Scheme, host, and perhaps a port and a path prefix. */
+    const char *authority;      /* PEM. If NULL, the system's roots are trusted. */
+    const char *authority_file; /* If it came from a file, which may be replaced. */
     const char *tls_server_name;
     const char *proxy_url; /* If NULL, the usual variables apply. It may hold a password. */
-    bool insecure;
+    bool insecure, disable_compression;
 };
 
 struct exec_config {
@@ -18,10 +19,13 @@ struct exec_config {
     const char *install_hint;
     const char **argv;        /* NULL-terminated. */
     const char **environment; /* NULL-terminated NAME=VALUE strings that add to Berth's own. */
+    bool attended;            /* A person may be logging in, so it has no time limit and runs in the foreground. */
+    bool interactive;         /* It gets Berth's standard input, which is a terminal. */
 };
 
 struct user {
     const char *token, *token_file;
+    int64_t id_token_expiry; /* On the wall clock, if `token` is an OIDC ID token that has one; else 0. */
     const char *username, *password;
     const char *certificate, *certificate_file; /* PEM, or where to find it. */
     const char *key, *key_file;
@@ -34,6 +38,7 @@ struct access {
     struct user user;
     const char *ns;
     bool in_cluster;
+    bool selects_nothing; /* Loading failed only because no kubeconfig exists or has a current context. */
 };
 
 /* Fills in a zeroed struct from the source that `options` and the environment select. */

@@ -16,6 +16,8 @@ struct client *client_create(struct event_base *loop, const struct client_option
         client_destroy(client);
         return NULL;
     }
+    if (options->is_command)
+        http_act_as_command(client->http);
     if (client->access.endpoint.insecure)
         log_warning("The server's certificate is not verified", LOG_TEXT("server", client_server(client)));
     return client;
@@ -53,6 +55,11 @@ const char *client_namespace(const struct client *client)
 bool client_is_in_cluster(const struct client *client)
 {
     return client->access.in_cluster;
+}
+
+bool client_is_logging_in(const struct client *client)
+{
+    return credentials_plugin_is_running(client->credentials);
 }
 
 void client_write_metrics(const struct client *client, struct text *out)

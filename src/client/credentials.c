@@ -4,12 +4,12 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "client/oidc.h"
 #include "client/pacing.h"
 #include "client/secrets.h"
 #include "client/subprocess.h"
 #include "document/document.h"
 
-#define REREAD_INTERVAL (10 * SECOND)
 #define PLUGIN_TIME_LIMIT MINUTE
 #define PLUGIN_MIN_INTERVAL SECOND
 
@@ -100,7 +100,7 @@ static void reread_files(struct credentials *credentials, int64_t now)
     bool pair_failed = read_key_pair(credentials, &err) < 0;
     if ((token_failed || pair_failed) && log_limit_allows(&credentials->warnings, now))
         log_warning("Keeping the previous credentials", LOG_TEXT("error", err.message));
-    credentials->refresh_at = now + REREAD_INTERVAL;
+    credentials->refresh_at = now + SECRET_REREAD_INTERVAL;
 }
 
 static const char *text_in(const struct value *map, const char *key)
@@ -164,10 +164,12 @@ static void run_plugin(struct credentials *credentials, int64_t now)
     const struct exec_config *exec = credentials->user->exec;
     const struct subprocess_options options = { .argv = exec->argv,
                                                 .environment = exec->environment,
-                                                .time_limit = PLUGIN_TIME_LIMIT,
+                                                .time_limit = exec->attended ? 0 : PLUGIN_TIME_LIMIT,
                                                 .output_limit = SECRET_MAX_SIZE,
                                                 .on_exit = on_plugin_exit,
-                                                .context = credentials };
+                                                .context = credentials,
+                                                .foreground = exec->attended,
+                                                .shares_input = exec->interactive };
     struct error err;
     log_detail(2, "Running the credential plugin", LOG_TEXT("command", exec->argv[0]));
     *credentials->failure.message = '\0';
@@ -212,6 +214,10 @@ enum credentials_state credentials_get(struct credentials *credentials, int64_t 
                                        struct error *err)
 {
     *identity = &credentials->identity;
+    if (credentials->user->id_token_expiry && clock_wall() >= credentials->user->id_token_expiry) {
+        error_format(err, "the kubeconfig's id-token has expired: " OIDC_ADVICE);
+        return CREDENTIALS_FAILED;
+    }
     bool due = now >= credentials->refresh_at;
     if (!credentials->user->exec) {
         if (due)
@@ -226,6 +232,11 @@ enum credentials_state credentials_get(struct credentials *credentials, int64_t 
         return CREDENTIALS_PENDING;
     *err = credentials->failure;
     return CREDENTIALS_FAILED;
+}
+
+bool credentials_plugin_is_running(const struct credentials *credentials)
+{
+    return credentials->plugin != NULL;
 }
 
 void credentials_rejected(struct credentials *credentials, uint64_t generation)

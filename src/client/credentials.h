@@ -24,5 +24,6 @@ void credentials_destroy(struct credentials *credentials);
 /* Never blocks. *identity is borrowed until the next call here or the next turn of the loop. */
 enum credentials_state credentials_get(struct credentials *credentials, int64_t now, const struct identity **identity,
                                        struct error *err);
+bool credentials_plugin_is_running(const struct credentials *credentials);
 /* The server answered 401 to that generation. */
 void credentials_rejected(struct credentials *credentials, uint64_t generation);

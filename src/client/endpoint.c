@@ -1,9 +1,10 @@
 #include "client/endpoint.h"
 
-#include <arpa/inet.h>
+#include <netinet/in.h>
 #include <netinet/tcp.h>
 
 #include "base/text.h"
+#include "client/proxy.h"
 
 enum {
     CONNECT_TIMEOUT_SECONDS = 8,
@@ -67,30 +68,9 @@ const char *endpoint_parse_url(const char *url, struct arena *arena, struct erro
     return NULL;
 }
 
-const char *endpoint_parse_proxy(const char *url, struct arena *arena, struct error *err)
-{
-    CURLU *parts = split_url(url, arena, err);
-    if (!parts)
-        return NULL;
-    if (string_starts_with(url, "socks5://")) /* As with kubectl, the proxy resolves the server's name. */
-        return arena_printf(arena, "socks5h%s", strchr(url, ':'));
-    if (strstr(url, "://") && has_web_scheme(parts, arena))
-        return url;
-    error_format(err, "must start with http://, https:// or socks5://");
-    return NULL;
-}
-
 bool endpoint_is_secure(const struct endpoint *endpoint)
 {
     return string_starts_with(endpoint->url, "https://");
-}
-
-static bool is_loopback(const char *host)
-{
-    struct in_addr address;
-    if (inet_pton(AF_INET, host, &address) == 1)
-        return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    return string_equals(host, "localhost") || string_equals(host, "[::1]");
 }
 
 int route_init(struct route *route, const struct endpoint *endpoint, struct arena *arena, struct error *err)
@@ -99,13 +79,17 @@ int route_init(struct route *route, const struct endpoint *endpoint, struct aren
     const char *host = url ? url_part(url, CURLUPART_HOST, 0, arena) : NULL;
     if (!host)
         return error_set(err, "the server's address is not a URL");
-    *route = (struct route){ .endpoint = endpoint, .base_url = endpoint->url, .loopback = is_loopback(host) };
+    const char *port = url_part(url, CURLUPART_PORT, CURLU_DEFAULT_PORT, arena);
+    *route = (struct route){ .base_url = endpoint->url, .proxy = endpoint->proxy_url };
+    if (!route->proxy)
+        route->proxy = proxy_from_environment(endpoint_is_secure(endpoint), host, port, arena, err);
+    if (!route->proxy)
+        return -1;
     const char *name = endpoint->tls_server_name;
     if (!name || !endpoint_is_secure(endpoint))
         return 0;
 
     /* libcurl verifies the URL's host, so the name goes there and the connection is diverted. */
-    const char *port = url_part(url, CURLUPART_PORT, CURLU_DEFAULT_PORT, arena);
     const char *url_host = strchr(name, ':') ? arena_printf(arena, "[%s]", name) : name;
     if (curl_url_set(url, CURLUPART_HOST, url_host, 0) != CURLUE_OK)
         return error_set(err, "tls-server-name \"%s\" is not a host name", name);
@@ -125,34 +109,10 @@ static int tune_socket(UNUSED void *context, curl_socket_t fd, UNUSED curlsockty
     return CURL_SOCKOPT_OK;
 }
 
-static void apply_trust(const struct endpoint *endpoint, CURL *easy)
-{
-    if (endpoint->insecure) {
-        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
-        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
-    }
-    if (endpoint->authority) {
-        struct curl_blob pem = { (void *)endpoint->authority, strlen(endpoint->authority), CURL_BLOB_NOCOPY };
-        curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB, &pem);
-    }
-    bool needs_system_roots = !endpoint->authority && !endpoint->insecure;
-    if (!needs_system_roots)
-        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
-    /* With a folder of roots, libcurl would trust them beside the cluster's CA and load them for each connection. */
-    if (!needs_system_roots || curl_version_info(CURLVERSION_NOW)->cainfo)
-        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-}
-
 void route_apply(const struct route *route, CURL *easy)
 {
-    apply_trust(route->endpoint, easy);
-    if (route->endpoint->proxy_url) {
-        curl_easy_setopt(easy, CURLOPT_PROXY, route->endpoint->proxy_url);
-        curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
-    } else if (route->loopback) {
-        curl_easy_setopt(easy, CURLOPT_PROXY, "");
-    }
+    curl_easy_setopt(easy, CURLOPT_PROXY, route->proxy);
+    curl_easy_setopt(easy, CURLOPT_NOPROXY, ""); /* With both set, libcurl reads no variable. */
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(easy, CURLOPT_CONNECT_TO, route->connect_to);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);

@@ -10,14 +10,18 @@
 #include "base/version.h"
 #include "client/endpoint.h"
 #include "client/multi.h"
+#include "client/pacing.h"
 #include "client/timer.h"
+#include "client/trust.h"
 
-#define CREDENTIALS_POLL (10 * MILLISECOND)
+#define WAITING_POLL (10 * MILLISECOND)
+#define MOST_RETRIES 10
+#define RETRY_AFTER "Retry-After:"
 #define KEPT_BUFFER_SIZE (32 << 10)
 
 enum call_state {
     CALL_IDLE,
-    CALL_WAITING, /* For its turn outside libcurl's callbacks, or for credentials. */
+    CALL_WAITING, /* For its turn outside libcurl's callbacks, for credentials, or to be tried again. */
     CALL_RUNNING,
     CALL_ABORTED, /* But still known to libcurl. */
     CALL_STATE_COUNT
@@ -26,12 +30,14 @@ enum call_state {
 struct http {
     struct arena arena;
     struct route route;
+    struct trust trust;
     struct credentials *credentials;
     struct multi *multi;
     CURLSH *tls_sessions;
     struct event *dispatch;
     struct list calls[CALL_STATE_COUNT];
     struct request_counts *counts; /* May be NULL. */
+    bool is_command;
 };
 
 /* Calls are reused, so that a request sets only the options that differ from the last one's. */
@@ -40,15 +46,17 @@ struct http_call {
     enum call_state state;
     struct http *http;
     CURL *easy;
+    const char *authority; /* The one that `easy` trusts. */
     struct curl_slist *headers;
     const char *accept, *content_type; /* What `headers` was built from, */
     uint64_t generation;               /* and from which identity. */
 
     struct http_request request;
     struct text url, upload, download;
-    int64_t started;
-    int sends;
+    int64_t started, not_before;
+    int sends, retries;
     bool streaming, withheld, oversized;
+    bool has_retry_after; /* libcurl reports a delay of 0 as none. */
     char failure[CURL_ERROR_SIZE];
 };
 
@@ -89,6 +97,8 @@ static int before_send(void *context, UNUSED char *peer, UNUSED char *local, UNU
 static size_t on_header(char *line, UNUSED size_t one, size_t length, void *context)
 {
     struct http_call *call = context;
+    if (length > strlen(RETRY_AFTER) && strncasecmp(line, RETRY_AFTER, strlen(RETRY_AFTER)) == 0)
+        call->has_retry_after = true;
     bool is_last = length > 0 && (*line == '\r' || *line == '\n');
     if (is_last && call->state == CALL_RUNNING && call->request.on_open && !call->streaming && status_of(call) == 200) {
         call->streaming = true;
@@ -117,9 +127,12 @@ static struct http_call *create_call(struct http *http)
 {
     struct http_call *call = xmalloc(sizeof(*call));
     CURL *easy = curl_easy_init();
-    *call = (struct http_call){ .http = http, .easy = easy };
+    *call = (struct http_call){ .http = http, .easy = easy, .authority = http->trust.authority };
     list_append(&http->calls[CALL_IDLE], &call->link);
     route_apply(&http->route, easy);
+    trust_apply(&http->trust, easy);
+    if (http->is_command && !http->trust.endpoint->disable_compression)
+        curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "gzip");
     curl_easy_setopt(easy, CURLOPT_PRIVATE, call);
     curl_easy_setopt(easy, CURLOPT_SHARE, http->tls_sessions);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
@@ -162,6 +175,10 @@ static void set_identity_and_headers(struct http_call *call, const struct identi
     if (call->generation != identity->generation) {
         set_pem(call->easy, CURLOPT_SSLCERT_BLOB, identity->certificate);
         set_pem(call->easy, CURLOPT_SSLKEY_BLOB, identity->key);
+        if (string_starts_with(call->http->route.proxy, "https://")) {
+            set_pem(call->easy, CURLOPT_PROXY_SSLCERT_BLOB, identity->certificate);
+            set_pem(call->easy, CURLOPT_PROXY_SSLKEY_BLOB, identity->key);
+        }
     } else if (call->headers && string_equals(call->accept, request->accept) &&
                string_equals(call->content_type, request->content_type)) {
         return;
@@ -220,6 +237,21 @@ static bool has_timed_out(CURL *easy, CURLcode result)
     return result == CURLE_OPERATION_TIMEDOUT || cause == ETIMEDOUT;
 }
 
+static bool retry_if_asked(struct http_call *call, const struct http_response *response)
+{
+    bool is_busy = response->status == 429 || response->status >= 500;
+    if (!call->http->is_command || !is_busy || !call->has_retry_after || call->retries == MOST_RETRIES)
+        return false;
+    log_detail(2, "Waiting as the server asks", LOG_NUMBER("status", response->status),
+               LOG_NUMBER("seconds", response->retry_after / SECOND));
+    call->retries++;
+    call->not_before = clock_steady() + MIN(response->retry_after, BACKOFF_SLOW_CAP);
+    text_clear(&call->download);
+    move_call(call, CALL_WAITING);
+    timer_fire_soon(call->http->dispatch);
+    return true;
+}
+
 static void on_finished(CURL *easy, CURLcode result)
 {
     char *owner = NULL;
@@ -240,12 +272,20 @@ static void on_finished(CURL *easy, CURLcode result)
         response.failure = describe_failure(call, result);
     if (response.status == 401 && call->http->credentials)
         credentials_rejected(call->http->credentials, call->generation);
-    complete(call, &response);
+    if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)
+        call->http->trust.reread_at = 0;
+    if (!retry_if_asked(call, &response))
+        complete(call, &response);
 }
 
 static void launch(struct http_call *call, const struct identity *identity, int64_t time_left)
 {
     CURL *easy = call->easy;
+    const struct trust *trust = &call->http->trust;
+    if (call->authority != trust->authority)
+        trust_apply(trust, easy);
+    call->authority = trust->authority;
+    call->has_retry_after = false;
     set_identity_and_headers(call, identity);
     curl_easy_setopt(easy, CURLOPT_URL, call->url.bytes);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->request.method);
@@ -274,14 +314,16 @@ static void try_to_launch(struct http_call *call, int64_t now)
     struct error err;
     enum credentials_state state =
         http->credentials ? credentials_get(http->credentials, now, &identity, &err) : CREDENTIALS_READY;
+    if (http->is_command)
+        call->started = now;
     int64_t time_left = call->started + call->request.timeout - now;
     if (state == CREDENTIALS_FAILED) {
         complete(call, &(struct http_response){ .failure = err.message });
     } else if (time_left <= 0) {
         complete(call, &(struct http_response){ .failure = "timed out waiting for credentials", .timed_out = true });
-    } else if (state == CREDENTIALS_PENDING) {
+    } else if (state == CREDENTIALS_PENDING || now < call->not_before) {
         move_call(call, CALL_WAITING);
-        timer_set(http->dispatch, CREDENTIALS_POLL);
+        timer_set(http->dispatch, WAITING_POLL);
     } else {
         launch(call, identity, time_left);
     }
@@ -295,6 +337,7 @@ static void dispatch(UNUSED evutil_socket_t fd, UNUSED short what, void *context
         move_call(call, CALL_IDLE);
     }
     int64_t now = clock_steady();
+    trust_refresh(&http->trust, now);
     for (size_t left = http->calls[CALL_WAITING].count; left > 0 && first_call(http, CALL_WAITING); left--)
         try_to_launch(first_call(http, CALL_WAITING), now);
     multi_run(http->multi);
@@ -315,6 +358,7 @@ struct http *http_create(struct event_base *loop, const struct endpoint *endpoin
                            .tls_sessions = curl_share_init(),
                            .dispatch = evtimer_new(loop, dispatch, http) };
     curl_share_setopt(http->tls_sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+    http->trust = trust_create(endpoint, &http->arena);
     if (route_init(&http->route, endpoint, &http->arena, err) == 0)
         return http;
     http_destroy(http);
@@ -342,7 +386,8 @@ struct http_call *http_start(struct http *http, const struct http_request *reque
     struct http_call *call = latest ? CONTAINER_OF(latest, struct http_call, link) : create_call(http);
     call->request = *request;
     call->started = clock_steady();
-    call->sends = 0;
+    call->not_before = 0;
+    call->sends = call->retries = 0;
     call->streaming = call->withheld = call->oversized = false;
     text_clear(&call->download);
     text_clear(&call->upload);
@@ -367,6 +412,11 @@ void http_abort(struct http_call *call)
         return;
     move_call(call, call->state == CALL_WAITING ? CALL_IDLE : CALL_ABORTED);
     timer_fire_soon(call->http->dispatch);
+}
+
+void http_act_as_command(struct http *http)
+{
+    http->is_command = true;
 }
 
 void http_count_into(struct http *http, struct request_counts *counts)

@@ -54,6 +54,10 @@ void http_destroy(struct http *http);
 /* `counts` must outlive it. */
 void http_count_into(struct http *http, struct request_counts *counts);
 
+/* Call it before the first request. Replies may then be compressed, Retry-After is heeded ten times for each request,
+ * and neither that wait nor one for credentials counts towards a timeout. */
+void http_act_as_command(struct http *http);
+
 struct http_call *http_start(struct http *http, const struct http_request *request);
 /* Whether the request may have reached the server. */
 bool http_was_sent(const struct http_call *call);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "client/endpoint.h"
 #include "client/kubeconfig_fields.h"
+#include "client/proxy.h"
 #include "client/secrets.h"
 #include "document/lenient.h"
 
@@ -75,7 +76,7 @@ static int find_entry(const struct merged *merged, const char *kind, const char 
 }
 
 static int find_context(const struct merged *merged, const struct client_options *options, const struct value **context,
-                        struct error *err)
+                        bool *is_unset, struct error *err)
 {
     const char *name = string_or(options->context, NULL);
     const struct value *reference = NULL;
@@ -86,7 +87,8 @@ static int find_context(const struct merged *merged, const struct client_options
     }
     if (name)
         return find_entry(merged, "context", name, reference, context, err);
-    if (string_is_empty(options->server))
+    *is_unset = string_is_empty(options->server);
+    if (*is_unset)
         return error_set(err, "%s: current-context is not set: set it, or pass --context", merged->names);
     return 0;
 }
@@ -119,6 +121,7 @@ static int read_trust(struct endpoint *endpoint, const struct value *cluster, st
         return 0;
     if (endpoint->insecure)
         return value_error(insecure, err, "cannot be set together with a certificate authority");
+    endpoint->authority_file = path;
     if (path)
         endpoint->authority = secret_read(path, arena, err);
     if (!endpoint->authority || secret_check_authority(endpoint->authority, err) < 0)
@@ -130,14 +133,15 @@ static int read_cluster(struct endpoint *endpoint, const struct value *cluster, 
                         struct arena *arena, struct error *err)
 {
     const char *server = NULL, *proxy = NULL;
-    if (field_text(cluster, "server", &server, err) < 0 || field_text(cluster, "proxy-url", &proxy, err) < 0)
+    if (field_text(cluster, "server", &server, err) < 0 || field_text(cluster, "proxy-url", &proxy, err) < 0 ||
+        value_to_bool(value_get(cluster, "disable-compression"), &endpoint->disable_compression, err) < 0)
         return -1;
     if (!server && !override)
         return value_error(cluster, err, "has no server");
     endpoint->url = endpoint_parse_url(string_or(override, server), arena, err);
     if (!endpoint->url)
         return override ? error_wrap(err, "the server's address") : blame(value_get(cluster, "server"), err);
-    endpoint->proxy_url = proxy ? endpoint_parse_proxy(proxy, arena, err) : NULL;
+    endpoint->proxy_url = proxy ? proxy_parse(proxy, arena, err) : NULL;
     if (proxy && !endpoint->proxy_url)
         return blame(value_get(cluster, "proxy-url"), err);
     return endpoint_is_secure(endpoint) ? read_trust(endpoint, cluster, arena, err) : 0;
@@ -148,7 +152,8 @@ int kubeconfig_load(struct access *access, const char *const *paths, const struc
 {
     struct merged merged = { 0 };
     const struct value *context = NULL, *cluster = NULL, *user = NULL;
-    if (read_files(&merged, paths, arena, err) < 0 || find_context(&merged, options, &context, err) < 0 ||
+    if (read_files(&merged, paths, arena, err) < 0 ||
+        find_context(&merged, options, &context, &access->selects_nothing, err) < 0 ||
         follow(&merged, context, "cluster", &cluster, err) < 0 || follow(&merged, context, "user", &user, err) < 0 ||
         field_text(context, "namespace", &access->ns, err) < 0)
         return -1;
@@ -158,5 +163,5 @@ int kubeconfig_load(struct access *access, const char *const *paths, const struc
                        : error_set(err, "%s: the context is empty", merged.names);
     if (read_cluster(&access->endpoint, cluster, override, arena, err) < 0)
         return -1;
-    return kubeconfig_read_user(access, user, cluster, arena, err);
+    return kubeconfig_read_user(access, user, cluster, options->is_command, arena, err);
 }

@@ -1,4 +1,6 @@
 /* kubeconfig_exec.c: how a kubeconfig wants its credential plugin run. */
+#include <unistd.h>
+
 #include "base/text.h"
 #include "client/kubeconfig_fields.h"
 #include "client/secrets.h"
@@ -45,6 +47,8 @@ static void describe_cluster(json_object *json, const struct value *cluster, con
         json_set_text(json, "certificate-authority-data", base64_encode(endpoint->authority, arena));
     if (endpoint->insecure)
         json_set(json, "insecure-skip-tls-verify", json_object_new_boolean(true));
+    if (endpoint->disable_compression)
+        json_set(json, "disable-compression", json_object_new_boolean(true));
     for (size_t i = 0; extensions && i < extensions->count; i++) {
         const struct value *name = value_get(extensions->items[i], "name");
         const struct value *config = value_get(extensions->items[i], "extension");
@@ -53,12 +57,12 @@ static void describe_cluster(json_object *json, const struct value *cluster, con
     }
 }
 
-static const char *exec_info(const char *api_version, bool with_cluster, const struct value *cluster,
+static const char *exec_info(const struct exec_config *config, bool with_cluster, const struct value *cluster,
                              const struct endpoint *endpoint, struct arena *arena)
 {
-    json_object *info = json_new_resource(api_version, "ExecCredential");
+    json_object *info = json_new_resource(config->api_version, "ExecCredential");
     json_object *spec = json_set_map(info, "spec");
-    json_set(spec, "interactive", json_object_new_boolean(false));
+    json_set(spec, "interactive", json_object_new_boolean(config->interactive));
     if (with_cluster)
         describe_cluster(json_set_map(spec, "cluster"), cluster, endpoint, arena);
     cleanup_free char *text = json_finish(info);
@@ -105,31 +109,36 @@ static int read_environment(struct exec_config *config, const struct value *exec
     return 0;
 }
 
-static int read_protocol(struct exec_config *config, const struct value *exec, struct error *err)
+static int read_protocol(struct exec_config *config, const struct value *exec, bool is_command, struct error *err)
 {
     static const char *const versions[] = { "client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1",
                                             NULL };
     static const char *const modes[] = { "Never", "IfAvailable", "Always", NULL };
-    int version = -1, mode = 0;
+    int version = -1, mode = 1;
     if (value_to_choice(value_get(exec, "apiVersion"), versions, &version, err) < 0 ||
         value_to_choice(value_get(exec, "interactiveMode"), modes, &mode, err) < 0)
         return -1;
     if (version < 0)
         return value_error(exec, err, "has no apiVersion");
-    if (string_equals(modes[mode], "Always"))
-        return value_error(value_get(exec, "interactiveMode"), err, "is Always, but Berth gives a plugin no terminal");
+    /* A daemon that was started in the background would be stopped, with its plugin, by a read of the terminal. */
+    bool has_terminal = is_command ? isatty(STDIN_FILENO) : tcgetpgrp(STDIN_FILENO) == getpgrp();
+    if (string_equals(modes[mode], "Always") && !has_terminal)
+        return value_error(value_get(exec, "interactiveMode"), err, "is Always, but standard input is no terminal");
+    config->attended = is_command || has_terminal;
+    config->interactive = has_terminal && !string_equals(modes[mode], "Never");
     config->api_version = versions[version];
     return field_text(exec, "installHint", &config->install_hint, err);
 }
 
 const struct exec_config *kubeconfig_read_exec(const struct value *exec, const struct value *cluster,
-                                               const struct endpoint *endpoint, struct arena *arena, struct error *err)
+                                               const struct endpoint *endpoint, bool is_command, struct arena *arena,
+                                               struct error *err)
 {
     struct exec_config *config = arena_new(arena, struct exec_config);
     bool with_cluster = false;
-    if (read_command(config, exec, arena, err) < 0 || read_protocol(config, exec, err) < 0 ||
+    if (read_command(config, exec, arena, err) < 0 || read_protocol(config, exec, is_command, err) < 0 ||
         value_to_bool(value_get(exec, "provideClusterInfo"), &with_cluster, err) < 0)
         return NULL;
-    const char *info = exec_info(config->api_version, with_cluster, cluster, endpoint, arena);
+    const char *info = exec_info(config, with_cluster, cluster, endpoint, arena);
     return read_environment(config, exec, info, arena, err) < 0 ? NULL : config;
 }

@@ -11,8 +11,9 @@ int field_file_or_data(const struct value *map, const char *key, const char **pa
                        struct arena *arena, struct error *err);
 
 /* `entry` and `cluster` may be NULL. */
-int kubeconfig_read_user(struct access *access, const struct value *entry, const struct value *cluster,
+int kubeconfig_read_user(struct access *access, const struct value *entry, const struct value *cluster, bool is_command,
                          struct arena *arena, struct error *err);
 /* The exec plugin in a user's entry. */
 const struct exec_config *kubeconfig_read_exec(const struct value *exec, const struct value *cluster,
-                                               const struct endpoint *endpoint, struct arena *arena, struct error *err);
+                                               const struct endpoint *endpoint, bool is_command, struct arena *arena,
+                                               struct error *err);

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "client/endpoint.h"
 #include "client/kubeconfig_fields.h"
+#include "client/oidc.h"
 #include "client/secrets.h"
 
 static int add_header(struct text *lines, const char *name, const struct value *value, struct error *err)
@@ -73,7 +74,27 @@ static int read_static_credentials(struct user *user, const struct value *entry,
     return 0;
 }
 
-int kubeconfig_read_user(struct access *access, const struct value *entry, const struct value *cluster,
+static int read_provider(struct user *user, const struct value *provider, struct error *err)
+{
+    const struct value *config = value_get(provider, "config");
+    const char *name = NULL, *token = NULL;
+    if (field_text(provider, "name", &name, err) < 0 || field_text(config, "id-token", &token, err) < 0)
+        return -1;
+    if (!string_equals(name, "oidc"))
+        return value_error(provider, err, "is not supported unless it is oidc: use the provider's exec plugin");
+    if (!token)
+        return value_error(provider, err, "has no id-token: " OIDC_ADVICE);
+    if (!fits_in_header(token))
+        return value_error(value_get(config, "id-token"), err, "must not hold a control character");
+    int64_t expiry = oidc_token_expiry(token);
+    if (expiry && expiry <= clock_wall())
+        return value_error(value_get(config, "id-token"), err, "has expired: " OIDC_ADVICE);
+    user->token = token;
+    user->id_token_expiry = expiry;
+    return 0;
+}
+
+int kubeconfig_read_user(struct access *access, const struct value *entry, const struct value *cluster, bool is_command,
                          struct arena *arena, struct error *err)
 {
     struct user *user = &access->user;
@@ -83,11 +104,18 @@ int kubeconfig_read_user(struct access *access, const struct value *entry, const
         return 0;
     if (read_static_credentials(user, entry, arena, err) < 0)
         return -1;
-    if (user->token || user->token_file || user->username || user->certificate || user->certificate_file)
+    if (user->token || user->token_file || user->username)
         return 0;
     const struct value *exec = value_get(entry, "exec"), *provider = value_get(entry, "auth-provider");
+    if (user->certificate || user->certificate_file) {
+        /* The certificate may be meant for a gateway, so a token is sent too. It may also be enough by itself. */
+        struct error ignored;
+        if (provider && read_provider(user, provider, &ignored) == 0)
+            user->id_token_expiry = 0;
+        return 0;
+    }
     if (!exec)
-        return provider ? value_error(provider, err, "is not supported: use the provider's exec plugin") : 0;
-    user->exec = kubeconfig_read_exec(exec, cluster, &access->endpoint, arena, err);
+        return provider ? read_provider(user, provider, err) : 0;
+    user->exec = kubeconfig_read_exec(exec, cluster, &access->endpoint, is_command, arena, err);
     return user->exec ? 0 : -1;
 }

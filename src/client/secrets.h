@@ -1,7 +1,10 @@
 /* secrets.h: reading and checking tokens, certificates and keys. No message quotes them. */
 #pragma once
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/error.h"
+
+#define SECRET_REREAD_INTERVAL (10 * SECOND)
 
 enum {
     SECRET_MAX_SIZE = 1 << 20

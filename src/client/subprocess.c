@@ -52,7 +52,8 @@ static int spawn(pid_t *pid, const struct subprocess_options *options, int outpu
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (!options->shares_input)
+        posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
 
     sigset_t all, none;
@@ -62,7 +63,8 @@ static int spawn(pid_t *pid, const struct subprocess_options *options, int outpu
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK |
+                                              (options->foreground ? 0 : POSIX_SPAWN_SETPGROUP));
 
     cleanup_free const char **environment = merge_environment(options->environment);
     int cause = posix_spawnp(pid, options->argv[0], &files, &attributes, (char *const *)options->argv,
@@ -78,6 +80,11 @@ static void destroy(struct subprocess *child)
     close(child->pipe);
     text_free(&child->output);
     free(child);
+}
+
+static void send_kill(const struct subprocess *child)
+{
+    kill(child->options.foreground ? child->pid : -child->pid, SIGKILL);
 }
 
 static void collect_output(struct subprocess *child)
@@ -102,7 +109,7 @@ static void poll_child(UNUSED evutil_socket_t fd, UNUSED short what, void *conte
         if (clock_steady() >= child->deadline)
             error_format(&child->failure, "did not finish in %s", duration_format(child->options.time_limit).text);
         if (*child->failure.message)
-            kill(-child->pid, SIGKILL);
+            send_kill(child);
         timer_set(child->poll, POLL_INTERVAL);
         return;
     }
@@ -137,7 +144,7 @@ struct subprocess *subprocess_start(struct event_base *loop, const struct subpro
                                   .pid = pid,
                                   .pipe = ends[0],
                                   .poll = evtimer_new(loop, poll_child, child),
-                                  .deadline = clock_steady() + options->time_limit };
+                                  .deadline = options->time_limit ? clock_steady() + options->time_limit : NEVER };
     timer_set(child->poll, POLL_INTERVAL);
     return child;
 }
@@ -146,7 +153,7 @@ void subprocess_kill(struct subprocess *child)
 {
     if (!child)
         return;
-    kill(-child->pid, SIGKILL);
+    send_kill(child);
     waitpid(child->pid, NULL, 0);
     destroy(child);
 }

@@ -189,8 +189,8 @@ static enum daemon_end run(struct daemon *daemon)
 static int start(struct daemon *daemon, const struct config *config, struct error *err)
 {
     const struct connection_config *connection = &config->connection;
-    struct client_options options = { connection->kubeconfig, connection->context, connection->server, connection->qps,
-                                      connection->burst };
+    struct client_options options = { connection->kubeconfig, connection->context, connection->server,
+                                      connection->qps,        connection->burst,   .is_command = false };
     daemon->loop = event_base_new();
     if (!daemon->loop)
         return error_set(err, "cannot create an event loop");

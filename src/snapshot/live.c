@@ -44,8 +44,12 @@ struct getting {
 
 struct live *live_connect(const struct connection_config *connection, struct error *err)
 {
-    struct client_options options = { connection->kubeconfig, connection->context, connection->server, connection->qps,
-                                      connection->burst };
+    struct client_options options = { .kubeconfig = connection->kubeconfig,
+                                      .context = connection->context,
+                                      .server = connection->server,
+                                      .qps = connection->qps,
+                                      .burst = connection->burst,
+                                      .is_command = true };
     struct live *live = xcalloc(1, sizeof(*live));
     signal(SIGPIPE, SIG_IGN);
     live->loop = event_base_new();
@@ -151,7 +155,7 @@ int live_read(struct live *live, struct snapshot *snapshot, void (*on_progress)(
             watchers[awaited] = watcher_create_for_one_list(live->client, awaited, &handlers);
         if (listing.is_done[awaited] || !watchers[awaited])
             awaited++;
-        else if (event_base_loop(live->loop, EVLOOP_ONCE) == 0 && on_progress)
+        else if (event_base_loop(live->loop, EVLOOP_ONCE) == 0 && on_progress && !client_is_logging_in(live->client))
             on_progress(listing.n_objects);
     }
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {

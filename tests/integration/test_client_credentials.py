@@ -2,9 +2,12 @@
 
 import base64
 import json
+import os
+import pty
 import select
 import socket
 import socketserver
+import subprocess
 import threading
 from contextlib import suppress
 
@@ -13,6 +16,7 @@ import pytest
 from controlplane.certificates import Authority
 from harness.cluster import eventually
 from harness.objects import node, pod
+from harness.relay import failure
 
 VERBOSE = "-v=10"
 EXEC_VERSION = "client.authentication.k8s.io/v1"
@@ -117,6 +121,7 @@ def test_no_credential_is_sent_over_plain_http(cluster, berth, relay):
     berth.start(kubeconfig=relay.kubeconfig)
     schedules(cluster)
     assert not [request for request in relay.seen if "authorization" in request.headers]
+    assert not [request for request in relay.seen if "accept-encoding" in request.headers]
 
 
 def test_a_broken_kubeconfig_is_reported_with_its_line(run_berth, tmp_path):
@@ -186,6 +191,61 @@ def test_a_failing_plugin_is_reported_and_tried_again(cluster, berth, plane, tmp
     plugin.give(token=plane.tokens["admin"])
     schedules(cluster)
     assert_unsaid(scheduler, plane.tokens["admin"])
+
+
+@pytest.mark.parametrize(("mode", "source"), [("Always", ""), ("Never", "</dev/tty")])
+def test_a_commands_plugin_may_ask_on_the_terminal(berth_binary, plane, tmp_path, mode, source):
+    plugin = Plugin(plane, tmp_path, f'read answer {source}; test "$answer" = yes || exit 1', interactiveMode=mode)
+    plugin.give(token=plane.tokens["admin"])
+    keyboard, terminal = pty.openpty()
+    with os.fdopen(keyboard, "rb"), os.fdopen(terminal, "rb"):
+        os.write(keyboard, b"yes\n")
+        command = ["setsid", "--wait", "--ctty", berth_binary, "explain", "p", f"--kubeconfig={plugin.kubeconfig}"]
+        result = subprocess.run(command, stdin=terminal, capture_output=True, text=True, timeout=60, check=False)
+    assert 'there is no pod "p"' in result.stderr
+    assert json.loads(plugin.runs()[0])["spec"]["interactive"] == (mode == "Always")
+
+
+def test_a_command_asks_a_busy_server_ten_times_more(run_berth, relay):
+    relay.refuse = lambda _: failure(429, "TooManyRequests", retry_after=0)
+    assert "TooManyRequests" in run_berth("explain", "p", f"--kubeconfig={relay.kubeconfig}").stderr
+    assert len(relay.seen) == 11
+
+
+@pytest.mark.parametrize("disabled", [False, True])
+def test_a_command_asks_for_compression(run_berth, plane, relay, disabled):
+    kubeconfig = plane.write_kubeconfig(cluster={"server": relay.url, "disable-compression": disabled})
+    run_berth("explain", "p", f"--kubeconfig={kubeconfig}")
+    assert relay.seen[0].headers.get("accept-encoding") == (None if disabled else "gzip")
+
+
+def test_a_command_reads_a_compressed_list(cluster, run_berth, plane):
+    large = node("n")
+    large["metadata"]["annotations"] = {"padding": "x" * 200_000}  # The server compresses from 128 KiB.
+    cluster.add(large)
+    cluster.add(pod("p"))
+    result = run_berth("explain", "p", f"--kubeconfig={plane.kubeconfig}")
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "SSL_CERT_DIR"])
+def test_the_environment_may_name_the_roots(run_berth, plane, tmp_path, variable):
+    root = tmp_path / "roots" / "any-name"
+    root.parent.mkdir()
+    kubeconfig = plane.write_kubeconfig({"token": plane.tokens["admin"]}, {"server": plane.url})
+    environment = {variable: str(root) if variable == "SSL_CERT_FILE" else f"{tmp_path}/missing:{root.parent}"}
+    for authority, outcome in (plane.client_ca, "SSL certificate"), (plane.server_ca, 'there is no pod "p"'):
+        root.write_bytes(authority.certificate.read_bytes())
+        assert outcome in run_berth("explain", "p", f"--kubeconfig={kubeconfig}", env=environment).stderr
+
+
+def test_a_replaced_authority_is_read(cluster, berth, plane, tmp_path):
+    path = tmp_path / "ca.crt"
+    path.write_bytes(plane.client_ca.certificate.read_bytes())
+    entry = {"server": plane.url, "certificate-authority": str(path)}
+    berth.start(kubeconfig=plane.write_kubeconfig(cluster=entry)).logs("SSL certificate")
+    replace_whole(path, plane.server_ca.certificate.read_bytes())
+    schedules(cluster)
 
 
 def test_a_missing_plugin_shows_its_install_hint(berth, plane, tmp_path):

@@ -17,6 +17,7 @@ static const struct row {
     { "output is collected", "echo \"$HOME $A\"", MINUTE, "elsewhere 2\n" },
     { "a failure is reported", "exit 3", MINUTE, "exited with status 3" },
     { "a slow child is ended", "sleep 60", 50 * MILLISECOND, "did not finish" },
+    { "a child may have no time limit", "sleep 0.05; echo done", 0, "done" },
     { "endless output is ended", "yes", MINUTE, "printed more than 100 bytes" },
     { "an ignored signal is not inherited", "kill -PIPE $$", MINUTE, "was ended by signal 13" },
     { "nor is a descriptor", "test -e /dev/fd/50 || echo closed", MINUTE, "closed" },
@@ -31,12 +32,12 @@ static void check_child(void **state)
 {
     const struct row *row = *state;
     cleanup_text struct text outcome = { 0 };
-    const struct subprocess_options options = { NAMES("sh", "-c", row->script),
-                                                NAMES("A=1", "HOME=elsewhere", "A=2"),
-                                                row->time_limit,
-                                                100,
-                                                keep_outcome,
-                                                &outcome };
+    const struct subprocess_options options = { .argv = NAMES("sh", "-c", row->script),
+                                                .environment = NAMES("A=1", "HOME=elsewhere", "A=2"),
+                                                .time_limit = row->time_limit,
+                                                .output_limit = 100,
+                                                .on_exit = keep_outcome,
+                                                .context = &outcome };
     struct error err;
     signal(SIGPIPE, SIG_IGN);
     assert_int_equal(dup2(STDERR_FILENO, 50), 50);
@@ -82,7 +83,8 @@ static void put_plugin_output(const char *token, int64_t lifetime)
 static void a_plugin_is_run_again_before_its_token_expires(UNUSED void **state)
 {
     const char *argv[] = { "cat", "output", NULL }, *environment[] = { NULL };
-    const struct user user = { .exec = &(struct exec_config){ "v", NULL, argv, environment } };
+    const struct user user = { .exec = &(struct exec_config){
+                                   .api_version = "v", .argv = argv, .environment = environment } };
     const struct identity *identity = NULL;
     struct error err;
     struct credentials *credentials = credentials_create(loop, &user, &err);
@@ -101,11 +103,24 @@ static void a_plugin_is_run_again_before_its_token_expires(UNUSED void **state)
     credentials_destroy(credentials);
 }
 
+static void an_id_token_that_expires_in_use_is_explained(UNUSED void **state)
+{
+    struct user user = { .token = "abc", .id_token_expiry = clock_wall() + MINUTE };
+    struct error err;
+    struct credentials *credentials = credentials_create(loop, &user, &err);
+    const struct identity *identity = ready_at(credentials, 0);
+    user.id_token_expiry = SECOND;
+    assert_int_equal(credentials_get(credentials, 0, &identity, &err), CREDENTIALS_FAILED);
+    assert_contains(err.message, "id-token has expired: run a kubectl command");
+    credentials_destroy(credentials);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_token_file_is_reread_in_time_and_when_rejected),
         cmocka_unit_test(a_plugin_is_run_again_before_its_token_expires),
+        cmocka_unit_test(an_id_token_that_expires_in_use_is_explained),
     };
     loop = event_base_new();
     int failures =

@@ -2,10 +2,12 @@
 
 #include "client/access.h"
 #include "client/secrets.h"
+#include "client/trust.h"
 #include "support.h"
 
 #define SERVER "server: 'https://one.test:6443'"
 #define EXEC "exec: {apiVersion: client.authentication.k8s.io/v1, command: login"
+#define OIDC(claims) "auth-provider: {name: oidc, config: {id-token: hush." claims ".hush}}"
 
 static struct arena arena;
 static struct error err;
@@ -75,6 +77,8 @@ static const struct row {
     { "groups without a user", SERVER, "as-groups: [a]", "config:6", "need a user" },
     { "an impersonated name of two lines", SERVER, "as: \"a\\r\\nb\"", "config:6", "control character" },
     { "an auth provider", SERVER, "auth-provider: {name: gcp}", "config:6", "exec plugin" },
+    { "no ID token", SERVER, "auth-provider: {name: oidc, config: {refresh-token: hush}}", "config:6", "no id-token" },
+    { "an expired ID token", SERVER, OIDC("eyJleHAiOjEsIngiOiI_Pz8-Pj4ifQ"), "config:6", "has expired: run a kubectl" },
     { "a plugin without a command", SERVER, "exec: {args: [hush]}", "config:6", "has no command" },
     { "a plugin without a version", SERVER, "exec: {command: login}", "config:6", "has no apiVersion" },
     { "a plugin that needs a terminal", SERVER, EXEC ", interactiveMode: Always}", "config:6", "no terminal" },
@@ -187,6 +191,19 @@ static void sources_are_tried_in_order(UNUSED void **state)
     assert_string_equal(loaded.endpoint.url, "https://[2001:db8::1]:8443");
     assert_string_equal(loaded.ns, "system");
 
+    const struct client_options command = { .is_command = true };
+    must_load(command);
+    assert_string_equal(loaded.endpoint.url, "https://home.test");
+    put_file(".kube/config", "current-context: gone");
+    assert_int_equal(load(command), -1);
+    put_file(".kube/config", "kind: Config");
+    must_load(command);
+    assert_true(loaded.in_cluster);
+    setenv("KUBECONFIG", "missing", 1);
+    must_load(command);
+    assert_string_equal(loaded.endpoint.authority_file, "account/ca.crt");
+    assert_int_equal(load(nothing), -1);
+
     setenv("KUBECONFIG", kubeconfig("listed", "server: 'https://listed.test'", "").kubeconfig, 1);
     must_load(nothing);
     assert_string_equal(loaded.endpoint.url, "https://listed.test");
@@ -194,6 +211,49 @@ static void sources_are_tried_in_order(UNUSED void **state)
     assert_int_equal(load((struct client_options){ .kubeconfig = "missing" }), -1);
     assert_contains(err.message, "missing");
     unsetenv("KUBECONFIG");
+}
+
+static void an_id_token_is_a_bearer_token(UNUSED void **state)
+{
+    must_load(kubeconfig("config", SERVER, OIDC("eyJleHAiOjk5OTk5OTk5OTl9")));
+    assert_string_equal(loaded.user.token, "hush.eyJleHAiOjk5OTk5OTk5OTl9.hush");
+    assert_int_equal(loaded.user.id_token_expiry, 9999999999 * SECOND);
+    must_load(kubeconfig("config", SERVER, OIDC("")));
+    assert_int_equal(loaded.user.id_token_expiry, 0);
+}
+
+static void only_a_command_waits_for_a_login_without_a_terminal(UNUSED void **state)
+{
+    struct client_options options = kubeconfig("config", SERVER, EXEC "}");
+    must_load(options);
+    assert_false(loaded.user.exec->attended);
+    options.is_command = true;
+    must_load(options);
+    assert_true(loaded.user.exec->attended);
+    assert_false(loaded.user.exec->interactive);
+}
+
+static void the_last_of_repeated_keys_counts(UNUSED void **state)
+{
+    must_load(kubeconfig("config", SERVER, "token: first, token: last"));
+    assert_string_equal(loaded.user.token, "last");
+}
+
+static void an_authority_is_read_again_unless_it_is_broken(UNUSED void **state)
+{
+    const char *first = new_authority(), *second = new_authority();
+    put_file("ca.crt", first);
+    must_load(kubeconfig("config", SERVER ", certificate-authority: ca.crt", ""));
+    struct trust trust = trust_create(&loaded.endpoint, &arena);
+    trust_refresh(&trust, 0);
+    assert_ptr_equal(trust.authority, loaded.endpoint.authority);
+    put_file("ca.crt", "-----BEGIN");
+    trust_refresh(&trust, MINUTE);
+    put_file("ca.crt", second);
+    trust_refresh(&trust, MINUTE + SECOND);
+    assert_string_equal(trust.authority, first);
+    trust_refresh(&trust, 2 * MINUTE);
+    assert_string_equal(trust.authority, second);
 }
 
 static void base64_round_trips_with_any_padding(UNUSED void **state)
@@ -215,6 +275,10 @@ int main(void)
         cmocka_unit_test(a_dangling_name_is_blamed_on_its_line),
         cmocka_unit_test(sources_are_tried_in_order),
         cmocka_unit_test(base64_round_trips_with_any_padding),
+        cmocka_unit_test(an_id_token_is_a_bearer_token),
+        cmocka_unit_test(only_a_command_waits_for_a_login_without_a_terminal),
+        cmocka_unit_test(the_last_of_repeated_keys_counts),
+        cmocka_unit_test(an_authority_is_read_again_unless_it_is_broken),
     };
     if (enter_scratch_folder(NULL) < 0)
         return 1;

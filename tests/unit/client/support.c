@@ -31,7 +31,7 @@ int enter_scratch_folder(UNUSED void **state)
     setenv("BERTH_SERVICE_ACCOUNT_DIR", "account", 1);
     unsetenv("KUBECONFIG");
     unsetenv("KUBERNETES_SERVICE_HOST");
-    return chdir(folder);
+    return freopen("/dev/null", "r", stdin) ? chdir(folder) : -1;
 }
 
 static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type, UNUSED struct FTW *walk)
