@@ -86,7 +86,7 @@ static bool has_evicted_ahead_of(const struct attempt *attempt, const struct hea
     const struct record *record = audit_record(census->rig, head->stored);
     bool reclaims = record->has_reclaimed && head->pod->meta.ns != other->pod->meta.ns &&
                     priority < CRITICAL_PRIORITY && census_is_borrowing(census, other) &&
-                    census_would_be_entitled(census, head);
+                    census_is_guaranteed(census, head);
     return record->is_owed && nominated_node_name(head->entry) && !are_siblings(head, other) &&
            (head->pod->priority >= priority || reclaims);
 }

@@ -10,6 +10,10 @@ struct record {
     bool is_for_gang;   /* They were evicted so that its gang could start. */
     bool has_reclaimed; /* They were borrowers. */
     int32_t priority;   /* The lowest among the pods that they were evicted for. */
+    const struct chosen_victim {
+        const struct stored_pod *pod;
+        const struct chosen_victim *next;
+    } * victims; /* Of all its rounds. */
 };
 
 struct audit {

@@ -144,6 +144,14 @@ void excuse_gang(const struct census *census, const struct head *member)
             audit_record(census->rig, head->stored)->is_owed = false;
 }
 
+static const struct chosen_victim *add_victims(const struct attempt *attempt, const struct chosen_victim *list)
+{
+    vec_for_each (head, &attempt->after.heads)
+        if (is_victim(attempt, head))
+            list = arena_copy(&attempt->after.rig->arena, &(struct chosen_victim){ head->stored, list }, sizeof(*list));
+    return list;
+}
+
 static void note_owed(const struct attempt *attempt, bool has_reclaimed)
 {
     int32_t lowest = INT32_MAX;
@@ -157,7 +165,8 @@ static void note_owed(const struct attempt *attempt, bool has_reclaimed)
         *record = (struct record){ .is_owed = head->node != NULL,
                                    .has_reclaimed = has_reclaimed,
                                    .priority = lowest,
-                                   .is_for_gang = roster_shortfall(census_gang(&attempt->before, head)) > 0 };
+                                   .is_for_gang = roster_shortfall(census_gang(&attempt->before, head)) > 0,
+                                   .victims = add_victims(attempt, record->victims) };
     }
 }
 
@@ -229,16 +238,25 @@ void audit_excuse_all(struct rig *rig)
         record->is_owed = false;
 }
 
+/* A restart drops the deletions that have not been sent, and those victims run on. */
+static bool has_deleted_a_victim(const struct record *record)
+{
+    for (const struct chosen_victim *victim = record->victims; victim; victim = victim->next)
+        if (victim->pod->gone_by || victim->pod->gone)
+            return true;
+    return false;
+}
+
 void assert_no_eviction_was_wasted(struct rig *rig)
 {
     cleanup_census struct census census = census_take(rig);
     vec_for_each (head, &census.heads) {
-        if (!audit_record(rig, head->stored)->is_owed)
+        const struct record *record = audit_record(rig, head->stored);
+        if (!record->is_owed || !has_deleted_a_victim(record))
             continue;
         ((struct audit *)rig->context)->n_owed++;
         /* A gang is one preemptor. It has its due once it has started, whichever of its members did. */
-        bool has_started =
-            audit_record(rig, head->stored)->is_for_gang && roster_shortfall(census_gang(&census, head)) == 0;
+        bool has_started = record->is_for_gang && roster_shortfall(census_gang(&census, head)) == 0;
         if (head_is_waiting(head) && !has_started && !census_depends_on_company(&census, head))
             census_fail(&census, "has evicted in vain: %s", head->pod->meta.name);
     }

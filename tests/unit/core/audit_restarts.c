@@ -26,27 +26,12 @@ static void assert_reserved(struct rig *rig, const struct stored_pod *pod, const
     census_fail(&census, "has lost its nomination: %s had %s", pod->name, node);
 }
 
-/* A gang is guaranteed whole, with its minResources, or not at all. */
-static bool is_guaranteed(const struct census *census, const struct head *nominee)
-{
-    struct head all = *nominee;
-    vec_for_each (head, &census->heads)
-        for (int each = 0;
-             head != nominee && !head->node && head->nominated && are_siblings(head, nominee) && each < RESOURCES;
-             each++)
-            all.wants[each] += head->wants[each];
-    struct roster gang = census_gang(census, nominee);
-    if (gang.n_placed == 0 && gang.min_cpu > all.wants[CPU])
-        all.wants[CPU] = gang.min_cpu;
-    return census_would_be_entitled(census, nominee) && census_would_be_entitled(census, &all);
-}
-
 /* Or the replacements of its victims, whatever their priority, would return to the room. */
 static void assert_guaranteed_nominations_reclaim(struct rig *rig)
 {
     cleanup_census struct census census = census_take(rig);
     vec_for_each (head, &census.heads) {
-        if (!head->node && head->nominated && head->pod->nominated_node && is_guaranteed(&census, head) &&
+        if (!head->node && head->nominated && head->pod->nominated_node && census_is_guaranteed(&census, head) &&
             head->entry->reservation->why != RESERVED_RECLAIMED)
             census_fail(&census, "a restart has made a reclaim an ordinary nomination: %s", head->pod->meta.name);
     }

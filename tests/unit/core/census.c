@@ -294,6 +294,20 @@ bool census_would_be_entitled(const struct census *census, const struct head *he
                         elastic_quota_min(quota, census->resources[resource]);
 }
 
+bool census_is_guaranteed(const struct census *census, const struct head *nominee)
+{
+    struct head all = *nominee;
+    vec_for_each (head, &census->heads)
+        for (int each = 0;
+             head != nominee && !head->node && head->nominated && are_siblings(head, nominee) && each < RESOURCES;
+             each++)
+            all.wants[each] += head->wants[each];
+    struct roster gang = census_gang(census, nominee);
+    if (gang.n_placed == 0 && gang.min_cpu > all.wants[CPU])
+        all.wants[CPU] = gang.min_cpu;
+    return census_would_be_entitled(census, nominee) && census_would_be_entitled(census, &all);
+}
+
 bool head_has_rule(const struct head *head, const char *rule)
 {
     return strstr(head->stored->spec, rule) != NULL;

@@ -100,6 +100,8 @@ bool census_is_borrowing(const struct census *census, const struct head *head);
 bool census_is_entitled(const struct census *census, const struct head *head, int resource);
 /* The same of a pod that has reserved room, once it is there, in the highest resource that it asks for. */
 bool census_would_be_entitled(const struct census *census, const struct head *head);
+/* A gang is guaranteed whole, with its minResources, or not at all. */
+bool census_is_guaranteed(const struct census *census, const struct head *nominee);
 
 /* Whether its spec has that field, such as "podAffinity". */
 bool head_has_rule(const struct head *head, const char *rule);
