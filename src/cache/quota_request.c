@@ -27,6 +27,15 @@ static amount_sum kept_from_borrowers(const struct reservation *held, const char
     return kept - MAX(MIN(kept, covered), 0);
 }
 
+/* A guarantee does not pass another's reclaim, or two pods would count on the same victims. */
+static amount_sum kept_from_owners(const struct reservation *held, const char *resource, amount_sum amount,
+                                   const struct map *so_far)
+{
+    intptr_t before = (intptr_t)map_get(so_far, hash_combine(map_key(held->pod->quota), map_key(resource)));
+    return held->why == RESERVED_RECLAIMED ? MAX(MIN(amount, quota_soon_idle(held->pod->quota, resource) - before), 0)
+                                           : 0;
+}
+
 static struct map index_by_resource(const struct quota_request *request)
 {
     struct map by_resource = { 0 };
@@ -61,10 +70,14 @@ static void add_like_reservations(const struct reserved_quota *reserved, const s
     for (const struct request *each = requests->items; each < requests->items + requests->count; each++) {
         struct requested *item = map_get(by_resource, map_key(each->resource));
         amount_sum amount = (amount_sum)each->amount * reserved->count;
-        if (item && held->pod->quota == own)
+        if (item && held->pod->quota == own) {
             item->reserved_at_home += amount;
-        else if (item && common)
-            item->reserved_elsewhere[n_steps] += kept_from_borrowers(held, each->resource, amount, so_far);
+        } else if (item && common) {
+            amount_sum reclaimed = kept_from_owners(held, each->resource, amount, so_far);
+            amount_sum kept = kept_from_borrowers(held, each->resource, amount, so_far);
+            item->reserved_elsewhere[n_steps] += kept;
+            item->reclaimed_elsewhere[n_steps] += MIN(reclaimed, kept);
+        }
     }
 }
 
@@ -75,8 +88,10 @@ static void add_reserved(struct cache *cache, struct quota_request *request, str
     size_t n_levels = 0;
     for_each_upwards (each, request->quota)
         n_levels++;
-    for (size_t i = 0; i < request->count; i++)
+    for (size_t i = 0; i < request->count; i++) {
         request->items[i].reserved_elsewhere = arena_array(arena, amount_sum, n_levels);
+        request->items[i].reclaimed_elsewhere = arena_array(arena, amount_sum, n_levels);
+    }
     cleanup(map_free) struct map by_resource = index_by_resource(request);
     cleanup(map_free) struct map so_far = { 0 };
     for (int of_holds = 0; of_holds < 2; of_holds++) {
@@ -186,15 +201,19 @@ static bool takes_what_is_kept(const struct quota *quota, const char *resource, 
     return kept > 0 && total <= limit && total + reserved + kept > limit;
 }
 
-/* The first limit that it would pass, from the leaf up. `elsewhere` may be NULL. */
-static struct shortage check_limits(const struct quota *leaf, const char *resource, amount_sum more,
-                                    amount_sum reserved, const amount_sum *elsewhere)
+/* The first limit that it would pass, from the leaf up. `elsewhere` may be NULL. With `credits_leaving`, the pods that
+ * are leaving make up for it. */
+static struct shortage check_limits(const struct quota *leaf, const char *resource, amount_sum more, amount_sum at_home,
+                                    const amount_sum *elsewhere, bool credits_leaving)
 {
     const struct quota *child = NULL;
-    amount_sum kept = 0;
+    amount_sum kept = 0, of_others = 0;
     bool is_guaranteed = false;
     for (const struct quota *quota = leaf; quota; child = quota, quota = quota->parent) {
-        reserved += elsewhere ? *elsewhere++ : 0;
+        of_others += elsewhere ? *elsewhere++ : 0;
+        amount_sum leaving =
+            credits_leaving && of_others > 0 ? quota_soon_idle(quota, resource) - quota_idle(quota, resource) : 0;
+        amount_sum reserved = at_home + MAX(of_others - leaving, 0);
         amount_sum total = quota_used(quota, resource) + more + reserved, limit = quota_limit(quota, resource);
         if (limit != INT64_MAX && total > limit)
             return (struct shortage){ resource, quota->name ? OVER_MAX : OVER_SUM_OF_MINS, quota };
@@ -231,10 +250,12 @@ struct shortage quota_request_shortage(const struct quota_request *request)
             guaranteed_from = item->rank + 1;
     for_each_requested (item, request) {
         amount_sum more = still_to_come(request, item) - item->reserved_at_home;
-        struct shortage found = check_limits(quota, item->resource, more, item->reserved_at_home,
-                                             item->rank < guaranteed_from ? item->reserved_elsewhere : NULL);
+        bool is_guaranteed = item->rank >= guaranteed_from;
+        struct shortage found =
+            check_limits(quota, item->resource, more, item->reserved_at_home,
+                         is_guaranteed ? item->reclaimed_elsewhere : item->reserved_elsewhere, is_guaranteed);
         if (!found.resource)
-            found = check_limits(request->second_quota, item->resource, more, 0, NULL);
+            found = check_limits(request->second_quota, item->resource, more, 0, NULL, false);
         if (found.resource && found.limit == OVER_MAX)
             return found;
         shortage = shortage.resource ? shortage : found;

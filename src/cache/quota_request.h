@@ -22,6 +22,7 @@ struct requested {
     /* By the reservations that block the claimant. The second may be NULL. It is by the steps from the claimant's quota
      * up to the first that counts them. */
     amount_sum reserved_at_home, *reserved_elsewhere;
+    amount_sum *reclaimed_elsewhere; /* The part of that which other quotas have won back within their guarantees. */
 };
 
 /* What some pods of one quota request together. It is good until the cache changes, trials aside. */

@@ -40,7 +40,8 @@ const struct request *pod_main_request(const struct pod *pod)
 
 bool pod_is_within_share(const struct pod_info *entry)
 {
-    return entry->quota && quota_share_left(entry->quota, pod_main_request(entry->pod)->resource) > 0;
+    bool is_counted = reservation_is_hold(entry->reservation) && !entry->reservation->hold.is_over_share;
+    return entry->quota && (is_counted || quota_share_left(entry->quota, pod_main_request(entry->pod)->resource) > 0);
 }
 
 static int64_t end_if_placed_now(const struct cache *cache, struct claimant claimant)
@@ -74,7 +75,7 @@ static bool hold_gives_way(const struct reservation *held, struct claimant claim
         return true;
     /* The later of two holds on one node has counted the earlier in, which must not wait for the room of both. */
     return reservation_is_hold(own) && own->hold.sequence < held->hold.sequence &&
-           (own->node == held->node || what == CONTESTED_QUOTA) && asker->pod->priority == held->pod->pod->priority;
+           (own->node == held->node || what == CONTESTED_QUOTA) && own->hold.priority == held->hold.priority;
 }
 
 static bool blocks(const struct reservation *held, struct claimant claimant, struct standing standing,
@@ -82,7 +83,7 @@ static bool blocks(const struct reservation *held, struct claimant claimant, str
 {
     const struct pod_info *asker = claimant.pod;
     const struct reservation *own = asker->reservation;
-    int32_t priority = held->pod->pod->priority;
+    int32_t priority = reservation_is_hold(held) ? held->hold.priority : held->pod->pod->priority;
     bool outranks = priority >= asker->pod->priority, shares_node = own && own->node == held->node;
     if (what == CONTESTED_RESERVATION)
         return outranks || held->is_decided || held->why == RESERVED_RECLAIMED ||
@@ -308,13 +309,15 @@ void cache_set_hold_terms(struct cache *cache, struct pod_info *entry, struct ho
 {
     struct hold_terms before = entry->reservation->hold;
     if (before.sequence == terms.sequence && before.latest_start == terms.latest_start && before.lends == terms.lends &&
-        before.is_over_share == terms.is_over_share)
+        before.is_over_share == terms.is_over_share && before.priority == terms.priority)
         return;
     entry->reservation->hold = terms;
     cache->version++;
     cache->reservations_version++;
     bool lends_more = terms.lends && (!before.lends || terms.latest_start > before.latest_start);
-    if (!entry->node && (lends_more || (terms.is_over_share && !before.is_over_share)))
+    bool gives_way =
+        (terms.is_over_share && !before.is_over_share) || (before.sequence && terms.priority < before.priority);
+    if (!entry->node && (lends_more || gives_way))
         announce_release(cache, entry->reservation);
 }
 

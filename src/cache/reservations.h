@@ -21,6 +21,7 @@ enum reservation_reason {
 /* What all the reservations of one hold have in common. It is zero in other reservations. */
 struct hold_terms {
     uint64_t sequence;    /* Rises with each hold that begins. */
+    int32_t priority;     /* Of its weakest member. By their own, two gangs could displace each other in a circle. */
     int64_t latest_start; /* The wall time by which all that it waits for has gone; 0 if that is not known. */
     bool lends;           /* To pods that are sure to have gone by then. */
     bool is_over_share;   /* Its quota has had its share, so it gives way to those that have not. */
@@ -69,7 +70,8 @@ void cache_release(struct cache *cache, struct pod_info *entry);
 const char *hold_describe(const struct reservation *held, struct arena *arena);
 /* What a pod is mostly there for: the first device that it requests, or else CPU. */
 const struct request *pod_main_request(const struct pod *pod);
-/* Whether its quota has any of its share of that left. False without a quota. */
+/* Whether its quota has any of its share of that left, or counts the pod's own hold as part of it. False without a
+ * quota. */
 bool pod_is_within_share(const struct pod_info *entry);
 
 /* A pod's status does not tell a reclaim from any other nomination, but its quota does. */

@@ -200,6 +200,7 @@ static void note_hold(const struct hold_request *request, struct holder *holder,
         holder->began = holder->measured_at = now;
         holder->idled = 0;
     }
+    holder->terms.priority = request->weakest->pod->priority;
     if (has_joined_a_later_hold(request, holder))
         cycle_retry_after_backoff(cycle);
     int64_t start_before = holder->terms.latest_start, idle_before = holder->largest_idle;

@@ -38,6 +38,11 @@ static const uint64_t rare_seeds[] = {
     11803,              /* The holds of several gangs keep moving, though not in every attempt. */
     15694,              /* Equal pods wake in the order of a map. */
     6516,               /* The pod that leads a paused search leaves its gang, and preempts alone. */
+    2758,               /* A lower min leaves room for each member of a gang that has reclaimed, but not for all. */
+    3086,               /* A gang's own hold uses up its quota's share. */
+    5859,               /* Two reclaims count on the same victims' quota. */
+    8291,  15944,       /* Members of unequal priority hold room, so each of two gangs outranks a part of the other. */
+    11726,              /* A restart comes before the victim is deleted, and it has ceased to borrow. */
 };
 
 enum {
