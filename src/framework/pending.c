@@ -85,21 +85,11 @@ void pending_follow_quota(struct scheduler *scheduler, struct pod_info *entry)
                tree == TREE_OF_QUEUES ? job_share_of(entry) : 0);
 }
 
-/* Its quota's turns have been charged for it already. If it waited for another, it would reclaim what that one took. */
-static bool has_had_its_turn(const struct queued_pod *item)
-{
-    const struct reservation *own = CONTAINER_OF(item, struct pending, queued)->entry->reservation;
-    return item->precedence != PRECEDENCE_NONE && reservation_is_hold(own) && !own->hold.is_over_share;
-}
-
 /* Between namespaces, priority comes first. */
 int pending_compare_turns(const struct queued_pod *a, const struct queued_pod *b)
 {
     bool are_unequal = a->pod->priority != b->pod->priority || a->precedence != b->precedence;
-    if (a->tree == TREE_OF_ELASTIC_QUOTAS && are_unequal)
-        return 0;
-    int by_hold = has_had_its_turn(b) - has_had_its_turn(a);
-    return by_hold != 0 ? by_hold : quota_compare_turns(a->quota, b->quota);
+    return a->tree == TREE_OF_ELASTIC_QUOTAS && are_unequal ? 0 : quota_compare_turns(a->quota, b->quota);
 }
 
 static void admit(struct scheduler *scheduler, struct pod_info *entry, struct running_profile *profile)
