@@ -83,7 +83,9 @@ static bool blocks(const struct reservation *held, struct claimant claimant, str
 {
     const struct pod_info *asker = claimant.pod;
     const struct reservation *own = asker->reservation;
-    int32_t priority = reservation_is_hold(held) ? held->hold.priority : held->pod->pod->priority;
+    /* A started gang's hold stands in for its minResources, which must not lose their priority by that. */
+    bool holds_as_one = reservation_is_hold(held) && held->why == RESERVED_WAITING;
+    int32_t priority = holds_as_one ? held->hold.priority : held->pod->pod->priority;
     bool outranks = priority >= asker->pod->priority, shares_node = own && own->node == held->node;
     if (what == CONTESTED_RESERVATION)
         return outranks || held->is_decided || held->why == RESERVED_RECLAIMED ||

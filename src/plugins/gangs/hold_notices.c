@@ -54,7 +54,7 @@ static bool may_be_kept_out(const struct holds *holds, const struct pod *pod)
     list_for_each (struct holder, holder, &holds->active, link) {
         int64_t amount = requests_amount(pod->requests, pod_main_request(holder->pod)->resource);
         bool wants_the_same = (amount > 0 && amount <= holder->largest_idle) || (pod->claims && holder->pod->claims);
-        if (holder->state == HOLDER_HOLDING && wants_the_same && pod->priority <= holder->terms.priority)
+        if (holder->state == HOLDER_HOLDING && wants_the_same && pod->priority <= holder->pod->priority)
             return true;
     }
     return false;

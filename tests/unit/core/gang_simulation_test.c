@@ -43,6 +43,7 @@ static const uint64_t rare_seeds[] = {
     5859,               /* Two reclaims count on the same victims' quota. */
     8291,  15944,       /* Members of unequal priority hold room, so each of two gangs outranks a part of the other. */
     11726,              /* A restart comes before the victim is deleted, and it has ceased to borrow. */
+    21130,              /* A half-started gang with minResources holds for a member of lower priority. */
 };
 
 enum {
