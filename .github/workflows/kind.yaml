@@ -34,22 +34,32 @@ jobs:
       BERTH_KIND_IMAGE: kindest/node:${{ matrix.kubernetes }}@${{ matrix.digest }}
     # This runner comes with Docker, Go and kubectl.
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
+          fetch-depth: 0 # The upgrade test builds an earlier release.
           persist-credentials: false
       - name: Install kind and pytest
+        timeout-minutes: 8
         run: |
           GOBIN="$RUNNER_TEMP/bin" go install "sigs.k8s.io/kind@$KIND_VERSION"
           echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
           sudo apt-get -qq update
           sudo apt-get -qq install python3-pytest
+      - name: Check that this kind hides the runner's own
+        run: |
+          kind version
+          [[ $(kind version) == "kind $KIND_VERSION "* ]]
+      # The job's time-out would kill the script. This one comes first, and leaves it time to save the logs.
       - name: Run the end-to-end suite
-        run: tests/run --kind
+        run: |
+          BERTH_E2E_PREVIOUS=$(tests/e2e/previous-release)
+          export BERTH_E2E_PREVIOUS
+          timeout --verbose --kill-after=8m 40m tests/run --kind
       - name: Keep the cluster's logs
-        if: failure()
-        uses: actions/upload-artifact@v4
+        if: failure() || cancelled()
+        uses: actions/upload-artifact@v6
         with:
           name: kind-logs-${{ matrix.kubernetes }}
           path: build-kind-logs

@@ -18,14 +18,18 @@ def run(*args, **environment):
     return subprocess.run(command, env={**os.environ, **environment}, capture_output=True, text=True, check=False)
 
 
-def run_kind(folder, programs, failing="nothing", **environment):
+def run_kind(folder, programs, failing="nothing", version="0.31.0", **environment):
     """Returns the result and the calls. Those that start with `failing` fail."""
     calls = folder / "calls"
     calls.touch()
     for name in BASICS:
         (folder / name).symlink_to(shutil.which(name))
     for name in programs:
-        script = f'#!/usr/bin/env bash\necho "{name} $* $KUBECONFIG" >>"{calls}"\n[[ "{name} $*" != "{failing}"* ]]\n'
+        script = f"""#!/usr/bin/env bash
+            [[ "{name} $*" != "kind version" ]] || {{ echo "kind v{version} go1.25.5 linux/amd64" && exit; }}
+            echo "{name} $* $KUBECONFIG" >>"{calls}"
+            [[ "{name} $*" != "{failing}"* ]]
+        """
         (folder / name).write_text(script)
         (folder / name).chmod(0o755)
     result = run("--kind", PATH=str(folder), KUBECONFIG="mine", **environment)
@@ -53,6 +57,39 @@ def test_a_failed_kind_run_saves_logs_and_deletes_its_own_cluster(tmp_path, fail
     (kubeconfig,) = {call[-1] for call in calls if call[0] != "docker"}
     assert kubeconfig != "mine"
     assert not Path(kubeconfig).parent.exists()
+
+
+@pytest.mark.parametrize(("version", "status"), [("0.9.0", 2), ("0.30.0", 2), ("?", 2), ("0.100.0", 1), ("1.0.0", 1)])
+def test_an_old_kind_is_refused(tmp_path, version, status):
+    result, _ = run_kind(tmp_path, ("kind", "kubectl", "docker"), "kind create", version)
+    assert result.returncode == status
+    assert (f'says "kind v{version} ' in result.stderr) == (status == 2)
+
+
+def test_the_definitions_are_applied_before_berth(tmp_path):
+    _, calls = run_kind(tmp_path, ("kind", "kubectl", "docker"), "kubectl rollout")
+    applied = [word for call in calls if call[:2] == ["kubectl", "apply"] for word in call if word.endswith(".yaml")]
+    assert applied == ["deploy/crds.yaml", "deploy/volcano-crds.yaml", "deploy/berth.yaml"]
+
+
+def test_a_kind_run_that_times_out_saves_logs(tmp_path):
+    run_kind(tmp_path, ("kind", "kubectl", "docker"), "docker info")  # Only to make the scripts.
+    (tmp_path / "docker").write_text("#!/bin/sh\n")
+    # `timeout` passes on the signal that it sends itself when the time is up.
+    (tmp_path / "kubectl").write_text(f'#!/bin/sh\nkill -ALRM "$TIMER"\nexec {shutil.which("sleep")} 60\n')
+    command = ["/bin/sh", "-c", f'TIMER=$$ exec {shutil.which("timeout")} 60 "$0" --kind', ROOT / "tests/run"]
+    assert subprocess.run(command, env={**os.environ, "PATH": str(tmp_path)}, check=False).returncode == 124
+    calls = [line.split()[:2] for line in (tmp_path / "calls").read_text().splitlines()]
+    assert calls[-2:] == [["kind", "export"], ["kind", "delete"]]
+
+
+def test_kind_gets_the_image_of_the_release_to_upgrade_from(tmp_path):
+    previous = tmp_path / "previous"
+    (previous / "deploy").mkdir(parents=True)
+    (previous / "deploy/berth.yaml").write_text('  image: "berth:old"\n')
+    _, calls = run_kind(tmp_path, ("kind", "kubectl", "docker"), "kind load", BERTH_E2E_PREVIOUS=str(previous))
+    assert calls[2][:5] == ["docker", "build", "--tag", "berth:old", str(previous)]
+    assert "berth:old" in calls[4]
 
 
 def test_kind_can_be_given_another_node_image(tmp_path):
