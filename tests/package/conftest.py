@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from controlplane import ControlPlane
+from harness.cluster import Cluster
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -27,3 +30,16 @@ def usr(deb, tmp_path_factory):
     root = tmp_path_factory.mktemp("root")
     subprocess.run(["dpkg-deb", "--extract", deb, root], check=True)
     return root / "usr"
+
+
+@pytest.fixture(scope="session")
+def plane():
+    with ControlPlane() as started:
+        yield started
+
+
+@pytest.fixture
+def cluster(plane):
+    used = Cluster(plane)
+    yield used
+    used.empty()

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from controlplane import ControlPlane
-from harness.cluster import Cluster
 from harness.objects import node, pod
+from harness.readme import check_examples
 from harness.scheduler import Schedulers
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -22,17 +21,20 @@ def files_under(folder):
     return {path.relative_to(folder) for path in folder.rglob("*")}
 
 
-def test_the_packaged_binary_schedules_outside_the_checkout(usr, monkeypatch, tmp_path):
+def test_the_packaged_binary_schedules_outside_the_checkout(usr, cluster, monkeypatch, tmp_path):
     assert bytes(ROOT) not in re.sub(rb"[^\0]*\.[ch]\0", b"", (usr / "bin/berth").read_bytes())  # But in assertions.
     monkeypatch.chdir(tmp_path)
-    with ControlPlane() as plane:
-        cluster, schedulers = Cluster(plane), Schedulers(plane, usr / "bin/berth")
-        try:
-            schedulers.start()
-            cluster.add(node("n"))
-            cluster.lands(cluster.add(pod("p", "1")), on="n")
-        finally:
-            schedulers.stop_all()
+    schedulers = Schedulers(cluster.plane, usr / "bin/berth")
+    try:
+        schedulers.start()
+        cluster.add(node("n"))
+        cluster.lands(cluster.add(pod("p", "1")), on="n")
+    finally:
+        schedulers.stop_all()
+
+
+def test_the_packaged_binary_runs_the_readmes_examples(usr, cluster, tmp_path):
+    check_examples(cluster, tmp_path, ["env", "-i", f"PATH={usr}/bin", "/bin/sh", "-c"])
 
 
 @pytest.mark.parametrize("name", ["berth", "kubectl-berth"])
