@@ -2,6 +2,7 @@
 
 #include "api/signature.h"
 #include "api/storage.h"
+#include "base/atom.h"
 #include "base/pool.h"
 #include "base/text.h"
 
@@ -90,7 +91,7 @@ static uint64_t hash_labels(struct cache *cache, const struct pod *pod, const st
         matches.sum += hash_mix(map_key((*service)->selector));
     vec_free(&services);
 
-    uint64_t hash = matches.sum;
+    uint64_t hash = matches.sum + !string_is_empty(labels_get(pod->meta.labels, atom_find(LABEL_APP_GROUP)));
     struct spread_constraints spread = pod->constraints->spread;
     for (const struct spread_constraint *each = spread.items; each < spread.items + spread.count; each++)
         for (size_t i = 0; i < each->n_match_label_keys; i++)

@@ -3,6 +3,9 @@
 #pragma once
 #include "cache/cache.h"
 
+/* The one label that a filter reads by its key, and not through a selector. */
+#define LABEL_APP_GROUP "appgroup.diktyo.x-k8s.io"
+
 /* What the pods that are compared bring themselves. A zeroed struct has nothing; it keeps references of its own. */
 struct selectors_in_use {
     struct arena arena;

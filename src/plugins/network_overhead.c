@@ -1,9 +1,8 @@
 /* NetworkOverhead: scheduler-plugins' filter keeps the pods of an AppGroup within a network cost of each other. Berth
  * does not read those costs, so in a profile that asks for the filter such pods wait, and are told why. */
 #include "base/atom.h"
+#include "cache/signature.h"
 #include "framework/cycle.h"
-
-#define LABEL_APP_GROUP "appgroup.diktyo.x-k8s.io"
 
 /* The args say where the costs are, so any will do. */
 static const void *configure(UNUSED const struct value *args, struct arena *arena, UNUSED struct error *err)
