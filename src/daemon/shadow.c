@@ -24,7 +24,7 @@ struct rejections {
 struct round {
     struct arena arena;
     VEC(const char *) uids;
-    struct map gangs; /* Their enum prospect, in `arena`, by gang_key(). */
+    struct map counted; /* A set of the hashes of uids, since a gang's members are counted together. */
     uint64_t counts[PROSPECT_UNKNOWN + 1];
     const char *example; /* Of a pod that would be placed. */
 };
@@ -51,7 +51,7 @@ struct shadow *shadow_create(struct scheduler *scheduler, int64_t interval)
 static void round_clear(struct round *round)
 {
     vec_free(&round->uids);
-    map_free(&round->gangs);
+    map_free(&round->counted);
     arena_free(&round->arena);
     *round = (struct round){ 0 };
 }
@@ -98,7 +98,8 @@ void shadow_judge_binding(struct shadow *shadow, struct pod_info *entry)
         log_detail(2, "Ranked a pod's node", LOG_POD("pod", entry->pod), LOG_TEXT("node", node->name),
                    LOG_NUMBER("rank", rank.n_better + 1), LOG_NUMBER("feasibleNodes", rank.n_feasible));
     } else if (log_enabled(2) || log_limit_allows(&shadow->rejection_lines, scheduler_now(shadow->scheduler))) {
-        log_info("Would not have bound a pod to its node", LOG_POD("pod", entry->pod), LOG_TEXT("node", node->name),
+        log_info(rank.rejected_by ? "Would not have bound a pod to its node" : "Could not rank a pod's node",
+                 LOG_POD("pod", entry->pod), LOG_TEXT("node", node->name),
                  LOG_TEXT("scheduler", entry->pod->scheduler_name), LOG_TEXT("reason", rank.problem));
     }
     arena_free(&arena);
@@ -118,15 +119,17 @@ static void begin_round(struct shadow *shadow)
             vec_push(&shadow->round.uids, arena_strdup(&shadow->round.arena, entry->pod->meta.uid));
 }
 
-static void look_at(struct shadow *shadow, struct pod_info *entry)
+static bool is_to_be_counted(const struct round *round, const struct pod_info *entry)
 {
-    struct round *round = &shadow->round;
-    const struct gang *gang = gang_of(entry);
-    uint64_t key = gang ? gang_key(gang->ns, gang->name, gang->kind) : 0;
-    const enum prospect *known = gang ? map_get(&round->gangs, key) : NULL;
-    enum prospect prospect = known ? *known : scheduler_prospect(shadow->scheduler, entry);
-    if (gang && !known && gang_shortfall(gang) > 0)
-        map_put(&round->gangs, key, arena_copy(&round->arena, &prospect, sizeof(prospect)));
+    return is_left_pending(entry) && !map_get(&round->counted, hash_string(entry->pod->meta.uid));
+}
+
+static void count_prospect(void *context, const struct pod_info *entry, enum prospect prospect)
+{
+    struct round *round = context;
+    if (!is_to_be_counted(round, entry))
+        return;
+    map_put(&round->counted, hash_string(entry->pod->meta.uid), round);
     round->counts[prospect]++;
     if (prospect == PROSPECT_PLACED && !round->example)
         round->example = arena_printf(&round->arena, POD_NAME_FORMAT, POD_NAME(entry->pod));
@@ -160,8 +163,8 @@ int64_t shadow_advance(struct shadow *shadow, int64_t now)
     for (int64_t ends = shadow->cache->work + DEFAULT_SLICE; round->uids.count > 0 && shadow->cache->work < ends;) {
         struct pod_info *entry = cache_find_pod(shadow->cache, round->uids.items[--round->uids.count]);
         shadow->cache->work += WORK_MICROSECOND;
-        if (is_left_pending(entry))
-            look_at(shadow, entry);
+        if (is_to_be_counted(round, entry))
+            scheduler_find_prospects(shadow->scheduler, entry, count_prospect, round);
     }
     if (round->uids.count > 0)
         return 0;

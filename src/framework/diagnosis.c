@@ -158,21 +158,61 @@ bool scheduler_would_fit(struct scheduler *scheduler, struct pod_info *entry, co
     return fits && diagnosis.choice;
 }
 
-enum prospect scheduler_prospect(struct scheduler *scheduler, struct pod_info *entry)
+static enum prospect prospect_of(struct verdict verdict)
 {
-    if (!group_cycle_can_take(entry) || scheduler->cache->n_nodes == 0)
-        return PROSPECT_PENDING;
+    return verdict.code == VERDICT_OK ? PROSPECT_PLACED
+           : verdict_rejects(verdict) ? PROSPECT_PENDING
+                                      : PROSPECT_UNKNOWN;
+}
+
+/* If it fits and `trial` is not NULL, the pod is placed in that. */
+static enum prospect prospect_alone(struct scheduler *scheduler, struct pod_info *entry, struct trial *trial)
+{
+    struct cycle *cycle = cycle_create(scheduler, entry->pending->profile, entry);
+    cycle->scratch = &cycle->arena;
+    struct node_info *chosen = NULL;
+    struct verdict verdict = cycle_filter(cycle);
+    if (verdict.code == VERDICT_OK && bitset_is_empty(cycle->filtered->nodes))
+        verdict = UNSCHEDULABLE(NULL);
+    else if (verdict.code == VERDICT_OK && trial)
+        verdict = cycle_choose(cycle, &chosen);
+    cycle_destroy(cycle);
+    if (chosen)
+        trial_add(trial, entry, chosen);
+    return prospect_of(verdict);
+}
+
+/* A plan is for the gang's minimum. Each further member gets an attempt of its own, with the earlier ones in place. */
+static enum prospect prospect_after_plan(const struct cycle *first_pod, struct verdict planned, struct pod_info *entry,
+                                         struct trial *further)
+{
+    if (planned.code != VERDICT_OK || entry->node)
+        return prospect_of(planned);
+    return cycle_slice_is_spent(first_pod) ? PROSPECT_UNKNOWN : prospect_alone(first_pod->scheduler, entry, further);
+}
+
+void scheduler_find_prospects(struct scheduler *scheduler, struct pod_info *entry,
+                              void (*note)(void *context, const struct pod_info *entry, enum prospect prospect),
+                              void *context)
+{
+    if (!group_cycle_can_take(entry) || scheduler->cache->n_nodes == 0) {
+        note(context, entry, PROSPECT_PENDING);
+        return;
+    }
     struct cycle *cycle = cycle_create(scheduler, entry->pending->profile, entry);
     cycle->scratch = &cycle->arena;
     struct plugin_run *planner = NULL;
     struct verdict verdict = group_cycle_plan(cycle, &planner);
-    if (verdict.code == VERDICT_SKIP && (verdict = cycle_filter(cycle)).code == VERDICT_OK &&
-        bitset_is_empty(cycle->filtered->nodes))
-        verdict = UNSCHEDULABLE(NULL);
+    struct trial further = { .cache = scheduler->cache };
+    note(context, entry,
+         verdict.code == VERDICT_SKIP ? prospect_alone(scheduler, entry, NULL)
+                                      : prospect_after_plan(cycle, verdict, entry, &further));
+    if (cycle->group_cycle)
+        vec_for_each (member, &cycle->group_cycle->members)
+            if ((*member)->entry != entry)
+                note(context, (*member)->entry, prospect_after_plan(cycle, verdict, (*member)->entry, &further));
+    trial_roll_back(&further);
     cycle_destroy(cycle);
-    return verdict.code == VERDICT_OK ? PROSPECT_PLACED
-           : verdict_rejects(verdict) ? PROSPECT_PENDING
-                                      : PROSPECT_UNKNOWN;
 }
 
 bool scheduler_filters_with(const struct pod_info *entry, const char *plugin_name)

@@ -44,8 +44,11 @@ enum prospect {
     PROSPECT_UNKNOWN /* One slice of work did not tell, or a plugin failed. */
 };
 
-/* What an attempt at the pod or its gang would come to, without evictions. The event loop may wait for it. */
-enum prospect scheduler_prospect(struct scheduler *scheduler, struct pod_info *entry);
+/* What an attempt at the pod would come to, without evictions: `note` is called for it, and for each member that would
+ * be tried with it. The event loop may wait for it. */
+void scheduler_find_prospects(struct scheduler *scheduler, struct pod_info *entry,
+                              void (*note)(void *context, const struct pod_info *entry, enum prospect prospect),
+                              void *context);
 /* Whether its profile has the plugin of that name at PreFilter. */
 bool scheduler_filters_with(const struct pod_info *entry, const char *plugin_name);
 /* For a pod or gang that fits nowhere: what its condition would say. PostFilter really runs, so the driver

@@ -84,8 +84,12 @@ struct node_rank replacement_rank(struct scheduler *scheduler, struct pod_info *
 {
     cleanup_lookup struct lookup lookup = begin_lookup(scheduler, entry, arena);
     struct cycle *cycle = lookup.cycle;
-    if (!bitset_has(filter(cycle, scheduler->cache->nodes)->nodes, node->slot) && !fits(cycle, node))
-        return describe_rejection(cycle);
+    const struct filter_result *among_all = filter(cycle, scheduler->cache->nodes);
+    if (!bitset_has(among_all->nodes, node->slot)) {
+        /* If it passes alone, the other nodes made the filters fail or give up, and so there is no ranking. */
+        struct node_rank unranked = { .problem = string_or(among_all->error, "the filters did not check every node") };
+        return fits(cycle, node) ? unranked : describe_rejection(cycle);
+    }
     int64_t *totals = NULL;
     struct verdict verdict = cycle_score_all(cycle, &totals);
     if (verdict.code != VERDICT_OK)

@@ -5,7 +5,18 @@ from test_devices import machine
 from test_metrics import OPEN, samples
 
 from harness.cluster import eventually
-from harness.devices import allocation, claim_template, consumer, device_class, generate_claims, using
+from harness.devices import (
+    DRIVER,
+    allocation,
+    claim_template,
+    consumer,
+    device_class,
+    exactly,
+    generate_claims,
+    gpus,
+    resource_slice,
+    using,
+)
 from harness.gangs import gang
 from harness.objects import name_of, node, pod, taint
 from harness.scheduler import run_command
@@ -88,6 +99,28 @@ def test_refused_pods_that_would_fit_are_counted_and_left_alone(cluster, berth, 
     shadow()({'unschedulable_pods{result="would_place"}': 3, 'unschedulable_pods{result="would_not_place"}': 4})
     berth.started[-1].logs("unschedulable=7 wouldPlace=3")
     assert not cluster.host(ours)
+
+
+def test_members_past_a_gangs_minimum_count_only_if_they_fit(cluster, shadow):
+    cluster.add(node("n", "4"))
+    mixed = [*gang("mixed", 2, "1", minimum=1, **OTHER)[:1], *gang("mixed", 2, "9", minimum=1, **OTHER)[1:]]
+    pods = [*gang("elastic", 7, "1", minimum=2, **OTHER), *mixed]
+    cluster.add(*pods)
+    for waiting in pods:
+        refuse(cluster, waiting)
+    shadow()({'unschedulable_pods{result="would_place"}': 4 + 1, 'unschedulable_pods{result="would_not_place"}': 3 + 1})
+
+
+def test_a_node_has_no_rank_if_the_filters_fail_on_another(cluster, berth, shadow):
+    template = claim_template("one", exactly("gpu", f'device.attributes["{DRIVER}"].model == "a"'))
+    cluster.add(device_class(), template, node("n"), resource_slice("n", gpus(1, model="a"), on="n"))
+    cluster.add(*machine("without-model", 1))
+    waiting = cluster.add(using(pod("p", **OTHER), template))
+    generate_claims(cluster, waiting)
+    shows = shadow()
+    bind(cluster, waiting, "n")
+    shows({'bindings_total{result="unknown"}': 1, 'bindings_total{result="best"}': 0})
+    berth.started[-1].logs("Could not rank a pod's node")
 
 
 @pytest.mark.parametrize("flags", [["--shadow-interval=1m"], ["--shadow", "--shadow-interval=1ms"]])
