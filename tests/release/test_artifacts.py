@@ -74,7 +74,7 @@ def test_the_chart_and_the_manifest_name_the_published_image(artifacts, version)
 def test_the_bill_of_materials_is_that_of_the_archive(artifacts, version, architecture, tmp_path):
     folder = unpack(artifacts, architecture, tmp_path / "plugin")
     bill = json.loads((artifacts / f"berth_{version}_linux_{architecture}.cdx.json").read_text())
-    assert bill["metadata"]["component"]["hashes"][0]["content"] == checksum(folder / "libexec/kubectl-berth")
+    assert bill["metadata"]["component"]["hashes"][0]["content"] == checksum(folder / "libexec/berth")
     libraries = {each["name"] for each in bill["components"] if f"arch={architecture}" in each.get("purl", "")}
     assert libraries == {path.parent.name for path in folder.glob("licenses/*/copyright")} > {"libc6", "libcurl4"}
 
