@@ -1,11 +1,14 @@
 """Runs Berth's container image with buildah, which needs root but no container engine."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 RUNNER = Path(__file__).parents[1] / "image" / "container"
 BUILDAH_SETTINGS = ("BUILDAH_ISOLATION", "STORAGE_DRIVER", "CONTAINERS_STORAGE_CONF")
+# What buildah itself adds to the standard error of a program that fails.
+BUILDAH_EXIT_REPORT = re.compile(r"(subprocess exited with status \d+\n)+Error: exit status \d+\n\Z")
 
 
 def image_command(image: str, mounts: Mapping[str, Path], env: Mapping[str, str], args: Sequence[str]) -> list[str]:

@@ -17,7 +17,7 @@ from harness.admission import await_in_force
 from harness.chart import CHART, DEPLOY, arguments, documents, grants, helm, only
 from harness.cluster import PRIORITY_CLASSES, Cluster, eventually
 from harness.gangs import evicted, members, starts, team
-from harness.image import image_command
+from harness.image import BUILDAH_EXIT_REPORT, image_command
 from harness.objects import (
     GPU,
     PREFERRED,
@@ -121,9 +121,11 @@ class Replica(Served):
 
     def run(self, *args):
         """As `kubectl exec POD -- berth ARGS` does."""
-        return subprocess.run(
+        result = subprocess.run(
             [*self._command, *args], env=self._env, capture_output=True, text=True, timeout=STARTUP, check=False
         )
+        result.stderr = BUILDAH_EXIT_REPORT.sub("", result.stderr)
+        return result
 
     def _mounts(self, plane, spec, namespace):
         token = plane.service_account_token(spec["serviceAccountName"], namespace)
