@@ -5,7 +5,6 @@ import socket
 import threading
 from contextlib import suppress
 from socketserver import BaseRequestHandler, ThreadingTCPServer
-from urllib.parse import urlsplit
 
 from controlplane import ControlPlane
 
@@ -18,7 +17,7 @@ class TcpRelay(ThreadingTCPServer):
 
     def __init__(self, plane: ControlPlane) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.upstream = ("127.0.0.1", urlsplit(plane.url).port)
+        self.upstream = ("127.0.0.1", plane.port)
         url, authority = f"https://127.0.0.1:{self.server_address[1]}", str(plane.server_ca.certificate)
         self.kubeconfig = plane.write_kubeconfig(cluster={"server": url, "certificate-authority": authority})
         self.held: list[socket.socket] = []
