@@ -9,7 +9,6 @@
 #include "api/quota.h"
 #include "api/selecting.h"
 #include "api/storage.h"
-#include "base/text.h"
 
 #define NAMED(kind, api_group, plural, wire, type)                                              \
     .name = (kind), .group = (api_group), .resource = (plural), .message = &wire##__descriptor, \

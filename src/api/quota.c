@@ -16,12 +16,6 @@ uint64_t elastic_quota_group(const struct object *object)
     return name_key(object->ns, NULL);
 }
 
-int64_t elastic_quota_min(const struct elastic_quota *quota, const char *resource)
-{
-    const struct amount *given = amounts_find(quota->min, resource);
-    return given ? given->amount : 0;
-}
-
 /* As in scheduler-plugins, a `max` that leaves out cpu, memory or ephemeral-storage allows none of it. */
 int64_t elastic_quota_max(const struct elastic_quota *quota, const char *resource)
 {

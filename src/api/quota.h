@@ -16,7 +16,6 @@ object_converter elastic_quota_convert;
 object_grouper elastic_quota_group;
 
 /* `resource` is an atom. A ceiling of INT64_MAX is none. */
-int64_t elastic_quota_min(const struct elastic_quota *quota, const char *resource);
 int64_t elastic_quota_max(const struct elastic_quota *quota, const char *resource);
 /* Either may be NULL. */
 bool quota_limits_equal(const struct elastic_quota *a, const struct elastic_quota *b);

@@ -70,8 +70,14 @@ bool amounts_equal(struct amounts a, struct amounts b);
 /* Extended resources are those of other vendors; scalar ones also include huge pages and Kubernetes' own. */
 bool resource_is_extended(const char *name);
 bool resource_is_scalar(const char *name);
+/* Whether requests for it count: cpu, memory, ephemeral storage and the scalar ones. */
+bool resource_is_tracked(const char *name);
 /* Whether a DeviceClass could meet it. */
 bool resource_may_be_devices(const char *name);
+/* The order of a pod's requests: cpu, memory, then the others by name. */
+int resource_compare(const char *a, const char *b);
 
+/* Rounds up. */
+int64_t amount_from_quantity(const char *resource, quantity_t quantity);
 /* For people: "1.4", "512Mi", "3". The amount is exact if `exact`, and is otherwise cut to a few digits. */
 const char *amount_describe(const char *resource, int64_t amount, bool exact, struct arena *arena);

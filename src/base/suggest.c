@@ -48,7 +48,8 @@ static size_t edit_distance(const char *a, const char *b)
     return edits[n_a][n_b];
 }
 
-const char *suggest_nearest(const char *word, const char *const *names)
+/* NULL only if there are no names. */
+static const char *suggest_nearest(const char *word, const char *const *names)
 {
     const char *nearest = NULL;
     size_t least = SIZE_MAX;

@@ -5,8 +5,6 @@
 /* -1 if the word is none of the names. */
 int name_index(const char *word, const char *const *names);
 
-/* NULL only if there are no names. */
-const char *suggest_nearest(const char *word, const char *const *names);
 /* The nearest name if `word` looks like a slip for it, else NULL. */
 const char *suggest_near_miss(const char *word, const char *const *names);
 

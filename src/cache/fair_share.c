@@ -14,11 +14,6 @@ enum {
     BISECTIONS = 64
 };
 
-static const struct amount *deserved_by(const struct quota *queue, const char *resource)
-{
-    return queue->queue ? amounts_find(queue->queue->deserved, resource) : NULL;
-}
-
 static int32_t priority_of(const struct quota *queue)
 {
     return queue->queue ? queue->queue->priority : 0;
@@ -46,7 +41,7 @@ static void survey(struct quota *queue, const char *resource)
         least += (*child)->division.least;
         queue->has_guarantees |= (*child)->has_guarantees;
     }
-    const struct amount *deserved = deserved_by(queue, resource);
+    const struct amount *deserved = queue_deserved(queue, resource);
     double limit = (double)quota_limit(queue, resource);
     least = deserved ? fmin((double)deserved->amount, wanted) : least;
     queue->division.least = fmin(fmax(least, (double)quota_guarantee(queue, resource)), limit);
@@ -93,7 +88,8 @@ static int by_priority(const void *first, const void *second)
 static amount_sum share_of(const struct quota *queue, const char *resource)
 {
     const struct usage *usage = map_get(&queue->usage, map_key(resource));
-    bool is_exempt = queue->parent && queue->queue && queue->queue->deserved.count > 0 && !deserved_by(queue, resource);
+    bool is_exempt =
+        queue->parent && queue->queue && queue->queue->deserved.count > 0 && !queue_deserved(queue, resource);
     amount_sum given = (amount_sum)floor(queue->division.given);
     return is_exempt && usage ? MAX(given, usage->demand + usage->leaving) : given;
 }
@@ -107,7 +103,7 @@ static bool divide(struct cache *cache, struct quota *queue, const char *resourc
     double spare = queue->division.given;
     bool are_alike = true;
     vec_for_each (child, &queue->children) {
-        const struct amount *deserved = deserved_by(*child, resource);
+        const struct amount *deserved = queue_deserved(*child, resource);
         spare -= (*child)->division.least;
         if (deserved)
             (*child)->division.given =
@@ -204,7 +200,7 @@ void cache_update_shares(struct cache *cache)
 static bool bears_on_turn(const struct quota *quota, const struct usage *usage)
 {
     if (quota->queue && quota->queue->deserved.count > 0)
-        return deserved_by(quota, usage->resource) != NULL;
+        return queue_deserved(quota, usage->resource) != NULL;
     return !quota->is_queue || usage->used > usage->min || usage->used < usage->demand;
 }
 
@@ -242,7 +238,8 @@ amount_sum quota_share_left(const struct quota *quota, const char *resource)
 }
 
 /* Without any min, the less that it uses the better. */
-double quota_share_used(const struct quota *quota)
+/* The largest fraction of its min that it uses or holds of any resource. */
+static double quota_share_used(const struct quota *quota)
 {
     struct quota *kept = (struct quota *)quota;
     if (quota->knows_share_used)
@@ -278,4 +275,9 @@ int quota_compare_turns(const struct quota *a, const struct quota *b)
         other = quota_share_used(b);
     }
     return (one > other) - (one < other);
+}
+
+const struct amount *queue_deserved(const struct quota *queue, const char *resource)
+{
+    return queue->queue ? amounts_find(queue->queue->deserved, resource) : NULL;
 }

@@ -4,7 +4,6 @@
  * Patterns have to be tried on every name, so the work is done in small steps, and a node's verdicts are kept. */
 #include <sys/param.h>
 
-#include "base/atom.h"
 #include "cache/internal.h"
 #include "cel/regex.h"
 

@@ -111,19 +111,13 @@ enum resource_rank resource_rank(const char *resource)
                                                       : RANK_OTHER;
 }
 
-static int position_of(const char *resource)
-{
-    return string_equals(resource, RESOURCE_CPU) ? 0 : string_equals(resource, RESOURCE_MEMORY) ? 1 : 2;
-}
-
 /* By resource, in the order of a pod's requests; then the smallest first. */
 static int compare_amounts(const void *first, const void *second)
 {
     const struct amount *a = first, *b = second;
     if (a->resource == b->resource)
         return (a->amount > b->amount) - (a->amount < b->amount);
-    int by_position = position_of(a->resource) - position_of(b->resource);
-    return by_position != 0 ? by_position : strcmp(a->resource, b->resource);
+    return resource_compare(a->resource, b->resource);
 }
 
 struct quota_request quota_request_for(struct cache *cache, struct claimant claimant, const struct pod *const *pods,

@@ -225,3 +225,8 @@ void quota_sum_lower_priority(struct cache *cache, const struct quota *quota, in
 {
     quota_visit_pods(cache, quota, add_if_lower, &(struct summing){ cache, priority, sums });
 }
+
+int quota_compare_names(const void *first, const void *second)
+{
+    return strcmp((*(const struct quota *const *)first)->name, (*(const struct quota *const *)second)->name);
+}

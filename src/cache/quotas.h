@@ -41,7 +41,7 @@ struct quota {
     uint32_t n_reclaimed;    /* Its pods that have been evicted for what it borrowed. */
     int32_t lowest_priority; /* Read it through quota_holds_lower_priority(). */
     bool knows_lowest_priority, knows_share_used;
-    double share_used; /* Read it through quota_share_used(). */
+    double share_used; /* For fair_share.c. */
     struct {
         double wanted, least, given;
     } division; /* For fair_share.c, of one resource at a time. */
@@ -65,6 +65,8 @@ bool pod_needs_its_queue(const struct pod *pod);
 /* Why no pod can be placed in it, or NULL. One that does not exist is a problem only if `must_exist`. */
 const char *queue_problem(const struct quota *queue, bool must_exist, struct arena *arena);
 
+/* For qsort(), of pointers to quotas. */
+int quota_compare_names(const void *first, const void *second);
 const struct quota *quota_root(const struct quota *quota);
 /* NULL if they are in different trees. */
 const struct quota *quota_common_ancestor(const struct quota *a, const struct quota *b);
@@ -101,9 +103,9 @@ void cache_update_shares(struct cache *cache);
 /* For whoever keeps the holds: clears every `held`, and adds to that of a quota and those above it. */
 void cache_clear_held(struct cache *cache);
 void quota_add_held(const struct quota *quota, const char *resource, amount_sum amount);
+/* NULL unless the Queue has an object whose `deserved` names the resource. */
+const struct amount *queue_deserved(const struct quota *queue, const char *resource);
 /* What it neither uses nor holds of its min. */
 amount_sum quota_share_left(const struct quota *quota, const char *resource);
-/* The largest fraction of its min that it uses or holds of any resource. */
-double quota_share_used(const struct quota *quota);
 /* Of two in one tree, negative if the first is to be served first; 0 if neither. */
 int quota_compare_turns(const struct quota *a, const struct quota *b);

@@ -24,7 +24,8 @@ int64_t cache_time_limit(const struct cache *cache, const struct pod *pod)
 }
 
 /* A Job starts before its pods do, so one whose start is not known yet ends no later than if it started with them. */
-int64_t cache_deadline(const struct cache *cache, const struct pod *pod, int64_t start)
+/* The wall time at which a pod that starts at `start` is told to stop; NEVER if it has no limit. */
+static int64_t deadline_of(const struct cache *cache, const struct pod *pod, int64_t start)
 {
     const struct job *job = limiting_job(cache, pod);
     int64_t own = pod->deadline_seconds > 0 ? start + pod->deadline_seconds * SECOND : NEVER;
@@ -35,7 +36,7 @@ int64_t cache_latest_end(const struct cache *cache, const struct pod_info *entry
 {
     const struct pod *pod = entry->pod;
     int64_t start = pod->started ? pod->started : (pod->node_name ? entry->bound_at : cache->now) + START_ALLOWANCE;
-    int64_t deadline = cache_deadline(cache, pod, start);
+    int64_t deadline = deadline_of(cache, pod, start);
     int64_t end = deadline == NEVER ? NEVER : deadline + pod->grace_seconds * SECOND;
     if (pod->meta.deleting)
         end = MIN(end, pod->gone_by);

@@ -11,8 +11,6 @@ struct cache;
 
 /* The shorter of its own limit and its Job's, as a duration; 0 if it has neither. */
 int64_t cache_time_limit(const struct cache *cache, const struct pod *pod);
-/* The wall time at which a pod that starts at `start` is told to stop; NEVER if it has no limit. */
-int64_t cache_deadline(const struct cache *cache, const struct pod *pod, int64_t start);
-/* The wall time by which it has gone, its grace period included. One that is not bound is taken to be bound now. NEVER
- * if it has no limit, or should have gone already. */
+/* The wall time by which the pod has gone, its grace period included. One that is not bound is taken to be bound now.
+ * NEVER if it has no limit, or should have gone already. */
 int64_t cache_latest_end(const struct cache *cache, const struct pod_info *entry);

@@ -1,7 +1,5 @@
 /* Levels of topology, and keys that combine several. */
-#include <sys/param.h>
 
-#include "base/atom.h"
 #include "cache/internal.h"
 
 enum {

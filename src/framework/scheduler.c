@@ -239,11 +239,6 @@ struct cache *scheduler_cache(const struct scheduler *scheduler)
     return scheduler->cache;
 }
 
-const struct queue *scheduler_queue(const struct scheduler *scheduler)
-{
-    return scheduler->queue;
-}
-
 const struct scheduler_waits *scheduler_waits(const struct scheduler *scheduler)
 {
     return &scheduler->options.waits;

@@ -89,6 +89,5 @@ size_t scheduler_open_cycles(const struct scheduler *scheduler);
 bool scheduler_left_doubts(const struct scheduler *scheduler);
 
 struct cache *scheduler_cache(const struct scheduler *scheduler);
-const struct queue *scheduler_queue(const struct scheduler *scheduler);
 /* In Prometheus' text format. */
 void scheduler_write_metrics(const struct scheduler *scheduler, struct text *out);

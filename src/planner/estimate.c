@@ -15,7 +15,8 @@ void room_requests(const struct room *room, const struct pod *pod, int64_t reque
         requests[i] = i == 0 ? 1 : requests_amount(pod->requests, room->resources[i]);
 }
 
-void room_add(struct room *room, const struct pod *pod, uint32_t slot, int sign)
+/* Adds (+1) or takes (-1) the pod's requests. */
+static void room_add(struct room *room, const struct pod *pod, uint32_t slot, int sign)
 {
     int64_t requests[MOST_MEASURED];
     room_requests(room, pod, requests);

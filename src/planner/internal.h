@@ -185,8 +185,9 @@ void plan_enter(struct plan *plan, enum plan_stage stage);
 struct verdict plan_begin_turn(struct plan *plan, const struct plan_request *request);
 /* Whether a plan to make room may do without victims. */
 bool plan_may_need_no_victims(const struct plan *plan);
-/* Pods may be leaving for them, so that no more victims are needed. */
-bool plan_has_nominees(const struct plan *plan);
+/* Checks the plan against the cluster as it is now. If it holds, a plan for free room is left in the group cycle's
+ * trial for the framework to bind; any other reserves, and evicts. If not, it does nothing, and pauses or rejects. */
+struct verdict plan_commit(struct plan *plan, const struct plan_request *request);
 /* Returns a rejection. The reason must be static, or in the plan's arena. */
 struct verdict plan_fail(struct plan *plan, const char *reason);
 
@@ -228,9 +229,7 @@ void classes_reverse(struct plan *plan);
 
 struct verdict estimate_measure(struct plan *plan);
 struct verdict estimate_domains(struct plan *plan);
-/* Adds (+1) or takes (-1) the pod's requests. */
-void room_add(struct room *room, const struct pod *pod, uint32_t slot, int sign);
-/* The same for every member that the steps place. */
+/* Adds (+1) or takes (-1) the requests of every member that the steps place. */
 void room_charge_steps(struct plan *plan, int sign);
 /* In the order of room->resources. */
 void room_requests(const struct room *room, const struct pod *pod, int64_t requests[MOST_MEASURED]);

@@ -131,6 +131,13 @@ static const struct domain *choose(struct plan *plan, const struct cycle *cycle,
     return best && (takes_any || copies[best->id] >= wanted) ? best : NULL;
 }
 
+static struct bitset domain_nodes(struct cycle *cycle, const struct domain *domain)
+{
+    struct bitset nodes = cycle_node_set(cycle);
+    slot_set_add_to(&domain->nodes, nodes);
+    return nodes;
+}
+
 void part_domains_prefer(struct plan *plan, const struct planned_member *member)
 {
     struct cycle *cycle = member->member->cycle;
@@ -163,13 +170,6 @@ struct bitset part_domain_nodes(const struct plan *plan, const struct pod_info *
             return domain_nodes(plan->cycle, domain);
     }
     return bitset_clone(plan->cycle->scratch, plan->cache->nodes);
-}
-
-struct bitset domain_nodes(struct cycle *cycle, const struct domain *domain)
-{
-    struct bitset nodes = cycle_node_set(cycle);
-    slot_set_add_to(&domain->nodes, nodes);
-    return nodes;
 }
 
 void narrow_to_nearest(struct cycle *cycle, const struct map *members, const struct levels *levels, struct bitset nodes)

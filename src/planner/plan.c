@@ -70,6 +70,15 @@ const struct plan_failure *plan_failure(const struct plan *plan)
     return &plan->failure;
 }
 
+/* Pods may be leaving for them, so that no more victims are needed. */
+static bool plan_has_nominees(const struct plan *plan)
+{
+    vec_for_each (member, &plan->group->members)
+        if (nominated_node_name((*member)->entry))
+            return true;
+    return false;
+}
+
 /* Devices come free some time after their pods have gone. And the last victims of an earlier plan may have left since
  * the members were tried in free room, which must not cost them their reservations. */
 bool plan_may_need_no_victims(const struct plan *plan)
@@ -82,14 +91,6 @@ bool plan_may_need_no_victims(const struct plan *plan)
     vec_for_each (member, &plan->group->members)
         if ((*member)->entry->reservation)
             return cycle_has_missed_changes(plan->cycle);
-    return false;
-}
-
-bool plan_has_nominees(const struct plan *plan)
-{
-    vec_for_each (member, &plan->group->members)
-        if (nominated_node_name((*member)->entry))
-            return true;
     return false;
 }
 
@@ -122,7 +123,9 @@ static struct verdict resume(struct plan *plan)
     return OK;
 }
 
-struct verdict plan_advance(struct plan *plan, const struct plan_request *request)
+/* Searches on, and leaves the cache as it was. OK if there is a plan, and a rejection if there is none; any other
+ * verdict is for the hook to return. */
+static struct verdict plan_advance(struct plan *plan, const struct plan_request *request)
 {
     if (plan->stage == PLAN_FOUND)
         return OK;

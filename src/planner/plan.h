@@ -39,13 +39,9 @@ struct plan *plan_create(struct cycle *cycle);
 /* Frees what it holds, and makes it as good as new. */
 void plan_reset(struct plan *plan);
 
-/* Searches on, and leaves the cache as it was. OK if there is a plan, and a rejection if there is none; any other
- * verdict is for the hook to return. */
-struct verdict plan_advance(struct plan *plan, const struct plan_request *request);
-/* Checks the plan against the cluster as it is now. If it holds, a plan for free room is left in the group cycle's
- * trial for the framework to bind; any other reserves, and evicts. If not, it does nothing, and pauses or rejects. */
-struct verdict plan_commit(struct plan *plan, const struct plan_request *request);
-/* Both, for as long as the slice lasts. */
+/* Searches on for as long as the slice lasts, and commits the plan that it finds. One for free room is left in the
+ * group cycle's trial for the framework to bind; any other reserves, and evicts. A rejection means that there is none.
+ */
 struct verdict plan_run(struct plan *plan, const struct plan_request *request);
 
 /* Of a plan to wait that has been committed: the pods that it waits for. The caller frees the list. */
@@ -58,7 +54,6 @@ const char *plan_describe_lack_of_victims(const struct plan *plan);
 int32_t lowest_priority_needed(const struct group_cycle *members, size_t need);
 /* The domain that the gang's placed members are in, or NULL. `key` may be NULL. */
 const struct domain *gang_domain(struct cache *cache, const struct gang *gang, const char *key);
-struct bitset domain_nodes(struct cycle *cycle, const struct domain *domain);
 /* Keeps the nodes that share the narrowest preferred level with the placed ones of those members, if any do. */
 void narrow_to_nearest(struct cycle *cycle, const struct map *members, const struct levels *levels,
                        struct bitset nodes);

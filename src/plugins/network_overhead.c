@@ -1,6 +1,5 @@
 /* NetworkOverhead: scheduler-plugins' filter keeps the pods of an AppGroup within a network cost of each other. Berth
  * does not read those costs, so in a profile that asks for the filter such pods wait, and are told why. */
-#include "base/atom.h"
 #include "cache/signature.h"
 #include "framework/cycle.h"
 

@@ -47,11 +47,6 @@ static void add_queues(struct gathering *gathering)
     }
 }
 
-static int compare_namespaces(const void *first, const void *second)
-{
-    return strcmp((*(const struct quota *const *)first)->name, (*(const struct quota *const *)second)->name);
-}
-
 static bool is_waiting(const struct pod_info *entry)
 {
     return entry->pending && !entry->node;
@@ -64,7 +59,7 @@ static void add_elastic_quotas(struct gathering *gathering)
     struct queue_listing *listing = gathering->listing;
     const struct cache *cache = gathering->sandbox->cache;
     cleanup_free void **quotas = map_values(&cache->quotas);
-    qsort(quotas, cache->quotas.count, sizeof(*quotas), compare_namespaces);
+    qsort(quotas, cache->quotas.count, sizeof(*quotas), quota_compare_names);
     cleanup(map_free) struct map by_namespace = { 0 };
     map_for_each (const struct quota, quota, &cache->quotas)
         map_put(&by_namespace, map_key(quota->name), arena_new(&listing->arena, asker_list));

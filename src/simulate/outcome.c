@@ -135,15 +135,9 @@ static void note_nodes(struct outcome *outcome, const struct cache *cache, struc
     qsort(outcome->nodes, outcome->n_nodes, sizeof(*outcome->nodes), compare_nodes);
 }
 
-static int rank_of(const char *resource)
-{
-    return string_equals(resource, RESOURCE_CPU) ? 0 : string_equals(resource, RESOURCE_MEMORY) ? 1 : 2;
-}
-
 static int compare_capacities(const void *first, const void *second)
 {
-    const char *a = ((const struct capacity *)first)->resource, *b = ((const struct capacity *)second)->resource;
-    return rank_of(a) != rank_of(b) ? rank_of(a) - rank_of(b) : strcmp(a, b);
+    return resource_compare(((const struct capacity *)first)->resource, ((const struct capacity *)second)->resource);
 }
 
 static void note_capacities(struct outcome *outcome, const struct columns *columns, struct bitset usable,

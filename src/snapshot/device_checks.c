@@ -1,6 +1,5 @@
 /* What the API server would refuse in slices, classes, taint rules and claims, where taking it would give a wrong
  * answer in silence. The types of the fields have been checked already. A limit is the highest that any version has. */
-#include "api/device_claims.h"
 #include "api/quantity.h"
 #include "api/resources.h"
 #include "snapshot/intake.h"

@@ -41,11 +41,6 @@ static int64_t clamp(__int128 amount)
     return (int64_t)MAX(MIN(amount, INT64_MAX), 0);
 }
 
-static int compare_resources(const void *first, const void *second)
-{
-    return strcmp(*(const char *const *)first, *(const char *const *)second);
-}
-
 /* `resources` is a set of atoms. */
 static void add_named(struct map *resources, struct amounts amounts)
 {
@@ -109,7 +104,7 @@ struct quota_summary quota_summary_of(const struct cache *cache, const struct qu
     cleanup(map_free) struct map named = { 0 };
     find_resources(&named, quota, askers, n_askers);
     cleanup_free void **resources = map_values(&named);
-    qsort(resources, named.count, sizeof(*resources), compare_resources);
+    qsort(resources, named.count, sizeof(*resources), string_compare_indirect);
     struct quota_summary summary = identify(quota, arena);
     summary.lines = arena_array(arena, struct quota_line, named.count);
     for (void **each = resources; *each; each++) {
@@ -129,11 +124,6 @@ struct quota_summary quota_summary_of(const struct cache *cache, const struct qu
     return summary;
 }
 
-static int compare_queues(const void *first, const void *second)
-{
-    return strcmp((*(const struct quota *const *)first)->name, (*(const struct quota *const *)second)->name);
-}
-
 /* Returns the end of what it has written. */
 static struct quota_summary *summarise_tree(const struct cache *cache, const struct quota *queue,
                                             struct quota_summary *next, struct arena *arena)
@@ -143,7 +133,7 @@ static struct quota_summary *summarise_tree(const struct cache *cache, const str
     if (count == 0)
         return next;
     const struct quota **children = arena_copy(arena, queue->children.items, count * sizeof(*children));
-    qsort(children, count, sizeof(*children), compare_queues);
+    qsort(children, count, sizeof(*children), quota_compare_names);
     for (size_t i = 0; i < count; i++)
         next = summarise_tree(cache, children[i], next, arena);
     return next;

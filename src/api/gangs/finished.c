@@ -1,7 +1,7 @@
 /* Finished members. While every gang is named by a label that a selector can pick out, only such pods are read. */
 #include <sys/param.h>
 
-#include "api/gangs/adapter.h"
+#include "api/gangs.h"
 #include "api/pod.h"
 
 enum kind finished_member_kind(const Pod *pod)

@@ -190,11 +190,6 @@ static amount_sum ceiling_of(const struct check *check, struct account *account)
     return MAX(MIN(ceiling, quota_limit(queue, check->resource)), 0);
 }
 
-static const struct amount *deserved_by(const struct quota *queue, const char *resource)
-{
-    return queue->queue ? amounts_find(queue->queue->deserved, resource) : NULL;
-}
-
 static int32_t weight_of(const struct quota *queue)
 {
     return queue->queue ? queue->queue->weight : 1;
@@ -208,7 +203,7 @@ static const struct balance *survey_children(const struct check *check, struct a
     balance->division_round = check->ledger->round;
     balance->deserved_below = balance->weight_below = 0;
     vec_for_each (child, &queue_of(check->ledger, account)->children) {
-        const struct amount *deserved = deserved_by(*child, check->resource);
+        const struct amount *deserved = queue_deserved(*child, check->resource);
         amount_sum demand = quota_demand(*child, check->resource);
         balance->deserved_below += deserved ? MIN(deserved->amount, demand) : 0;
         balance->weight_below += !deserved && demand > 0 ? weight_of(*child) : 0;
@@ -221,7 +216,7 @@ static const struct balance *survey_children(const struct check *check, struct a
 static amount_sum share_to_come(const struct check *check, struct account *account)
 {
     const struct quota *queue = queue_of(check->ledger, account);
-    const struct amount *deserved = deserved_by(queue, check->resource);
+    const struct amount *deserved = queue_deserved(queue, check->resource);
     if (!account->parent || deserved)
         return account->parent ? deserved->amount : check->cluster->capacity;
     const struct balance *siblings = survey_children(check, account->parent);

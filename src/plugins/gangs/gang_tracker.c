@@ -1,6 +1,4 @@
 /* Following each gang between its attempts: waking it, and giving it precedence. */
-#include <sys/param.h>
-
 #include "plugins/gangs/gangs.h"
 
 void *gang_trackers_start(struct plugin_run *self)
@@ -117,7 +115,8 @@ void gang_trackers_observe(struct plugin_run *self, const struct change *change)
     }
 }
 
-const struct pod *gang_newest_waiting(const struct gang *gang)
+/* NULL if no member waits. */
+static const struct pod *gang_newest_waiting(const struct gang *gang)
 {
     const struct pod *newest = NULL;
     map_for_each (const struct pod_info, entry, &gang->members) {

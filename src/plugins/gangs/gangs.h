@@ -106,8 +106,7 @@ void gang_tracker_set_precedence(struct plugin_run *self, struct gang_tracker *t
 void gang_release_holds(struct plugin_run *self, const struct gang_tracker *tracker, const struct gang *gang);
 /* NULL-terminated, for the caller to free. The order of the map depends on that of a list. */
 void **gang_members_by_name(const struct gang *gang);
-/* The waiting member that was created last, or NULL; and the time since then, which may be 0. */
-const struct pod *gang_newest_waiting(const struct gang *gang);
+/* The time since its newest waiting member was created; 0 if none waits. */
 int64_t gang_age(const struct scheduler *scheduler, const struct gang *gang);
 
 /* ---- replacements.c */

@@ -1,7 +1,6 @@
 /* A replay's report as one page that needs nothing else, with a chart for the cluster and for each quota. */
 #include <sys/param.h>
 
-#include "base/clock.h"
 #include "simulate/page.h"
 #include "simulate/replay/replay.h"
 

@@ -1,7 +1,6 @@
 /* Sorting the input's pods into jobs, and the jobs by size. */
 #include <sys/param.h>
 
-#include "base/atom.h"
 #include "simulate/replay/internal.h"
 
 /* For an input without times. Any would do, but a report must be repeatable. */

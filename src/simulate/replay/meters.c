@@ -1,7 +1,6 @@
 /* Use over time. The end is not known beforehand, so the intervals are merged into longer ones as they run out. */
 #include <sys/param.h>
 
-#include "base/atom.h"
 #include "simulate/replay/internal.h"
 
 enum {

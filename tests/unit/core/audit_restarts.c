@@ -87,11 +87,6 @@ void assert_restart_keeps_nominations(struct rig *rig, bool backwards)
             assert_reserved(rig, rig->pods.items[i], nodes[i]);
 }
 
-static int compare_lines(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Which members hold room, and where, is the planner's choice, and need not be the same twice. */
 static const char *describe_holds(struct rig *rig, bool only_of_started)
 {
@@ -107,7 +102,7 @@ static const char *describe_holds(struct rig *rig, bool only_of_started)
                                       membership ? membership->gang : pod->meta.name,
                                       held->is_anywhere ? pod->requests->items[REQUEST_CPU].amount : 0));
     }
-    vec_sort(&lines, compare_lines);
+    vec_sort(&lines, string_compare_indirect);
     cleanup_text struct text text = { 0 };
     vec_for_each (line, &lines)
         text_join(&text, " ", *line);

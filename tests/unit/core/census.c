@@ -82,6 +82,12 @@ static void print_head(const struct census *census, const struct head *head)
     print_message(" on %s %s\n", string_or(head->node, "no node."), string_or(pod->verdict_message, ""));
 }
 
+static int64_t elastic_quota_min(const struct elastic_quota *quota, const char *resource)
+{
+    const struct amount *given = amounts_find(quota->min, resource);
+    return given ? given->amount : 0;
+}
+
 void census_print(const struct census *census)
 {
     const struct cache *cache = census->rig->cache;

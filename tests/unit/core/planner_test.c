@@ -1,5 +1,4 @@
 /* The planner's budget: pausing, going on in a cluster that has changed, giving up, and what a plan costs. */
-#include "base/atom.h"
 #include "core/teams.h"
 
 #define format(rig, ...) arena_printf(&(rig)->arena, __VA_ARGS__)
