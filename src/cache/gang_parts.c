@@ -85,20 +85,17 @@ void gang_parts_forget_succeeded(struct gang *gang)
     }
 }
 
-void gang_parts_count_succeeded(struct cache *cache, struct gang *gang, uint64_t key)
+void gang_parts_count_succeeded(struct cache *cache, struct gang *gang, const struct finished_member *member, int delta)
 {
-    gang_parts_forget_succeeded(gang);
-    for (enum kind kind = 0; gang->n_succeeded > 0 && kind < KIND_COUNT; kind++)
-        map_for_each (const struct finished_member, member,
-                      cache_find_group(cache, kind, KIND_BIT(kind) & FINISHED_KINDS ? key : 0)) {
-            struct gang_part *parts[PART_KINDS] = { 0 };
-            if (member->succeeded && finished_member_is_of_run(cache, member, gang_minimum(gang)))
-                gang_parts_find(gang, member->role, member->meta.labels, parts);
-            for (enum part_kind each = 0; each < PART_KINDS; each++)
-                if (parts[each])
-                    gang_part_count(gang, parts[each], 0, +1);
-            cache->work += 20;
-        }
+    struct gang_part *parts[PART_KINDS];
+    gang_parts_find(gang, member->role, member->meta.labels, parts);
+    for (enum part_kind kind = 0; kind < PART_KINDS; kind++) {
+        if (!parts[kind])
+            continue;
+        gang_part_count(gang, parts[kind], 0, delta);
+        gang_part_drop_if_unused(gang, parts[kind]);
+    }
+    cache->work += 20;
 }
 
 uint32_t gang_role_shortfall(const struct gang *gang, const struct role_minimum *role)

@@ -22,6 +22,8 @@ struct owner {
     struct heap_link link;
     uint32_t n_members;
     struct finished_counts finished;
+    struct map succeeded;                 /* struct finished_member */
+    bool is_in_parts;                     /* The gang's roles and subgroups count those. */
     int64_t first_created, last_finished; /* Wall times. Deleting some of its pods does not move them. */
 };
 
@@ -33,12 +35,15 @@ struct gang_run {
     struct heap owners[OWNER_STATES];
     struct finished_counts finished[OWNER_STATES];
     uint32_t n_members;
+    struct gang *gang;        /* Good while `states_in_parts` is not 0. */
+    unsigned states_in_parts; /* A bit for each state whose owners count in the gang's parts. */
 };
 
 /* What one pod adds to its owner, or takes away. */
 struct contribution {
     int members, succeeded, failed;
     int64_t created, finished;
+    const struct finished_member *member; /* If it has finished. */
 };
 
 static struct owner *owner_at(const struct heap_link *link)
@@ -60,9 +65,20 @@ static struct owner *first_owner(const struct gang_run *run, enum owner_state st
     return owner_at(heap_first(&run->owners[state]));
 }
 
-static void attach(struct gang_run *run, struct owner *owner, enum owner_state state)
+static void update_parts(struct cache *cache, const struct gang_run *run, struct owner *owner)
+{
+    bool counts = run->states_in_parts >> owner->state & 1;
+    if (counts == owner->is_in_parts)
+        return;
+    owner->is_in_parts = counts;
+    map_for_each (const struct finished_member, member, &owner->succeeded)
+        gang_parts_count_succeeded(cache, run->gang, member, counts ? +1 : -1);
+}
+
+static void attach(struct cache *cache, struct gang_run *run, struct owner *owner, enum owner_state state)
 {
     owner->state = state;
+    update_parts(cache, run, owner);
     heap_push(&run->owners[state], &owner->link);
     run->finished[state].succeeded += owner->finished.succeeded;
     run->finished[state].failed += owner->finished.failed;
@@ -90,7 +106,7 @@ static void move(struct cache *cache, struct gang_run *run, struct owner *owner,
 {
     cache->work += 10;
     detach(run, owner);
-    attach(run, owner, state);
+    attach(cache, run, owner, state);
 }
 
 /* Once the last member has gone, the last run stays the present one. */
@@ -106,7 +122,8 @@ static void split_by_time(struct cache *cache, struct gang_run *run)
         move(cache, run, owner, OWNER_OVERLAPPED);
 }
 
-static void add_to_owner(owner_list *namesakes, uint64_t uid, struct contribution pod)
+static void add_to_owner(struct cache *cache, const struct gang_run *run, owner_list *namesakes, uint64_t uid,
+                         struct contribution pod)
 {
     uint32_t index = 0;
     while (index < namesakes->count && namesakes->items[index].uid != uid)
@@ -117,6 +134,12 @@ static void add_to_owner(owner_list *namesakes, uint64_t uid, struct contributio
     owner->n_members += pod.members;
     owner->finished.succeeded += pod.succeeded;
     owner->finished.failed += pod.failed;
+    if (pod.succeeded > 0)
+        map_put(&owner->succeeded, map_key(pod.member), (void *)pod.member);
+    else if (pod.succeeded < 0)
+        map_remove(&owner->succeeded, map_key(pod.member));
+    if (pod.succeeded != 0 && owner->is_in_parts)
+        gang_parts_count_succeeded(cache, run->gang, pod.member, pod.succeeded);
     owner->first_created = MIN(owner->first_created, pod.created);
     owner->last_finished = MAX(owner->last_finished, pod.finished);
     if (owner->n_members + owner->finished.succeeded + owner->finished.failed == 0)
@@ -142,9 +165,9 @@ static void add_to_run(struct cache *cache, uint64_t key, struct owner_id id, st
         map_put(&run->namesakes, id.name, namesakes = xcalloc(1, sizeof(*namesakes)));
     vec_for_each (owner, namesakes)
         detach(run, owner);
-    add_to_owner(namesakes, id.uid, pod);
+    add_to_owner(cache, run, namesakes, id.uid, pod);
     vec_for_each (owner, namesakes)
-        attach(run, owner, state_among(owner, namesakes));
+        attach(cache, run, owner, state_among(owner, namesakes));
     cache->work += 10 * (int64_t)namesakes->count;
     run->n_members += pod.members;
     split_by_time(cache, run);
@@ -180,7 +203,8 @@ static void add_finished(struct cache *cache, const struct finished_member *memb
                    (struct contribution){ .succeeded = member->succeeded ? delta : 0,
                                           .failed = member->succeeded ? 0 : delta,
                                           .created = member->meta.created,
-                                          .finished = member->finished });
+                                          .finished = member->finished,
+                                          .member = member });
 }
 
 void gang_runs_follow_member(struct cache *cache, const struct pod *before, const struct pod *after)
@@ -231,16 +255,33 @@ struct finished_counts cache_count_finished(const struct cache *cache, uint64_t 
     return sum(present, preceding);
 }
 
-bool finished_member_is_of_run(const struct cache *cache, const struct finished_member *member, uint32_t minimum)
+void gang_runs_count_in_parts(struct cache *cache, struct gang *gang, uint64_t key)
 {
-    uint64_t key = finished_member_group(&member->meta);
-    const struct gang_run *run = finished_member_counts(cache, member) ? map_get(&cache->gang_runs, key) : NULL;
-    const owner_list *namesakes = run ? map_get(&run->namesakes, member->owner.name) : NULL;
-    if (!namesakes)
-        return false;
-    vec_for_each (owner, namesakes)
-        if (owner->uid == member->owner.uid && owner->state != OWNER_REPLACED)
-            return owner->state != OWNER_PRECEDED ||
-                   cache_count_finished(cache, key, minimum).succeeded > cache_count_finished(cache, key, 0).succeeded;
-    return false;
+    struct gang_run *run = map_get(&cache->gang_runs, key);
+    if (!run)
+        return;
+    unsigned states = gang->has_parts ? 1U << OWNER_LIVE | 1U << OWNER_ASSUMED | 1U << OWNER_OVERLAPPED : 0;
+    if (gang->has_parts && gang->n_succeeded > cache_count_finished(cache, key, 0).succeeded)
+        states |= 1U << OWNER_PRECEDED;
+    if (states == run->states_in_parts)
+        return;
+    run->gang = gang;
+    run->states_in_parts = states;
+    map_for_each (owner_list, namesakes, &run->namesakes)
+        vec_for_each (owner, namesakes)
+            update_parts(cache, run, owner);
+    cache->work += run->namesakes.count;
+}
+
+void gang_runs_forget_parts(struct cache *cache, struct gang *gang)
+{
+    gang_parts_forget_succeeded(gang);
+    struct gang_run *run = map_get(&cache->gang_runs, gang_key(gang->ns, gang->name, gang->kind));
+    if (!run || run->states_in_parts == 0)
+        return;
+    run->states_in_parts = 0;
+    map_for_each (owner_list, namesakes, &run->namesakes)
+        vec_for_each (owner, namesakes)
+            owner->is_in_parts = false;
+    cache->work += run->namesakes.count;
 }

@@ -24,10 +24,8 @@ void gangs_follow_run(struct cache *cache, uint64_t key)
     struct gang *gang = map_get(&cache->gangs, key);
     if (!gang)
         return;
-    uint32_t before = gang->n_succeeded;
     gang->n_succeeded = cache_count_finished(cache, key, gang_minimum(gang)).succeeded;
-    if (gang->has_parts && before + gang->n_succeeded > 0)
-        gang_parts_count_succeeded(cache, gang, key);
+    gang_runs_count_in_parts(cache, gang, key);
 }
 
 static struct gang_terms terms_of(const struct cache *cache, const struct object *object, const char *part)
@@ -219,9 +217,9 @@ static bool leave_leaf(struct gang *gang, struct pod_info *entry)
 }
 
 /* Sorts the members into subgroups afresh. */
-static void regroup(struct gang *gang, struct subgroup_policies policies)
+static void regroup(struct cache *cache, struct gang *gang, struct subgroup_policies policies)
 {
-    gang_parts_forget_succeeded(gang);
+    gang_runs_forget_parts(cache, gang);
     map_for_each (struct pod_info, entry, &gang->members) {
         if (entry->node)
             gangs_count_placed(entry, -1);
@@ -240,7 +238,7 @@ void gangs_follow_object(struct cache *cache, const struct object *object)
     map_for_each (struct gang, gang, cache_gangs_of_object(cache, object)) {
         struct subgroup_policies policies = own_terms(cache, gang).subgroups;
         if (subgroup_policies_hash(policies) != subgroup_policies_hash(gang->root.terms.subgroups))
-            regroup(gang, policies);
+            regroup(cache, gang, policies);
         settle_terms(cache, gang);
         quotas_follow_gang(cache, gang);
     }
@@ -278,7 +276,7 @@ void gangs_leave(struct cache *cache, struct pod_info *entry)
         settle_terms(cache, gang);
     if (gang->members.count > 0)
         return;
-    gang_parts_forget_succeeded(gang);
+    gang_runs_forget_parts(cache, gang);
     map_remove(&cache->gangs, key_of(entry->pod));
     vec_free(&gang->root.children);
     vec_free(&gang->stated_roles);

@@ -39,9 +39,8 @@ void gang_parts_find(struct gang *gang, const char *role, const struct labels *l
 void gang_part_count(struct gang *gang, struct gang_part *part, int placed, int succeeded);
 void gang_part_drop_if_unused(struct gang *gang, struct gang_part *part);
 void gang_parts_forget_succeeded(struct gang *gang);
-void gang_parts_count_succeeded(struct cache *cache, struct gang *gang, uint64_t key);
-/* Whether cache_count_finished() draws on it. */
-bool finished_member_is_of_run(const struct cache *cache, const struct finished_member *member, uint32_t minimum);
+void gang_parts_count_succeeded(struct cache *cache, struct gang *gang, const struct finished_member *member,
+                                int delta);
 
 /* The node in that slot came, went or has other labels. */
 void topology_follow_node(struct cache *cache, uint32_t slot);
@@ -53,6 +52,10 @@ void hyper_nodes_free(struct cache *cache);
 const struct label_key *hyper_nodes_topology(struct cache *cache, const char *key);
 struct levels hyper_nodes_levels(const struct cache *cache, struct network_topology network, struct arena *arena);
 
+/* Has the gang's parts count the Succeeded members that its `n_succeeded` draws on, from now on. */
+void gang_runs_count_in_parts(struct cache *cache, struct gang *gang, uint64_t key);
+/* Undoes that, before the gang goes or its subgroups change. */
+void gang_runs_forget_parts(struct cache *cache, struct gang *gang);
 /* In both, either may be NULL. */
 void gang_runs_follow_member(struct cache *cache, const struct pod *before, const struct pod *after);
 void gang_runs_follow_finished(struct cache *cache, const struct object *before, const struct object *after);

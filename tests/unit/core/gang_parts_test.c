@@ -362,6 +362,61 @@ static void succeeded_members_count_for_their_own_part(UNUSED void **state)
     }
 }
 
+static void a_succeeded_member_costs_the_same_in_a_gang_of_any_size(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    put_group(rig, ROLES);
+    add_members(rig, "worker", 0, 1, "");
+    int64_t costs[200];
+    for (int i = 0; i < (int)ARRAY_LEN(costs); i++) {
+        int64_t before = rig->cache->work;
+        add_succeeded(rig, "worker", i);
+        costs[i] = rig->cache->work - before;
+    }
+    assert_in_range(costs[ARRAY_LEN(costs) - 1], 1, costs[10]);
+    assert_int_equal(part_of(named(rig, "worker0")->entry, PART_ROLE)->n_succeeded, ARRAY_LEN(costs));
+}
+
+static uint32_t succeeded_beside(struct rig *rig, const char *member, enum part_kind kind)
+{
+    return part_of(named(rig, member)->entry, kind)->n_succeeded;
+}
+
+static void parts_follow_their_succeeded_members(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    for (int i = 0; i < 3; i++)
+        add_succeeded(rig, "worker", i);
+    add_members(rig, "worker", 0, 1, "");
+    put_group(rig, ROLES);
+    assert_int_equal(succeeded_beside(rig, "worker0", PART_ROLE), 3);
+    rig_delete(rig, KIND_FINISHED_OTHER, "default", "done-worker0");
+    add_succeeded(rig, "worker", 1);
+    assert_int_equal(succeeded_beside(rig, "worker0", PART_ROLE), 2);
+    put_group(rig, STAGES(2, ""));
+    assert_int_equal(succeeded_beside(rig, "worker0", PART_SUBGROUP), 2);
+    rig_delete_pod(rig, named(rig, "worker0"));
+    rig_delete(rig, KIND_FINISHED_OTHER, "default", "done-worker1");
+    add_members(rig, "worker", 1, 2, "");
+    assert_int_equal(succeeded_beside(rig, "worker1", PART_SUBGROUP), 1);
+}
+
+static void parts_do_not_count_an_earlier_run(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    put_group(rig, ROLES);
+    add_members(rig, "worker", 0, 1, "");
+    /* Two are too few to have been a run, so they stand in for absent members. */
+    static const uint32_t counted[] = { 1, 2, 0, 0 };
+    for (size_t i = 0; i < ARRAY_LEN(counted); i++) {
+        rig_put(rig, KIND_FINISHED_OTHER,
+                "{metadata: {name: old%zu, uid: old%zu, annotations: {scheduling.k8s.io/group-name: g, "
+                "volcano.sh/task-spec: worker}}, status: {phase: Succeeded}}",
+                i, i);
+        assert_int_equal(succeeded_beside(rig, "worker0", PART_ROLE), counted[i]);
+    }
+}
+
 static void members_follow_a_change_of_policy(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
@@ -462,6 +517,9 @@ int main(void)
         cmocka_unit_test(too_few_racks_need_no_search_either),
         cmocka_unit_test(succeeded_members_count_for_their_own_part),
         cmocka_unit_test(members_follow_a_change_of_policy),
+        cmocka_unit_test(a_succeeded_member_costs_the_same_in_a_gang_of_any_size),
+        cmocka_unit_test(parts_follow_their_succeeded_members),
+        cmocka_unit_test(parts_do_not_count_an_earlier_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
