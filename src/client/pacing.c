@@ -41,9 +41,3 @@ void bucket_take(struct bucket *bucket, int64_t now)
 {
     bucket->due = MAX(bucket->due, now) + bucket->interval;
 }
-
-int64_t catch_up_wait(int64_t opened, int64_t last_heard, int64_t now)
-{
-    int64_t end = MIN(MAX(opened + CATCH_UP_TIME, last_heard + CATCH_UP_PAUSE), opened + LONGEST_CATCH_UP);
-    return MAX(end - now, 0);
-}

@@ -20,14 +20,6 @@ int64_t backoff_next(struct backoff *backoff, int64_t cap);
 /* What the server asked for, within bounds, and a little more at random. */
 int64_t backoff_as_asked(struct backoff *backoff, int64_t retry_after);
 
-#define CATCH_UP_TIME (250 * MILLISECOND)
-#define CATCH_UP_PAUSE (50 * MILLISECOND)
-#define LONGEST_CATCH_UP (3 * SECOND)
-
-/* A resumed watch first brings what was missed, and nothing marks the end of that but a pause. How much longer to wait
- * for it, or 0. */
-int64_t catch_up_wait(int64_t opened, int64_t last_heard, int64_t now);
-
 /* A token bucket. A zeroed struct lets everything through. */
 struct bucket {
     int64_t interval;  /* Between tokens. */

@@ -18,6 +18,10 @@
 #define WATCH_JITTER_SECONDS 10
 #define WATCH_GRACE (10 * SECOND)
 #define RESUME_PATIENCE (2 * SECOND)
+/* A watch that is behind and brings nothing for this long may never show its position, so a list takes its place. */
+#define CATCH_UP_PATIENCE SECOND
+/* TCP keep-alive finds a dead connection after no less silence than this. */
+#define SUSPECT_SILENCE (5 * SECOND)
 #define HEALTHY_AFTER SECOND
 #define FRUITLESS_WATCHES_BEFORE_RELIST 3
 /* A custom resource that is not served is asked for again after half of this at least, and all of it at most. */
@@ -43,6 +47,8 @@ struct watcher {
     struct text version, page, next_page;
     bool unpaged; /* The last list's pages expired before it was finished. */
     bool stale;
+    bool probing;    /* The current request is a list of one object, taken only for the server's version. */
+    uint64_t target; /* That version, which a stale watch must reach to be current; 0 if there is none yet. */
     bool lists_only;
     bool refused;       /* The last failure was one that only a person can mend. */
     bool skipped;       /* The current list has left out a malformed object. */
@@ -83,6 +89,7 @@ static bool has_been_healthy(const struct watcher *watcher)
 static void report_stale(struct watcher *watcher, int status, const char *message)
 {
     watcher->stale = true;
+    watcher->target = 0;
     watcher->handlers.on_stale(watcher->handlers.context, watcher->decoder.kind, status, message);
 }
 
@@ -124,18 +131,35 @@ static void report_current(struct watcher *watcher)
     watcher->handlers.on_current(watcher->handlers.context, watcher->decoder.kind);
 }
 
+/* The versions of one resource are numbers that only grow. 0 if this one is not. */
+static uint64_t version_number(const char *version)
+{
+    char *end;
+    uint64_t number = strtoull(version, &end, 10);
+    return *end || number == UINT64_MAX ? 0 : number;
+}
+
+static void check_target(struct watcher *watcher)
+{
+    if (!watcher->stale || !watcher->opened)
+        return;
+    if (!watcher->target) { /* It went stale waiting. To ask any sooner would have added to the server's load. */
+        stop(watcher);
+        timer_fire_soon(watcher->next_request);
+    } else if (version_number(watcher->version.bytes) >= watcher->target) {
+        report_current(watcher);
+    } else {
+        timer_set(watcher->checkup, CATCH_UP_PATIENCE);
+    }
+}
+
 static void on_checkup(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
     struct watcher *watcher = context;
-    if (!watcher->opened && !watcher->stale)
+    if (watcher->opened && watcher->stale)
+        watcher_relist(watcher);
+    else if (!watcher->opened && !watcher->stale)
         report_stale(watcher, 0, "the server is slow to accept the watch");
-    if (!watcher->opened || !watcher->stale)
-        return;
-    int64_t wait = catch_up_wait(watcher->opened, watcher->last_heard, clock_steady());
-    if (wait > 0)
-        timer_set(watcher->checkup, wait);
-    else
-        report_current(watcher);
 }
 
 static void on_malformed(struct watcher *watcher, const char *message)
@@ -155,6 +179,11 @@ static void on_notice(void *context, const struct notice *notice)
     struct watcher *watcher = context;
     if (!watcher->call) /* The rest of a chunk, after the request was dropped. */
         return;
+    if (watcher->probing) {
+        if (notice->type == NOTICE_POSITION && notice->next_page)
+            watcher->target = version_number(string_or(notice->version, ""));
+        return;
+    }
     if (notice->version && !string_equals(notice->version, watcher->version.bytes)) {
         assign(&watcher->version, notice->version);
         watcher->advanced = true;
@@ -185,13 +214,14 @@ static void on_open(void *context, const char *content_type)
 {
     struct watcher *watcher = context;
     struct error err;
-    if (decoder_begin(&watcher->decoder, watcher->stream, content_type, &err) < 0) {
+    enum stream_type stream = watcher->probing ? STREAM_LIST : watcher->stream;
+    if (decoder_begin(&watcher->decoder, stream, content_type, &err) < 0) {
         fail_and_relist(watcher, 0, 0, err.message);
-    } else if (watcher->stream == STREAM_WATCH) {
-        watcher->opened = clock_steady();
+    } else if (stream == STREAM_WATCH) {
+        watcher->opened = watcher->last_heard = clock_steady();
         watcher->advanced = false;
-        timer_set(watcher->checkup, CATCH_UP_TIME);
-    } else {
+        check_target(watcher);
+    } else if (!watcher->probing) {
         text_clear(&watcher->version);
         text_clear(&watcher->next_page);
         if (watcher->page.length > 0)
@@ -205,10 +235,20 @@ static void on_data(void *context, const char *bytes, size_t length)
 {
     struct watcher *watcher = context;
     struct error err;
-    if (watcher->stale)
-        watcher->last_heard = clock_steady();
+    watcher->last_heard = clock_steady();
     if (framer_feed(&watcher->decoder.framer, (struct span){ bytes, length }, &err) < 0 && watcher->call)
         fail_and_relist(watcher, 0, 0, err.message);
+    check_target(watcher);
+}
+
+/* There is no target if the list had no more pages, and then a whole one is as cheap. A target behind the watch
+ * means that the server was restored from a backup. */
+static void on_probe_end(struct watcher *watcher)
+{
+    uint64_t reached = version_number(watcher->version.bytes);
+    if (reached == 0 || watcher->target < reached)
+        need_list(watcher);
+    timer_fire_soon(watcher->next_request);
 }
 
 static void on_list_end(struct watcher *watcher)
@@ -250,6 +290,8 @@ static void on_watch_end(struct watcher *watcher, const struct http_response *re
 {
     if (response->timed_out) {
         fail(watcher, 0, 0, "the watch went silent");
+    } else if (response->failure && clock_steady() - watcher->last_heard >= SUSPECT_SILENCE) {
+        fail(watcher, 0, 0, response->failure);
     } else if (has_been_healthy(watcher)) {
         stop(watcher);
         watcher->backoff.failures = 0;
@@ -363,6 +405,8 @@ static void on_done(void *context, const struct http_response *response)
         fail_and_relist(watcher, 0, 0, response->failure);
     else if (response->failure)
         fail(watcher, 0, 0, response->failure);
+    else if (response->status == 200 && watcher->probing)
+        on_probe_end(watcher);
     else if (response->status == 200)
         on_page_end(watcher);
     else if (response->status == 404 && kind_info(watcher->decoder.kind)->is_custom)
@@ -392,7 +436,10 @@ static void send_request(UNUSED evutil_socket_t fd, UNUSED short what, void *con
     watcher->n_newer_seen = 0;
     cleanup_text struct text query = { 0 };
     int64_t timeout = LIST_TIMEOUT;
-    if (watcher->stream == STREAM_WATCH) {
+    watcher->probing = watcher->stream == STREAM_WATCH && watcher->stale && !watcher->target;
+    if (watcher->probing) {
+        text_add(&query, "limit=1");
+    } else if (watcher->stream == STREAM_WATCH) {
         int seconds = WATCH_SECONDS + (int)random_below(&watcher->backoff.random, WATCH_JITTER_SECONDS);
         timeout = seconds * SECOND + WATCH_GRACE;
         timer_set(watcher->checkup, RESUME_PATIENCE);

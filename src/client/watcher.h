@@ -13,7 +13,7 @@ struct watch_handlers {
     /* The object is borrowed. */
     void (*on_put)(void *context, const struct object *object);
     void (*on_delete)(void *context, const struct object *object); /* Only its metadata is sure to be there. */
-    /* A list is complete, or a watch that was reported stale has resumed. */
+    /* A list is complete, or a watch that was reported stale has reached a version that the server had since. */
     void (*on_current)(void *context, enum kind kind);
     /* Changes may be going unseen. `status` is the HTTP status, or 0. Called for each failed try, and if a watch
      * is slow to resume, but not when the server ends a healthy watch and it resumes at once. */

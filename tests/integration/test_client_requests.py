@@ -200,8 +200,9 @@ def test_a_watch_that_is_slow_to_resume_is_reported(cluster, berth, relay):
     relay.refuse = hold
     try:
         berth.start(kubeconfig=relay.kubeconfig).logs("slow to accept the watch")
+        assert len(watches(relay, "nodes")) == len(lists(relay, "nodes")) == 1
     finally:
         release.set()
     cluster.add(node("n"))
     cluster.lands(cluster.add(pod("p")))
-    assert len(watches(relay, "nodes")) == 1
+    assert lists(relay, "nodes")[1] == {"limit": "1"}

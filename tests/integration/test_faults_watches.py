@@ -59,6 +59,39 @@ def test_nothing_is_bound_while_the_pods_are_stale(cluster, berth, relay):
     cluster.waits(waiting)
 
 
+def page_sizes(relay, plural):
+    return [request.query["limit"] for request in relay.seen if request.lists(plural)]
+
+
+def test_a_backlog_that_arrives_late_is_not_taken_for_none(cluster, berth, relay):
+    cluster.add(node("small", "1"))
+    scheduler = start_watching(cluster, berth, relay)
+    cluster.waits(waiting := cluster.add(pod("p", "4")))
+    blind(scheduler, relay, "pods")
+    cluster.add(pod("unseen", "4", nodeName="n"), node("n"))
+    relay.stall_watches("pods")
+    relay.refuse = lambda _: None
+    scheduler.logs("Watching again")
+    assert page_sizes(relay, "pods")[-2:] == ["1", "500"]
+    relay.resume_watches()
+    cluster.lands(cluster.add(pod("later")))
+    cluster.waits(waiting, "2 Insufficient cpu")
+
+
+def test_a_watch_that_reaches_the_servers_version_needs_no_list(cluster, berth, relay):
+    cluster.add(node("n"), pod("other", nodeName="n"))
+    blind(start_watching(cluster, berth, relay), relay, "pods")
+    missed = cluster.add(pod("missed"))
+
+    def keep_busy(request):
+        if request.watches("pods"):
+            cluster.add(pod("newer"))
+
+    relay.refuse = keep_busy
+    cluster.lands(missed)
+    assert page_sizes(relay, "pods").count("500") == 1
+
+
 def test_a_throttled_binding_is_not_sent_again_while_the_view_is_stale(cluster, berth, relay):
     cluster.add(node("n"))
     scheduler = start_watching(cluster, berth, relay)

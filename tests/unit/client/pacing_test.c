@@ -75,15 +75,6 @@ static void check_order(void **state)
     assert_string_equal(order, row->order);
 }
 
-static void a_resumed_watch_has_caught_up_at_its_first_pause(UNUSED void **state)
-{
-    const int64_t opened = MINUTE, later = opened + SECOND, too_late = opened + LONGEST_CATCH_UP;
-    assert_int_equal(catch_up_wait(opened, 0, opened), CATCH_UP_TIME);
-    assert_int_equal(catch_up_wait(opened, opened, opened + CATCH_UP_TIME), 0);
-    assert_int_equal(catch_up_wait(opened, later, later), CATCH_UP_PAUSE);
-    assert_int_equal(catch_up_wait(opened, too_late, too_late), 0);
-}
-
 static void replies_wait_only_in_a_burst_and_briefly(UNUSED void **state)
 {
     const struct lanes burst = { .in_flight = { MAX_IN_FLIGHT } }, trickle = { .in_flight = { 2, 0, 0, 2 } };
@@ -98,7 +89,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(waits_double_up_to_the_cap_and_vary),
         cmocka_unit_test(retry_after_is_honoured_within_a_bound),
-        cmocka_unit_test(a_resumed_watch_has_caught_up_at_its_first_pause),
         cmocka_unit_test(replies_wait_only_in_a_burst_and_briefly),
         cmocka_unit_test(a_bucket_gives_its_burst_and_then_its_rate),
     };
