@@ -43,7 +43,7 @@ find_library(UNISTRING unistring REQUIRED) # It has no pkg-config file.
 
 add_subdirectory(src)
 if(EXISTS ${PROJECT_SOURCE_DIR}/tests/benchmark) # The image is built without the tests.
-  foreach(name parked turns)
+  foreach(name memory parked turns)
     add_executable(${name}_benchmark EXCLUDE_FROM_ALL tests/benchmark/${name}.c)
     target_link_libraries(${name}_benchmark PRIVATE berth_snapshot)
   endforeach()

@@ -50,6 +50,14 @@ int16_t kubernetes_minor_of(const char *version)
     return (int16_t)(minor > 0 && minor <= INT16_MAX ? minor : 0);
 }
 
+static void release_parts(const void *object)
+{
+    const struct node *node = object;
+    pool_unref(node->taints);
+    pool_unref(node->allocatable);
+    pool_unref(node->images);
+}
+
 void node_convert(struct object *object, const void *message, struct arena *arena, struct arena *scratch)
 {
     struct node *node = (struct node *)object;
@@ -63,9 +71,7 @@ void node_convert(struct object *object, const void *message, struct arena *aren
     node->taints = taints_from_messages(spec->taints, spec->n_taints, scratch);
     node->allocatable = allocatable_from_node(status, scratch);
     node->images = images_from_status(status, scratch);
-    arena_defer(arena, pool_unref, node->taints);
-    arena_defer(arena, pool_unref, node->allocatable);
-    arena_defer(arena, pool_unref, node->images);
+    arena_defer(arena, release_parts, node); /* One record, so that a node fits its arena's first block. */
 }
 
 struct node *node_clone(const struct node *node, const char *name, bool cordoned)
@@ -83,7 +89,7 @@ struct node *node_clone(const struct node *node, const char *name, bool cordoned
         message_set(&meta, labels, LABEL_HOSTNAME, name, &scratch);
     struct error err;
     struct node *clone = (struct node *)object_from_message(KIND_NODE, &(Node){ .metadata = &meta }, &scratch, &err);
-    struct arena *arena = object_arena(&clone->meta);
+    struct node blank = *clone;
     clone->unschedulable = cordoned;
     clone->guards = is_new ? 0 : node->guards;
     clone->kubelet_minor = node->kubelet_minor;
@@ -91,8 +97,6 @@ struct node *node_clone(const struct node *node, const char *name, bool cordoned
     clone->taints = cordoned ? pool_ref(node->taints) : taints_without(node->taints, TAINT_CORDON, &scratch);
     clone->allocatable = pool_ref(node->allocatable);
     clone->images = pool_ref(is_new ? clone->images : node->images);
-    arena_defer(arena, pool_unref, clone->taints);
-    arena_defer(arena, pool_unref, clone->allocatable);
-    arena_defer(arena, pool_unref, clone->images);
+    release_parts(&blank);
     return clone;
 }

@@ -15,7 +15,7 @@ static struct object *create_boxed(enum kind kind, const ObjectMeta *meta, const
     const struct kind_info *info = kind_info(kind);
     struct arena arena = { 0 };
     struct box *box = arena_alloc(&arena, offsetof(struct box, object) + info->size);
-    box->object.name = arena_atom(&arena, meta->name);
+    box->object.name = atom_get(meta->name);
     box->object.uid = arena_strdup(&arena, string_or(meta->uid, ""));
     box->object.version = arena_strdup(&arena, string_or(meta->resource_version, ""));
     box->object.kind = (uint8_t)kind; /* A converter may serve several, and may choose another of them. */
@@ -89,10 +89,12 @@ void object_unref(const void *object)
         return;
     atom_unref(counted->ns);
     pool_unref(counted->labels);
-    if (counted->kind == KIND_POD)
+    if (counted->kind == KIND_POD) {
         pod_destroy((struct pod *)counted);
-    else
+    } else {
+        atom_unref(counted->name);
         arena_free(object_arena(counted));
+    }
 }
 
 char *object_path(enum kind kind, const char *ns, const char *name)

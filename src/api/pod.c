@@ -42,7 +42,9 @@ static uint64_t hash_owner_uid(const OwnerReference *owner, const ObjectMeta *me
 
 struct owner_id pod_owner_id(const struct pod *pod)
 {
-    return (struct owner_id){ hash_owner_name(pod->owner_kind, pod->owner_name, pod->meta.name), pod->owner_uid };
+    bool owns_itself = pod->owner_kind == OWNER_NONE && pod->has_uid;
+    return (struct owner_id){ hash_owner_name(pod->owner_kind, pod->common->owner_name, pod->meta.name),
+                              owns_itself ? hash_string(pod->meta.uid) : pod->common->owner_uid };
 }
 
 struct owner_id owner_id_from_meta(const ObjectMeta *meta)
@@ -53,24 +55,60 @@ struct owner_id owner_id_from_meta(const ObjectMeta *meta)
                           hash_owner_uid(owner, meta) };
 }
 
-static void read_owner(struct pod *pod, const ObjectMeta *meta)
+static void retain_common(void *value, UNUSED const void *source)
+{
+    const struct pod_common *common = value;
+    pool_ref(common->node_rules);
+    pool_ref(common->volumes);
+    pool_ref(common->claims);
+    atom_ref(common->scheduler_name);
+    atom_ref(common->priority_class);
+    atom_ref(common->owner_name);
+    atom_ref(common->nominated_node);
+    atom_ref(common->verdict_reason);
+    atom_ref(common->verdict_message);
+}
+
+static void release_common(const void *value)
+{
+    const struct pod_common *common = value;
+    pool_unref(common->node_rules);
+    pool_unref(common->volumes);
+    pool_unref(common->claims);
+    atom_unref(common->scheduler_name);
+    atom_unref(common->priority_class);
+    atom_unref(common->owner_name);
+    atom_unref(common->nominated_node);
+    atom_unref(common->verdict_reason);
+    atom_unref(common->verdict_message);
+}
+
+void pod_set_common(struct pod *pod, const struct pod_common *common)
+{
+    static struct pool pool = { .build = retain_common, .destroy = release_common };
+    const struct pod_common *before = pod->common;
+    pod->common = pool_intern(&pool, common, sizeof(*common), NULL);
+    pool_unref(before);
+}
+
+static void read_owner(struct pod *pod, struct pod_common *common, const ObjectMeta *meta)
 {
     const OwnerReference *owner = controller_of(meta);
-    pod->owner_uid = hash_owner_uid(owner, meta);
     if (owner) {
         pod->owner_kind = (uint8_t)owner_kind_of(owner);
-        pod->owner_name = atom_get_nonempty(owner->name);
+        common->owner_name = atom_get_nonempty(owner->name);
+        common->owner_uid = hash_owner_uid(owner, meta);
     }
 }
 
-static void read_status(struct pod *pod, const PodStatus *status)
+static void read_status(struct pod *pod, struct pod_common *common, const PodStatus *status)
 {
     pod->started = time_from_message(status->start_time);
     pod->finished = string_equals(status->phase, "Succeeded") || string_equals(status->phase, "Failed");
     pod->running = string_equals(status->phase, "Running");
     pod->starting = string_equals(status->phase, "Pending");
     if (!pod->node_name)
-        pod->nominated_node = atom_get_nonempty(status->nominated_node_name);
+        common->nominated_node = atom_get_nonempty(status->nominated_node_name);
     for (size_t i = 0; i < status->n_conditions; i++) {
         const PodCondition *condition = status->conditions[i];
         if (string_equals(condition->type, "Ready")) {
@@ -79,10 +117,10 @@ static void read_status(struct pod *pod, const PodStatus *status)
         } else if (string_equals(condition->type, "DisruptionTarget")) {
             pod->preempted =
                 string_equals(condition->status, "True") && string_equals(condition->reason, "PreemptionByScheduler");
-        } else if (!pod->node_name && !pod->verdict_reason && string_equals(condition->type, "PodScheduled") &&
+        } else if (!pod->node_name && !common->verdict_reason && string_equals(condition->type, "PodScheduled") &&
                    string_equals(condition->status, "False")) {
-            pod->verdict_reason = atom_get(string_or(condition->reason, ""));
-            pod->verdict_message = atom_get_nonempty(condition->message);
+            common->verdict_reason = atom_get(string_or(condition->reason, ""));
+            common->verdict_message = atom_get_nonempty(condition->message);
         }
     }
 }
@@ -91,8 +129,10 @@ static struct pod *allocate_named(const ObjectMeta *meta, const char *ns, struct
 {
     const char *uid = string_is_empty(meta->uid) ? arena_printf(scratch, "%s/%s", ns, meta->name) : meta->uid;
     const char *version = string_or(meta->resource_version, "");
-    struct pod *pod = xcalloc(1, sizeof(*pod) + strlen(meta->name) + strlen(uid) + strlen(version) + 3);
+    size_t n_bytes = strlen(meta->name) + strlen(uid) + strlen(version) + 3;
+    struct pod *pod = xcalloc(1, MAX(offsetof(struct pod, strings) + n_bytes, sizeof(*pod)));
     char *uid_copy = stpcpy(pod->strings, meta->name) + 1, *version_copy = stpcpy(uid_copy, uid) + 1;
+    pod->has_uid = !string_is_empty(meta->uid);
     pod->meta.name = pod->strings;
     pod->meta.uid = uid_copy;
     pod->meta.version = memcpy(version_copy, version, strlen(version) + 1);
@@ -104,29 +144,32 @@ struct pod *pod_create(const Pod *message, const char *ns, struct arena *scratch
     const PodSpec *spec = OR_EMPTY(message->spec);
     const PodStatus *status = OR_EMPTY(message->status);
     struct pod *pod = allocate_named(message->metadata, ns, scratch);
+    struct pod_common common = { 0 };
     pod->meta.kind = KIND_POD;
     pod->requests = requests_from_pod(spec, status, scratch);
-    pod->node_rules = node_rules_from_messages(spec->node_selector, spec->n_node_selector,
-                                               OR_EMPTY(spec->affinity)->node_affinity, scratch);
-    const char *exceeded_limit = pod_exceeded_limit(spec, pod->requests, pod->node_rules, scratch);
+    common.node_rules = node_rules_from_messages(spec->node_selector, spec->n_node_selector,
+                                                 OR_EMPTY(spec->affinity)->node_affinity, scratch);
+    const char *exceeded_limit = pod_exceeded_limit(spec, pod->requests, common.node_rules, scratch);
     pod->exceeds_limit = exceeded_limit != NULL;
     pod->constraints = constraints_from_pod(message->metadata, spec, ns, exceeded_limit, scratch);
-    pod->volumes = pod_volumes_from_spec(spec, pod->meta.name, scratch);
-    pod->scheduler_name = atom_get(string_or(spec->scheduler_name, "default-scheduler"));
+    common.volumes = pod_volumes_from_spec(spec, pod->meta.name, scratch);
+    common.scheduler_name = atom_get(string_or(spec->scheduler_name, "default-scheduler"));
     pod->node_name = atom_get_nonempty(spec->node_name);
-    pod->priority_class = atom_get_nonempty(spec->priority_class_name);
-    pod->claims = pod_claims_from_pod(spec, status, scratch);
-    pod->generation = message->metadata->generation;
-    pod->gone_by = time_from_message(message->metadata->deletion_timestamp);
-    pod->deadline_seconds = deadline_seconds_from(spec->active_deadline_seconds);
-    pod->grace_seconds = (int32_t)MIN(MAX(spec->termination_grace_period_seconds, 0), INT32_MAX);
+    common.priority_class = atom_get_nonempty(spec->priority_class_name);
+    common.claims = pod_claims_from_pod(spec, status, scratch);
+    common.generation = message->metadata->generation;
+    common.gone_by = time_from_message(message->metadata->deletion_timestamp);
+    common.deadline_seconds = deadline_seconds_from(spec->active_deadline_seconds);
+    common.grace_seconds = (int32_t)MIN(MAX(spec->termination_grace_period_seconds, 0), INT32_MAX);
     pod->priority = pod->rank = spec->priority;
     pod->has_priority = spec->has_priority;
     pod->never_preempts = string_equals(spec->preemption_policy, "Never");
     pod->has_preemption_policy = !string_is_empty(spec->preemption_policy);
     pod->guards = eviction_guards_of(message->metadata, spec);
-    read_owner(pod, message->metadata);
-    read_status(pod, status);
+    read_owner(pod, &common, message->metadata);
+    read_status(pod, &common, status);
+    pod_set_common(pod, &common);
+    release_common(&common);
     return pod;
 }
 
@@ -146,17 +189,18 @@ struct pod *pod_clone(const struct pod *pod, const char *name)
                                    .version = named.version,
                                    .labels = pool_ref(pod->meta.labels),
                                    .created = pod->meta.created };
-    clone->node_name = clone->nominated_node = clone->verdict_reason = clone->verdict_message = NULL;
-    clone->started = clone->gone_by = 0;
+    clone->has_uid &= !name;
+    clone->node_name = NULL;
+    clone->started = 0;
     clone->preempted = clone->running = clone->ready = clone->unready = clone->starting = false;
     pool_ref(pod->requests);
-    pool_ref(pod->node_rules);
     pool_ref(pod->constraints);
-    pool_ref(pod->volumes);
-    pool_ref(pod->claims);
-    atom_ref(pod->scheduler_name);
-    atom_ref(pod->priority_class);
-    atom_ref(pod->owner_name);
+    pool_ref(pod->common);
+    struct pod_common common = *pod->common;
+    common.nominated_node = common.verdict_reason = common.verdict_message = NULL;
+    common.gone_by = 0;
+    if (memcmp(&common, pod->common, sizeof(common)) != 0)
+        pod_set_common(clone, &common);
     return clone;
 }
 
@@ -175,22 +219,14 @@ bool pod_asks_for_devices(const struct pod *pod)
     for (size_t i = N_FIXED_REQUESTS; i < pod->requests->count; i++)
         if (pod->requests->items[i].amount > 0 && resource_may_be_devices(pod->requests->items[i].resource))
             return true;
-    return pod->claims != NULL;
+    return pod->common->claims != NULL;
 }
 
 void pod_destroy(struct pod *pod)
 {
     pool_unref(pod->requests);
-    pool_unref(pod->node_rules);
     pool_unref(pod->constraints);
-    pool_unref(pod->volumes);
-    pool_unref(pod->claims);
-    atom_unref(pod->scheduler_name);
+    pool_unref(pod->common);
     atom_unref(pod->node_name);
-    atom_unref(pod->priority_class);
-    atom_unref(pod->owner_name);
-    atom_unref(pod->nominated_node);
-    atom_unref(pod->verdict_reason);
-    atom_unref(pod->verdict_message);
     free(pod);
 }

@@ -27,35 +27,42 @@ struct owner_name {
 
 const struct owner_name *owner_kind_name(enum owner_kind kind);
 
-struct pod {
-    struct object meta; /* A pod without a uid gets "NAMESPACE/NAME" for one. */
-    const struct requests *requests;
+/* The fields that a pod usually has in common with its replicas, or lacks. Interned, so it must have no padding. */
+struct pod_common {
     const struct node_rules *node_rules;
-    const struct constraints *constraints;
     const struct pod_volumes *volumes; /* NULL if it has none that matter. */
     const struct pod_claims *claims;   /* For devices. NULL if it has none. */
     const char *scheduler_name;
-    const char *node_name;
     const char *priority_class;
     const char *owner_name; /* Of its controller. */
-    uint64_t owner_uid;     /* As in struct owner_id. */
+    uint64_t owner_uid;     /* The same, as in struct owner_id. */
 
     /* Only while it has no node: the nomination, and the condition PodScheduled=False. */
     const char *nominated_node;
     const char *verdict_reason, *verdict_message;
 
     int64_t generation;
-    int64_t started; /* Wall time; 0 if it has not started. */
     int64_t gone_by; /* Wall time at which a deleted pod's grace period ends. */
 
     int32_t deadline_seconds; /* Its own activeDeadlineSeconds, or 0. See cache/time_limits.h. */
     int32_t grace_seconds;
+};
+
+/* There may be a million, so a new field belongs in struct pod_common unless replicas differ in it. */
+struct pod {
+    struct object meta; /* A pod without a uid gets "NAMESPACE/NAME" for one. */
+    const struct requests *requests;
+    const struct constraints *constraints;
+    const struct pod_common *common;
+    const char *node_name;
+    int64_t started; /* Wall time; 0 if it has not started. */
 
     int32_t rank; /* Orders the members of a gang. It is the priority, but under Volcano the pod's own. */
     /* Where the spec lacks these two, the cache fills them in from the PriorityClass. */
     int32_t priority;
     bool never_preempts;
     bool has_priority : 1, has_preemption_policy : 1;
+    bool has_uid : 1;       /* Of its own. */
     bool finished : 1;      /* Succeeded or Failed. */
     bool running : 1;       /* Its phase is Running. */
     bool ready : 1;         /* So says its condition. */
@@ -75,6 +82,8 @@ void pod_destroy(struct pod *pod);
 /* A pod like it that has no node or status; with NULL for `name`, under the same name and uid. The caller owns it,
  * and may change it until it is shared. */
 struct pod *pod_clone(const struct pod *pod, const char *name);
+/* For a pod that is not shared yet. It takes its own references to what `common` points to. */
+void pod_set_common(struct pod *pod, const struct pod_common *common);
 
 struct owner_id pod_owner_id(const struct pod *pod);
 struct owner_id owner_id_from_meta(const ObjectMeta *meta);
@@ -96,7 +105,7 @@ static inline int64_t pod_start_time(const struct pod *pod)
 /* A scheduler has tried it and found no node. The condition that the API server gives a gated pod does not count. */
 static inline bool pod_was_refused(const struct pod *pod)
 {
-    return pod->verdict_reason && !string_equals(pod->verdict_reason, "SchedulingGated");
+    return pod->common->verdict_reason && !string_equals(pod->common->verdict_reason, "SchedulingGated");
 }
 
 #define LOG_POD(key, pod) LOG_NAME((key), (pod)->meta.ns, (pod)->meta.name)

@@ -12,10 +12,24 @@ void selecting_convert_plain(struct object *object, const void *message, struct 
         ((struct selecting_object *)object)->selector = selector_from_entries(spec->selector, spec->n_selector, arena);
 }
 
-void selecting_convert(struct object *object, const void *message, struct arena *arena, UNUSED struct arena *scratch)
+void selecting_convert(struct object *object, const void *message, struct arena *arena, struct arena *scratch)
 {
-    const SelectorSpec *spec = OR_EMPTY(((const Selecting *)message)->spec);
-    ((struct selecting_object *)object)->selector = selector_from_message(spec->selector, arena);
+    struct selecting_object *owner = (struct selecting_object *)object;
+    const LabelSelector *selector = OR_EMPTY(((const Selecting *)message)->spec)->selector;
+    if (selector && selector->n_match_expressions == 0) {
+        owner->match_labels = labels_from_entries(selector->match_labels, selector->n_match_labels, scratch);
+        arena_defer(arena, pool_unref, owner->match_labels);
+    } else {
+        owner->selector = selector_from_message(selector, arena);
+    }
+}
+
+const struct selector *owner_selector(const struct selecting_object *owner)
+{
+    struct selecting_object *lazy = (struct selecting_object *)owner;
+    if (!owner->selector && owner->match_labels)
+        lazy->selector = selector_from_labels(owner->match_labels, object_arena(&lazy->meta));
+    return owner->selector;
 }
 
 static struct budget_terms terms_of(const PodDisruptionBudgetSpec *spec)

@@ -6,8 +6,12 @@
 /* A Service, ReplicationController, ReplicaSet or StatefulSet. */
 struct selecting_object {
     struct object meta;
-    const struct selector *selector;
+    const struct selector *selector;   /* Of a ReplicaSet or StatefulSet, read it through owner_selector(). */
+    const struct labels *match_labels; /* They stand for `selector` until it is needed; may be NULL. */
 };
+
+/* Most owners never have a pod for us to place, so a selector is built on first use. May be NULL. */
+const struct selector *owner_selector(const struct selecting_object *owner);
 
 /* What a budget's spec asks for. */
 struct budget_terms {

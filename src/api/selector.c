@@ -140,6 +140,26 @@ const struct selector *selector_from_requirements(const struct requirement *requ
     return selector;
 }
 
+static const struct selector *selector_from_parts(const struct labels *labels, Requirement *const *expressions,
+                                                  size_t n_expressions, struct arena *arena)
+{
+    cleanup_arena struct arena scratch = { 0 };
+    size_t count = labels->count;
+    struct requirement *requirements = arena_array(&scratch, struct requirement, count + n_expressions);
+    for (size_t i = 0; i < count; i++)
+        requirements[i] = (struct requirement){
+            .op = MATCH_IN, .key = labels->items[i].key, .values = (const char **)&labels->items[i].value, .n_values = 1
+        };
+    for (size_t i = 0; i < n_expressions; i++)
+        requirements[count++] = requirement_from_message(expressions[i], &scratch);
+    return selector_from_requirements(requirements, count, arena);
+}
+
+const struct selector *selector_from_labels(const struct labels *labels, struct arena *arena)
+{
+    return selector_from_parts(labels, NULL, 0, arena);
+}
+
 const struct selector *selector_from_message(const LabelSelector *message, struct arena *arena)
 {
     if (!message)
@@ -147,15 +167,7 @@ const struct selector *selector_from_message(const LabelSelector *message, struc
     cleanup_arena struct arena scratch = { 0 };
     const struct labels *labels = labels_from_entries(message->match_labels, message->n_match_labels, &scratch);
     arena_defer(&scratch, pool_unref, labels);
-    size_t count = labels->count;
-    struct requirement *requirements = arena_array(&scratch, struct requirement, count + message->n_match_expressions);
-    for (size_t i = 0; i < count; i++)
-        requirements[i] = (struct requirement){
-            .op = MATCH_IN, .key = labels->items[i].key, .values = (const char **)&labels->items[i].value, .n_values = 1
-        };
-    for (size_t i = 0; i < message->n_match_expressions; i++)
-        requirements[count++] = requirement_from_message(message->match_expressions[i], &scratch);
-    return selector_from_requirements(requirements, count, arena);
+    return selector_from_parts(labels, message->match_expressions, message->n_match_expressions, arena);
 }
 
 const struct selector *selector_from_entries(StringEntry *const *entries, size_t count, struct arena *arena)

@@ -46,6 +46,7 @@ const char *selector_summary(const struct selector *selector, struct arena *aren
 /* These return a reference that `arena` holds. */
 const struct selector *selector_from_message(const LabelSelector *message, struct arena *arena);
 const struct selector *selector_from_entries(StringEntry *const *entries, size_t count, struct arena *arena);
+const struct selector *selector_from_labels(const struct labels *labels, struct arena *arena);
 /* Their `listed` is not read. */
 const struct selector *selector_from_requirements(const struct requirement *requirements, size_t count,
                                                   struct arena *arena);

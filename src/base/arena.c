@@ -20,7 +20,7 @@ enum {
 
 /* Small at first, because thousands of objects each have an arena. */
 enum {
-    FIRST_BLOCK = 232,
+    FIRST_BLOCK = 240,
     LARGEST_DOUBLING = 1 << 24,
     ALIGNMENT = 8
 };

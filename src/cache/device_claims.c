@@ -38,13 +38,13 @@ static bool requests_devices(const struct cache *cache, const struct pod *pod)
 
 bool pod_may_use_devices(const struct cache *cache, const struct pod *pod)
 {
-    return pod->claims || requests_devices(cache, pod);
+    return pod->common->claims || requests_devices(cache, pod);
 }
 
 bool pod_needs_devices(const struct cache *cache, const struct pod *pod)
 {
-    for (size_t i = 0; pod->claims && i < pod->claims->count; i++) {
-        const struct resource_claim *claim = cache_find_resource_claim(cache, pod, &pod->claims->items[i]);
+    for (size_t i = 0; pod->common->claims && i < pod->common->claims->count; i++) {
+        const struct resource_claim *claim = cache_find_resource_claim(cache, pod, &pod->common->claims->items[i]);
         if (claim && !claim->allocation)
             return true;
     }

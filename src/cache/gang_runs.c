@@ -209,8 +209,9 @@ static void add_finished(struct cache *cache, const struct finished_member *memb
 
 void gang_runs_follow_member(struct cache *cache, const struct pod *before, const struct pod *after)
 {
-    if (before && after && pod_membership(before) == pod_membership(after) && before->owner_uid == after->owner_uid &&
-        before->owner_name == after->owner_name && before->owner_kind == after->owner_kind)
+    if (before && after && pod_membership(before) == pod_membership(after) &&
+        before->common->owner_uid == after->common->owner_uid &&
+        before->common->owner_name == after->common->owner_name && before->owner_kind == after->owner_kind)
         return;
     add_member(cache, after, 1);
     add_member(cache, before, -1);

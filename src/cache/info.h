@@ -20,7 +20,9 @@ struct node_info {
     VEC(struct reservation *) reservations;
 };
 
-/* Any scheduler's pod, placed or not. */
+#define POSITION_MASK ((1U << 28) - 1)
+
+/* Any scheduler's pod, placed or not. Its 72 bytes just fit one of malloc's sizes. */
 struct pod_info {
     const struct pod *pod;           /* The newest version, which is also the one charged. */
     struct node_info *node;          /* Where it is charged, or NULL. */
@@ -29,12 +31,12 @@ struct pod_info {
     struct quota *quota;             /* The leaf that it counts against once it is placed, or NULL. */
     struct pending *pending;         /* The framework's, for our own pods until they are bound. */
     struct link group_link;          /* In the pod index. */
-    int64_t bound_at;                /* The wall time at which it was first seen bound. */
-    uint32_t position;               /* In node->pods. */
-    bool assumed;                    /* Charged on our word; the API server has not shown it bound. */
-    bool is_backfilled;              /* It was assumed on room that a hold has lent. */
-    bool is_overdue;                 /* It should have gone long ago, so its quota no longer counts it. */
-    bool listed;
+    uint32_t bound_at;               /* When it was first seen bound: wall time in seconds, rounded up. */
+    uint32_t position : 28;          /* In node->pods. */
+    bool assumed : 1;                /* Charged on our word; the API server has not shown it bound. */
+    bool is_backfilled : 1;          /* It was assumed on room that a hold has lent. */
+    bool is_overdue : 1;             /* It should have gone long ago, so its quota no longer counts it. */
+    bool listed : 1;
 };
 
 /* For sorting pointers to them. */

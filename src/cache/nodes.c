@@ -52,14 +52,14 @@ static void count_pod(struct cache *cache, struct pod_info *entry, int delta)
     counters_update(cache, entry, delta);
     term_index_update(cache, entry, delta);
     priorities_update(cache, entry, delta);
-    if (entry->pod->volumes)
+    if (entry->pod->common->volumes)
         volume_users_update(cache, entry, delta);
 }
 
 void node_info_add_pod(struct cache *cache, struct node_info *node, struct pod_info *entry)
 {
     entry->node = node;
-    entry->position = node->pods.count;
+    entry->position = node->pods.count & POSITION_MASK;
     vec_push(&node->pods, entry);
     if (entry->pod->constraints->n_ports > 0)
         vec_push(&node->port_users, entry);

@@ -66,7 +66,8 @@ static bool has_new_phase(const struct pod *before, const struct pod *after)
     return before->running != after->running ||
            ((KIND_BIT(pod_membership(after)->kind) &
              (KIND_BIT(KIND_NATIVE_POD_GROUP) | KIND_BIT(KIND_VOLCANO_POD_GROUP))) &&
-            (before->node_name != after->node_name || before->verdict_message != after->verdict_message ||
+            (before->node_name != after->node_name ||
+             before->common->verdict_message != after->common->verdict_message ||
              before->preempted != after->preempted));
 }
 
@@ -87,8 +88,9 @@ static void replace(struct cache *cache, struct pod_info *entry, const struct po
         (before->meta.labels != after->meta.labels || before->meta.ns != after->meta.ns ? CHANGE_POD_LABELS : 0) |
         (before->requests != after->requests ? CHANGE_POD_REQUESTS : 0) |
         (before->meta.deleting != after->meta.deleting ? CHANGE_POD_TERMINATING : 0);
-    bool recharge = entry->node && (what || before->constraints != after->constraints ||
-                                    before->volumes != after->volumes || before->owner_kind != after->owner_kind);
+    bool recharge =
+        entry->node && (what || before->constraints != after->constraints ||
+                        before->common->volumes != after->common->volumes || before->owner_kind != after->owner_kind);
     if (recharge)
         node_info_remove_pod(cache, entry);
     if (what & CHANGE_POD_LABELS)
@@ -118,7 +120,7 @@ static void replace(struct cache *cache, struct pod_info *entry, const struct po
             cache,
             (struct change){
                 .what = what, .is_nominee = !entry->node, .node = node, .pod_before = before, .pod_after = after });
-    if (entry->node && (before->deadline_seconds != after->deadline_seconds ||
+    if (entry->node && (before->common->deadline_seconds != after->common->deadline_seconds ||
                         (before->started != after->started && cache_time_limit(cache, after) > 0)))
         cache_notify(cache, (struct change){
                                 .what = CHANGE_POD_DEADLINE, .node = node, .pod_before = before, .pod_after = after });
@@ -184,7 +186,7 @@ struct pod_info *cache_put_pod(struct cache *cache, const struct pod *pod)
     }
     entry->listed = true;
     if (pod->node_name && !entry->bound_at)
-        entry->bound_at = cache->now;
+        entry->bound_at = (uint32_t)((cache->now + SECOND - 1) / SECOND);
     if (pod->node_name && entry->node) {
         cache_release(cache, entry);
         set_assumed(cache, entry, false);

@@ -22,8 +22,9 @@ bool cache_resolve_priority(struct cache *cache, const struct pod *pod)
     bool never_preempts = pod->never_preempts;
     if (!pod->has_priority) {
         const struct priority_class *found =
-            pod->priority_class ? cache_find_object(cache, KIND_PRIORITY_CLASS, NULL, pod->priority_class)
-                                : default_class(cache);
+            pod->common->priority_class
+                ? cache_find_object(cache, KIND_PRIORITY_CLASS, NULL, pod->common->priority_class)
+                : default_class(cache);
         priority = found ? found->value : 0;
         never_preempts = pod->has_preemption_policy ? never_preempts : found && found->never_preempts;
     }

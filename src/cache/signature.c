@@ -36,8 +36,8 @@ void selectors_in_use_add(struct selectors_in_use *selectors, const struct pod *
             add_selector(selectors, constraints->terms[role].items[i].matcher->selector);
     for (size_t i = 0; i < constraints->spread.count; i++)
         add_selector(selectors, constraints->spread.items[i].selector);
-    for (size_t i = 0; pod->volumes && i < pod->volumes->n_claims; i++)
-        map_count(&selectors->claim_users, name_key(pod->meta.ns, pod->volumes->claims[i].name), +1);
+    for (size_t i = 0; pod->common->volumes && i < pod->common->volumes->n_claims; i++)
+        map_count(&selectors->claim_users, name_key(pod->meta.ns, pod->common->volumes->claims[i].name), +1);
 }
 
 void selectors_in_use_free(struct selectors_in_use *selectors)
@@ -122,10 +122,10 @@ static uint64_t hash_claim(const struct cache *cache, const struct pod *pod, con
 
 uint64_t cache_pod_signature(struct cache *cache, const struct pod *pod, const struct selectors_in_use *selectors)
 {
-    bool has_only_claims = pod->volumes && pod->volumes->n_disks == 0;
+    bool has_only_claims = pod->common->volumes && pod->common->volumes->n_disks == 0;
     uint64_t hash = pod_signature(pod, SIGNATURE_ALL & ~SIGNATURE_LABELS & ~(has_only_claims ? SIGNATURE_VOLUMES : 0));
-    for (size_t i = 0; has_only_claims && i < pod->volumes->n_claims; i++)
-        hash = hash_combine(hash, hash_claim(cache, pod, &pod->volumes->claims[i], selectors));
+    for (size_t i = 0; has_only_claims && i < pod->common->volumes->n_claims; i++)
+        hash = hash_combine(hash, hash_claim(cache, pod, &pod->common->volumes->claims[i], selectors));
     cache->work += WORK_MICROSECOND / 2;
     return hash_combine(hash, hash_labels(cache, pod, selectors));
 }

@@ -7,6 +7,7 @@ struct slot_set {
     uint32_t count;
     uint32_t n_words; /* 0 while it is a list. */
     union {
+        uint32_t only_slot; /* Of a list of one, as a host name has. */
         uint32_t *slots;
         uint64_t *words;
     };

@@ -3,7 +3,7 @@
 
 void volume_users_update(struct cache *cache, struct pod_info *entry, int delta)
 {
-    const struct pod_volumes *volumes = entry->pod->volumes;
+    const struct pod_volumes *volumes = entry->pod->common->volumes;
     struct node_info *node = entry->node;
     if (delta > 0)
         vec_push(&node->volume_users, entry);

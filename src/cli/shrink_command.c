@@ -82,7 +82,9 @@ static void forbid_preemption(struct snapshot *snapshot)
             continue;
         struct pod *clone = pod_clone(pod, NULL);
         clone->never_preempts = clone->has_preemption_policy = true;
-        clone->nominated_node = atom_ref(pod->nominated_node);
+        struct pod_common common = *clone->common;
+        common.nominated_node = pod->common->nominated_node;
+        pod_set_common(clone, &common);
         snapshot_put(snapshot, &clone->meta);
     }
 }

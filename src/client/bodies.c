@@ -25,8 +25,8 @@ static json_object *condition(const struct action *action, const char *type, con
     json_set_text(json, "status", status);
     json_set_text(json, "reason", string_or(action->reason, ""));
     json_set_text(json, "message", string_or(action->message, ""));
-    if (action->pod->generation > 0)
-        json_set(json, "observedGeneration", json_object_new_int64(action->pod->generation));
+    if (action->pod->common->generation > 0)
+        json_set(json, "observedGeneration", json_object_new_int64(action->pod->common->generation));
     if (is_transition)
         json_set_text(json, "lastTransitionTime", timestamp_format(wall).text);
     return json;
@@ -45,7 +45,8 @@ static json_object *status_patch(const struct action *action, int64_t wall)
     }
     json_set_text(metadata, "resourceVersion", string_or(pod->meta.version, NULL));
     if (conditions)
-        json_object_array_add(conditions, condition(action, "PodScheduled", "False", !pod->verdict_reason, wall));
+        json_object_array_add(conditions,
+                              condition(action, "PodScheduled", "False", !pod->common->verdict_reason, wall));
     json_set(status, "nominatedNodeName", action->node ? json_object_new_string(action->node) : NULL);
     return root;
 }

@@ -100,7 +100,7 @@ void shadow_judge_binding(struct shadow *shadow, struct pod_info *entry)
     } else if (log_enabled(2) || log_limit_allows(&shadow->rejection_lines, scheduler_now(shadow->scheduler))) {
         log_info(rank.rejected_by ? "Would not have bound a pod to its node" : "Could not rank a pod's node",
                  LOG_POD("pod", entry->pod), LOG_TEXT("node", node->name),
-                 LOG_TEXT("scheduler", entry->pod->scheduler_name), LOG_TEXT("reason", rank.problem));
+                 LOG_TEXT("scheduler", entry->pod->common->scheduler_name), LOG_TEXT("reason", rank.problem));
     }
     arena_free(&arena);
     trial_roll_back(&trial);
@@ -109,7 +109,7 @@ void shadow_judge_binding(struct shadow *shadow, struct pod_info *entry)
 /* A nominated pod is about to be placed by its own scheduler. */
 static bool is_left_pending(const struct pod_info *entry)
 {
-    return entry && entry->pending && pod_was_refused(entry->pod) && !entry->pod->nominated_node;
+    return entry && entry->pending && pod_was_refused(entry->pod) && !entry->pod->common->nominated_node;
 }
 
 static void begin_round(struct shadow *shadow)

@@ -38,8 +38,8 @@ static void PRINTF_LIKE(3, 4) add_cause(struct explanation *explanation, bool ho
 static bool has_served_any(const struct cache *cache, const char *scheduler_name)
 {
     map_for_each (const struct pod_info, entry, &cache->pods)
-        if (entry->pod->scheduler_name == scheduler_name &&
-            (entry->pod->node_name || (entry->pod->verdict_reason && entry->pod->constraints->n_gates == 0)))
+        if (entry->pod->common->scheduler_name == scheduler_name &&
+            (entry->pod->node_name || (entry->pod->common->verdict_reason && entry->pod->constraints->n_gates == 0)))
             return true;
     return false;
 }
@@ -50,14 +50,14 @@ static void check_scheduler(struct explanation *explanation)
     if (explanation->bound_to || explanation->diagnosis->gate || pod_was_refused(pod))
         return;
     int64_t age = pod->meta.created ? sandbox_wall_time(explanation->sandbox) - pod->meta.created : 0;
-    if (!string_equals(pod->scheduler_name, "default-scheduler") &&
-        !has_served_any(explanation->sandbox->cache, pod->scheduler_name))
+    if (!string_equals(pod->common->scheduler_name, "default-scheduler") &&
+        !has_served_any(explanation->sandbox->cache, pod->common->scheduler_name))
         add_cause(explanation, false,
                   "Nothing seems to serve its schedulerName, \"%s\": no pod that names it has been bound or refused.",
-                  pod->scheduler_name);
+                  pod->common->scheduler_name);
     else if (age > ANSWERED_WITHIN && explanation->source != POD_FROM_DUMP) /* A dump may be of any age. */
         add_cause(explanation, false, "Nothing seems to serve its schedulerName, \"%s\": it has had no verdict in %s.",
-                  pod->scheduler_name, duration_format(age / SECOND * SECOND).text);
+                  pod->common->scheduler_name, duration_format(age / SECOND * SECOND).text);
 }
 
 static void check_kubelet(struct explanation *explanation)
@@ -222,7 +222,7 @@ static const struct pod *find_listed(const struct snapshot *snapshot, const Obje
 static void plan_holds(const struct explanation *explanation)
 {
     struct scheduler *scheduler = explanation->sandbox->scheduler;
-    const char *name = explanation->entry->pod->scheduler_name;
+    const char *name = explanation->entry->pod->common->scheduler_name;
     if (!explanation->bound_to && (scheduler_has_profile(scheduler, name) || !string_equals(name, "default-scheduler")))
         scheduler_plan_holds(scheduler, name);
 }

@@ -98,11 +98,12 @@ void explanation_find_quota(struct explanation *explanation)
 static void adopt_rules(struct pod *pod, const struct pod *model)
 {
     pool_unref(pod->requests);
-    pool_unref(pod->node_rules);
     pool_unref(pod->constraints);
     pod->requests = pool_ref(model->requests);
-    pod->node_rules = pool_ref(model->node_rules);
     pod->constraints = pool_ref(model->constraints);
+    struct pod_common common = *pod->common;
+    common.node_rules = model->common->node_rules;
+    pod_set_common(pod, &common);
 }
 
 object_list explanation_find_twins(const struct explanation *explanation)

@@ -25,7 +25,7 @@ const char *explanation_only_node(const struct explanation *explanation)
     if (explanation->bound_to)
         return explanation->bound_to;
     /* The controller writes one term that names the node. A template has none yet. */
-    const struct node_selector *required = pod->node_rules->required;
+    const struct node_selector *required = pod->common->node_rules->required;
     const struct node_term *term = required && required->count == 1 ? required->terms : NULL;
     bool is_pinned = term && !term->malformed && term->n_on_name > 0 && term->on_name[0].op == MATCH_IN;
     return is_pinned ? term->on_name[0].values[0] : NULL;
@@ -64,7 +64,7 @@ static bool remedy_harms(const struct remedy *remedy, const struct pod *pod, con
     case REMEDY_DROP_SELECTOR:
         return has_one_node || is_platform_label(remedy->subject);
     case REMEDY_DROP_NODE_AFFINITY:
-        return has_one_node || !admits_platform(pod->node_rules->required, node);
+        return has_one_node || !admits_platform(pod->common->node_rules->required, node);
     default:
         return false;
     }

@@ -71,12 +71,12 @@ static bool is_run_of(const char *job, const char *cron_job)
 
 static bool is_of_workload(const struct pod *pod, const struct pod_query *query)
 {
-    if (pod->owner_kind != query->owner_kind || !pod->owner_name)
+    if (pod->owner_kind != query->owner_kind || !pod->common->owner_name)
         return false;
     if (string_equals(query->kind_name, owner_kind_name(pod->owner_kind)->kind))
-        return string_equals(query->name, pod->owner_name);
+        return string_equals(query->name, pod->common->owner_name);
     if (pod->owner_kind == OWNER_JOB)
-        return is_run_of(pod->owner_name, query->name);
+        return is_run_of(pod->common->owner_name, query->name);
     cleanup_free char *deployment = deployment_of(pod);
     return string_equals(query->name, deployment) && string_equals(query->kind_name, deployment_kind_of(pod));
 }

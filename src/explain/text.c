@@ -157,7 +157,7 @@ static void print_groups(const struct explanation *explanation, FILE *out)
          group++) {
         say_line(out, TONE_PLAIN, "%7zu  %s", group->count, group->causes);
         const char *lead = group->count > 1 ? "           such as " : "           ";
-        if (group->nearest->obstacles.count > 0 && explanation->entry->pod->claims)
+        if (group->nearest->obstacles.count > 0 && explanation->entry->pod->common->claims)
             print_node_by_clause(group->nearest, lead, MOST_CLAUSES / shown, out);
         else if (group->nearest->obstacles.count > 0)
             print_node(group->nearest, lead, out);
@@ -304,7 +304,7 @@ void explanation_print(const struct explanation *explanation, FILE *out)
     if (explanation->groups.count > 0 && !only_node)
         print_groups(explanation, out);
     if (explanation->diagnosis->n_fitting == 0 && explanation->diagnosis->n_nodes > 0 &&
-        !explanation->entry->pod->claims && !only_node)
+        !explanation->entry->pod->common->claims && !only_node)
         print_misses(explanation, out);
     if (explanation->suggestions.count > 0)
         heading(out, explanation->diagnosis->gang_refusal

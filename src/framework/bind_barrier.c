@@ -14,7 +14,8 @@ struct bind_barrier {
 static bool has_to_prepare(const struct cycle *cycle)
 {
     const struct pod *pod = cycle->pod;
-    return pod->claims || cycle->has_new_devices || (pod->volumes && pod->volumes->n_claims > 0);
+    return pod->common->claims || cycle->has_new_devices ||
+           (pod->common->volumes && pod->common->volumes->n_claims > 0);
 }
 
 /* 0 outside a gang. */

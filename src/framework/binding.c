@@ -142,7 +142,7 @@ void binding_bind(struct cycle *cycle)
  * pod to it, so then it stays the pod's if the binding fails. */
 static void nominate_while_waiting(struct cycle *cycle, bool is_preparing)
 {
-    bool has_volumes = cycle->pod->volumes && cycle->pod->volumes->n_claims > 0;
+    bool has_volumes = cycle->pod->common->volumes && cycle->pod->common->volumes->n_claims > 0;
     cycle->nomination_ends_with_it |= !cycle->entry->reservation && !cycle->entry->group && !has_volumes;
     cache_reserve(cycle->cache, cycle->entry, cache_nomination_reason(cycle->entry), cycle->node->name);
     report_nomination(cycle->scheduler, cycle->entry->pending, is_preparing && has_volumes ? 0 : NOMINATION_DELAY);

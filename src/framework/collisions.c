@@ -71,13 +71,13 @@ void collisions_check(struct scheduler *scheduler, const struct pod_info *entry)
     scheduler->statistics.collisions++;
     cleanup_free char *note = xasprintf(
         "Node %s is short of %s: %s/%s was bound there too, by %s. The kubelet may fail either pod", entry->node->name,
-        string_or(resource, "host ports"), theirs->meta.ns, theirs->meta.name, theirs->scheduler_name);
+        string_or(resource, "host ports"), theirs->meta.ns, theirs->meta.name, theirs->common->scheduler_name);
     if (log_limit_allows(&scheduler->bind_warnings, scheduler_now(scheduler)))
         log_warning("Two schedulers used the same room", LOG_POD("pod", ours), LOG_TEXT("detail", note));
     scheduler_record(scheduler, &(struct pod_event){ .type = EVENT_WARNING,
                                                      .reason = "SchedulingCollision",
                                                      .action = "Binding",
-                                                     .reporter = ours->scheduler_name,
+                                                     .reporter = ours->common->scheduler_name,
                                                      .pod = ours,
                                                      .related = theirs,
                                                      .note = note });

@@ -245,7 +245,7 @@ void scheduler_plan_holds(struct scheduler *scheduler, const char *scheduler_nam
 {
     VEC(struct pod_info *) waiting = { 0 };
     map_for_each (struct pod_info, entry, &scheduler->cache->pods) {
-        const char *name = entry->pod->scheduler_name;
+        const char *name = entry->pod->common->scheduler_name;
         if (group_cycle_can_take(entry) && !entry->reservation &&
             (name == scheduler_name || scheduler_has_profile(scheduler, name)) &&
             (entry->group || pod_asks_for_devices(entry->pod)))

@@ -173,7 +173,7 @@ bool minds_no_pod(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle, UN
 
 bool minds_pods_with_volumes(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle, const struct pod *reserved)
 {
-    return reserved->volumes != NULL;
+    return reserved->common->volumes != NULL;
 }
 
 /* Tries the nodes on which a reserved pod could sway the plugin, each in a trial. */

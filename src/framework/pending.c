@@ -13,7 +13,7 @@ struct waking {
 struct running_profile *pending_profile_for(const struct scheduler *scheduler, const struct pod *pod)
 {
     for (size_t i = 0; i < scheduler->options.n_profiles; i++)
-        if (scheduler->profiles[i].profile->name == pod->scheduler_name)
+        if (scheduler->profiles[i].profile->name == pod->common->scheduler_name)
             return &scheduler->profiles[i];
     return scheduler->options.serves_all ? scheduler->profiles : NULL;
 }
@@ -122,9 +122,9 @@ void pending_drop(struct scheduler *scheduler, struct pod_info *entry)
 static bool asks_differently(const struct pod *before, const struct pod *after)
 {
     return before->requests != after->requests || before->constraints != after->constraints ||
-           before->node_rules != after->node_rules || before->meta.labels != after->meta.labels ||
-           before->claims != after->claims || before->owner_name != after->owner_name ||
-           before->priority != after->priority || before->deadline_seconds != after->deadline_seconds;
+           before->common->node_rules != after->common->node_rules || before->meta.labels != after->meta.labels ||
+           before->common->claims != after->common->claims || before->common->owner_name != after->common->owner_name ||
+           before->priority != after->priority || before->common->deadline_seconds != after->common->deadline_seconds;
 }
 
 /* For our own pods the nomination in memory is the truth, and the status only echoes it; unless somebody else, such
@@ -132,20 +132,20 @@ static bool asks_differently(const struct pod *before, const struct pod *after)
 static void follow_nomination(struct scheduler *scheduler, struct pod_info *entry, const struct pod *before)
 {
     const struct pending *pending = entry->pending;
-    const char *nominated = entry->pod->nominated_node;
+    const char *nominated = entry->pod->common->nominated_node;
     bool is_echo = pending && pending->report && pending->report->patched_version != 0 &&
                    nominated == pending->report->sent_nomination;
     bool has_left_its_gang = pending && before && pod_membership(before) && !pods_share_a_gang(before, entry->pod);
-    bool is_news = !before || (nominated != before->nominated_node && !is_echo);
+    bool is_news = !before || (nominated != before->common->nominated_node && !is_echo);
     if (entry->pod->meta.deleting || has_left_its_gang || (is_news && !nominated))
         cache_release(scheduler->cache, entry);
     else if (is_news)
         cache_reserve(scheduler->cache, entry, RESERVED_NOMINATED, nominated);
-    if (!entry->reservation || scheduler_has_profile(scheduler, entry->pod->scheduler_name))
+    if (!entry->reservation || scheduler_has_profile(scheduler, entry->pod->common->scheduler_name))
         return;
     /* A preemptor is marked Unschedulable as it is nominated. Any other pod has its node, and only waits to be bound.
      */
-    bool may_be_preemptor = string_equals(entry->pod->verdict_reason, "Unschedulable");
+    bool may_be_preemptor = string_equals(entry->pod->common->verdict_reason, "Unschedulable");
     cache_set_decided(scheduler->cache, entry, nominated && !may_be_preemptor);
     if (entry->reservation->is_decided)
         binding_note_change(scheduler->cache,

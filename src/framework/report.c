@@ -74,9 +74,10 @@ void report_sync(struct scheduler *scheduler, struct pending *pending)
         (version == pending->report->patched_version && pending->report->awaits_version))
         return;
     set_failed(scheduler, pending, false);
-    pending->report->is_shown = pod->nominated_node == nominated &&
-                                (!pending->report->reason || (pod->verdict_reason == pending->report->reason &&
-                                                              pod->verdict_message == pending->report->message));
+    pending->report->is_shown =
+        pod->common->nominated_node == nominated &&
+        (!pending->report->reason || (pod->common->verdict_reason == pending->report->reason &&
+                                      pod->common->verdict_message == pending->report->message));
     if (pending->report->is_shown)
         return;
     struct action *action = pending->report->patch = action_create(ACTION_VERDICT, pod, nominated);

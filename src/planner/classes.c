@@ -12,9 +12,9 @@ static bool counts_on_pods(const struct pod *pod)
 static bool looks_at_pods(const struct pod *pod)
 {
     bool looks = counts_on_pods(pod) || pod->constraints->terms[TERM_REPELS].count > 0;
-    looks |= pod->volumes != NULL; /* The first may tie a shared claim to its node. */
-    for (size_t i = 0; pod->claims && i < pod->claims->count; i++)
-        looks |= !pod->claims->items[i].is_from_template;
+    looks |= pod->common->volumes != NULL; /* The first may tie a shared claim to its node. */
+    for (size_t i = 0; pod->common->claims && i < pod->common->claims->count; i++)
+        looks |= !pod->common->claims->items[i].is_from_template;
     return looks;
 }
 

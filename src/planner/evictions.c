@@ -200,7 +200,7 @@ static void report_preemption(const struct eviction *eviction)
                      &(struct pod_event){ .type = EVENT_NORMAL,
                                           .reason = "Preempted",
                                           .action = "Preempting",
-                                          .reporter = eviction->preemptor->scheduler_name,
+                                          .reporter = eviction->preemptor->common->scheduler_name,
                                           .pod = eviction->victim,
                                           .related = eviction->preemptor,
                                           .note = note });
@@ -210,12 +210,13 @@ static void report_cause(const struct eviction *eviction)
 {
     cleanup_free char *note = xasprintf("Evicted, since %s", eviction->cause);
     log_info("Evicted pod", LOG_POD("pod", eviction->victim), LOG_TEXT("cause", eviction->cause));
-    scheduler_record(eviction->evictions->scheduler, &(struct pod_event){ .type = EVENT_WARNING,
-                                                                          .reason = eviction->reason,
-                                                                          .action = "Evicting",
-                                                                          .reporter = eviction->victim->scheduler_name,
-                                                                          .pod = eviction->victim,
-                                                                          .note = note });
+    scheduler_record(eviction->evictions->scheduler,
+                     &(struct pod_event){ .type = EVENT_WARNING,
+                                          .reason = eviction->reason,
+                                          .action = "Evicting",
+                                          .reporter = eviction->victim->common->scheduler_name,
+                                          .pod = eviction->victim,
+                                          .note = note });
 }
 
 static void on_deleted(struct action *action, const struct reply *reply)
@@ -284,15 +285,15 @@ void evict(struct evictions *evictions, const struct eviction_rules *rules, cons
     if (scheduler_recall_pod(victim, "preempted"))
         return;
     cache_release(evictions->cache, victim); /* Its Binding is under way, and may yet be refused. */
-    cleanup_free char *message =
-        xasprintf("%s: preempting to %s", preemptor->scheduler_name, purpose_of(evictions->cache, preemptor, victim));
+    cleanup_free char *message = xasprintf("%s: preempting to %s", preemptor->common->scheduler_name,
+                                           purpose_of(evictions->cache, preemptor, victim));
     begin(victim, (struct eviction){ evictions, .preemptor = preemptor, .debits_budgets = rules->budgets_veto },
           message);
 }
 
 void evict_for_cause(struct evictions *evictions, struct pod_info *victim, const char *reason, const char *cause)
 {
-    cleanup_free char *message = xasprintf("%s: evicting, since %s", victim->pod->scheduler_name, cause);
+    cleanup_free char *message = xasprintf("%s: evicting, since %s", victim->pod->common->scheduler_name, cause);
     begin(victim, (struct eviction){ evictions, .preemptor = victim->pod, .reason = reason, .cause = cause }, message);
 }
 
@@ -307,7 +308,8 @@ void nominate(struct scheduler *scheduler, struct pod_info *entry, struct node_i
 
 int64_t time_until_overdue(const struct evictions *evictions, const struct eviction_rules *rules, const struct pod *pod)
 {
-    return rules->exit_margin + (pod->meta.deleting ? pod->gone_by - scheduler_wall_time(evictions->scheduler) : 0);
+    return rules->exit_margin +
+           (pod->meta.deleting ? pod->common->gone_by - scheduler_wall_time(evictions->scheduler) : 0);
 }
 
 bool is_leaving(const struct evictions *evictions, const struct eviction_rules *rules, const struct pod *pod)

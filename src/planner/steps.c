@@ -154,7 +154,8 @@ static struct verdict replay_placement(struct plan *plan, const struct plan_step
     struct member *member = step->member->member;
     if (!step->node->object)
         return UNSCHEDULABLE(NULL);
-    if (how == REPLAY_CHECKING || member->entry->pod->volumes || pod_may_use_devices(plan->cache, member->entry->pod))
+    if (how == REPLAY_CHECKING || member->entry->pod->common->volumes ||
+        pod_may_use_devices(plan->cache, member->entry->pod))
         return note_placement(plan, step->member, group_cycle_place_again(plan->group, member, step->node));
     group_cycle_charge(plan->group, member, step->node);
     return note_placement(plan, step->member, OK);

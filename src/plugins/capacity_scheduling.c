@@ -65,7 +65,7 @@ static void stop(void *shared)
 
 static void wake_when_overdue(struct plugin_run *self, const struct pod *pod)
 {
-    int64_t left = pod->gone_by + scheduler_exit_margin(self->scheduler) - scheduler_wall_time(self->scheduler);
+    int64_t left = pod->common->gone_by + scheduler_exit_margin(self->scheduler) - scheduler_wall_time(self->scheduler);
     scheduler_set_timer(self, left > 0 ? scheduler_now(self->scheduler) + left : 0);
 }
 
@@ -101,9 +101,9 @@ static void release_overdue_pods(struct plugin_run *self)
     int64_t overdue_by = scheduler_wall_time(self->scheduler) - scheduler_exit_margin(self->scheduler);
     const struct pod *next = NULL;
     map_for_each (struct pod_info, entry, &self->cache->terminating) {
-        if (entry->pod->gone_by <= overdue_by && !entry->is_overdue)
+        if (entry->pod->common->gone_by <= overdue_by && !entry->is_overdue)
             cache_set_overdue(self->cache, entry);
-        else if (!entry->is_overdue && (!next || entry->pod->gone_by < next->gone_by))
+        else if (!entry->is_overdue && (!next || entry->pod->common->gone_by < next->common->gone_by))
             next = entry->pod;
     }
     if (next)

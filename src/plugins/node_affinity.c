@@ -78,7 +78,7 @@ static void narrow(struct cycle *cycle, const struct node_rules *rules, struct b
 /* The state is NULL, or the nodes that the pod's own rules admit. */
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
-    const struct node_rules *own = cycle->pod->node_rules;
+    const struct node_rules *own = cycle->pod->common->node_rules;
     self->state = NULL;
     if (own->n_required_items > MOST_ITEMS_BY_NODE) {
         struct bitset admitted = bitset_clone(cycle->scratch, cycle->cache->nodes);
@@ -94,7 +94,7 @@ static struct verdict judge(const struct plugin_run *self, const struct pod *pod
 {
     if (!node_rules_admit(self->args, node->meta.name, node->meta.labels))
         return NOT_ADDED;
-    return node_rules_admit(pod->node_rules, node->meta.name, node->meta.labels) ? OK : NOT_OWN;
+    return node_rules_admit(pod->common->node_rules, node->meta.name, node->meta.labels) ? OK : NOT_OWN;
 }
 
 static struct verdict filter(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
@@ -115,7 +115,7 @@ static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filt
     if (self->state)
         admitted = *(const struct bitset *)self->state;
     else
-        narrow(cycle, cycle->pod->node_rules, admitted);
+        narrow(cycle, cycle->pod->common->node_rules, admitted);
     filter_result_keep(filtered, admitted, NOT_OWN);
 }
 
@@ -187,7 +187,7 @@ static void describe_required(const struct node_selector *required, bool is_own,
 static void describe(struct plugin_run *self, struct cycle *cycle, const struct node_info *node,
                      struct obstacles *obstacles)
 {
-    const struct node_rules *own = cycle->pod->node_rules;
+    const struct node_rules *own = cycle->pod->common->node_rules;
     describe_required(((const struct node_rules *)self->args)->required, false, node->object, obstacles);
     for (size_t i = 0; own->labels && i < own->labels->count && !obstacles_are_full(obstacles); i++) {
         const struct requirement *requirement = &own->labels->requirements[i];
@@ -203,7 +203,7 @@ static void describe(struct plugin_run *self, struct cycle *cycle, const struct 
 
 static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, UNUSED struct bitset feasible)
 {
-    const struct node_rules *added = self->args, *own = cycle->pod->node_rules;
+    const struct node_rules *added = self->args, *own = cycle->pod->common->node_rules;
     if (any_malformed(&own->preferred))
         return FAILED("a preferred node affinity term has values that do not suit its operator");
     return added->preferred.count + own->preferred.count > 0 ? OK : SKIP;
@@ -220,7 +220,7 @@ static int64_t weigh(const struct node_rules *rules, const struct node *node)
 
 static int64_t score(struct plugin_run *self, struct cycle *cycle, const struct node_info *node)
 {
-    return weigh(self->args, node->object) + weigh(cycle->pod->node_rules, node->object);
+    return weigh(self->args, node->object) + weigh(cycle->pod->common->node_rules, node->object);
 }
 
 static void weigh_set(const struct node_rules *rules, struct cycle *cycle, struct scores *scores)
@@ -239,7 +239,7 @@ static void weigh_set(const struct node_rules *rules, struct cycle *cycle, struc
 static void score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores)
 {
     weigh_set(self->args, cycle, scores);
-    weigh_set(cycle->pod->node_rules, cycle, scores);
+    weigh_set(cycle->pod->common->node_rules, cycle, scores);
 }
 
 static void normalize(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle, struct scores *scores)

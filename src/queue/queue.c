@@ -460,7 +460,8 @@ void queue_count_blocked(const struct queue *queue, const char *scheduler_name, 
 {
     vec_for_each (entry, &queue->parked.all) {
         struct bitset plugins = { &entry->blocked_by, 1 };
-        if (list_first(&entry->class->members, struct queued_pod, class_link)->pod->scheduler_name == scheduler_name)
+        if (list_first(&entry->class->members, struct queued_pod, class_link)->pod->common->scheduler_name ==
+            scheduler_name)
             bitset_for_each (bit, plugins)
                 counts[bit] += entry->class->members.count;
     }

@@ -244,8 +244,9 @@ static const char *why_waiting(const struct pod_info *entry, const struct sandbo
     const char *message = string_or(sandbox_missing_template(sandbox, pod, arena), scheduler_pending_message(entry));
     if (message)
         return arena_atom(arena, message);
-    return pod->verdict_message ? arena_printf(arena, "It was not tried. Its condition says: %s", pod->verdict_message)
-                                : "It was not tried.";
+    return pod->common->verdict_message
+               ? arena_printf(arena, "It was not tried. Its condition says: %s", pod->common->verdict_message)
+               : "It was not tried.";
 }
 
 static void note_outcome(struct queue_listing *listing, struct waiting_job *job, const struct sandbox *sandbox)

@@ -53,9 +53,10 @@ struct resource_claim *claim_without_pod(const struct resource_claim *claim, con
 
 void sandbox_release_claims(struct sandbox *sandbox, const struct pod *pod)
 {
-    for (size_t i = 0; pod->claims && i < pod->claims->count; i++) {
+    for (size_t i = 0; pod->common->claims && i < pod->common->claims->count; i++) {
         struct resource_claim *left = claim_without_pod(
-            cache_find_object(sandbox->cache, KIND_RESOURCE_CLAIM, pod->meta.ns, pod->claims->items[i].claim), pod);
+            cache_find_object(sandbox->cache, KIND_RESOURCE_CLAIM, pod->meta.ns, pod->common->claims->items[i].claim),
+            pod);
         if (left)
             sandbox_store(sandbox, &left->meta);
     }
@@ -66,8 +67,8 @@ void sandbox_release_claims(struct sandbox *sandbox, const struct pod *pod)
 
 const char *sandbox_missing_template(const struct sandbox *sandbox, const struct pod *pod, struct arena *arena)
 {
-    for (size_t i = 0; pod->claims && i < pod->claims->count; i++) {
-        const char *name = pod->claims->items[i].claim ? NULL : pod->claims->items[i].template_name;
+    for (size_t i = 0; pod->common->claims && i < pod->common->claims->count; i++) {
+        const char *name = pod->common->claims->items[i].claim ? NULL : pod->common->claims->items[i].template_name;
         if (!name || cache_find_object(sandbox->cache, KIND_CLAIM_TEMPLATE, pod->meta.ns, name))
             continue;
         const char *problem = scheduler_view_problem(sandbox->scheduler, KIND_CLAIM_TEMPLATE);

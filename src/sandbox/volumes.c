@@ -167,7 +167,7 @@ bool bind_awaited_claims(struct sandbox *sandbox)
         return false;
     bool any = false;
     map_for_each (const struct pod_info, entry, &sandbox->cache->pods) {
-        const struct pod_volumes *volumes = entry->node && entry->pending ? entry->pod->volumes : NULL;
+        const struct pod_volumes *volumes = entry->node && entry->pending ? entry->pod->common->volumes : NULL;
         for (size_t i = 0; volumes && i < volumes->n_claims; i++)
             any |= bind_claim(sandbox, entry->pod->meta.ns, volumes->claims[i].name);
     }

@@ -22,7 +22,7 @@ static const struct node_rules *pinned_to(const char *node_name, struct arena *s
 
 static const char *node_of(const struct pod *pod)
 {
-    const struct node_selector *required = pod->node_rules->required;
+    const struct node_selector *required = pod->common->node_rules->required;
     bool is_pinned =
         required && required->count > 0 && !required->terms[0].malformed && required->terms[0].n_on_name > 0;
     return pod->node_name ? pod->node_name : is_pinned ? required->terms[0].on_name[0].values[0] : NULL;
@@ -30,22 +30,25 @@ static const char *node_of(const struct pod *pod)
 
 static uint64_t daemon_pod_key(const struct pod *pod, const char *node_name)
 {
-    return hash_combine(name_key(pod->meta.ns, pod->owner_name), map_key(node_name));
+    return hash_combine(name_key(pod->meta.ns, pod->common->owner_name), map_key(node_name));
 }
 
 /* The snapshot owns the result. */
 static struct pod *add_pod(struct snapshot *snapshot, const struct pod *sample, const struct node *node)
 {
     cleanup_arena struct arena scratch = { 0 };
-    const char *name = arena_printf(
-        &scratch, "%s-%s",
-        sample->owner_kind == OWNER_DAEMON_SET ? string_or(sample->owner_name, sample->meta.name) : sample->meta.name,
-        node->meta.name);
+    const char *name =
+        arena_printf(&scratch, "%s-%s",
+                     sample->owner_kind == OWNER_DAEMON_SET ? string_or(sample->common->owner_name, sample->meta.name)
+                                                            : sample->meta.name,
+                     node->meta.name);
     while (snapshot_find(snapshot, KIND_POD, sample->meta.ns, name))
         name = arena_printf(&scratch, "%s-x", name);
     struct pod *pod = pod_clone(sample, name);
-    pool_unref(pod->node_rules);
-    pod->node_rules = pinned_to(node->meta.name, &scratch);
+    struct pod_common common = *pod->common;
+    common.node_rules = pinned_to(node->meta.name, &scratch);
+    pod_set_common(pod, &common);
+    pool_unref(common.node_rules);
     pod->meta.created = INT64_MIN; /* Ahead of other pods of its priority, as on a node that has just joined. */
     snapshot_put(snapshot, &pod->meta);
     return pod;
@@ -62,7 +65,7 @@ static struct map existing_daemon_pods(const struct snapshot *snapshot)
 
 static bool belongs_on(const struct pod *sample, const struct node *node)
 {
-    return node_rules_admit(sample->node_rules, node->meta.name, node->meta.labels) &&
+    return node_rules_admit(sample->common->node_rules, node->meta.name, node->meta.labels) &&
            !taints_first_repelling(node->taints, sample->constraints->tolerations);
 }
 
@@ -83,9 +86,9 @@ static bool lacks_pod(const struct daemon_set *set, const struct node *node, con
 static struct snapshot_size daemon_pod_size(const struct pod *sample)
 {
     struct snapshot_size size = { .pods = 1, .objects = 1 };
-    for (size_t i = 0; sample->claims && i < sample->claims->count; i++) {
-        size.objects += sample->claims->items[i].is_from_template;
-        size.copied_bytes += (int64_t)sizeof(sample->claims->items[i]);
+    for (size_t i = 0; sample->common->claims && i < sample->common->claims->count; i++) {
+        size.objects += sample->common->claims->items[i].is_from_template;
+        size.copied_bytes += (int64_t)sizeof(sample->common->claims->items[i]);
     }
     return size;
 }
@@ -122,7 +125,7 @@ object_list snapshot_node_pods(const struct snapshot *snapshot, const char *node
             node_of(pod) != node_name)
             continue;
         if (pod->owner_kind == OWNER_NODE ||
-            (!snapshot_find(snapshot, KIND_DAEMON_SET, pod->meta.ns, pod->owner_name) &&
+            (!snapshot_find(snapshot, KIND_DAEMON_SET, pod->meta.ns, pod->common->owner_name) &&
              !map_put(&owners, daemon_pod_key(pod, node_name), &owners)))
             vec_push(&found, &pod->meta);
     }
@@ -133,7 +136,7 @@ int snapshot_copy_node_pod(struct snapshot *snapshot, const struct pod *model, c
                            struct snapshot_size *total, struct error *err)
 {
     bool is_static = model->owner_kind == OWNER_NODE;
-    const struct selector *wanted = model->node_rules->labels;
+    const struct selector *wanted = model->common->node_rules->labels;
     if (!is_static && ((wanted && !selector_matches(wanted, node->meta.labels)) ||
                        taints_first_repelling(node->taints, model->constraints->tolerations)))
         return 0;

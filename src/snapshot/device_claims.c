@@ -50,8 +50,8 @@ void admit_device_claims(const struct snapshot *snapshot, Pod *pod, struct snaps
 
 static bool lacks_a_claim(const struct pod *pod)
 {
-    for (size_t i = 0; pod->claims && i < pod->claims->count; i++)
-        if (!pod->claims->items[i].claim)
+    for (size_t i = 0; pod->common->claims && i < pod->common->claims->count; i++)
+        if (!pod->common->claims->items[i].claim)
             return true;
     return false;
 }
@@ -65,8 +65,8 @@ static Pod *outline_of(const struct pod *pod, struct arena *arena)
     outline->metadata->name = (char *)pod->meta.name;
     outline->metadata->namespace_ = (char *)pod->meta.ns;
     outline->metadata->uid = (char *)pod->meta.uid;
-    for (const struct claim_reference *each = pod->claims->items; each < pod->claims->items + pod->claims->count;
-         each++) {
+    for (const struct claim_reference *each = pod->common->claims->items;
+         each < pod->common->claims->items + pod->common->claims->count; each++) {
         PodResourceClaim *entry = message_create(&pod_resource_claim__descriptor, arena);
         entry->name = (char *)each->entry;
         entry->resource_claim_name = each->template_name ? NULL : (char *)each->claim;
@@ -78,6 +78,14 @@ static Pod *outline_of(const struct pod *pod, struct arena *arena)
     return outline;
 }
 
+static void set_claims(struct pod *pod, const PodSpec *spec, const PodStatus *status, struct arena *scratch)
+{
+    struct pod_common common = *pod->common;
+    common.claims = pod_claims_from_pod(spec, status, scratch);
+    pod_set_common(pod, &common);
+    pool_unref(common.claims);
+}
+
 void snapshot_add_device_claims(struct snapshot *snapshot)
 {
     cleanup_arena struct arena scratch = { 0 };
@@ -87,27 +95,23 @@ void snapshot_add_device_claims(struct snapshot *snapshot)
         arena_reset(&scratch);
         Pod *outline = outline_of(pod, &scratch);
         admit_device_claims(snapshot, outline, snapshot, &scratch);
-        const struct pod_claims *before = pod->claims;
-        ((struct pod *)pod)->claims = pod_claims_from_pod(outline->spec, OR_EMPTY(outline->status), &scratch);
-        pool_unref(before);
+        set_claims((struct pod *)pod, outline->spec, OR_EMPTY(outline->status), &scratch);
     }
 }
 
 void pod_forget_made_claims(struct pod *pod)
 {
-    const struct pod_claims *before = pod->claims;
-    if (!before)
+    if (!pod->common->claims)
         return;
     cleanup_arena struct arena scratch = { 0 };
-    pod->claims = pod_claims_from_pod(outline_of(pod, &scratch)->spec, &(PodStatus){ 0 }, &scratch);
-    pool_unref(before);
+    set_claims(pod, outline_of(pod, &scratch)->spec, &(PodStatus){ 0 }, &scratch);
 }
 
 void snapshot_release_claims(struct snapshot *snapshot, const struct pod *pod)
 {
-    for (size_t i = 0; pod->claims && i < pod->claims->count; i++) {
+    for (size_t i = 0; pod->common->claims && i < pod->common->claims->count; i++) {
         const struct resource_claim *left = claim_without_pod(
-            snapshot_find(snapshot, KIND_RESOURCE_CLAIM, pod->meta.ns, pod->claims->items[i].claim), pod);
+            snapshot_find(snapshot, KIND_RESOURCE_CLAIM, pod->meta.ns, pod->common->claims->items[i].claim), pod);
         if (left)
             snapshot_put(snapshot, &left->meta);
     }

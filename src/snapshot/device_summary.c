@@ -96,12 +96,12 @@ static void add_held(held_list *held, const struct cache *cache, const struct po
 const struct pod_devices *devices_of_pod(const struct cache *cache, const struct pod *pod, struct arena *arena)
 {
     held_list held = { 0 };
-    for (size_t i = 0; pod->claims && i < pod->claims->count; i++)
-        add_held(&held, cache, pod, cache_find_resource_claim(cache, pod, &pod->claims->items[i]),
-                 pod->claims->items[i].entry, arena);
+    for (size_t i = 0; pod->common->claims && i < pod->common->claims->count; i++)
+        add_held(&held, cache, pod, cache_find_resource_claim(cache, pod, &pod->common->claims->items[i]),
+                 pod->common->claims->items[i].entry, arena);
     map_for_each (const struct resource_claim, claim, cache_find_extended_claims(cache, pod))
         add_held(&held, cache, pod, claim, NULL, arena);
-    if (!pod->claims && held.count == 0)
+    if (!pod->common->claims && held.count == 0)
         return NULL;
     struct pod_devices *devices = arena_alloc(arena, sizeof(*devices) + held.count * sizeof(*devices->items));
     vec_for_each (device, &held)

@@ -231,14 +231,14 @@ void recipe_note_limits(struct manifests *manifests, struct recipe *recipe)
 
 static bool is_in_scope(const struct quota_usage *usage, const struct resource_quota *quota, const struct pod *pod)
 {
-    bool takes_default = !pod->priority_class && !pod->has_priority && usage->default_class;
-    const char *class = takes_default ? usage->default_class->meta.name : pod->priority_class;
+    bool takes_default = !pod->common->priority_class && !pod->has_priority && usage->default_class;
+    const char *class = takes_default ? usage->default_class->meta.name : pod->common->priority_class;
     bool is_best_effort =
         pod->requests->items[REQUEST_CPU].amount == 0 && pod->requests->items[REQUEST_MEMORY].amount == 0;
     for (const struct scope_rule *rule = quota->rules; rule < quota->rules + quota->n_rules; rule++) {
         const bool holds[SCOPE_OTHER + 1] = {
-            [SCOPE_TERMINATING] = pod->deadline_seconds > 0,
-            [SCOPE_NOT_TERMINATING] = pod->deadline_seconds == 0,
+            [SCOPE_TERMINATING] = pod->common->deadline_seconds > 0,
+            [SCOPE_NOT_TERMINATING] = pod->common->deadline_seconds == 0,
             [SCOPE_BEST_EFFORT] = is_best_effort,
             [SCOPE_NOT_BEST_EFFORT] = !is_best_effort,
             [SCOPE_PRIORITY_CLASS] = requirement_admits(&rule->on_class, class),

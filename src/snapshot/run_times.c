@@ -58,9 +58,10 @@ int run_times_read(struct manifests *manifests, const char *kind, const ObjectMe
 const struct run_times *run_times_of_owner(const struct manifests *manifests, const struct pod *pod)
 {
     const char *kind = owner_kind_name(pod->owner_kind)->kind;
-    if (!kind || !pod->owner_name)
+    if (!kind || !pod->common->owner_name)
         return NULL;
-    const struct run_times *times = map_get(&manifests->run_times, recipe_key(kind, pod->meta.ns, pod->owner_name));
+    const struct run_times *times =
+        map_get(&manifests->run_times, recipe_key(kind, pod->meta.ns, pod->common->owner_name));
     const struct recipe *recipe = times ? NULL : manifests_recipe_of(manifests, pod);
     return recipe && recipe->is_deployment
                ? map_get(&manifests->run_times, recipe_key(recipe->kind_name, recipe->ns, recipe->name))

@@ -89,8 +89,8 @@ static bool could_come_from(const struct pod *pod, const struct pod *sample)
     const struct constraints *own = pod->constraints, *wanted = sample->constraints;
     bool is_same = pod->requests->count == sample->requests->count && own->n_images == wanted->n_images &&
                    own->n_ports == wanted->n_ports && own->spread.count == wanted->spread.count &&
-                   (pod->owner_kind == OWNER_DAEMON_SET || pod->node_rules == sample->node_rules) &&
-                   (!sample->priority_class || pod->priority_class == sample->priority_class);
+                   (pod->owner_kind == OWNER_DAEMON_SET || pod->common->node_rules == sample->common->node_rules) &&
+                   (!sample->common->priority_class || pod->common->priority_class == sample->common->priority_class);
     for (size_t i = 0; is_same && i < sample->requests->count; i++)
         is_same =
             requests_amount(pod->requests, sample->requests->items[i].resource) == sample->requests->items[i].amount;

@@ -65,10 +65,11 @@ const char *deployment_kind_of(const struct pod *pod)
 /* A Deployment's pods are known by their ReplicaSet's name, since a dump may lack the ReplicaSet. */
 char *deployment_of(const struct pod *pod)
 {
-    const char *dash = pod->owner_kind == OWNER_REPLICA_SET && pod->owner_name ? strrchr(pod->owner_name, '-') : NULL;
+    const char *dash =
+        pod->owner_kind == OWNER_REPLICA_SET && pod->common->owner_name ? strrchr(pod->common->owner_name, '-') : NULL;
     const char *label = is_of_rollout(pod) ? ROLLOUT_TEMPLATE_HASH : TEMPLATE_HASH;
     bool has_hash = dash && string_equals(dash + 1, labels_get(pod->meta.labels, atom_find(label)));
-    return has_hash ? xstrndup(pod->owner_name, dash - pod->owner_name) : NULL;
+    return has_hash ? xstrndup(pod->common->owner_name, dash - pod->common->owner_name) : NULL;
 }
 
 struct recipe *manifests_find_recipe(const struct manifests *manifests, const char *kind, const char *ns,
@@ -80,7 +81,8 @@ struct recipe *manifests_find_recipe(const struct manifests *manifests, const ch
 
 static const struct recipe *recipe_of_owner(const struct manifests *manifests, const struct pod *pod)
 {
-    return manifests_find_recipe(manifests, owner_kind_name(pod->owner_kind)->kind, pod->meta.ns, pod->owner_name);
+    return manifests_find_recipe(manifests, owner_kind_name(pod->owner_kind)->kind, pod->meta.ns,
+                                 pod->common->owner_name);
 }
 
 const struct recipe *manifests_recipe_of(const struct manifests *manifests, const struct pod *pod)
@@ -107,10 +109,10 @@ static void count_replicas(const struct manifests *manifests, struct map *by_own
 {
     snapshot_for_each (struct pod, pod, manifests->snapshot, KIND_POD) {
         const char *kind = owner_kind_name(pod->owner_kind)->kind;
-        if (!kind || !pod->owner_name || pod->finished || pod->meta.deleting ||
+        if (!kind || !pod->common->owner_name || pod->finished || pod->meta.deleting ||
             map_get(&manifests->outgoing, map_key(pod)))
             continue;
-        add_replica(by_owner, kind, pod->owner_name, pod, arena);
+        add_replica(by_owner, kind, pod->common->owner_name, pod, arena);
         cleanup_free char *deployment = deployment_of(pod);
         if (deployment)
             add_replica(by_owner, deployment_kind_of(pod), deployment, pod, arena);
@@ -202,7 +204,7 @@ static void expand(struct manifests *manifests, struct recipe *recipe, const str
         manifests_warn(manifests, "A workload has pods already; they stay as they are, and only missing ones are added",
                        recipe->name);
     if (existing && recipe->is_deployment)
-        recipe->revision = arena_strdup(&manifests->arena, strrchr(existing->newest->owner_name, '-') + 1);
+        recipe->revision = arena_strdup(&manifests->arena, strrchr(existing->newest->common->owner_name, '-') + 1);
     int64_t wanted = pods_wanted(manifests, recipe, workload), first = OR_EMPTY(workload->spec->ordinals)->start;
     int64_t missing = wanted - (existing ? existing->count : 0);
     if (recipe->kind != OWNER_STATEFUL_SET)

@@ -151,8 +151,16 @@ def turns(binary: Path, nodes: int, pods: int) -> None:
         print(f"{variety:9}{figures['longest_ms']:6.1f} ms at most, {total}")
 
 
+def memory(binary: Path, nodes: int, pods: int) -> None:
+    """What a cluster of 20 times the nodes and 100 times the pods keeps resident, once it has been listed."""
+    program = build_beside(binary, "memory_benchmark")
+    for variety in ("plain", "cloud"):
+        command = [program, str(20 * nodes), str(100 * pods), variety]
+        print(f"{variety:6}", subprocess.check_output(command, text=True), end="")
+
+
 CASES: dict[str, Callable[[Path, int, int], None]] = {
-    case.__name__: case for case in (decisions, growth, uncacheable, parked, gangs, turns)
+    case.__name__: case for case in (decisions, growth, uncacheable, parked, gangs, turns, memory)
 }
 
 

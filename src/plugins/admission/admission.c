@@ -223,7 +223,7 @@ static bool is_ours(const struct plugin_run *self, const struct record *record, 
 {
     if (progress.gang) {
         map_for_each (const struct pod_info, member, &progress.gang->members)
-            if (member->pending || scheduler_has_profile(self->scheduler, member->pod->scheduler_name))
+            if (member->pending || scheduler_has_profile(self->scheduler, member->pod->common->scheduler_name))
                 return true;
         return false;
     }

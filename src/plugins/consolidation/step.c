@@ -13,8 +13,8 @@
 static void record(struct plugin_run *self, const struct pod *pod, enum event_type type, const char *reason,
                    const char *note)
 {
-    scheduler_record(self->scheduler,
-                     &(struct pod_event){ type, reason, "Consolidating", pod->scheduler_name, pod, .note = note });
+    scheduler_record(self->scheduler, &(struct pod_event){ type, reason, "Consolidating", pod->common->scheduler_name,
+                                                           pod, .note = note });
 }
 
 void step_destroy(struct cache *cache, struct step *step)
@@ -243,7 +243,7 @@ void step_note_pod(struct plugin_run *self, const struct pod *pod)
     struct step *step = ((struct consolidation *)self->shared)->step;
     const struct pod *evicted = step->moves[step->next].pod;
     if (!step->is_evicting || step->replacement_uid || pod->meta.ns != evicted->meta.ns ||
-        pod->owner_name != evicted->owner_name || pod->owner_kind != evicted->owner_kind ||
+        pod->common->owner_name != evicted->common->owner_name || pod->owner_kind != evicted->owner_kind ||
         (pod->owner_kind == OWNER_STATEFUL_SET && !string_equals(pod->meta.name, evicted->meta.name)))
         return;
     step->replacement_uid = arena_strdup(&step->arena, pod->meta.uid);

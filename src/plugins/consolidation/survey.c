@@ -25,7 +25,8 @@ struct pod_info *find_unschedulable_pod(struct cache *cache)
         return NULL;
     cache->work += cache->pods.count;
     map_for_each (struct pod_info, entry, &cache->pods)
-        if (!entry->node && !entry->pod->meta.deleting && string_equals(entry->pod->verdict_reason, "Unschedulable") &&
+        if (!entry->node && !entry->pod->meta.deleting &&
+            string_equals(entry->pod->common->verdict_reason, "Unschedulable") &&
             (!first || pod_compare_arrivals(entry->pod, first->pod) < 0))
             first = entry;
     return first;

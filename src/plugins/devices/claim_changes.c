@@ -6,7 +6,7 @@ static const struct pod *bound_consumer(const struct devices *devices, const str
     for (size_t i = 0; claim && i < claim->n_consumers; i++) {
         const struct pod_info *entry = cache_find_pod(devices->run.cache, claim->consumers[i]);
         if (entry && entry->node && !entry->pending &&
-            scheduler_has_profile(devices->run.scheduler, entry->pod->scheduler_name))
+            scheduler_has_profile(devices->run.scheduler, entry->pod->common->scheduler_name))
             return entry->pod;
     }
     return NULL;
@@ -46,7 +46,7 @@ static void report_collision(void *context, const struct device_holder *holder)
     scheduler_record(scheduler, &(struct pod_event){ .type = EVENT_WARNING,
                                                      .reason = "SchedulingCollision",
                                                      .action = "Binding",
-                                                     .reporter = ours->scheduler_name,
+                                                     .reporter = ours->common->scheduler_name,
                                                      .pod = ours,
                                                      .note = note });
 }

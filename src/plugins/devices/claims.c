@@ -190,7 +190,8 @@ static struct verdict add_requests(struct devices *devices, struct cycle *cycle,
 
 struct verdict devices_list_requests(struct plugin_run *self, struct cycle *cycle, const struct map *settled)
 {
-    const struct pod_claims *claims = cycle->pod->claims ? cycle->pod->claims : &(struct pod_claims){ 0 };
+    const struct pod_claims *claims =
+        cycle->pod->common->claims ? cycle->pod->common->claims : &(struct pod_claims){ 0 };
     struct device_state *state = self->state;
     state->uses = arena_array(cycle->scratch, struct used_claim, claims->count + 1);
     struct verdict verdict = claims->count > MOST_CLAIMS

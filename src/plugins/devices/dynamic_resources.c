@@ -185,8 +185,8 @@ static struct verdict post_filter(struct plugin_run *self, struct cycle *cycle,
 
 static void release_unused(struct plugin_run *self, const struct pod *pod)
 {
-    for (size_t i = 0; pod->claims && i < pod->claims->count; i++) {
-        const struct resource_claim *claim = claim_of(self->cache, pod, &pod->claims->items[i], NULL, NULL);
+    for (size_t i = 0; pod->common->claims && i < pod->common->claims->count; i++) {
+        const struct resource_claim *claim = claim_of(self->cache, pod, &pod->common->claims->items[i], NULL, NULL);
         if (claim && (claim->n_consumers > 0 || claim_has_failed(self, claim)))
             release_if_idle(self->shared, claim, pod);
     }
@@ -196,8 +196,8 @@ static void release_unused(struct plugin_run *self, const struct pod *pod)
 
 static bool names(const struct pod *pod, const struct object *claim)
 {
-    for (size_t i = 0; claim && pod->claims && pod->meta.ns == claim->ns && i < pod->claims->count; i++)
-        if (pod->claims->items[i].claim == claim->name && !pod->claims->items[i].is_from_template)
+    for (size_t i = 0; claim && pod->common->claims && pod->meta.ns == claim->ns && i < pod->common->claims->count; i++)
+        if (pod->common->claims->items[i].claim == claim->name && !pod->common->claims->items[i].is_from_template)
             return true;
     return false;
 }

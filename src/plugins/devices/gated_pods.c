@@ -9,15 +9,15 @@ struct gated_pod {
 
 static bool has_its_claims(const struct cache *cache, const struct pod *pod)
 {
-    for (size_t i = 0; pod->claims && i < pod->claims->count; i++)
-        if (!claim_of(cache, pod, &pod->claims->items[i], NULL, NULL))
+    for (size_t i = 0; pod->common->claims && i < pod->common->claims->count; i++)
+        if (!claim_of(cache, pod, &pod->common->claims->items[i], NULL, NULL))
             return false;
     return true;
 }
 
 static bool may_be_gated(const struct cache *cache, const struct pod *pod)
 {
-    return pod->claims && !pod_was_refused(pod) && !has_its_claims(cache, pod);
+    return pod->common->claims && !pod_was_refused(pod) && !has_its_claims(cache, pod);
 }
 
 struct verdict devices_pre_enqueue(struct plugin_run *self, const struct pod *pod)

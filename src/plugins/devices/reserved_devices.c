@@ -184,7 +184,7 @@ static void reserve_for(struct plugin_run *self, struct cycle *cycle, const stru
 
 static bool has_claims(const struct pod *pod)
 {
-    return pod->claims || pod->constraints->extended_requests;
+    return pod->common->claims || pod->constraints->extended_requests;
 }
 
 /* A plan's trial does not alter the answer, since its members keep clear of what is reserved. */

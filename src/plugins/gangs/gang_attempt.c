@@ -157,7 +157,8 @@ static struct verdict gather(struct gang_attempt *attempt)
     }
     if (need.lack && last_joined + waits->for_members > now)
         return cycle_defer(cycle, last_joined + waits->for_members);
-    bool awaits_claims = n_ready < cohort.members->count && cycle->pod->claims && last_joined + waits->for_claims > now;
+    bool awaits_claims =
+        n_ready < cohort.members->count && cycle->pod->common->claims && last_joined + waits->for_claims > now;
     return awaits_claims ? cycle_defer(cycle, last_joined + waits->for_claims) : too_few(attempt, n_ready, need.lack);
 }
 

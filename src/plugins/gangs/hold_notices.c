@@ -53,7 +53,8 @@ static bool may_be_kept_out(const struct holds *holds, const struct pod *pod)
 {
     list_for_each (struct holder, holder, &holds->active, link) {
         int64_t amount = requests_amount(pod->requests, pod_main_request(holder->pod)->resource);
-        bool wants_the_same = (amount > 0 && amount <= holder->largest_idle) || (pod->claims && holder->pod->claims);
+        bool wants_the_same =
+            (amount > 0 && amount <= holder->largest_idle) || (pod->common->claims && holder->pod->common->claims);
         if (holder->state == HOLDER_HOLDING && wants_the_same && pod->priority <= holder->pod->priority)
             return true;
     }
@@ -84,7 +85,7 @@ void holds_renew_notices(struct plugin_run *self)
             continue;
         bool is_stale = holds->are_notices_stale && !entry->reservation &&
                         (told.kept_by ? !map_get(&current, told.kept_by) : may_be_kept_out(holds, pod));
-        if (is_stale || map_get(&holds->changed_jobs, name_key(pod->meta.ns, pod->owner_name)))
+        if (is_stale || map_get(&holds->changed_jobs, name_key(pod->meta.ns, pod->common->owner_name)))
             vec_push(&woken, entry);
     }
     vec_sort(&woken, pod_info_compare_arrivals);

@@ -79,9 +79,9 @@ static struct holder *holder_for(const struct hold_request *request, uint64_t ke
     object_ref(largest);
     object_unref(holder->pod);
     holder->pod = largest;
-    holder->pool = is_for_quota(request)
-                       ? map_key(request->weakest->quota)
-                       : hash_combine(map_key(pod_main_request(largest)->resource), map_key(largest->node_rules));
+    holder->pool = is_for_quota(request) ? map_key(request->weakest->quota)
+                                         : hash_combine(map_key(pod_main_request(largest)->resource),
+                                                        map_key(largest->common->node_rules));
     return holder;
 }
 
@@ -147,7 +147,7 @@ static void note_awaited(const struct hold_request *request, struct holder *hold
         latest = MAX(latest, cache_latest_end(request->cycle->cache, *entry));
         map_put(&holder->awaited, pod_key(pod), holder);
         if (pod->owner_kind == OWNER_JOB)
-            map_put(&holder->awaited, name_key(pod->meta.ns, pod->owner_name), holder);
+            map_put(&holder->awaited, name_key(pod->meta.ns, pod->common->owner_name), holder);
     }
     vec_for_each (member, &request->members->members)
         if (reserved_node((*member)->entry))

@@ -31,7 +31,7 @@ static bool may_be_helped(struct holds *holds, const struct cycle *cycle, uint64
     if (holds->hopeless_version != cycle->cache->version)
         map_free(&holds->hopeless);
     holds->hopeless_version = cycle->cache->version;
-    return bitset_count(cycle->filtered->unresolvable) < cycle->cache->n_nodes || cycle->pod->claims
+    return bitset_count(cycle->filtered->unresolvable) < cycle->cache->n_nodes || cycle->pod->common->claims
                ? cycle->entry->reservation || !map_get(&holds->hopeless, signature)
                : false;
 }

@@ -37,7 +37,7 @@ static const struct stranding *rank_by_stranding(struct cycle *cycle, const stru
                                                  struct bitset feasible)
 {
     bool avoids = packing->avoided.count > 0;
-    if (avoids && cycle->pod->claims) /* Its requests do not show what it takes. */
+    if (avoids && cycle->pod->common->claims) /* Its requests do not show what it takes. */
         return NULL;
     struct meters meters = avoids ? packing->avoided : packing->wanted;
     struct scarce_resource *resources = arena_array(cycle->scratch, struct scarce_resource, meters.count);

@@ -29,10 +29,10 @@ static struct progress find_progress(const struct plugin_run *self, const struct
     map_for_each (const struct gang, gang, cache_gangs_of_object(self->cache, group)) {
         map_for_each (const struct pod_info, entry, &gang->members) {
             const struct pod *pod = entry->pod;
-            bool is_ours = scheduler_has_profile(self->scheduler, pod->scheduler_name);
+            bool is_ours = scheduler_has_profile(self->scheduler, pod->common->scheduler_name);
             progress.has_ours |= is_ours;
             progress.n_bound += pod->node_name && !pod->preempted;
-            if (is_ours && pod->verdict_message && pod_was_refused(pod) &&
+            if (is_ours && pod->common->verdict_message && pod_was_refused(pod) &&
                 (!progress.refused || strcmp(pod->meta.name, progress.refused->meta.name) < 0))
                 progress.refused = pod;
         }
@@ -71,9 +71,9 @@ static json_object *describe(const struct plugin_run *self, const struct object 
     if (is_scheduled) {
         add_condition(conditions, self, group, type, true, "Scheduled", started);
     } else if (progress.refused && !shows(group, type)) { /* Once it is true, it stays so. */
-        bool is_error = string_equals(progress.refused->verdict_reason, "SchedulerError");
+        bool is_error = string_equals(progress.refused->common->verdict_reason, "SchedulerError");
         add_condition(conditions, self, group, type, false, is_error ? "SchedulerError" : "Unschedulable",
-                      progress.refused->verdict_message);
+                      progress.refused->common->verdict_message);
     }
     if (map_get(&shared->disrupted, name_key(object->ns, object->name)))
         add_condition(conditions, self, group, DISRUPTION_TARGET, true, "PreemptionByScheduler",

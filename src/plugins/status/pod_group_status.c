@@ -30,7 +30,8 @@ static struct member_counts count_members(const struct plugin_run *self, const s
     uint64_t key = gang_key(group->ns, group->name, group->kind);
     const struct gang *gang = cache_find_gang(self->cache, key);
     map_for_each (const struct pod_info, entry, gang ? &gang->members : &no_members) {
-        count_member(&counts, self, &entry->pod->meta, entry->pod->scheduler_name, entry->pod->owner_name);
+        count_member(&counts, self, &entry->pod->meta, entry->pod->common->scheduler_name,
+                     entry->pod->common->owner_name);
         counts.unfinished++;
         counts.running += entry->pod->running;
     }

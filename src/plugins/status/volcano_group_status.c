@@ -19,7 +19,7 @@ static struct member_states survey_members(const struct gang *gang)
         const struct pod *pod = entry->pod;
         states.n_bound += pod->node_name != NULL;
         states.n_running += pod->running;
-        if (!entry->node && pod->verdict_message && pod_was_refused(pod) &&
+        if (!entry->node && pod->common->verdict_message && pod_was_refused(pod) &&
             (!states.refused || strcmp(pod->meta.name, states.refused->meta.name) < 0))
             states.refused = pod;
     }
@@ -61,7 +61,7 @@ static struct group_condition condition_of(const struct admission *admission, st
     const char *reason = has_too_few                           ? "NotEnoughTasks"
                          : lacks_pods_of_a_role(progress.gang) ? "NotEnoughPodsOfTask"
                                                                : "NotEnoughResources";
-    return (struct group_condition){ "Unschedulable", reason, states.refused->verdict_message };
+    return (struct group_condition){ "Unschedulable", reason, states.refused->common->verdict_message };
 }
 
 static bool shows(const VolcanoPodGroupStatus *status, struct group_condition wanted)

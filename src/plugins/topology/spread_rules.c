@@ -34,14 +34,15 @@ static const struct selector *default_selector(struct cycle *cycle)
     vec_free(&services);
     enum kind kind = owner_kinds[pod->owner_kind];
     const struct selecting_object *owner =
-        KIND_BIT(kind) & SPREAD_KINDS ? cache_find_object(cycle->cache, kind, pod->meta.ns, pod->owner_name) : NULL;
+        KIND_BIT(kind) & SPREAD_KINDS ? cache_find_object(cycle->cache, kind, pod->meta.ns, pod->common->owner_name)
+                                      : NULL;
+    const struct selector *owned = owner ? owner_selector(owner) : NULL;
     /* kube-scheduler merges these two as maps, so where they conflict the controller wins. */
     if (selector && owner && kind == KIND_REPLICATION_CONTROLLER)
-        selector = without_keys_of(selector, owner->selector, cycle->scratch);
-    if (!owner || !owner->selector || owner->selector->count == 0)
+        selector = without_keys_of(selector, owned, cycle->scratch);
+    if (!owned || owned->count == 0)
         return selector;
-    return selector ? selector_and((const struct selector *[]){ selector, owner->selector }, 2, cycle->scratch)
-                    : owner->selector;
+    return selector ? selector_and((const struct selector *[]){ selector, owned }, 2, cycle->scratch) : owned;
 }
 
 /* API servers before 1.34 leave matchLabelKeys to the scheduler. */
@@ -70,8 +71,8 @@ static void find_eligible_nodes(struct cycle *cycle, const struct spread_rules *
     for (struct spread_rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
         if (rule->constraint->honours_affinity && !admitted.words) {
             admitted = bitset_clone(cycle->scratch, rules->labelled);
-            cycle->cache->work += (int64_t)cycle->pod->node_rules->n_required_items;
-            cache_narrow_to_rules(cycle->cache, cycle->pod->node_rules, admitted, cycle->scratch);
+            cycle->cache->work += (int64_t)cycle->pod->common->node_rules->n_required_items;
+            cache_narrow_to_rules(cycle->cache, cycle->pod->common->node_rules, admitted, cycle->scratch);
         }
         if (rule->constraint->honours_taints && !tainted.words) {
             tainted = cycle_node_set(cycle);

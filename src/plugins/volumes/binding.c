@@ -94,7 +94,7 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
         return SKIP;
     struct verdict verdict = claims_require_views(cycle);
     for (size_t i = 0; i < n_claims && verdict.code == VERDICT_OK; i++)
-        verdict = check_claim(cycle, &cycle->pod->volumes->claims[i], pod_claim(cycle->cache, cycle->pod, i));
+        verdict = check_claim(cycle, &cycle->pod->common->volumes->claims[i], pod_claim(cycle->cache, cycle->pod, i));
     if (verdict.code != VERDICT_OK)
         return verdict;
 
@@ -168,7 +168,8 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
     if ((change->what & CHANGES_OF_NODES) ||
         ((change->what & CHANGE_KINDS(READS_CLAIMS)) && change_touches_claims(self->cache, pod, change)))
         return true;
-    if (change->what == CHANGE_POD_PLACED && !pod_volumes_share_a_claim(pod->volumes, change->pod_after->volumes))
+    if (change->what == CHANGE_POD_PLACED &&
+        !pod_volumes_share_a_claim(pod->common->volumes, change->pod_after->common->volumes))
         return false;
     for (size_t i = 0; i < pod_claim_count(pod); i++) {
         const struct volume_claim *claim = pod_claim(self->cache, pod, i);

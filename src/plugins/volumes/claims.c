@@ -2,7 +2,7 @@
 
 const struct volume_claim *pod_claim(const struct cache *cache, const struct pod *pod, size_t index)
 {
-    return cache_find_object(cache, KIND_VOLUME_CLAIM, pod->meta.ns, pod->volumes->claims[index].name);
+    return cache_find_object(cache, KIND_VOLUME_CLAIM, pod->meta.ns, pod->common->volumes->claims[index].name);
 }
 
 const struct volume *claim_volume(const struct cache *cache, const struct volume_claim *claim)
@@ -35,7 +35,7 @@ bool change_touches_claims(const struct cache *cache, const struct pod *pod, con
 {
     const struct object *object = change->after ? change->after : change->before;
     if (object->kind == KIND_VOLUME_CLAIM)
-        return object->ns == pod->meta.ns && pod_volumes_use_claim(pod->volumes, object->name);
+        return object->ns == pod->meta.ns && pod_volumes_use_claim(pod->common->volumes, object->name);
     for (size_t i = 0; i < pod_claim_count(pod); i++) {
         const struct volume_claim *claim = pod_claim(cache, pod, i);
         if (claim && object->name == (object->kind == KIND_VOLUME ? claim->volume_name : claim->terms.class_name))

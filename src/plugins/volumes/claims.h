@@ -8,7 +8,7 @@
 
 static inline size_t pod_claim_count(const struct pod *pod)
 {
-    return pod->volumes ? pod->volumes->n_claims : 0;
+    return pod->common->volumes ? pod->common->volumes->n_claims : 0;
 }
 
 static inline bool pod_has_claims(const struct pod *pod)

@@ -84,7 +84,7 @@ static bool is_tied_to(const struct cache *cache, const struct pod *pod, const s
 static bool uses(const struct pod_info *entry, const struct object *claim)
 {
     return entry->pending && entry->pod->meta.ns == claim->ns &&
-           pod_volumes_use_claim(entry->pod->volumes, claim->name);
+           pod_volumes_use_claim(entry->pod->common->volumes, claim->name);
 }
 
 /* False while a pod is still assumed there, since the end of its binding may yet leave it a reservation. */

@@ -26,8 +26,8 @@ static struct counted_volume from_attachable(struct attachable attachable)
 /* The pod's claims come first, then its disks. */
 static struct counted_volume nth_volume(const struct cache *cache, const struct pod *pod, size_t n)
 {
-    if (n >= pod->volumes->n_claims)
-        return from_attachable(pod->volumes->disks[n - pod->volumes->n_claims].attachable);
+    if (n >= pod->common->volumes->n_claims)
+        return from_attachable(pod->common->volumes->disks[n - pod->common->volumes->n_claims].attachable);
     const struct volume_claim *claim = pod_claim(cache, pod, n);
     const struct volume *volume = claim ? claim_volume(cache, claim) : NULL;
     const struct storage_class *class = claim && !volume ? claim_class(cache, claim) : NULL;
@@ -68,7 +68,7 @@ static void free_wanted(const void *wanted)
 
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
-    const struct pod_volumes *volumes = cycle->pod->volumes;
+    const struct pod_volumes *volumes = cycle->pod->common->volumes;
     if (!volumes)
         return SKIP;
     struct verdict readable = claims_require_views(cycle);
@@ -112,7 +112,7 @@ static bool exceeds(struct cache *cache, const struct node_info *node, const str
     cleanup(map_free) struct map used = { 0 };
     vec_for_each (user, &node->volume_users) {
         const struct pod *pod = (*user)->pod;
-        for (size_t i = 0; i < pod->volumes->n_claims + pod->volumes->n_disks; i++) {
+        for (size_t i = 0; i < pod->common->volumes->n_claims + pod->common->volumes->n_disks; i++) {
             struct counted_volume counted = nth_volume(cache, pod, i);
             if (counts_for(counted, migrates, limit.driver))
                 add_to(&used, counted.identity);
@@ -171,9 +171,9 @@ static void describe(struct plugin_run *self, struct cycle *cycle, const struct 
 static bool share_a_volume(const struct cache *cache, const struct pod *a, const struct pod *b)
 {
     cleanup(map_free) struct map of_b = { 0 };
-    for (size_t i = 0; i < b->volumes->n_claims + b->volumes->n_disks; i++)
+    for (size_t i = 0; i < b->common->volumes->n_claims + b->common->volumes->n_disks; i++)
         add_to(&of_b, nth_volume(cache, b, i).identity);
-    for (size_t i = 0; i < a->volumes->n_claims + a->volumes->n_disks; i++) {
+    for (size_t i = 0; i < a->common->volumes->n_claims + a->common->volumes->n_disks; i++) {
         struct counted_volume counted = nth_volume(cache, a, i);
         if (counted.driver && map_get(&of_b, map_key(counted.identity)))
             return true;
@@ -185,8 +185,8 @@ static bool share_a_volume(const struct cache *cache, const struct pod *a, const
 static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)
 {
     if (change->what == CHANGE_POD_PLACED)
-        return change->pod_after->volumes && share_a_volume(self->cache, pod, change->pod_after);
-    return change->what != CHANGE_POD_REMOVED || change->pod_before->volumes;
+        return change->pod_after->common->volumes && share_a_volume(self->cache, pod, change->pod_after);
+    return change->what != CHANGE_POD_REMOVED || change->pod_before->common->volumes;
 }
 
 const struct plugin node_volume_limits_plugin = {

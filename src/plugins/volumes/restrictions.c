@@ -32,7 +32,7 @@ static struct verdict check_reservations(struct cycle *cycle, const struct exclu
         cycle->cache->work += 2 * (int64_t)claims->count;
         for (size_t j = 0; other->meta.ns == cycle->pod->meta.ns && j < claims->count && verdict.code == VERDICT_OK;
              j++)
-            if (pod_volumes_use_claim(other->volumes, claims->names[j]))
+            if (pod_volumes_use_claim(other->common->volumes, claims->names[j]))
                 verdict = UNRESOLVABLE(arena_printf(
                     cycle->scratch,
                     "persistentvolumeclaim \"%s\" is ReadWriteOncePod, and reserved for pod " POD_NAME_FORMAT,
@@ -44,7 +44,7 @@ static struct verdict check_reservations(struct cycle *cycle, const struct exclu
 
 static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 {
-    const struct pod_volumes *volumes = cycle->pod->volumes;
+    const struct pod_volumes *volumes = cycle->pod->common->volumes;
     if (!volumes)
         return SKIP;
     struct verdict readable = cycle_require(cycle, volumes->n_claims > 0 ? KIND_BIT(KIND_VOLUME_CLAIM) : 0);
@@ -70,9 +70,9 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
 static struct pod_info *find_disk_holder(const struct cycle *cycle, const struct node_info *node)
 {
     const struct pod *pod = cycle->pod;
-    cycle->cache->work += pod->volumes->n_disks > 0 ? 1 + (int64_t)node->n_volumes : 0;
-    for (uint32_t i = 0; pod->volumes->n_disks > 0 && i < node->volume_users.count; i++)
-        if (pod_volumes_clash(pod->volumes, node->volume_users.items[i]->pod->volumes))
+    cycle->cache->work += pod->common->volumes->n_disks > 0 ? 1 + (int64_t)node->n_volumes : 0;
+    for (uint32_t i = 0; pod->common->volumes->n_disks > 0 && i < node->volume_users.count; i++)
+        if (pod_volumes_clash(pod->common->volumes, node->volume_users.items[i]->pod->common->volumes))
             return node->volume_users.items[i];
     return NULL;
 }
@@ -114,8 +114,8 @@ static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const 
     if (change->what & CHANGES_OF_NODES)
         return true;
     const struct pod *other = change->pod_before;
-    return pod_volumes_clash(pod->volumes, other->volumes) ||
-           (pod->meta.ns == other->meta.ns && pod_volumes_share_a_claim(pod->volumes, other->volumes));
+    return pod_volumes_clash(pod->common->volumes, other->common->volumes) ||
+           (pod->meta.ns == other->meta.ns && pod_volumes_share_a_claim(pod->common->volumes, other->common->volumes));
 }
 
 const struct plugin volume_restrictions_plugin = {

@@ -45,7 +45,7 @@ static struct verdict add_claim(struct zones *zones, struct map *seen, struct cy
 {
     const struct volume_claim *claim = pod_claim(cycle->cache, cycle->pod, index);
     if (!claim)
-        return not_found(cycle, "persistentvolumeclaim", cycle->pod->volumes->claims[index].name);
+        return not_found(cycle, "persistentvolumeclaim", cycle->pod->common->volumes->claims[index].name);
     if (!claim->volume_name) {
         const struct storage_class *class = claim_class(cycle->cache, claim);
         if (!claim->terms.class_name)
@@ -78,7 +78,7 @@ static struct verdict pre_filter(struct plugin_run *self, struct cycle *cycle)
     cycle->cache->work += 10 * (int64_t)n_claims;
     struct verdict verdict = claims_require_views(cycle);
     for (size_t i = 0; i < n_claims && verdict.code == VERDICT_OK; i++)
-        if (!cycle->pod->volumes->claims[i].is_ephemeral)
+        if (!cycle->pod->common->volumes->claims[i].is_ephemeral)
             verdict = add_claim(zones, &seen, cycle, i);
     return verdict.code == VERDICT_OK && zones->count == 0 ? SKIP : verdict;
 }

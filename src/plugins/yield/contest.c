@@ -62,7 +62,7 @@ static struct bitset open_to(struct contest *contest, const struct pod *foreign,
     if (foreign->exceeds_limit)
         return bitset_in(&contest->scratch, nodes.n_words);
     struct bitset open = bitset_clone(&contest->scratch, nodes), tainted = bitset_in(&contest->scratch, nodes.n_words);
-    cache_narrow_to_rules(cache, foreign->node_rules, open, &contest->scratch);
+    cache_narrow_to_rules(cache, foreign->common->node_rules, open, &contest->scratch);
     node_index_add_untolerated(&cache->index, foreign->constraints->tolerations, TAINT_REPELS, tainted);
     bitset_subtract(open, tainted);
     cache->work += 5 + nodes.n_words / 4 + cache->index.taints.count;
@@ -131,7 +131,8 @@ static bool runs_on(const struct daemon_set *set, const struct node_info *node)
 {
     vec_for_each (entry, &node->pods) {
         const struct pod *pod = (*entry)->pod;
-        if (pod->owner_kind == OWNER_DAEMON_SET && pod->owner_name == set->meta.name && pod->meta.ns == set->meta.ns)
+        if (pod->owner_kind == OWNER_DAEMON_SET && pod->common->owner_name == set->meta.name &&
+            pod->meta.ns == set->meta.ns)
             return true;
     }
     return false;
@@ -146,7 +147,7 @@ static void add_daemon_sets(struct contest *contest)
     const struct daemon_set *set;
     for (uint32_t cursor = 0;
          !bitset_is_empty(admitting) && (set = cache_next_object(cache, KIND_DAEMON_SET, &cursor));) {
-        if (set->meta.deleting || set->sample->scheduler_name == contest->cycle->pod->scheduler_name)
+        if (set->meta.deleting || set->sample->common->scheduler_name == contest->cycle->pod->common->scheduler_name)
             continue;
         struct bitset open = open_to(contest, set->sample, admitting);
         bitset_for_each (slot, open) {

@@ -31,7 +31,7 @@ static uint64_t group_key(const struct pod *pod)
 {
     return hash_combine(
         pod_signature(pod, SIGNATURE_REQUESTS | SIGNATURE_RULES | SIGNATURE_PRIORITY | SIGNATURE_SCHEDULER),
-        pod->claims != NULL);
+        pod->common->claims != NULL);
 }
 
 static struct foreign_group *join_group(struct foreign_pods *foreign_pods, const struct pod *pod, bool uses_devices)
@@ -40,10 +40,10 @@ static struct foreign_group *join_group(struct foreign_pods *foreign_pods, const
     struct foreign_group *group = map_get(&foreign_pods->groups, key);
     if (group)
         return group;
-    struct foreign_scheduler *scheduler = map_get(&foreign_pods->schedulers, map_key(pod->scheduler_name));
+    struct foreign_scheduler *scheduler = map_get(&foreign_pods->schedulers, map_key(pod->common->scheduler_name));
     if (!scheduler) {
         scheduler = xcalloc(1, sizeof(*scheduler));
-        scheduler->name = pod->scheduler_name; /* Its groups' samples keep it alive. */
+        scheduler->name = pod->common->scheduler_name; /* Its groups' samples keep it alive. */
         map_put(&foreign_pods->schedulers, map_key(scheduler->name), scheduler);
     }
     scheduler->n_groups++;
@@ -149,7 +149,7 @@ static enum state state_of(const struct pod *pod)
     if (pod->node_name)
         return STATE_JUST_BOUND;
     /* The API server's mark of a gated pod stays until the first verdict. After an error, a scheduler tries again. */
-    return string_equals(pod->verdict_reason, "Unschedulable") ? STATE_REFUSED : STATE_FRESH;
+    return string_equals(pod->common->verdict_reason, "Unschedulable") ? STATE_REFUSED : STATE_FRESH;
 }
 
 static void observe_pod(struct foreign_pods *foreign_pods, struct scheduler *scheduler, const struct pod *before,

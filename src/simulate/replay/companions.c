@@ -21,7 +21,7 @@ static size_t find_keys(const struct pod *pod, uint64_t keys[MOST_COMPANIONS])
     if (membership && membership->kind != KIND_POD)
         keys[count++] = gang_key(pod->meta.ns, membership->object, membership->kind);
     if (pod->owner_kind == OWNER_JOB)
-        keys[count++] = gang_key(pod->meta.ns, pod->owner_name, KIND_JOB);
+        keys[count++] = gang_key(pod->meta.ns, pod->common->owner_name, KIND_JOB);
     return count;
 }
 

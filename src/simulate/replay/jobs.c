@@ -97,7 +97,7 @@ static void make_pods(struct player *player)
 static const char *name_of_owner(const struct pod *pod, struct arena *arena)
 {
     cleanup_free char *deployment = deployment_of(pod);
-    return deployment ? arena_strdup(arena, deployment) : string_or(pod->owner_name, pod->meta.name);
+    return deployment ? arena_strdup(arena, deployment) : string_or(pod->common->owner_name, pod->meta.name);
 }
 
 static void join_job(struct player *player, struct replayed_pod *pod, struct map *by_key)

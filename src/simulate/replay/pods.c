@@ -104,10 +104,10 @@ static void arrive(struct player *player, struct replayed_pod *pod)
     pod->shown = object_ref(original);
     show(player, pod, original->meta.deleting ? object_ref(original) : running_version(player, pod));
     run(player, pod);
-    pod->gone_by = original->gone_by;
+    pod->gone_by = original->common->gone_by;
     if (original->meta.deleting) /* Its grace period ends, although the replay may have no clock like the dump's. */
         set_phase(player, pod, PHASE_TERMINATING,
-                  player->replay->start ? steady_time_of(player, original->gone_by) : REPLAY_START);
+                  player->replay->start ? steady_time_of(player, original->common->gone_by) : REPLAY_START);
 }
 
 static void retire(struct player *player, struct replayed_pod *pod)
@@ -143,8 +143,8 @@ static void leave_record(struct player *player, const struct replayed_pod *pod, 
                                         .gang = arena_atom(arena, membership->gang),
                                         .gang_kind = membership->kind,
                                         .role = arena_atom(arena, membership->role),
-                                        .owner_name = arena_atom(arena, pod->shown->owner_name),
-                                        .scheduler_name = arena_atom(arena, pod->shown->scheduler_name),
+                                        .owner_name = arena_atom(arena, pod->shown->common->owner_name),
+                                        .scheduler_name = arena_atom(arena, pod->shown->common->scheduler_name),
                                         .owner = pod_owner_id(pod->shown),
                                         .finished = sandbox_wall_time(&player->sandbox),
                                         .succeeded = has_succeeded };
@@ -182,7 +182,9 @@ static void show_terminating(struct player *player, struct replayed_pod *pod)
 {
     struct pod *version = running_version(player, pod);
     version->meta.deleting = version->preempted = true;
-    version->gone_by = pod->gone_by;
+    struct pod_common common = *version->common;
+    common.gone_by = pod->gone_by;
+    pod_set_common(version, &common);
     show(player, pod, version);
     set_phase(player, pod, PHASE_TERMINATING, steady_time_of(player, pod->gone_by));
 }
@@ -300,7 +302,8 @@ static void write_pod(struct sandbox *sandbox, const struct action *action, cons
         pod->node = atom_ref(state->node);
         set_phase(player, pod, PHASE_BOUND, sandbox->now);
     } else if (state->gone_by && pod->node) {
-        pod->gone_by = pod->gone_by ? pod->gone_by : sandbox_wall_time(sandbox) + pod->shown->grace_seconds * SECOND;
+        pod->gone_by =
+            pod->gone_by ? pod->gone_by : sandbox_wall_time(sandbox) + pod->shown->common->grace_seconds * SECOND;
         if (pod->phase == PHASE_RUNNING)
             set_phase(player, pod, PHASE_EVICTED, sandbox->now);
     }

@@ -19,28 +19,28 @@ static void check_pod(struct arena *arena, const char *encoding)
 {
     const struct pod *wire, *pod = captured_both(arena, KIND_POD, encoding, &wire);
     assert_ptr_equal(pod->requests, wire->requests);
-    assert_ptr_equal(pod->node_rules, wire->node_rules);
+    assert_ptr_equal(pod->common->node_rules, wire->common->node_rules);
     assert_int_equal(pod->requests->items[REQUEST_CPU].amount, 1250);
     assert_int_equal(pod->requests->items[REQUEST_MEMORY].amount, 1000000000);
-    assert_string_equal(pod->node_rules->labels->text, "disk=ssd,os=linux");
-    assert_int_equal(pod->node_rules->required->terms[1].n_on_name, 1);
-    assert_int_equal(pod->node_rules->preferred.terms[0].weight, 7);
+    assert_string_equal(pod->common->node_rules->labels->text, "disk=ssd,os=linux");
+    assert_int_equal(pod->common->node_rules->required->terms[1].n_on_name, 1);
+    assert_int_equal(pod->common->node_rules->preferred.terms[0].weight, 7);
     check_constraints(pod->constraints, ((const struct node *)captured_object(arena, KIND_NODE, "pb"))->taints);
     assert_string_equal(labels_get(pod->meta.labels, atom_find("build")), "0123");
-    assert_string_equal(pod->scheduler_name, "berth");
-    assert_string_equal(pod->priority_class, "patient");
-    assert_string_equal(pod->owner_name, "web");
-    assert_string_equal(pod->verdict_reason, "SchedulingGated");
-    assert_ptr_equal(pod->verdict_message, wire->verdict_message);
+    assert_string_equal(pod->common->scheduler_name, "berth");
+    assert_string_equal(pod->common->priority_class, "patient");
+    assert_string_equal(pod->common->owner_name, "web");
+    assert_string_equal(pod->common->verdict_reason, "SchedulingGated");
+    assert_ptr_equal(pod->common->verdict_message, wire->common->verdict_message);
     assert_ptr_equal(pod->constraints->unsupported, wire->constraints->unsupported);
-    assert_ptr_equal(pod->claims, wire->claims);
-    assert_int_equal(pod->claims->count, 2);
-    assert_string_equal(pod->claims->items[0].claim, "gpus");
-    assert_string_equal(pod->claims->items[1].claim, "web-0-own");
-    assert_true(pod->claims->items[1].is_from_template && !pod->claims->items[0].is_from_template);
+    assert_ptr_equal(pod->common->claims, wire->common->claims);
+    assert_int_equal(pod->common->claims->count, 2);
+    assert_string_equal(pod->common->claims->items[0].claim, "gpus");
+    assert_string_equal(pod->common->claims->items[1].claim, "web-0-own");
+    assert_true(pod->common->claims->items[1].is_from_template && !pod->common->claims->items[0].is_from_template);
     assert_null(pod->node_name);
     assert_int_equal(pod->owner_kind, OWNER_REPLICA_SET);
-    assert_int_equal(pod->generation, 1);
+    assert_int_equal(pod->common->generation, 1);
     assert_true(pod->priority == -5 && pod->has_priority && pod->never_preempts && !pod->finished);
 }
 

@@ -41,7 +41,7 @@ static void null_is_absent_or_zero(UNUSED void **state)
     const struct pod *pod =
         yaml_pod(&arena, "spec: {priority: ~, nodeSelector: {a: ~}, overhead: {cpu: ~}, tolerations: [~]}");
     assert_false(pod->has_priority);
-    assert_string_equal(pod->node_rules->labels->requirements[0].values[0], "");
+    assert_string_equal(pod->common->node_rules->labels->requirements[0].values[0], "");
     assert_int_equal(pod->requests->items[REQUEST_CPU].amount, 0);
     assert_true(yaml_pod(&arena, "spec: {priority: 0}")->has_priority);
 }
@@ -49,8 +49,8 @@ static void null_is_absent_or_zero(UNUSED void **state)
 static void the_order_of_keys_does_not_matter(UNUSED void **state)
 {
     cleanup_arena struct arena arena = { 0 };
-    assert_ptr_equal(yaml_pod(&arena, "spec: {nodeSelector: {a: x, b: z}}")->node_rules,
-                     yaml_pod(&arena, "spec: {nodeSelector: {b: z, a: x}}")->node_rules);
+    assert_ptr_equal(yaml_pod(&arena, "spec: {nodeSelector: {a: x, b: z}}")->common->node_rules,
+                     yaml_pod(&arena, "spec: {nodeSelector: {b: z, a: x}}")->common->node_rules);
 }
 
 int main(void)

@@ -63,8 +63,9 @@ static void check_node_terms(void **state)
                                       "spec: {affinity: {nodeAffinity: "
                                       "{requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [%s]}}}}",
                                       row->rule));
-    assert_int_equal(node_rules_admit(pod->node_rules, arena_atom(&arena, "n1"), yaml_labels(&arena, row->subject)),
-                     row->matches);
+    assert_int_equal(
+        node_rules_admit(pod->common->node_rules, arena_atom(&arena, "n1"), yaml_labels(&arena, row->subject)),
+        row->matches);
 }
 
 #define TAINT "{key: k, value: v, effect: NoSchedule}"

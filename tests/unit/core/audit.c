@@ -158,7 +158,7 @@ static void check_min_resources(const struct attempt *attempt, const struct head
 static bool gang_has_claims(const struct census *census, const struct head *head)
 {
     vec_for_each (other, &census->heads)
-        if ((other == head || are_siblings(head, other)) && other->pod->volumes)
+        if ((other == head || are_siblings(head, other)) && other->pod->common->volumes)
             return true;
     return false;
 }

@@ -54,11 +54,11 @@ void assert_every_pod_is_answered(struct rig *rig)
 {
     cleanup_census struct census census = census_take(rig);
     vec_for_each (head, &census.heads) {
-        const char *reason = head->pod->verdict_reason;
+        const char *reason = head->pod->common->verdict_reason;
         if (head_is_waiting(head) && !string_equals(reason, "Unschedulable") &&
             !(string_equals(reason, "QuotaExceeded") && census_quota(&census, head->pod->meta.ns)))
             census_fail(&census, "left without an answer: %s has %s", head->pod->meta.name, string_or(reason, "none"));
-        if (head_is_waiting(head) && head->pod->nominated_node && rig->cache->n_nodes > 0)
+        if (head_is_waiting(head) && head->pod->common->nominated_node && rig->cache->n_nodes > 0)
             census_fail(&census, "shows a nomination while no room is being made: %s", head->pod->meta.name);
     }
 }

@@ -12,10 +12,11 @@ struct idle_record {
 int64_t head_latest_end(const struct head *head)
 {
     const struct pod *pod = head->pod;
-    int64_t end = pod->deadline_seconds > 0 && pod->node_name
-                      ? head->entry->bound_at + START_ALLOWANCE + (pod->deadline_seconds + pod->grace_seconds) * SECOND
+    int64_t end = pod->common->deadline_seconds > 0 && pod->node_name
+                      ? head->entry->bound_at * SECOND + START_ALLOWANCE +
+                            (pod->common->deadline_seconds + pod->common->grace_seconds) * SECOND
                       : NEVER;
-    return pod->meta.deleting ? MIN(end, pod->gone_by) : end;
+    return pod->meta.deleting ? MIN(end, pod->common->gone_by) : end;
 }
 
 static int64_t held_on(const struct census *census, const struct reservation *held, int resource)

@@ -31,8 +31,8 @@ static void assert_guaranteed_nominations_reclaim(struct rig *rig)
 {
     cleanup_census struct census census = census_take(rig);
     vec_for_each (head, &census.heads) {
-        if (!head->node && head->nominated && head->pod->nominated_node && census_is_guaranteed(&census, head) &&
-            head->entry->reservation->why != RESERVED_RECLAIMED)
+        if (!head->node && head->nominated && head->pod->common->nominated_node &&
+            census_is_guaranteed(&census, head) && head->entry->reservation->why != RESERVED_RECLAIMED)
             census_fail(&census, "a restart has made a reclaim an ordinary nomination: %s", head->pod->meta.name);
     }
 }

@@ -39,7 +39,7 @@ struct census census_take(struct rig *rig)
         if (rig_shown(stored)) {
             struct head head = head_of(stored, census.resources);
             head.number = i;
-            head.is_overdue = head.pod->meta.deleting && now >= head.pod->gone_by + EXIT_MARGIN;
+            head.is_overdue = head.pod->meta.deleting && now >= head.pod->common->gone_by + EXIT_MARGIN;
             vec_push(&census.heads, head);
         } else if (finished && finished->succeeded) {
             vec_push(&census.succeeded, finished);
@@ -69,8 +69,8 @@ static void print_head(const struct census *census, const struct head *head)
          *rule; rule++)
         if (head_has_rule(head, *rule))
             print_message(" %s", *rule);
-    if (pod->volumes)
-        print_message(" claim %s", pod->volumes->claims[0].name);
+    if (pod->common->volumes)
+        print_message(" claim %s", pod->common->volumes->claims[0].name);
     if (gang.n_members > 0)
         print_message(" gang %s (%u in %s, %u succeeded)", pod->constraints->membership->gang, gang.terms.minimum,
                       string_or(gang.terms.required_topology, "any"), gang.n_succeeded);
@@ -79,7 +79,7 @@ static void print_head(const struct census *census, const struct head *head)
     if (head->nominated)
         print_message(" nominated %s (kind %d)", head->nominated,
                       head->entry->reservation ? (int)head->entry->reservation->why : -1);
-    print_message(" on %s %s\n", string_or(head->node, "no node."), string_or(pod->verdict_message, ""));
+    print_message(" on %s %s\n", string_or(head->node, "no node."), string_or(pod->common->verdict_message, ""));
 }
 
 static int64_t elastic_quota_min(const struct elastic_quota *quota, const char *resource)
@@ -207,9 +207,10 @@ int64_t census_used(const struct census *census, const char *ns, int resource)
 const struct volume_claim *census_unbound_claim(const struct census *census, const struct head *head)
 {
     const struct pod *pod = head->pod;
-    const struct volume_claim *claim = pod->volumes ? cache_find_object(census->rig->cache, KIND_VOLUME_CLAIM,
-                                                                        pod->meta.ns, pod->volumes->claims[0].name)
-                                                    : NULL;
+    const struct volume_claim *claim = pod->common->volumes
+                                           ? cache_find_object(census->rig->cache, KIND_VOLUME_CLAIM, pod->meta.ns,
+                                                               pod->common->volumes->claims[0].name)
+                                           : NULL;
     return claim && !claim->is_bound ? claim : NULL;
 }
 
@@ -229,8 +230,8 @@ int64_t census_free_cpu(const struct census *census)
 /* In these worlds, the claims that are ReadWriteOncePod are named "exclusive". */
 static bool exclude_each_other(const struct head *a, const struct head *b)
 {
-    if (a->pod->volumes && a->pod->volumes == b->pod->volumes && a->pod->meta.ns == b->pod->meta.ns &&
-        head_has_rule(a, "exclusive"))
+    if (a->pod->common->volumes && a->pod->common->volumes == b->pod->common->volumes &&
+        a->pod->meta.ns == b->pod->meta.ns && head_has_rule(a, "exclusive"))
         return true;
     return a->node == b->node && constraints_share_a_port(a->pod->constraints, b->pod->constraints);
 }

@@ -181,8 +181,8 @@ static void check_pair(void **state)
 static void repeats_of_a_disk_are_compared_once(UNUSED void **state)
 {
     cleanup_rig struct rig *rig = rig_create("");
-    assert_int_equal(rig_shown(rig_pod(rig, "p", "", "", listing(rig, VOLUMES, READER, 3000)))->volumes->n_disk_uses,
-                     1);
+    assert_int_equal(
+        rig_shown(rig_pod(rig, "p", "", "", listing(rig, VOLUMES, READER, 3000)))->common->volumes->n_disk_uses, 1);
 }
 
 static void one_shared_claim_is_found_among_thousands(UNUSED void **state)
@@ -193,8 +193,8 @@ static void one_shared_claim_is_found_among_thousands(UNUSED void **state)
     const struct pod *apart = rig_shown(rig_pod(rig, "apart", "", "", listing(rig, VOLUMES, b, 3000)));
     const struct pod *sharing = rig_shown(rig_pod(
         rig, "sharing", "", "", listing(rig, "volumes: [@, {persistentVolumeClaim: {claimName: a7}}]", b, 3000)));
-    assert_false(pod_volumes_share_a_claim(first->volumes, apart->volumes));
-    assert_true(pod_volumes_share_a_claim(first->volumes, sharing->volumes));
+    assert_false(pod_volumes_share_a_claim(first->common->volumes, apart->common->volumes));
+    assert_true(pod_volumes_share_a_claim(first->common->volumes, sharing->common->volumes));
 }
 
 static void each_of_thousands_of_topology_keys_keeps_its_own_domains(UNUSED void **state)

@@ -106,7 +106,7 @@ static inline const struct pod *rig_shown(const struct stored_pod *pod)
 
 static inline bool pod_is_ours(const struct pod *pod)
 {
-    return string_equals(pod->scheduler_name, "berth");
+    return string_equals(pod->common->scheduler_name, "berth");
 }
 
 #define assert_on(pod, name) assert_string_equal(rig_outcome(pod), (name))

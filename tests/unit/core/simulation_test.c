@@ -67,7 +67,7 @@ static void assert_every_pod_gets_an_answer(struct simulation *simulation)
         if (!pod || pod->node_name || pod->meta.deleting || !pod_is_ours(pod))
             continue;
         const struct cycle *cycle = cache_find_pod(rig->cache, pod->meta.uid)->pending->cycle;
-        if (cycle ? cycle->stage != STAGE_PRE_BIND : !string_equals(pod->verdict_reason, "Unschedulable"))
+        if (cycle ? cycle->stage != STAGE_PRE_BIND : !string_equals(pod->common->verdict_reason, "Unschedulable"))
             fail_msg("seed %d: %s is left with: %s", (int)simulation->seed, pod->meta.name, rig_outcome(*stored));
     }
 }
