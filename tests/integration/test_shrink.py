@@ -8,7 +8,7 @@ import pytest
 from test_devices import machine
 from test_simulate_devices import BASICS, running, stored
 
-from harness.devices import allocation, claim, consumer, device_class, extended_claim, using
+from harness.devices import allocation, claim, consumer, device_class, extended_claim, gpus, resource_slice, using
 from harness.objects import adopt, budget, controller, node, pod, repel, resource, spread, taint, term
 from harness.scheduler import run_command
 
@@ -118,6 +118,17 @@ def test_a_named_claim_ties_its_pod_to_the_devices_that_it_has(shrink):
     shared["status"] = {"allocation": allocation(("small", "gpu0"), on="small"), "reservedFor": [consumer(user)]}
     plan = shrink([*BASICS, *machine("small", 1), *machine("big", 2), pod("shell", nodeName="big"), user, shared])
     assert [each["cause"] for each in plan["kept"]] == ["NoController", "NoRoom"]
+
+
+@pytest.mark.parametrize("is_owned", [False, True])
+def test_a_named_claim_keeps_its_device_when_its_pod_moves(shrink, is_owned):
+    named = stored(claim("named"))
+    user = stored(using(web(), named))
+    named["status"] = {"allocation": allocation(("fabric", "gpu0")), "reservedFor": [consumer(user)]}
+    objects = [*BASICS, *big(), node("small"), resource_slice("fabric", gpus(1)), user]
+    objects += [adopt(named, user) if is_owned else named, *machine("local", 1), *running("trainer", "local")]
+    objects.append(replica("extra", "100m", "local"))  # So that `small` is emptied first.
+    assert shrink(objects)["freed"] == ["small"]
 
 
 def test_an_empty_dir_is_given_up_by_a_flag_or_an_annotation(shrink):

@@ -22,14 +22,23 @@ static bool will_stay(const struct device_holder *holder, const void *cache)
     return !is_freed;
 }
 
-/* Only a pod's own claim goes when it moves. Its replacement takes over the others. */
+static bool is_named_by(const struct resource_claim *claim, const struct pod *pod)
+{
+    for (size_t i = 0; pod->claims && i < pod->claims->count; i++)
+        if (!pod->claims->items[i].is_from_template && pod->claims->items[i].claim == claim->meta.name)
+            return true;
+    return false;
+}
+
+/* Only a claim that was made for a pod goes when it moves. Its replacement takes over those that it names. */
 static bool outlasts_moves(const struct device_holder *holder, const void *cache)
 {
     const char *uid =
         holder_is_pending(holder) || holder->claim->n_consumers > 1 ? NULL : holder->claim->controller_uid;
     const struct pod_info *owner = uid ? cache_find_pod(cache, uid) : NULL;
     ((struct cache *)cache)->work += 5;
-    return !owner || !owner->pod->node_name || (owner->node && owner->node->name == owner->pod->node_name);
+    return !owner || !owner->pod->node_name || (owner->node && owner->node->name == owner->pod->node_name) ||
+           is_named_by(holder->claim, owner->pod);
 }
 
 static struct holder_filter holders_for(const struct cycle *cycle, const struct device_state *state)
