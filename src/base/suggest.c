@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 
@@ -23,11 +24,6 @@ static bool same_letter(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* How many insertions, deletions, replacements and swaps of adjacent letters turn one into the other, case aside. */
 static size_t edit_distance(const char *a, const char *b)
 {
@@ -37,11 +33,11 @@ static size_t edit_distance(const char *a, const char *b)
         for (size_t j = 0; j <= n_b; j++) {
             size_t best = i + j;
             if (i > 0 && j > 0) {
-                best = smaller(edits[i - 1][j], edits[i][j - 1]) + 1;
-                best = smaller(best, edits[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+                best = MIN(edits[i - 1][j], edits[i][j - 1]) + 1;
+                best = MIN(best, edits[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
             }
             if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
-                best = smaller(best, edits[i - 2][j - 2] + 1);
+                best = MIN(best, edits[i - 2][j - 2] + 1);
             edits[i][j] = (uint8_t)best;
         }
     }

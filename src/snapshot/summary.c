@@ -1,7 +1,5 @@
 #include "snapshot/summary.h"
 
-#include <sys/param.h>
-
 struct gang_summary gang_summary_of(const struct cache *cache, const struct pod *member, struct arena *arena)
 {
     const struct gang *gang = cache_gang_of(cache, member);
@@ -36,11 +34,6 @@ json_object *gang_summary_to_json(const struct gang_summary *gang)
     return json;
 }
 
-static int64_t clamp(__int128 amount)
-{
-    return (int64_t)MAX(MIN(amount, INT64_MAX), 0);
-}
-
 /* `resources` is a set of atoms. */
 static void add_named(struct map *resources, struct amounts amounts)
 {
@@ -53,7 +46,7 @@ static int64_t asked_by(const struct pod *const *askers, size_t n_askers, const 
     __int128 asked = 0;
     for (size_t i = 0; i < n_askers; i++)
         asked += requests_amount(askers[i]->requests, resource);
-    return clamp(asked);
+    return clamp_to_int64(asked);
 }
 
 static void find_resources(struct map *resources, const struct quota *quota, const struct pod *const *askers,
@@ -113,13 +106,14 @@ struct quota_summary quota_summary_of(const struct cache *cache, const struct qu
         int64_t asked = asked_by(askers, n_askers, resource);
         summary.lines[summary.n_lines++] =
             (struct quota_line){ .resource = arena_atom(arena, resource),
-                                 .used = clamp(quota_used(quota, resource)),
+                                 .used = clamp_to_int64(quota_used(quota, resource)),
                                  .asked = asked,
-                                 .min = clamp(quota_min(quota, resource)),
-                                 .max = clamp(quota_limit(quota, resource)),
-                                 .idle = n_askers > 0 ? clamp(quota_idle(&cache->root_quota, resource)) : 0,
-                                 .waiting = quota->is_queue ? clamp(quota_demand(quota, resource) - staying) : asked,
-                                 .guarantee = clamp(quota_guarantee(quota, resource)) };
+                                 .min = clamp_to_int64(quota_min(quota, resource)),
+                                 .max = clamp_to_int64(quota_limit(quota, resource)),
+                                 .idle = n_askers > 0 ? clamp_to_int64(quota_idle(&cache->root_quota, resource)) : 0,
+                                 .waiting =
+                                     quota->is_queue ? clamp_to_int64(quota_demand(quota, resource) - staying) : asked,
+                                 .guarantee = clamp_to_int64(quota_guarantee(quota, resource)) };
     }
     return summary;
 }

@@ -118,6 +118,12 @@ def adopt(obj: Object, owner: Object) -> Object:
     return obj
 
 
+def annotated(obj: Object, key: str, value: str) -> Object:
+    """Makes that the only annotation of `obj`, which it returns."""
+    obj["metadata"]["annotations"] = {key: value}
+    return obj
+
+
 def budget(name: str, selector: Object) -> Object:
     """A PodDisruptionBudget. It allows no disruption until its status says so."""
     return resource("policy/v1", "PodDisruptionBudget", name, "default", spec={"minAvailable": 1, "selector": selector})

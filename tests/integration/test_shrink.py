@@ -9,7 +9,7 @@ from test_devices import machine
 from test_simulate_devices import BASICS, running, stored
 
 from harness.devices import allocation, claim, consumer, device_class, extended_claim, gpus, resource_slice, using
-from harness.objects import adopt, budget, controller, node, pod, repel, resource, spread, taint, term
+from harness.objects import adopt, annotated, budget, controller, node, pod, repel, resource, spread, taint, term
 from harness.scheduler import run_command
 
 pytestmark = pytest.mark.berth_only
@@ -19,11 +19,6 @@ TYPE = "node.kubernetes.io/instance-type"
 def replica(name, cpu, host, app="web", kind="ReplicaSet", **spec):
     owner = {**controller("ReplicaSet", app, {"app": app}), "kind": kind}
     return adopt(pod(name, cpu, labels={"app": app}, nodeName=host, **spec), owner)
-
-
-def annotated(obj, key, value):
-    obj["metadata"]["annotations"] = {key: value}
-    return obj
 
 
 @pytest.fixture

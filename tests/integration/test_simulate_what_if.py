@@ -4,7 +4,7 @@ import pytest
 from test_simulate import running, stored
 from test_simulate_input import HOSTILE, Page
 
-from harness.objects import PREFERRED, budget, node, pod, resource, service, taint, term
+from harness.objects import PREFERRED, annotated, budget, node, pod, resource, service, taint, term
 from harness.simulation import nodes_of, workload
 
 pytestmark = pytest.mark.berth_only
@@ -18,11 +18,6 @@ def web(name="web", on="a", cpu="1", **fields):
 
 def allowing(name, count):
     return {**stored(budget(name, {"matchLabels": {"app": "web"}})), "status": {"disruptionsAllowed": count}}
-
-
-def annotated(obj, key, value):
-    obj["metadata"]["annotations"] = {key: value}
-    return obj
 
 
 def blockers(report):

@@ -45,28 +45,24 @@ void min_resources_drop(struct gang_trackers *trackers, struct gang_tracker *tra
 }
 
 /* Placed before reserved, then the highest priority, then the oldest. */
-static bool stands_before(const struct pod_info *a, const struct pod_info *b)
+static bool comes_before(const struct pod_info *a, const struct pod_info *b)
 {
     if (!a->node != !b->node)
         return a->node != NULL;
-    if (a->pod->priority != b->pod->priority)
-        return a->pod->priority > b->pod->priority;
-    if (a->pod->meta.created != b->pod->meta.created)
-        return a->pod->meta.created < b->pod->meta.created;
-    return strcmp(a->pod->meta.name, b->pod->meta.name) < 0;
+    return pod_compare_arrivals(a->pod, b->pod) < 0;
 }
 
 /* The member whose rights the reservation has. NULL if none is placed or has reserved anything, or none is ours. */
-static const struct pod_info *find_foremost(const struct plugin_run *self, const struct gang *gang)
+static const struct pod_info *find_representative(const struct plugin_run *self, const struct gang *gang)
 {
-    const struct pod_info *foremost = NULL;
+    const struct pod_info *representative = NULL;
     bool is_ours = false;
     map_for_each (const struct pod_info, member, &gang->members) {
         is_ours = is_ours || scheduler_run_for(self, member->pod);
-        if ((member->node || member->reservation) && (!foremost || stands_before(member, foremost)))
-            foremost = member;
+        if ((member->node || member->reservation) && (!representative || comes_before(member, representative)))
+            representative = member;
     }
-    return is_ours ? foremost : NULL;
+    return is_ours ? representative : NULL;
 }
 
 static bool is_same(const struct reservation *held, const struct pod *pod, enum reservation_reason why,
@@ -81,18 +77,18 @@ void min_resources_reserve(struct plugin_run *self, struct gang_tracker *tracker
     struct gang_trackers *trackers = self->shared;
     cleanup_arena struct arena arena = { 0 };
     struct amounts amounts = gang_unused_min_resources(self->cache, gang, true, &arena);
-    const struct pod_info *foremost = amounts.count > 0 ? find_foremost(self, gang) : NULL;
-    if (!foremost) {
+    const struct pod_info *representative = amounts.count > 0 ? find_representative(self, gang) : NULL;
+    if (!representative) {
         min_resources_drop(trackers, tracker);
         return;
     }
-    struct pod *pod = pod_clone(foremost->pod, NULL);
+    struct pod *pod = pod_clone(representative->pod, NULL);
     pool_unref(pod->requests);
     pod->requests = requests_from_amounts(amounts, &arena);
-    bool is_anywhere = foremost->node || foremost->reservation->node;
-    struct pod_info draft = { .pod = pod, .quota = foremost->quota };
-    enum reservation_reason why = foremost->node ? reason_once_started(&draft) : foremost->reservation->why;
-    struct hold_terms terms = foremost->node ? (struct hold_terms){ 0 } : foremost->reservation->hold;
+    bool is_anywhere = representative->node || representative->reservation->node;
+    struct pod_info draft = { .pod = pod, .quota = representative->quota };
+    enum reservation_reason why = representative->node ? reason_once_started(&draft) : representative->reservation->why;
+    struct hold_terms terms = representative->node ? (struct hold_terms){ 0 } : representative->reservation->hold;
     if (tracker->unused && is_same(tracker->unused->reservation, pod, why, is_anywhere)) {
         object_unref(pod);
         cache_set_hold_terms(self->cache, tracker->unused, terms);

@@ -362,14 +362,20 @@ static struct stored_pod *only_victim(const struct device_rig *rig)
     return victim;
 }
 
+/* The quota b takes its own device, and one of the two that a is guaranteed. */
+static void start_borrowers(struct device_rig *rig)
+{
+    put_quota(rig->rig, "a", 2, -1);
+    put_quota(rig->rig, "b", 1, -1);
+    for (const char *const *name = NAMES("b0", "b1"); *name; name++)
+        gpu_pod(rig->rig, *name, NULL, 1, IN_B, "");
+    settle_until(rig, NULL);
+}
+
 static void a_quota_reclaims_devices_with_one_eviction(UNUSED void **state)
 {
     cleanup_device_rig struct device_rig rig = rig_with("", "aaa");
-    put_quota(rig.rig, "a", 2, -1);
-    put_quota(rig.rig, "b", 1, -1);
-    for (const char *const *name = NAMES("b0", "b1"); *name; name++)
-        gpu_pod(rig.rig, *name, NULL, 1, IN_B, "");
-    settle_until(&rig, NULL);
+    start_borrowers(&rig);
     struct stored_pod *owner = gpu_pod(rig.rig, "owner", NULL, 2, IN_A, "");
     pass_time(&rig, 5 * SECOND);
     assert_string_equal(owner->nominated, "m");
@@ -384,11 +390,7 @@ static void a_quota_reclaims_devices_with_one_eviction(UNUSED void **state)
 static void a_gang_reclaims_devices_too(UNUSED void **state)
 {
     cleanup_device_rig struct device_rig rig = rig_with("", "aaa");
-    put_quota(rig.rig, "a", 2, -1);
-    put_quota(rig.rig, "b", 1, -1);
-    for (const char *const *name = NAMES("b0", "b1"); *name; name++)
-        gpu_pod(rig.rig, *name, NULL, 1, IN_B, "");
-    settle_until(&rig, NULL);
+    start_borrowers(&rig);
     add_gang(rig.rig, "g", 2, 1, IN_A, "");
     pass_time(&rig, 5 * SECOND);
     gpu_pod(rig.rig, "rival", NULL, 1, "", "");
