@@ -15,7 +15,7 @@
 #define LONGEST_PAUSE (5 * MINUTE)
 #define POLL_INTERVAL (30 * SECOND)
 /* How long pods wait for the version, once all else is known. */
-#define PATIENCE (2 * SECOND)
+#define LONGEST_WAIT (2 * SECOND)
 
 struct server_version {
     struct client *client;
@@ -95,7 +95,7 @@ int64_t server_version_awaited_until(const struct server_version *check)
 {
     if (check->is_known || !check->first_ready)
         return 0;
-    return clock_steady() < check->first_ready + PATIENCE ? check->first_ready + PATIENCE : 0;
+    return clock_steady() < check->first_ready + LONGEST_WAIT ? check->first_ready + LONGEST_WAIT : 0;
 }
 
 void server_version_destroy(struct server_version *check)

@@ -155,7 +155,7 @@ struct verdict cycle_choose(struct cycle *cycle, struct node_info **chosen);
 
 /* ---- group_cycle.c */
 
-/* Runs the plan_joint hooks, and sets *planner to the one that did not skip. */
+/* Runs the plan_group hooks, and sets *planner to the one that did not skip. */
 struct verdict group_cycle_plan(struct cycle *first_pod, struct plugin_run **planner);
 /* Starts the binding cycles of the members that were placed, and destroys the lead. */
 void group_cycle_commit(struct group_cycle *group_cycle);

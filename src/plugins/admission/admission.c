@@ -17,7 +17,7 @@
 #define REST_FACTOR 20
 #define NEGLIGIBLE_WORK (100 * WORK_MICROSECOND)
 /* How long a group lets later ones go before it. */
-#define PATIENCE (2 * MINUTE)
+#define LONGEST_OVERTAKEN (2 * MINUTE)
 
 struct admission_args {
     bool replaces_volcano, says_whether_it_replaces, limits_to_cluster;
@@ -328,7 +328,7 @@ static bool can_be_admitted(struct plugin_run *self, struct record *record)
     return false;
 }
 
-/* That of its PriorityClass, or else of its foremost pod. */
+/* That of its PriorityClass, or else of its pod with the highest. */
 static int32_t priority_of(struct cache *cache, const struct volcano_pod_group *group)
 {
     const char *name = group->base.terms.priority_class;
@@ -373,7 +373,7 @@ static void admit_overtaken(struct plugin_run *self, const struct map *last_by_q
     map_for_each (struct record, record, &admitter->waiting) {
         struct record *last = map_get(last_by_queue, map_key(record->admission.group->base.terms.queue));
         bool could_fit = record->excess.resource && record->excess.wanted <= record->excess.amount;
-        if (!last || !could_fit || scheduler_now(self->scheduler) - record->waits_since < PATIENCE)
+        if (!last || !could_fit || scheduler_now(self->scheduler) - record->waits_since < LONGEST_OVERTAKEN)
             continue;
         record->queue = last->queue;
         record->priority = priority_of(self->cache, record->admission.group);

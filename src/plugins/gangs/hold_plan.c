@@ -3,8 +3,8 @@
 
 #include "plugins/gangs/gangs.h"
 
-#define SHORTEST_PATIENCE MINUTE
-#define LONGEST_PATIENCE (24 * 60 * MINUTE)
+#define SHORTEST_CHOICE_INTERVAL MINUTE
+#define LONGEST_CHOICE_INTERVAL (24 * 60 * MINUTE)
 
 struct waiting {
     const struct holds *holds;
@@ -166,10 +166,10 @@ static void arrange_next_try(const struct hold_request *request, struct holder *
         holder->chooses_again_at = NEVER;
         return;
     }
-    int64_t least = MAX(MIN(args_of(request)->hold_after, LONGEST_PATIENCE), SHORTEST_PATIENCE);
-    if (holder->patience == 0 || holder->chooses_again_at <= now || holder->chooses_again_at == NEVER) {
-        holder->patience = MIN(2 * MAX(holder->patience, least), LONGEST_PATIENCE);
-        holder->chooses_again_at = now + holder->patience;
+    int64_t least = MAX(MIN(args_of(request)->hold_after, LONGEST_CHOICE_INTERVAL), SHORTEST_CHOICE_INTERVAL);
+    if (holder->choice_interval == 0 || holder->chooses_again_at <= now || holder->chooses_again_at == NEVER) {
+        holder->choice_interval = MIN(2 * MAX(holder->choice_interval, least), LONGEST_CHOICE_INTERVAL);
+        holder->chooses_again_at = now + holder->choice_interval;
     }
     double left = (double)(holder->chooses_again_at - now);
     if (holder->idle_fraction > 0)
@@ -248,7 +248,7 @@ static struct verdict run_plan(const struct hold_request *request, const struct 
                                     will_finish,
                                     &waiting,
                                     INT32_MAX,
-                                    .prefers_young = holder->patience > 0 && now >= holder->chooses_again_at };
+                                    .prefers_young = holder->choice_interval > 0 && now >= holder->chooses_again_at };
     struct verdict verdict =
         plan_run(request->plan, &(struct plan_request){ .members = request->members,
                                                         .need = request->need,
@@ -277,7 +277,7 @@ struct verdict hold_room(const struct hold_request *request, uint64_t key)
         return UNSCHEDULABLE(NULL);
     }
     /* A gang that is half started keeps room idle whether it holds more or not. */
-    bool needs_turn = holder->state < HOLDER_CALLED && !(request->gang && request->gang->root.n_placed > 0);
+    bool needs_turn = holder->state < HOLDER_WOKEN && !(request->gang && request->gang->root.n_placed > 0);
     if (needs_turn && !holder_take_turn(request->self, holder))
         return UNSCHEDULABLE(NULL);
     struct verdict verdict = run_plan(request, holder, now);

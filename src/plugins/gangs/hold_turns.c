@@ -1,8 +1,8 @@
 /* Who may hold room. Each hold keeps some room idle, so only a few may compete for the same nodes at one time. */
 #include "plugins/gangs/gangs.h"
 
-/* Longer than a gang's rest. */
-#define CALL_PATIENCE (30 * SECOND)
+/* How long a holder whose turn has come may take to begin. It is longer than a gang's rest between attempts. */
+#define TURN_TIMEOUT (30 * SECOND)
 #define LONG_WAIT (60 * MINUTE)
 
 /* All are summed afresh, since a job may have moved to another quota. */
@@ -71,14 +71,14 @@ bool holder_take_turn(struct plugin_run *self, struct holder *holder)
             const struct pod_info *rival = other->pool == holder->pool ? holder_find_pod(self->cache, other) : NULL;
             if (rival && rival != entry && comes_before(rival, entry) && has_vacancy(self, other, rival)) {
                 may_begin = false;
-                holds->must_call = true;
+                holds->must_wake_next = true;
                 scheduler_set_timer(self, 0);
                 break;
             }
         }
     }
-    holder_set_state(self, holder, may_begin ? HOLDER_CALLED : HOLDER_IN_LINE);
-    holder->called_until = scheduler_now(self->scheduler) + CALL_PATIENCE;
+    holder_set_state(self, holder, may_begin ? HOLDER_WOKEN : HOLDER_IN_LINE);
+    holder->turn_ends = scheduler_now(self->scheduler) + TURN_TIMEOUT;
     return may_begin;
 }
 
@@ -107,18 +107,18 @@ static struct holder *find_next(struct plugin_run *self)
     return next;
 }
 
-void holds_call_next(struct plugin_run *self)
+void holds_wake_next(struct plugin_run *self)
 {
     struct holds *holds = holds_of(self);
     list_for_each (struct holder, holder, &holds->resting, link)
         if (!holder_find_pod(self->cache, holder))
             holds_drop(self, holder->key);
     for (struct holder *next; (next = find_next(self));) {
-        holder_set_state(self, next, HOLDER_CALLED);
-        next->called_until = scheduler_now(self->scheduler) + CALL_PATIENCE;
-        scheduler_set_timer(self, next->called_until);
+        holder_set_state(self, next, HOLDER_WOKEN);
+        next->turn_ends = scheduler_now(self->scheduler) + TURN_TIMEOUT;
+        scheduler_set_timer(self, next->turn_ends);
         holder_wake(self, next);
     }
-    holds->must_call = false;
+    holds->must_wake_next = false;
     holds->n_after_sweep = holds->by_key.count;
 }

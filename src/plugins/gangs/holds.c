@@ -40,7 +40,7 @@ uint64_t lone_holder_key(const struct pod_info *entry)
 bool holder_is_active(const struct holds *holds, uint64_t key)
 {
     const struct holder *holder = map_get(&holds->by_key, key);
-    return holder && holder->state >= HOLDER_CALLED;
+    return holder && holder->state >= HOLDER_WOKEN;
 }
 
 struct pod_info *holder_find_pod(const struct cache *cache, const struct holder *holder)
@@ -63,7 +63,7 @@ static void set_precedence(struct plugin_run *self, const struct holder *holder)
         gang_tracker_set_precedence(self, gang_tracker_of(self->shared, gang), gang);
     else if (entry)
         scheduler_set_precedence(self->scheduler, entry,
-                                 holder->state >= HOLDER_CALLED ? PRECEDENCE_STARVING : PRECEDENCE_NONE);
+                                 holder->state >= HOLDER_WOKEN ? PRECEDENCE_STARVING : PRECEDENCE_NONE);
 }
 
 void holder_set_state(struct plugin_run *self, struct holder *holder, enum holder_state state)
@@ -80,15 +80,15 @@ void holder_set_state(struct plugin_run *self, struct holder *holder, enum holde
         holder_count_as_held(self, holder, 0);
         map_free(&holder->awaited);
         holder->terms = (struct hold_terms){ 0 };
-        holder->largest_idle = holder->patience = 0;
+        holder->largest_idle = holder->choice_interval = 0;
         holder->idle_fraction = 0;
         holds->are_notices_stale = true;
     }
-    if (before >= HOLDER_CALLED && state < HOLDER_CALLED) {
-        holds->must_call = true;
+    if (before >= HOLDER_WOKEN && state < HOLDER_WOKEN) {
+        holds->must_wake_next = true;
         scheduler_set_timer(self, 0);
     }
-    if ((before >= HOLDER_CALLED) != (state >= HOLDER_CALLED))
+    if ((before >= HOLDER_WOKEN) != (state >= HOLDER_WOKEN))
         set_precedence(self, holder);
 }
 
@@ -125,7 +125,7 @@ static void note_exit(struct plugin_run *self, const struct pod *pod)
         holder->longest_wait = MAX(holder->longest_wait, now - MAX(since, holder->first_wanted));
         if (holder->state == HOLDER_RESTING && holder->resumes_at <= now) {
             holder_set_state(self, holder, HOLDER_IN_LINE);
-            holds->must_call = true;
+            holds->must_wake_next = true;
         }
     }
     scheduler_set_timer(self, 0);
@@ -176,7 +176,7 @@ void holds_observe(struct plugin_run *self, const struct change *change)
             holder->is_outdated = true;
     }
     /* A Queue that is back within its share may be due a hold. */
-    holds->must_call |= is_of_placed_pod && change->what == CHANGE_POD_REMOVED && self->cache->queues.count > 0;
+    holds->must_wake_next |= is_of_placed_pod && change->what == CHANGE_POD_REMOVED && self->cache->queues.count > 0;
     holds->must_review = true;
     scheduler_set_timer(self, 0);
 }
@@ -203,7 +203,7 @@ static void review(struct plugin_run *self, struct holder *holder, struct pod_in
     holder_weigh_share(self, holder, entry);
     if (holder->terms.lends != before.lends || holder->terms.is_over_share != before.is_over_share)
         set_terms(self, holder, entry);
-    holds_of(self)->must_call |= holder->terms.is_over_share && !before.is_over_share;
+    holds_of(self)->must_wake_next |= holder->terms.is_over_share && !before.is_over_share;
     if (holder->is_outdated)
         holder_wake(self, holder);
     holder->is_outdated = false;
@@ -224,15 +224,15 @@ void holds_update(struct plugin_run *self)
     struct holds *holds = holds_of(self);
     int64_t now = scheduler_now(self->scheduler);
     list_for_each (struct holder, holder, &holds->active, link) {
-        if (holder->state == HOLDER_CALLED && holder->called_until <= now) {
+        if (holder->state == HOLDER_WOKEN && holder->turn_ends <= now) {
             holder_set_state(self, holder, HOLDER_RESTING);
-        } else if (holder->state == HOLDER_CALLED) {
-            scheduler_set_timer(self, holder->called_until);
+        } else if (holder->state == HOLDER_WOKEN) {
+            scheduler_set_timer(self, holder->turn_ends);
         }
         if (!holds->must_review)
             continue;
         struct pod_info *entry = holder_find_pod(self->cache, holder);
-        if (holder->state == HOLDER_CALLED && !entry)
+        if (holder->state == HOLDER_WOKEN && !entry)
             holds_drop(self, holder->key);
         else if (holder->state == HOLDER_HOLDING &&
                  (!entry || (!holder->is_gang && !reservation_is_hold(entry->reservation))))
@@ -241,7 +241,7 @@ void holds_update(struct plugin_run *self)
             review(self, holder, entry);
     }
     holds->must_review = false;
-    if (holds->must_call || holds->by_key.count > 2 * holds->n_after_sweep)
-        holds_call_next(self);
+    if (holds->must_wake_next || holds->by_key.count > 2 * holds->n_after_sweep)
+        holds_wake_next(self);
     holds_renew_notices(self);
 }

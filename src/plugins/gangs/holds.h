@@ -5,7 +5,7 @@
 enum holder_state {
     HOLDER_RESTING, /* Its hold has lapsed, or would have to wait for pods that have outlasted one. */
     HOLDER_IN_LINE, /* As many others hold room as may. */
-    HOLDER_CALLED,  /* Its turn has come, and it has been woken. */
+    HOLDER_WOKEN,   /* Its turn has come, and it has been woken. */
     HOLDER_HOLDING
 };
 
@@ -17,11 +17,11 @@ struct holder {
     enum holder_state state;
     struct link link; /* In the list for its state. */
     uint64_t pool;    /* Equal for holders that are after the same room. */
-    int64_t first_wanted, called_until;
+    int64_t first_wanted, turn_ends;
 
     /* While it holds. */
     struct hold_terms terms;
-    int64_t began, patience, chooses_again_at;
+    int64_t began, choice_interval, chooses_again_at;
     struct map awaited; /* The keys of those pods and of their Jobs, and the nodes that it holds. */
     amount_sum size;    /* Of its main resource. */
     amount_sum counted; /* What its quota's `held` has for it. */
@@ -38,10 +38,10 @@ struct holder {
 
 struct holds {
     struct map by_key;
-    struct list active, in_line, resting; /* Those that are called are active. */
+    struct list active, in_line, resting; /* Those that have been woken are active. */
     size_t n_gangs, n_after_sweep;        /* Gangs that hold; and how many holders there were. */
     uint64_t last_sequence;
-    bool must_review, must_call;
+    bool must_review, must_wake_next;
     struct map outlasting; /* By pod: when the first hold began that it has outlasted. */
 
     struct map hopeless;       /* The signatures of lone pods that waiting would not help, */
@@ -98,7 +98,7 @@ bool holder_take_turn(struct plugin_run *self, struct holder *holder);
 void holder_weigh_share(struct plugin_run *self, struct holder *holder, const struct pod_info *entry);
 void holder_count_as_held(struct plugin_run *self, struct holder *holder, amount_sum amount);
 /* Wakes those whose turn has come, and forgets those that no longer wait. */
-void holds_call_next(struct plugin_run *self);
+void holds_wake_next(struct plugin_run *self);
 
 /* ---- hold_notices.c */
 

@@ -13,7 +13,7 @@ static bool is_incomplete(const struct plugin_run *self, const struct gang *gang
 }
 
 /* NEVER unless a placed member's profile asks for it. */
-static int64_t patience_with(const struct plugin_run *self, const struct gang *gang)
+static int64_t eviction_delay(const struct plugin_run *self, const struct gang *gang)
 {
     map_for_each (const struct pod_info, entry, &gang->members)
         if (entry->node && scheduler_run_for(self, entry->pod))
@@ -24,19 +24,19 @@ static int64_t patience_with(const struct plugin_run *self, const struct gang *g
 void incomplete_gangs_follow(struct plugin_run *self, struct gang_tracker *tracker, const struct gang *gang)
 {
     struct map *incomplete = &((struct gang_trackers *)self->shared)->incomplete;
-    int64_t patience = gang_is_half_started(gang) ? patience_with(self, gang) : NEVER;
-    if (patience == NEVER) {
+    int64_t delay = gang_is_half_started(gang) ? eviction_delay(self, gang) : NEVER;
+    if (delay == NEVER) {
         map_remove(incomplete, tracker->key);
     } else if (!map_put(incomplete, tracker->key, tracker)) {
-        tracker->evicts_at = scheduler_now(self->scheduler) + patience;
+        tracker->evicts_at = scheduler_now(self->scheduler) + delay;
     }
 }
 
-static void evict_members(struct plugin_run *self, const struct gang *gang, int64_t patience)
+static void evict_members(struct plugin_run *self, const struct gang *gang, int64_t delay)
 {
     cleanup_free char *cause =
         xasprintf("gang %s/%s has had %u of the %u pods that it needs for %s", gang->ns, gang->name, gang_counted(gang),
-                  gang_minimum(gang), duration_format(patience).text);
+                  gang_minimum(gang), duration_format(delay).text);
     cleanup_free void **members = gang_members_by_name(gang);
     for (struct pod_info **member = (struct pod_info **)members; *member; member++)
         if ((*member)->pod->node_name && scheduler_run_for(self, (*member)->pod))
@@ -49,10 +49,10 @@ void incomplete_gangs_evict(struct plugin_run *self)
     map_for_each (struct gang_tracker, tracker, &((struct gang_trackers *)self->shared)->incomplete) {
         if (tracker->evicts_at <= now) {
             const struct gang *gang = cache_find_gang(self->cache, tracker->key);
-            int64_t patience = gang ? patience_with(self, gang) : NEVER;
-            if (patience != NEVER && !scheduler_is_standby(self->scheduler) && is_incomplete(self, gang))
-                evict_members(self, gang, patience);
-            tracker->evicts_at = patience == NEVER ? NEVER : now + patience; /* In case a request fails. */
+            int64_t delay = gang ? eviction_delay(self, gang) : NEVER;
+            if (delay != NEVER && !scheduler_is_standby(self->scheduler) && is_incomplete(self, gang))
+                evict_members(self, gang, delay);
+            tracker->evicts_at = delay == NEVER ? NEVER : now + delay; /* In case a request fails. */
         }
         scheduler_set_timer(self, tracker->evicts_at);
     }

@@ -73,7 +73,7 @@ struct verdict lone_pod_hold(struct plugin_run *self, struct cycle *cycle)
     struct verdict verdict = may_hold ? hold(self, cycle, key, has_quota ? &quota : NULL) : UNSCHEDULABLE(NULL);
     if (!verdict_rejects(verdict))
         return verdict;
-    if (may_hold && !map_get(&holds_of(self)->by_key, key)) /* Not in line, so no call will wake it. */
+    if (may_hold && !map_get(&holds_of(self)->by_key, key)) /* Not in line, so no turn will wake it. */
         cycle->filtered->rejected_by |= self->bit;
     if (reservation_is_hold(entry->reservation))
         cache_release(cycle->cache, entry);

@@ -75,7 +75,7 @@ static struct cycle *filtered_cycle(struct rig *rig, struct pod_info *entry)
     return cycle;
 }
 
-/* What `adjust` makes of a removal must be what PreFilter finds once the pods are really away. */
+/* What a plugin's state makes of a removal must be what PreFilter finds once the pods are really away. */
 static unsigned compare_removal(struct world *world, struct pod_info *entry, struct node_info *node)
 {
     struct cycle *cycle = filtered_cycle(world->rig, entry);
