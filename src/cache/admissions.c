@@ -46,3 +46,12 @@ struct group_progress cache_group_progress(const struct cache *cache, const stru
     progress.is_completed = all.succeeded + all.failed >= minimum || string_equals(group->status->phase, "Completed");
     return progress;
 }
+
+const char *volcano_group_name_of(const struct object *member)
+{
+    if (member && member->kind == KIND_FINISHED_OTHER)
+        return ((const struct finished_member *)member)->gang;
+    const struct membership *membership =
+        member && member->kind == KIND_POD ? ((const struct pod *)member)->constraints->membership : NULL;
+    return membership && membership->kind == KIND_VOLCANO_POD_GROUP ? membership->object : NULL;
+}

@@ -29,3 +29,6 @@ struct group_progress {
 /* Its finished members, of any run. It walks them. */
 struct finished_counts cache_group_finished(const struct cache *cache, const struct volcano_pod_group *group);
 struct group_progress cache_group_progress(const struct cache *cache, const struct volcano_pod_group *group);
+
+/* The name, an atom, of the Volcano PodGroup of a pod or a finished member; otherwise NULL. It accepts NULL. */
+const char *volcano_group_name_of(const struct object *member);

@@ -165,12 +165,6 @@ static int check_root(const struct value *root, struct error *err)
     return check_inert_fields(root, err);
 }
 
-static bool is_configuration(const struct value *document)
-{
-    const struct value *kind = value_get(document, "kind");
-    return kind && string_equals(kind->text, CONFIG_KIND);
-}
-
 /* Documents of other kinds may share the file. */
 static int find_root(struct config *config, const struct value *documents, const struct value **root, struct error *err)
 {
@@ -178,9 +172,9 @@ static int find_root(struct config *config, const struct value *documents, const
         return error_set(err, "%s: the file is empty; expected a %s", documents->file, CONFIG_KIND);
     for (size_t i = 0; i < documents->count; i++) {
         const struct value *document = documents->items[i];
-        if (is_configuration(document) && *root)
+        if (document_has_kind(document, CONFIG_KIND) && *root)
             return value_error(document, err, "a second %s; the first starts on line %d", CONFIG_KIND, (*root)->line);
-        if (is_configuration(document))
+        if (document_has_kind(document, CONFIG_KIND))
             *root = document;
         else if (documents->count > 1 && !value_get(document, "kind"))
             return value_error(document, err, "this document has no kind; is the --- before it a slip?");

@@ -1,7 +1,7 @@
 /* config_map.c: a configuration inside a ConfigMap, as `kubectl get configmap -o yaml` prints it. */
 #include "config/plan.h"
 
-static bool has_kind(const struct value *document, const char *name)
+bool document_has_kind(const struct value *document, const char *name)
 {
     const struct value *kind = value_get(document, "kind");
     return kind && string_equals(kind->text, name);
@@ -11,7 +11,7 @@ static bool has_kind(const struct value *document, const char *name)
 static bool has_other_kinds(const struct value *documents)
 {
     for (size_t i = 0; i < documents->count; i++)
-        if (!has_kind(documents->items[i], "ConfigMap") && !has_kind(documents->items[i], "List"))
+        if (!document_has_kind(documents->items[i], "ConfigMap") && !document_has_kind(documents->items[i], "List"))
             return true;
     return false;
 }
@@ -20,9 +20,10 @@ static int find_entry(const struct value *objects, const struct value **found, s
 {
     for (size_t i = 0; objects && i < objects->count; i++) {
         const struct value *object = objects->items[i], *data = value_get(object, "data");
-        if (has_kind(object, "List") && find_entry(value_get(object, "items"), found, err) < 0)
+        if (document_has_kind(object, "List") && find_entry(value_get(object, "items"), found, err) < 0)
             return -1;
-        for (size_t j = 0; has_kind(object, "ConfigMap") && data && data->type == VALUE_MAP && j < data->count; j++) {
+        for (size_t j = 0; document_has_kind(object, "ConfigMap") && data && data->type == VALUE_MAP && j < data->count;
+             j++) {
             if (!strstr(data->items[j]->text, CONFIG_KIND))
                 continue;
             if (*found)

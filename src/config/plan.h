@@ -82,3 +82,5 @@ void config_warn(struct config *config, const struct value *value, const char *m
 /* The documents of the configuration that a ConfigMap among `documents` holds, if none of them is one itself; otherwise
  * `documents`. NULL on error. */
 const struct value *config_unwrap(const struct value *documents, struct arena *arena, struct error *err);
+
+bool document_has_kind(const struct value *document, const char *name);

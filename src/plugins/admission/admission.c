@@ -150,13 +150,9 @@ static void follow_group(struct plugin_run *self, const struct volcano_pod_group
 
 static void follow_member(struct plugin_run *self, const struct object *member)
 {
-    if (member && member->kind != KIND_POD) {
-        mark(self, member->ns, ((const struct finished_member *)member)->gang);
-        return;
-    }
-    const struct membership *membership = member ? ((const struct pod *)member)->constraints->membership : NULL;
-    if (membership && membership->kind == KIND_VOLCANO_POD_GROUP)
-        mark(self, member->ns, membership->object);
+    const char *group = volcano_group_name_of(member);
+    if (group)
+        mark(self, member->ns, group);
 }
 
 static bool bears_on_all(const struct change *change)

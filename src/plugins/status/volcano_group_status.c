@@ -121,12 +121,9 @@ const struct status_source volcano_groups_source = { KIND_VOLCANO_POD_GROUP, KIN
 
 static void mark_group_of(struct reporter *reporter, const struct object *member)
 {
-    if (member && member->kind == KIND_FINISHED_OTHER)
-        reporter_mark(reporter, member->ns, ((const struct finished_member *)member)->gang);
-    const struct membership *membership =
-        member && member->kind == KIND_POD ? ((const struct pod *)member)->constraints->membership : NULL;
-    if (membership && membership->kind == KIND_VOLCANO_POD_GROUP)
-        reporter_mark(reporter, member->ns, membership->object);
+    const char *group = volcano_group_name_of(member);
+    if (group)
+        reporter_mark(reporter, member->ns, group);
 }
 
 void volcano_groups_observe(struct reporter *reporter, const struct change *change)
