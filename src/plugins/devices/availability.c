@@ -24,8 +24,9 @@ static bool will_stay(const struct device_holder *holder, const void *cache)
 
 static bool is_named_by(const struct resource_claim *claim, const struct pod *pod)
 {
-    for (size_t i = 0; pod->claims && i < pod->claims->count; i++)
-        if (!pod->claims->items[i].is_from_template && pod->claims->items[i].claim == claim->meta.name)
+    const struct pod_claims *claims = pod->common->claims;
+    for (size_t i = 0; claims && i < claims->count; i++)
+        if (!claims->items[i].is_from_template && claims->items[i].claim == claim->meta.name)
             return true;
     return false;
 }
