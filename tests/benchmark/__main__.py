@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import shutil
+import statistics
 import sys
 import time
 from dataclasses import asdict
@@ -17,13 +18,14 @@ from harness.cluster import PRIORITY_CLASSES
 
 from . import report, trials, workloads
 from .cases import Case, cases
-from .report import BERTH, LIMIT, UPSTREAM, Results
+from .report import BERTH, BINDER, LIMIT, UPSTREAM, Results
 from .rules import InvalidRunError
 from .server import restore, save
+from .trials import Figures
 from .wire import create_all
 from .workloads import Scale
 
-CONTESTANTS = (BERTH, LIMIT, UPSTREAM)
+CONTESTANTS = (BERTH, LIMIT, BINDER, UPSTREAM)
 SMALLEST = 10  # Some cases take a tenth of the scale.
 
 
@@ -58,27 +60,37 @@ class Benchmark:
         self.say(name, "server", "filled")
         if self.results.get(name, {}).get("scale") != asdict(self.scale):
             self.results[name] = {"scale": asdict(self.scale)}
-        for who in self.options.only or CONTESTANTS:
-            if {BERTH: True, LIMIT: case.limit_pods > 0, UPSTREAM: case.has_upstream}[who]:
-                self.take_turn(name, case, who, snapshot)
+        competes = {BERTH: True, LIMIT: case.limit_pods > 0, BINDER: case.has_binder, UPSTREAM: case.has_upstream}
+        runs: dict[str, list[Figures | None]] = {who: [] for who in self.options.only or CONTESTANTS if competes[who]}
+        for _ in range(self.options.runs):  # In rounds, so that a slow spell of the machine falls on all alike.
+            for who, earlier in runs.items():
+                earlier.append(self.take_turn(name, case, who, snapshot))
+                self.record(name, who, earlier)
         if case.objects:
             shutil.rmtree(snapshot)
 
-    def take_turn(self, name: str, case: Case, who: str, snapshot: Path) -> None:
-        self.results[name].pop(who, None)
+    def take_turn(self, name: str, case: Case, who: str, snapshot: Path) -> Figures | None:
         try:
             restore(self.plane, snapshot)
             if who == LIMIT:
                 figures = trials.limit(self.plane, self.scale.nodes, case.limit_pods)
+            elif who == BINDER:
+                figures = case.measure(trials.BinderTrial(self.plane, self.scale.nodes))
             else:
                 binary = self.options.binary if who == BERTH else None
                 figures = case.measure(trials.Trial(self.plane, binary, case.flags))
         except (InvalidRunError, ApiError, OSError) as error:
             self.valid = False
             self.say(name, who, f"INVALID: {error}")
-        else:
-            self.results[name][who] = {key: round(value, 6) for key, value in figures.items()}
-            self.say(name, who, "  ".join(f"{key}={report.number(value)}" for key, value in figures.items()))
+            return None
+        self.say(name, who, "  ".join(f"{key}={report.number(value)}" for key, value in figures.items()))
+        return figures
+
+    def record(self, name: str, who: str, runs: list[Figures | None]) -> None:
+        """Keeps each figure's median, or nothing if a run was invalid."""
+        self.results[name].pop(who, None)
+        if len(valid := [run for run in runs if run]) == len(runs):
+            self.results[name][who] = {key: round(statistics.median(run[key] for run in valid), 6) for key in valid[0]}
         if self.options.json:
             self.options.json.write_text(json.dumps(self.results, indent=2) + "\n")
 
@@ -88,6 +100,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tests/benchmark/run", description=__doc__)
     parser.add_argument("--nodes", type=int, default=Scale.nodes, metavar="N", help="default: %(default)s")
     parser.add_argument("--pods", type=int, default=Scale.pods, metavar="N", help="default: %(default)s")
+    parser.add_argument("--runs", type=int, default=1, metavar="N", help="report the medians of N runs; default: 1")
     parser.add_argument("--json", type=Path, metavar="FILE", help="add the figures to those in this file")
     parser.add_argument("--only", action="append", choices=CONTESTANTS, help="run this contestant; may be repeated")
     parser.add_argument("binary", type=lambda text: Path(text).resolve(), metavar="BINARY", help="a release build")
@@ -97,6 +110,8 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"there is no case {unknown[0]}: choose from {', '.join(names)}")
     if min(options.nodes, options.pods) < SMALLEST:
         parser.error(f"--nodes and --pods must be at least {SMALLEST}")
+    if options.runs < 1:
+        parser.error("--runs must be at least 1")
     if not (options.binary.is_file() and os.access(options.binary, os.X_OK)):
         parser.error(f"{options.binary} is not a program")
     if options.json and not options.json.parent.is_dir():

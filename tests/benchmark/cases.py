@@ -17,6 +17,7 @@ class Case:
     objects: Callable[[], Iterable[Object]] | None = None
     on_common_nodes: bool = True
     limit_pods: int = 0  # If a client that only posts Bindings competes too: how many.
+    has_binder: bool = False  # A client that only watches and binds competes too.
     has_upstream: bool = True
     needs_volcano: bool = False  # The definitions of its PodGroup and Queue.
     gate: str | None = None  # A feature gate that the server and kube-scheduler need.
@@ -66,7 +67,8 @@ def cases(scale: Scale) -> dict[str, Case]:
         "services": backlog(workloads.services),
         "residents": Case(lambda trial: trial.backlog(fifth), residents),
         "churn": Case(lambda trial: trial.churn(scale.nodes, fifth)),
-        "latency": Case(lambda trial: trial.latency(tenth)),
+        "latency": Case(lambda trial: trial.latency(tenth), has_binder=True),
+        "lulls": Case(lambda trial: trial.lulls(max(1, scale.pods // 500)), has_binder=True, has_upstream=False),
         "storm": Case(lambda trial: trial.storm(preemptors), storm, on_common_nodes=False),
         "gang": Case(lambda trial: trial.backlog(tenth), gang, limit_pods=tenth, has_upstream=False),
         "queues": Case(

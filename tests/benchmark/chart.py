@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .report import TARGETS, UPSTREAM, Results, load, number
+from .report import Results, Target, load, number
 
 HEADLINES = {
     ("uniform", "pods_per_s"): ("Throughput, plain pods", "pods/s"),
@@ -31,15 +31,13 @@ def _bar(y: float, share: float, label: str, colour: str) -> str:
 
 def draw(results: Results) -> str:
     """Each pair of bars has a linear scale of its own, from zero."""
-    targets = {(target.case, target.figure): target for target in TARGETS if target.rival == UPSTREAM}
     parts, y = [], TOP
     for key, (title, unit) in HEADLINES.items():
-        if not (figures := targets[key].figures(results)):
+        target = Target(*key, factor=1)
+        if not (figures := target.figures(results)):
             continue
-        advantage = targets[key].advantage(*figures)
-        ratio = (
-            targets[key].ratio_text(round(advantage, 1 if advantage < 10 else 0) or advantage).replace("x", "&#215;")
-        )
+        advantage = target.advantage(*figures)
+        ratio = target.ratio_text(round(advantage, 1 if advantage < 10 else 0) or advantage).replace("x", "&#215;")
         parts.append(_text(8, y + 18, title))
         parts.append(_text(BARS_LEFT - 14, y + 18, ratio, BLUE, 'font-weight="700" text-anchor="end"'))
         for offset, value, colour in zip((0, 14), figures, (PALE, BLUE), strict=True):

@@ -6,14 +6,17 @@ from pathlib import Path
 
 from controlplane import Object
 
-UPSTREAM, BERTH, LIMIT = "kube-scheduler", "berth", "limit"
+UPSTREAM, BERTH, LIMIT, BINDER = "kube-scheduler", "berth", "limit", "binder"
 
 Results = dict[str, Object]  # By case: "scale", and each contestant's figures.
 
 
 @dataclass(frozen=True)
 class Target:
-    """Berth is to be `factor` times as good as `rival`: that much faster, or that much cheaper."""
+    """Berth is to be `factor` times as good as `rival`: that much faster, or that much cheaper.
+
+    Against the binder, `factor` is instead the milliseconds that Berth may add.
+    """
 
     case: str
     figure: str
@@ -41,12 +44,21 @@ class Target:
             return f"{advantage:.3g}x"
         return f"1/{advantage:.3g}" if advantage > 1 else f"{1 / advantage:.3g}x"
 
+    def judge(self, theirs: float, ours: float) -> tuple[str, str, bool]:
+        """How the two compare, how they should, and whether they do."""
+        if self.rival == BINDER:
+            return f"{ours - theirs:+.2f} ms", f"< {self.factor:+g} ms", ours - theirs < self.factor
+        advantage = self.advantage(theirs, ours)
+        goal = f"{'>=' if self.more_is_better else '<='} {self.ratio_text(self.factor)}"
+        return self.ratio_text(advantage), goal, advantage >= self.factor
+
 
 TARGETS = (
     Target("uniform", "pods_per_s", 3.5),
     Target("uniform", "pods_per_s", 0.85, LIMIT),
+    Target("uniform", "binding_pods_per_s", 0.95, LIMIT),
     Target("uniform", "cpu_ms_per_pod", 8),
-    Target("uniform", "peak_mib", 8),
+    Target("uniform", "peak_mib", 10),
     Target("distinct", "pods_per_s", 3.5),
     Target("distinct", "pods_per_s", 0.85, LIMIT),
     Target("distinct", "cpu_ms_per_pod", 8),
@@ -56,9 +68,12 @@ TARGETS = (
     Target("services", "peak_mib", 8),
     Target("residents", "peak_mib", 25),
     Target("residents", "first_bind_s", 1),
-    Target("churn", "cpu_s", 8),
-    Target("latency", "p99_ms", 2),
-    Target("storm", "cpu_s", 8),
+    Target("churn", "cpu_s", 10),
+    Target("latency", "p50_ms", 1, BINDER),
+    Target("latency", "p99_ms", 1, BINDER),
+    Target("lulls", "p50_ms", 1, BINDER),
+    Target("lulls", "p99_ms", 1, BINDER),
+    Target("storm", "cpu_s", 10),
     Target("gang", "binding_pods_per_s", 0.85, LIMIT),
     Target("queues", "pods_per_s", 0.8, LIMIT),
     Target("devices", "cpu_ms_per_pod", 8),
@@ -87,11 +102,9 @@ def table(results: Results) -> str:
     rows = [("Case", "Figure", "Against", "Theirs", "Berth", "Ratio", "Target", "")]
     for target in TARGETS:
         if figures := target.figures(results):
-            advantage = target.advantage(*figures)
-            goal = f"{'>=' if target.more_is_better else '<='} {target.ratio_text(target.factor)}"
-            verdict = "met" if advantage >= target.factor else "MISSED"
+            ratio, goal, is_met = target.judge(*figures)
             theirs, ours = map(number, figures)
-            ratio = target.ratio_text(advantage)
+            verdict = "met" if is_met else "MISSED"
             rows.append((target.case, target.figure, target.rival, theirs, ours, ratio, goal, verdict))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

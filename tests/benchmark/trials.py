@@ -1,13 +1,15 @@
 """One contestant's turn at a case, on a server that is already filled."""
 
 import math
+import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from controlplane import ControlPlane, Object, Process, until
-from harness.objects import pod
+from harness.objects import SCHEDULER_NAME, pod
 from harness.scheduler import Schedulers
 
 from . import workloads
@@ -21,6 +23,8 @@ UPSTREAM_EVENT_STALL_SECONDS = 3
 NO_RATE_LIMIT = {"qps": 10000, "burst": 10000}
 STEADY_PODS_PER_SECOND = 50
 CHURN_WAVE = 100
+LULL_SECONDS = 1.2
+LULL_CHANGES = 120  # To another scheduler's pod.
 
 Figures = dict[str, float]
 
@@ -61,6 +65,12 @@ def limit(plane: ControlPlane, nodes: int, pods: int) -> Figures:
     return {**_pace(bindings, started), "cpu_ms_per_pod": 1000 * cpu / pods}
 
 
+def _waits(bindings: Bindings, sent: dict[str, float]) -> Figures:
+    waits = sorted(1000 * (bindings.times[name] - at) for name, at in sent.items())
+    ranks = {f"p{rank}_ms": waits[math.ceil(len(waits) * rank / 100) - 1] for rank in (50, 90, 99)}
+    return {"bound": len(waits), **ranks}
+
+
 class Trial:
     """Without a `binary`, the scheduler is kube-scheduler, which gets `upstream_flags`."""
 
@@ -69,9 +79,12 @@ class Trial:
         self._schedulers = Schedulers(plane, binary)
         self._flags = () if binary else upstream_flags
 
+    def _start(self) -> Process:
+        return self._schedulers.start(*self._flags, clientConnection=NO_RATE_LIMIT)
+
     @contextmanager
     def _running(self) -> Iterator[Process]:
-        scheduler = self._schedulers.start(*self._flags, clientConnection=NO_RATE_LIMIT)
+        scheduler = self._start()
         try:
             yield scheduler
         finally:
@@ -143,21 +156,41 @@ class Trial:
             self._probe(scheduler, "after")
             return {"churned": pods, **figures}
 
+    def _send(self, made: Object, sent: dict[str, float]) -> None:
+        sent[made["metadata"]["name"]] = time.monotonic()
+        self.plane.api.create(made)
+
     def latency(self, pods: int) -> Figures:
         """From just before a pod is sent until a watch shows it bound."""
         with self._running() as scheduler:
             self._probe(scheduler, "before")
-            sent = {}
+            sent: dict[str, float] = {}
             with Bindings(self.plane) as bindings:
                 started = time.monotonic()
                 for i in range(pods):
                     made = workloads.distinct(i)
                     time.sleep(max(0, started + (i + 1) / STEADY_PODS_PER_SECOND - time.monotonic()))
-                    sent[made["metadata"]["name"]] = time.monotonic()
-                    self.plane.api.create(made)
+                    self._send(made, sent)
                 self._await_bound(scheduler, bindings, pods)
-        waits = sorted(1000 * (bindings.times[name] - at) for name, at in sent.items())
-        return {"bound": len(waits), **{f"p{rank}_ms": waits[math.ceil(pods * rank / 100) - 1] for rank in (50, 99)}}
+        return _waits(bindings, sent)
+
+    def lulls(self, pods: int) -> Figures:
+        """The same, but before each pod there is a lull in which only another scheduler's pod changes."""
+        other = workloads.foreign(0, "n0")
+        self.plane.api.create(other)
+        with self._running() as scheduler, Wire(self.plane) as wire:
+            self._probe(scheduler, "before")
+            sent: dict[str, float] = {}
+            with Bindings(self.plane, f",spec.schedulerName%3D{SCHEDULER_NAME}") as bindings:
+                for i in range(pods):
+                    made = workloads.distinct(i)
+                    for change in range(LULL_CHANGES):
+                        due = time.monotonic() + LULL_SECONDS / LULL_CHANGES
+                        wire.send([wire.status_change(other, {"message": str(change)})])
+                        time.sleep(max(0, due - time.monotonic()))
+                    self._send(made, sent)
+                    self._await_bound(scheduler, bindings, i + 1)
+        return _waits(bindings, sent)
 
     def storm(self, preemptors: int) -> Figures:
         """CPU counts from the start of the process until all are bound and it has fallen idle, events written."""
@@ -179,3 +212,18 @@ class Trial:
                     "cpu_s": cpu_seconds(scheduler),
                     "seconds": max(bindings.times.values()) - started,
                 }
+
+
+class BinderTrial(Trial):
+    """The client that only watches and binds takes the scheduler's place. It uses the nodes in turn."""
+
+    def __init__(self, plane: ControlPlane, nodes: int) -> None:
+        super().__init__(plane, Path(sys.executable))
+        self._nodes = nodes
+
+    def _start(self) -> Process:
+        plane = self.plane
+        arguments = (str(plane.port), plane.server_ca.certificate, plane.tokens["admin"], str(self._nodes))
+        return self._schedulers.spawn(
+            "-m", "benchmark.binder", *arguments, env={"PYTHONPATH": os.pathsep.join(sys.path)}
+        )

@@ -35,6 +35,11 @@ def field(message: bytes, number: int) -> bytes:
     return b""
 
 
+def event_metadata(frame: bytes) -> bytes:
+    envelope = field(field(frame, 2), 1).removeprefix(b"k8s\0")
+    return field(field(envelope, 2), 1)
+
+
 class PodWatch:
     """A context manager. From now on, a thread calls `handle` with each event's type and its pod's metadata."""
 
@@ -73,8 +78,7 @@ class PodWatch:
             frame = stream.read(int.from_bytes(size, "big"))
             if (kind := field(frame, 1)) == b"ERROR":
                 raise RuntimeError(f"the watch failed: {frame!r}")
-            envelope = field(field(frame, 2), 1).removeprefix(b"k8s\0")
-            metadata = field(field(envelope, 2), 1)
+            metadata = event_metadata(frame)
             self._handle(kind, metadata)
             self._version = field(metadata, RESOURCE_VERSION).decode()
 
@@ -82,8 +86,8 @@ class PodWatch:
 class Bindings(PodWatch):
     """`times` says when each pod was seen to be bound."""
 
-    def __init__(self, plane: ControlPlane) -> None:
-        super().__init__(plane, "fieldSelector=spec.nodeName!%3D", self._record)
+    def __init__(self, plane: ControlPlane, more_fields: str = "") -> None:
+        super().__init__(plane, f"fieldSelector=spec.nodeName!%3D{more_fields}", self._record)
         self.times: dict[str, float] = {}
 
     def _record(self, kind: bytes, metadata: bytes) -> None:

@@ -15,12 +15,18 @@ ACCEPTED = f"{PROTOBUF}, application/json"  # Custom resources have no protobuf.
 REPLY_SECONDS = 120
 
 
-def _is_complete(reply: bytes) -> bool:
+def is_complete(reply: bytes) -> bool:
     head, separator, body = reply.partition(b"\r\n\r\n")
     _, sized, rest = head.partition(b"\r\nContent-Length: ")
     if separator and sized:
         return len(body) >= int(rest.partition(b"\r")[0])
     return body.endswith(b"\r\n0\r\n\r\n")
+
+
+def connect(port: int, tls: ssl.SSLContext) -> ssl.SSLSocket:
+    plain = socket.create_connection(("127.0.0.1", port), REPLY_SECONDS)
+    plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return tls.wrap_socket(plain, server_hostname="127.0.0.1")
 
 
 class Wire:
@@ -30,11 +36,7 @@ class Wire:
         self._headers = f"Host: 127.0.0.1\r\nAuthorization: Bearer {plane.tokens['admin']}\r\nAccept: {ACCEPTED}\r\n"
         tls = ssl.create_default_context(cafile=str(plane.server_ca.certificate))
         self._selector = selectors.DefaultSelector()
-        self._connections: list[ssl.SSLSocket] = []
-        for _ in range(IN_FLIGHT):
-            plain = socket.create_connection(("127.0.0.1", plane.port), REPLY_SECONDS)
-            plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            self._connections.append(tls.wrap_socket(plain, server_hostname="127.0.0.1"))
+        self._connections = [connect(plane.port, tls) for _ in range(IN_FLIGHT)]
 
     def __enter__(self) -> "Wire":
         return self
@@ -78,7 +80,7 @@ class Wire:
                 if not (data := connection.recv(1 << 15)):  # More than a TLS record, so none stays buffered.
                     raise ConnectionError("the API server closed a connection")
                 reply = replies[connection] = replies[connection] + data
-                if not _is_complete(reply):
+                if not is_complete(reply):
                     continue
                 if not reply.startswith(b"HTTP/1.1 2"):
                     raise ApiError("a write", int(reply.split()[1]), repr(reply.partition(b"\r\n\r\n")[2]))

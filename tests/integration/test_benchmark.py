@@ -55,6 +55,10 @@ def test_the_limit_binds_every_pod_and_notices_a_refusal(cluster):
         trials.limit(cluster.plane, SCALE.nodes, SCALE.pods)
 
 
+def test_the_binder_binds_every_pod(cluster):
+    assert fill(cluster.plane, "latency").measure(trials.BinderTrial(cluster.plane, SCALE.nodes))["bound"] == 4
+
+
 def test_an_overfilled_node_makes_a_run_invalid(cluster):
     cluster.add(node("n", cpu="1"), pod("a", "600m", nodeName="n"), pod("b", "600m", nodeName="n"))
     with pytest.raises(InvalidRunError, match="n is overfilled: cpu"):
@@ -71,8 +75,21 @@ def test_a_device_given_twice_makes_a_run_invalid(cluster):
 
 def test_ratios_are_judged_and_drawn():
     theirs = {"pods_per_s": 100, "cpu_ms_per_pod": 4, "peak_mib": 200}
-    ours = {"pods_per_s": 400, "cpu_ms_per_pod": 1, "peak_mib": 20}
-    results = {"uniform": {"kube-scheduler": theirs, "berth": ours, "limit": {"pods_per_s": 500}}}
+    ours = {"pods_per_s": 400, "cpu_ms_per_pod": 1, "peak_mib": 20, "binding_pods_per_s": 480}
+    limit = {"pods_per_s": 500, "binding_pods_per_s": 500}
+    results = {"uniform": {"kube-scheduler": theirs, "berth": ours, "limit": limit}}
     rows = [line.split() for line in report.table(results).splitlines()[1:]]
-    assert [(row[5], row[-1]) for row in rows] == [("4x", "met"), ("80%", "MISSED"), ("1/4", "MISSED"), ("1/10", "met")]
+    assert [(row[5], row[-1]) for row in rows] == [
+        ("4x", "met"),
+        ("80%", "MISSED"),
+        ("96%", "met"),
+        ("1/4", "MISSED"),
+        ("1/10", "met"),
+    ]
     assert {"1/4", "1/10", "400 pods/s"} <= set(ElementTree.fromstring(chart.draw(results)).itertext())
+
+
+def test_latency_is_judged_by_what_berth_adds():
+    results = {"latency": {"binder": {"p50_ms": 4, "p99_ms": 8}, "berth": {"p50_ms": 4.25, "p99_ms": 9.5}}}
+    rows = [line.split() for line in report.table(results).splitlines()[1:]]
+    assert [(row[5], row[-1]) for row in rows] == [("+0.25", "met"), ("+1.50", "MISSED")]
