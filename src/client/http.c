@@ -414,6 +414,11 @@ void http_abort(struct http_call *call)
     timer_fire_soon(call->http->dispatch);
 }
 
+void http_await_input(const struct http *http, int64_t timeout)
+{
+    multi_await_input(http->multi, timeout);
+}
+
 void http_act_as_command(struct http *http)
 {
     http->is_command = true;

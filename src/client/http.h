@@ -63,3 +63,5 @@ struct http_call *http_start(struct http *http, const struct http_request *reque
 bool http_was_sent(const struct http_call *call);
 /* No callback follows. Lets NULL pass. */
 void http_abort(struct http_call *call);
+/* Blocks the loop until one of the calls has input, for `timeout` at most. */
+void http_await_input(const struct http *http, int64_t timeout);

@@ -1,5 +1,6 @@
 #include "client/multi.h"
 
+#include <poll.h>
 #include <sys/param.h>
 
 #include "base/list.h"
@@ -267,4 +268,13 @@ void multi_run(struct multi *multi)
     long milliseconds = -1;
     curl_multi_timeout(multi->handle, &milliseconds);
     set_timeout(multi->handle, milliseconds, multi);
+}
+
+void multi_await_input(const struct multi *multi, int64_t timeout)
+{
+    cleanup_free struct pollfd *inputs = xcalloc(multi->sockets.count + 1, sizeof(*inputs));
+    nfds_t count = 0;
+    list_for_each (struct watched_socket, watched, &multi->sockets, link)
+        inputs[count++] = (struct pollfd){ .fd = event_get_fd(watched->event), .events = POLLIN };
+    ppoll(inputs, count, &(struct timespec){ .tv_sec = timeout / SECOND, .tv_nsec = timeout % SECOND * 1000 }, NULL);
 }

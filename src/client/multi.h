@@ -23,3 +23,5 @@ CURLMcode multi_add(struct multi *multi, CURL *easy, int64_t timeout, bool is_wr
 void multi_remove(struct multi *multi, CURL *easy);
 /* Gets added handles going without waiting for another turn of the loop. */
 void multi_run(struct multi *multi);
+/* Blocks until one of the transfers has input, for `timeout` at most. It reads nothing. */
+void multi_await_input(const struct multi *multi, int64_t timeout);

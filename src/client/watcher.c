@@ -507,3 +507,8 @@ void watcher_relist(struct watcher *watcher)
     event_del(watcher->next_request);
     timer_fire_soon(watcher->next_request);
 }
+
+const char *watcher_version(const struct watcher *watcher)
+{
+    return text_string(&watcher->version);
+}

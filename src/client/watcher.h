@@ -30,3 +30,5 @@ void watcher_destroy(struct watcher *watcher);
 
 /* Drops the watch and takes a fresh, consistent list. */
 void watcher_relist(struct watcher *watcher);
+/* The version that it has reached, which may be empty. Borrowed until the loop runs. */
+const char *watcher_version(const struct watcher *watcher);

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "client/lanes.h"
 #include "daemon/state.h"
 
 /* The longest run of decisions between two looks at the watches. */
@@ -20,6 +21,10 @@
 #define EVENT_DRAIN_LIMIT (3 * SECOND)
 /* How long other writes may then keep the lease from a standby. */
 #define ACTION_DRAIN_LIMIT (500 * MILLISECOND)
+
+enum {
+    WORTH_A_WATCH = 100 /* So many changes to read, or events to write, repay the watches for arrivals. */
+};
 
 static void send_action(void *context, struct action *action)
 {
@@ -73,6 +78,7 @@ static bool decide_for_a_while(struct daemon *daemon)
     int64_t end = clock_steady() + DECISION_SLICE;
     while (leadership_is_held(daemon) && writer_has_room(daemon->writer) && scheduler_decide_next(daemon->scheduler)) {
         daemon->last_decided = clock_steady();
+        daemon->objects_when_busy = mirror_objects_read(daemon->mirror);
         if (daemon->last_decided >= end)
             return true;
     }
@@ -125,13 +131,21 @@ static void announce_readiness(struct daemon *daemon)
     if (daemon->has_synced || !scheduler_is_ready(daemon->scheduler))
         return;
     daemon->has_synced = true;
+    daemon->objects_when_busy = mirror_objects_read(daemon->mirror);
     const struct cache *cache = scheduler_cache(daemon->scheduler);
     log_info("Caches are synced", LOG_NUMBER("nodes", cache->n_nodes), LOG_NUMBER("pods", cache->pods.count));
 }
 
+/* Whether a pause would end as soon as there is a pod to decide. */
+static bool may_pause(struct daemon *daemon)
+{
+    return !daemon->leads || arrivals_prepare(daemon->arrivals, mirror_pod_version(daemon->mirror));
+}
+
 static bool only_follows_others(const struct daemon *daemon, int64_t now)
 {
-    return daemon->mirror && mirror_objects_read(daemon->mirror) != daemon->objects_at_nap &&
+    uint64_t objects = daemon->has_synced ? mirror_objects_read(daemon->mirror) : 0;
+    return objects != daemon->objects_at_nap && objects - daemon->objects_when_busy >= WORTH_A_WATCH &&
            now - daemon->last_decided >= IDLE_AFTER && scheduler_is_ready(daemon->scheduler) &&
            writer_pending_actions(daemon->writer) + writer_pending_events(daemon->writer) == 0;
 }
@@ -144,22 +158,27 @@ static void handle_events_or_nap(struct daemon *daemon)
     if (event_base_get_max_events(daemon->loop, EVENT_BASE_COUNT_ACTIVE, false) > 0)
         return;
     daemon->objects_at_nap = mirror_objects_read(daemon->mirror);
-    usleep(IDLE_NAP);
+    arrivals_await(daemon->arrivals, IDLE_NAP);
 }
 
-/* In a burst too, a wake-up costs as much as the reply that it brings. Lists are read at full speed. */
-static void let_replies_gather(const struct daemon *daemon, int64_t deadline)
+/* In a burst too, a wake-up costs as much as the reply that it brings. Lists are read at full speed.
+ * A new pod would queue behind other pods' writes in any case, but it must not wait for events. */
+static void let_replies_gather(struct daemon *daemon, int64_t deadline)
 {
     int64_t slack = writer_slack(daemon->writer);
-    if (slack > 0 && deadline - clock_steady() > slack && scheduler_is_ready(daemon->scheduler))
+    if (slack == 0 || deadline - clock_steady() <= slack || !scheduler_is_ready(daemon->scheduler))
+        return;
+    if (writer_pending_actions(daemon->writer) >= MAX_MINOR_IN_FLIGHT)
         usleep((useconds_t)slack);
+    else if (writer_pending_events(daemon->writer) >= WORTH_A_WATCH && may_pause(daemon))
+        arrivals_await(daemon->arrivals, slack);
 }
 
 static void handle_events_until(struct daemon *daemon, int64_t deadline)
 {
     let_replies_gather(daemon, deadline);
     int64_t now = clock_steady(), wait = deadline - now;
-    if (wait > IDLE_NAP && only_follows_others(daemon, now)) {
+    if (wait > IDLE_NAP && only_follows_others(daemon, now) && may_pause(daemon)) {
         handle_events_or_nap(daemon);
         return;
     }
@@ -203,6 +222,11 @@ static int start(struct daemon *daemon, const struct config *config, struct erro
     daemon->client = client_create(daemon->loop, &options, err);
     if (!daemon->client)
         return -1;
+    daemon->arrivals = arrivals_create(daemon->client, err);
+    if (!daemon->arrivals)
+        return -1;
+    for (size_t i = 0; i < config->scheduler.n_profiles; i++)
+        arrivals_add_name(daemon->arrivals, config->scheduler.profiles[i]->name);
     daemon->writer = writer_create(daemon->client);
     daemon->extenders = extender_calls_create(daemon->loop, daemon->writer, &config->extenders, err);
     if (!daemon->extenders)
@@ -230,6 +254,7 @@ static void release(struct daemon *daemon)
     extender_calls_destroy(daemon->extenders);
     if (daemon->writer)
         writer_destroy(daemon->writer);
+    arrivals_destroy(daemon->arrivals);
     lease_destroy(daemon->lease);
     server_version_destroy(daemon->version_check);
     if (daemon->client)

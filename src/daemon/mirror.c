@@ -215,3 +215,8 @@ uint64_t mirror_objects_read(const struct mirror *mirror)
 {
     return mirror->n_objects;
 }
+
+const char *mirror_pod_version(const struct mirror *mirror)
+{
+    return watcher_version(mirror->watchers[KIND_POD]);
+}

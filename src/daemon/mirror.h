@@ -14,3 +14,5 @@ void mirror_relist(struct mirror *mirror);
 int64_t mirror_excuse_slow_lists(struct mirror *mirror);
 void mirror_write_metrics(const struct mirror *mirror, struct text *out);
 uint64_t mirror_objects_read(const struct mirror *mirror);
+/* The version of pods that it has reached. Borrowed until the loop runs. */
+const char *mirror_pod_version(const struct mirror *mirror);

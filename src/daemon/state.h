@@ -1,6 +1,7 @@
 /* state.h: the daemon's parts, for its own files. */
 #pragma once
 #include "base/version.h"
+#include "client/arrivals.h"
 #include "client/extender_calls.h"
 #include "client/lease.h"
 #include "daemon/mirror.h"
@@ -16,6 +17,7 @@ struct daemon {
     struct client *client;
     struct server_version *version_check;
     struct writer *writer;
+    struct arrivals *arrivals;
     struct extender_calls *extenders;
     struct scheduler *scheduler;
     struct mirror *mirror; /* NULL until the first try for the lease has ended. */
@@ -25,7 +27,7 @@ struct daemon {
     int64_t started;       /* Wall time. */
     int64_t last_decided;
     struct turns turns;
-    uint64_t objects_at_nap;
+    uint64_t objects_when_busy, objects_at_nap;
     bool has_synced;
     bool leads;             /* It has held the lease, or needs none. */
     bool finishes_events;   /* The lease is being handed back, and nothing but events is left to write. */
