@@ -85,7 +85,7 @@ static int before_send(void *context, UNUSED char *peer, UNUSED char *local, UNU
                        UNUSED int local_port)
 {
     struct http_call *call = context;
-    multi_note_connected(call->http->multi, call->easy);
+    multi_note_connected(call->http->multi, call->easy, call->request.on_data != NULL);
     if (call->state != CALL_RUNNING || (call->request.may_send && !call->request.may_send(call->request.context))) {
         call->withheld = true;
         return CURL_PREREQFUNC_ABORT;

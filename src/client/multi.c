@@ -1,5 +1,6 @@
 #include "client/multi.h"
 
+#include <openssl/ssl.h>
 #include <poll.h>
 #include <sys/param.h>
 
@@ -10,6 +11,7 @@
 #define KEPT_CONNECTIONS 64L
 
 enum {
+    MAX_RECORDS_IN_A_ROW = 64, /* Then other connections get a turn. */
     MAX_HANDSHAKES = 4,
     MAX_HANDSHAKES_WITH_WRITES = 8 /* So that a Binding does not wait for the handshakes of watches. */
 };
@@ -25,7 +27,7 @@ enum transfer_state {
 struct multi {
     struct event_base *loop;
     CURLM *handle;
-    struct event *timer, *resume;
+    struct event *timer, *resume, *read_on;
     struct list sockets;
     struct list transfers; /* Oldest first. */
     size_t counts[TRANSFER_STATE_COUNT];
@@ -42,7 +44,8 @@ struct transfer {
     struct multi *multi;
     CURL *easy;
     enum transfer_state state;
-    bool is_write;
+    bool is_write, reads_ahead;
+    curl_socket_t fd; /* The socket that libcurl last waited on. */
     int64_t deadline;
     struct event *expiry; /* NULL unless it has had to wait. */
 };
@@ -140,10 +143,30 @@ static void resume(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
     }
 }
 
-static void act(struct multi *multi, curl_socket_t fd, int readiness)
+/* NULL without a connection, or if it is not OpenSSL's. */
+static SSL *tls_of(const struct transfer *transfer)
+{
+    struct curl_tlssessioninfo *session = NULL;
+    curl_easy_getinfo(transfer->easy, CURLINFO_TLS_SSL_PTR, &session);
+    return session && session->backend == CURLSSLBACKEND_OPENSSL ? session->internals : NULL;
+}
+
+/* Neither the socket nor libcurl shows the records that OpenSSL has read ahead. */
+static void read_buffered_records(const struct transfer *transfer)
+{
+    int running, records = 0;
+    for (const SSL *tls; (tls = tls_of(transfer)) && SSL_has_pending(tls) && !SSL_want_read(tls); records++) {
+        if (records == MAX_RECORDS_IN_A_ROW) {
+            timer_set(transfer->multi->read_on, 0);
+            return;
+        }
+        curl_multi_socket_action(transfer->multi->handle, transfer->fd, CURL_CSELECT_IN, &running);
+    }
+}
+
+static void finish_ended(struct multi *multi)
 {
     int count;
-    curl_multi_socket_action(multi->handle, fd, readiness, &count);
     for (const CURLMsg *message; (message = curl_multi_info_read(multi->handle, &count));) {
         struct transfer *transfer = find_transfer(multi, message->easy_handle);
         if (transfer->state == TRANSFER_REFUSED)
@@ -151,6 +174,24 @@ static void act(struct multi *multi, curl_socket_t fd, int readiness)
         else
             finish(multi, transfer->easy, message->data.result);
     }
+}
+
+/* Whatever the socket, libcurl also serves any transfer whose timer is due, so this looks at them all. */
+static void read_on(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+{
+    struct multi *multi = context;
+    list_for_each (struct transfer, transfer, &multi->transfers, link)
+        if (transfer->reads_ahead)
+            read_buffered_records(transfer);
+    finish_ended(multi);
+}
+
+static void act(struct multi *multi, curl_socket_t fd, int readiness)
+{
+    int running;
+    curl_multi_socket_action(multi->handle, fd, readiness, &running);
+    timer_fire_soon(multi->read_on);
+    finish_ended(multi);
 }
 
 static void on_ready(evutil_socket_t fd, short what, void *multi)
@@ -170,13 +211,16 @@ static void unwatch(struct multi *multi, struct watched_socket *watched)
     free(watched);
 }
 
-static int watch_socket(UNUSED CURL *easy, curl_socket_t fd, int wanted, void *context, void *previous)
+static int watch_socket(CURL *easy, curl_socket_t fd, int wanted, void *context, void *previous)
 {
     struct multi *multi = context;
     struct watched_socket *watched = NULL;
     if (previous)
         unwatch(multi, previous);
     if (wanted != CURL_POLL_REMOVE) {
+        struct transfer *transfer = find_transfer(multi, easy);
+        if (transfer)
+            transfer->fd = fd;
         int events = EV_PERSIST | (wanted & CURL_POLL_IN ? EV_READ : 0) | (wanted & CURL_POLL_OUT ? EV_WRITE : 0);
         watched = xmalloc(sizeof(*watched));
         watched->event = event_new(multi->loop, fd, (short)events, on_ready, multi);
@@ -204,6 +248,7 @@ struct multi *multi_create(struct event_base *loop, void (*on_finished)(CURL *ea
                              .handle = curl_multi_init(),
                              .timer = evtimer_new(loop, on_timeout, multi),
                              .resume = evtimer_new(loop, resume, multi),
+                             .read_on = evtimer_new(loop, read_on, multi),
                              .on_finished = on_finished };
     curl_multi_setopt(multi->handle, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(multi->handle, CURLMOPT_SOCKETDATA, multi);
@@ -221,12 +266,17 @@ void multi_destroy(struct multi *multi)
         unwatch(multi, watched);
     event_free(multi->timer);
     event_free(multi->resume);
+    event_free(multi->read_on);
     free(multi);
 }
 
-void multi_note_connected(struct multi *multi, CURL *easy)
+void multi_note_connected(struct multi *multi, CURL *easy, bool is_stream)
 {
     struct transfer *transfer = find_transfer(multi, easy);
+    SSL *tls = tls_of(transfer);
+    transfer->reads_ahead = tls && is_stream;
+    if (tls)
+        SSL_set_read_ahead(tls, is_stream);
     if (transfer->state == TRANSFER_CONNECTING)
         resume_soon(multi);
     set_state(transfer, TRANSFER_RUNNING);
