@@ -15,7 +15,7 @@
 #define DECISION_SLICE MILLISECOND
 /* With no decision for this long, watches are read in batches: a wake-up costs more than the change that it brings. */
 #define IDLE_AFTER SECOND
-#define IDLE_NAP (20 * MILLISECOND)
+#define LONGEST_NAP (50 * MILLISECOND)
 /* On SIGTERM: how long binds in flight may take, within a pod's default 30 s of grace; and then events. */
 #define BIND_DRAIN_LIMIT (20 * SECOND)
 #define EVENT_DRAIN_LIMIT (3 * SECOND)
@@ -23,6 +23,7 @@
 #define ACTION_DRAIN_LIMIT (500 * MILLISECOND)
 
 enum {
+    NAP_BATCH = 32,     /* A pod that ends a nap waits for that many changes to be read, about half a millisecond. */
     WORTH_A_WATCH = 100 /* So many changes to read, or events to write, repay the watches for arrivals. */
 };
 
@@ -157,8 +158,11 @@ static void handle_events_or_nap(struct daemon *daemon)
     event_base_loop(daemon->loop, EVLOOP_ONCE | EVLOOP_NONBLOCK);
     if (event_base_get_max_events(daemon->loop, EVENT_BASE_COUNT_ACTIVE, false) > 0)
         return;
+    int64_t now = clock_steady(), n_read = (int64_t)(mirror_objects_read(daemon->mirror) - daemon->objects_at_nap);
+    int64_t nap = MIN((now - daemon->last_nap) * NAP_BATCH / n_read, LONGEST_NAP);
     daemon->objects_at_nap = mirror_objects_read(daemon->mirror);
-    arrivals_await(daemon->arrivals, IDLE_NAP);
+    daemon->last_nap = now;
+    arrivals_await(daemon->arrivals, nap);
 }
 
 /* In a burst too, a wake-up costs as much as the reply that it brings. Lists are read at full speed.
@@ -178,7 +182,7 @@ static void handle_events_until(struct daemon *daemon, int64_t deadline)
 {
     let_replies_gather(daemon, deadline);
     int64_t now = clock_steady(), wait = deadline - now;
-    if (wait > IDLE_NAP && only_follows_others(daemon, now) && may_pause(daemon)) {
+    if (wait > LONGEST_NAP && only_follows_others(daemon, now) && may_pause(daemon)) {
         handle_events_or_nap(daemon);
         return;
     }

@@ -25,7 +25,7 @@ struct daemon {
     struct server *server; /* NULL if it is turned off. */
     struct shadow *shadow; /* NULL without --shadow. */
     int64_t started;       /* Wall time. */
-    int64_t last_decided;
+    int64_t last_decided, last_nap;
     struct turns turns;
     uint64_t objects_when_busy, objects_at_nap;
     bool has_synced;
