@@ -73,7 +73,32 @@ static void note_hopeless(struct preemption_shared *preemption, struct cycle *cy
     map_put(&preemption->hopeless, signature, hopeless);
 }
 
-/* Adds them to `nodes` too. */
+/* Strikes the nodes where the pod lacks a resource, and all of it that is being freed is reserved for others. In a wave
+ * of preemptions nearly all are such, and trying them first would cost each pod as much as the whole wave. */
+static void drop_nodes_spoken_for(struct cycle *cycle, const pod_list *leaving, struct bitset nodes)
+{
+    struct cache *cache = cycle->cache;
+    const struct requests *requests = cycle->pod->requests;
+    for (const struct request *request = requests->items; request < requests->items + requests->count; request++) {
+        const struct column *column = request->amount > 0 ? columns_find(&cache->columns, request->resource) : NULL;
+        const int64_t *reserved = column ? cache_reserved_amounts(cache, cycle_claimant(cycle), column) : NULL;
+        if (!reserved)
+            continue;
+        int64_t *freed = arena_array(cycle->scratch, int64_t, cache->n_slots);
+        vec_for_each (entry, leaving) {
+            if (!(*entry)->node->object)
+                continue;
+            int64_t *sum = &freed[(*entry)->node->slot];
+            *sum = clamp_to_int64((__int128)*sum + column_charge(&cache->columns, column, (*entry)->pod));
+        }
+        bitset_for_each (slot, nodes)
+            if (reserved[slot] > 0 && freed[slot] <= reserved[slot] && column_free(column, slot) < request->amount)
+                bitset_remove(nodes, slot);
+        cache->work += (int64_t)leaving->count;
+    }
+}
+
+/* Those that may need fewer victims for it, and so are tried first. Adds all to `nodes`. */
 static struct bitset find_nodes_being_left(const struct victim_policy *policy, struct cycle *cycle, struct bitset nodes)
 {
     struct bitset first = cycle_node_set(cycle);
@@ -81,8 +106,10 @@ static struct bitset find_nodes_being_left(const struct victim_policy *policy, s
     vec_for_each (entry, &leaving)
         if ((*entry)->node->object)
             bitset_add(first, (*entry)->node->slot);
-    vec_free(&leaving);
     bitset_unite(nodes, first);
+    if (leaving.count > 0)
+        drop_nodes_spoken_for(cycle, &leaving, first);
+    vec_free(&leaving);
     return first;
 }
 
