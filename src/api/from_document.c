@@ -3,6 +3,7 @@
 #include "api/json_names.h"
 #include "api/quantity.h"
 #include "api/to_json.h"
+#include "api/wire.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/vec.h"
@@ -134,20 +135,6 @@ static int decode_one(const struct decoder *decoder, const ProtobufCFieldDescrip
     }
 }
 
-static size_t element_size(const ProtobufCFieldDescriptor *field)
-{
-    switch (field->type) {
-    case PROTOBUF_C_TYPE_INT32:
-        return sizeof(int32_t);
-    case PROTOBUF_C_TYPE_INT64:
-        return sizeof(int64_t);
-    case PROTOBUF_C_TYPE_BOOL:
-        return sizeof(protobuf_c_boolean);
-    default:
-        return sizeof(void *);
-    }
-}
-
 static int decode_entry(const struct decoder *decoder, const ProtobufCMessageDescriptor *type,
                         const struct value *member, void **result)
 {
@@ -168,11 +155,11 @@ static int decode_repeated(const struct decoder *decoder, const ProtobufCFieldDe
         return 0;
     /* The API server sends entries in key order, and equal shapes must pack to equal bytes. */
     const struct value **items = map ? value_sorted_members(value, decoder->arena) : value->items;
-    char *elements = arena_alloc(decoder->arena, value->count * element_size(field));
+    char *elements = arena_alloc(decoder->arena, value->count * field_value_size(field));
     *(void **)(message + field->offset) = elements;
     *(size_t *)(message + field->quantifier_offset) = value->count;
     for (size_t i = 0; i < value->count; i++) {
-        void *slot = elements + i * element_size(field);
+        void *slot = elements + i * field_value_size(field);
         if ((map ? decode_entry(decoder, field->descriptor, items[i], slot)
                  : decode_one(decoder, field, items[i], slot)) < 0)
             return -1;

@@ -2,6 +2,7 @@
 
 #include "api/from_document.h"
 #include "api/pod.h"
+#include "api/wire.h"
 #include "base/atom.h"
 
 /* Every kind but Pod, of which there are too many to afford it, lives in an arena of its own. */
@@ -53,7 +54,9 @@ struct object *object_from_message(enum kind kind, const void *message, struct a
 struct object *object_from_protobuf(enum kind kind, const void *bytes, size_t size, struct arena *scratch,
                                     struct error *err)
 {
-    const void *message = message_unpack(kind_info(kind)->message, bytes, size, scratch, err);
+    const void *message = wire_read_message(kind_info(kind)->message, (struct span){ bytes, size }, scratch);
+    if (!message)
+        error_format(err, "malformed protobuf in a %s of %zu bytes", kind_info(kind)->message->name, size);
     return message ? object_from_message(kind, message, scratch, err) : NULL;
 }
 

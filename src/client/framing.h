@@ -1,9 +1,9 @@
 /* framing.h: cuts a list or a watch into its items or events as the bytes arrive, however they are split. No I/O.
  * It holds one frame at a time, so a list may be of any length. */
 #pragma once
+#include "api/wire.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "client/wire.h"
 
 enum {
     FRAME_MAX_SIZE = 16 << 20
