@@ -55,7 +55,7 @@ struct http_call {
     struct text url, upload, download;
     int64_t started, not_before;
     int sends, retries;
-    bool streaming, withheld, oversized;
+    bool streaming, reads_ahead, withheld, oversized;
     bool has_retry_after; /* libcurl reports a delay of 0 as none. */
     char failure[CURL_ERROR_SIZE];
 };
@@ -85,7 +85,7 @@ static int before_send(void *context, UNUSED char *peer, UNUSED char *local, UNU
                        UNUSED int local_port)
 {
     struct http_call *call = context;
-    multi_note_connected(call->http->multi, call->easy, call->request.on_data != NULL);
+    multi_note_connected(call->http->multi, call->easy);
     if (call->state != CALL_RUNNING || (call->request.may_send && !call->request.may_send(call->request.context))) {
         call->withheld = true;
         return CURL_PREREQFUNC_ABORT;
@@ -113,6 +113,9 @@ static size_t on_body(char *bytes, UNUSED size_t one, size_t length, void *conte
     if (call->state != CALL_RUNNING)
         return 0;
     if (call->streaming) {
+        if (!call->reads_ahead) /* Only now, because most watches stay silent. */
+            multi_read_ahead(call->http->multi, call->easy);
+        call->reads_ahead = true;
         call->request.on_data(call->request.context, bytes, length);
         return length;
     }
@@ -388,7 +391,7 @@ struct http_call *http_start(struct http *http, const struct http_request *reque
     call->started = clock_steady();
     call->not_before = 0;
     call->sends = call->retries = 0;
-    call->streaming = call->withheld = call->oversized = false;
+    call->streaming = call->reads_ahead = call->withheld = call->oversized = false;
     text_clear(&call->download);
     text_clear(&call->upload);
     const char *body = string_or(request->body, "");

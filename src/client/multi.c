@@ -270,16 +270,24 @@ void multi_destroy(struct multi *multi)
     free(multi);
 }
 
-void multi_note_connected(struct multi *multi, CURL *easy, bool is_stream)
+void multi_note_connected(struct multi *multi, CURL *easy)
 {
     struct transfer *transfer = find_transfer(multi, easy);
     SSL *tls = tls_of(transfer);
-    transfer->reads_ahead = tls && is_stream;
-    if (tls)
-        SSL_set_read_ahead(tls, is_stream);
+    if (tls) /* An earlier transfer may have used the connection. */
+        SSL_set_read_ahead(tls, false);
     if (transfer->state == TRANSFER_CONNECTING)
         resume_soon(multi);
     set_state(transfer, TRANSFER_RUNNING);
+}
+
+void multi_read_ahead(struct multi *multi, CURL *easy)
+{
+    struct transfer *transfer = find_transfer(multi, easy);
+    SSL *tls = tls_of(transfer);
+    transfer->reads_ahead = tls != NULL;
+    if (tls)
+        SSL_set_read_ahead(tls, true);
 }
 
 CURLMcode multi_add(struct multi *multi, CURL *easy, int64_t timeout, bool is_write)

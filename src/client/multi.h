@@ -15,8 +15,10 @@ struct multi *multi_create(struct event_base *loop, void (*on_finished)(CURL *ea
 /* Every handle must have been removed. */
 void multi_destroy(struct multi *multi);
 
-/* Call it from CURLOPT_PREREQFUNCTION. A stream's TLS records are read several at a time. */
-void multi_note_connected(struct multi *multi, CURL *easy, bool is_stream);
+/* Call it from CURLOPT_PREREQFUNCTION. */
+void multi_note_connected(struct multi *multi, CURL *easy);
+/* From now on the transfer's TLS records are read several at a time. Call it from CURLOPT_WRITEFUNCTION. */
+void multi_read_ahead(struct multi *multi, CURL *easy);
 
 /* None of these may be called from one of libcurl's callbacks. `timeout` includes any wait for a connection. */
 CURLMcode multi_add(struct multi *multi, CURL *easy, int64_t timeout, bool is_write);
