@@ -4,7 +4,7 @@ import pytest
 from test_volumes import user_of
 
 from harness.cluster import eventually
-from harness.objects import node, pod
+from harness.objects import SCHEDULER_NAME, node, pod
 from harness.relay import Hold, Request, answer, failure
 
 pytestmark = pytest.mark.berth_only
@@ -35,6 +35,23 @@ def let_retry(relay, plural):
     """Gives Berth the time of two more tries to do something wrong."""
     tries = sum(map(reads(plural), relay.seen))
     eventually(lambda: sum(map(reads(plural), relay.seen)) >= tries + 2, "two more tries")
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_a_lull_among_other_pods_opens_a_watch_for_arrivals(cluster, berth, relay, is_refused):
+    def is_narrow(request):
+        return request.query.get("fieldSelector") == f"spec.nodeName=,spec.schedulerName={SCHEDULER_NAME}"
+
+    cluster.add(node("n"))
+    other = cluster.add(pod("other", schedulerName="other"))
+    relay.refuse = lambda request: failure(403, "Forbidden") if is_refused and is_narrow(request) else None
+    berth.start(kubeconfig=relay.kubeconfig).logs("Caches are synced")
+    assert not any(map(is_narrow, relay.seen))
+    for change in range(100):
+        cluster.set_status(other, message=str(change))
+    eventually(lambda: any(map(is_narrow, relay.seen)), "the watch for arrivals")
+    cluster.lands(cluster.add(pod("p")))
+    assert [request.query["resourceVersion"].isdigit() for request in filter(is_narrow, relay.seen)] == [True]
 
 
 def test_nothing_is_bound_while_the_nodes_are_stale(cluster, berth, relay):

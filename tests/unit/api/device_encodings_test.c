@@ -2,6 +2,7 @@
  * numbers, so their agreement on every field also checks the numbers in kubernetes.proto. */
 #include "api/device_claims.h"
 #include "api/to_json.h"
+#include "api/wire.h"
 #include "base/atom.h"
 #include "base/text.h"
 #include "captures.h"
@@ -124,9 +125,10 @@ static void check_numbers(struct arena *arena, const char *encoding)
     for (size_t i = 0; i < ARRAY_LEN(captures); i++) {
         struct bytes bytes = captured_protobuf(arena, captures[i].name);
         const struct value *value = captured_value(arena, captures[i].name, encoding);
-        const void *numbered = message_unpack(captures[i].type, bytes.start, bytes.size, arena, &err);
+        const void *numbered =
+            wire_read_message(captures[i].type, (struct span){ (const char *)bytes.start, bytes.size }, arena);
         if (!numbered)
-            fail_msg("%s: %s", captures[i].name, err.message);
+            fail_msg("%s is malformed", captures[i].name);
         compare_messages(message_from_value(captures[i].type, value, UNKNOWN_FIELDS_IGNORED, arena, &err), numbered,
                          &coverage);
     }

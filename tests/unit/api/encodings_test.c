@@ -1,5 +1,6 @@
 /* Every encoding of an object gives the same compact struct. encodings/capture.py saved them from a real server. */
 #include "api/priority_class.h"
+#include "api/wire.h"
 #include "base/atom.h"
 #include "captures.h"
 
@@ -89,8 +90,27 @@ static void truncated_protobuf_leaks_nothing(UNUSED void **state)
     assert_int_equal(atom_count(), 0);
 }
 
+#define READ(type, bytes, arena) \
+    wire_read_message(&type##__descriptor, (struct span){ bytes, sizeof(bytes) - 1 }, arena)
+
+static void protobuf_may_take_forms_that_the_server_does_not_write(UNUSED void **state)
+{
+    cleanup_arena struct arena arena = { 0 };
+    /* Metadata with a uid before its name, an unknown field, and more metadata with a second name. */
+    const Pod *pod = READ(pod, "\012\006\052\001u\012\001a\170\007\012\003\012\001b", &arena);
+    assert_string_equal(pod->metadata->name, "b");
+    assert_string_equal(pod->metadata->uid, "u");
+    /* One number by itself, and then four packed. */
+    const DeviceAttribute *attribute = READ(device_attribute, "\060\001\062\005\002\003\004\200\001", &arena);
+    assert_int_equal(attribute->n_ints, 5);
+    assert_memory_equal(attribute->ints, ((int64_t[]){ 1, 2, 3, 4, 128 }), 5 * sizeof(int64_t));
+    assert_null(READ(device_attribute, "\062\001\200", &arena)); /* A packed number is cut short. */
+    assert_null(READ(pod, "\010\001", &arena));                  /* The metadata is a number. */
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = { cmocka_unit_test(truncated_protobuf_leaks_nothing) };
+    const struct CMUnitTest tests[] = { cmocka_unit_test(truncated_protobuf_leaks_nothing),
+                                        cmocka_unit_test(protobuf_may_take_forms_that_the_server_does_not_write) };
     return run_rows(encodings, check_encoding) + cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -254,6 +254,31 @@ static void a_victim_that_leaves_wakes_only_its_own_preemptor(UNUSED void **stat
         assert_non_null(preemptors[i]->node);
 }
 
+static void a_wave_of_preemptors_does_not_cost_its_square(UNUSED void **state)
+{
+    enum {
+        N_NODES = 60
+    };
+    struct rig *rig = rig_create("pluginConfig: [{name: DefaultPreemption, args: {minCandidateNodesAbsolute: 2, "
+                                 "minCandidateNodesPercentage: 0}}]");
+    for (int i = 0; i < N_NODES; i++) {
+        const char *name = arena_printf(&rig->arena, "n%d", i);
+        rig_node(rig, name, "cpu: 4", "", "");
+        for (int half = 0; half < 2; half++)
+            rig_resident(rig, arena_printf(&rig->arena, "v%d-%d", i, half), name, "cpu: 2", "", "priority: 1");
+    }
+    const struct cache *cache = scheduler_cache(rig->scheduler);
+    int64_t work[N_NODES];
+    for (int i = 0; i < N_NODES; i++) {
+        preemptor(rig, arena_printf(&rig->arena, "p%d", i), 2);
+        work[i] = -cache->work;
+        rig_settle(rig);
+        work[i] += cache->work;
+    }
+    assert_true(work[N_NODES - 1] < 4 * work[0]);
+    rig_destroy(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -266,6 +291,7 @@ int main(void)
         cmocka_unit_test(a_nominee_that_loses_its_room_looks_elsewhere),
         cmocka_unit_test(a_victim_that_leaves_wakes_only_its_own_preemptor),
         cmocka_unit_test(nobody_is_evicted_while_budgets_cannot_be_read),
+        cmocka_unit_test(a_wave_of_preemptors_does_not_cost_its_square),
     };
     return run_rows(rows, check_row) + cmocka_run_group_tests(tests, NULL, NULL);
 }
