@@ -11,7 +11,7 @@
 static enum kind kind_named(const char *name)
 {
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        if (string_equals(name, kind_info(kind)->name))
+        if (string_equals(name, kind_info(kind)->name) || string_equals(name, kind_title(kind)))
             return kind;
     return hash_string(name) % KIND_COUNT;
 }
