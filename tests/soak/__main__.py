@@ -11,17 +11,26 @@ from contextlib import closing
 from pathlib import Path
 
 from controlplane import ControlPlane, LaunchError, Process, until
+from harness.chart import CHART, DEFINITIONS
+from harness.objects import profile
 from harness.relay import Relay
 from harness.scheduler import Schedulers
 
+from .batch import Batch
 from .churn import Generation
 from .faults import Weather
+from .pool import Pool
+from .sparse import Sparse
 
 STEP_SECONDS = 0.06
 STEPS_PER_WEATHER = 16
 LIVE_GENERATIONS = 4
 SETTLE_SECONDS = 60  # A Binding of unknown outcome can hold its room for 35 s.
 ALLOWED_GROWTH_KIB = 512
+ROUND: tuple[type[Pool], ...] = (*(Generation, Batch) * 4, Sparse)
+PROFILE = profile(
+    args={"Consolidation": {"after": "1s"}}, plugins={"multiPoint": {"enabled": [{"name": "Consolidation"}]}}
+)
 
 
 def anonymous_kib(process: Process) -> int:
@@ -29,11 +38,12 @@ def anonymous_kib(process: Process) -> int:
     return int(Path(f"/proc/{process.popen.pid}/status").read_text().split("RssAnon:")[1].split()[0])
 
 
-def retire(generation: Generation, weather: Weather) -> Counter[str]:
+def retire(generation: Pool, weather: Weather) -> Counter[str]:
     """Faults pause only if the generation has yet to settle."""
     if generation.survey()["owed"]:
         weather.calm()
         if not until(lambda: not generation.survey()["owed"], SETTLE_SECONDS, 0.5):
+            print(generation.describe(), file=sys.stderr)
             raise AssertionError(f"{generation.name} did not settle in {SETTLE_SECONDS} s: {dict(generation.survey())}")
     outcome = generation.survey()
     generation.remove()
@@ -43,11 +53,14 @@ def retire(generation: Generation, weather: Weather) -> Counter[str]:
 def churn(plane: ControlPlane, berth: Process, weather: Weather, minutes: float, seed: int) -> list[int]:
     """Returns Berth's memory after each generation."""
     dice, started = random.Random(seed), time.monotonic()
-    live: deque[Generation] = deque()
+    live: deque[Pool] = deque()
     totals: Counter[str] = Counter()
     memory: list[int] = []
     for number in itertools.count():
-        live.append(Generation(plane.api, number, dice))
+        kind = ROUND[number % len(ROUND)]
+        while kind is Sparse and live:  # Nothing is consolidated while a pod is unschedulable.
+            totals += retire(live.popleft(), weather)
+        live.append(kind(plane.api, number, dice))
         for step, _ in enumerate(live[-1].arrivals()):
             if step % STEPS_PER_WEATHER == 0:
                 weather.change()
@@ -57,10 +70,11 @@ def churn(plane: ControlPlane, berth: Process, weather: Weather, minutes: float,
         memory.append(anonymous_kib(berth))
         elapsed = time.monotonic() - started
         over = elapsed >= minutes * 60
-        while len(live) > (0 if over else LIVE_GENERATIONS):
+        while len(live) > (0 if over or kind is Sparse else LIVE_GENERATIONS):
             totals += retire(live.popleft(), weather)
         if over or number % 10 == 9:
-            counts = f"{totals['bound']} bound, {totals['refused']} refused, {weather.injected} faults"
+            counts = f"{totals['bound']} bound, {totals['refused']} refused, {totals['moved']} moved"
+            counts += f", {weather.injected} faults"
             print(f"{elapsed:4.0f} s: {number + 1} generations, {counts}, {memory[-1]} KiB", flush=True)
         if over:
             break
@@ -77,13 +91,16 @@ def check_memory(memory: list[int]) -> None:
 
 def soak(binary: Path, minutes: float, seed: int) -> None:
     with ControlPlane() as plane, closing(Relay(plane)) as relay:
-        berth = Schedulers(plane, binary).start(kubeconfig=relay.kubeconfig)
+        plane.install_definitions(DEFINITIONS)
+        plane.install_definitions(CHART / "files" / "volcano-crds")
+        berth = Schedulers(plane, binary).start(kubeconfig=relay.kubeconfig, profiles=[PROFILE])
         try:
-            check_memory(churn(plane, berth, Weather(relay, seed), minutes, seed))
+            memory = churn(plane, berth, Weather(relay, seed), minutes, seed)
         except AssertionError:
             print(berth.output()[-4000:], file=sys.stderr)
             raise
         berth.stop()
+    check_memory(memory)
 
 
 def main() -> int:

@@ -6,24 +6,25 @@ from collections.abc import Iterator
 
 from controlplane import Api, Object, condition_of
 from harness import objects
-from harness.audit import cpu_request, free_cpu
+from harness.audit import cpu_request
+
+from .pool import Pool
 
 NODES = 4
 PODS = 48
 APPS = 6
 
 
-class Generation:
-    """Its pods ask for more CPU than its nodes have. They are confined to those nodes, so it can be judged alone."""
+class Generation(Pool):
+    """Its pods ask for more CPU than its nodes have."""
 
     def __init__(self, api: Api, number: int, dice: random.Random) -> None:
-        self._api = api
-        self.name = f"g{number}-{dice.getrandbits(96):024x}"
-        self._dice = dice
-        self._pool = {f"example.test/{self.name}": self.name}
+        super().__init__(api, number, dice)
         self._device = f"example.test/device-{self.name}"
         self._nodes = [self._node(f"{self.name}-n{index}") for index in range(NODES)]
-        self._selecting = [
+        quota = {"cpu": "100", self._device: "999"}
+        self._others = [
+            objects.elastic_quota(self.name, quota, quota),
             objects.service(self.name, {"app": f"{self.name}-a0"}, self.name),
             objects.controller("ReplicaSet", self.name, {"app": f"{self.name}-a1"}, self.name),
         ]
@@ -50,9 +51,9 @@ class Generation:
         return objects.pod(name, labels={"app": app, name: name}, namespace=self.name, **spec)
 
     def arrivals(self) -> Iterator[None]:
-        """Makes one change for each step. Some nodes come late, and some pods go early or are replaced."""
+        """Some nodes come late, and some pods go early or are replaced."""
         api = self._api
-        for obj in [objects.namespace(self.name, self._pool), *self._selecting, *self._nodes[: NODES // 2]]:
+        for obj in [objects.namespace(self.name, self._pool), *self._others, *self._nodes[: NODES // 2]]:
             api.create(obj)
         for index in range(PODS):
             created = api.create(self._pod(index))
@@ -69,27 +70,13 @@ class Generation:
                     api.create(late)
 
     def survey(self) -> Counter[str]:
-        """Counts the pods that are "bound", "refused" or "owed" a node or a verdict. Fails if a node is overfilled."""
-        pods = self._api.items(f"/api/v1/namespaces/{self.name}/pods")
-        free = free_cpu(self._nodes, pods)
-        if min(free.values()) < 0:
-            raise AssertionError(f"a node is overfilled; free millicores: {free}")
+        pods = self._pods()
+        free = self._free_cpu(pods)
 
         def state(pod: Object) -> str:
-            if host := pod["spec"].get("nodeName"):
-                if host not in free:
-                    raise AssertionError(f"{objects.name_of(pod)} was bound outside its pool, to {host}")
+            if "nodeName" in pod["spec"]:
                 return "bound"
             fits = cpu_request(pod) <= max(free.values())
             return "owed" if fits or condition_of(pod).get("reason") != "Unschedulable" else "refused"
 
         return Counter(map(state, pods))
-
-    def remove(self) -> None:
-        for collection in ("pods", "events"):
-            path = f"/api/v1/namespaces/{self.name}/{collection}"
-            self._api.request("DELETE", path, {"gracePeriodSeconds": 0})
-        for obj in self._nodes + self._selecting:
-            self._api.delete(obj)
-        terminating = self._api.delete(objects.namespace(self.name)) or {}
-        self._api.request("PUT", f"/api/v1/namespaces/{self.name}/finalize", {**terminating, "spec": {}})
