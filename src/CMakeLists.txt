@@ -81,4 +81,5 @@ set_source_files_properties(base/version.c PROPERTIES COMPILE_DEFINITIONS BERTH_
 
 add_executable(berth cli/main.c)
 target_link_libraries(berth PRIVATE berth_cli)
+target_link_options(berth PRIVATE LINKER:--export-dynamic-symbol=_gnutls_global_init_skip) # See main.c.
 set_target_properties(berth PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

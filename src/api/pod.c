@@ -6,6 +6,7 @@
 #include "api/job.h"
 #include "api/pod_limits.h"
 #include "base/atom.h"
+#include "base/slab.h"
 
 const struct owner_name *owner_kind_name(enum owner_kind kind)
 {
@@ -125,12 +126,17 @@ static void read_status(struct pod *pod, struct pod_common *common, const PodSta
     }
 }
 
+static size_t size_with(const char *name, const char *uid, const char *version)
+{
+    size_t size = offsetof(struct pod, strings) + strlen(name) + strlen(uid) + strlen(version) + 3;
+    return MAX(size, sizeof(struct pod));
+}
+
 static struct pod *allocate_named(const ObjectMeta *meta, const char *ns, struct arena *scratch)
 {
     const char *uid = string_is_empty(meta->uid) ? arena_printf(scratch, "%s/%s", ns, meta->name) : meta->uid;
     const char *version = string_or(meta->resource_version, "");
-    size_t n_bytes = strlen(meta->name) + strlen(uid) + strlen(version) + 3;
-    struct pod *pod = xcalloc(1, MAX(offsetof(struct pod, strings) + n_bytes, sizeof(*pod)));
+    struct pod *pod = slab_alloc(size_with(meta->name, uid, version));
     char *uid_copy = stpcpy(pod->strings, meta->name) + 1, *version_copy = stpcpy(uid_copy, uid) + 1;
     pod->has_uid = !string_is_empty(meta->uid);
     pod->meta.name = pod->strings;
@@ -228,5 +234,5 @@ void pod_destroy(struct pod *pod)
     pool_unref(pod->constraints);
     pool_unref(pod->common);
     atom_unref(pod->node_name);
-    free(pod);
+    slab_free(pod, size_with(pod->meta.name, pod->meta.uid, pod->meta.version));
 }

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/pool.h"
+#include "base/slab.h"
 #include "cache/internal.h"
 
 static bool has_uid(const void *entry, const void *uid)
@@ -173,7 +174,7 @@ struct pod_info *cache_put_pod(struct cache *cache, const struct pod *pod)
             unplace(cache, entry);
         replace(cache, entry, pod);
     } else {
-        entry = xcalloc(1, sizeof(*entry));
+        entry = slab_alloc(sizeof(*entry));
         entry->pod = object_ref(pod);
         quotas_join(cache, entry);
         gang_runs_count_as_finished(cache, pod, -1);
@@ -209,7 +210,7 @@ void cache_remove_pod(struct cache *cache, struct pod_info *entry)
     announce_membership(cache, entry->pod, NULL);
     cache->n_by_class -= !entry->pod->has_priority;
     object_unref(entry->pod);
-    free(entry);
+    slab_free(entry, sizeof(*entry));
 }
 
 void cache_assume(struct cache *cache, struct pod_info *entry, struct node_info *node)

@@ -21,3 +21,13 @@ int main(int argc, char **argv)
         return simulate_command(arguments + 1);
     return daemon_command(arguments);
 }
+
+/* Debian's libcurl loads GnuTLS for LDAP and RTMP, and its start-up alone keeps 0.8 MiB resident. This is what its
+ * GNUTLS_SKIP_GLOBAL_INIT defines; a library that does use GnuTLS starts it itself. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+int _gnutls_global_init_skip(void);
+int _gnutls_global_init_skip(void)
+{
+    return 1;
+}
+// NOLINTEND(bugprone-reserved-identifier)

@@ -17,6 +17,7 @@
 #define WAITING_POLL (10 * MILLISECOND)
 #define MOST_RETRIES 10
 #define RETRY_AFTER "Retry-After:"
+#define SHORT_REPLY_SIZE 4096L
 #define KEPT_BUFFER_SIZE (32 << 10)
 
 enum call_state {
@@ -292,6 +293,7 @@ static void launch(struct http_call *call, const struct identity *identity, int6
     set_identity_and_headers(call, identity);
     curl_easy_setopt(easy, CURLOPT_URL, call->url.bytes);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->request.method);
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, call->request.has_short_reply ? SHORT_REPLY_SIZE : CURL_MAX_WRITE_SIZE);
     if (call->upload.length > 0) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)call->upload.length);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, call->upload.bytes);

@@ -34,6 +34,7 @@ struct http_request {
     const char *path, *body;                    /* Copied. `body` may be NULL. */
     size_t body_length;                         /* 0 for a string. */
     int64_t timeout;                            /* For all of it, a wait for credentials included. */
+    bool has_short_reply;                       /* Usually, so a small buffer will do. */
 
     /* Optional. Asked at the last moment before each send. */
     bool (*may_send)(void *context);

@@ -199,6 +199,7 @@ static void attempt(struct job *job)
                                               .body = job->write.body,
                                               .body_length = job->write.body_length,
                                               .timeout = WRITE_TIMEOUT,
+                                              .has_short_reply = true,
                                               .may_send = may_send,
                                               .on_done = on_response,
                                               .context = job };

@@ -127,12 +127,32 @@ static void counters_are_bounded_and_seeded_again(UNUSED void **state)
     assert_true(rig->cache->counters.by_use.count < 3000);
 }
 
+/* Sets of one slot, lists and bitsets, and each way from one to the next. */
+static void slot_sets_hold_their_members_in_every_form(UNUSED void **state)
+{
+    static const uint32_t sizes[] = { 1, 2, 3, 40, 400 }, strides[] = { 1, 1000 };
+    for (size_t i = 0; i < ARRAY_LEN(sizes) * ARRAY_LEN(strides); i++) {
+        uint32_t size = sizes[i / ARRAY_LEN(strides)], stride = strides[i % ARRAY_LEN(strides)];
+        struct slot_set set = { 0 };
+        for (uint32_t member = 0; member < size; member++)
+            slot_set_add(&set, member * stride);
+        assert_int_equal(set.n_words > 0, size >= 40 && stride == 1);
+        for (uint32_t removed = 0; removed < size; removed++) {
+            for (uint32_t member = 0; member <= size; member++)
+                assert_int_equal(slot_set_has(&set, member * stride), member >= removed && member < size);
+            slot_set_remove(&set, removed * stride);
+        }
+        assert_int_equal(set.count, 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counts_equal_a_walk_over_the_pods),
         cmocka_unit_test(adjusted_state_equals_a_fresh_pre_filter),
         cmocka_unit_test(counters_are_bounded_and_seeded_again),
+        cmocka_unit_test(slot_sets_hold_their_members_in_every_form),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
