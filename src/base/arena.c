@@ -18,9 +18,9 @@ enum {
 };
 #endif
 
-/* Small at first, because thousands of objects each have an arena. */
+/* Small at first, because thousands of objects each have an arena. A node or a ReplicaSet just fits. */
 enum {
-    FIRST_BLOCK = 240,
+    FIRST_BLOCK = 192,
     LARGEST_DOUBLING = 1 << 24,
     ALIGNMENT = 8
 };

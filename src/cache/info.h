@@ -22,7 +22,7 @@ struct node_info {
 
 #define POSITION_MASK ((1U << 28) - 1)
 
-/* Any scheduler's pod, placed or not. Its 72 bytes just fit one of malloc's sizes. */
+/* Any scheduler's pod, placed or not. There may be a million, so it is kept small. */
 struct pod_info {
     const struct pod *pod;           /* The newest version, which is also the one charged. */
     struct node_info *node;          /* Where it is charged, or NULL. */
