@@ -33,8 +33,9 @@ struct node *joined_node_like(const struct node *model, const char *name)
     for (size_t i = 0; i < model->taints->count; i++) {
         const char *key = model->taints->items[i].key;
         if (taint_is_transient(&model->taints->items[i])) {
-            copy->taints = taints_without(copy->taints, key, &scratch);
-            arena_defer(object_arena(&copy->meta), pool_unref, copy->taints);
+            const struct taints *taints = copy->taints;
+            copy->taints = taints_without(taints, key, &scratch);
+            pool_unref(taints);
         }
     }
     return copy;

@@ -32,13 +32,17 @@ static void keep_allowance(struct disruption_budget *budget, const struct disrup
 
 static void keep_node(struct node *node, const struct node *stored, const struct value *spec, bool has_status)
 {
-    if (!value_get(spec, "taints"))
-        node->taints = stored->taints;
+    if (!value_get(spec, "taints")) {
+        pool_unref(node->taints);
+        node->taints = pool_ref(stored->taints);
+    }
     if (!value_get(spec, "unschedulable"))
         node->unschedulable = stored->unschedulable;
     if (!has_status) {
-        node->allocatable = stored->allocatable;
-        node->images = stored->images;
+        pool_unref(node->allocatable);
+        pool_unref(node->images);
+        node->allocatable = pool_ref(stored->allocatable);
+        node->images = pool_ref(stored->images);
     }
 }
 
