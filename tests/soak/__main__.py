@@ -50,6 +50,18 @@ def retire(generation: Pool, weather: Weather) -> Counter[str]:
     return outcome
 
 
+def await_consolidation(generation: Pool, berth: Process, weather: Weather, moved_before: int) -> None:
+    """A step whose replacement is deleted before Berth has seen it ready would last until it timed out."""
+
+    def is_over() -> bool:
+        states = generation.survey()
+        return not states["owed"] and berth.output().count("Emptied a node") == moved_before + states["moved"]
+
+    weather.calm()
+    if not until(is_over, SETTLE_SECONDS, 0.5):
+        raise AssertionError(f"{generation.name} was not consolidated in {SETTLE_SECONDS} s:\n{generation.describe()}")
+
+
 def churn(plane: ControlPlane, berth: Process, weather: Weather, minutes: float, seed: int) -> list[int]:
     """Returns Berth's memory after each generation."""
     dice, started = random.Random(seed), time.monotonic()
@@ -67,6 +79,8 @@ def churn(plane: ControlPlane, berth: Process, weather: Weather, minutes: float,
             time.sleep(STEP_SECONDS)
         if not berth.alive():
             raise AssertionError("Berth exited")
+        if kind is Sparse:
+            await_consolidation(live[-1], berth, weather, totals["moved"])
         memory.append(anonymous_kib(berth))
         elapsed = time.monotonic() - started
         over = elapsed >= minutes * 60
@@ -105,7 +119,7 @@ def soak(binary: Path, minutes: float, seed: int) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tests/soak/run", description=__doc__)
-    parser.add_argument("--minutes", type=float, default=10, help="how long to churn (default: 10)")
+    parser.add_argument("--minutes", type=float, default=15, help="how long to churn (default: 15)")
     parser.add_argument("--seed", type=int, default=1, help="for the objects and the faults (default: 1)")
     parser.add_argument("binary", type=Path, help="a release build; a sanitizer holds on to freed memory")
     arguments = parser.parse_args()

@@ -48,10 +48,10 @@ class Sparse(Pool):
             yield
 
     def survey(self) -> Counter[str]:
-        """The replicas are owed a move until they all run, and a node is empty."""
+        """The replicas are owed a move until they all run on one node."""
         pods = self._reconcile()
         self._free_cpu(pods)
         running = [pod for pod in pods if pod["status"]["phase"] == "Running"]
         hosts = [pod["spec"]["nodeName"] for pod in running if "deletionTimestamp" not in pod["metadata"]]
-        is_done = len(hosts) == REPLICAS and len(set(hosts)) < REPLICAS
+        is_done = len(hosts) == REPLICAS and len(set(hosts)) == 1
         return Counter({"bound" if is_done else "owed": REPLICAS, "moved": self._made - REPLICAS})
