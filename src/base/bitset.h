@@ -52,32 +52,16 @@ static inline void bitset_unite(struct bitset set, struct bitset other)
         set.words[i] |= other.words[i];
 }
 
-static inline void bitset_intersect(struct bitset set, struct bitset other)
-{
-    for (uint32_t i = 0; i < set.n_words; i++)
-        set.words[i] &= other.words[i];
-}
+void bitset_intersect(struct bitset set, struct bitset other);
+void bitset_subtract(struct bitset set, struct bitset other);
 
-static inline void bitset_subtract(struct bitset set, struct bitset other)
-{
-    for (uint32_t i = 0; i < set.n_words; i++)
-        set.words[i] &= ~other.words[i];
-}
+bool bitset_meets(struct bitset set, struct bitset other);
+bool bitset_is_within(struct bitset set, struct bitset other);
+uint32_t bitset_count(struct bitset set);
 
 static inline bool bitset_is_empty(struct bitset set)
 {
-    uint64_t any = 0;
-    for (uint32_t i = 0; i < set.n_words; i++)
-        any |= set.words[i];
-    return any == 0;
-}
-
-static inline uint32_t bitset_count(struct bitset set)
-{
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < set.n_words; i++)
-        count += (uint32_t)__builtin_popcountll(set.words[i]);
-    return count;
+    return !bitset_meets(set, set);
 }
 
 struct bitset_cursor {

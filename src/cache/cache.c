@@ -36,6 +36,7 @@ void cache_destroy(struct cache *cache)
         }
         vec_free(&objects);
     }
+    rankings_free(&cache->rankings);
     columns_free(&cache->columns);
     blocking_reservations_free(&cache->blocking);
     queues_drop_unused(cache);

@@ -6,11 +6,13 @@
 #include "cache/change.h"
 #include "cache/columns.h"
 #include "cache/counts.h"
+#include "cache/draw.h"
 #include "cache/gang_runs.h"
 #include "cache/gangs.h"
 #include "cache/node_index.h"
 #include "cache/pod_index.h"
 #include "cache/quotas.h"
+#include "cache/rankings.h"
 #include "cache/reservations.h"
 #include "cache/time_limits.h"
 #include "cache/topology.h"
@@ -27,6 +29,8 @@ struct cache {
     struct node_info **by_slot; /* By slot. */
     uint64_t *name_hashes;      /* By slot. */
     struct columns columns;
+    struct rankings rankings;
+    struct name_buckets name_buckets;
     struct node_index index;
     struct derived_topology derived;
     int32_t *lowest_priorities; /* By slot, of its pods; read it through cache_find_lower_priority(). */

@@ -146,6 +146,7 @@ static void set_allocatable(struct column *column, uint32_t slot, int64_t amount
 void columns_set_allocatable(struct columns *columns, uint32_t slot, const struct allocatable *before,
                              const struct allocatable *after)
 {
+    columns_note_change(columns, slot);
     columns_clear_devices(columns, slot);
     for (size_t i = 0; before && i < before->count; i++) {
         struct column *column = find(columns, before->items[i].resource);
@@ -185,6 +186,7 @@ void columns_offer_devices(struct columns *columns, uint32_t slot, const char *r
     }
     column->claimed = column->claimed ? column->claimed : xcalloc(columns->n_slots, sizeof(int64_t));
     set_devices(column, slot, count, claimed, +1);
+    columns_note_change(columns, slot);
     columns->n_device_offers++;
 }
 
@@ -196,6 +198,7 @@ void columns_clear_devices(struct columns *columns, uint32_t slot)
         if (!column_counts_devices(column, slot))
             continue;
         set_devices(column, slot, 0, column->claimed[slot] - 1, -1);
+        columns_note_change(columns, slot);
         columns->n_device_offers--;
         release(columns, column);
     }
@@ -212,6 +215,7 @@ static void count_requester(struct column *column, const struct requests *reques
 
 void columns_add_pod(struct columns *columns, const struct node_info *node, const struct requests *requests)
 {
+    columns_note_change(columns, node->slot);
     columns->pods->requested[node->slot]++;
     for (size_t i = 0; i < requests->count; i++) {
         struct column *column = acquire(columns, requests->items[i].resource, MOST_FOR_REQUESTS);
@@ -236,6 +240,7 @@ static struct column_cell recount(const struct column *column, const struct node
 
 void columns_remove_pod(struct columns *columns, const struct node_info *node, const struct requests *requests)
 {
+    columns_note_change(columns, node->slot);
     columns->pods->requested[node->slot]--;
     for (size_t i = 0; i < requests->count; i++) {
         struct column *column = find(columns, requests->items[i].resource);

@@ -32,13 +32,24 @@ struct column_cell {
     int64_t allocatable, requested, scored;
 };
 
+enum {
+    JOURNAL_LENGTH = 2048
+};
+
 struct columns {
     uint32_t n_slots;
     struct map by_resource; /* Those with arrays. */
     struct map sparse;
     size_t n_device_offers;
     struct column *cpu, *memory, *pods; /* These always exist. Each pod requests one of `pods`. */
+    uint32_t journal[JOURNAL_LENGTH];   /* The slots of the latest changes, trials included, in a ring. */
+    uint64_t n_changes;
 };
+
+static inline void columns_note_change(struct columns *columns, uint32_t slot)
+{
+    columns->journal[columns->n_changes++ % JOURNAL_LENGTH] = slot;
+}
 
 void columns_init(struct columns *columns);
 void columns_free(struct columns *columns);

@@ -120,6 +120,7 @@ static void switch_existence(struct cache *cache, struct node_info *node, const 
         cache->name_hashes[node->slot] = hash_string(node->name);
         cache->lowest_priorities[node->slot] = INT32_MAX;
     }
+    (object ? name_buckets_add : name_buckets_remove)(cache, node->slot);
     (object ? bitset_add : bitset_remove)(cache->nodes, node->slot);
     cache->by_slot[node->slot] = object ? node : NULL;
     cache->n_nodes += object ? 1 : -1;
@@ -148,6 +149,8 @@ static void replace_node(struct cache *cache, struct node_info *node, const stru
     if (what & (CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_ALLOCATABLE))
         columns_set_allocatable(&cache->columns, node->slot, before ? before->allocatable : NULL,
                                 after ? after->allocatable : NULL);
+    else if (before->images != after->images) /* A ranking may rest on them. */
+        columns_note_change(&cache->columns, node->slot);
     cache->are_shares_stale |= what != 0;
     node_index_update(&cache->index, node->slot, before, after);
     if (what & (CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS))

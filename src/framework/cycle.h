@@ -5,6 +5,7 @@
 #include "base/list.h"
 #include "cache/trial.h"
 #include "framework/filter_result.h"
+#include "framework/node_classes.h"
 #include "framework/scheduler.h"
 #include "framework/scores.h"
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/vec.h"
+#include "base/vector.h"
 
 /* An extender may give each node a reason of its own, and the message must fit in a pod's status. */
 enum {
@@ -51,20 +52,32 @@ void filter_result_count(struct filter_result *filtered, struct verdict verdict,
     }
 }
 
-static void note(struct filter_result *filtered, struct bitset nodes, uint64_t flip, struct verdict verdict)
+VECTORISED(mark_rejected,
+           (struct filter_result * filtered, struct bitset nodes, uint64_t flip, uint64_t unresolvable,
+            uint32_t *result),
+           (filtered, nodes, flip, unresolvable, result))
 {
+    const uint64_t *running = filtered->nodes.words;
+    uint64_t *noted = filtered->noted.words, *hopeless = filtered->unresolvable.words;
     uint32_t count = 0;
-    for (uint32_t i = 0; i < nodes.n_words; i++) {
-        uint64_t rejected = (nodes.words[i] ^ flip) & filtered->nodes.words[i];
-        if (!rejected)
-            continue;
+    for (size_t i = 0; i < nodes.n_words; i++) {
+        uint64_t rejected = (nodes.words[i] ^ flip) & running[i];
         count += (uint32_t)__builtin_popcountll(rejected);
-        filtered->noted.words[i] |= rejected;
-        if (verdict.code == VERDICT_UNRESOLVABLE)
-            filtered->unresolvable.words[i] |= rejected;
+        noted[i] |= rejected;
+        hopeless[i] |= rejected & unresolvable;
     }
-    if (count > 0)
-        tally(filtered, verdict.reason, count);
+    *result = count;
+}
+
+/* With all ones for `flip`, it is for the other nodes. False if none of them is in the running. */
+static bool note(struct filter_result *filtered, struct bitset nodes, uint64_t flip, struct verdict verdict)
+{
+    if (flip ? bitset_is_within(filtered->nodes, nodes) : !bitset_meets(filtered->nodes, nodes))
+        return false;
+    uint32_t count;
+    mark_rejected(filtered, nodes, flip, verdict.code == VERDICT_UNRESOLVABLE ? UINT64_MAX : 0, &count);
+    tally(filtered, verdict.reason, count);
+    return true;
 }
 
 void filter_result_note(struct filter_result *filtered, struct bitset nodes, struct verdict verdict)
@@ -80,14 +93,14 @@ void filter_result_settle(struct filter_result *filtered)
 
 void filter_result_reject(struct filter_result *filtered, struct bitset nodes, struct verdict verdict)
 {
-    note(filtered, nodes, 0, verdict);
-    filter_result_settle(filtered);
+    if (note(filtered, nodes, 0, verdict))
+        filter_result_settle(filtered);
 }
 
 void filter_result_keep(struct filter_result *filtered, struct bitset nodes, struct verdict verdict)
 {
-    note(filtered, nodes, UINT64_MAX, verdict);
-    filter_result_settle(filtered);
+    if (note(filtered, nodes, UINT64_MAX, verdict))
+        filter_result_settle(filtered);
 }
 
 void filter_result_apply(struct filter_result *filtered, uint32_t slot, struct verdict verdict)

@@ -135,7 +135,7 @@ void budget_unpause(struct cycle *cycle);
 /* The paused cycle whose turn it is, or NULL if that of the queue's next pod. */
 struct cycle *budget_next_paused(const struct scheduler *scheduler);
 
-/* ---- filtering.c and scoring.c */
+/* ---- filtering.c, scoring.c and ranked_scoring.c */
 
 /* Leaves the feasible nodes in cycle->filter result. Returns OK even if there are none; else an error or a wait. */
 struct verdict cycle_filter(struct cycle *cycle);
@@ -146,8 +146,19 @@ bool cycle_still_fits(struct cycle *cycle);
 /* PreFilter and Filter for that node alone. There are no reviews, so it never waits. */
 struct verdict cycle_check_node(struct cycle *cycle, struct node_info *node);
 void cycle_trial_add_reserved(struct cycle *cycle, struct trial *trial, struct node_info *node);
-/* Sets *totals, by slot and in `scratch`, for the feasible nodes. They leave out what all of those have in common. */
-struct verdict cycle_score_all(struct cycle *cycle, int64_t **totals);
+
+/* Weighted sums of scores. */
+struct totals {
+    int64_t *of;    /* By slot, in `scratch`. */
+    int64_t common; /* What all nodes have beside that. */
+};
+
+/* PreScore and Score, for every feasible node. */
+struct verdict cycle_score_all(struct cycle *cycle, struct totals *totals);
+/* After PreScore: for those plugins' bits. */
+struct verdict cycle_add_up_scores(struct cycle *cycle, uint64_t plugins, struct bitset nodes, struct totals *totals);
+/* After PreScore: narrows the feasible nodes to the top-scored. False, with no change, if that takes a full pass. */
+bool cycle_keep_best_by_ranking(struct cycle *cycle, struct bitset nodes);
 /* Sets *best to the feasible node with the highest total. */
 struct verdict cycle_score(struct cycle *cycle, struct node_info **best);
 /* The same, unless there is no choice to make. */

@@ -8,6 +8,7 @@
 
 struct candidates;
 struct cycle;
+struct node_classes;
 struct scheduler;
 struct scores;
 struct victim_policy;
@@ -142,6 +143,11 @@ struct plugin {
     int64_t (*score)(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
     void (*score_set)(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
     void (*normalize)(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
+    /* With either of these on every scoring plugin, not all nodes are scored. The first is for a score that has no
+     * `normalize`, and that rests only on the node, its pods' requests and what the key stands for; 0 if that is not so
+     * for this pod. The second is for any other, and must leave no class whose nodes' scores differ. */
+    uint64_t (*score_key)(struct plugin_run *self, struct cycle *cycle);
+    void (*split_nodes)(struct plugin_run *self, struct cycle *cycle, struct node_classes *classes);
     /* Narrows the nodes with the highest total before the seed picks one. It must leave at least one. */
     void (*narrow_tie)(struct plugin_run *self, struct bitset tied);
 

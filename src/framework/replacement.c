@@ -90,13 +90,13 @@ struct node_rank replacement_rank(struct scheduler *scheduler, struct pod_info *
         struct node_rank unranked = { .problem = string_or(among_all->error, "the filters did not check every node") };
         return fits(cycle, node) ? unranked : describe_rejection(cycle);
     }
-    int64_t *totals = NULL;
+    struct totals totals = { 0 };
     struct verdict verdict = cycle_score_all(cycle, &totals);
     if (verdict.code != VERDICT_OK)
         return (struct node_rank){ .problem = arena_strdup(arena, verdict.reason) };
     struct node_rank rank = { .n_feasible = bitset_count(cycle->filtered->nodes) };
     bitset_for_each (slot, cycle->filtered->nodes)
-        rank.n_better += totals[slot] > totals[node->slot];
+        rank.n_better += totals.of[slot] > totals.of[node->slot];
     return rank;
 }
 

@@ -62,8 +62,9 @@ void scores_scale_to_highest(struct scores *scores)
 void scores_reverse(struct scores *scores)
 {
     scores->common = MAX_SCORE - scores->common;
-    for (uint32_t slot = 0; !scores->uniform && slot < scores->nodes.n_words * 64; slot++)
-        scores->of[slot] = MAX_SCORE - scores->of[slot];
+    for (size_t word = 0; !scores->uniform && word < scores->nodes.n_words; word++)
+        for (size_t slot = word * 64; scores->nodes.words[word] && slot < word * 64 + 64; slot++)
+            scores->of[slot] = MAX_SCORE - scores->of[slot];
 }
 
 VECTORISED(add_weighted, (int64_t *restrict totals, const int64_t *restrict of, struct bitset nodes, int32_t weight),

@@ -13,29 +13,7 @@ static uint64_t pod_hash(const struct cycle *cycle)
 
 uint64_t cycle_tie_break(const struct cycle *cycle, const struct node_info *node)
 {
-    return hash_mix(pod_hash(cycle) ^ cycle->cache->name_hashes[node->slot]);
-}
-
-struct draw {
-    uint64_t number;
-    uint32_t slot;
-};
-
-static inline void draw(struct draw *highest, const uint64_t *name_hashes, uint64_t pod, uint32_t slot)
-{
-    uint64_t number = hash_mix(pod ^ name_hashes[slot]);
-    if (__builtin_expect(number >= highest->number, 0))
-        *highest = (struct draw){ number, slot };
-}
-
-static struct node_info *break_tie(const struct cycle *cycle, struct bitset tied)
-{
-    const uint64_t *name_hashes = cycle->cache->name_hashes, pod = pod_hash(cycle);
-    struct draw highest = { 0 };
-    for (uint32_t word = 0; word < tied.n_words; word++)
-        for (uint64_t bits = tied.words[word]; bits; bits &= bits - 1)
-            draw(&highest, name_hashes, pod, word * 64 + (uint32_t)__builtin_ctzll(bits));
-    return cycle->cache->by_slot[highest.slot];
+    return cache_draw_number(cycle->cache, pod_hash(cycle), node->slot);
 }
 
 /* True if it wrote to scores->of. */
@@ -83,7 +61,8 @@ static void log_totals(const struct cycle *cycle, const int64_t *totals, int64_t
                    LOG_TEXT("node", cycle->cache->by_slot[slot]->name), LOG_NUMBER("score", totals[slot] + common));
 }
 
-struct verdict cycle_score_all(struct cycle *cycle, int64_t **result)
+/* The work is that of a full pass, or else what a search finds would depend on which rankings happen to be kept. */
+static struct verdict run_pre_scores(struct cycle *cycle)
 {
     struct bitset feasible = cycle->filtered->nodes;
     cycle->skipped_scores = 0;
@@ -98,47 +77,68 @@ struct verdict cycle_score_all(struct cycle *cycle, int64_t **result)
             return cycle_blame(cycle, POINT_PRE_SCORE, run, verdict);
         cycle->skipped_scores |= verdict.code == VERDICT_SKIP ? run->bit : 0;
     }
+    return statistics_note_point(cycle, POINT_PRE_SCORE, OK);
+}
 
-    statistics_note_point(cycle, POINT_PRE_SCORE, OK);
-    const uint64_t skipped = cycle->skipped_scores;
-    int64_t *totals = arena_array(cycle->scratch, int64_t, cycle->cache->n_slots), common = 0;
+struct verdict cycle_add_up_scores(struct cycle *cycle, uint64_t plugins, struct bitset nodes, struct totals *totals)
+{
+    *totals = (struct totals){ .of = arena_array(cycle->scratch, int64_t, cycle->cache->n_slots) };
     int64_t *raw = arena_alloc_raw(cycle->scratch, cycle->cache->n_slots * sizeof(*raw));
     bool is_used = true;
     for_each_run (run, cycle, POINT_SCORE) {
-        if (skipped & run->bit)
+        if (!(plugins & run->bit))
             continue;
         if (is_used)
             memset(raw, 0, cycle->cache->n_slots * sizeof(*raw));
-        struct scores scores = { .nodes = feasible, .of = raw };
+        struct scores scores = { .nodes = nodes, .of = raw };
         is_used = score_with(cycle, run, &scores);
         if (!run->plugin->score_set && !is_in_range(&scores))
             return cycle_blame(cycle, POINT_SCORE, run, FAILED("a score is outside 0 to 100"));
         if (scores.uniform)
-            common += scores.common * run->weight;
+            totals->common += scores.common * run->weight;
         else
-            scores_add_weighted(totals, &scores, run->weight);
+            scores_add_weighted(totals->of, &scores, run->weight);
         if (log_enabled(SCORE_VERBOSITY))
             log_scores(cycle, run, &scores);
         if (cycle->diagnosis)
             diagnosis_note_scores(cycle->diagnosis, run, &scores);
     }
     if (log_enabled(SCORE_VERBOSITY))
-        log_totals(cycle, totals, common);
-    *result = totals;
+        log_totals(cycle, totals->of, totals->common);
     return OK;
+}
+
+struct verdict cycle_score_all(struct cycle *cycle, struct totals *totals)
+{
+    struct verdict verdict = run_pre_scores(cycle);
+    return verdict.code == VERDICT_OK
+               ? cycle_add_up_scores(cycle, ~cycle->skipped_scores, cycle->filtered->nodes, totals)
+               : verdict;
+}
+
+static struct verdict keep_best(struct cycle *cycle, struct bitset nodes)
+{
+    bool needs_all = cycle->diagnosis || log_enabled(SCORE_VERBOSITY) || cycle->scheduler->options.node_by_node;
+    bool is_done = !needs_all && cycle_keep_best_by_ranking(cycle, nodes);
+    struct totals totals;
+    struct verdict verdict = is_done ? OK : cycle_add_up_scores(cycle, ~cycle->skipped_scores, nodes, &totals);
+    if (!is_done && verdict.code == VERDICT_OK)
+        scores_keep_highest(totals.of, nodes);
+    return verdict;
 }
 
 struct verdict cycle_score(struct cycle *cycle, struct node_info **best)
 {
-    int64_t *totals = NULL;
-    struct verdict verdict = cycle_score_all(cycle, &totals);
+    struct verdict verdict = run_pre_scores(cycle);
     if (verdict.code != VERDICT_OK)
         return verdict;
     struct bitset tied = bitset_clone(cycle->scratch, cycle->filtered->nodes);
-    scores_keep_highest(totals, tied);
+    verdict = keep_best(cycle, tied);
+    if (verdict.code != VERDICT_OK)
+        return verdict;
     for_each_run (run, cycle, POINT_SCORE)
         if (run->plugin->narrow_tie && !(cycle->skipped_scores & run->bit))
             run->plugin->narrow_tie(run, tied);
-    *best = break_tie(cycle, tied);
+    *best = cache_draw_node(cycle->cache, pod_hash(cycle), tied);
     return OK;
 }

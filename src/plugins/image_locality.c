@@ -103,8 +103,25 @@ static void score_set(UNUSED struct plugin_run *self, struct cycle *cycle, struc
     }
 }
 
+static uint64_t key_of(const struct cycle *cycle, struct image_list images)
+{
+    uint64_t key = 0;
+    for (size_t i = 0; i < images.count; i++) {
+        const struct image_holders *holders = holders_of(cycle, images.names[i]);
+        key += holders ? hash_combine(map_key(images.names[i]), (uint64_t)worth(cycle, holders)) : 0;
+    }
+    return key;
+}
+
+static uint64_t score_key(UNUSED struct plugin_run *self, struct cycle *cycle)
+{
+    uint64_t key = key_of(cycle, of_containers(cycle)) + key_of(cycle, of_volumes(cycle));
+    return (key ? hash_combine(key, (uint64_t)ceiling_of(cycle)) : 0) | 1;
+}
+
 const struct plugin image_locality_plugin = {
     .name = "ImageLocality",
     .score = score,
     .score_set = score_set,
+    .score_key = score_key,
 };

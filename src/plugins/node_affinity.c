@@ -201,12 +201,15 @@ static void describe(struct plugin_run *self, struct cycle *cycle, const struct 
     describe_required(own->required, true, node->object, obstacles);
 }
 
-static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, UNUSED struct bitset feasible)
+static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, struct bitset feasible)
 {
     const struct node_rules *added = self->args, *own = cycle->pod->common->node_rules;
     if (any_malformed(&own->preferred))
         return FAILED("a preferred node affinity term has values that do not suit its operator");
-    return added->preferred.count + own->preferred.count > 0 ? OK : SKIP;
+    size_t n_terms = added->preferred.count + own->preferred.count;
+    cycle->cache->work += (int64_t)(node_selector_size(&added->preferred) + node_selector_size(&own->preferred) +
+                                    n_terms * feasible.n_words * 4);
+    return n_terms > 0 ? OK : SKIP;
 }
 
 static int64_t weigh(const struct node_rules *rules, const struct node *node)
@@ -226,8 +229,6 @@ static int64_t score(struct plugin_run *self, struct cycle *cycle, const struct 
 static void weigh_set(const struct node_rules *rules, struct cycle *cycle, struct scores *scores)
 {
     struct bitset matching = cycle_node_set(cycle);
-    cycle->cache->work +=
-        (int64_t)(node_selector_size(&rules->preferred) + rules->preferred.count * matching.n_words * 4);
     for (size_t i = 0; i < rules->preferred.count; i++) {
         bitset_copy(matching, scores->nodes);
         cache_narrow_to_term(cycle->cache, &rules->preferred.terms[i], matching, cycle->scratch);
@@ -240,6 +241,22 @@ static void score_set(struct plugin_run *self, struct cycle *cycle, struct score
 {
     weigh_set(self->args, cycle, scores);
     weigh_set(cycle->pod->common->node_rules, cycle, scores);
+}
+
+static void split_by(const struct node_rules *rules, struct cycle *cycle, struct node_classes *classes)
+{
+    struct bitset matching = cycle_node_set(cycle);
+    for (size_t i = 0; i < rules->preferred.count && !classes->are_too_many; i++) {
+        bitset_copy(matching, cycle->filtered->nodes);
+        cache_narrow_to_term(cycle->cache, &rules->preferred.terms[i], matching, cycle->scratch);
+        node_classes_split(classes, matching);
+    }
+}
+
+static void split_nodes(struct plugin_run *self, struct cycle *cycle, struct node_classes *classes)
+{
+    split_by(self->args, cycle, classes);
+    split_by(cycle->pod->common->node_rules, cycle, classes);
 }
 
 static void normalize(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle, struct scores *scores)
@@ -269,6 +286,7 @@ const struct plugin node_affinity_plugin = {
     .pre_score = pre_score,
     .score = score,
     .score_set = score_set,
+    .split_nodes = split_nodes,
     .normalize = normalize,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_LABELS,
     .queueing_hint = queueing_hint,

@@ -63,6 +63,16 @@ static void score_set(UNUSED struct plugin_run *self, struct cycle *cycle, struc
         scores_set_uniform(scores, MAX_SCORE);
 }
 
+static void split_nodes(UNUSED struct plugin_run *self, struct cycle *cycle, struct node_classes *classes)
+{
+    map_for_each (const struct tainted_nodes, tainted, &cycle->cache->index.taints) {
+        if (!classes->are_too_many && discourages(&tainted->taint, cycle->pod)) {
+            slot_set_add_to(&tainted->nodes, node_classes_mark(classes, 1));
+            node_classes_split_marked(classes);
+        }
+    }
+}
+
 static void normalize(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle, struct scores *scores)
 {
     scores_scale_to_highest(scores);
@@ -88,6 +98,7 @@ const struct plugin taint_toleration_plugin = {
     .filter_set = filter_set,
     .score = score,
     .score_set = score_set,
+    .split_nodes = split_nodes,
     .normalize = normalize,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_TAINTS,
     .queueing_hint = queueing_hint,

@@ -119,4 +119,5 @@ const struct plugin balanced_allocation_plugin = {
     .pre_score = pre_score,
     .score = score,
     .score_set = score_set,
+    .score_key = gauges_key,
 };

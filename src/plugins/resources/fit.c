@@ -156,6 +156,51 @@ VECTORISED(find_short,
     }
 }
 
+/* In a ranking, a node's number has these bits for one need. */
+enum {
+    BIT_FULL,
+    BIT_SMALL
+};
+
+struct shortage {
+    struct bitset nodes;
+    const struct column *column;
+    int64_t amount;
+};
+
+static void rank_shortage(const void *context, struct ranking *ranking)
+{
+    const struct shortage *shortage = context;
+    find_short(shortage->column, shortage->amount, shortage->nodes, ranking_bit(ranking, BIT_FULL),
+               ranking_bit(ranking, BIT_SMALL));
+}
+
+static int64_t shortage_on(const void *context, const struct node_info *node)
+{
+    const struct shortage *shortage = context;
+    return (shortage->amount > column_free(shortage->column, node->slot)) << BIT_FULL |
+           (shortage->amount > shortage->column->allocatable[node->slot]) << BIT_SMALL;
+}
+
+/* The same as find_short(). A pass that is for one node leaves the rankings alone. */
+static void look_up_short(struct cycle *cycle, const struct column *column, int64_t amount, struct bitset full,
+                          struct bitset small)
+{
+    struct bitset nodes = cycle->filtered->nodes;
+    struct ranking_source source = { hash_combine(map_key(column->resource), (uint64_t)amount),
+                                     1 << BIT_FULL | 1 << BIT_SMALL, rank_shortage, shortage_on,
+                                     &(struct shortage){ cycle->cache->nodes, column, amount } };
+    const struct ranking *ranking = cycle->filtered->n_nodes > 1 ? cache_find_ranking(cycle->cache, &source) : NULL;
+    if (!ranking) {
+        find_short(column, amount, nodes, full, small);
+        return;
+    }
+    bitset_copy(full, ranking_bit(ranking, BIT_FULL));
+    bitset_intersect(full, nodes);
+    bitset_copy(small, ranking_bit(ranking, BIT_SMALL));
+    bitset_intersect(small, nodes);
+}
+
 static void note_short(struct filter_result *filtered, struct bitset full, struct bitset small, const char *reason)
 {
     bitset_subtract(full, small);
@@ -210,7 +255,7 @@ static void filter_set(struct plugin_run *self, struct cycle *cycle, struct filt
     for (struct need *need = needs->items; need < needs->items + needs->count; need++) {
         const struct column *column = columns_find(&cycle->cache->columns, need->resource);
         if (column) {
-            find_short(column, need->amount, filtered->nodes, full, small);
+            look_up_short(cycle, column, need->amount, full, small);
             add_reserved(cycle, column, need->amount, filtered->nodes, full);
         } else {
             bitset_copy(full, filtered->nodes);
@@ -301,6 +346,7 @@ const struct plugin node_resources_fit_plugin = {
     .pre_score = fit_pre_score,
     .score = fit_score,
     .score_set = fit_score_set,
+    .score_key = gauges_key,
     .narrow_tie = fit_narrow_tie,
     /* Labels and taints too: room that another rule kept from a pod is offered again when that rule may relent. */
     .wakes_on = (CHANGES_OF_NODES & ~CHANGE_NODE_REMOVED) | CHANGE_POD_REMOVED | CHANGE_POD_REQUESTS,

@@ -171,6 +171,21 @@ static void score_set(struct plugin_run *self, struct cycle *cycle, struct score
             scores->of[slot] = score(self, cycle, cycle->cache->by_slot[slot]);
 }
 
+static uint64_t key_of(struct meters meters)
+{
+    uint64_t key = 0;
+    for (const struct meter *meter = meters.items; meter < meters.items + meters.count; meter++)
+        key += hash_combine(hash_string(meter->column->resource), (uint64_t)meter->gauge.request);
+    return key;
+}
+
+/* What is stranded changes on every node with each pod that is placed. */
+static uint64_t score_key(struct plugin_run *self, UNUSED struct cycle *cycle)
+{
+    const struct packing *packing = self->state;
+    return packing->stranding ? 0 : hash_combine(key_of(packing->wanted), key_of(packing->avoided)) | 1;
+}
+
 static void narrow_tie(struct plugin_run *self, struct bitset tied)
 {
     const struct packing *packing = self->state;
@@ -184,5 +199,6 @@ const struct plugin resource_packing_plugin = {
     .pre_score = pre_score,
     .score = score,
     .score_set = score_set,
+    .score_key = score_key,
     .narrow_tie = narrow_tie,
 };

@@ -50,7 +50,13 @@ struct gauges *gauges_for(struct cycle *cycle, struct resource_weights weights, 
             continue;
         const int64_t *used = basis == REAL_REQUESTS ? column->requested : column->scored;
         gauges->items[gauges->count++] = (struct gauge){ column->allocatable, used, amount, weights.items[i].weight };
+        gauges->key = hash_combine(hash_combine(gauges->key, i), (uint64_t)amount);
         gauges->exact_in_doubles &= column->n_large == 0 && amount < VECTOR_EXACT_BELOW;
     }
     return gauges;
+}
+
+uint64_t gauges_key(struct plugin_run *self, UNUSED struct cycle *cycle)
+{
+    return ((const struct gauges *)self->state)->key | 1;
 }

@@ -21,6 +21,7 @@ struct gauge {
 struct gauges {
     struct gauge *items;
     size_t count;
+    uint64_t key; /* Of the resources and requests. */
     bool exact_in_doubles;
     bool requests_any;
 };
@@ -35,3 +36,5 @@ int resource_weights_parse(const struct value *list, int64_t heaviest, struct re
                            struct arena *arena, struct error *err);
 /* Lives in the cycle's scratch. Scalar resources that the pod does not request are left out. */
 struct gauges *gauges_for(struct cycle *cycle, struct resource_weights weights, enum gauge_basis basis);
+/* A `score_key` hook for a plugin whose state is its gauges. */
+uint64_t gauges_key(struct plugin_run *self, struct cycle *cycle);

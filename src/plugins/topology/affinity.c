@@ -171,6 +171,7 @@ const struct plugin inter_pod_affinity_plugin = {
     .pre_score = affinity_pre_score,
     .score = affinity_score,
     .score_set = affinity_score_set,
+    .split_nodes = affinity_split_nodes,
     .normalize = affinity_normalize,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_POD_PLACED | CHANGE_POD_REMOVED |
                 CHANGE_POD_LABELS | CHANGE_OBJECT(KIND_NAMESPACE),

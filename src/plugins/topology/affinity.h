@@ -36,4 +36,5 @@ void affinity_describe(struct plugin_run *self, struct cycle *cycle, const struc
 struct verdict affinity_pre_score(struct plugin_run *self, struct cycle *cycle, struct bitset feasible);
 int64_t affinity_score(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
 void affinity_score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
+void affinity_split_nodes(struct plugin_run *self, struct cycle *cycle, struct node_classes *classes);
 void affinity_normalize(struct plugin_run *self, struct cycle *cycle, struct scores *scores);

@@ -56,6 +56,12 @@ void affinity_score_set(struct plugin_run *self, UNUSED struct cycle *cycle, str
     }
 }
 
+void affinity_split_nodes(struct plugin_run *self, UNUSED struct cycle *cycle, struct node_classes *classes)
+{
+    for (const struct sums_by_key *each = self->state; each; each = each->next)
+        split_by_sums(classes, &each->sums);
+}
+
 /* Dividing first, as kube-scheduler does, makes 29 out of 100 come to 28. */
 VECTORISED(stretch, (int64_t * of, struct bitset nodes, struct score_range range), (of, nodes, range))
 {

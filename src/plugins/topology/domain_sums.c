@@ -8,7 +8,7 @@ struct domain_sums domain_sums_create(struct cycle *cycle, const char *key)
     return (struct domain_sums){
         .key = key,
         .topology = topology,
-        .of = arena_array(cycle->scratch, int64_t, id_limit),
+        .of = arena_alloc_raw(cycle->scratch, id_limit * sizeof(int64_t)),
         .touched = arena_alloc_raw(cycle->scratch, id_limit * sizeof(uint32_t)),
         .is_touched = bitset_in(cycle->scratch, id_limit / 64 + 1),
     };
@@ -25,8 +25,8 @@ void domain_sums_add(struct cycle *cycle, struct domain_sums *sums, const struct
             continue;
         if (!bitset_has(sums->is_touched, id))
             sums->touched[sums->n_touched++] = id;
+        sums->of[id] = domain_sum(sums, id) + weight * each.count;
         bitset_add(sums->is_touched, id);
-        sums->of[id] += weight * each.count;
     }
 }
 
@@ -48,12 +48,20 @@ struct bitset nodes_with_sum_above(struct cycle *cycle, const struct domain_sums
     return nodes;
 }
 
+void split_by_sums(struct node_classes *classes, const struct domain_sums *sums)
+{
+    for (uint32_t i = 0; i < sums->n_touched && !classes->are_too_many; i++)
+        slot_set_add_to(&sums->topology->by_id.items[sums->touched[i]]->nodes,
+                        node_classes_mark(classes, sums->of[sums->touched[i]]));
+    node_classes_split_marked(classes);
+}
+
 uint32_t count_domains(struct cycle *cycle, const struct domain_sums *sums, struct bitset nodes)
 {
     const struct label_key *topology = sums->topology;
     if (!topology)
         return 0;
-    if (topology->domains.count == topology->nodes.count) { /* A domain for each node, as with host names. */
+    if (has_a_domain_for_each_node(topology)) {
         struct bitset labelled = nodes_with_key(cycle, sums);
         bitset_intersect(labelled, nodes);
         return bitset_count(labelled);

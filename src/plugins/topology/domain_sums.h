@@ -5,8 +5,8 @@
 struct domain_sums {
     const char *key;
     const struct label_key *topology; /* NULL if no node has the key. */
-    int64_t *of;                      /* By domain id; 0 stands for nodes without the key, and stays zero. */
-    uint32_t *touched;                /* The ids to which anything was added. */
+    int64_t *of; /* By domain id, but only for those that are touched: clearing it would take a pass over all hosts. */
+    uint32_t *touched; /* The ids to which anything was added. */
     uint32_t n_touched;
     struct bitset is_touched;
 };
@@ -21,14 +21,28 @@ static inline uint32_t domain_of(const struct domain_sums *sums, uint32_t slot)
     return sums->topology ? sums->topology->domain_of[slot] : 0;
 }
 
+/* Id 0 stands for the nodes without the key, and its sum stays zero. */
+static inline int64_t domain_sum(const struct domain_sums *sums, uint32_t id)
+{
+    return bitset_has(sums->is_touched, id) ? sums->of[id] : 0;
+}
+
 static inline int64_t domain_sum_at(const struct domain_sums *sums, uint32_t slot)
 {
-    return sums->of[domain_of(sums, slot)];
+    return domain_sum(sums, domain_of(sums, slot));
+}
+
+/* As with host names. */
+static inline bool has_a_domain_for_each_node(const struct label_key *topology)
+{
+    return topology->domains.count == topology->nodes.count;
 }
 
 struct bitset nodes_with_key(struct cycle *cycle, const struct domain_sums *sums);
 /* The nodes whose domain's sum is above `limit`, which is not negative. */
 struct bitset nodes_with_sum_above(struct cycle *cycle, const struct domain_sums *sums, int64_t limit);
+/* Parts the nodes whose domains have different sums. */
+void split_by_sums(struct node_classes *classes, const struct domain_sums *sums);
 /* How many domains have a node among `nodes`. */
 uint32_t count_domains(struct cycle *cycle, const struct domain_sums *sums, struct bitset nodes);
 

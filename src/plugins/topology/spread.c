@@ -121,7 +121,7 @@ static const char *domain_with(const struct spread_rule *rule, int64_t sum)
 {
     const char *first = NULL;
     map_for_each (const struct domain, domain, &rule->sums.topology->domains)
-        if (rule->sums.of[domain->id] == sum && (!first || strcmp(domain->value, first) < 0) &&
+        if (domain_sum(&rule->sums, domain->id) == sum && (!first || strcmp(domain->value, first) < 0) &&
             slot_set_meets(&domain->nodes, rule->eligible))
             first = domain->value;
     return string_or(first, "another");
@@ -227,6 +227,7 @@ const struct plugin pod_topology_spread_plugin = {
     .pre_score = spread_pre_score,
     .score = spread_score,
     .score_set = spread_score_set,
+    .split_nodes = spread_split_nodes,
     .normalize = spread_normalize,
     .wakes_on = CHANGE_NODE_ADDED | CHANGE_NODE_REMOVED | CHANGE_NODE_LABELS | CHANGE_NODE_TAINTS | CHANGE_POD_PLACED |
                 CHANGE_POD_REMOVED | CHANGE_POD_LABELS | CHANGE_POD_TERMINATING | CHANGE_KINDS(SPREAD_KINDS),

@@ -38,4 +38,5 @@ const struct node_counts *spread_count_pods(struct cycle *cycle, const struct sp
 struct verdict spread_pre_score(struct plugin_run *self, struct cycle *cycle, struct bitset feasible);
 int64_t spread_score(struct plugin_run *self, struct cycle *cycle, const struct node_info *node);
 void spread_score_set(struct plugin_run *self, struct cycle *cycle, struct scores *scores);
+void spread_split_nodes(struct plugin_run *self, struct cycle *cycle, struct node_classes *classes);
 void spread_normalize(struct plugin_run *self, struct cycle *cycle, struct scores *scores);

@@ -142,6 +142,11 @@ static void score_set(UNUSED struct plugin_run *self, struct cycle *cycle, struc
         scores->of[slot] = MAX_SCORE;
 }
 
+static void split_nodes(UNUSED struct plugin_run *self, struct cycle *cycle, struct node_classes *classes)
+{
+    node_classes_split(classes, cycle->cache->nodes_in_use);
+}
+
 /* Preferences about nodes and their devices have no limit, so it gives way to one that only an empty node meets best.
  * PreScore is too early to ask those plugins, since a file may put theirs after it. */
 static void normalize(UNUSED struct plugin_run *self, struct cycle *cycle, struct scores *scores)
@@ -167,5 +172,6 @@ const struct plugin spread_limit_plugin = {
     .pre_score = pre_score,
     .score = score,
     .score_set = score_set,
+    .split_nodes = split_nodes,
     .normalize = normalize,
 };
