@@ -47,7 +47,7 @@ installVolcanoCRDs: false
 
 replicas: 2
 port: 10259
-# Enough for 5,000 nodes, 50,000 running pods and 200 new ones a second. docs/reference/performance.md has the formula.
+# Enough for 5,000 nodes, 50,000 running pods and 200 new ones a second. docs/performance.md has the formula.
 # There are no limits: memory grows with the cluster, and a throttled leader renews its Lease late.
 resources:
   requests:
