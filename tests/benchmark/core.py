@@ -87,6 +87,19 @@ def decisions(binary: Path, nodes: int, pods: int) -> None:
         print(f"{workload.__name__:14} {vector.microseconds:7.1f} us, {portable.microseconds:7.1f} us without AVX2")
 
 
+def job(i: int) -> Object:
+    """One of a thousand that are alike, and come in a row."""
+    return pod(f"j{i // 1000:03}-{i}", f"{100 + 10 * (i // 1000)}m", "200Mi")
+
+
+def rankings(binary: Path, nodes: int, pods: int) -> None:
+    for workload in (job, workloads.services, every_shape):
+        few, many = (simulate(binary, backlog(workload, count, pods)) for count in (nodes, 20 * nodes))
+        print(
+            f"{workload.__name__:14} {few.microseconds:7.1f} us on {nodes}, {many.microseconds:7.1f} us on {20 * nodes}"
+        )
+
+
 def growth(binary: Path, nodes: int, pods: int) -> None:
     for count in (nodes, 10 * nodes):
         empty = simulate(binary, backlog(workloads.services, count, pods))
@@ -160,7 +173,7 @@ def memory(binary: Path, nodes: int, pods: int) -> None:
 
 
 CASES: dict[str, Callable[[Path, int, int], None]] = {
-    case.__name__: case for case in (decisions, growth, uncacheable, parked, gangs, turns, memory)
+    case.__name__: case for case in (decisions, rankings, growth, uncacheable, parked, gangs, turns, memory)
 }
 
 

@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "unit.h"
 
-static const struct pod low = { .priority = 1 }, high = { .priority = 2 };
+static const struct pod_common common;
+static const struct pod low = { .common = &common, .priority = 1 }, high = { .common = &common, .priority = 2 };
 
 static bool by_priority(const struct queued_pod *a, const struct queued_pod *b)
 {
