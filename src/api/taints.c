@@ -2,6 +2,8 @@
 
 #include "base/atom.h"
 #include "base/atom_set.h"
+#include "base/hash.h"
+#include "base/map.h"
 #include "base/text.h"
 
 static unsigned effect_from_name(const char *name)
@@ -41,15 +43,17 @@ static struct pool pool = { .build = retain_taints, .destroy = release_taints };
 
 const struct taints *taints_from_messages(Taint *const *messages, size_t count, struct arena *scratch)
 {
-    size_t size = sizeof(struct taints) + count * sizeof(struct taint);
-    struct taints *draft = arena_alloc(scratch, size);
-    draft->count = count;
-    for (size_t i = 0; i < count; i++)
-        draft->items[i] = (struct taint){ atom_get_nonempty(messages[i]->key), atom_get_nonempty(messages[i]->value),
-                                          effect_from_name(messages[i]->effect) };
-    const struct taints *taints = pool_intern(&pool, draft, size, NULL);
-    release_taints(draft);
-    return taints;
+    struct taints *draft = arena_alloc(scratch, sizeof(*draft) + count * sizeof(struct taint));
+    cleanup(map_free) struct map seen = { 0 }; /* The API refuses a repeated taint, but a file may have one. */
+    for (size_t i = 0; i < count; i++) {
+        struct taint *taint = &draft->items[draft->count];
+        taint->key = arena_atom_nonempty(scratch, messages[i]->key);
+        taint->value = arena_atom_nonempty(scratch, messages[i]->value);
+        taint->effect = effect_from_name(messages[i]->effect);
+        uint64_t key = hash_combine(hash_combine(map_key(taint->key), map_key(taint->value)), taint->effect);
+        draft->count += !map_put(&seen, key, taint);
+    }
+    return pool_intern(&pool, draft, sizeof(*draft) + draft->count * sizeof(struct taint), NULL);
 }
 
 const struct taints *taints_without(const struct taints *taints, const char *key, struct arena *scratch)

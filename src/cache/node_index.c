@@ -81,9 +81,7 @@ static void index_taint(struct node_index *index, uint32_t slot, const struct ta
         *tainted = (struct tainted_nodes){ .taint = *taint }; /* Its nodes keep the atoms alive. */
         map_add(&index->taints, hash, tainted);
     }
-    /* The API refuses a repeated taint, but a file may have one. */
-    if (slot_set_has(&tainted->nodes, slot) != present)
-        (present ? slot_set_add : slot_set_remove)(&tainted->nodes, slot);
+    (present ? slot_set_add : slot_set_remove)(&tainted->nodes, slot);
     if (tainted->nodes.count == 0) {
         map_drop(&index->taints, hash, tainted);
         free(tainted);

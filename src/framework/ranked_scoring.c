@@ -38,7 +38,8 @@ static int64_t total_of(const void *context, const struct node_info *node)
 static const struct ranking *find_ranking(struct ranked_plugins *ranked)
 {
     struct cycle *cycle = ranked->cycle;
-    struct ranking_source source = { (uint64_t)cycle->cache->kubernetes_minor, 0, build, total_of, ranked };
+    struct ranking_source source = { hash_combine(map_key(cycle->profile), (uint64_t)cycle->cache->kubernetes_minor), 0,
+                                     build, total_of, ranked };
     for_each_run (run, cycle, POINT_SCORE) {
         if (cycle->skipped_scores & run->bit)
             continue;
@@ -48,7 +49,7 @@ static const struct ranking *find_ranking(struct ranked_plugins *ranked)
         if (!key)
             continue;
         ranked->bits |= run->bit;
-        source.key = hash_combine(hash_combine(source.key, map_key(cycle->profile) + run->bit), key);
+        source.key = hash_combine(hash_combine(source.key, run->bit), key);
         source.highest += (int64_t)run->weight * MAX_SCORE;
     }
     return cache_find_ranking(cycle->cache, &source);

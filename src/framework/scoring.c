@@ -33,7 +33,6 @@ static bool score_with(struct cycle *cycle, struct plugin_run *run, struct score
 void cycle_keep_best_of(struct cycle *cycle, struct plugin_run *run, struct bitset nodes)
 {
     struct scores scores = { .nodes = nodes, .of = arena_array(cycle->scratch, int64_t, cycle->cache->n_slots) };
-    cycle->cache->work += cycle->cache->n_slots / 8;
     if (score_with(cycle, run, &scores))
         scores_keep_highest(scores.of, nodes);
 }

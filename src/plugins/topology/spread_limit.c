@@ -128,6 +128,7 @@ static struct verdict pre_score(struct plugin_run *self, struct cycle *cycle, st
         note_affinity(&survey, affinity->args);
     if (spread)
         note_spread(&survey, spread->args);
+    cycle->cache->work += survey.is_reached ? cycle->cache->n_slots / 4 : 0; /* For normalize(), which may not run. */
     return survey.is_reached && !needs_empty_node(&survey, feasible) ? OK : SKIP;
 }
 

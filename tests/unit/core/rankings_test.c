@@ -140,6 +140,16 @@ static void a_tie_of_many_nodes_does_not_depend_on_their_slots(UNUSED void **sta
     assert_in_range(n_in_first_half, 35, 65);
 }
 
+static void a_repeated_taint_counts_once(UNUSED void **state)
+{
+    cleanup_rig struct rig *rig = rig_create("");
+    rig_node(rig, "twice", "cpu: 1000", "",
+             "taints: [{key: a, effect: PreferNoSchedule}, {key: a, effect: PreferNoSchedule}]");
+    rig_node(rig, "once", "cpu: 20", "", "taints: [{key: b, effect: PreferNoSchedule}]");
+    for (int i = 0; i < 5; i++)
+        assert_string_equal(place(rig, 10), "twice");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -147,6 +157,7 @@ int main(void)
         cmocka_unit_test(like_pods_cost_a_repair_each_and_others_no_ranking),
         cmocka_unit_test(the_number_of_rankings_is_bounded),
         cmocka_unit_test(a_tie_of_many_nodes_does_not_depend_on_their_slots),
+        cmocka_unit_test(a_repeated_taint_counts_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
