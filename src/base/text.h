@@ -37,7 +37,7 @@ static inline const char *text_string(const struct text *text)
 /* NULL equals only NULL. */
 static inline bool string_equals(const char *a, const char *b)
 {
-    return a == b || (a && b && strcmp(a, b) == 0);
+    return a == b || (a && b && *a == *b && strcmp(a, b) == 0);
 }
 
 static inline bool string_is_empty(const char *string)

@@ -87,7 +87,7 @@ struct plugin {
     bool (*queueing_hint)(struct plugin_run *self, const struct pod *pod, const struct change *change);
 
     /* For a rule that looks at one node alone: false if it rules the node out for the pod, even with eviction. */
-    bool (*could_use)(struct plugin_run *self, const struct pod *pod, const struct node_info *node);
+    bool (*could_use)(struct plugin_run *self, const struct pod_info *entry, const struct node_info *node);
     /* What its pods wait for is soon used up. So a change in `wakes_on` wakes only those that every plugin's
      * could_use() allows on that node, a few at a time for as long as they do. */
     bool rations_wakes;

@@ -63,11 +63,11 @@ bool vacancies_are_due(const struct scheduler *scheduler)
 /* Room comes first, since it rules out the most. */
 static bool could_use(void *context, const struct queued_pod *item)
 {
-    const struct running_profile *profile = CONTAINER_OF(item, struct pending, queued)->profile;
+    const struct pending *pending = CONTAINER_OF(item, struct pending, queued);
     for (int rations = 1; rations >= 0; rations--)
-        for_each_run (run, profile, POINT_FILTER)
+        for_each_run (run, pending->profile, POINT_FILTER)
             if (run->plugin->could_use && run->plugin->rations_wakes == rations &&
-                !run->plugin->could_use(run, item->pod, context))
+                !run->plugin->could_use(run, pending->entry, context))
                 return false;
     return true;
 }

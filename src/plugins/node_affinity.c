@@ -264,9 +264,9 @@ static void normalize(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle
     scores_scale_to_highest(scores);
 }
 
-static bool could_use(struct plugin_run *self, const struct pod *pod, const struct node_info *node)
+static bool could_use(struct plugin_run *self, const struct pod_info *entry, const struct node_info *node)
 {
-    return judge(self, pod, node->object).code == VERDICT_OK;
+    return judge(self, entry->pod, node->object).code == VERDICT_OK;
 }
 
 static bool queueing_hint(struct plugin_run *self, const struct pod *pod, const struct change *change)

@@ -29,9 +29,9 @@ static void describe(UNUSED struct plugin_run *self, struct cycle *cycle, const 
     }
 }
 
-static bool could_use(UNUSED struct plugin_run *self, const struct pod *pod, const struct node_info *node)
+static bool could_use(UNUSED struct plugin_run *self, const struct pod_info *entry, const struct node_info *node)
 {
-    return !features_lacking(pod, node->object);
+    return !features_lacking(entry->pod, node->object);
 }
 
 static bool queueing_hint(UNUSED struct plugin_run *self, const struct pod *pod, const struct change *change)

@@ -30,9 +30,9 @@ static void describe(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle,
     obstacles_add(obstacles, "cordoned", "is cordoned")->remedy.type = REMEDY_UNCORDON;
 }
 
-static bool could_use(UNUSED struct plugin_run *self, const struct pod *pod, const struct node_info *node)
+static bool could_use(UNUSED struct plugin_run *self, const struct pod_info *entry, const struct node_info *node)
 {
-    return !node->object->unschedulable || tolerates_cordon(pod);
+    return !node->object->unschedulable || tolerates_cordon(entry->pod);
 }
 
 static bool queueing_hint(UNUSED struct plugin_run *self, UNUSED const struct pod *pod, const struct change *change)

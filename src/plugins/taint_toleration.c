@@ -79,9 +79,9 @@ static void normalize(UNUSED struct plugin_run *self, UNUSED struct cycle *cycle
     scores_reverse(scores);
 }
 
-static bool could_use(UNUSED struct plugin_run *self, const struct pod *pod, const struct node_info *node)
+static bool could_use(UNUSED struct plugin_run *self, const struct pod_info *entry, const struct node_info *node)
 {
-    return !repels(node->object, pod);
+    return !repels(node->object, entry->pod);
 }
 
 static bool queueing_hint(UNUSED struct plugin_run *self, const struct pod *pod, const struct change *change)

@@ -285,40 +285,32 @@ static int64_t taken_by(const struct pod *pod, const char *resource)
     return resource ? requests_amount(pod->requests, resource) : 1;
 }
 
-struct prospect {
-    const struct pod *pod;
-    const struct pod_info *entry; /* NULL unless the node has a reservation or a pod of lower priority. */
-    bool may_evict;
-};
-
-static struct prospect prospect_on(struct cache *cache, const struct pod *pod, const struct node_info *node)
+/* A parked nominee evicts nobody else while it waits for its victims. */
+static bool may_evict_on(struct cache *cache, const struct pod_info *entry, const struct node_info *node)
 {
-    bool outranks = !pod->never_preempts && cache_holds_lower_priority(cache, node, pod->priority);
-    const struct pod_info *entry =
-        outranks || node->reservations.count > 0 ? cache_find_pod(cache, pod->meta.uid) : NULL;
-    /* A parked nominee evicts nobody else while it waits for its victims. */
-    return (struct prospect){ pod, entry, outranks && !nominated_node_name(entry) };
+    return !entry->pod->never_preempts && !nominated_node_name(entry) &&
+           cache_holds_lower_priority(cache, node, entry->pod->priority);
 }
 
 /* Whether the amount is there, or could be made by eviction, beside what is reserved. */
-static bool could_have(struct cache *cache, const struct prospect *prospect, const struct node_info *node,
+static bool could_have(struct cache *cache, const struct pod_info *parked, const struct node_info *node,
                        const char *resource, __int128 lacking)
 {
-    if (lacking > 0 && !prospect->may_evict)
+    if (lacking > 0 && !may_evict_on(cache, parked, node))
         return false;
     vec_for_each (held, &node->reservations)
-        if (reservation_blocks(cache, *held, claimant_of_parked(prospect->entry), CONTESTED_ROOM))
+        if (reservation_blocks(cache, *held, claimant_of_parked(parked), CONTESTED_ROOM))
             lacking += taken_by((*held)->pod->pod, resource);
-    if (lacking > 0 && prospect->may_evict)
+    if (lacking > 0 && may_evict_on(cache, parked, node))
         vec_for_each (entry, &node->pods)
-            lacking -= (*entry)->pod->priority < prospect->pod->priority ? taken_by((*entry)->pod, resource) : 0;
+            lacking -= (*entry)->pod->priority < parked->pod->priority ? taken_by((*entry)->pod, resource) : 0;
     return lacking <= 0;
 }
 
-static bool could_use(struct plugin_run *self, const struct pod *pod, const struct node_info *node)
+static bool could_use(struct plugin_run *self, const struct pod_info *entry, const struct node_info *node)
 {
     const struct columns *columns = &self->cache->columns;
-    struct prospect prospect = prospect_on(self->cache, pod, node);
+    const struct pod *pod = entry->pod;
     for (size_t i = pod->requests->count; i-- > 0;) { /* Devices come last, and are the likeliest to be short. */
         const struct request *request = &pod->requests->items[i];
         const struct column *column = i == REQUEST_CPU      ? columns->cpu
@@ -329,10 +321,10 @@ static bool could_use(struct plugin_run *self, const struct pod *pod, const stru
             continue;
         __int128 lacking = (__int128)request->amount - column_free(column, node->slot);
         if (!column || request->amount > column->allocatable[node->slot] ||
-            !could_have(self->cache, &prospect, node, request->resource, lacking))
+            !could_have(self->cache, entry, node, request->resource, lacking))
             return false;
     }
-    return could_have(self->cache, &prospect, node, NULL, 1 - (__int128)column_free(columns->pods, node->slot));
+    return could_have(self->cache, entry, node, NULL, 1 - (__int128)column_free(columns->pods, node->slot));
 }
 
 const struct plugin node_resources_fit_plugin = {
