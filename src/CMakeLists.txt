@@ -73,10 +73,14 @@ berth_layer(queue_report berth_snapshot)
 berth_layer(shrink berth_moves berth_simulate)
 berth_layer(cli berth_shrink berth_daemon berth_explain berth_queue_report berth_simulate)
 # Code that is never hot still counts toward resident memory.
-foreach(name config explain queue_report shrink simulate cli)
+foreach(name config explain queue_report shrink simulate cli plugins_consolidation plugins_extenders plugins_status)
   target_compile_options(berth_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
-target_compile_options(berth_cel PRIVATE $<$<CONFIG:Release>:-O2>)
+# And -O3 repays its size only where there are loops over nodes to vectorise.
+foreach(name api cel client daemon document moves planner queue sandbox snapshot plugins_admission plugins_devices
+        plugins_gangs plugins_preemption plugins_volumes plugins_yield)
+  target_compile_options(berth_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+endforeach()
 set_source_files_properties(base/version.c PROPERTIES COMPILE_DEFINITIONS BERTH_VERSION="${PROJECT_VERSION}")
 
 add_executable(berth cli/main.c)
