@@ -207,11 +207,20 @@ static void add_finished(struct cache *cache, const struct finished_member *memb
                                           .member = member });
 }
 
+/* In a file, pods of different names or namespaces may have one uid. */
+static bool count_alike(const struct pod *a, const struct pod *b)
+{
+    if (pod_membership(a) != pod_membership(b))
+        return false;
+    if (!pod_membership(a))
+        return true;
+    struct owner_id first = pod_owner_id(a), second = pod_owner_id(b);
+    return a->meta.ns == b->meta.ns && first.name == second.name && first.uid == second.uid;
+}
+
 void gang_runs_follow_member(struct cache *cache, const struct pod *before, const struct pod *after)
 {
-    if (before && after && pod_membership(before) == pod_membership(after) &&
-        before->common->owner_uid == after->common->owner_uid &&
-        before->common->owner_name == after->common->owner_name && before->owner_kind == after->owner_kind)
+    if (before && after && count_alike(before, after))
         return;
     add_member(cache, after, 1);
     add_member(cache, before, -1);

@@ -96,7 +96,7 @@ static void replace(struct cache *cache, struct pod_info *entry, const struct po
         node_info_remove_pod(cache, entry);
     if (what & CHANGE_POD_LABELS)
         pod_index_remove(&cache->pod_index, entry);
-    bool regroup = pod_membership(before) != pod_membership(after) ||
+    bool regroup = pod_membership(before) != pod_membership(after) || before->meta.ns != after->meta.ns ||
                    ((what & CHANGE_POD_LABELS) && entry->group && gang_of(entry)->root.terms.subgroups.count > 0);
     if (regroup)
         gangs_leave(cache, entry);
